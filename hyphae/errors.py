@@ -1,0 +1,46 @@
+"""Failures that a user can act on. Each carries its remedy, and front ends print them in one place."""
+
+
+class HyphaeError(Exception):
+    """`message` names the cause, `hint` the next step, and `details` go into the JSON reply."""
+
+    status = "error"
+    exit_code = 1
+
+    def __init__(self, message: str, hint: str = "", **details: object) -> None:
+        super().__init__(f"{message} {hint}".strip())
+        self.message = message
+        self.hint = hint
+        self.details = details
+
+    def reply(self) -> dict[str, object]:
+        return {"status": self.status, **self.details, "message": str(self)}
+
+
+class NotFoundError(HyphaeError):
+    status = "not_found"
+
+
+class UsageError(HyphaeError):
+    exit_code = 2
+
+
+class RecordError(HyphaeError):
+    """Bytes that cannot be read as a record. `line` counts from 1; 0 means the file as a whole."""
+
+    def __init__(self, cause: str, line: int = 0) -> None:
+        super().__init__(f"line {line}: {cause}" if line else cause)
+        self.cause = cause
+        self.line = line
+
+
+def explain(error: BaseException) -> HyphaeError:
+    """Any failure in words for the user, so that no traceback reaches them."""
+    if isinstance(error, HyphaeError):
+        return error
+    if isinstance(error, OSError):
+        place = f": {error.filename}" if error.filename else ""
+        return HyphaeError(f"{error.strerror or error}{place}.", "Check disk space and permissions, then try again.")
+    return HyphaeError(
+        f"This is a bug in hyphae ({type(error).__name__}: {error}).", "HYPHAE_TRACE=1 shows where it happened."
+    )

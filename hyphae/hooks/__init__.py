@@ -1,0 +1,1 @@
+"""What git and agent hosts call. Nothing here imports click or pygit2."""

@@ -1,0 +1,1 @@
+"""What each agent host needs, one file per host."""

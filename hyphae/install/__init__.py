@@ -1,0 +1,1 @@
+"""Actions that wire hyphae into a clone, check it and take it out."""

@@ -1,0 +1,1 @@
+"""Actions on what agents have learned."""

@@ -1,0 +1,1 @@
+"""Reading, writing and merging records. No I/O."""

@@ -1,0 +1,1 @@
+"""Actions on repos: fruit, sending, sync and patches."""
