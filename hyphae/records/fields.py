@@ -1,0 +1,140 @@
+"""What every kind of record shares: the spelling of keys, the types of values, and the order on disk."""
+
+from __future__ import annotations
+
+from hyphae.errors import RecordError
+from hyphae.records import COMMENTS
+from hyphae.records.text import decode
+from hyphae.records.times import format_time, read_iso, read_time
+from hyphae.records.version import FORMAT_VERSION, VERSION_KEY, require_writable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from hyphae.records import Record
+
+# Where text cannot be meant, as in a time or a list, YAML's words for nothing mean nothing.
+_NOTHING = ("", "~", "null", "Null", "NULL", "None")
+
+
+def plain_key(key: str) -> str:
+    """`Next steps`, `next-steps` and `nextSteps` as `next_steps`."""
+    if key.islower() and key.isidentifier():
+        return key
+    spaced = "".join(f" {c}" if c.isupper() and before.islower() else c for before, c in zip(f" {key}", key))  # noqa: B905
+    return "_".join(spaced.lower().replace("-", " ").replace("_", " ").split())
+
+
+def from_pairs(pairs: Iterable[tuple[str, Any]]) -> Record:
+    """A mapping in which a key given twice keeps both values."""
+    grouped: dict[str, list[Any]] = {}
+    for key, value in pairs:
+        grouped.setdefault(key, []).append(value)
+    return {key: values[0] if len(values) == 1 else _combine(values) for key, values in grouped.items()}
+
+
+def _combine(values: list[Any]) -> Any:
+    values = [value for value in values if value != ""] or [""]
+    if all(isinstance(value, str) for value in values):
+        *earlier, last = dict.fromkeys(values)
+        return "".join(text.removesuffix("\n") + "\n" for text in earlier) + last
+    if all(isinstance(value, dict) for value in values):
+        return from_pairs(pair for value in values for pair in value.items())
+    return [item for value in values for item in (value if isinstance(value, list) else [value])]
+
+
+def with_known_keys(record: Record, known: tuple[str, ...], aliases: dict[str, str] | None = None) -> Record:
+    """Known keys in their proper spelling, others as typed. An alias counts only where its key is missing."""
+    spelled = {key: plain_key(key) for key in record}
+    present = set(spelled.values())
+    proper = {alias: key for alias, key in (aliases or {}).items() if key not in present}
+    proper.update((key, key) for key in known)
+    return from_pairs((proper.get(spelled[key], key), value) for key, value in record.items())
+
+
+def as_text(value: object) -> str:
+    """A list or a mapping as lines."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        return "\n".join(_entry_as_text(key, item) for key, item in value.items())
+    if isinstance(value, list):
+        return "\n".join(as_text(item).removesuffix("\n") for item in value if item != "")
+    return "" if value is None else str(value)
+
+
+def _entry_as_text(key: str, value: object) -> str:
+    text = as_text(value).removesuffix("\n")
+    if text and (not isinstance(value, str) or "\n" in text):
+        return f"{key}:\n  " + text.replace("\n", "\n  ")
+    return f"{key}: {text}".rstrip()
+
+
+def as_items(value: object) -> list[str]:
+    """A list of text, also from text with one item a line or commas between them."""
+    if isinstance(value, list):
+        return [as_text(item) for item in value if item != ""]
+    text = as_text(value).strip()
+    if text in _NOTHING:
+        return []
+    items = (item.strip().removeprefix("- ") for item in text.split("\n" if "\n" in text else ","))
+    return [item for item in items if item]
+
+
+def as_count(value: object, default: int = 0) -> int:
+    text = as_text(value).strip().removesuffix(".0").replace(",", "")
+    return int(text) if text.isdecimal() and len(text) < 19 else default
+
+
+def settle_single_values(record: Record, keys: tuple[str, ...], data: bytes) -> None:
+    """Names and ids, in place. Two values for one cannot both be kept, so they are refused."""
+    for key in keys:
+        if key in record:
+            record[key] = as_text(record[key]).strip()
+            if "\n" in record[key]:
+                raise RecordError(f"{key} has more than one value; keep one", line_of(key, data))
+
+
+def settle_times(record: Record, keys: tuple[str, ...], data: bytes) -> None:
+    """Times as ISO text, in place."""
+    settle_single_values(record, keys, data)
+    for key in keys:
+        text = record.get(key)
+        if text is None or read_iso(text) is not None:
+            continue
+        moment = None if text in _NOTHING else read_time(text)
+        if moment is None and text not in _NOTHING:
+            raise RecordError(
+                f"{key} {text[:40]!r} is not a date, or is ambiguous; write it like 2026-03-02 17:40",
+                line_of(key, data),
+            )
+        record[key] = "" if moment is None else format_time(moment).replace(".000000", "")
+
+
+def line_of(key: str, data: bytes) -> int:
+    """The last of the least indented lines that give `key`, else 0. For messages only."""
+    found = [
+        (len(line.lstrip()) - len(line), number)
+        for number, line in enumerate(decode(data).split("\n"), 1)
+        if ":" in line and plain_key(line[:80].partition(":")[0].strip(" \t\"'{")) == key
+    ]
+    return max(found)[1] if found else 0
+
+
+def in_order(record: Record, always: tuple[str, ...], optional: tuple[str, ...], what: str) -> Record:
+    """The record as it is written: known keys, the format version, then unknown keys."""
+    require_writable(record, what)
+    ordered = {key: record.get(key, "") for key in always}
+    ordered.update((key, record[key]) for key in optional if record.get(key))
+    ordered[VERSION_KEY] = FORMAT_VERSION
+    ordered.update((key, value) for key, value in record.items() if key not in ordered and key not in optional)
+    if COMMENTS in ordered:
+        ordered[COMMENTS] = as_text(ordered[COMMENTS])
+    return ordered
+
+
+def on_one_line(record: Record, keys: tuple[str, ...]) -> Record:
+    """A copy that `settle_single_values` will accept, whatever the environment put into a name."""
+    return {k: v.replace("\n", " ") if k in keys and isinstance(v, str) else v for k, v in record.items()}

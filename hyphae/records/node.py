@@ -1,0 +1,56 @@
+"""A knowledge node's file."""
+
+from __future__ import annotations
+
+from hyphae.records import fields
+from hyphae.records.names import name_from_file
+from hyphae.records.reader import read_document
+from hyphae.records.version import VERSION_KEY
+from hyphae.records.writer import write_document
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.records import Record
+
+KINDS = ("fact", "pattern", "session")
+_ALWAYS = ("id", "kind", "title", "body")
+_OPTIONAL = ("tags", "relations", "project", "timestamp", "created_at", "machine", "author", "session_id")
+_SINGLE = ("id", "kind", "project", "machine", "author", "session_id", VERSION_KEY)
+
+
+def read_node(data: bytes, file_name: str) -> Record:
+    node = dict.fromkeys(_ALWAYS + _OPTIONAL, "") | fields.with_known_keys(
+        read_document(data), (*_ALWAYS, *_OPTIONAL, VERSION_KEY)
+    )
+    fields.settle_single_values(node, _SINGLE, data)
+    fields.settle_times(node, ("timestamp", "created_at"), data)
+    return node | {
+        "id": node["id"] or name_from_file(file_name),
+        "kind": _kind(node["kind"]),
+        "title": fields.as_text(node["title"]),
+        "body": fields.as_text(node["body"]),
+        "tags": fields.as_items(node["tags"]),
+        "relations": _relations(node["relations"]),
+    }
+
+
+def _kind(typed: str) -> str:
+    """A kind that this version does not know is kept."""
+    kind = fields.plain_key(typed).removesuffix("_summary").removesuffix("s") or "fact"
+    return kind if kind in KINDS else typed
+
+
+def _relations(value: object) -> list[str]:
+    """From `TYPE:ID`, `TYPE: ID`, `TYPE: [ID, ...]` or `{type: TYPE, id: ID}`."""
+    if isinstance(value, list):
+        return [relation for item in value for relation in _relations(item)]
+    if not isinstance(value, dict):
+        return [":".join(part.strip() for part in item.split(":", 1)) for item in fields.as_items(value)]
+    entry = fields.with_known_keys(value, ("type", "id"), {"target": "id", "to": "id"})
+    if entry.keys() == {"type", "id"}:
+        value = {fields.as_text(entry["type"]): entry["id"]}
+    return [f"{kind}:{target}" for kind, targets in value.items() for target in fields.as_items(targets)]
+
+
+def write_node(node: Record) -> bytes:
+    return write_document(fields.in_order(fields.on_one_line(node, _SINGLE), _ALWAYS, _OPTIONAL, "this node"))

@@ -1,0 +1,20 @@
+"""The store's policy. It lets diffs leave a machine, so every doubt means no."""
+
+from hyphae.errors import RecordError
+from hyphae.records.fields import line_of, with_known_keys
+from hyphae.records.reader import read_document
+from hyphae.records.text import is_true
+
+_SETTING = "patches_cross_machine"
+
+
+def patches_allowed(data: bytes) -> bool:
+    document = with_known_keys(read_document(data), ("policy", _SETTING))
+    section = document.get("policy") or {}
+    if not isinstance(section, dict):
+        raise RecordError(f"policy must hold an indented `{_SETTING}: true` or `false`", line_of("policy", data))
+    # The top level counts too, for a setting that lost its indentation.
+    answers = [place[_SETTING] for place in (document, with_known_keys(section, (_SETTING,))) if _SETTING in place]
+    return bool(answers) and all(
+        isinstance(answer, str) and all(map(is_true, answer.strip().split("\n"))) for answer in answers
+    )
