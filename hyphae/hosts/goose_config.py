@@ -27,7 +27,7 @@ def parse_yaml(text: str) -> object:
 
     try:
         return yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # a tagged value fails with whatever its constructor raises
         # PyYAML's own message quotes the line, which may hold a secret.
         mark = getattr(error, "problem_mark", None)
         raise RecordError("it is not valid YAML", mark.line + 1 if mark else 0) from None
