@@ -1,0 +1,98 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from hyphae.hosts import protocol
+from hyphae.hosts.protocol import HostCall, read_call, start_reply, stop_reply
+
+HOSTS = ["goose", "claude", "codex", "gemini", "cursor"]
+
+
+@pytest.fixture
+def call(sample):
+    calls = json.loads(sample("calls.json"))
+    return lambda host, event, **changes: read_call(json.dumps(calls[host][event] | changes))
+
+
+@pytest.mark.parametrize("event", ["start", "stop"])
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_input_tells_host_session_and_folder(call, host, event):
+    assert vars(call(host, event)) == vars(HostCall(host, "a1", "/shop"))
+
+
+@pytest.mark.parametrize("text", ["", "{", "[]", "null", "{}", "\0", "[" * 100_000, "9" * 10_000], ids=lambda t: t[:4])
+def test_unreadable_input_names_no_host(text):
+    assert vars(read_call(text)) == vars(HostCall())
+
+
+@pytest.mark.parametrize("odd", [None, 1.5, [], [[]], {}, "a\0b", "\ud800"], ids=ascii)
+@pytest.mark.parametrize("host", HOSTS)
+def test_odd_values_count_as_unknown(sample, host, odd):
+    call = read_call(json.dumps(dict.fromkeys(json.loads(sample("calls.json"))[host]["stop"], odd)))
+    assert (call.session_id, call.folder, call.continuing) == ("", "", False)
+
+
+def test_compaction_and_forced_turns(call):
+    assert call("claude", "start", source="compact").compacted
+    assert call("codex", "stop", stop_hook_active=True).continuing
+    assert call("cursor", "stop", loop_count=1).continuing
+
+
+def test_cursor_folder_comes_from_its_variable_and_never_from_cwd(call, monkeypatch):
+    assert call("cursor", "start", workspace_roots=[], cwd="/home/zoe/.cursor").folder == ""
+    monkeypatch.setenv("CURSOR_PROJECT_DIR", "/docs")
+    assert call("cursor", "start", workspace_roots=[]).folder == "/docs"
+
+
+def test_start_replies():
+    def reply(host):
+        return start_reply(HostCall(host), "context", "headline", {"A": "1"})
+
+    assert reply("") == "context"
+    assert json.loads(reply("goose")) == {"banner": "context"}
+    assert json.loads(reply("cursor")) == {"additional_context": "context", "env": {"A": "1"}}
+    for host in ("claude", "codex", "gemini"):
+        assert json.loads(reply(host)) == {
+            "systemMessage": "headline",
+            "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": "context"},
+        }
+    assert {start_reply(HostCall(host), "", "headline", {"A": "1"}) for host in HOSTS} == {""}
+
+
+def test_stop_replies(call):
+    assert json.loads(stop_reply(call("gemini", "stop"), "Save.")) == {"decision": "block", "reason": "Save."}
+    assert json.loads(stop_reply(call("cursor", "stop"), "Save.")) == {"followup_message": "Save."}
+    assert stop_reply(call("cursor", "stop", status="aborted"), "Save.") == ""
+
+
+def test_exported_variables_reach_a_shell_unchanged(user_home, monkeypatch):
+    file = user_home.write("env", "export FIRST=1")
+    monkeypatch.setenv("CLAUDE_ENV_FILE", str(file))
+    value = "it's $(echo no) `echo no`\n\\"
+    protocol.export_variables(HostCall("claude"), {"SECOND": value, "not a name": "x"})
+    protocol.export_variables(HostCall("codex"), {"FIRST": "2"})
+    shown = subprocess.run(["sh", "-c", '. "$0"; printf %s "$FIRST$SECOND"', file], capture_output=True, text=True)
+    assert (shown.stdout, shown.stderr) == ("1" + value, "")
+
+
+@pytest.mark.parametrize(
+    ("variable", "folder"), [("HOME", ".config/goose"), ("XDG_CONFIG_HOME", "goose"), ("GOOSE_PATH_ROOT", "config")]
+)
+def test_banner_provider(user_home, monkeypatch, variable, folder):
+    monkeypatch.setenv(variable, str(user_home.root))
+    user_home.write(f"{folder}/banner.d/10-weather.sh", "")
+    assert not protocol.goose_banner_provider()
+    user_home.write(f"{folder}/banner.d/20-hyphae.sh", "")
+    assert protocol.goose_banner_provider()
+    monkeypatch.setenv("HYPHAE_FORCE_BANNER", "1")
+    assert not protocol.goose_banner_provider()
+
+
+def test_the_hooks_path_imports_nothing_slow():
+    code = "import sys, hyphae.hosts.protocol, hyphae.hosts.goose_config; print(*sys.modules)"
+    source = os.path.join(os.path.dirname(protocol.__file__), "..", "..")
+    loaded = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=source, text=True).split()
+    assert not {"typing", "dataclasses", "pathlib", "subprocess", "yaml"} & set(loaded)
