@@ -7,13 +7,10 @@ _SHORTEST_MARKER = 7
 
 
 def first_marker_line(text: str) -> int:
-    """From 1; 0 if there is none."""
+    """From 1; 0 if there is none. A row of = alone is a typed rule, not a conflict."""
     text = "\n" + text
-    places = [at for sign in "<|=>" if (at := text.find("\n" + sign * _SHORTEST_MARKER)) >= 0]
-    for sign in "<>":  # a row of = alone is a typed rule, not a conflict
-        if "\n" + sign * _SHORTEST_MARKER in text:
-            return text.count("\n", 0, min(places)) + 1
-    return 0
+    places = [at for sign in "<>" if (at := text.find("\n" + sign * _SHORTEST_MARKER)) >= 0]
+    return text.count("\n", 0, min(places)) + 1 if places else 0
 
 
 def split_conflict(data: bytes) -> tuple[bytes | None, bytes, bytes] | None:

@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 
     from hyphae.records import Record
 
+# After these keys' values, `#note` is a comment. Elsewhere it is text, as in `Fix issue #12`.
+NEVER_PROSE = frozenset(
+    (
+        *("timestamp", "created_at", "completed_at", "machine", "session_id", "branch", "commit", "format_version"),
+        *("id", "kind", "type", "project", "clean", "thread_count", "policy", "patches_cross_machine"),
+    )
+)
 # Where text cannot be meant, as in a time or a list, YAML's words for nothing mean nothing.
 _NOTHING = ("", "~", "null", "Null", "NULL", "None")
 

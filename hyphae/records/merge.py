@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = ["merge_file", "merge_records", "split_conflict"]
 
-# These describe one save, so they come together from the newer one.
+# These describe one save, so they come from the newer one wherever it has them.
 _OF_THE_SAVE = ("timestamp", "machine", "session_id", "branch", "commit", "author")
 # These hold one value. If both sides changed it, the newer wins.
 _SINGLE = (
@@ -86,11 +86,9 @@ def _time(record: Record, key: str) -> int:
 def _merge_field(key: str, base: Record, newer: Record, older: Record) -> Any:
     """None stands for a missing key, here and below."""
     was, new, old = base.get(key), newer.get(key), older.get(key)
-    if key in _OF_THE_SAVE:
-        return new or old or newer.get(key, old)
-    if key == "created_at" and new and old:
-        return old if 0 != _time(older, key) < (_time(newer, key) or float("inf")) else new
-    if key == "created_at":
+    if key == "created_at" and 0 != _time(older, key) < _time(newer, key):
+        return old
+    if key in _OF_THE_SAVE or key == "created_at":
         return new or old or newer.get(key, old)
     if new == old or was in (new, old):
         return old if new == was else new

@@ -36,7 +36,7 @@ def read_node(data: bytes, file_name: str) -> Record:
 
 def _kind(typed: str) -> str:
     """A kind that this version does not know is kept."""
-    kind = fields.plain_key(typed).removesuffix("_summary").removesuffix("s") or "fact"
+    kind = fields.plain_key(typed).rstrip(".").removesuffix("_summary").removesuffix("s") or "fact"
     return kind if kind in KINDS else typed
 
 

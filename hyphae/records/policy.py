@@ -11,6 +11,9 @@ _SETTING = "patches_cross_machine"
 def patches_allowed(data: bytes) -> bool:
     document = with_known_keys(read_document(data), ("policy", _SETTING))
     section = document.get("policy") or {}
+    if isinstance(section, str) and ":" in section:  # no plain space after the colon, so YAML saw one word
+        key, _, answer = section.partition(":")
+        section = {key: answer}
     if not isinstance(section, dict):
         raise RecordError(f"policy must hold an indented `{_SETTING}: true` or `false`", line_of("policy", data))
     # The top level counts too, for a setting that lost its indentation.

@@ -4,16 +4,19 @@ It runs only on a file that failed to parse. An unclosed quote or bracket is lef
 """
 
 import re
+from collections.abc import Iterator
 
 from hyphae.records.capsule import TEXT_FIELDS
-from hyphae.records.fields import plain_key
-from hyphae.records.limits import MAX_VALUES
+from hyphae.records.fields import NEVER_PROSE, plain_key
 from hyphae.records.masks import mask
 
+# Nobody types more than this, and a refusal must be quick.
+_LONGEST_TYPED = 200_000
+_MOST_TYPED_LINES = 5_000
 _PROSE_KEYS = frozenset((*TEXT_FIELDS, "completion_summary", "priorities", "working_memory", "title", "body"))
 _ODD_INDENT = re.compile(r"^[\t\xa0\u3000][ \t\xa0\u3000]*", re.MULTILINE)
 _CODE_FENCE = re.compile(r"\A(\s*)```\w*[ \t]*(\n.*\n)```\s*\Z", re.DOTALL)
-_ODD_COLON = re.compile(r"([A-Za-z][\w -]{0,40})(?::\xa0|：|:(?=[^\s/\\:]|/[^/]))")
+_ODD_COLON = re.compile(r"([A-Za-z][\w -]{0,40})(?::\xa0|：|:(?=[^\s/\\:]|/[^/]))|( *+(?:- )?\w++):\xa0")
 _ENTRY = re.compile(
     r"""(?P<lead>[ ]*+(?:-[ \t]+)*+)
         (?:(?P<key>\w[^:#]{0,200}+|"[^"]*+"|'[^']*+'):(?:[ \t]+|$))?""",
@@ -28,11 +31,21 @@ _STRAY_KEY = re.compile(r" *(?:- +)?[a-z_]+:(?: |$)")
 _INDICATORS = "[]{},*&!|>'\"%@`?:-#"
 
 
-def repair(text: str) -> str:
-    if text.count("\n") > MAX_VALUES // 2:  # a refusal must be quick, and nobody typed this
-        return text
-    text = _CODE_FENCE.sub(r"\1\2", text)
-    text = _ODD_INDENT.sub(lambda indent: " " * len(indent[0].expandtabs(4)), text)
+def repairs(text: str) -> Iterator[str]:
+    """Readings of the text to try in turn. Where tabs and spaces mix, there is one for each usual width of a tab."""
+    if len(text) > _LONGEST_TYPED or text.count("\n") > _MOST_TYPED_LINES:
+        return
+    unfenced = _CODE_FENCE.sub(r"\1\2", text)
+    for spaced in dict.fromkeys(_indented_with_spaces(unfenced, width) for width in (2, 4, 8)):
+        if (repaired := _repair(spaced)) != text:
+            yield repaired
+
+
+def _indented_with_spaces(text: str, tab_width: int) -> str:
+    return _ODD_INDENT.sub(lambda indent: " " * len(indent[0].expandtabs(tab_width)), text)
+
+
+def _repair(text: str) -> str:
     lines = text.split("\n")
     anchors = set(re.findall(r"&([\w-]+)", text)) & set(re.findall(r"\*([\w-]+)", text))
     at = 0
@@ -44,7 +57,7 @@ def repair(text: str) -> str:
 def _repair_entry(lines: list[str], at: int, anchors: set[str]) -> int:
     """Repairs the key or list item that begins at line `at`, and returns the line to go on from."""
     if colon := _ODD_COLON.match(lines[at]):
-        lines[at] = f"{colon[1]}: {lines[at][colon.end() :]}"
+        lines[at] = f"{colon[1] or colon[2]}: {lines[at][colon.end() :]}"
     entry = _ENTRY.match(lines[at])
     if not entry or not (entry["key"] or entry["lead"].strip()):
         return _skip_value(lines, at, len(lines[at]) - len(lines[at].lstrip())) or at + 1
@@ -54,6 +67,8 @@ def _repair_entry(lines: list[str], at: int, anchors: set[str]) -> int:
         if column == 0 and plain_key(entry["key"] or "") in _PROSE_KEYS:
             return _repair_paragraph(lines, at, head, value)
         return at + 1
+    if plain_key(entry["key"] or "") in NEVER_PROSE:
+        value = value.replace(" #", " # ", 1) if " # " not in value else value
     if _BLOCK_HEADER.fullmatch(value):
         return _end_of_indented(lines, at, column)
     if value.startswith("!!") or (value[0] in "&*" and value[1:].partition(" ")[0] in anchors):

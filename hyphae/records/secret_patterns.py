@@ -63,11 +63,12 @@ _NAME_ENDINGS = (
     b"key",
     b"keybase",
 )
+_JUDGED_LENGTH = 120  # of a value; the rest of a longer one shares its fate
 _ASSIGNMENT = (
     rf"(?i)(?P<name>{_NAMES}){_QUOTES}\]?(?P<sign>[ \t]{{0,40}}+(?::=|=>|=(?!=)|:(?!:))[ \t]{{0,40}}+| is | (?=\S))"
-    rf"(?P<quote>{_QUOTES})(?=(?P<value>{_VALUE_CHAR}{{4,80}}))"
+    rf"(?P<quote>{_QUOTES})(?=(?P<value>{_VALUE_CHAR}{{4,{_JUDGED_LENGTH}}}))"
 )
-_KEY_GAP = r"""(?:[\s"',+#>]|\\++[nrt]?|-(?!-))"""
+_KEY_GAP = r"""(?:[\s"',+#>]|\\++[nrt\s"']|-(?!-))"""
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     rf"(?:{_KEY_GAP}*+(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}+){{0,4}}"
@@ -147,6 +148,10 @@ def _authorization_headers(text: str) -> Spans:
                 yield match.span(2)
 
 
+def may_name_secret(key: str) -> bool:
+    return _may_assign(f"{key}=")
+
+
 def _may_assign(text: str) -> bool:
     lowered = text.encode("utf-8", "replace").lower()
     squeezed = lowered.translate(bytes.maketrans(b":", b"="), b" \t\"'`\\]_-")
@@ -178,6 +183,6 @@ def _assignments(text: str) -> Spans:
         length = secret_values.assigned_length(name, sign, value, quoted, in_query=before.endswith(("?", "&", "_")))
         if length:
             done = start + length
-            if length >= 78 and (rest := word.match(text, done)):  # only its beginning was judged
+            if length >= _JUDGED_LENGTH - 10 and (rest := word.match(text, done)):
                 done = rest.end()
             yield start, done

@@ -75,9 +75,11 @@ def assigned_length(name: str, sign: str, value: str, quoted: bool, in_query: bo
     if " " in value:
         found = for_people and _is_passphrase(value)
     elif for_people:
-        found = _is_password(value, quoted, tight=sign == "=" and not in_list, shouted=name.isupper(), sign=sign)
+        found = _is_password(value, name, sign, quoted, in_list)
     else:
         literal = quoted or (sign == "=" and name.isupper())
+        if not literal and value.endswith(("Key", "Token")):  # a class, such as Ed25519PrivateKey
+            return 0
         found = is_token(value, 12) or (
             (literal or not _is_name(value))
             and (name.lower() != "token" or name.isupper())
@@ -86,7 +88,8 @@ def assigned_length(name: str, sign: str, value: str, quoted: bool, in_query: bo
     return len(value) if found else 0
 
 
-def _is_password(value: str, quoted: bool, tight: bool, shouted: bool, sign: str) -> bool:
+def _is_password(value: str, name: str, sign: str, quoted: bool, in_list: bool) -> bool:
+    tight = sign == "=" and not in_list  # as in a shell or a URL; code has spaces, or a comma after an argument
     if value.lower().rstrip(":") in _NOT_PASSWORDS or _is_constant(value) or len(value) < 6:
         return False
     if not value.isascii() and not _digits(value):  # a label in another language
@@ -94,12 +97,13 @@ def _is_password(value: str, quoted: bool, tight: bool, shouted: bool, sign: str
     names_itself = not _digits(value) and any(word in value.lower() for word in _NAME_WORDS)
     if quoted:
         return not (names_itself and "secret" not in value.lower()) and not (value.istitle() and value.isalpha())
-    if tight and shouted:  # a line of a .env file
+    if tight and name.isupper():  # a line of a .env file
         return True
     if value.isalpha():
         return (tight and len(value) >= 8 and not names_itself) or is_token(value, 12)
     if _is_name(value):
-        return is_token(value, 12) or ((sign.strip() != "=" or tight) and "." not in value and _is_mixed(value, 8))
+        is_variable = "." in value or (sign.strip() == "=" and not tight)
+        return is_token(value, 12) or (not is_variable and _is_mixed(value, 8))
     return bool(_digits(value)) or any(mark in value.rstrip("!?") for mark in "!@#$%^&*")
 
 

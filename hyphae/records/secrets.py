@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.records.secret_patterns import REDACTED, find_secrets
+from hyphae.records.secret_patterns import REDACTED, find_secrets, may_name_secret
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ def has_secret(text: str) -> bool:
 def redact(text: str) -> str:
     # Again until nothing is left, since taking one secret out can lay bare its neighbour.
     while spans := sorted(find_secrets(text)):
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in spans:
             if start >= done:
                 pieces += (text[done:start], REDACTED)
@@ -62,8 +63,8 @@ def _redact_value(key: str, value: Any) -> Any:
         return value
     text = redact(value)
     # In the file, a key such as `password` makes an assignment of its value, quoted or not.
-    if key and text and any(has_secret(f"{key}: {quote}{text[:500]}") for quote in ("", "'")):
-        return text if has_secret(text[:500]) else REDACTED
+    if may_name_secret(key) and any(has_secret(f"{key}: {quote}{text}") for quote in ("", "'")):
+        return REDACTED
     return text
 
 

@@ -1,4 +1,4 @@
-"""Times as microseconds since the epoch. The calendar is done by hand: `datetime` is slow to import and ends at 9999."""
+"""Times as microseconds since the epoch. Done by hand, since `datetime` is slow to import and ends at 9999."""
 
 import time
 

@@ -28,6 +28,7 @@ def read_typed_time(text: str) -> int | None:
     if epoch := re.fullmatch(r"@?(\d{10})(?:\.(\d+)|(\d{3}|\d{6}))?", text):
         return int(epoch[1]) * SECOND + int((epoch[2] or epoch[3] or "")[:6].ljust(6, "0"))
     text = _COMPACT.sub(_with_separators, text)
+    text = re.sub(r"(\d\d?:\d\d:\d\d) (\d{4}) (?=[+-])", r"\2 \1 ", text)  # git puts the year before the zone
     clock = _CLOCK.search(text)
     if clock:
         text = f"{text[: clock.start()]} {text[clock.end() :]}"

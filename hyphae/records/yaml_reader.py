@@ -8,7 +8,7 @@ import yaml
 
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS
-from hyphae.records.fields import as_text, from_pairs, plain_key
+from hyphae.records.fields import NEVER_PROSE, as_text, from_pairs, plain_key
 from hyphae.records.limits import MAX_BYTES, MAX_DEPTH, MAX_VALUES, check_shape, check_size
 from hyphae.records.masks import mask_forbidden, unmask
 
@@ -21,13 +21,7 @@ if TYPE_CHECKING:
 _Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _MERGE_KEY = object()
-# After these keys' values, `#note` is a comment. Elsewhere it is text, as in `Fix issue #12`.
-_NEVER_PROSE = frozenset(
-    (
-        *("timestamp", "created_at", "completed_at", "machine", "session_id", "branch", "commit", "format_version"),
-        *("id", "kind", "type", "project", "clean", "thread_count", "policy", "patches_cross_machine"),
-    )
-)
+_LIST_MARKS = ("1. ", "1) ", "• ", "+ ")
 
 
 class _RepairableError(RecordError):
@@ -39,15 +33,16 @@ def read_yaml(text: str) -> Record:
     try:
         return _Builder(text).build()
     except _RepairableError as error:
-        from hyphae.records.repair import repair
+        failure = error
+    from hyphae.records.repair import repairs
 
-        repaired = repair(text)
-        if repaired == text:
-            raise RecordError(error.cause, error.line) from None
-    try:
-        return _Builder(repaired).build()
-    except _RepairableError as error:
-        raise RecordError(error.cause, error.line) from None
+    for repaired in repairs(text):
+        try:
+            return _Builder(repaired).build()
+        except _RepairableError as error:
+            if error.line >= failure.line:  # the attempt that got furthest names the real mistake
+                failure = error
+    raise RecordError(failure.cause, failure.line)
 
 
 class _Collection:
@@ -149,6 +144,8 @@ class _Builder:
 
     def _scalar(self, event: Any) -> None:
         text = event.value
+        if not event.style and text.startswith(_LIST_MARKS):
+            text = self._unfolded(event)
         if (event.tag or event.anchor) and not event.style:
             text = self._lost_words(event) + text
         if self.has_comments:
@@ -171,6 +168,15 @@ class _Builder:
         elif value != "":
             line = 1 if isinstance(value, list) and not self.documents else _line(event)
             raise _RepairableError("expected `key: value` lines, such as `task: Fix the login`", line)
+
+    def _unfolded(self, event: Any) -> str:
+        """YAML would run a numbered list under its key into one line."""
+        start, end = self._offset(event.start_mark), self._offset(event.end_mark)
+        if event.tag or event.anchor or event.start_mark.line == event.end_mark.line:
+            return str(event.value)
+        if self.text[self.line_starts[event.start_mark.line] : start].strip():
+            return str(event.value)  # begun beside its key, as PyYAML wraps long text
+        return "\n".join(line.strip(" \t") for line in self.text[start:end].split("\n"))
 
     def _lost_words(self, event: Any) -> str:
         """YAML takes the first word of `!important fix` for a tag, and that of `&c. later` for an anchor."""
@@ -201,7 +207,7 @@ class _Builder:
         if self.text[hash_at : hash_at + 1] != "#" or not self.text[hash_at + 1 : hash_at + 2].strip():
             return text
         parent = self.open[-1]
-        if parent.is_mapping and len(parent.items) % 2 and plain_key(str(parent.items[-1])) in _NEVER_PROSE:
+        if parent.is_mapping and len(parent.items) % 2 and plain_key(str(parent.items[-1])) in NEVER_PROSE:
             return text
         line_end = self.text.find("\n", hash_at)
         self.read_to = line_end if line_end >= 0 else len(self.text)
@@ -231,6 +237,8 @@ def _line(event: Any) -> int:
 def _syntax_error(error: Any, text: str) -> RecordError:
     context, problem = getattr(error, "context", "") or "", getattr(error, "problem", "") or ""
     mark = getattr(error, "problem_mark", None)
+    if "nesting depth" in problem:  # libyaml looks ahead, and may meet its own limit first
+        check_shape(MAX_DEPTH + 1, 0, mark.line + 1 if mark else 0)
     if "quoted scalar" in context and "escape" not in problem:
         cause, mark = "a quote is never closed; close it, or put the text in a | block", error.context_mark
     elif "a flow" in context:
