@@ -1,0 +1,113 @@
+"""Text as the index sees it, and queries made from any text.
+
+SQLite stems English. Case, accents, `C++` and scripts that are written without spaces are dealt with here.
+"""
+
+from __future__ import annotations
+
+import re
+
+TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* M* Co'"
+# Thai, Lao, Burmese, Khmer, kana, Han and Hangul: each character is a word, and a run of them is a phrase.
+UNSPACED = (
+    (0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3005, 0x3007), (0x3040, 0x30FF), (0x3400, 0x9FFF),
+    (0xAC00, 0xD7AF), (0xF900, 0xFAFF), (0x20000, 0x323AF),
+)  # fmt: skip
+SIGNS = re.compile(r"(?<=[a-z])(\+\+|#)(?![a-z])")
+SIGN_NAMES = {"++": "plusplus ", "#": "sharp "}
+WORD = re.compile(r"[^\W_]+")
+ENDINGS = ("ations", "ation", "ings", "ing", "ies", "ied", "ed", "es", "ly", "s", "e", "y")
+MOST_TERMS = 64
+_FILLERS = """a an and are as at be but by can did do does for from has have how i if in into is it its me my of on or our
+should so than that the their then there these they this to us was we were what when where which who why will with you"""
+FILLERS = frozenset(_FILLERS.split())
+
+
+def is_unspaced(char: str) -> bool:
+    return any(first <= ord(char) <= last for first, last in UNSPACED)
+
+
+def plain(text: str) -> str:
+    """In lower case, without accents."""
+    if text.isascii():
+        return text.lower()
+    import unicodedata
+
+    decomposed = unicodedata.normalize("NFKD", text).casefold()
+    letters = {**dict.fromkeys(range(0x300, 0x370)), ord("ø"): "o", ord("ł"): "l", ord("đ"): "d", ord("ı"): "i"}
+    return unicodedata.normalize("NFC", decomposed.translate(letters))
+
+
+def fold(text: str) -> str:
+    """What is given to SQLite, for a node and for a query alike."""
+    text = SIGNS.sub(lambda sign: SIGN_NAMES[sign[1]], plain(text))
+    if text.isascii():
+        return text
+    import unicodedata
+
+    # SQLite's tables are older than most emoji, and it takes what it does not know for a letter.
+    special = {char for char in set(text) if not char.isascii()}
+    table = {ord(char): f" {char} " for char in special if is_unspaced(char)}
+    table |= {ord(char): " " for char in special if unicodedata.category(char)[0] not in "LNM" or char == "\ufe0f"}
+    return text.translate(table)
+
+
+def terms_of(query: str) -> list[str]:
+    """The query's words. Each is matched as a phrase, so `pre-push` stays together and `AND` is only a word."""
+    terms = [term for term in dict.fromkeys(plain(query).split()) if WORD.search(term)]
+    return ([term for term in terms if term.strip("?!.,") not in FILLERS] or terms)[:MOST_TERMS]
+
+
+def split_runs(terms: list[str]) -> list[str]:
+    """A sentence in an unspaced script is too long to match whole: take it two characters at a time."""
+    pieces = []
+    for term in terms:
+        pairs = [term[at : at + 2] for at in range(len(term) - 1) if all(map(is_unspaced, term[at : at + 2]))]
+        spaced = "".join(" " if is_unspaced(char) else char for char in term).split()
+        pieces += [*pairs, *filter(WORD.search, spaced)] if len(pairs) > 3 else [term]
+    return list(dict.fromkeys(pieces))[:MOST_TERMS]
+
+
+def match_all(terms: list[str]) -> str:
+    return " AND ".join(map(_phrase, terms))
+
+
+def match_any(terms: list[str], *, prefixes: bool = False) -> str:
+    return " OR ".join(_phrase(term) + "*" * (prefixes and len(term) > 3 and term.isalpha()) for term in terms)
+
+
+def _phrase(term: str) -> str:
+    return '"' + fold(term[:200]).replace('"', " ").replace("\0", " ") + '"'
+
+
+def position_of(term: str, text: str) -> int:
+    """Where a form of the term starts in `plain` text, else -1. A rough stand-in for the stemmer, for showing hits."""
+    words = WORD.findall(term[:200])
+    if not words:
+        return text.find(term)
+    last = words.pop()
+    root = next((last[: -len(end)] for end in ENDINGS if last.endswith(end) and len(last) - len(end) >= 3), last)
+    pattern = r"[\W_]*".join([*words, root])
+    if not is_unspaced(pattern[0]):
+        pattern = r"(?<![a-z0-9])" + pattern + ("" if len(last) > 3 else r"s?(?![a-z0-9])")
+    found = re.search(pattern, text)
+    return found.start() if found else -1
+
+
+def count_present(terms: list[str], text: str) -> int:
+    text = plain(text)
+    return sum(position_of(term, text) >= 0 for term in terms)
+
+
+def snippet(text: str, terms: list[str], width: int = 160) -> str:
+    """One line of `text`, around the first term that it holds."""
+    text = " ".join(text.split())
+    if len(text) <= width:
+        return text
+    aligned = text.translate({ord(char): plain(char)[:1] or char for char in set(text)})
+    first = min((at for term in terms if (at := position_of(term, aligned)) >= 0), default=0)
+    start = max(0, min(first - width // 4, len(text) - width))
+    if start:
+        start = text.find(" ", start, first) + 1 or start
+    end = start + width
+    return ("…" if start else "") + text[start:end].strip() + ("…" if end < len(text) else "")
