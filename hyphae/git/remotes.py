@@ -1,0 +1,129 @@
+"""Remotes: where a branch goes, and pushing and fetching with a time limit."""
+
+from __future__ import annotations
+
+from hyphae.git.process import Result
+from hyphae.git.repo import HEADS, Repo
+
+NETWORK_SECONDS = 30
+NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}
+SENT, BEHIND, REFUSED, FAILED = "sent", "behind", "refused", "failed"
+# How a remote words a push that lost a race after both sides had agreed on the old value.
+RACE_REASONS = ("lock", "failed to update ref", "incorrect old value", "already exists", "stale")
+
+
+def state_remote(repo: Repo) -> str:
+    """The one remote that state goes to; empty when there is none, or no way to choose."""
+    remotes = repo.config.remotes()
+    chosen = repo.config.get("hyphae.remote") or repo.config.get("remote.pushdefault")
+    if chosen:
+        return chosen if chosen in remotes else ""
+    return "origin" if "origin" in remotes else remotes[0] if len(remotes) == 1 else ""
+
+
+def remote_url(repo: Repo) -> str:
+    return repo.config.get(f"remote.{state_remote(repo)}.url")
+
+
+def push_urls(repo: Repo, remote: str) -> list[str]:
+    return repo.config.all(f"remote.{remote}.pushurl") or repo.config.all(f"remote.{remote}.url")
+
+
+def upstream(repo: Repo, branch: str) -> tuple[str, str]:
+    """The remote and the ref there that `git pull` uses."""
+    return repo.config.get(f"branch.{branch}.remote"), repo.config.get(f"branch.{branch}.merge")
+
+
+def push_remote(repo: Repo, branch: str) -> str:
+    config = repo.config
+    return config.get(f"branch.{branch}.pushremote") or config.get("remote.pushdefault") or upstream(repo, branch)[0]
+
+
+def push_destination(repo: Repo, branch: str, remote: str) -> str:
+    """The ref on `remote` that a plain push of `branch` updates."""
+    if mapped := _map_ref(repo.config.all(f"remote.{remote}.push"), HEADS + branch):
+        return mapped
+    pulls_from, merged = upstream(repo, branch)
+    follows_upstream = repo.config.get("push.default") in ("upstream", "tracking") and pulls_from == remote
+    return merged if follows_upstream and merged else HEADS + branch
+
+
+def tracking_ref(repo: Repo, remote: str, ref: str) -> str:
+    """The local ref that git updates once `ref` is pushed; empty when the fetch refspec does not cover it."""
+    return _map_ref(repo.config.all(f"remote.{remote}.fetch"), ref)
+
+
+def _map_ref(refspecs: list[str], ref: str) -> str:
+    if any(spec.startswith("^") and _match(spec[1:], ref) is not None for spec in refspecs):
+        return ""
+    for spec in refspecs:
+        source, _, target = spec.lstrip("+").partition(":")
+        if target and (middle := _match(source, ref)) is not None:
+            return target.replace("*", middle)
+    return ""
+
+
+def _match(pattern: str, ref: str) -> str | None:
+    before, star, after = pattern.partition("*")
+    if not star:
+        return "" if pattern == ref else None
+    return ref[len(before) : len(ref) - len(after)] if ref.startswith(before) and ref.endswith(after) else None
+
+
+def fetch(
+    repo: Repo, remote: str, *refspecs: str, terminal: bool = False, timeout: float = NETWORK_SECONDS
+) -> Result:
+    """Fetch quietly. FETCH_HEAD stays as it is, since the user's own pull may be about to read it."""
+    options = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+    env = None if terminal else NO_PROMPT
+    result = repo.run("fetch", *options, "--", remote, *refspecs, env=env, terminal=terminal, timeout=timeout)
+    repo.moved()
+    return result
+
+
+def push(
+    repo: Repo,
+    remote: str,
+    commits: dict[str, str],
+    *,
+    terminal: bool = False,
+    hooks: bool = False,
+    timeout: float = NETWORK_SECONDS,
+) -> dict[str, tuple[str, str]]:
+    """Push a commit to each ref, never by force and with nothing else. Returns each ref's outcome and reason."""
+    settings = ("-c", f"remote.{remote}.mirror=false") if repo.config.flag(f"remote.{remote}.mirror") else ()
+    options = ["--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--verify" if hooks else "--no-verify"]
+    refspecs = [f"{commit}:{ref}" for ref, commit in commits.items()]
+    result = repo.run(
+        *settings, "push", *options, "--", remote, *refspecs,
+        env=None if terminal else NO_PROMPT, hooks=hooks, terminal=terminal, timeout=timeout,
+    )  # fmt: skip
+    outcomes = dict.fromkeys(commits, (FAILED, result.reason))
+    # With several push URLs the first one, which is also fetched from, has the last word.
+    for line in reversed(result.text.split("\n")):
+        flag, _, rest = line.partition("\t")
+        refspec, _, summary = rest.partition("\t")
+        if (ref := refspec.partition(":")[2]) in commits:
+            outcomes[ref] = _outcome(flag, summary)
+    return outcomes
+
+
+def _outcome(flag: str, summary: str) -> tuple[str, str]:
+    if flag != "!":
+        return SENT, ""
+    reason = summary.partition("(")[2].removesuffix(")") or summary
+    if summary.startswith("[rejected]") or any(f" {words}" in f" {reason}" for words in RACE_REASONS):
+        return BEHIND, reason
+    return (REFUSED if summary.startswith("[remote rejected]") else FAILED), reason
+
+
+def remote_tip(repo: Repo, remote: str, ref: str, timeout: float) -> str | None:
+    """What `ref` is on the remote right now; None when the remote cannot be asked."""
+    result = repo.run("ls-remote", "--", remote, ref, env=NO_PROMPT, timeout=timeout)
+    return result.text.partition("\t")[0] if result.ok else None
+
+
+def pull_rebases(repo: Repo, branch: str) -> str:
+    """How `git pull` rebases this branch: "true", "merges" and so on; empty when it merges."""
+    setting = repo.config.get(f"branch.{branch}.rebase") or repo.config.get("pull.rebase")
+    return "" if setting.lower() in ("false", "no", "off", "0") else setting.lower()

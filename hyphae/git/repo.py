@@ -1,0 +1,174 @@
+"""A git work tree, and the way to run git in it."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError
+from hyphae.git.config import Config
+from hyphae.git.process import Process, Result, run_attached
+
+# What `git rev-parse --local-env-vars` lists, less the settings: inherited in a hook, these name the wrong repo.
+REPO_VARIABLES = (
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR", "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_INTERNAL_SUPER_PREFIX", "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_REPLACE_REF_BASE", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
+    "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS", "GIT_NOGLOB_PATHSPECS",
+)  # fmt: skip
+OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+LOCATE = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--git-path", "hooks", "--verify", "-q", "HEAD")
+HEADS = "refs/heads/"
+
+
+class NoRepoError(HyphaeError):
+    """Carries the settings that hold outside any repo, where `hyphae.home` may still name a store."""
+
+    def __init__(self, folder: str, reason: str, config: Config) -> None:
+        if "not a git repository" in reason:
+            super().__init__(f"{folder} is not in a git repository.", "Go to your project, or run: git init")
+        else:
+            super().__init__(f"Git finds no work tree at {folder}: {reason}.", "Go to your project's work tree.")
+        self.config = config
+
+
+class Repo:
+    def __init__(self, folder: str, *, inherit: bool = False, timeout: float | None = None) -> None:
+        """Open the work tree around `folder`. With `inherit` it is the repo that git's variables name."""
+        self.env = {name: value for name, value in os.environ.items() if name not in REPO_VARIABLES}
+        if not inherit:
+            self.env.pop("GIT_CONFIG_PARAMETERS", None)
+        probe_env = {**(os.environ if inherit else self.env), "LC_ALL": "C"}
+        locating = Process(["git", "-C", folder, "rev-parse", *LOCATE], probe_env)
+        listing = Process(["git", "-C", folder, "config", "--list", "-z"], probe_env)
+        located = locating.finish(timeout)
+        self.config = Config(listing.finish(timeout).fields)
+        lines = located.text.split("\n")
+        if len(lines) < 4:
+            raise NoRepoError(folder, located.reason, self.config)
+        self.root, self.git_dir = lines[:2]
+        real_folder = os.path.realpath(folder)
+        self.common_dir, self.hooks_dir = (os.path.normpath(os.path.join(real_folder, line)) for line in lines[2:4])
+        self.head = lines[4] if located.ok else ""
+        self.env["HYPHAE_SKIP"] = "1"
+        if inherit and "GIT_DIR" in os.environ:
+            self.env.update(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
+        self._refs: dict[str, str] | None = None
+
+    def start(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: dict[str, str] | None = None,
+        hooks: bool = False,
+        terminal: bool = False,
+    ) -> Process:
+        """Start git. The user's hooks run only with `hooks`, and a prompt is possible only with `terminal`."""
+        options = () if hooks else ("-c", "core.hooksPath=/dev/null")
+        environment = {**self.env, **env} if env else self.env
+        return Process(["git", "-C", self.root, *options, *args], environment, stdin, detached=not terminal)
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: dict[str, str] | None = None,
+        hooks: bool = False,
+        terminal: bool = False,
+        timeout: float | None = None,
+    ) -> Result:
+        return self.start(*args, stdin=stdin, env=env, hooks=hooks, terminal=terminal).finish(timeout)
+
+    def must(
+        self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None, timeout: float | None = None
+    ) -> Result:
+        result = self.run(*args, stdin=stdin, env=env, timeout=timeout)
+        if not result.ok:
+            command = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+            raise HyphaeError(f"git {command} failed: {result.reason}.")
+        return result
+
+    def run_attached(self, folder: str, *args: str, stdout_to_stderr: bool = False) -> int:
+        return run_attached(["git", "-C", folder, *args], self.env, stdout_to_stderr=stdout_to_stderr)
+
+    def stay_offline(self) -> None:
+        """Keep a partial clone from fetching the objects that it lacks."""
+        self.env.update(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="none")
+
+    def refs(self) -> dict[str, str]:
+        """Local branches, remote-tracking branches and hyphae's own refs, with the commits they name."""
+        if self._refs is None:
+            listed = self.must(
+                "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes", "refs/hyphae"
+            )
+            words = listed.text.replace("\n", " ").split(" ")
+            self._refs = dict(zip(words[::2], words[1::2], strict=False))
+        return self._refs
+
+    def moved(self) -> None:
+        """Forget what was read about refs, after a command that may have moved them."""
+        self._refs = None
+        self.head = self.resolve("HEAD")
+
+    def move_ref(self, ref: str, new: str, old: str, why: str) -> Result:
+        """Move a ref, but only from the value that was read. An empty value is a ref that does not exist."""
+        change = (ref, new, old) if new else ("-d", ref, old)
+        result = self.run("update-ref", "-m", f"hyphae: {why}", *change)
+        self._refs = None
+        if result.ok and ref == HEADS + self.branch():
+            self.head = new
+        return result
+
+    def reload_config(self) -> None:
+        self.config = Config(self.must("config", "--list", "-z").fields)
+        self.hooks_dir = os.path.normpath(os.path.join(self.root, self.must("rev-parse", "--git-path", "hooks").text))
+
+    def resolve(self, name: str) -> str:
+        return self.run("rev-parse", "--verify", "-q", name).text
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return older == newer or self.run("merge-base", "--is-ancestor", older, newer).ok
+
+    def branch(self) -> str:
+        """The branch that is checked out right now; empty when HEAD is detached."""
+        with open(os.path.join(self.git_dir, "HEAD"), encoding="utf-8", errors="surrogateescape") as file:
+            target = file.read().rstrip("\n").removeprefix("ref: ")
+        if target == HEADS + ".invalid":  # a reftable repo keeps HEAD elsewhere
+            target = self.run("symbolic-ref", "-q", "HEAD").text
+        return target[len(HEADS) :] if target.startswith(HEADS) else ""
+
+    def operation(self) -> str:
+        """The merge, rebase or the like that is half done, if any."""
+        return next((name for file, name in OPERATIONS.items() if os.path.lexists(f"{self.git_dir}/{file}")), "")
+
+    def work_trees(self) -> list[str]:
+        """The top of every work tree of this repo that still exists, the main one first."""
+        roots = [self.main_root]
+        linked = os.path.join(self.common_dir, "worktrees")
+        for name in sorted(os.listdir(linked)) if os.path.isdir(linked) else []:
+            try:
+                with open(f"{linked}/{name}/gitdir", encoding="utf-8", errors="surrogateescape") as file:
+                    dot_git = os.path.normpath(os.path.join(linked, name, file.read().rstrip("\n")))
+                roots.append(os.path.dirname(dot_git))
+            except OSError:
+                continue
+        return [root for root in dict.fromkeys([*roots, self.root]) if os.path.isdir(root)]
+
+    @property
+    def main_root(self) -> str:
+        """The work tree that this one was cut from, or this one."""
+        linked = self.git_dir != self.common_dir and os.path.basename(self.common_dir) == ".git"
+        return os.path.dirname(self.common_dir) if linked else self.root
+
+    @property
+    def hash_name(self) -> str:
+        return self.config.get("extensions.objectformat", "sha1")
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.config.flag("core.sparsecheckout")

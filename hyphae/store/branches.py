@@ -1,0 +1,74 @@
+"""The store's files on other branches, read without a checkout."""
+
+from __future__ import annotations
+
+from hyphae.git import objects
+from hyphae.git.repo import HEADS
+from hyphae.store.layout import STORE, is_content
+from hyphae.store.store import Store
+
+
+def branch_tips(store: Store) -> dict[str, str]:
+    refs = store.repo.refs()
+    return {ref: commit for ref, commit in refs.items() if ref[5:12] != "hyphae/" and not ref.endswith("/HEAD")}
+
+
+def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list[str]]:
+    """Each (path, blob) under these folders of the store that HEAD does not have, with the refs that do.
+
+    A sparse checkout may leave the store out of the work tree, so there HEAD's own files count too.
+    """
+    repo, tips = store.repo, branch_tips(store)
+    if repo.is_sparse and repo.head:
+        tips["HEAD"] = repo.head
+    if all(commit == repo.head for commit in tips.values()) and not repo.is_sparse:
+        return {}
+    section = f"branches-{folders[0]}"
+    old_trees, old_diffs = store.cache.load(section) or ({}, {})
+    commits = {*tips.values(), repo.head} - {""}
+    unknown = [commit for commit in commits if commit not in old_trees]
+    trees = {commit: old_trees[commit] for commit in commits if commit in old_trees}
+    described = objects.describe(repo, [f"{commit}:{STORE}" for commit in unknown])
+    trees.update({commit: tree if kind == "tree" else "" for commit, (tree, kind, _) in zip(unknown, described, strict=True)})
+
+    ours = ("" if repo.is_sparse else trees.get(repo.head)) or objects.empty_tree(repo)
+    refs_of: dict[str, list[str]] = {}
+    for ref, commit in tips.items():
+        if trees[commit] not in ("", ours):
+            refs_of.setdefault(trees[commit], []).append(ref)
+    diffs = {(ours, tree): old_diffs.get((ours, tree)) for tree in refs_of}
+    missing = [pair for pair, diff in diffs.items() if diff is None]
+    for pair, diff in zip(missing, objects.diff_trees(repo, missing, "--diff-filter=AMT", "--", *folders), strict=True):
+        diffs[pair] = [(path, blob) for path, (_, blob) in diff.items() if blob and is_content(path) and "/." not in path]
+    if unknown or missing:
+        store.cache.save(section, (trees, diffs))
+
+    files: dict[tuple[str, str], list[str]] = {}
+    for (_, tree), diff in diffs.items():
+        for file in diff:
+            files.setdefault(file, []).extend(refs_of[tree])
+    return files
+
+
+def unmerged(store: Store, refs: set[str]) -> set[str]:
+    """Those of `refs` that hold a commit which HEAD lacks. In a sparse checkout HEAD itself counts too."""
+    repo, tips = store.repo, store.repo.refs()
+    if not repo.head:
+        return refs
+    head, merged = store.cache.load("merged") or ("", {})
+    merged = merged if head == repo.head else {}
+    if unknown := [ref for ref in refs if ref in tips and tips[ref] not in merged]:
+        listed = repo.run("for-each-ref", "--format=%(objectname)", "--merged", repo.head, *unknown).text.split()
+        merged.update({tips[ref]: tips[ref] in listed for ref in unknown})
+        store.cache.save("merged", (repo.head, merged))
+    return {ref for ref in refs if not merged.get(tips.get(ref))}
+
+
+def branch_name(store: Store, ref: str) -> str:
+    """What to give `git switch` to get at a ref."""
+    if ref == "HEAD":
+        return store.repo.branch()
+    for prefix in (HEADS, *(f"refs/remotes/{remote}/" for remote in store.repo.config.remotes())):
+        if ref.startswith(prefix):
+            return ref[len(prefix) :]
+    return ref

@@ -1,0 +1,116 @@
+"""The one cache: what was derived from files and git objects. Deleting it changes no answer."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import time
+import zlib
+
+from hyphae import __version__
+from hyphae.errors import RecordError
+from hyphae.store.files import read_file, signature, write_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Derive = Callable[[bytes, str], Any]
+
+# Raise the last number when the shape of a cached value changes.
+STAMP = f"{__version__} {sys.implementation.cache_tag} 1\n".encode()
+
+
+class Cache:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def load(self, section: str) -> Any:
+        """What was saved under this name; None if it is missing, damaged or from another version."""
+        try:
+            with open(self._path(section), "rb") as file:
+                stamp, checksum, body = file.readline(), file.read(4), file.read()
+            return marshal.loads(body) if stamp == STAMP and checksum == _checksum(body) else None
+        except (OSError, ValueError, EOFError, TypeError):
+            return None
+
+    def save(self, section: str, value: object) -> None:
+        body = marshal.dumps(value)
+        try:
+            write_file(self._path(section), STAMP + _checksum(body) + body, durable=False)
+        except OSError:
+            pass  # a read must still work on a full or read-only disk
+
+    def scan(
+        self, kind: str, folder: str, wanted: Callable[[str], bool], derive: Derive
+    ) -> tuple[dict[str, Any], dict[str, RecordError]]:
+        """`derive(content, name)` for each wanted file of a folder, and the error of each that cannot be read.
+
+        Only files that changed are read again.
+        """
+        try:
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        except OSError as error:
+            cause = "it is a symlink, which hyphae never follows" if os.path.islink(folder) else error.strerror
+            return {}, {} if isinstance(error, FileNotFoundError) else {"": RecordError(cause or "it is no folder")}
+        section = section_for(kind, folder)
+        cached_folder, old = self.load(section) or (folder, {})
+        old = old if cached_folder == folder else {}
+        new, errors = {}, {}
+        try:
+            for name in os.listdir(descriptor):
+                entry = old.get(name)
+                if entry is None and not wanted(name):
+                    continue
+                try:
+                    current = signature(os.lstat(name, dir_fd=descriptor))
+                    if entry is None or entry[0] != current:
+                        entry = _read_entry(f"{folder}/{name}", current, entry, derive)
+                    new[name] = entry
+                except FileNotFoundError:
+                    continue
+                except RecordError as error:
+                    errors[name] = error
+        finally:
+            os.close(descriptor)
+        if new != old:
+            self.save(section, (folder, new))
+        return {name: entry[2] for name, entry in new.items()}, errors
+
+    def of_file(self, kind: str, path: str, derive: Derive) -> Any:
+        """As `scan`, for one file; None when there is none."""
+        folder, name = os.path.split(path)
+        values, errors = self.scan(f"{kind}-{name}", folder, name.__eq__, derive)
+        if errors:
+            raise next(iter(errors.values()))
+        return values.get(name)
+
+    def _path(self, section: str) -> str:
+        return os.path.join(self.folder, section)
+
+
+def section_for(kind: str, folder: str) -> str:
+    return f"{kind}-{zlib.crc32(os.fsencode(folder)):08x}"
+
+
+def is_settled(changed_ns: int) -> bool:
+    """Whether a later edit must get a later time. Within one tick of the file system's clock it may not."""
+    tick = 50_000_000 if changed_ns % 1_000_000_000 else 2_000_000_000
+    return time.time_ns() - changed_ns > tick
+
+
+def _read_entry(path: str, current: tuple[int, ...], old: tuple[Any, ...] | None, derive: Derive) -> tuple[Any, ...]:
+    import hashlib
+
+    trusted = current if is_settled(current[0]) else None
+    data = read_file(path)
+    if data is None:
+        raise FileNotFoundError(path)
+    digest = hashlib.blake2b(data, digest_size=12).digest()
+    return (trusted, digest, old[2] if old and old[1] == digest else derive(data, os.path.basename(path)))
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4, "big")

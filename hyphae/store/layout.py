@@ -1,0 +1,42 @@
+"""Which files hyphae knows. It commits, sends and checks out no others."""
+
+from __future__ import annotations
+
+from hyphae.records.names import is_record_file
+
+STORE = ".hyphae"
+ACTIVE, HISTORY, KNOWLEDGE = "active", "history", "knowledge"
+CONTENT_FOLDERS = (ACTIVE, HISTORY, KNOWLEDGE)
+POLICY = "policy.yaml"
+FRUIT, TAG, PATCHES = "fruit.yaml", ".last-germination.yaml", "patches"
+# Without it, closing the last thread looks to git like renaming active/, and new threads then conflict.
+KEEP = "active/.gitkeep"
+SIDE_MARKER = "side.yaml"
+PATCH_LIMIT = 5 * 1024 * 1024
+
+
+def is_content(path: str) -> bool:
+    """Whether a path inside the store is something that people write."""
+    folder, _, name = path.partition("/")
+    return path in (POLICY, KEEP) or (folder in CONTENT_FOLDERS and _is_plain(name) and is_record_file(name))
+
+
+def is_state(path: str) -> bool:
+    """Whether a path belongs on the state ref."""
+    folder, *names = path.split("/")
+    if not all(map(_is_plain, names)):
+        return False
+    if folder in ("fruits", "projects", "reminders"):
+        return len(names) == 1 and is_record_file(names[0])
+    if folder in ("events", PATCHES):
+        return len(names) == 2 and names[1].endswith(".yaml" if folder == "events" else ".patch")
+    return path == SIDE_MARKER or is_content(path)
+
+
+def in_store(path: str) -> bool:
+    """Whether a path from the top of a work tree is under the store."""
+    return path.startswith(STORE + "/") or path == STORE
+
+
+def _is_plain(name: str) -> bool:
+    return bool(name) and name[0] != "." and len(name) < 255 and not any(bad in name for bad in "/\\\n\r")

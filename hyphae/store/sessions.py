@@ -1,0 +1,56 @@
+"""The agent sessions that this clone has seen."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.records.times import format_time, now
+from hyphae.store.files import read_text, write_file
+from hyphae.store.local import load_json, save_json
+from hyphae.store.store import Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+HOST_VARIABLES = ("AGENT_SESSION_ID", "CLAUDE_CODE_SESSION_ID", "GEMINI_SESSION_ID")
+MOST_SESSIONS = 200
+
+
+def given_session_id(store: Store) -> str:
+    """The id that the user or the agent host gave this session, if any."""
+    given = [os.environ.get("SPORE_SESSION_ID"), store.host_session, *map(os.environ.get, HOST_VARIABLES)]
+    return next((value.strip()[:200] for value in given if value and value.strip()), "")
+
+
+def session_id(store: Store) -> str:
+    return given_session_id(store) or read_text(f"{store.private}/session.latest") or new_session_id()
+
+
+def new_session_id() -> str:
+    return os.urandom(4).hex()
+
+
+def known_sessions(store: Store) -> dict[str, dict[str, Any]]:
+    """By id, the last seen last. Each has `started` and `last_seen`, and what `touch_session` was told."""
+    return load_json(f"{store.private}/sessions.json")
+
+
+def touch_session(store: Store, session: str, **facts: object) -> None:
+    """Note that a session is alive. The first time, it is counted for the germination rate."""
+    with store.lock:
+        sessions, at = known_sessions(store), format_time(now())
+        if session not in sessions:
+            from hyphae.store.events import record_event
+
+            record_event(store, "session", session=session, host=str(facts.get("host", "")))
+            write_file(f"{store.private}/session.latest", session, durable=False)
+        known = sessions.pop(session, {"started": at})
+        sessions[session] = {**known, "last_seen": at, **{key: value for key, value in facts.items() if value}}
+        save_json(f"{store.private}/sessions.json", dict(list(sessions.items())[-MOST_SESSIONS:]))
+
+
+def note_thread(store: Store, thread: str) -> None:
+    """Remember the thread in hand, for the session that is known to be running."""
+    if (session := session_id(store)) in known_sessions(store):
+        touch_session(store, session, thread=thread)

@@ -1,0 +1,191 @@
+"""The store that a command works on: which one it is, where its files go, and who is writing."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError, RecordError
+from hyphae.git.process import encode
+from hyphae.git.repo import NoRepoError, Repo
+from hyphae.store import blocks
+from hyphae.store.cache import Cache
+from hyphae.store.files import read_file, remove_file, write_file
+from hyphae.store.identity import expand, file_id, machine_name, shorten
+from hyphae.store.layout import FRUIT, PATCHES, STORE, TAG
+from hyphae.store.lock import COMMAND_SECONDS, Lock
+from hyphae.store.state import StateFolder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from hyphae.results import Problem
+
+IGNORE_RULES = [f"/{STORE}/{FRUIT}", f"/{STORE}/{TAG}", f"/{STORE}/{PATCHES}/", f"/{STORE}/**/.hyphae-*.tmp"]
+
+
+class Store:
+    def __init__(
+        self, repo: Repo, here: Repo | None = None, cwd: str = "", lock_seconds: float = COMMAND_SECONDS
+    ) -> None:
+        """`repo` holds the store. `here` is the repo that the user works in, if any, and `cwd` their folder."""
+        self.repo, self.here, self.cwd = repo, here, cwd or repo.root
+        self.is_home = here is not repo
+        self.config = (here or repo).config
+        self.folder = os.path.join(repo.root, STORE)
+        self.private = private_folder(repo)
+        self.machine = machine_name()
+        self.author = self.config.get("user.name") or os.environ.get("GIT_AUTHOR_NAME", "")
+        self.machine_id = file_id(self.machine, self.author)
+        self.lock = Lock(os.path.join(self.private, "lock"), lock_seconds)
+        self.cache = Cache(os.path.join(self.private, "cache"))
+        self.unrefreshed_state = StateFolder(repo, self.private, self.lock, self.machine_id)
+        self.problems: list[Problem] = []
+        self.notices: list[str] = []
+        self.terminal = False  # whether git may prompt for credentials or a signature
+        self.host_session = ""  # the agent host's session id, where a front end knows it
+        self.via = "cli"  # what events are attributed to
+        self._refreshed_at: dict[str, str] | None = None
+
+    @property
+    def state(self) -> StateFolder:
+        """The state, as of the last fetch."""
+        state = self.unrefreshed_state
+        if self._refreshed_at is not self.repo.refs():
+            self._refreshed_at = self.repo.refs()
+            try:
+                for name, error in state.refresh().items():
+                    self.report(state.path(name), error)
+            except (HyphaeError, OSError) as error:
+                self.notify(f"The state ref was not read. {error}")
+        return state
+
+    @property
+    def is_side(self) -> bool:
+        return self.repo.config.flag("hyphae.side")
+
+    @property
+    def content_folder(self) -> str:
+        """Where capsules and nodes are written."""
+        return self.state.folder if self.is_side else self.folder
+
+    @property
+    def exists(self) -> bool:
+        return os.path.lexists(self.folder) or os.path.exists(self.lock.path)
+
+    def folders(self) -> list[str]:
+        """Every folder on this machine with this store's capsules and nodes, the one written to first."""
+        found = [self.content_folder, self.state.folder, *(f"{root}/{STORE}" for root in self.repo.work_trees())]
+        for folder in found:
+            if os.path.islink(folder):
+                self.report(folder, RecordError("it is a symlink, which hyphae never follows"))
+        return [folder for folder in dict.fromkeys(found) if os.path.isdir(folder) and not os.path.islink(folder)]
+
+    def read(self, name: str) -> bytes | None:
+        """A file of the content folder, such as `active/NAME.yaml`."""
+        return read_file(self._inside(self.content_folder, name))
+
+    def write(self, name: str, data: bytes | None) -> str:
+        """Write a file of the content folder, or remove it with None. Returns its path."""
+        path = self._inside(self.content_folder, name)
+        with self.lock:
+            if self.is_side:
+                self.state.write(name, data)
+                return path
+            self.ensure_ignored()
+            if self.repo.is_sparse:  # else git may not look at a file outside the checkout's cone
+                self.repo.run("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=encode(f"{STORE}/{name}\0"))
+            if data is None:
+                remove_file(path)
+            else:
+                write_file(path, data)
+        return path
+
+    def ignored_path(self, name: str) -> str:
+        """The path of a file that stays on this machine, with its ignore rule in place."""
+        self.ensure_ignored()
+        return self._inside(self.folder, name)
+
+    def is_tracked(self, name: str) -> bool:
+        return bool(self.repo.run("ls-files", "--", f"{STORE}/{name}").out)
+
+    def ensure_ignored(self) -> None:
+        with self.lock:
+            blocks.add_lines(exclude_file(self.repo), IGNORE_RULES)
+
+    def is_elsewhere(self, machine: str, author: str) -> bool:
+        """Whether a record came from another machine. Another author counts as one."""
+        return bool(machine) and (machine != self.machine or self.is_other_author(author))
+
+    def is_other_author(self, author: str) -> bool:
+        return bool(author and self.author) and author != self.author
+
+    def report(self, path: str, error: RecordError) -> None:
+        """Name a file that could not be read, and go on."""
+        problem: Problem = {"file": self.display(path), "line": error.line, "cause": error.cause}
+        if problem not in self.problems:
+            self.problems.append(problem)
+
+    def notify(self, message: str) -> None:
+        if message not in self.notices:
+            self.notices.append(message)
+
+    def display(self, path: str) -> str:
+        inside = not self.is_home and path.startswith(self.repo.root + "/")
+        return (path[len(self.repo.root) + 1 :] if inside else shorten(path)).rstrip("/")
+
+    def reply(self, result: Mapping[str, Any]) -> dict[str, Any]:
+        """An action's result, with what came up along the way."""
+        extras = {"problems": [*result.get("problems", []), *self.problems], "notices": self.notices}
+        return {**result, **{key: value for key, value in extras.items() if value}}
+
+    def _inside(self, folder: str, name: str) -> str:
+        path = os.path.join(folder, name)
+        for parent in (folder, os.path.dirname(path)):
+            if os.path.islink(parent):
+                raise HyphaeError(
+                    f"{self.display(parent)} is a symlink, which hyphae never follows.", "Replace it with a folder."
+                )
+        return path
+
+
+def private_folder(repo: Repo) -> str:
+    return os.path.join(repo.common_dir, "hyphae")
+
+
+def exclude_file(repo: Repo) -> str:
+    return os.path.join(repo.common_dir, "info", "exclude")
+
+
+def open_store(folder: str = "", *, lock_seconds: float = COMMAND_SECONDS) -> Store:
+    """The store in `HYPHAE_REPO_ROOT`, else in `hyphae.home`, else in the work tree around `folder`."""
+    cwd = expand(folder)
+    if not os.path.isdir(cwd):
+        raise HyphaeError(f"There is no folder {folder}.", "Name a folder inside your project.")
+    try:
+        here = Repo(cwd, inherit=not folder)
+    except NoRepoError as error:
+        if not (home := os.environ.get("HYPHAE_REPO_ROOT") or error.config.get("hyphae.home")) or home == ".":
+            raise
+        return Store(open_home(expand(home, cwd)), None, cwd, lock_seconds)
+    return store_of(here, cwd, lock_seconds)
+
+
+def store_of(here: Repo, cwd: str = "", lock_seconds: float = COMMAND_SECONDS) -> Store:
+    home = expand(os.environ.get("HYPHAE_REPO_ROOT") or here.config.get("hyphae.home") or ".", here.root)
+    repo = here if os.path.realpath(home) in (here.root, here.main_root) else open_home(home)
+    return Store(repo, here, cwd or here.root, lock_seconds)
+
+
+def open_home(path: str) -> Repo:
+    try:
+        repo = Repo(path)
+        if repo.root == os.path.realpath(path):
+            return repo
+    except NoRepoError:
+        pass
+    raise HyphaeError(
+        f"The home repo {shorten(path)} is not the top of a git work tree.",
+        "Clone your notes there, or correct HYPHAE_REPO_ROOT or hyphae.home.",
+    )
