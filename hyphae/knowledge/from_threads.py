@@ -23,8 +23,8 @@ def store_session_summary(store: Store, capsule: Record) -> str | None:
     scope = scope_of(store)
     if store.is_home and (own := capsule.get("project")) and own not in scope.ids and own != project_id(store.here):
         project = next((other for other in scope.registered if other.id == own), None)  # closed from another project
-    else:
-        project = scope.project and scope.settle(scope.project)
+    elif project := scope.project:
+        scope.note_presence(project)
     if project is None:
         return None
     from hyphae.knowledge.writing import new_id, save_node

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hyphae.errors import HyphaeError, NotFoundError
+from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.knowledge.index import Index, storable
 from hyphae.knowledge.listing import BRANCHES
 from hyphae.knowledge.sources import Sources
@@ -54,6 +54,16 @@ class Node:
             reverse=True,
         )
 
+    def names_in(self, folder: str) -> list[str]:
+        """The files of one folder that hold any version of it."""
+        rows = self.index.rows(
+            "SELECT name FROM versions JOIN files USING (version) JOIN sources USING (source)"
+            " WHERE id = ? AND folder = ? AND cause IS NULL ORDER BY name",
+            self.id,
+            os.fsencode(folder),
+        )
+        return [os.fsdecode(name) for (name,) in rows]
+
 
 class Graph:
     """A context manager. While it is open, take no store's lock: a writer may be waiting for the index."""
@@ -87,10 +97,6 @@ class Graph:
         for index in self.indexes:
             index.close()
 
-    @property
-    def own_index(self) -> Index | None:
-        return self.indexes[0] if self.indexes and self.indexes[0].store is self.store else None
-
     def get(self, node_id: str) -> Node | None:
         """Two clones of one repo may both hold it: the newest version counts, and so does either's deletion."""
         newest = max(self.copies(node_id), key=lambda node: node.time, default=None)
@@ -118,7 +124,9 @@ class Graph:
             raise HyphaeError(message, "Type more of the id.", candidates=[node.id for node in found])
         for problem in self.store.problems:
             if prefix and os.path.basename(problem["file"]).startswith(prefix):
-                raise unreadable(problem["file"], problem["cause"])
+                from hyphae.threads.catalog import unreadable
+
+                raise unreadable(problem["file"], RecordError(problem["cause"], problem["line"]))
         near = next(
             (nodes for size in range(min(len(prefix), 12), 1, -1) if (nodes := self.starting_with(prefix[:size]))), []
         )
@@ -195,10 +203,6 @@ class Graph:
     def _if_current(self, index: Index, node_id: str) -> Node | None:
         node = self.get(node_id)
         return node if node and node.index is index else None
-
-
-def unreadable(file: str, cause: str) -> HyphaeError:
-    return HyphaeError(f"{file} cannot be read ({cause}).", "Mend or move it: hyphae never overwrites such a file.")
 
 
 def _listed(nodes: list[Node]) -> str:

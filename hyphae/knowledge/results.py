@@ -126,7 +126,8 @@ class ProjectRow(TypedDict):
     current: bool
 
 
-class ProjectChanged(Result, ProjectRow):
+class ProjectChanged(ProjectRow):
+    status: str
     redacted: list[str]
 
 
@@ -157,7 +158,8 @@ class Reminder(TypedDict):
     delivered_on: list[str]
 
 
-class ReminderChanged(Result, Reminder):
+class ReminderChanged(Reminder):
+    status: str
     redacted: list[str]
 
 

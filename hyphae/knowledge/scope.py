@@ -15,6 +15,10 @@ from hyphae.store.identity import shorten
 from hyphae.store.project import origin_url, project_id, project_name
 from hyphae.store.store import Store
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.records import Record
+
 MARKERS = (".hyphae-project", ".canopy-project")
 
 
@@ -69,15 +73,25 @@ class Scope:
         nearest = self.project
         return nearest if nearest and self._folder_of(nearest) == self.folder else None
 
-    def settle(self, project: Project) -> Project:
+    def reread(self) -> Scope:
+        return Scope(self.store, self.repo, os.path.join(self.repo.root, self.folder) if self.repo else self.folder)
+
+    def settle(self, project: Project, fields: Record | None = None) -> Project:
         """Write down that the project is here, unless that is known. Callers hold the store's lock."""
         place = place_at(self.store, self.path_of(self._folder_of(project) or ""))
-        if not project.file or place not in project.places:
-            record = project.edit()
+        if fields or not project.file or place not in project.places:
+            record = project.edit() | (fields or {})
             places = summarise(record, project.file)["places"]
             project = project.save({**record, "places": places if place in places else [*places, place]})
         remember(self.store)
         return project
+
+    def note_presence(self, project: Project) -> None:
+        """As `settle`, after a write that must not fail for it."""
+        try:
+            self.settle(project)
+        except (HyphaeError, OSError) as error:
+            self.store.notify(f"The registry was not told that {project.name} is on this machine. {error}")
 
     def path_of(self, folder: str) -> str:
         """A linked work tree's folders count as the main one's."""

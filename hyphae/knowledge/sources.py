@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 
+from hyphae.git.process import encode
 from hyphae.knowledge.deletions import deleted_nodes
 from hyphae.knowledge.spare_copies import orphan_folders
+from hyphae.store.files import list_folder, read_text, remove_file, remove_if_empty
 from hyphae.store.layout import ACTIVE, HISTORY, KNOWLEDGE, STORE
 from hyphae.store.store import Store
 
@@ -19,7 +21,7 @@ class Sources:
         self.folders = [
             path for folder in store.folders() for part in parts if os.path.lexists(path := f"{folder}/{part}")
         ]
-        self.folders += orphan_folders(store) if self.holds_nodes else []
+        self.folders += _orphans(store) if self.holds_nodes else []
         self.blobs = _on_branches(store, parts)
         self.deleted = deleted_nodes(store) if self.holds_nodes else {}
 
@@ -30,6 +32,23 @@ class Sources:
 
 def thread_sources(store: Store) -> Sources:
     return Sources(store, (ACTIVE, HISTORY))
+
+
+def _orphans(store: Store) -> list[str]:
+    """The spare copies of removed work trees, less those that reached HEAD: from there on git decides about them."""
+    folders, head = orphan_folders(store), store.repo.head
+    if not folders or not head or store.cache.load("orphans") == (folders, head):
+        return folders
+    from hyphae.git.objects import object_id
+
+    committed = _blobs_written(store, [head], (KNOWLEDGE,))
+    for folder in folders:
+        for path in (f"{folder}/{file}" for file in list_folder(folder)):
+            if object_id(store.repo, encode(read_text(path))) in committed:
+                remove_file(path)
+        remove_if_empty(folder)
+    store.cache.save("orphans", (folders, head))
+    return orphan_folders(store)
 
 
 def _on_branches(store: Store, parts: tuple[str, ...]) -> list[str]:
@@ -46,14 +65,14 @@ def _on_branches(store: Store, parts: tuple[str, ...]) -> list[str]:
         files = files_on_branches(store, *parts)
         # A branch also carries what it was cut with, which HEAD may since have deleted.
         revisions = [*tips, *([f"^{repo.head}"] if repo.head else [])]
-        written = blobs_written(store, revisions, parts) if files and tips else set()
+        written = _blobs_written(store, revisions, parts) if files and tips else set()
         blobs = sorted(f"{blob} {path}" for (path, blob), refs in files.items() if blob in written or "HEAD" in refs)
         if blobs or store.exists:
             store.cache.save(section, (inputs, blobs))
     return list(blobs)
 
 
-def blobs_written(store: Store, revisions: list[str], parts: tuple[str, ...]) -> set[str]:
+def _blobs_written(store: Store, revisions: list[str], parts: tuple[str, ...]) -> set[str]:
     """The blobs that these commits put under some folders of the store."""
     options = ("--format=", "--raw", "-c", "--root", "--no-abbrev", "--no-renames", "--no-show-signature", "--no-color")
     paths = [f"{STORE}/{part}/" for part in parts]

@@ -6,6 +6,7 @@ SQLite stems English. Case, accents, `C++` and scripts that are written without 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* M* Co'"
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul: each character is a word, and a run of them is a phrase.
@@ -18,8 +19,9 @@ SIGN_NAMES = {"++": "plusplus ", "#": "sharp "}
 WORD = re.compile(r"[^\W_]+")
 ENDINGS = ("ations", "ation", "ings", "ing", "ies", "ied", "ed", "es", "ly", "s", "e", "y")
 MOST_TERMS = 64
-_FILLERS = """a an and are as at be but by can did do does for from has have how i if in into is it its me my of on or our
-should so than that the their then there these they this to us was we were what when where which who why will with you"""
+_FILLERS = """a an and are as at be but by can did do does for from has have how i if in into is it its me my of on or
+our should so than that the their then there these they this to us was we were what when where which who why will with
+you"""
 FILLERS = frozenset(_FILLERS.split())
 
 
@@ -50,6 +52,11 @@ def fold(text: str) -> str:
     table = {ord(char): f" {char} " for char in special if is_unspaced(char)}
     table |= {ord(char): " " for char in special if unicodedata.category(char)[0] not in "LNM" or char == "\ufe0f"}
     return text.translate(table)
+
+
+def clean_tags(given: Iterable[str]) -> list[str]:
+    """Each once and on one line. Commas separate them too."""
+    return list(dict.fromkeys(" ".join(tag.split()) for text in given for tag in text.split(",") if tag.strip()))
 
 
 def terms_of(query: str) -> list[str]:

@@ -5,18 +5,23 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, RecordError
+from hyphae.git.objects import read_blobs
 from hyphae.knowledge.spare_copies import keep_copy
-from hyphae.records.node import write_node
+from hyphae.records.node import read_node, write_node
 from hyphae.records.secrets import redact_fields
 from hyphae.records.times import format_time, now
+from hyphae.records.version import require_writable
 from hyphae.store.events import record_event
+from hyphae.store.files import MIB, read_file
 from hyphae.store.journal import Journal
 from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
+from hyphae.threads.catalog import unreadable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hyphae.knowledge.graph import Node
     from hyphae.knowledge.results import Stored
     from hyphae.records import Record
 
@@ -26,6 +31,36 @@ def new_id(store: Store) -> str:
         node_id = os.urandom(6).hex()
         if not os.path.lexists(f"{store.content_folder}/{KNOWLEDGE}/{node_id}.yaml"):
             return node_id
+
+
+def read_version(node: Node) -> tuple[str, bytes]:
+    """The name of the file that an update goes to, and the node's bytes from wherever they are."""
+    store = node.store
+    folder, name = node.files()[0]
+    if folder:
+        data = read_file(f"{folder}/{name}")
+    else:
+        blob, _, name = name.partition(" ")
+        data = read_blobs(store.repo, [blob], MIB).get(blob)
+    if data is None:
+        raise HyphaeError(f"The node {node.id} changed while it was being read.", "Try again.")
+    here = node.names_in(f"{store.content_folder}/{KNOWLEDGE}")
+    return (here[0] if here and name not in here else os.path.basename(name)), data
+
+
+def check_replaceable(store: Store, file: str, node_id: str) -> None:
+    """Refuse what must not be overwritten, and keep a copy of what may be: it could hold an edit made by hand."""
+    shown = store.display(f"{store.content_folder}/{KNOWLEDGE}/{file}")
+    try:
+        if (data := store.read(f"{KNOWLEDGE}/{file}")) is None:
+            return
+        node = read_node(data, file)
+    except RecordError as error:
+        raise unreadable(shown, error) from None
+    require_writable(node, shown)
+    if node["id"] != node_id:
+        raise HyphaeError(f"{shown} holds the node {node['id']}, not {node_id}.", "Rename that file.")
+    journal_of(store).add(node_id, data)
 
 
 def save_node(store: Store, node: Record, file: str = "", *, later_than: int = 0) -> Stored:

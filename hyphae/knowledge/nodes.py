@@ -1,0 +1,179 @@
+"""know add, show and delete."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from hyphae.errors import HyphaeError, NotFoundError, UsageError
+from hyphae.knowledge.deletions import record_deletion
+from hyphae.knowledge.graph import Graph, Node
+from hyphae.knowledge.recovery import adopt_orphans
+from hyphae.knowledge.registry import Registry
+from hyphae.knowledge.stores import reachable_stores, store_name
+from hyphae.knowledge.words import clean_tags
+from hyphae.knowledge.writing import check_replaceable, journal_of, new_id, read_version, save_node
+from hyphae.records.node import KINDS, read_node
+from hyphae.store.events import record_event
+from hyphae.store.identity import shorten
+from hyphae.store.layout import KNOWLEDGE
+from hyphae.store.store import Store
+from hyphae.threads.sporulate import after_save
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.knowledge.results import Deleted, Neighbour, Shown, Stored
+    from hyphae.records import Record
+
+RELATION = re.compile(r"\s*([\w-]{1,40})\s*:\s*(\S.*?)\s*")
+MOST_NEIGHBOURS = 200
+
+
+def add_node(
+    store: Store,
+    *,
+    kind: str | None = None,
+    title: str | None = None,
+    body: str | None = None,
+    node_id: str | None = None,
+    tags: Sequence[str] | None = None,
+    relations: Sequence[str] = (),
+    unrelate: Sequence[str] = (),
+) -> Stored:
+    """Add a node, or with `node_id` change the given fields of one. Relations are `TYPE:ID`, and are added."""
+    fields = _checked_fields(kind, title, body, tags, is_new=node_id is None)
+    added, removed = list(map(_split_relation, relations)), list(map(_split_relation, unrelate))
+    needs_graph = node_id is not None or bool(added)
+    registry = Registry(reachable_stores(store) if needs_graph else [store])
+    project = registry.scope.required()
+    with store.lock:
+        node: Record = {"id": new_id(store), "kind": "fact", "body": "", "relations": []}
+        file, latest, resolved = "", 0, []
+        if needs_graph:
+            with Graph(registry.stores) as graph:
+                resolved = [f"{relation}:{_target_id(graph, registry, target)}" for relation, target in added]
+                if node_id is not None:
+                    newest = graph.find(node_id)
+                    file, data = read_version(_own_copy(graph, newest))
+                    node, latest = read_node(data, file), newest.time
+        if file:
+            check_replaceable(store, file, node["id"])
+        node |= fields
+        node["relations"] = list(dict.fromkeys(_without(node["relations"], removed) + resolved))
+        node["project"] = node.get("project") or project.id
+        stored = save_node(store, node, file, later_than=latest)
+        registry.scope.note_presence(project)
+        adopt_orphans(store)
+    after_save(store)
+    return stored
+
+
+def show_node(store: Store, node_id: str) -> Shown:
+    registry = Registry(reachable_stores(store))
+    with Graph(registry.stores) as graph:
+        node = graph.find(node_id)
+        relations: list[Neighbour] = []
+        for relation, target in graph.edges_from(node):
+            if other := graph.get(target):
+                relations.append({"relation": relation, "id": target, "title": other.title})
+            elif target in registry.projects:
+                relations.append({"relation": relation, "id": target, "title": registry.name_of(target)})
+        referring = graph.edges_to(node.id, MOST_NEIGHBOURS)
+    return {
+        "status": "found",
+        "id": node.id,
+        "kind": node.kind,
+        "title": node.title,
+        "body": node.body,
+        "tags": node.tags,
+        "relations": relations,
+        "referenced_by": [
+            {"relation": relation, "id": other.id, "title": other.title} for relation, other in referring
+        ],
+        "project": node.project,
+        "project_name": registry.name_of(node.project),
+        "timestamp": node.timestamp,
+        "machine": node.machine,
+        "author": node.author,
+        "session_id": node.session_id,
+        "store": store_name(node.store),
+    }
+
+
+def delete_node(store: Store, node_id: str) -> Deleted:
+    """Relations to it stay in other nodes' files, and no answer shows them."""
+    stores = reachable_stores(store)
+    with store.lock:
+        state_folder = store.state.path(KNOWLEDGE)
+        with Graph(stores) as graph:
+            newest = graph.find(node_id)
+            node = _own_copy(graph, newest)
+            file, data = read_version(node)
+            here = node.names_in(f"{store.content_folder}/{KNOWLEDGE}")
+            on_state_ref = node.names_in(state_folder)
+        journal_of(store).add(node.id, data, [file, node.time])
+        record_deletion(store, node.id, newest.time)
+        for name in here:
+            store.write(f"{KNOWLEDGE}/{name}", None)
+        for name in on_state_ref:
+            store.state.write(f"{KNOWLEDGE}/{name}", None)
+        record_event(store, "knowledge", node=node.id, change="deleted")
+        adopt_orphans(store)
+    after_save(store)
+    return {"status": "deleted", "id": node.id, "title": node.title}
+
+
+def _checked_fields(
+    kind: str | None, title: str | None, body: str | None, tags: Sequence[str] | None, *, is_new: bool
+) -> Record:
+    fields: Record = {}
+    if kind is not None:
+        fields["kind"] = kind.strip().lower().removesuffix("_summary")
+        if fields["kind"] not in KINDS:
+            raise UsageError(f"'{kind}' is not a kind of node.", f"Choose from: {', '.join(KINDS)}.")
+    if title is not None or is_new:
+        fields["title"] = " ".join(shorten(title or "").split())
+        if not fields["title"]:
+            raise UsageError("A node needs a title.", 'Add --title "what was learned".')
+    if body is not None:
+        fields["body"] = shorten(body.replace("\r\n", "\n"))
+    if tags is not None:
+        fields["tags"] = clean_tags(map(shorten, tags))
+    return fields
+
+
+def _split_relation(text: str) -> tuple[str, str]:
+    if not (parts := RELATION.fullmatch(text[:300])):
+        raise UsageError(f"'{text[:80]}' is not a relation.", "Write TYPE:ID, such as supports:3f9a.")
+    return parts[1], parts[2]
+
+
+def _target_id(graph: Graph, registry: Registry, target: str) -> str:
+    if target in registry.projects:
+        return target
+    try:
+        return graph.find(target).id
+    except NotFoundError as error:
+        raise NotFoundError(f"{error.message} Nothing was saved.", error.hint, **error.details) from None
+
+
+def _without(relations: list[str], removed: list[tuple[str, str]]) -> list[str]:
+    for kind, target in removed:
+        fitting = [relation for relation in relations if relation.startswith(f"{kind}:{target}")]
+        if len(fitting) != 1:
+            raise HyphaeError(
+                f"'{kind}:{target}' fits {len(fitting)} of this node's relations.",
+                f"It has: {', '.join(relations[:20]) or 'none'}.",
+            )
+        relations = [relation for relation in relations if relation not in fitting]
+    return relations
+
+
+def _own_copy(graph: Graph, node: Node) -> Node:
+    for copy in graph.copies(node.id):
+        if copy.store is graph.store:
+            return copy
+    raise HyphaeError(
+        f"The node {node.id} belongs to the store in {store_name(node.store)}, and is never copied into another.",
+        "Run the command there.",
+    )

@@ -1,0 +1,55 @@
+"""What to do at each point of a session, before the state of the work is taken into account."""
+
+LOW, MEDIUM, HIGH = RISKS = ("low", "medium", "high")
+
+# For each scope: its risk when all is quiet, its steps, and the MCP tools that they use.
+PLAYBOOKS: dict[str, tuple[str, list[str], list[str]]] = {
+    "session_start": (
+        LOW,
+        [
+            "See what is open (primordia), and resume the thread that the user means (germinate).",
+            "Read what is known about this project (intelligence_get_context).",
+            "Check that saved notes still hold before acting on them.",
+        ],
+        ["primordia", "germinate", "intelligence_get_context", "session_list"],
+    ),
+    "file_write": (
+        LOW,
+        [
+            "Search for facts and patterns about the files that will change (intelligence_search).",
+            "Read each file just before editing it, and leave changes that are not yours as they are.",
+            "Save each decision with its reason (sporulate).",
+        ],
+        ["intelligence_search", "session_list", "sporulate"],
+    ),
+    "test_run": (
+        LOW,
+        [
+            "Search for how this project's tests are run, and for known flaky ones (intelligence_search).",
+            "Run the tests nearest to the change first, then all.",
+            "Store the cause of a failure that took time to find (intelligence_upsert).",
+        ],
+        ["intelligence_search", "intelligence_upsert"],
+    ),
+    "close_session": (
+        LOW,
+        [
+            "Store what should outlive this thread as facts or patterns (intelligence_upsert).",
+            "Save unfinished work with its next steps (sporulate); close finished work with a summary (senescence).",
+            "Leave a reminder for what must be checked later (scheduled_prompts).",
+            "Take a snapshot (fruit), and tell the user that it travels with their next git push.",
+        ],
+        ["intelligence_upsert", "sporulate", "senescence", "scheduled_prompts", "fruit"],
+    ),
+    "multi_agent": (
+        MEDIUM,
+        [
+            "See who else is at work, where and on which thread (session_list).",
+            "Take a thread of your own (sporulate), and a work tree of your own (git worktree add).",
+            "Commit only your own paths. Never stash, reset or switch branches in a shared work tree.",
+            "Share what you learn at once (intelligence_upsert): other work trees read it without a push.",
+        ],
+        ["session_list", "primordia", "sporulate", "intelligence_upsert"],
+    ),
+}
+SCOPES = tuple(PLAYBOOKS)
