@@ -212,6 +212,12 @@ class RepoOutcomes(Result):
     results: list[RepoOutcome]
 
 
+class Synced(RepoOutcomes):
+    dry_run: bool
+    warnings: list[str]
+    announcement: str
+
+
 class Applied(Result):
     patch: str
     target: str

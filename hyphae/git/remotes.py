@@ -9,7 +9,14 @@ NETWORK_SECONDS = 30
 NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}
 SENT, BEHIND, REFUSED, FAILED = "sent", "behind", "refused", "failed"
 # How a remote words a push that lost a race after both sides had agreed on the old value.
-RACE_REASONS = ("lock", "failed to update ref", "incorrect old value", "already exists", "stale")
+RACE_REASONS = (
+    "cannot lock",
+    "failed to lock",
+    "failed to update ref",
+    "incorrect old value",
+    "already exists",
+    "stale",
+)
 
 
 def state_remote(repo: Repo) -> str:
@@ -70,11 +77,10 @@ def _match(pattern: str, ref: str) -> str | None:
     return ref[len(before) : len(ref) - len(after)] if ref.startswith(before) and ref.endswith(after) else None
 
 
-def fetch(
-    repo: Repo, remote: str, *refspecs: str, terminal: bool = False, timeout: float = NETWORK_SECONDS
-) -> Result:
+def fetch(repo: Repo, remote: str, *refspecs: str, terminal: bool = False, timeout: float = NETWORK_SECONDS) -> Result:
     """Fetch quietly. FETCH_HEAD stays as it is, since the user's own pull may be about to read it."""
-    options = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+    options: tuple[str, ...] = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+    options += ("--no-tags", "--no-prune", "--refmap=") if refspecs else ()
     env = None if terminal else NO_PROMPT
     result = repo.run("fetch", *options, "--", remote, *refspecs, env=env, terminal=terminal, timeout=timeout)
     repo.moved()

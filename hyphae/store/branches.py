@@ -24,12 +24,14 @@ def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list
     if all(commit == repo.head for commit in tips.values()) and not repo.is_sparse:
         return {}
     section = f"branches-{folders[0]}"
-    old_trees, old_diffs = store.cache.load(section) or ({}, {})
+    old_trees, old_diffs = store.cache.load(section, ({}, {}))
     commits = {*tips.values(), repo.head} - {""}
     unknown = [commit for commit in commits if commit not in old_trees]
     trees = {commit: old_trees[commit] for commit in commits if commit in old_trees}
     described = objects.describe(repo, [f"{commit}:{STORE}" for commit in unknown])
-    trees.update({commit: tree if kind == "tree" else "" for commit, (tree, kind, _) in zip(unknown, described, strict=True)})
+    trees.update(
+        {commit: tree if kind == "tree" else "" for commit, (tree, kind, _) in zip(unknown, described, strict=True)}
+    )
 
     ours = ("" if repo.is_sparse else trees.get(repo.head)) or objects.empty_tree(repo)
     refs_of: dict[str, list[str]] = {}
@@ -39,7 +41,9 @@ def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list
     diffs = {(ours, tree): old_diffs.get((ours, tree)) for tree in refs_of}
     missing = [pair for pair, diff in diffs.items() if diff is None]
     for pair, diff in zip(missing, objects.diff_trees(repo, missing, "--diff-filter=AMT", "--", *folders), strict=True):
-        diffs[pair] = [(path, blob) for path, (_, blob) in diff.items() if blob and is_content(path) and "/." not in path]
+        diffs[pair] = [
+            (path, blob) for path, (_, blob) in diff.items() if blob and is_content(path) and "/." not in path
+        ]
     if unknown or missing:
         store.cache.save(section, (trees, diffs))
 
@@ -55,7 +59,7 @@ def unmerged(store: Store, refs: set[str]) -> set[str]:
     repo, tips = store.repo, store.repo.refs()
     if not repo.head:
         return refs
-    head, merged = store.cache.load("merged") or ("", {})
+    head, merged = store.cache.load("merged", ("", {}))
     merged = merged if head == repo.head else {}
     if unknown := [ref for ref in refs if ref in tips and tips[ref] not in merged]:
         listed = repo.run("for-each-ref", "--format=%(objectname)", "--merged", repo.head, *unknown).text.split()

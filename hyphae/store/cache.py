@@ -27,16 +27,16 @@ class Cache:
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
-    def load(self, section: str) -> Any:
-        """What was saved under this name; None if it is missing, damaged or from another version."""
+    def load(self, section: str, default: Any = None) -> Any:
+        """What was saved under this name; `default` if it is missing, damaged or from another version."""
         try:
             with open(self._path(section), "rb") as file:
                 stamp, checksum, body = file.readline(), file.read(4), file.read()
-            return marshal.loads(body) if stamp == STAMP and checksum == _checksum(body) else None
+            return marshal.loads(body) if stamp == STAMP and checksum == _checksum(body) else default
         except (OSError, ValueError, EOFError, TypeError):
-            return None
+            return default
 
-    def save(self, section: str, value: object) -> None:
+    def save(self, section: str, value: Any) -> None:
         body = marshal.dumps(value)
         try:
             write_file(self._path(section), STAMP + _checksum(body) + body, durable=False)
@@ -56,7 +56,7 @@ class Cache:
             cause = "it is a symlink, which hyphae never follows" if os.path.islink(folder) else error.strerror
             return {}, {} if isinstance(error, FileNotFoundError) else {"": RecordError(cause or "it is no folder")}
         section = section_for(kind, folder)
-        cached_folder, old = self.load(section) or (folder, {})
+        cached_folder, old = self.load(section, (folder, {}))
         old = old if cached_folder == folder else {}
         new, errors = {}, {}
         try:

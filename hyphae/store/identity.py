@@ -62,7 +62,9 @@ def shorten(text: str) -> str:
         before, *pieces = text.split(spelling)
         for piece in pieces:
             starts_path = before.endswith("file://") or not (before[-1:].isalnum() or before[-1:] in tuple("/.~_-"))
-            ends_name = not (piece[:1].isalnum() or piece[:1] in tuple("_-") or (piece[:1] == "." and piece[1:2].isalnum()))
+            ends_name = not (
+                piece[:1].isalnum() or piece[:1] in tuple("_-") or (piece[:1] == "." and piece[1:2].isalnum())
+            )
             before += ("~" if starts_path and ends_name else spelling) + piece
         text = before
     return text

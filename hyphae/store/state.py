@@ -124,7 +124,9 @@ class StateFolder:
             for name in batch:
                 old, new = diff[name]
                 if new and new not in blobs:
-                    raise HyphaeError("This clone lacks part of the state ref.", "Run, when online: git hyphae germinate")
+                    raise HyphaeError(
+                        "This clone lacks part of the state ref.", "Run, when online: git hyphae germinate"
+                    )
                 try:
                     if new and blobs[new] is None:
                         raise RecordError(f"it is over the limit of {_limit(name) // MIB} MiB")

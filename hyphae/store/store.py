@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from hyphae.results import Problem
 
+PREFIX = "🌿 [hyphae]"
 IGNORE_RULES = [f"/{STORE}/{FRUIT}", f"/{STORE}/{TAG}", f"/{STORE}/{PATCHES}/", f"/{STORE}/**/.hyphae-*.tmp"]
 
 
@@ -43,6 +44,8 @@ class Store:
         self.unrefreshed_state = StateFolder(repo, self.private, self.lock, self.machine_id)
         self.problems: list[Problem] = []
         self.notices: list[str] = []
+        self._routine: set[str] = set()
+        self._shown: set[str] = set()
         self.terminal = False  # whether git may prompt for credentials or a signature
         self.host_session = ""  # the agent host's session id, where a front end knows it
         self.via = "cli"  # what events are attributed to
@@ -127,9 +130,22 @@ class Store:
         if problem not in self.problems:
             self.problems.append(problem)
 
-    def notify(self, message: str) -> None:
+    def notify(self, message: str, *, routine: bool = False) -> None:
+        """Tell the user something. A `routine` notice is no warning, and `--quiet` drops it."""
         if message not in self.notices:
             self.notices.append(message)
+        if routine:
+            self._routine.add(message)
+
+    def drain(self, *, routine: bool = True) -> list[str]:
+        """The problems and notices that have not been shown yet, as lines for stderr."""
+        named = [
+            f"{problem['file']}{f':{line}' if (line := problem['line']) else ''} cannot be read: {problem['cause']}"
+            for problem in self.problems
+        ]
+        messages = [text for text in named + self.notices if text not in self._shown]
+        self._shown.update(messages)
+        return [f"{PREFIX} {text}" for text in messages if routine or text not in self._routine]
 
     def display(self, path: str) -> str:
         inside = not self.is_home and path.startswith(self.repo.root + "/")

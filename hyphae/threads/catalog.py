@@ -1,0 +1,153 @@
+"""Every thread of a store, wherever its versions are. The newest version decides whether a thread is open."""
+
+from __future__ import annotations
+
+from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.records.names import name_key
+from hyphae.store.files import MIB, read_file
+from hyphae.store.layout import ACTIVE, HISTORY
+from hyphae.store.store import Store
+from hyphae.threads import sources
+from hyphae.threads.version import Version
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from hyphae.records import Record
+
+# A capsule that someone typed with no time sorts last, but no old closing of its name hides it.
+UNDATED = 1 << 62
+
+
+class Catalog:
+    def __init__(self, store: Store, *names: str) -> None:
+        """Finds the open threads, and all versions of those that are named."""
+        self.store = store
+        self.here = store.content_folder
+        self.folders = store.folders()
+        self._on_branches = sources.on_branches(store)
+        found = [version for folder in self.folders for version in sources.in_folder(store, folder, ACTIVE)]
+        found += self._on_branches
+        keys = {version.key for version in found} | set(map(name_key, names))
+        found += [version for folder in self.folders for version in sources.deciding_history(store, folder, keys)]
+        self.versions = self._group(found)
+        self._drop_deleted()
+
+    def open_threads(self) -> list[Version]:
+        """The newest version of each, newest first."""
+        return _newest_first(versions[0] for versions in self.versions.values() if versions[0].is_open)
+
+    def closings(self) -> list[Version]:
+        """Every closing on record, latest first. This reads the whole history."""
+        found = [version for folder in self.folders for version in sources.in_folder(self.store, folder, HISTORY)]
+        found += [version for version in self._on_branches if version.closed_at]
+        distinct = {(version.key, version.closed_at): version for version in reversed(found)}
+        return sorted(distinct.values(), key=lambda version: (-version.closed_at, version.key))
+
+    def named(self, name: str) -> list[Version]:
+        """A thread's versions, newest first. A closed thread's name must have been given to the constructor."""
+        return self.versions.get(name_key(name), [])
+
+    def writable(self, name: str) -> list[Version]:
+        """Those of `named` that an update replaces: the ones in this work tree, checked out or not."""
+        versions = self.named(name)
+        here = [version for version in versions if version.folder == self.here]
+        if self.store.repo.is_sparse and not self.store.is_side:
+            files = {version.file for version in here}
+            here += [version for version in versions if "HEAD" in version.refs and version.file not in files]
+        return sorted(here, key=self._rank)
+
+    def find(self, name: str, *, prefix: bool = False) -> Version:
+        """The newest version of the thread with this name, or of the one open thread whose name starts so."""
+        if versions := self.named(name):
+            return versions[0]
+        key = name_key(name)
+        starting = [version for version in self.open_threads() if prefix and key and version.key.startswith(key)]
+        if len(starting) > 1:
+            names = [version.name for version in starting[:10]]
+            raise HyphaeError(
+                f"'{name}' fits several threads: {', '.join(names)}.", "Type more of it.", candidates=names
+            )
+        if not starting:
+            raise self.not_found(name)
+        return starting[0]
+
+    def not_found(self, name: str) -> HyphaeError:
+        import difflib
+
+        from hyphae.records.names import name_from_file
+
+        key = name_key(name)
+        for problem in self.store.problems:
+            if name_key(name_from_file(problem["file"].rpartition("/")[2])) == key:
+                return unreadable(problem["file"], RecordError(problem["cause"], problem["line"]))
+        names = {version.key: version.name for version in (*self.closings()[:1000], *self.open_threads())}
+        close = difflib.get_close_matches(key, names, n=3) or [other for other in names if key and key in other][:3]
+        near = [names[other] for other in close]
+        hint = f"Did you mean '{near[0]}'?" if near else "To see the open ones: git hyphae primordia"
+        return NotFoundError(f"There is no thread named '{name}'.", hint, thread=name, suggestions=near)
+
+    def read(self, version: Version) -> Record:
+        from hyphae.records.capsule import read_capsule
+
+        try:
+            return read_capsule(self.content(version), version.file.rpartition("/")[2])
+        except RecordError as error:
+            raise unreadable(self.store.display(f"{version.folder}/{version.file}"), error) from None
+
+    def content(self, version: Version) -> bytes:
+        if version.blob:
+            from hyphae.git.library import ObjectReader
+
+            data = ObjectReader(self.store.repo).read([version.blob], MIB).get(version.blob)
+        else:
+            data = read_file(f"{version.folder}/{version.file}")
+        if data is None:
+            raise HyphaeError(f"The thread '{version.name}' changed while it was being read.", "Try again.")
+        return data
+
+    def read_merged(self, versions: list[Version]) -> Record:
+        """One capsule with the words of all: two files may hold one thread, as `Retry.yaml` and `retry.yml` do."""
+        capsule = self.read(versions[0])
+        for twin in versions[1:]:
+            from hyphae.records.merge import merge_records
+
+            capsule = merge_records(None, capsule, self.read(twin))
+        return capsule
+
+    def _group(self, found: list[Version]) -> dict[str, list[Version]]:
+        grouped: dict[str, list[Version]] = {}
+        for version in found:
+            grouped.setdefault(version.key, []).append(version)
+        for versions in grouped.values():
+            if len(versions) > 1:
+                versions.sort(key=self._rank)
+        return grouped
+
+    def _rank(self, version: Version) -> tuple[int, bool, bool, bool, str, str]:
+        time = version.time or (UNDATED if version.folder == self.here else 0)
+        return (-time, version.is_open, version.folder != self.here, not version.folder, version.stamp, version.file)
+
+    def _drop_deleted(self) -> None:
+        """A capsule that only merged branches still hold was deleted on purpose."""
+        suspects = {
+            key: {ref for version in versions for ref in version.refs}
+            for key, versions in self.versions.items()
+            if versions[0].blob and versions[0].is_open and all(version.blob for version in versions)
+        }
+        if suspects and not self.store.is_side:
+            from hyphae.store.branches import unmerged
+
+            live = unmerged(self.store, set().union(*suspects.values()))
+            for key, refs in suspects.items():
+                if not refs & live:
+                    del self.versions[key]
+
+
+def unreadable(file: str, error: RecordError) -> HyphaeError:
+    return HyphaeError(f"{file} cannot be read ({error}).", "Mend or move it: hyphae never overwrites such a file.")
+
+
+def _newest_first(versions: Iterable[Version]) -> list[Version]:
+    return sorted(versions, key=lambda version: (-version.written_at, version.key))

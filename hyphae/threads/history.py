@@ -1,0 +1,130 @@
+"""log and restore: a thread's past versions, from the journal and from git history."""
+
+from __future__ import annotations
+
+from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.records import COMMENTS
+from hyphae.records.capsule import TEXT_FIELDS, read_capsule
+from hyphae.records.names import file_stem, name_key
+from hyphae.records.times import parse_time
+from hyphae.records.version import require_writable
+from hyphae.store.files import MIB
+from hyphae.store.journal import Journal
+from hyphae.store.layout import ACTIVE, HISTORY, STORE
+from hyphae.store.store import Store
+from hyphae.threads.catalog import Catalog
+from hyphae.threads.sporulate import after_save
+from hyphae.threads.writing import next_time, write_closed, write_open
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.records import Record
+    from hyphae.results import Restored, ThreadVersion, Versions
+
+MOST_COMMITS = 500
+
+
+def log(store: Store, name: str) -> Versions:
+    catalog = Catalog(store, name)
+    found = [(data, "journal") for data in Journal(store.private, "threads").versions(name_key(name))]
+    found += [(catalog.content(version), "file") for version in catalog.named(name) if version.folder]
+    found += _in_git_history(store, catalog, name)
+    versions: dict[tuple[str, ...], ThreadVersion] = {}
+    for data, source in found:
+        if capsule := _read_as(name, data):
+            identity = tuple(capsule.get(field, "") for field in ("timestamp", "completed_at", *TEXT_FIELDS))
+            sources = versions.setdefault(identity, _describe(capsule))["sources"]
+            sources += [] if source in sources else [source]
+    if not versions:
+        raise catalog.not_found(name)
+    newest_first = sorted(versions.values(), key=lambda version: -parse_time(version["timestamp"]))
+    return {"status": "versions", "thread": newest_first[0]["capsule"]["thread_name"], "versions": newest_first}
+
+
+def restore(store: Store, name: str, number: int | None = None) -> Restored:
+    """Bring back the last save of this clone, or the version with this number in `log`."""
+    with store.lock:
+        catalog = Catalog(store, name)
+        capsule = _chosen(store, name, number)
+        require_writable(capsule, f"the thread '{name}'")
+        is_closed, here = _is_closed(capsule), catalog.writable(name)
+        if here and here[0].folder and _without_comments(catalog.read(here[0])) == _without_comments(capsule):
+            path = f"{here[0].folder}/{here[0].file}"
+            store.notify(f"'{here[0].name}' is as it was saved; nothing changed.")
+        else:
+            if here and here[0].time > _time_of(capsule) and number is None:
+                raise HyphaeError(
+                    f"This work tree has a newer version of '{name}' than the last one saved here.",
+                    "To go back all the same, pick one from git hyphae log and pass --version N.",
+                )
+            if number is not None:  # going back is a new save, or the newer versions would still outrank it
+                capsule["completed_at" if is_closed else "timestamp"] = next_time(catalog, name)
+            path = (write_closed if is_closed else write_open)(store, catalog, capsule)
+    after_save(store)
+    return {"status": "restored", "thread": capsule["thread_name"], "timestamp": capsule["timestamp"], "path": path}
+
+
+def last_saved(store: Store, name: str) -> Record | None:
+    saves = Journal(store.private, "threads").versions(name_key(name))
+    return next((capsule for data in saves if (capsule := _read_as(name, data))), None)
+
+
+def _chosen(store: Store, name: str, number: int | None) -> Record:
+    if number is None and (saved := last_saved(store, name)):
+        return saved
+    versions = log(store, name)["versions"]
+    if not 1 <= (number or 1) <= len(versions):
+        raise NotFoundError(f"'{name}' has {len(versions)} version(s).", "To see them: git hyphae log", thread=name)
+    return versions[(number or 1) - 1]["capsule"]
+
+
+def _in_git_history(store: Store, catalog: Catalog, name: str) -> list[tuple[bytes, str]]:
+    from hyphae.git.library import ObjectReader
+
+    stem = "".join(f"\\{char}" if char in "*?[]\\" else char for char in file_stem(name))
+    patterns = [f"{ACTIVE}/{stem}.y*ml", f"{HISTORY}/{stem}.y*ml", f"{HISTORY}/{stem}--closed-*"]
+    paths = [f":(icase){top}{pattern}" for top in (f"{STORE}/", "") for pattern in patterns]
+    paths += [f":(literal){STORE}/{version.file}" for version in catalog.named(name)]
+    options = ("--all", "--full-history", "-m", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature")
+    logged = store.repo.run("log", *options, f"--max-count={MOST_COMMITS}", "--format=%h", "--", *paths)
+    commit, commit_of = "", {}
+    for line in logged.text.split("\n"):
+        if not line.startswith(":"):
+            commit = line.partition(" ")[0] or commit
+        elif (blob := line.split(" ")[3]).strip("0"):
+            commit_of[blob] = commit  # the oldest commit that has it wins
+    blobs = ObjectReader(store.repo).read(list(commit_of), MIB) if commit_of else {}
+    return [(data, commit_of[blob]) for blob, data in blobs.items() if data]
+
+
+def _read_as(name: str, data: bytes) -> Record | None:
+    try:
+        capsule = read_capsule(data, f"{file_stem(name)}.yaml")
+    except RecordError:
+        return None
+    return capsule if name_key(capsule["thread_name"]) == name_key(name) else None
+
+
+def _describe(capsule: Record) -> ThreadVersion:
+    closed = _is_closed(capsule)
+    return {
+        "timestamp": capsule["completed_at" if closed else "timestamp"],
+        "machine": (closed and capsule.get("completed_on")) or capsule["machine"],
+        "author": capsule.get("author", ""),
+        "task": capsule["task"],
+        "closed": closed,
+        "sources": [],
+        "capsule": _without_comments(capsule),
+    }
+
+
+def _is_closed(capsule: Record) -> bool:
+    return bool(capsule.get("completed_at")) and parse_time(capsule["completed_at"]) >= parse_time(capsule["timestamp"])
+
+
+def _time_of(capsule: Record) -> int:
+    return max(parse_time(capsule["timestamp"]), parse_time(capsule.get("completed_at", "")))
+
+
+def _without_comments(capsule: Record) -> Record:
+    return {key: value for key, value in capsule.items() if key != COMMENTS}

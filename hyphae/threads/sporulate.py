@@ -1,0 +1,163 @@
+"""sporulate: save a thread."""
+
+from __future__ import annotations
+
+from hyphae.errors import HyphaeError
+from hyphae.records.capsule import TEXT_FIELDS
+from hyphae.records.names import check_name, name_key
+from hyphae.records.secrets import has_secret, redact_fields
+from hyphae.records.version import require_writable
+from hyphae.store.events import record_event
+from hyphae.store.identity import shorten
+from hyphae.store.project import project_id, project_name
+from hyphae.store.sessions import note_thread, session_id
+from hyphae.store.store import Store
+from hyphae.threads.catalog import Catalog
+from hyphae.threads.writing import next_time, write_open
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from hyphae.records import Record
+    from hyphae.results import Sporulated
+
+CLOSING_FIELDS = ("completed_at", "completed_on", "completion_summary")
+BOOKKEEPING = (
+    "thread_name", "timestamp", "machine", "session_id", "branch", "commit", "author", "project", "project_name",
+    "created_at", "format_version", *CLOSING_FIELDS,
+)  # fmt: skip
+
+
+def sporulate(
+    store: Store, name: str | None, fields: Mapping[str, Any], *, append: bool = False, reopen: bool = False
+) -> Sporulated:
+    """Change only the given fields. An empty value clears one; with `append`, text is added as new lines."""
+    with store.lock:
+        name = default_name(store) if name is None else check_name(name)
+        if has_secret(name):
+            raise HyphaeError("That name looks like a secret, and names travel as they are.", "Choose another.")
+        catalog = Catalog(store, name)
+        capsule = starting_point(catalog, name, reopen=reopen)
+        is_new = not capsule
+        require_writable(capsule, f"the thread '{name}'")
+        _apply(store, capsule, fields, append)
+        if not capsule.get("task", "").strip() and (is_new or "task" in fields):
+            raise _needs_task(catalog, name)
+        redacted = redact_fields(capsule)
+        capsule.setdefault("thread_name", name)
+        _stamp(store, capsule, next_time(catalog, name))
+        path = write_open(store, catalog, capsule)
+        if is_new:
+            record_event(store, "begun", thread=name)
+        note_thread(store, capsule["thread_name"])
+    after_save(store)
+    return {
+        "status": "sporulated",
+        "thread": capsule["thread_name"],
+        "machine": store.machine,
+        "timestamp": capsule["timestamp"],
+        "path": path,
+        "redacted": redacted,
+    }
+
+
+def starting_point(catalog: Catalog, name: str, *, reopen: bool = False) -> Record:
+    """This work tree's version, so that git's later merge drops nothing; else the newest. Empty for a fresh start."""
+    versions, here = catalog.named(name), catalog.writable(name)
+    if here and here[0].is_open:
+        last_closing = max(version.closed_at for version in here)
+        capsule = catalog.read_merged([v for v in here if v.is_open and not 0 < v.time < last_closing])
+    elif versions and (versions[0].is_open or reopen):
+        capsule = catalog.read(versions[0])
+    elif reopen:
+        raise catalog.not_found(name)
+    else:
+        return {}
+    return {key: value for key, value in capsule.items() if key not in CLOSING_FIELDS}
+
+
+def default_name(store: Store) -> str:
+    """The open thread of this project and branch, else a name made of the two."""
+    if not store.here:
+        raise HyphaeError("Outside a project a thread needs a name.", "Run: git hyphae sporulate NAME --task ...")
+    branch, project = store.here.branch(), project_id(store.here)
+    made_up = "-".join(filter(None, (project_name(store.here), branch.replace("/", "-"))))[:100]
+    names = [
+        version.name
+        for version in Catalog(store).open_threads()
+        if version.branch == branch
+        and (version.project == project or not store.is_home)
+        and not store.is_other_author(version.author)
+    ]
+    if len(names) > 1 and name_key(made_up) not in map(name_key, names):
+        raise HyphaeError(f"This branch has several threads: {', '.join(names[:10])}.", "Name one.", candidates=names)
+    return names[0] if len(names) == 1 else check_name(made_up)
+
+
+def after_save(store: Store) -> None:
+    """Commit at once for those who asked; warn those whose next pull an uncommitted capsule would stop."""
+    repo = store.repo
+    if store.is_side:
+        return
+    if repo.config.flag("hyphae.commitonsave"):
+        from hyphae.workspace.commit import commit_now
+
+        commit_now(store)
+    elif not store.is_home and not repo.head:
+        store.notify("This repo has no commit yet. The thread will travel with your first push.")
+    elif not store.is_home:
+        from hyphae.git.remotes import pull_rebases
+
+        if pull_rebases(repo, repo.branch()):
+            store.notify(
+                "Your pulls rebase, and an uncommitted capsule can stop one. Use git hyphae sync, "
+                "or run: git config hyphae.commitOnSave true"
+            )
+
+
+def _apply(store: Store, capsule: Record, fields: Mapping[str, Any], append: bool) -> None:
+    for field, value in fields.items():
+        if field in BOOKKEEPING:
+            continue
+        if isinstance(value, str):
+            value = value.replace("\r\n", "\n")
+            if field == "relevant_files" and store.here:
+                value = value.replace(store.here.root + "/", "")  # so that they mean the same in another clone
+            value = shorten(value)
+            if append and isinstance(old := capsule.get(field), str) and old:
+                value = f"{old.removesuffix(chr(10))}\n{value}" if value else old
+        if value == "" and field not in TEXT_FIELDS:
+            capsule.pop(field, None)
+        else:
+            capsule[field] = value
+
+
+def _stamp(store: Store, capsule: Record, timestamp: str) -> None:
+    capsule["created_at"] = capsule.get("created_at") or capsule.get("timestamp") or timestamp
+    capsule.update(timestamp=timestamp, machine=store.machine, session_id=session_id(store), author=store.author)
+    if not store.here:
+        return
+    project = project_id(store.here)
+    # In a home store, a note added from another project does not move the thread there.
+    if (
+        not store.is_home
+        or capsule.get("project", project) == project
+        or capsule.get("project_name") == project_name(store.here)
+    ):
+        capsule.update(branch=store.here.branch(), commit=store.here.head)
+        capsule.update(project=project, project_name=project_name(store.here))
+
+
+def _needs_task(catalog: Catalog, name: str) -> HyphaeError:
+    versions = catalog.named(name)
+    if versions and not versions[0].is_open:
+        return HyphaeError(f"'{name}' is closed.", "Add --reopen to go on with it, or --task to start afresh.")
+    if versions:
+        return HyphaeError("A thread's task cannot be empty.", "Give --task a new text, or leave it out.")
+    missing = catalog.not_found(name)
+    if missing.status != "not_found":
+        return missing
+    near = f" {missing.hint}" if missing.details["suggestions"] else ""
+    return HyphaeError(f"'{name}' is a new thread, and needs a task.", f'Add --task "what you are doing".{near}')

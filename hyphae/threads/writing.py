@@ -1,0 +1,92 @@
+"""Put a capsule in its file. Callers hold the store's lock."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError, RecordError
+from hyphae.records.capsule import read_capsule, write_capsule
+from hyphae.records.names import file_stem, name_from_file, name_key
+from hyphae.records.times import format_time, now, parse_time
+from hyphae.store.files import list_folder
+from hyphae.store.journal import Journal
+from hyphae.store.layout import ACTIVE, HISTORY, KEEP, is_content
+from hyphae.store.store import Store
+from hyphae.threads import sources
+from hyphae.threads.catalog import Catalog, unreadable
+from hyphae.threads.version import Version, summarise
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.records import Record
+
+
+def next_time(catalog: Catalog, name: str) -> str:
+    """Later than every version of the thread, whatever the clocks say."""
+    saved = Journal(catalog.store.private, "threads").latest().get(name_key(name), ["", 0])[1]
+    return format_time(max(now(), int(saved) + 1, *(version.time + 1 for version in catalog.named(name))))
+
+
+def write_open(store: Store, catalog: Catalog, capsule: Record) -> str:
+    name = capsule["thread_name"]
+    replaced = _active_here(catalog, name)
+    elsewhere = [version.file for version in catalog.named(name) if not version.closed_at]
+    file = replaced[0].file if replaced else _free_file(store, ACTIVE, name, elsewhere[:1])
+    return _write(store, catalog, capsule, file, replaced)
+
+
+def write_closed(store: Store, catalog: Catalog, capsule: Record) -> str:
+    name = capsule["thread_name"]
+    stamp = "".join(filter(str.isalnum, capsule["completed_at"][:19])) + "Z"
+    stamped = f"{HISTORY}/{file_stem(name)}--closed-{stamp}.yaml"
+    taken = {version.file for version in catalog.named(name)}
+    reused = any(version.closed_at for version in catalog.named(name))
+    file = stamped if reused else f"{HISTORY}/{file_stem(name)}.yaml"
+    suffix = 1
+    while file in taken or os.path.lexists(f"{store.content_folder}/{file}"):
+        file, suffix = (stamped if suffix == 1 else f"{stamped[:-5]}-{suffix}.yaml"), suffix + 1
+    path = _write(store, catalog, capsule, file, _active_here(catalog, name))
+    if not store.is_side and not os.path.lexists(f"{store.folder}/{KEEP}"):
+        store.write(KEEP, b"")
+    return path
+
+
+def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced: list[Version]) -> str:
+    try:
+        data = write_capsule(capsule)
+    except RecordError as error:
+        raise HyphaeError(f"Nothing was saved: {error}.", "Shorten the text, or name a file that holds it.") from None
+    key, is_open = name_key(capsule["thread_name"]), file.startswith(ACTIVE)
+    journal = Journal(store.private, "threads")
+    for version in replaced:
+        if version.folder:  # a file edited by hand was never journalled
+            journal.add(key, catalog.content(version))
+    path = store.write(file, data)
+    saved_at = parse_time(capsule["timestamp" if is_open else "completed_at"])
+    journal.add(key, data, [capsule["thread_name"], saved_at, is_open])
+    for version in replaced:
+        if version.file != file:
+            store.write(version.file, None)
+    # Bring the cache up to date now, so that the next hook need not import the parser.
+    known = {data: summarise(capsule, in_history=not is_open)}
+    sources.in_folder(store, store.content_folder, file.partition("/")[0], known)
+    return path
+
+
+def _active_here(catalog: Catalog, name: str) -> list[Version]:
+    return [version for version in catalog.writable(name) if not version.closed_at]
+
+
+def _free_file(store: Store, folder: str, name: str, preferred: list[str]) -> str:
+    """A file for a thread that has none here. One that another branch uses comes first, so that git merges the two."""
+    present = [other for other in list_folder(f"{store.content_folder}/{folder}") if is_content(f"{folder}/{other}")]
+    namesakes = [f"{folder}/{other}" for other in present if name_key(name_from_file(other)) == name_key(name)]
+    for file in namesakes:
+        try:
+            read_capsule(store.read(file) or b"", file.partition("/")[2])
+        except RecordError as error:
+            raise unreadable(store.display(f"{store.content_folder}/{file}"), error) from None
+    file = preferred[0] if preferred else f"{folder}/{file_stem(name)}.yaml"
+    if namesakes or os.path.lexists(f"{store.content_folder}/{file}"):  # it holds a thread of another name
+        file = f"{folder}/{file_stem(name)}-{os.urandom(2).hex()}.yaml"
+    return file

@@ -1,0 +1,50 @@
+"""Work on several repos at once."""
+
+from __future__ import annotations
+
+import time
+
+from hyphae.errors import HyphaeError, explain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import TypeVar
+
+    Item = TypeVar("Item")
+    Answer = TypeVar("Answer")
+
+MOST_AT_ONCE = 12
+
+
+def in_parallel(
+    work: Callable[[Item], Answer], items: Sequence[Item], seconds: float | None = None
+) -> list[Answer | HyphaeError]:
+    """The answer for each item, or its error. One that takes longer than `seconds` is left behind."""
+    answers: dict[int, Answer | HyphaeError] = {}
+
+    def attempt(position: int) -> None:
+        try:
+            answers[position] = work(items[position])
+        except Exception as error:
+            answers[position] = explain(error)
+
+    if len(items) == 1:
+        attempt(0)
+        return [answers[0]]
+    import threading
+
+    # Daemon threads, unlike a pool's, do not keep the process alive when a disk stalls.
+    running: list[tuple[threading.Thread, float]] = []
+    for position in range(len(items)):
+        while len(running) >= MOST_AT_ONCE:
+            running[0][0].join(0.005)
+            running = [
+                (t, began) for t, began in running if t.is_alive() and time.monotonic() - began < (seconds or 1e9)
+            ]
+        running.append((threading.Thread(target=attempt, args=(position,), daemon=True), time.monotonic()))
+        running[-1][0].start()
+    for thread, began in running:
+        thread.join(seconds and max(0, began + seconds - time.monotonic()))
+    stalled = HyphaeError(f"no answer within {seconds or 0:.0f} s")
+    return [answers.get(position, stalled) for position in range(len(items))]

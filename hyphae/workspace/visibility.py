@@ -1,0 +1,37 @@
+"""Say who can read what hyphae sends."""
+
+from __future__ import annotations
+
+from hyphae.git import remotes
+from hyphae.store.files import read_text, write_file
+from hyphae.store.identity import file_id, shorten
+from hyphae.store.layout import STORE
+from hyphae.store.store import Store
+
+
+def visibility(store: Store) -> str:
+    remote = remotes.state_remote(store.repo) or "the remote"
+    place = f"{remote} of {shorten(store.repo.root)}" if store.is_home else remote
+    return (
+        f"Visible to all who can read {place}: your threads and knowledge, this machine's name, "
+        "and its repos' paths, branches and names of changed files."
+    )
+
+
+def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after_push: bool = False) -> None:
+    """Once for each remote, when history that holds the store first goes somewhere else than the state does."""
+    repo, own = store.repo, remotes.state_remote(store.repo)
+    if store.is_home or not commits or remote == own or remote in remotes.push_urls(repo, own):
+        return
+    told = read_text(f"{store.private}/other-remotes")
+    if file_id(remote) in told.split():
+        return
+    already_there = [] if after_push or remote not in repo.config.remotes() else ["--not", f"--remotes={remote}"]
+    if repo.run("rev-list", "-1", *commits, *already_there, "--", STORE, timeout=5).out:
+        from hyphae.records.secrets import strip_credentials
+
+        store.notify(
+            f"This push takes history with {STORE}/ to {strip_credentials(remote)}: all who can read it can read your "
+            "threads. To keep new ones off your branches: git hyphae init --side"
+        )
+        write_file(f"{store.private}/other-remotes", f"{told}{file_id(remote)}\n", durable=False)
