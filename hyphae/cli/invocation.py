@@ -1,0 +1,104 @@
+"""What every command shares: its store, `--json` and `--quiet`, and how its result or failure is printed."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import click
+
+from hyphae.cli.terminal import emit, paint
+from hyphae.errors import HyphaeError, explain
+from hyphae.store.store import Store, open_store
+
+Reply = TypeVar("Reply", bound=Mapping[str, Any])
+
+
+class Invocation:
+    def __init__(self, *, as_json: bool = False, quiet: bool = False) -> None:
+        self.as_json, self.quiet = as_json, quiet
+        self.checks_hooks = True  # commands that set hooks up, or report on them, turn this off
+        self._store: Store | None = None
+
+    @property
+    def store(self) -> Store:
+        if self._store is None:
+            self.store = open_store()
+        assert self._store
+        return self._store
+
+    @store.setter
+    def store(self, store: Store) -> None:
+        self._store = store
+        store.terminal = sys.stdin is not None and sys.stdin.isatty()
+
+    def finish(
+        self, result: Reply, render: Callable[[Reply], str], *, failed: bool = False, read: bool = False
+    ) -> None:
+        """Print a result. `--quiet` drops its text, unless the command `failed` or the text is what was `read`."""
+        reply = self._with_notices(result)
+        if self.as_json:
+            _emit_json(reply)
+        elif (failed or read or not self.quiet) and (text := render(result)):
+            emit(text)
+        self.show_notices()
+        if failed:
+            raise click.exceptions.Exit(1)
+
+    def fail(self, error: HyphaeError) -> int:
+        self.checks_hooks = False
+        if self.as_json:
+            _emit_json(self._with_notices(error.reply()))
+        self.show_notices()
+        if not self.as_json:
+            emit(f"{paint('error:', 'red')} {error.message}", err=True)
+            if error.hint:
+                emit(f"{paint('hint:', 'yellow')} {error.hint}", err=True)
+        return error.exit_code
+
+    def show_notices(self) -> None:
+        """Even `--quiet` names a file that was not read and state that stays behind."""
+        if self._store:
+            for line in self._store.drain(routine=not self.quiet):
+                emit(line, err=True)
+
+    def _with_notices(self, result: Mapping[str, Any]) -> dict[str, Any]:
+        if self._store is None:
+            return dict(result)
+        if self.checks_hooks:
+            from hyphae.install.liveness import warn_if_not_live
+
+            warn_if_not_live(self._store)
+        return self._store.reply(result)
+
+
+def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--json` and `--quiet`, and an Invocation as its first argument."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @click.option("-q", "--quiet", is_flag=True, help="Print only what was asked for, warnings and errors.")
+    @functools.wraps(function)
+    def run(as_json: bool, quiet: bool, **arguments: Any) -> None:
+        invocation = Invocation(as_json=as_json, quiet=quiet)
+        try:
+            function(invocation, **arguments)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            if not isinstance(error, HyphaeError) and os.environ.get("HYPHAE_TRACE", "0") not in ("", "0"):
+                import traceback
+
+                emit(traceback.format_exc(), err=True)
+            raise click.exceptions.Exit(invocation.fail(explain(error))) from None
+
+    return run
+
+
+def _emit_json(reply: Mapping[str, Any]) -> None:
+    import json
+
+    # Escaped to ASCII, it is safe for every terminal and locale.
+    emit(json.dumps(reply, indent=2 if sys.stdout.isatty() else None))

@@ -1,0 +1,121 @@
+"""Text for a terminal or a pipe. All that is printed passes through `emit`, which defuses control characters."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TextIO
+
+from hyphae.records.text import printable
+
+STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "": "0"}
+# Stands for a style until `emit`. It is random, so that no pulled text can hold it.
+MARK = f"\ue000{os.urandom(4).hex()}"
+GAP = "  "
+NARROWEST_COLUMN = 8
+
+Cell = str | tuple[str, str]
+
+
+def emit(text: str, *, err: bool = False) -> None:
+    stream = sys.stderr if err else sys.stdout
+    text = printable(text)
+    if MARK in text:
+        coloured = uses_colour(stream)
+        for code in STYLES.values():
+            text = text.replace(f"{MARK}{code};", f"\x1b[{code}m" if coloured else "")
+    stream.write(text + "\n")
+    stream.flush()
+
+
+def paint(text: str, style: str) -> str:
+    return f"{MARK}{STYLES[style]};{text}{MARK}0;" if style and text else text
+
+
+def uses_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def is_interactive() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def columns() -> int | None:
+    """The width to keep to; None in a pipe, where nothing is cut."""
+    if os.environ.get("COLUMNS", "").isdecimal() and int(os.environ["COLUMNS"]):
+        return int(os.environ["COLUMNS"])
+    try:
+        return os.get_terminal_size(sys.stdout.fileno()).columns or 80
+    except (OSError, ValueError):
+        return None
+
+
+def width_of(text: str) -> int:
+    return len(text) if text.isascii() else sum(map(_char_width, text))
+
+
+def clip(text: str, width: int) -> str:
+    if width_of(text) <= width:
+        return text
+    kept, room = [], width - 1
+    for char in text:
+        if (room := room - _char_width(char)) < 0:
+            break
+        kept.append(char)
+    return "".join(kept) + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def wrap(text: str, indent: str = "", hanging: str | None = None) -> str:
+    """`text` broken at spaces to the terminal's width. Its own line breaks stay."""
+    limit, hanging = columns(), indent if hanging is None else hanging
+    lines: list[str] = []
+    for paragraph in printable(text).split("\n"):
+        line, *words = paragraph.split(" ") if limit else [paragraph]
+        line = (hanging if lines else indent) + line
+        for word in words:
+            if limit and width_of(line) + 1 + width_of(word) > limit:
+                lines.append(line)
+                line = hanging + word
+            else:
+                line += " " + word
+        lines.append(line)
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = (), indent: str = "") -> str:
+    """Aligned columns. A cell is text, or text and a style. At a terminal the widest columns give way."""
+    styled = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
+    cells = [[(header, "dim") for header in headers]] if headers else []
+    cells += [[(one_line(text), style) for text, style in row] for row in styled]
+    widths = [max(width_of(text) for text, _ in column) for column in zip(*cells, strict=True)]
+    if limit := columns():
+        widths = _narrowed(widths, limit - len(indent) - len(GAP) * (len(widths) - 1))
+    lines = []
+    for row in cells:
+        clipped = [(clip(text, width), style, width) for (text, style), width in zip(row, widths, strict=True)]
+        padded = [paint(text, style) + " " * (width - width_of(text)) for text, style, width in clipped if width]
+        lines.append((indent + GAP.join(padded)).rstrip())
+    return "\n".join(lines)
+
+
+def _narrowed(widths: list[int], room: int) -> list[int]:
+    """The last column, which holds prose, gives way first."""
+    widths = [min(width, max(room, 1)) for width in widths]
+    if widths:
+        widths[-1] = min(widths[-1], max(room - sum(widths[:-1]), 3 * NARROWEST_COLUMN))
+    while sum(widths) > room and max(widths) > NARROWEST_COLUMN // 2:
+        widths[widths.index(max(widths))] -= 1
+    return widths
+
+
+def _char_width(char: str) -> int:
+    import unicodedata
+
+    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(char) in "WF" else 1

@@ -1,0 +1,51 @@
+"""Where every run starts. Hooks are told apart here, before click is imported."""
+
+import os
+import sys
+
+STREAM_ENCODING = "HYPHAE_STREAM_ENCODING"
+
+
+def main() -> None:
+    _settle_encoding()
+    name, *arguments = sys.argv[1:] or [""]
+    if name == "hook":
+        from hyphae.hooks.dispatch import run_hook
+
+        _leave(run_hook(arguments))
+    if name in ("session-start", "session-stop") and not {"-h", "--help", "--json"} & set(arguments):
+        from hyphae.hooks.session import run_session_hook
+
+        _leave(run_session_hook(name))
+    from hyphae.cli.app import run
+
+    sys.exit(run(sys.argv[1:]))
+
+
+def serve() -> None:
+    """`mcp_hyphae`, the name by which the hyphae extension for goose was started."""
+    sys.argv.insert(1, "mcp")
+    main()
+
+
+def _settle_encoding() -> None:
+    """Names and files are UTF-8 whatever the locale is; only the terminal's streams follow the locale."""
+    encoding = os.environ.pop(STREAM_ENCODING, None)
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        os.environ[STREAM_ENCODING] = sys.getfilesystemencoding()
+        start = os.path.join(os.path.dirname(__file__), "__main__.py")
+        words = [word.encode("utf-8", "surrogateescape") for word in sys.argv[1:]]
+        os.execv(sys.executable, [*map(os.fsencode, (sys.executable, "-X", "utf8", "-P", start)), *words])
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=encoding, errors="replace")
+
+
+def _leave(status: int) -> None:
+    """Skip the interpreter's teardown, which a hook would only wait for."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except (OSError, AttributeError):
+            pass
+    os._exit(status)

@@ -1,0 +1,33 @@
+"""What people say, and the command that each phrase means. Help, the MCP tools and the command line share this."""
+
+PHRASES = {
+    "sporulate": ("save where I am", "package this"),
+    "fruit": ("I'm done for the day", "switching machines"),
+    "germinate": ("pick up where I left off", "resume"),
+    "primordia": ("what's active?", "what's forming?"),
+    "senescence": ("close THREAD", "that's shipped"),
+    "help": ("what can hyphae do?", "hyphae commands"),
+    "sync": ("sync",),
+}
+ALIASES = {
+    "save": "sporulate",
+    "snapshot": "fruit",
+    "resume": "germinate",
+    "list": "primordia",
+    "close": "senescence",
+}
+
+
+def read_phrase(words: list[str]) -> list[str] | None:
+    """The command line that `words` mean, if they start with a phrase, quoted as one word or not."""
+    for command, phrases in PHRASES.items():
+        for wanted in map(_plain, phrases):
+            for count in range(1, min(len(words), wanted.count(" ") + 1) + 1):
+                if _plain(" ".join(words[:count])) == wanted and wanted != "close thread":
+                    return [command, *words[count:]]
+    verb, _, name = words[0].strip().partition(" ") if words else ("", "", "")
+    return ["senescence", name.strip(), *words[1:]] if verb.lower() == "close" and name else None
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().translate({ord(mark): "" for mark in "'’?!.,"}).split())

@@ -1,0 +1,52 @@
+import os
+import shutil
+
+import pytest
+from world import World
+
+FOREIGN = ("GIT_", "HYPHAE_", "AGENT_", "SPORE_", "CLAUDE", "CODEX", "CURSOR", "GEMINI", "GOOSE", "XDG_")
+# CI installs every tool, and sets this so that a missing one cannot pass as a skip.
+NOTHING_SKIPPED = bool(os.environ.get("HYPHAE_TEST_EVERYTHING"))
+
+
+@pytest.fixture(autouse=True)
+def sealed(tmp_path, monkeypatch):
+    """Code that runs in the test's own process never sees the developer's settings."""
+    for name in list(os.environ):
+        if name.startswith(FOREIGN):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "nobody"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
+@pytest.fixture
+def need():
+    """The path of a program that a test drives. Without it the test is skipped, by that name."""
+
+    def find(program):
+        path = shutil.which(program) or shutil.which(program, path="/usr/sbin")
+        if not path:
+            (pytest.fail if NOTHING_SKIPPED else pytest.skip)(f"{program} is not installed")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path)
+
+
+@pytest.fixture
+def origin(world):
+    return world.remote()
+
+
+@pytest.fixture
+def work(world, origin):
+    return world.machine("work").clone(origin)
+
+
+@pytest.fixture
+def personal(world, origin):
+    return world.machine("personal").clone(origin, "code/elsewhere")
