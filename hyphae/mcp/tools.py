@@ -1,0 +1,136 @@
+"""The registry of tools. Schemas are shaped by hand, because every definition costs tokens in every session.
+
+    def register(tools: Tools) -> None:
+        @tools.add("search", "Search the notes.", read_only=True, required=["query"], query=text(), limit=number())
+        def search(store: Store, query: str, limit: int = 10) -> Reply:
+            return search_notes(store, query, limit)
+
+A function gets the store, then only the arguments that were given, checked against their schemas. It returns an
+action's result or raises HyphaeError. Every tool also takes `cwd`, which the server uses to open the store.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from hyphae.errors import UsageError
+
+Schema = dict[str, Any]
+Reply = Mapping[str, Any]
+Function = TypeVar("Function", bound=Callable[..., Reply])
+
+FOLDER = "cwd"
+_WANTED = {"string": "text", "integer": "a whole number", "boolean": "true or false", "array": "a list"}
+
+
+def text(description: str = "") -> Schema:
+    return _schema(description, type="string")
+
+
+def choice(values: Sequence[str], description: str = "") -> Schema:
+    return _schema(description, type="string", enum=list(values))
+
+
+def number(description: str = "") -> Schema:
+    return _schema(description, type="integer")
+
+
+def flag(description: str = "") -> Schema:
+    return _schema(description, type="boolean")
+
+
+def texts(description: str = "", values: Sequence[str] = ()) -> Schema:
+    """A list of texts; with `values`, only of those."""
+    return _schema(description, type="array", items=choice(values) if values else text())
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    function: Callable[..., Reply]
+    arguments: Mapping[str, Schema]
+    required: Sequence[str]
+    read_only: bool
+    needs_store: bool
+
+    def definition(self) -> dict[str, Any]:
+        """As `tools/list` sends it."""
+        schema: Schema = {"type": "object", "properties": dict(self.arguments)}
+        if self.required:
+            schema["required"] = list(self.required)
+        marks = {"annotations": {"readOnlyHint": True}} if self.read_only else {}
+        return {"name": self.name, "description": self.description, "inputSchema": schema, **marks}
+
+    def read_arguments(self, sent: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that were given. Models fill in defaults, so null, "" and [] count as not given."""
+        given = {name: value for name, value in sent.items() if not _is_empty(value)}
+        if unknown := [name for name in given if name not in self.arguments]:
+            # Ignoring it would lose, in silence, what the model meant to save.
+            takes = ", ".join(self.arguments) or "none"
+            raise UsageError(f"{self.name} has no argument '{unknown[0][:100]}'.", f"Its arguments: {takes}.")
+        if missing := [name for name in self.required if name not in given]:
+            raise UsageError(f"{self.name} needs {' and '.join(missing)}.", "Call it again with that.")
+        return {name: _convert(name, value, self.arguments[name]) for name, value in given.items()}
+
+
+class Tools:
+    def __init__(self) -> None:
+        self.by_name: dict[str, Tool] = {}
+
+    def add(
+        self,
+        name: str,
+        description: str,
+        /,
+        *,
+        read_only: bool = False,
+        required: Sequence[str] = (),
+        needs_store: bool = True,
+        **arguments: Schema,
+    ) -> Callable[[Function], Function]:
+        """A decorator. Without `needs_store` the function gets no store, and works outside a repo."""
+        if needs_store:
+            arguments.setdefault(FOLDER, text())
+
+        def register(function: Function) -> Function:
+            self.by_name[name] = Tool(name, description, function, arguments, required, read_only, needs_store)
+            return function
+
+        return register
+
+    def find(self, name: str) -> Tool:
+        if name not in self.by_name:
+            raise UsageError(f"There is no tool named '{name[:100]}'.", f"Choose from: {', '.join(self.by_name)}.")
+        return self.by_name[name]
+
+    def definitions(self) -> list[dict[str, Any]]:
+        return [tool.definition() for tool in self.by_name.values()]
+
+
+def _schema(description: str, **keys: object) -> Schema:
+    return {**keys, "description": description} if description else keys
+
+
+def _is_empty(value: object) -> bool:
+    return value is None or value == [] or (isinstance(value, str) and not value.strip())
+
+
+def _convert(name: str, value: Any, schema: Schema) -> Any:
+    """Takes a value of another type where its meaning is plain: "5" for 5, a list for lines, one item for a list."""
+    kind = schema["type"]
+    if kind == "array":
+        items = value if isinstance(value, list) else [value]
+        return [_convert(name, item, schema["items"]) for item in items if not _is_empty(item)]
+    if kind == "string" and isinstance(value, list):
+        return "\n".join(_convert(name, item, schema) for item in value if not _is_empty(item))
+    word = str(value).strip().lower() if isinstance(value, str | int | float) else None
+    if kind == "string" and word is not None:
+        if "enum" not in schema or value in schema["enum"]:
+            return str(value)
+        raise UsageError(f"'{str(value)[:100]}' is no value for {name}.", f"Choose from: {', '.join(schema['enum'])}.")
+    if kind == "integer" and word and (digits := word.removesuffix(".0")).removeprefix("-").isdecimal():
+        return int(digits[:18])
+    if kind == "boolean" and word in ("true", "false"):
+        return word == "true"
+    raise UsageError(f"{name} must be {_WANTED[kind]}.", "Call the tool again with that.")
