@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hyphae.errors import UsageError
+from hyphae.knowledge import defaults
 from hyphae.records.times import parse_time
 from hyphae.store.events import events_by_month, hook_firings
 from hyphae.store.store import Store
@@ -11,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.knowledge.results import Activity, Event
 
-DEFAULT_LIMIT = 50
 SUMMARIES = {
     "begun": "began {thread}",
     "closed": "closed {thread}",
@@ -24,7 +24,7 @@ SUMMARIES = {
 }
 
 
-def activity(store: Store, *, limit: int = DEFAULT_LIMIT, kind: str = "") -> Activity:
+def activity(store: Store, *, limit: int = defaults.EVENTS, kind: str = "") -> Activity:
     """Newest first. Each event has `at`, `kind`, `machine`, `via` (such as `hook:pre-push`) and a `summary`."""
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves nothing to show.", "Give 1 or more.")

@@ -71,7 +71,7 @@ def context(store: Store, *, budget: int = DEFAULT_BUDGET, query: str = "") -> C
         total = graph.count([*own, *linked])
         latest = _latest(graph, events, own)
     width = max(120, budget // 4)  # in characters, so one long body takes a sixteenth of the budget
-    offers = [[(section, _note(node, linked, terms, width)) for node in nodes] for section, nodes in sections]
+    offers = [[(section, _note(node, registry, linked, terms, width)) for node in nodes] for section, nodes in sections]
     first, rest = _in_turns(row[:3] for row in offers), _in_turns(row[3:] for row in offers)
     result["omitted"] = total
     _fill(result, [*first, *((result["activity"], event) for event in latest), *rest], budget)
@@ -97,7 +97,7 @@ def _in_turns(rows: Iterable[list[Any]]) -> list[Any]:
     return [item for item in chain.from_iterable(zip_longest(*rows)) if item is not None]
 
 
-def _note(node: Node, linked: dict[str, str], terms: list[str], width: int) -> Note:
+def _note(node: Node, registry: Registry, linked: dict[str, str], terms: list[str], width: int) -> Note:
     body = node.body if len(node.body) <= width else words.snippet(node.body, terms, width)
     note: Note = {
         "id": node.id,
@@ -108,6 +108,7 @@ def _note(node: Node, linked: dict[str, str], terms: list[str], width: int) -> N
     }
     if node.project in linked:
         note["via_project"], note["via_relation"] = node.project, linked[node.project]
+        note["via_name"] = registry.name_of(node.project)
     return note
 
 

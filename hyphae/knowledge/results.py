@@ -77,6 +77,7 @@ class Note(Via):
     title: str
     body: str
     date: str
+    via_name: NotRequired[str]
 
 
 class Dependent(TypedDict):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.errors import UsageError
-from hyphae.knowledge import words
+from hyphae.knowledge import defaults, words
 from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.registry import Registry
 from hyphae.knowledge.sources import thread_sources
@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 THREAD = "thread"
 KINDS = ("fact", "pattern", "session", THREAD)
-DEFAULT_LIMIT, MOST_RESULTS = 10, 1_000_000
+MOST_RESULTS = 1_000_000
 # More are fetched than are shown, since the stores' rankings are then merged by a measure of their own.
 LEAST_CANDIDATES = 30
 
 
 def search(
-    store: Store, query: str, *, kind: str = "", limit: int = DEFAULT_LIMIT, threads: bool = False, here: bool = False
+    store: Store, query: str, *, kind: str = "", limit: int = defaults.HITS, threads: bool = False, here: bool = False
 ) -> Found:
     """Whatever holds every word; failing that, `partial` hits with some of them.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
+from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.registry import Registry
 from hyphae.knowledge.stores import reachable_stores
@@ -14,11 +15,11 @@ if TYPE_CHECKING:
 
     Step = tuple[str, str, str]  # from, relation, to
 
-DEFAULT_DEPTH, DEFAULT_LIMIT, MOST_NODES = 2, 500, 1_000_000
+MOST_NODES = 1_000_000
 KNOWS = "knows"
 
 
-def walk(store: Store, start: str = "", *, depth: int = DEFAULT_DEPTH, limit: int = DEFAULT_LIMIT) -> Walked:
+def walk(store: Store, start: str = "", *, depth: int = defaults.DEPTH, limit: int = defaults.WALKED) -> Walked:
     """Nearest first, each once. With no start, from this folder's project."""
     if depth < 0 or limit < 1:
         raise UsageError("A walk needs a depth of 0 or more, and a limit of 1 or more.", "Try: --depth 2")

@@ -1,0 +1,130 @@
+"""sessions, remind, activity and protocol: working beside other sessions, with no daemon."""
+
+from __future__ import annotations
+
+import time
+
+import click
+
+from hyphae.cli import know_text
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.know_text import ago
+from hyphae.cli.terminal import Cell, paint, table, wrap
+from hyphae.errors import UsageError
+from hyphae.knowledge import defaults
+from hyphae.records.times import SECOND, parse_time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.knowledge.results import Playbook, ReminderChanged, Reminders, Sessions
+
+RISK_STYLES = {"low": "green", "medium": "yellow", "high": "red"}
+
+
+@click.command("sessions")
+@with_invocation
+def sessions_command(invocation: Invocation) -> None:
+    """List the live agent sessions on this machine, and when other machines were last seen."""
+    from hyphae.knowledge.sessions import list_sessions
+
+    invocation.finish(list_sessions(invocation.store), _sessions, read=True)
+
+
+@click.command("remind")
+@click.argument("text", nargs=-1)
+@click.option("--in", "delay", metavar="DELAY", default="", help="Due after this long: 45m, 2h, 1h30m, 3d.")
+@click.option("--at", metavar="TIME", default="", help="Due then: 17:40, 'tomorrow 9:00', 2026-03-02T17:40+01:00.")
+@click.option("--list", "listing", is_flag=True, help="List the reminders. This is also what no argument does.")
+@click.option("--cancel", metavar="ID", help="Cancel a reminder.")
+@with_invocation
+def remind_command(
+    invocation: Invocation, text: tuple[str, ...], delay: str, at: str, listing: bool, cancel: str | None
+) -> None:
+    """Leave a prompt for a later agent session.
+
+    Once due, it is delivered at the next session start, or with the next tool reply, on any of your machines.
+    """
+    from hyphae.knowledge.reminders import cancel_reminder, list_reminders, remind
+
+    match () if delay or at or listing or cancel is not None else text:
+        case ("list",):
+            text, listing = (), True
+        case ("cancel", named):
+            text, cancel = (), named
+    scheduling = bool(text or delay or at)
+    if scheduling + listing + (cancel is not None) > 1:
+        raise UsageError("A new reminder, --list and --cancel do not go together.", "Give one of them.")
+    if scheduling:
+        invocation.finish(remind(invocation.store, " ".join(text), delay=delay, at=at), _reminder)
+    elif cancel is not None:
+        invocation.finish(cancel_reminder(invocation.store, cancel), _reminder)
+    else:
+        invocation.finish(list_reminders(invocation.store), _reminders, read=True)
+
+
+@click.command("activity")
+@click.option("--limit", metavar="N", default=defaults.EVENTS, show_default=True, help="The most events to show.")
+@click.option(
+    "--kind",
+    metavar="KIND",
+    default="",
+    help="Only this kind: begun, germinated, handed_over, closed, knowledge, session, sync or hook.",
+)
+@with_invocation
+def activity_command(invocation: Invocation, limit: int, kind: str) -> None:
+    """Show what happened on every machine, newest first."""
+    from hyphae.knowledge.activity import activity
+
+    result = activity(invocation.store, limit=limit, kind=kind)
+    invocation.finish(result, lambda result: know_text.events(result["events"]) or "No activity yet.", read=True)
+
+
+@click.command("protocol")
+@click.argument("scope")
+@with_invocation
+def protocol_command(invocation: Invocation, scope: str) -> None:
+    """Print the playbook for a point in a session, with the risks that the work holds now.
+
+    SCOPE is session_start, file_write, test_run, close_session or multi_agent.
+    """
+    from hyphae.knowledge.protocol import protocol
+
+    invocation.finish(protocol(invocation.store, scope), _playbook, read=True)
+
+
+def _sessions(result: Sessions) -> str:
+    live: list[list[Cell]] = [
+        [row["id"][:12] + " *" * row["current"], row["host"], ago(row["last_seen"]), row["thread"], row["folder"]]
+        for row in result["sessions"]
+    ]
+    text = table(live, ("SESSION", "HOST", "SEEN", "THREAD", "FOLDER")) if live else "No live session on this machine."
+    others = [
+        (row["machine"], row["author"], row["host"], ago(row["last_seen"]), row["thread"])
+        for row in result["elsewhere"]
+    ]
+    return f"{text}\n\n{table(others, ('ELSEWHERE', 'AUTHOR', 'HOST', 'SEEN', 'THREAD'))}" if others else text
+
+
+def _reminder(result: ReminderChanged) -> str:
+    state = "cancelled" if result["status"] == "cancelled" else f"is due at {_local(result['due'])}"
+    return know_text.with_redactions(wrap(f"Reminder {result['id']} {state}: {result['text']}"), result["redacted"])
+
+
+def _reminders(result: Reminders) -> str:
+    lines = []
+    for reminder in result["reminders"]:
+        state = f"delivered on {', '.join(reminder['delivered_on'])}" if reminder["delivered_on"] else reminder["state"]
+        lines += [table([((reminder["id"], "yellow"), _local(reminder["due"]), state)]), wrap(reminder["text"], "    ")]
+    return "\n".join(lines) or "No reminders."
+
+
+def _local(timestamp: str) -> str:
+    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(parse_time(timestamp) // SECOND))
+
+
+def _playbook(result: Playbook) -> str:
+    lines = [f"{paint(result['scope'], 'bold')}: {paint(result['risk'], RISK_STYLES[result['risk']])} risk"]
+    unsaid = [warning for warning in result["warnings"] if not any(warning in step for step in result["steps"])]
+    lines += [wrap(warning, "Note: ", "      ") for warning in unsaid]
+    lines += [wrap(step, f"{number}. ", "   ") for number, step in enumerate(result["steps"], start=1)]
+    return "\n".join([*lines, wrap(", ".join(result["tools"]), "Tools: ", "       ")])

@@ -1,0 +1,162 @@
+"""know: write, find and follow what was learned."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from hyphae.cli import know_text
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.knowledge import defaults
+from hyphae.threads.budget import DEFAULT_BUDGET
+
+
+class AnyTextCommand(click.Command):
+    """Takes a word such as `--no-verify` or `->` as text, unless it is one of the command's own options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        flags = {name: p.is_flag for p in self.get_params(ctx) if isinstance(p, click.Option) for name in p.opts}
+        options: list[str] = []
+        text: list[str] = []
+        words = iter(args)
+        for word in words:
+            if word == "--":
+                text += words
+            elif word.partition("=")[0] not in flags:
+                text.append(word)
+            elif flags.get(word, True):
+                options.append(word)
+            elif (value := next(words, None)) is None:
+                return super().parse_args(ctx, [*options, word])
+            else:
+                options += [word, value]
+        return super().parse_args(ctx, [*options, *(["--", *text] if text else [])])
+
+
+@click.group("know")
+def know_command() -> None:
+    """Keep and find what was learned about a project.
+
+    Facts, patterns and session summaries are files under .hyphae/knowledge, and travel with git push and git pull.
+    """
+
+
+@know_command.command("add")
+@click.option("--kind", metavar="KIND", help="fact (the default), pattern or session.")
+@click.option("--title", help="What was learned, in one line. A new node needs one.")
+@click.option("--body", help="The details; - reads them from standard input.")
+@click.option("--id", "node_id", metavar="ID", help="Change the given fields of this node, and add none.")
+@click.option("--tag", "--tags", "tags", multiple=True, help="A tag; may be repeated. These replace the node's tags.")
+@click.option(
+    "--relate", metavar="TYPE:ID", multiple=True, help="Add a relation to a node or project; may be repeated."
+)
+@click.option("--unrelate", metavar="TYPE:ID", multiple=True, help="Remove a relation; may be repeated.")
+@with_invocation
+def add(
+    invocation: Invocation,
+    kind: str | None,
+    title: str | None,
+    body: str | None,
+    node_id: str | None,
+    tags: tuple[str, ...],
+    relate: tuple[str, ...],
+    unrelate: tuple[str, ...],
+) -> None:
+    """Store a fact, pattern or session summary, or change one.
+
+    It belongs to the project of the current folder, which must be registered. Any ID may be a unique prefix.
+    """
+    from hyphae.knowledge.nodes import add_node
+    from hyphae.records.text import decode
+
+    if body == "-":
+        body = decode(sys.stdin.buffer.read() if sys.stdin else b"")
+    result = add_node(
+        invocation.store,
+        kind=kind,
+        title=title,
+        body=body,
+        node_id=node_id,
+        tags=tags or None,
+        relations=relate,
+        unrelate=unrelate,
+    )
+    invocation.finish(result, know_text.stored)
+
+
+@know_command.command("search", cls=AnyTextCommand)
+@click.argument("text", nargs=-1, required=True)
+@click.option("--kind", metavar="KIND", default="", help="Only this kind: fact, pattern, session or thread.")
+@click.option("--limit", metavar="N", default=defaults.HITS, show_default=True, help="The most results to show.")
+@click.option("--threads", is_flag=True, help="Search open and closed threads too.")
+@click.option("--here", is_flag=True, help="Keep to this project and those that it links to.")
+@with_invocation
+def search(invocation: Invocation, text: tuple[str, ...], kind: str, limit: int, threads: bool, here: bool) -> None:
+    """Search the knowledge of every project on this machine, best first.
+
+    Any text is a query: there are no operators. Word forms and accents match.
+    """
+    from hyphae.knowledge.search import search
+
+    result = search(invocation.store, " ".join(text), kind=kind, limit=limit, threads=threads, here=here)
+    invocation.finish(result, know_text.found, read=True)
+
+
+@know_command.command("show")
+@click.argument("node_id", metavar="ID")
+@with_invocation
+def show(invocation: Invocation, node_id: str) -> None:
+    """Print a node, with its relations in both directions."""
+    from hyphae.knowledge.nodes import show_node
+
+    invocation.finish(show_node(invocation.store, node_id), know_text.shown, read=True)
+
+
+@know_command.command("context")
+@click.option("--budget", metavar="TOKENS", default=DEFAULT_BUDGET, show_default=True, help="The most to print.")
+@click.option("--query", metavar="TEXT", default="", help="Put first what bears on this.")
+@with_invocation
+def context(invocation: Invocation, budget: int, query: str) -> None:
+    """Print what a session should know about this project and those that it links to."""
+    from hyphae.knowledge.context import context
+
+    invocation.finish(context(invocation.store, budget=budget, query=query), know_text.context, read=True)
+
+
+@know_command.command("walk")
+@click.argument("start", metavar="[ID]", default="")
+@click.option("--depth", metavar="N", default=defaults.DEPTH, show_default=True, help="How many relations to follow.")
+@click.option("--limit", metavar="N", default=defaults.WALKED, show_default=True, help="The most nodes to visit.")
+@click.option("--format", "form", type=click.Choice(["tree", "mermaid"]), default="tree", help="How to draw it.")
+@with_invocation
+def walk(invocation: Invocation, start: str, depth: int, limit: int, form: str) -> None:
+    """Draw what lies around a node or a project.
+
+    Without an ID it starts at this project. Relations are followed in both directions.
+    """
+    from hyphae.cli.know_drawing import mermaid, tree
+    from hyphae.knowledge.walk import walk
+
+    result = walk(invocation.store, start, depth=depth, limit=limit)
+    invocation.finish(result, mermaid if form == "mermaid" else tree, read=True)
+
+
+@know_command.command("delete")
+@click.argument("node_id", metavar="ID")
+@with_invocation
+def delete(invocation: Invocation, node_id: str) -> None:
+    """Delete a node, here and on every machine that pulls."""
+    from hyphae.knowledge.nodes import delete_node
+
+    invocation.finish(delete_node(invocation.store, node_id), know_text.deleted)
+
+
+@know_command.command("restore")
+@click.argument("node_id", metavar="[ID]", default="")
+@with_invocation
+def restore(invocation: Invocation, node_id: str) -> None:
+    """Bring back nodes that git clean or git reset removed, or by its ID one that was deleted in this clone."""
+    from hyphae.knowledge.recovery import restore_nodes
+
+    invocation.finish(restore_nodes(invocation.store, node_id), know_text.restored)

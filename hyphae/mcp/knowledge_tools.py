@@ -1,0 +1,180 @@
+"""The tools for knowledge, projects and coordination. A limit or budget of 0 is a default that a model filled in."""
+
+from collections.abc import Sequence
+
+from hyphae.errors import UsageError
+from hyphae.knowledge import defaults, moves, nodes, projects, reminders
+from hyphae.knowledge.activity import activity
+from hyphae.knowledge.context import context
+from hyphae.knowledge.playbooks import SCOPES
+from hyphae.knowledge.protocol import protocol
+from hyphae.knowledge.registry import RELATIONS
+from hyphae.knowledge.search import THREAD, search
+from hyphae.knowledge.sessions import list_sessions
+from hyphae.knowledge.walk import walk
+from hyphae.mcp.tools import Reply, Tools, choice, flag, number, text, texts
+from hyphae.records.node import KINDS
+from hyphae.store.store import Store
+from hyphae.threads.budget import DEFAULT_BUDGET
+
+
+def register(tools: Tools) -> None:
+    _register_nodes(tools)
+    _register_projects(tools)
+    _register_coordination(tools)
+
+
+def _register_nodes(tools: Tools) -> None:
+    @tools.add(
+        "intelligence_upsert",
+        "Store a fact, pattern or session summary about this project, for later sessions on any machine.",
+        kind=choice(KINDS),
+        title=text("One line; needed for a new node"),
+        body=text(),
+        id=text("Only to update a node"),
+        tags=texts(),
+        relations=texts("To add, each TYPE:ID"),
+        unrelate=texts(),
+    )
+    def upsert(
+        store: Store,
+        kind: str | None = None,
+        title: str | None = None,
+        body: str | None = None,
+        id: str | None = None,
+        tags: Sequence[str] | None = None,
+        relations: Sequence[str] = (),
+        unrelate: Sequence[str] = (),
+    ) -> Reply:
+        return nodes.add_node(
+            store, kind=kind, title=title, body=body, node_id=id, tags=tags, relations=relations, unrelate=unrelate
+        )
+
+    @tools.add(
+        "intelligence_search",
+        "Search the knowledge of all projects, in plain words.",
+        read_only=True,
+        required=["query"],
+        query=text(),
+        kind=choice([*KINDS, THREAD]),
+        limit=number(),
+        here=flag("Only this project and linked ones"),
+    )
+    def find(store: Store, query: str, kind: str = "", limit: int = 0, here: bool = False) -> Reply:
+        return search(store, query, kind=kind, limit=limit or defaults.HITS, here=here)
+
+    @tools.add(
+        "intelligence_get_context",
+        "What is known about this project and linked ones, and what depends on it. Call before starting work.",
+        read_only=True,
+        query=text("Topic to put first"),
+        budget=number("Tokens"),
+    )
+    def get_context(store: Store, query: str = "", budget: int = 0) -> Reply:
+        return context(store, budget=budget or DEFAULT_BUDGET, query=query)
+
+    @tools.add(
+        "intelligence_admin",
+        "Show or delete a node, walk the graph from a node or project, link projects, or list recent activity.",
+        required=["action"],
+        action=choice(["show", "delete", "walk", "link_projects", "unlink_projects", "activity"]),
+        id=text(),
+        depth=number(),
+        from_project=text("Default: this one"),
+        to_project=text("Id, name or path"),
+        relation=choice(RELATIONS),
+    )
+    def admin(
+        store: Store,
+        action: str,
+        id: str = "",
+        depth: int = defaults.DEPTH,
+        from_project: str = "",
+        to_project: str = "",
+        relation: str = "",
+    ) -> Reply:
+        if action == "walk":
+            return walk(store, id, depth=depth)
+        if action == "activity":
+            return activity(store)
+        if action in ("show", "delete"):
+            _require(action, id=id)
+            return nodes.show_node(store, id) if action == "show" else nodes.delete_node(store, id)
+        _require(action, to_project=to_project, relation=relation)
+        return projects.link_projects(store, from_project, to_project, relation, remove=action == "unlink_projects")
+
+
+def _register_projects(tools: Tools) -> None:
+    @tools.add(
+        "project",
+        "The registry of projects. A folder must be registered before knowledge is stored in it.",
+        required=["action"],
+        action=choice(["register", "list", "search", "update", "delete", "clean", "remap"]),
+        id=text("Id or name, to update, delete or remap"),
+        path=text("To register or remap to"),
+        name=text(),
+        description=text(),
+        tags=texts(),
+        query=text(),
+    )
+    def project(
+        store: Store,
+        action: str,
+        id: str = "",
+        path: str = "",
+        name: str | None = None,
+        description: str | None = None,
+        tags: Sequence[str] | None = None,
+        query: str = "",
+    ) -> Reply:
+        if action == "register":
+            return projects.register_project(store, path, name=name, description=description, tags=tags)
+        if action == "update":
+            return projects.update_project(store, id or path, name=name, description=description, tags=tags)
+        if action == "delete":
+            _require(action, id=id or path)
+            return projects.delete_project(store, id or path)
+        if action == "remap":
+            _require(action, id=id)
+            return moves.remap_project(store, id, path)
+        return moves.clean_projects(store) if action == "clean" else projects.list_projects(store, query)
+
+
+def _register_coordination(tools: Tools) -> None:
+    @tools.add("session_list", "The live agent sessions on this machine, and the last seen elsewhere.", read_only=True)
+    def session_list(store: Store) -> Reply:
+        return list_sessions(store)
+
+    @tools.add(
+        "scheduled_prompts",
+        "Leave a reminder for a later session, or list or cancel them.",
+        action=choice(["schedule", "list", "cancel"]),
+        text=text(),
+        delay=text("Such as 2h"),
+        at=text("Or an ISO time"),
+        id=text("To cancel"),
+    )
+    def scheduled_prompts(
+        store: Store, action: str = "", text: str = "", delay: str = "", at: str = "", id: str = ""
+    ) -> Reply:
+        if action == "cancel":
+            _require(action, id=id)
+            return reminders.cancel_reminder(store, id)
+        if action == "schedule" or (not action and (text or delay or at)):
+            return reminders.remind(store, text, delay=delay, at=at)
+        return reminders.list_reminders(store)
+
+    @tools.add(
+        "get_tools",
+        "The playbook for a point in a session: its risk right now, steps and tools.",
+        read_only=True,
+        required=["scope"],
+        scope=choice(SCOPES),
+    )
+    def get_tools(store: Store, scope: str) -> Reply:
+        return protocol(store, scope)
+
+
+def _require(action: str, **arguments: str) -> None:
+    if missing := [name for name, value in arguments.items() if not value]:
+        raise UsageError(f"The action {action} needs {' and '.join(missing)}.", "Call it again with that.")
