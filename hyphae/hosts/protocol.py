@@ -35,6 +35,16 @@ class HostCall:
         self.continuing = continuing  # a stop hook already forced this turn
         self.interrupted = interrupted  # the user or an error ended this turn
 
+    @property
+    def variables_file(self) -> str:
+        """The file that Claude Code sources before each shell command."""
+        return os.environ.get("CLAUDE_ENV_FILE", "") if self.host == "claude" else ""
+
+    @property
+    def is_lost(self) -> bool:
+        """Cursor runs a user's hooks in ~/.cursor, which says nothing of the project."""
+        return self.host == "cursor" and not self.folder
+
 
 def read_call(stdin_text: str) -> HostCall:
     """Never raises: input that names no host gives a call with none."""
@@ -82,15 +92,14 @@ def stop_reply(call: HostCall, reason: str) -> str:
     return json.dumps({"decision": "block", "reason": reason})
 
 
-def export_variables(call: HostCall, variables: dict[str, str]) -> None:
-    """Claude Code sources this file before each shell command. Other hooks write to it too."""
-    path = os.environ.get("CLAUDE_ENV_FILE")
+def export_variables(path: str, variables: dict[str, str], *, create: bool = True) -> None:
+    """Add to a host's `variables_file`. Other hooks write to it too."""
     lines = [
         f"export {name}={_shell_quoted(value)}\n"
         for name, value in variables.items()
         if name.isascii() and name.isidentifier()
     ]
-    if call.host != "claude" or not path or not lines:
+    if not path or not lines or not (create or os.path.isfile(path)):
         return
     try:
         with open(path, "a+b") as file:

@@ -12,6 +12,7 @@ from hyphae.store.files import write_file
 from hyphae.store.layout import TAG
 from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
+from hyphae.threads.attendance import export_tag, tag_of
 from hyphae.threads.brief import brief_for
 from hyphae.threads.budget import DEFAULT_BUDGET, count_tokens
 from hyphae.threads.catalog import Catalog
@@ -55,6 +56,7 @@ def germinate(
     if opened := [version for version in chosen if version.is_open]:
         try:
             _record(store, catalog, opened)
+            export_tag(store, tag_variables(result))
         except (HyphaeError, OSError) as error:
             store.notify(f"This germination was not recorded: {error}")
     return result
@@ -84,8 +86,7 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
 
 
 def tag_variables(result: Germinated) -> dict[str, str]:
-    cross_machine = str(result["cross_machine"]).lower()
-    return {"HYPHAE_GERMINATED": "true", "HYPHAE_GERMINATED_CROSS_MACHINE": cross_machine}
+    return tag_of(True, result["cross_machine"])
 
 
 def _find(store: Store, names: Sequence[str], fetch: bool) -> tuple[Catalog, list[Version]]:

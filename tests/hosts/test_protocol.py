@@ -72,8 +72,8 @@ def test_exported_variables_reach_a_shell_unchanged(user_home, monkeypatch):
     file = user_home.write("env", "export FIRST=1")
     monkeypatch.setenv("CLAUDE_ENV_FILE", str(file))
     value = "it's $(echo no) `echo no`\n\\"
-    protocol.export_variables(HostCall("claude"), {"SECOND": value, "not a name": "x"})
-    protocol.export_variables(HostCall("codex"), {"FIRST": "2"})
+    protocol.export_variables(HostCall("claude").variables_file, {"SECOND": value, "not a name": "x"})
+    protocol.export_variables(HostCall("codex").variables_file, {"FIRST": "2"})
     shown = subprocess.run(["sh", "-c", '. "$0"; printf %s "$FIRST$SECOND"', file], capture_output=True, text=True)
     assert (shown.stdout, shown.stderr) == ("1" + value, "")
 
