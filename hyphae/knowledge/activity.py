@@ -28,6 +28,8 @@ def activity(store: Store, *, limit: int = defaults.EVENTS, kind: str = "") -> A
     """Newest first. Each event has `at`, `kind`, `machine`, `via` (such as `hook:pre-push`) and a `summary`."""
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves nothing to show.", "Give 1 or more.")
+    if kind and kind not in SUMMARIES:
+        raise UsageError(f"'{kind}' is not a kind of event.", f"Choose from: {', '.join(SUMMARIES)}.")
     events = newest_events(store, limit, kind)
     if about_nodes := [event for event in events if "node" in event]:
         from hyphae.knowledge.graph import Graph
@@ -35,9 +37,14 @@ def activity(store: Store, *, limit: int = defaults.EVENTS, kind: str = "") -> A
         with Graph([store]) as graph:
             for event in about_nodes:
                 if node := graph.get(event["node"]):
-                    event["title"] = node.title[:300]
-                    event["summary"] = _summary(event)
+                    event.update(with_title(event, node.title))
     return {"status": "activity", "events": events}
+
+
+def with_title(event: Event, title: str) -> Event:
+    """An event holds only a node's id, since it may travel where the node does not."""
+    event = {**event, "title": title[:300]}
+    return {**event, "summary": _summary(event)}
 
 
 def newest_events(store: Store, limit: int, kind: str = "") -> list[Event]:

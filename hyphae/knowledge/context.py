@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 
 from hyphae.errors import UsageError
 from hyphae.knowledge import words
-from hyphae.knowledge.activity import newest_events
+from hyphae.knowledge.activity import newest_events, with_title
 from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.registry import Registry
 from hyphae.knowledge.stores import reachable_stores
@@ -116,8 +116,11 @@ def _latest(graph: Graph, events: list[Event], own: list[str]) -> list[Event]:
     """Less what concerns deleted nodes or other projects' nodes, and with one hook firing at most."""
     kept: list[Event] = []
     for event in events:
-        if "node" in event and not ((node := graph.get(event["node"])) and node.project in own):
-            continue
+        if "node" in event:
+            node = graph.get(event["node"])
+            if node is None or node.project not in own:
+                continue
+            event = with_title(event, node.title)
         if event["kind"] != "hook" or all(other["kind"] != "hook" for other in kept):
             kept.append({key: event.get(key, "")[:200] for key in EVENT_KEYS})
         if len(kept) == MOST_EVENTS:

@@ -10,7 +10,7 @@ from array import array
 from hyphae.errors import RecordError
 from hyphae.git.objects import read_blobs
 from hyphae.knowledge.index import storable
-from hyphae.knowledge.listing import BRANCHES, UNSURE, Listing
+from hyphae.knowledge.listing import BRANCHES, UNSURE, Listing, trusted_stamp
 from hyphae.knowledge.sources import Sources
 from hyphae.knowledge.words import fold
 from hyphae.records.names import is_record_file, name_from_file
@@ -80,6 +80,8 @@ class Update:
             self._set_file(source, name, None)
         for start in range(0, len(changed), BLOBS_AT_ONCE):
             batch = changed[start : start + BLOBS_AT_ONCE]
+            for position, name in batch if folder != BRANCHES else ():
+                listing.stamps[position] = trusted_stamp(os.fsdecode(folder + b"/" + name))
             contents = self._read(folder, [os.fsdecode(name) for _, name in batch])
             for (position, name), (path, content) in zip(batch, contents, strict=True):
                 self._set_file(source, name, None if content is None else self._version_of(path, content))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import time
 from array import array
+from operator import attrgetter
 
 from hyphae.errors import RecordError
 from hyphae.knowledge.sources import Sources
@@ -13,7 +13,7 @@ from hyphae.store.cache import is_settled
 BRANCHES = b"branches"
 # The stamp of a file that has to be read again next time.
 UNSURE = 0
-LONGEST_TICK_NS = 2_000_000_000
+SIGNATURE = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
 class Listing:
@@ -39,21 +39,26 @@ def list_sources(sources: Sources) -> dict[bytes, Listing]:
     return listings
 
 
+def trusted_stamp(path: str) -> int:
+    """The stamp to keep for a file that is about to be read. A fresh file could change again and keep its stamp."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return UNSURE
+    return hash(SIGNATURE(status)) if is_settled(status.st_ctime_ns) else UNSURE
+
+
 def _list_folder(folder: str) -> Listing:
-    """One lstat for each file: most of the time that a search takes is spent in this loop."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        names, stamps = os.listdir(descriptor), array("q")
-        lstat, append, long_ago = os.lstat, stamps.append, time.time_ns() - LONGEST_TICK_NS
-        for name in names:
+        names, stamps, lstat = os.listdir(descriptor), array("q"), os.lstat
+        remaining = iter(names)
+        while len(stamps) < len(names):
             try:
-                status = lstat(name, dir_fd=descriptor)
+                # One lstat for each file is a quarter of a search's time, so the loop does nothing else.
+                stamps.extend(hash(SIGNATURE(lstat(name, dir_fd=descriptor))) for name in remaining)
             except FileNotFoundError:
-                append(UNSURE)
-                continue
-            changed = status.st_ctime_ns
-            settled = changed < long_ago or is_settled(changed)
-            append(hash((changed, status.st_mtime_ns, status.st_size, status.st_ino)) if settled else UNSURE)
+                stamps.append(UNSURE)
         return Listing(names, stamps)
     finally:
         os.close(descriptor)

@@ -62,6 +62,7 @@ def add_node(
         node["relations"] = list(dict.fromkeys(_without(node["relations"], removed) + resolved))
         node["project"] = node.get("project") or project.id
         stored = save_node(store, node, file, later_than=latest)
+        stored["relations_added"] = resolved
         registry.scope.note_presence(project)
         adopt_orphans(store)
     after_save(store)
@@ -153,8 +154,9 @@ def _target_id(graph: Graph, registry: Registry, target: str) -> str:
         return target
     try:
         return graph.find(target).id
-    except NotFoundError as error:
-        raise NotFoundError(f"{error.message} Nothing was saved.", error.hint, **error.details) from None
+    except HyphaeError as error:
+        kind = NotFoundError if isinstance(error, NotFoundError) else HyphaeError
+        raise kind(f"{error.message} Nothing was saved.", error.hint, **error.details) from None
 
 
 def _without(relations: list[str], removed: list[tuple[str, str]]) -> list[str]:

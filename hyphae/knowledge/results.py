@@ -14,7 +14,7 @@ class Stored(Result):
     kind: str
     title: str
     created: bool
-    relations: list[str]
+    relations_added: NotRequired[list[str]]
     path: str
     redacted: list[str]
 

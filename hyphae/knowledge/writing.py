@@ -89,7 +89,6 @@ def save_node(store: Store, node: Record, file: str = "", *, later_than: int = 0
         "kind": node["kind"],
         "title": node["title"],
         "created": created,
-        "relations": node.get("relations", []),
         "path": path,
         "redacted": redacted,
     }
