@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -36,17 +36,33 @@ class Invocation:
         store.terminal = sys.stdin is not None and sys.stdin.isatty()
 
     def finish(
-        self, result: Reply, render: Callable[[Reply], str], *, failed: bool = False, read: bool = False
+        self,
+        result: Reply,
+        render: Callable[[Reply], str],
+        *,
+        failed: bool = False,
+        read: bool = False,
+        then_push: bool = False,
     ) -> None:
         """Print a result. `--quiet` drops its text, unless the command `failed` or the text is what was `read`."""
-        reply = self._with_notices(result)
+        if not self.as_json and (failed or read or not self.quiet) and (text := render(result)):
+            emit(text)
+        status = self.push(["--quiet"] * self.quiet) if then_push else 0
+        reply = self._with_notices({**result, "pushed": not status} if then_push else result)
         if self.as_json:
             _emit_json(reply)
-        elif (failed or read or not self.quiet) and (text := render(result)):
-            emit(text)
         self.show_notices()
-        if failed:
+        if failed or status:
             raise click.exceptions.Exit(1)
+
+    def push(self, arguments: Sequence[str]) -> int:
+        from hyphae.workspace.push import push
+
+        return push(self.store, arguments, stdout_to_stderr=self.as_json)
+
+    def tell_of_secrets(self, fields: list[str]) -> None:
+        if fields:
+            self.store.notify(f"What looked like a secret was replaced in: {', '.join(fields)}.")
 
     def fail(self, error: HyphaeError) -> int:
         self.checks_hooks = False

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from hyphae.git.repo import HEADS
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+
 TAKE_A_VALUE = ("-o", "--push-option", "--receive-pack", "--exec", "--repo", "--recurse-submodules")
 EVERY_BRANCH = ("--all", "--branches", "--mirror")
 
@@ -23,20 +27,31 @@ class PushArguments:
             else:
                 positional.append(word)
         self.remote, *self.refspecs = positional or [""]
-        self.dry_run = any(
-            option == "-n" or (len(option) > 3 and "--dry-run".startswith(option)) for option in self.options
-        )
+        self.dry_run = any(word == "-n" or (len(word) > 3 and "--dry-run".startswith(word)) for word in self.options)
         self.deletes = "-d" in self.options or "--delete" in self.options
+        self._pairs = [refspec.lstrip("+").partition(":")[::2] for refspec in self.refspecs]
 
-    def includes(self, branch: str, *, any_destination: bool = False) -> bool:
-        """Whether the checked-out `branch` is pushed, under its own name unless `any_destination`."""
+    def destination(self, branch: str, usual: str) -> str:
+        """The ref that the checked-out `branch` is pushed to, if it is. `usual` is where the config sends it."""
         if self.deletes or not branch:
+            return ""
+        if any(option in EVERY_BRANCH for option in self.options) or ":" in self.refspecs:
+            return HEADS + branch
+        if not self.refspecs:
+            return "" if "--tags" in self.options else usual
+        found = []
+        for source, target in self._pairs:
+            if source in (branch, HEADS + branch, HEADS + "*"):
+                found.append(target.replace("*", branch) or (HEADS + branch if "*" in source else usual))
+            elif source in ("HEAD", "@"):
+                found.append(target or branch)
+        found = [ref if ref.startswith("refs/") else HEADS + ref for ref in found]
+        return usual if usual in found else found[0] if found else ""
+
+    def names_a_branch(self, refs: Container[str]) -> bool:
+        """Whether any of the local branches among `refs` is pushed."""
+        if self.deletes:
             return False
         if not self.refspecs:
-            return "--tags" not in self.options or any(option in EVERY_BRANCH for option in self.options)
-        for refspec in self.refspecs:
-            source, _, target = refspec.lstrip("+").partition(":")
-            own_name = any_destination or target.removeprefix(HEADS) in ("", branch, "*")
-            if refspec == ":" or (source.removeprefix(HEADS) in (branch, "HEAD", "@", "*") and own_name):
-                return True
-        return False
+            return "--tags" not in self.options
+        return any(source in refs or HEADS + source in refs for source, _ in self._pairs)

@@ -125,8 +125,29 @@ class Repo:
         return result
 
     def reload_config(self) -> None:
-        self.config = Config(self.must("config", "--list", "-z").fields)
-        self.hooks_dir = os.path.normpath(os.path.join(self.root, self.must("rev-parse", "--git-path", "hooks").text))
+        # With `hooks`, git is not told another core.hooksPath.
+        self.config = Config(self.run("config", "--list", "-z", hooks=True).fields)
+        folder = self.run("rev-parse", "--git-path", "hooks", hooks=True).text
+        self.hooks_dir = os.path.normpath(os.path.join(self.root, folder))
+
+    def set_config(self, settings: dict[str, str | None]) -> None:
+        """Set keys in the repo's own config, or unset them with None. What holds already is not written again."""
+        changes = {key: value for key, value in settings.items() if self.config.values.get(key, [None])[-1] != value}
+        for key, value in changes.items():
+            if value is None:
+                self.run("config", "--unset-all", key)
+            else:
+                self.must("config", "--replace-all", key, value)
+        if changes:
+            self.reload_config()
+
+    def version(self) -> tuple[int, ...]:
+        """Of the git program, such as (2, 39)."""
+        return tuple(int(part) for part in self.must("version").text.split()[2].split(".")[:2])
+
+    def owns(self, path: str) -> bool:
+        """Whether a path leads into this work tree or its git directory, so that no other repo uses it."""
+        return os.path.realpath(path).startswith((self.root + "/", self.common_dir + "/"))
 
     def resolve(self, name: str) -> str:
         return self.run("rev-parse", "--verify", "-q", name).text

@@ -12,7 +12,7 @@ from hyphae.store.files import write_file
 from hyphae.store.layout import TAG
 from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
-from hyphae.threads.attendance import export_tag, tag_of
+from hyphae.threads.attendance import export_tag
 from hyphae.threads.brief import brief_for
 from hyphae.threads.budget import DEFAULT_BUDGET, count_tokens
 from hyphae.threads.catalog import Catalog
@@ -83,10 +83,6 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
         "knowledge": knowledge,
         "brief": brief_for(capsules, notes, knowledge, lambda text: count_tokens(text) <= budget),
     }
-
-
-def tag_variables(result: Germinated) -> dict[str, str]:
-    return tag_of(True, result["cross_machine"])
 
 
 def _find(store: Store, names: Sequence[str], fetch: bool) -> tuple[Catalog, list[Version]]:

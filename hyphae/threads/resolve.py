@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.process import encode
 from hyphae.git.repo import Repo
-from hyphae.records.merge import merge_file, split_conflict
+from hyphae.records.merge import split_conflict
 from hyphae.store.files import MIB, list_folder, read_file, remove_file, too_large, write_file
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, POLICY, STORE, TAG, is_content
 from hyphae.store.merging import fold_into_closing, merge_versions
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 def run_merge_driver(base_file: str, our_file: str, their_file: str, path: str) -> None:
     """Merge as git's driver does, into `our_file`. A RecordError leaves it to git's own text merge."""
     base, ours, theirs = (read_file(file) or b"" for file in (base_file, our_file, their_file))
-    write_file(os.path.abspath(our_file), merge_file(path, base or None, ours, theirs), durable=False)
+    merged = _merge_both(path.removeprefix(STORE + "/"), base or None, ours, theirs)
+    write_file(os.path.abspath(our_file), merged, durable=False)
 
 
 def resolve(store: Store) -> Resolved:
@@ -81,15 +82,19 @@ def _settle(store: Store, name: str, stage_blobs: list[str]) -> bool:
 
 def _merge(store: Store, name: str, stages: Stages) -> dict[str, bytes | None]:
     base, ours, theirs = (_without_markers(name, data) for data in stages)
-    if name in (FRUIT, TAG) and ours and theirs:  # tracked in an older store; a snapshot is not merged
-        return {name: max(ours, theirs, key=_time_in)}
-    if not is_content(name) and None not in (ours, theirs):
-        raise RecordError("hyphae does not know this file")
-    merged = merge_versions(name, base, ours, theirs) if None not in (ours, theirs) else ours or theirs
+    merged = ours or theirs if ours is None or theirs is None else _merge_both(name, base, ours, theirs)
     removed_on_one_side = name.startswith(ACTIVE + "/") and None in (ours, theirs) and is_content(name)
     if merged and removed_on_one_side and (folded := fold_into_closing(base, merged, _closed_files(store, name))):
         return {folded[0]: folded[1], name: None}
     return {name: merged}
+
+
+def _merge_both(name: str, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
+    if name in (FRUIT, TAG):  # tracked in an older store; a snapshot is not merged
+        return max(ours, theirs, key=lambda data: (_time_in(data), data))
+    if not is_content(name):
+        raise RecordError("hyphae does not know this file")
+    return merge_versions(name, base, ours, theirs) or b""
 
 
 def _closed_files(store: Store, active: str) -> dict[str, bytes]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.git.objects import describe
 from hyphae.git.repo import Repo
 from hyphae.records.text import printable
@@ -45,8 +47,15 @@ def one_line(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
-def announcement(store: Store, *, only_news: bool = True) -> str:
+def announce(store: Store, *, only_news: bool = True) -> str:
     """What is waiting. With `only_news` it is empty unless some of that has not been announced before."""
+    versions = store_versions(store.repo)
+    text = _announcement(store, only_news)
+    mark_known(store, versions)
+    return text
+
+
+def _announcement(store: Store, only_news: bool) -> str:
     pending = pending_threads(store, listed_threads(store, Catalog(store)))
     fruit = next((fruit for fruit in Fruits(store).from_elsewhere() if is_announced(store, fruit.author)), None)
     # A thread is news when it is first fetched, and once more when it reaches this work tree.
@@ -93,6 +102,13 @@ def mark_known(store: Store, versions: list[str]) -> None:
     current = set(versions)
     older = [line for line in known_versions(store)[-MOST_KNOWN:] if line not in current]
     write_file(_known_file(store), "".join(f"{line}\n" for line in dict.fromkeys(older + versions)), durable=False)
+
+
+def mark_head_known(store: Store) -> None:
+    """The store as this clone is about to push it is no news to it."""
+    tree = store.repo.resolve(f"HEAD:{STORE}") if os.path.lexists(store.folder) else ""
+    if tree and f"{tree} tip" not in known_versions(store):
+        mark_known(store, [f"{tree} head", f"{tree} tip"])
 
 
 def _known_file(store: Store) -> str:

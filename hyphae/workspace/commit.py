@@ -15,6 +15,7 @@ from hyphae.store.store import Store
 
 # githooks/post-rewrite looks for this too.
 TRAILER = "Hyphae-Machine"
+HIDDEN_FIX = f"git add -f {STORE}/{ACTIVE}, or keep them off your branches: git hyphae init --side"
 
 
 class CapsuleCommit:
@@ -75,12 +76,13 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
                 f"{STORE}/{stray[0]} is in the work tree and stays behind. To take it along: git hyphae init --side"
             )
         return []
-    if any(_hides_content(store, path) for path in status.ignored if in_store(path)):
-        store.notify(
-            f"An ignore rule hides {STORE}/, so threads stay behind. Run: git add -f {STORE}/{ACTIVE}, "
-            "or keep them off your branches: git hyphae init --side"
-        )
+    if is_hidden(store, status):
+        store.notify(f"An ignore rule hides {STORE}/, so threads stay behind. Run: {HIDDEN_FIX}")
     return names
+
+
+def is_hidden(store: Store, status: Status) -> bool:
+    return any(_hides_content(store, path) for path in status.ignored if in_store(path))
 
 
 def _hides_content(store: Store, path: str) -> bool:

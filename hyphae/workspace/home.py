@@ -60,6 +60,17 @@ def send_home_capsules(store: Store, delivery: Delivery) -> str:
         return ""
 
 
+def pull_home(store: Store) -> None:
+    from hyphae.workspace.arrival import fetch_store
+
+    if not remotes.state_remote(store.repo):
+        return
+    if reason := fetch_store(store):
+        store.notify(f"Could not fetch {shorten(store.repo.root)} ({reason}). Run: git hyphae sync")
+    else:
+        follow_upstream(store)
+
+
 def follow_upstream(store: Store) -> None:
     """After a fetch, take in what touches the store alone, so that the next save starts from the newest words."""
     from hyphae.workspace.replant import check_out

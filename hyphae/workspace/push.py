@@ -25,6 +25,7 @@ def push(store: Store, arguments: Sequence[str] = (), *, stdout_to_stderr: bool 
     if here:
         branch = here.branch()
         remote = asked.remote or remotes.push_remote(here, branch) or "origin"
+        includes_head = bool(asked.destination(branch, branch))
         commit = None
         if not (asked.dry_run or asked.deletes or store.is_home):
             try:
@@ -36,12 +37,12 @@ def push(store: Store, arguments: Sequence[str] = (), *, stdout_to_stderr: bool 
         here.moved()
         here.reload_config()
         if commit:
-            went = status == 0 and asked.includes(branch, any_destination=True)
+            went = status == 0 and includes_head
             outcome = "" if went else f" They go with the next push of {branch}."
             store.notify(f"Committed {describe_files(commit.names)}; HEAD moved to {commit.id[:7]}.{outcome}")
         if status or asked.dry_run:
             return status
-        pushed = [here.head] if here.head and asked.includes(branch) and not asked.deletes else []
+        pushed = [here.head] if here.head and includes_head else []
         warn_of_other_remote(store, remote, pushed, after_push=True)
     snapshot, _ = capture(store, pushed)
     waiting = store.is_home and (uncommitted(store) or has_unpushed_capsules(store))

@@ -7,7 +7,7 @@ import os
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.repo import NoRepoError, Repo
 from hyphae.git.status import STATUS_SECONDS
-from hyphae.store.files import read_text
+from hyphae.store.files import read_text, write_file
 from hyphae.store.identity import expand, shorten
 from hyphae.store.store import Store
 
@@ -35,6 +35,13 @@ def listed_repos(store: Store) -> dict[str, str]:
 def home_users(store: Store) -> list[str]:
     """The projects on this machine that were set up with this store as their home."""
     return [expand(line) for line in read_text(f"{store.private}/projects").split("\n") if line]
+
+
+def set_home_user(store: Store, project: str, *, uses: bool) -> None:
+    with store.lock:
+        if (project in home_users(store)) != uses:
+            projects = [path for path in home_users(store) if path != project] + [project] * uses
+            write_file(f"{store.private}/projects", "".join(f"{shorten(path)}\n" for path in projects))
 
 
 def covered_repos(store: Store) -> list[str]:

@@ -8,7 +8,7 @@ from hyphae.store.events import record_event
 from hyphae.store.identity import file_id, shorten, state_home
 from hyphae.store.lock import Lock
 from hyphae.store.store import Store
-from hyphae.workspace.announce import announcement, mark_known, store_versions
+from hyphae.workspace.announce import announce
 from hyphae.workspace.carry import no_remote
 from hyphae.workspace.fruit import capture, save_fruit, warnings_for, was_sent
 from hyphae.workspace.parallel import in_parallel
@@ -45,9 +45,7 @@ def sync(
     if not dry_run:
         store.repo.moved()
         result["warnings"] = _send_state(store, results[0])
-        versions = store_versions(store.repo)
-        result["announcement"] = announcement(store)
-        mark_known(store, versions)
+        result["announcement"] = announce(store)
     elif "steps" in results[0]:
         results[0]["steps"].append("send the fruit")
     if any(entry["status"] not in FINE for entry in results):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.git import remotes
 from hyphae.store.files import read_text, write_file
 from hyphae.store.identity import file_id, shorten
@@ -35,3 +37,17 @@ def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after
             "threads. To keep new ones off your branches: git hyphae init --side"
         )
         write_file(f"{store.private}/other-remotes", f"{told}{file_id(remote)}\n", durable=False)
+
+
+def warn_of_fork(store: Store, *, once: bool = False) -> None:
+    """In a fork, hyphae's commits on a branch would end up in its pull request."""
+    repo, told = store.repo, f"{store.private}/told-of-fork"
+    pushes_to = remotes.state_remote(repo)
+    pulls_from = remotes.upstream(repo, repo.branch())[0]
+    if pushes_to and pulls_from not in ("", ".", pushes_to) and not (store.is_home or store.is_side):
+        if not (once and os.path.exists(told)):
+            store.notify(
+                f"This clone pulls from {pulls_from} and pushes to {pushes_to}, so threads would show in your pull "
+                "requests. To keep them off your branches: git hyphae init --side"
+            )
+        write_file(told, "", durable=False)

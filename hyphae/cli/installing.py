@@ -1,0 +1,78 @@
+"""init, doctor and uninstall."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.terminal import emit, paint, wrap
+
+if TYPE_CHECKING:
+    from hyphae.results import Diagnosis, Initialized
+
+SETUPS = {
+    "in-repo": "Threads ride on the branch that you push.",
+    "side": "Threads ride beside your branches, which get no commit.",
+    "home": "Threads are kept in {store}; this repo gets no file, commit or ref.",
+}
+
+
+@click.command("init")
+@click.option("--machine", metavar="NAME", help="Name this machine, in ~/.agent-machine.")
+@click.option("--home", metavar="PATH", type=click.Path(), help="Keep the state in this other repo.")
+@click.option("--side", is_flag=True, help="Keep threads on the state ref, so that no branch gets a commit.")
+@click.option("--in-repo", is_flag=True, help="Go back to keeping threads on this repo's branches.")
+@with_invocation
+def init_command(invocation: Invocation, machine: str | None, home: str | None, side: bool, in_repo: bool) -> None:
+    """Set up this clone, so that git push carries threads and git pull announces them.
+
+    It is safe to repeat, and hooks that are there keep running. Changing the set-up takes the open threads along.
+    """
+    from hyphae.install.init import init
+
+    def render(result: Initialized) -> str:
+        lines = [f"Hyphae is set up on the machine '{result['machine']}'. {SETUPS[result['setup']].format(**result)}"]
+        lines += [f"Taken along: {', '.join(result['moved'])}"] if result["moved"] else []
+        return wrap("\n".join([*lines, result["visibility"]]))
+
+    terminal = sys.stdin is not None and sys.stdin.isatty()
+    invocation.store, result = init(machine=machine, home=home, side=side, in_repo=in_repo, terminal=terminal)
+    invocation.finish(result, render)
+    if result["announcement"] and not invocation.quiet:
+        emit(result["announcement"], err=True)
+
+
+@click.command("doctor")
+@click.option("--fix", is_flag=True, help="Mend what can be mended without a commit or a push.")
+@with_invocation
+def doctor_command(invocation: Invocation, fix: bool) -> None:
+    """Find what keeps threads from travelling.
+
+    It checks the hooks, the merge driver, the program's path, the machine's name, ignore rules, unreadable files,
+    unsent state and the agent hosts. The exit status is 1 while a problem is left.
+    """
+    from hyphae.install.doctor import doctor
+
+    def render(result: Diagnosis) -> str:
+        lines = [paint(wrap(finding["message"], "fixed: ", "  "), "green") for finding in result["fixed"]]
+        for finding in result["findings"]:
+            lines += [paint(wrap(finding["message"], "problem: ", "  "), "yellow"), f"  fix: {finding['fix']}"]
+        return "\n".join(lines + ["All is well."] * (not result["findings"]))
+
+    invocation.checks_hooks = False
+    result = doctor(invocation.store, fix=fix)
+    invocation.finish(result, render, failed=result["status"] != "ok")
+
+
+@click.command("uninstall")
+@with_invocation
+def uninstall_command(invocation: Invocation) -> None:
+    """Take hyphae's hooks and config out of this clone. The threads stay."""
+    from hyphae.install.uninstall import uninstall
+
+    invocation.checks_hooks = False
+    invocation.store, result = uninstall()
+    invocation.finish(result, lambda done: f"Hooks and config are as they were. Your data stays in {done['kept']}")

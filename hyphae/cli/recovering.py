@@ -1,0 +1,70 @@
+"""log, restore and resolve."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.options import thread_names
+from hyphae.cli.terminal import Cell, paint, table
+from hyphae.records.times import age, now, parse_time
+
+if TYPE_CHECKING:
+    from hyphae.results import Resolved, Versions
+
+
+@click.command("log")
+@click.argument("name", shell_complete=thread_names)
+@with_invocation
+def log_command(invocation: Invocation, name: str) -> None:
+    """List a thread's versions, from the journal and from git history."""
+    from hyphae.threads.history import log
+
+    invocation.finish(log(invocation.store, name), _versions_table, read=True)
+
+
+@click.command("restore")
+@click.argument("name", shell_complete=thread_names)
+@click.option("--version", "number", type=click.IntRange(min=1), metavar="N", help="The version's number in log.")
+@with_invocation
+def restore_command(invocation: Invocation, name: str, number: int | None) -> None:
+    """Bring back a thread's last save.
+
+    It works after git reset --hard, git clean, or a rebase that dropped the commit.
+    """
+    from hyphae.threads.history import restore
+
+    store = invocation.store
+    invocation.finish(
+        restore(store, name, number),
+        lambda done: f"Restored {paint(done['thread'], 'bold')} in {store.display(done['path'])}",
+    )
+
+
+@click.command("resolve")
+@with_invocation
+def resolve_command(invocation: Invocation) -> None:
+    """End git's conflicts under .hyphae/, and touch nothing else."""
+    from hyphae.threads.resolve import resolve
+
+    def render(result: Resolved) -> str:
+        lines = [f"Merged {file}" for file in result["files"]] or ["There is no conflict under .hyphae/."]
+        return "\n".join(lines + [f"Next: {result['next']}"] * bool(result["next"]))
+
+    invocation.finish(resolve(invocation.store), render)
+
+
+def _versions_table(result: Versions) -> str:
+    from hyphae.records.capsule import TEXT_FIELDS
+
+    rows: list[list[Cell]] = []
+    versions = result["versions"]
+    for number, (version, older) in enumerate(zip(versions, [*versions[1:], None], strict=True), start=1):
+        capsule = version["capsule"]
+        changed = [field for field in TEXT_FIELDS if older and capsule.get(field) != older["capsule"].get(field)]
+        what = "closed" if version["closed"] else f"changed {', '.join(changed)}" if changed else version["task"]
+        when = age(parse_time(version["timestamp"]), now())
+        rows.append([str(number), (when, "dim"), version["machine"], ", ".join(version["sources"]), what])
+    return table(rows, ["", "AGE", "MACHINE", "KEPT IN", "WHAT"])

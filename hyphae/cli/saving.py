@@ -1,0 +1,96 @@
+"""sporulate and senescence."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.options import PUSH, thread_names
+from hyphae.cli.terminal import paint
+from hyphae.errors import HyphaeError, RecordError, UsageError
+
+if TYPE_CHECKING:
+    from hyphae.records import Record
+
+
+@click.command("sporulate")
+@click.argument("name", required=False, shell_complete=thread_names)
+@click.option("--task", help="What the work is for. A new thread needs one.")
+@click.option("--decisions", help="What was decided and why, and what was tried and failed.")
+@click.option("--open-questions", help="What is still undecided.")
+@click.option("--next-steps", help="What to do first on coming back.")
+@click.option("--relevant-files", help="Paths, with commas between them.")
+@click.option("--context", help="Anything else that a cold reader needs.")
+@click.option("--handoff-effort", help="The larger effort that the thread is part of.")
+@click.option("--append", is_flag=True, help="Add to the given fields as new lines.")
+@click.option("--reopen", is_flag=True, help="Go on with a closed thread.")
+@click.option("--edit", is_flag=True, help="Write the fields in git's editor.")
+@click.option("--stdin", "from_stdin", is_flag=True, help="Read the fields as YAML or JSON.")
+@PUSH
+@with_invocation
+def sporulate_command(
+    invocation: Invocation,
+    name: str | None,
+    append: bool,
+    reopen: bool,
+    edit: bool,
+    from_stdin: bool,
+    then_push: bool,
+    **options: str | None,
+) -> None:
+    """Save a thread of work.
+
+    Only the given fields change, and an empty value clears one. Without NAME it is the thread of this project and
+    branch. The file is written and no commit is made: the next push carries it.
+    """
+    from hyphae.threads.sporulate import sporulate
+
+    if edit and (from_stdin or append):
+        raise UsageError("--edit goes with neither --stdin nor --append.", "Leave one out.")
+    store = invocation.store
+    fields: dict[str, Any] = _read_stdin() if from_stdin else {}
+    fields |= {field: value for field, value in options.items() if value is not None}
+    name = name if name is not None else fields.get("thread_name") or None
+    if edit:
+        from hyphae.threads.editing import edit_thread
+
+        result = edit_thread(store, name, fields, reopen=reopen)
+    else:
+        result = sporulate(store, name, fields, append=append, reopen=reopen)
+    invocation.tell_of_secrets(result["redacted"])
+    invocation.finish(
+        result,
+        lambda saved: f"Saved {paint(saved['thread'], 'bold')} in {store.display(saved['path'])}",
+        then_push=then_push,
+    )
+
+
+@click.command("senescence")
+@click.argument("name", required=False, shell_complete=thread_names)
+@click.option("--summary", default="", help="How it ended. In a registered project this is kept as knowledge too.")
+@with_invocation
+def senescence_command(invocation: Invocation, name: str | None, summary: str) -> None:
+    """Close a thread.
+
+    It moves to history/, where it can still be read, searched and reopened. Without NAME it is the thread of this
+    project and branch.
+    """
+    from hyphae.threads.senescence import senescence
+
+    store = invocation.store
+    result = senescence(store, name, summary)
+    invocation.tell_of_secrets(result["redacted"])
+    invocation.finish(result, lambda done: f"Closed {paint(done['thread'], 'bold')}: {store.display(done['moved_to'])}")
+
+
+def _read_stdin() -> Record:
+    from hyphae.records.capsule import read_fields
+    from hyphae.store.files import MIB
+
+    try:
+        return read_fields(sys.stdin.buffer.read(MIB + 1) if sys.stdin else b"")
+    except RecordError as error:
+        raise HyphaeError(f"Nothing was saved: stdin cannot be read ({error}).", "Give YAML or JSON fields.") from None

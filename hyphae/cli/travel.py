@@ -1,0 +1,165 @@
+"""fruit, push, sync, repos and apply."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.options import PUSH
+from hyphae.cli.terminal import Cell, clip, columns, one_line, paint, table, wrap
+
+if TYPE_CHECKING:
+    from hyphae.results import Fruited, RepoOutcomes, Repos, Synced
+
+MOST_FILES = 10
+FINE = ("synced", "planned", "pulled", "up_to_date", "present")
+
+
+@click.command("fruit")
+@click.option("--priorities", help="What matters most next. It carries over until it is changed.")
+@click.option("--working-memory", help="Loose ends that belong to no thread. It carries over too.")
+@PUSH
+@with_invocation
+def fruit_command(invocation: Invocation, priorities: str | None, working_memory: str | None, then_push: bool) -> None:
+    """Take a snapshot of this machine, and warn of work that exists only here.
+
+    Every push takes one by itself. This command also saves each dirty repo's changes as a patch.
+    """
+    from hyphae.workspace.fruit import fruit
+
+    def render(result: Fruited) -> str:
+        counts = f"{result['threads_captured']} thread(s), {result['repos_captured']} repo(s)"
+        counts += f", {result['dirty_repos']} dirty, {result['patches_created']} patch(es)" * bool(
+            result["dirty_repos"]
+        )
+        then = "" if then_push else " It leaves with the next push."
+        return "\n".join([f"Fruit of {result['machine']}: {counts}.{then}", *_warnings(result["warnings"])])
+
+    result = fruit(invocation.store, priorities, working_memory)
+    invocation.tell_of_secrets(result["redacted"])
+    invocation.finish(result, render, then_push=then_push)
+
+
+class Passthrough(click.Command):
+    """Hands its arguments on exactly as they were typed."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = [word for word in args if word in ("--json", "-h", "--help")]
+        quiet = ["--quiet"] * any(word in ("-q", "--quiet") for word in args)
+        return super().parse_args(ctx, [*own, *quiet, "--", *(word for word in args if word not in own)])
+
+
+@click.command("push", cls=Passthrough)
+@click.argument("arguments", nargs=-1, metavar="[ARGS]...")
+@with_invocation
+def push_command(invocation: Invocation, arguments: tuple[str, ...]) -> None:
+    """Commit the capsules, run git push ARGS, and send the state ref.
+
+    The branch moves once, so CI runs once. It also works where a plain push cannot carry state. The output and the
+    exit status are git's.
+    """
+    status = invocation.push(arguments)
+    invocation.finish({"status": "error" if status else "pushed", "exit_code": status}, lambda _: "")
+    raise click.exceptions.Exit(status)
+
+
+@click.command("sync")
+@click.option("--commit-all", is_flag=True, help="Commit your other changes too, but for files that may hold secrets.")
+@click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
+@with_invocation
+def sync_command(invocation: Invocation, commit_all: bool, dry_run: bool) -> None:
+    """Commit, pull, push and fruit, for the store and every listed repo.
+
+    It commits .hyphae/ alone and settles conflicts there. A repo that cannot be synced is left as it was and
+    reported, and the exit status is then 1.
+    """
+    from hyphae.workspace.sync import sync
+
+    def render(result: Synced) -> str:
+        return "\n".join(filter(None, [outcome_table(result), *_warnings(result["warnings"]), result["announcement"]]))
+
+    shows_progress = sys.stderr.isatty() and not (invocation.quiet or invocation.as_json)
+    progress = Progress() if shows_progress else None
+    try:
+        result = sync(invocation.store, commit_all=commit_all, dry_run=dry_run, progress=progress)
+    finally:
+        if progress:
+            progress.show("")
+    invocation.finish(result, render, failed=result["status"] == "partial")
+
+
+class Progress:
+    """One line on stderr, rewritten as each repo moves on."""
+
+    def __init__(self) -> None:
+        self.steps: dict[str, str] = {}
+
+    def __call__(self, path: str, step: str) -> None:
+        self.steps[path] = step
+        busy = [f"{path.rpartition('/')[2]}: {step}" for path, step in list(self.steps.items()) if step != "done"]
+        self.show(clip(one_line(", ".join(busy)), (columns() or 80) - 1))
+
+    @staticmethod
+    def show(text: str) -> None:
+        sys.stderr.write(f"\r{text}\x1b[K\r")
+        sys.stderr.flush()
+
+
+@click.command("repos")
+@click.argument("action", type=click.Choice(["add", "remove", "list"]), default="list")
+@click.argument("path", type=click.Path(), required=False)
+@with_invocation
+def repos_command(invocation: Invocation, action: str, path: str | None) -> None:
+    """Add, remove or list the repos that fruit and sync cover."""
+    from hyphae.workspace.repos import add_repo, list_repos, remove_repo
+
+    def render(result: Repos) -> str:
+        rows: list[list[Cell]] = [
+            [repo["path"], (repo["status"], _style(repo["status"])), repo["source"]] for repo in result["repos"]
+        ]
+        return table(rows, ["PATH", "STATUS", "LISTED BY"])
+
+    if (action == "list") != (path is None):
+        raise click.UsageError(f"'repos {action}' takes {'no' if path else 'a'} PATH.", click.get_current_context())
+    store = invocation.store
+    result = list_repos(store) if path is None else (add_repo if action == "add" else remove_repo)(store, path)
+    invocation.finish(result, render, read=action == "list")
+
+
+@click.command("apply")
+@click.argument("patch", required=False)
+@with_invocation
+def apply_command(invocation: Invocation, patch: str | None) -> None:
+    """Restore a patch of uncommitted work in its repo, whole or not at all.
+
+    PATCH is a name from germinate's menu, and may be left out when there is only one. Local changes are never
+    overwritten.
+    """
+    from hyphae.workspace.apply import apply_patch
+
+    result = apply_patch(invocation.store, patch)
+    invocation.finish(result, lambda applied: applied["message"], failed=result["status"] != "applied")
+
+
+def outcome_table(result: RepoOutcomes) -> str:
+    lines = []
+    for entry in result["results"]:
+        status = paint(entry["status"].replace("_", " "), _style(entry["status"]))
+        lines.append(f"{paint(one_line(entry['path']), 'bold')}: {status}")
+        files = entry.get("uncommitted", [])
+        more = f" and {len(files) - MOST_FILES} more" if len(files) > MOST_FILES else ""
+        left = f"left uncommitted: {', '.join(files[:MOST_FILES])}{more}" if files else ""
+        details = (", ".join(entry.get("steps", [])), entry["message"], left)
+        lines += [wrap(one_line(detail), "  ") for detail in details if detail]
+    return "\n".join(lines)
+
+
+def _warnings(warnings: list[str]) -> list[str]:
+    return [paint(wrap(one_line(warning), "! ", "  "), "yellow") for warning in warnings]
+
+
+def _style(status: str) -> str:
+    return "green" if status in FINE else "red"

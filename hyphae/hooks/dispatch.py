@@ -1,0 +1,104 @@
+"""What the scripts of githooks/ call: `git hyphae hook EVENT ...`. Nothing here may fail git or write to stdout."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.store.store import Store
+
+PUSH_EVENTS = ("pre-push", "second-step")
+# These scripts fall back: to git's text merge, and to removing the armed hook.
+FAILED = {"merge-driver": 1, "second-step": 127}
+
+
+def run_hook(arguments: list[str]) -> int:
+    event, *rest = arguments or [""]
+    store, status = None, FAILED.get(event, 0)
+    try:
+        if event == "merge-driver":
+            return _merge(*rest)
+        from hyphae.store.lock import HOOK_SECONDS
+        from hyphae.store.store import open_store
+
+        store = open_store(lock_seconds=HOOK_SECONDS)
+        if store.config.flag("hyphae.enabled", True):
+            _run(store, event, rest)
+            status = 0
+    except KeyboardInterrupt:
+        pass
+    except Exception as error:
+        _explain(event, error)
+    if store:
+        _say("\n".join(store.drain()))
+    return status
+
+
+def _run(store: Store, event: str, arguments: list[str]) -> None:
+    from hyphae.install.liveness import keep_up
+    from hyphae.store.firings import record_firing
+
+    store.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
+    store.terminal = True  # git may ask again for credentials or a signature
+    if event == "second-step":
+        from hyphae.workspace.departure import follow_through
+
+        follow_through(store, int(arguments[0]), _stdin())
+        return
+    keep_up(store)
+    record_firing(store)
+    if event == "pre-push":
+        from hyphae.workspace.departure import prepare
+
+        prepare(store, arguments[0], arguments[1], _stdin())
+    else:
+        from hyphae.workspace.announce import announce
+
+        if "--fetch" in arguments and store.is_home:
+            from hyphae.workspace.home import pull_home
+
+            pull_home(store)
+        _say(announce(store))
+
+
+def _merge(base: str, ours: str, theirs: str, path: str) -> int:
+    from hyphae.errors import RecordError
+    from hyphae.threads.resolve import run_merge_driver
+
+    try:
+        run_merge_driver(base, ours, theirs, path)
+    except RecordError as error:
+        _say(f"🌿 [hyphae] {path} is merged as plain text, since one side cannot be read ({error}).")
+        return 1
+    return 0
+
+
+def _explain(event: str, error: Exception) -> None:
+    from hyphae.errors import explain
+
+    outcome = "State stays behind, and git goes on" if event in PUSH_EVENTS else f"The {event} hook gave up"
+    _say(f"🌿 [hyphae] {outcome}: {' '.join(str(explain(error)).split())}")
+    if os.environ.get("HYPHAE_TRACE", "0") not in ("", "0"):
+        import traceback
+
+        _say(traceback.format_exc())
+
+
+def _stdin() -> str:
+    """Empty where it cannot be read, as in a submodule that --recurse-submodules pushes."""
+    try:
+        return sys.stdin.buffer.read().decode("utf-8", "surrogateescape")
+    except (OSError, AttributeError):
+        return ""
+
+
+def _say(text: str) -> None:
+    from hyphae.records.text import printable
+
+    try:
+        if text and sys.stderr:
+            print(printable(text), file=sys.stderr)
+    except OSError:
+        pass

@@ -1,0 +1,150 @@
+"""init: choose where a clone's threads go, and make its pushes and pulls carry them."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError, UsageError
+from hyphae.git import remotes
+from hyphae.git.repo import Repo
+from hyphae.install.hooks import install_hooks
+from hyphae.install.manual import place_manual
+from hyphae.install.moving import take_threads_along
+from hyphae.install.receipt import Receipt
+from hyphae.install.scripts import write_scripts
+from hyphae.install.settings import set_driver, set_refspec
+from hyphae.results import Initialized
+from hyphae.store.identity import expand, machine_name, name_machine, remember_store, shorten
+from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
+from hyphae.store.store import Store, open_home, store_of
+from hyphae.workspace.announce import announce
+from hyphae.workspace.arrival import fetch_store
+from hyphae.workspace.carry import no_remote
+from hyphae.workspace.commit import uncommitted
+from hyphae.workspace.home import follow_upstream
+from hyphae.workspace.repos import set_home_user
+from hyphae.workspace.visibility import visibility, warn_of_fork
+
+MARKER_TEXT = b"format_version: 1\nside: true\n"
+
+
+def init(
+    folder: str = "",
+    *,
+    machine: str | None = None,
+    home: str | None = None,
+    side: bool = False,
+    in_repo: bool = False,
+    terminal: bool = False,
+) -> tuple[Store, Initialized]:
+    """With no set-up named, the clone keeps the one that it has. Returns the store that it uses from now on."""
+    if in_repo and (side or home):
+        raise UsageError("--in-repo goes with neither --side nor --home.", "Choose one set-up.")
+    cwd = expand(folder)
+    here = Repo(cwd, inherit=not folder)
+    home_repo = open_home(expand(home, cwd)) if home not in (None, ".") else None
+    if machine is not None:
+        name_machine(machine)
+    chooses = side or in_repo or home is not None
+    before = _store_so_far(Repo(cwd, inherit=not folder), cwd, may_be_gone=chooses)
+    Receipt(here).take()
+    if chooses:
+        _choose_home(here, home_repo)
+    store = store_of(here, cwd)
+    store.terminal = terminal
+    hooks = set_up(store)
+    _fetch_once(store)
+    _choose_side(store, side if side or (chooses and not store.is_home) else None)
+    moved = take_threads_along(before, store)
+    if before and before.is_home and before.repo.root != store.repo.root:
+        set_home_user(before, here.main_root, uses=False)
+    place_manual()
+    _point_out(store, machine, chooses)
+    return store, {
+        "status": "initialized",
+        "machine": store.machine,
+        "setup": "home" if store.is_home else "side" if store.is_side else "in-repo",
+        "store": shorten(store.repo.root),
+        "remote": remotes.state_remote(store.repo),
+        "hooks": hooks,
+        "visibility": visibility(store),
+        "moved": moved,
+        "announcement": announce(store, only_news=False),
+    }
+
+
+def set_up(store: Store) -> str:
+    """Write all that git needs; safe to repeat. Returns where the hooks went."""
+    here, hooks = store.here, ""
+    if store.is_home:
+        Receipt(store.repo).take(as_home=True)
+    with store.lock:
+        write_scripts(store.repo)
+        set_driver(store.repo)
+        set_refspec(store)
+        store.ensure_ignored()
+        if here:
+            write_scripts(here)
+            if not Receipt(here).is_home_only:
+                hooks = install_hooks(here)
+        if here and store.is_home:
+            set_home_user(store, here.main_root, uses=True)
+            set_refspec(Store(here, here), wanted=False)  # the project gets no ref
+    remember_store(store.repo.main_root)
+    return hooks
+
+
+def _store_so_far(here: Repo, cwd: str, *, may_be_gone: bool) -> Store | None:
+    try:
+        return store_of(here, cwd)
+    except HyphaeError:
+        if not may_be_gone:
+            raise
+        return None
+
+
+def _choose_home(here: Repo, home: Repo | None) -> None:
+    if home and home.common_dir != here.common_dir:
+        here.set_config({"hyphae.home": shorten(home.root)})
+        return
+    here.set_config({"hyphae.home": None})
+    if here.config.get("hyphae.home"):  # a global one
+        here.set_config({"hyphae.home": "."})
+
+
+def _fetch_once(store: Store) -> None:
+    if not remotes.state_remote(store.repo):
+        store.notify(no_remote(store))
+    elif reason := fetch_store(store, branches=store.is_home):
+        store.notify(f"Could not fetch ({reason}). The next pull brings what is waiting.")
+    elif store.is_home:
+        follow_upstream(store)
+
+
+def _choose_side(store: Store, side: bool | None) -> None:
+    """With None, follow the other clones: one that uses --side leaves a marker on the state ref."""
+    marked = store.state.read(SIDE_MARKER) is not None
+    if side is None:
+        side = store.repo.config.flag("hyphae.side", marked)
+    elif side != marked:
+        store.state.write(SIDE_MARKER, MARKER_TEXT if side else None)
+    if side != store.is_side:
+        store.repo.set_config({"hyphae.side": str(side).lower()})
+
+
+def _point_out(store: Store, machine: str | None, chooses: bool) -> None:
+    if machine is not None and machine.strip() != machine_name():
+        store.notify(f"AGENT_MACHINE is set, and names this machine '{machine_name()}' while it is.")
+    if chooses and os.environ.get("HYPHAE_REPO_ROOT"):
+        store.notify("HYPHAE_REPO_ROOT is set, and chooses the store while it is.")
+    if not store.config.flag("hyphae.enabled", True):
+        store.notify("The hooks are turned off. To turn them on: git config hyphae.enabled true")
+    if store.here and not store.here.head:
+        store.notify("This repo has no commit yet. Threads will travel with your first push.")
+    if tracked := [f"{STORE}/{name}" for name in (FRUIT, TAG) if store.is_tracked(name)]:
+        store.notify(
+            f"This store tracks {' and '.join(tracked)}, which hyphae now reads and no longer writes. "
+            "To untrack: git hyphae doctor --fix"
+        )
+    warn_of_fork(store)
+    uncommitted(store)  # it tells of an ignore rule that hides the store

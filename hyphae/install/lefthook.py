@@ -1,0 +1,53 @@
+"""A way in where lefthook holds an event: it displaces any other hook, but runs scripts from its local config."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.git.repo import Repo
+from hyphae.install.scripts import EVENTS, launcher, write_if_changed
+from hyphae.install.slots import hook_text, is_stub
+from hyphae.store import blocks
+from hyphae.store.files import list_folder, read_text, remove_file, remove_if_empty
+from hyphae.store.store import exclude_file
+
+CONFIG, FOLDER, SCRIPT = "lefthook-local.yml", ".lefthook-local", "hyphae.sh"
+
+
+def holds(path: str) -> bool:
+    return "call_lefthook" in hook_text(path) and not is_stub(path)
+
+
+def runs_ours(repo: Repo, event: str) -> bool:
+    return f"{event}:" in blocks.block_lines(f"{repo.root}/{CONFIG}") and os.path.isfile(_script(repo.root, event))
+
+
+def can_register(repo: Repo, event: str) -> bool:
+    """False where the user's own local config is tracked, is in another format or has this event."""
+    path = f"{repo.root}/{CONFIG}"
+    names = list_folder(repo.root) + [f".config/{name}" for name in list_folder(f"{repo.root}/.config")]
+    if os.path.islink(path) or any("lefthook-local." in name and name != CONFIG for name in names):
+        return False
+    own_mentions = sum(event in line for line in blocks.block_lines(path))
+    return read_text(path).count(event) == own_mentions and not repo.run("ls-files", "--", CONFIG).out
+
+
+def register(repo: Repo, events: list[str]) -> None:
+    """Make lefthook run ours for exactly these events, in every work tree."""
+    if events:
+        blocks.add_lines(exclude_file(repo), [f"/{CONFIG}", f"/{FOLDER}/*/{SCRIPT}"])
+    entry = ["  scripts:", f'    "{SCRIPT}":', "      runner: sh", "      use_stdin: true"]
+    for root in repo.work_trees():
+        for event in EVENTS:
+            script = _script(root, event)
+            if event in events:
+                write_if_changed(script, "#!/bin/sh\n" + launcher(event, '"$@"', "exit 0") + "\n")
+            elif os.path.lexists(script):
+                remove_file(script)
+                remove_if_empty(os.path.dirname(script))
+                remove_if_empty(f"{root}/{FOLDER}")
+        blocks.set_lines(f"{root}/{CONFIG}", [line for event in events for line in (f"{event}:", *entry)])
+
+
+def _script(root: str, event: str) -> str:
+    return f"{root}/{FOLDER}/{event}/{SCRIPT}"

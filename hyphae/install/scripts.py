@@ -1,0 +1,74 @@
+"""The copy of githooks/ under the git directory. Git's hooks call it, so they outlive an upgrade or a removal."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from hyphae import __version__
+from hyphae.git.repo import Repo
+from hyphae.install.program import PACKAGE, program_path, shipped_hook
+from hyphae.store.files import list_folder, read_text, remove_file, remove_if_empty, write_file
+from hyphae.store.store import private_folder
+
+EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout")
+SCRIPTS = (*EVENTS, "second-step", "merge-driver", "common.sh")
+PATHS = "paths.sh"
+
+
+def scripts_folder(repo: Repo) -> str:
+    return os.path.join(private_folder(repo), "hooks")
+
+
+def has_scripts(repo: Repo) -> bool:
+    return os.path.exists(f"{scripts_folder(repo)}/{PATHS}")
+
+
+def launcher(script: str, arguments: str, otherwise: str) -> str:
+    """A line of sh that runs one of the scripts. It names no absolute path, so the repo may move."""
+    return (
+        'd=.git; [ -z "$GIT_DIR" ] && [ -d .git ] || d=$(git rev-parse --git-common-dir); '
+        f'[ -x "$d/hyphae/hooks/{script}" ] || {otherwise}; exec "$d/hyphae/hooks/{script}" {arguments}'
+    )
+
+
+def write_scripts(repo: Repo) -> None:
+    folder = scripts_folder(repo)
+    for name in SCRIPTS:
+        write_if_changed(f"{folder}/{name}", shipped_hook(name))
+    write_if_changed(f"{folder}/{PATHS}", f"{_installation()}program={_quoted(program_path())}\n")
+
+
+def remove_scripts(repo: Repo) -> None:
+    for name in list_folder(folder := scripts_folder(repo)):
+        remove_file(f"{folder}/{name}")
+    remove_if_empty(folder)
+
+
+def scripts_are_stale(repo: Repo) -> bool:
+    """Whether they come from an earlier release of this installation, or name one that is gone."""
+    text = read_text(f"{scripts_folder(repo)}/{PATHS}")
+    if text.startswith(_installation()):
+        return False
+    import shlex
+
+    try:
+        paths = dict(word.partition("=")[::2] for word in shlex.split(text, comments=True))
+    except ValueError:
+        return True
+    package = paths.get("package", "")
+    works = os.access(paths.get("python", ""), os.X_OK) and os.path.isfile(f"{package}/__main__.py")
+    return not works or (package == PACKAGE and not text.startswith(f"# {__version__}\n"))
+
+
+def write_if_changed(path: str, text: str) -> None:
+    if read_text(path) != text or not os.access(path, os.X_OK):
+        write_file(path, text, 0o755, durable=False)
+
+
+def _installation() -> str:
+    return f"# {__version__}\npython={_quoted(sys.executable)}\npackage={_quoted(PACKAGE)}\n"
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "'\\''") + "'"

@@ -1,0 +1,59 @@
+"""What the repo that holds a store needs from git: the merge driver, and a fetch that brings the state ref."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.git.remotes import state_remote
+from hyphae.git.repo import Repo
+from hyphae.install.scripts import launcher
+from hyphae.store import blocks
+from hyphae.store.layout import STORE
+from hyphae.store.state import MIRROR
+from hyphae.store.store import Store
+
+DRIVER = {
+    "merge.hyphae.name": "hyphae's files, field by field",
+    "merge.hyphae.driver": launcher("merge-driver", "%O %A %B %P", "exec git merge-file %A %O %B"),
+}
+ATTRIBUTES = [f"/{STORE}/**/*.{extension} merge=hyphae" for extension in ("yaml", "yml")]
+
+
+def attributes_file(repo: Repo) -> str:
+    return os.path.join(repo.common_dir, "info", "attributes")
+
+
+def has_driver(repo: Repo) -> bool:
+    configured = all(repo.config.get(key) == value for key, value in DRIVER.items())
+    return configured and blocks.block_lines(attributes_file(repo)) == ATTRIBUTES
+
+
+def set_driver(repo: Repo, *, wanted: bool = True) -> None:
+    repo.set_config({key: value if wanted else None for key, value in DRIVER.items()})
+    blocks.set_lines(attributes_file(repo), ATTRIBUTES if wanted else [])
+
+
+def has_refspec(store: Store) -> bool:
+    return _refspecs(store.repo) == _wanted_refspecs(store)
+
+
+def set_refspec(store: Store, *, wanted: bool = True) -> None:
+    """Follows `hyphae.remote` and `hyphae.ref`, also when they change after `init`."""
+    repo = store.repo
+    present, needed = _refspecs(repo), _wanted_refspecs(store) if wanted else set()
+    for key, refspec in present - needed:
+        repo.must("config", "--fixed-value", "--unset-all", key, refspec)
+    for key, refspec in needed - present:
+        repo.must("config", "--add", key, refspec)
+    if present != needed:
+        repo.reload_config()
+
+
+def _refspecs(repo: Repo) -> set[tuple[str, str]]:
+    keys = (f"remote.{remote}.fetch" for remote in repo.config.remotes())
+    return {(key, refspec) for key in keys for refspec in repo.config.all(key) if refspec.endswith(f":{MIRROR}*")}
+
+
+def _wanted_refspecs(store: Store) -> set[tuple[str, str]]:
+    remote = state_remote(store.repo)
+    return {(f"remote.{remote}.fetch", store.unrefreshed_state.refspec)} if remote else set()

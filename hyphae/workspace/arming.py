@@ -1,0 +1,81 @@
+"""Tie pre-push to the end of the same push.
+
+Git has no post-push hook, but it runs reference-transaction when it records that a branch went through. Installed for
+good, that hook would slow every commit and fetch, so it is there only while a push has something to carry.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.git.repo import Repo
+from hyphae.store import blocks
+from hyphae.store.files import list_folder, read_text, remove_file, write_file
+from hyphae.store.local import load_json, save_json
+from hyphae.store.lock import HOOK_SECONDS, Lock
+from hyphae.store.processes import ProcessInfo, is_running
+from hyphae.store.store import exclude_file, private_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+HOOK = "reference-transaction"
+MARK = "\n# hyphae-armed: "
+
+
+def obstacle_to_arming(repo: Repo) -> str:
+    if not repo.owns(repo.hooks_dir):
+        return "other repos share the hooks folder"
+    if os.path.lexists(path := f"{repo.hooks_dir}/{HOOK}") and not _is_ours(path):
+        return f"another tool holds the {HOOK} hook"
+    return ""
+
+
+def arm(repo: Repo, push: ProcessInfo, plan: dict[str, Any]) -> None:
+    from hyphae.install.program import shipped_hook
+
+    path = os.path.join(os.path.realpath(repo.hooks_dir), HOOK)
+    with _lock(repo):
+        if not path.startswith(repo.common_dir + "/"):
+            blocks.add_lines(exclude_file(repo), [path.removeprefix(repo.root)])
+        save_json(f"{_records(repo)}/{push.pid}", {"started": push.started, "hook": path, "plan": plan})
+        write_file(path, shipped_hook(HOOK), 0o755, durable=False)
+
+
+def claim(repo: Repo, pid: int, is_ready: Callable[[dict[str, Any]], bool]) -> dict[str, Any] | None:
+    """The plan of the push with this process id, once `is_ready`. The hook goes when no push needs it any more."""
+    claimed = None
+    with _lock(repo):
+        hooks, needed = {os.path.join(os.path.realpath(repo.hooks_dir), HOOK)}, set()
+        for name in filter(str.isdecimal, list_folder(_records(repo))):
+            record = load_json(f"{_records(repo)}/{name}")
+            hooks.add(record.get("hook", ""))
+            if is_running(int(name), record.get("started", "")):
+                if int(name) != pid or not is_ready(record["plan"]):
+                    needed.add(record["hook"])
+                    continue
+                claimed = record["plan"]
+            remove_file(f"{_records(repo)}/{name}")
+        for path in filter(_is_ours, hooks - needed):
+            remove_file(path)
+    return claimed
+
+
+def disarm_all(repo: Repo) -> None:
+    """Clear what failed pushes left behind."""
+    if list_folder(_records(repo)) or _is_ours(f"{repo.hooks_dir}/{HOOK}"):
+        claim(repo, 0, bool)
+
+
+def _is_ours(path: str) -> bool:
+    return not os.path.islink(path) and MARK in read_text(path)
+
+
+def _records(repo: Repo) -> str:
+    return f"{private_folder(repo)}/armed"
+
+
+def _lock(repo: Repo) -> Lock:
+    return Lock(f"{private_folder(repo)}/armed.lock", HOOK_SECONDS)
