@@ -12,7 +12,7 @@ from hyphae.store.files import write_file
 from hyphae.store.layout import TAG
 from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
-from hyphae.threads.attendance import export_tag
+from hyphae.threads.attendance import export_tag, tag_of
 from hyphae.threads.brief import brief_for
 from hyphae.threads.budget import DEFAULT_BUDGET, count_tokens
 from hyphae.threads.catalog import Catalog
@@ -56,7 +56,7 @@ def germinate(
     if opened := [version for version in chosen if version.is_open]:
         try:
             _record(store, catalog, opened)
-            export_tag(store, tag_variables(result))
+            export_tag(store, tag_of(True, result["cross_machine"]))
         except (HyphaeError, OSError) as error:
             store.notify(f"This germination was not recorded: {error}")
     return result
