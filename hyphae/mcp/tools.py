@@ -9,6 +9,7 @@ A function gets the store, then only the arguments that were given, checked agai
 action's result or raises HyphaeError. Every tool also takes `cwd`, which the server uses to open the store.
 """
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -69,9 +70,11 @@ class Tool:
             # Ignoring it would lose, in silence, what the model meant to save.
             takes = ", ".join(self.arguments) or "none"
             raise UsageError(f"{self.name} has no argument '{unknown[0][:100]}'.", f"Its arguments: {takes}.")
+        given = {name: _convert(name, value, self.arguments[name]) for name, value in given.items()}
+        given = {name: value for name, value in given.items() if not _is_empty(value)}  # such as [""]
         if missing := [name for name in self.required if name not in given]:
             raise UsageError(f"{self.name} needs {' and '.join(missing)}.", "Call it again with that.")
-        return {name: _convert(name, value, self.arguments[name]) for name, value in given.items()}
+        return given
 
 
 class Tools:
@@ -91,7 +94,7 @@ class Tools:
     ) -> Callable[[Function], Function]:
         """A decorator. Without `needs_store` the function gets no store, and works outside a repo."""
         if needs_store:
-            arguments.setdefault(FOLDER, text())
+            arguments.setdefault(FOLDER, text("Your folder, if you moved"))
 
         def register(function: Function) -> Function:
             self.by_name[name] = Tool(name, description, function, arguments, required, read_only, needs_store)
@@ -116,11 +119,19 @@ def _is_empty(value: object) -> bool:
     return value is None or value == [] or (isinstance(value, str) and not value.strip())
 
 
+def _as_list(value: object) -> list[Any]:
+    try:
+        written_out = json.loads(value) if isinstance(value, str) and value.startswith("[") else None
+    except (ValueError, RecursionError):
+        written_out = None
+    return written_out if isinstance(written_out, list) else [value]
+
+
 def _convert(name: str, value: Any, schema: Schema) -> Any:
     """Takes a value of another type where its meaning is plain: "5" for 5, a list for lines, one item for a list."""
     kind = schema["type"]
     if kind == "array":
-        items = value if isinstance(value, list) else [value]
+        items = value if isinstance(value, list) else _as_list(value)
         return [_convert(name, item, schema["items"]) for item in items if not _is_empty(item)]
     if kind == "string" and isinstance(value, list):
         return "\n".join(_convert(name, item, schema) for item in value if not _is_empty(item))

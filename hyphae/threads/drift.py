@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from shlex import quote
 
 from hyphae.git.objects import object_id
 from hyphae.git.repo import Repo
 from hyphae.records.capsule import TEXT_FIELDS
 from hyphae.store.files import read_file
-from hyphae.store.layout import STORE
+from hyphae.store.layout import STORE, in_store
 from hyphae.store.project import project_id, project_name
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 MOST_LISTED = 5
 MOST_FILES = 20
+# Where a path ends and a line number or a remark on it begins.
+REMARK = re.compile(r":| \(| [-–—#] ")
 
 
 def drift_of(store: Store, catalog: Catalog, version: Version, capsule: Record) -> Drift:
@@ -50,7 +53,7 @@ def drift_of(store: Store, catalog: Catalog, version: Version, capsule: Record) 
         not store.is_home or version.project_name in ("", project_name(repo)) or version.project == project_id(repo)
     ):
         _compare_branch(repo, version, drift)
-        _compare_commits(repo, capsule, drift)
+        _compare_files(repo, _compare_commits(repo, capsule, drift), _relevant_files(capsule), drift)
         _left_behind(store, repo, version, drift)
     elif version.project_name:
         drift["notes"].append(
@@ -105,51 +108,53 @@ def _compare_branch(repo: Repo, version: Version, drift: Drift) -> None:
         drift["notes"].append(f"It was saved on branch {version.branch}; {current or 'no branch'} is checked out here.")
 
 
-def _compare_commits(repo: Repo, capsule: Record, drift: Drift) -> None:
+def _compare_commits(repo: Repo, capsule: Record, drift: Drift) -> str:
+    """Returns the capsule's commit, if this clone has it."""
     commit = capsule.get("commit", "")
-    named = len(commit) >= 7 and all(char in "0123456789abcdef" for char in commit)
-    base = repo.resolve(f"{commit}^{{commit}}") if named else ""
-    files = _relevant_files(capsule)
-    if named and not base:
+    if len(commit) < 7 or not all(char in "0123456789abcdef" for char in commit):
+        return ""
+    if not (base := repo.resolve(f"{commit}^{{commit}}")):
         drift["commit_missing"] = True
-        drift["notes"].append(
-            f"Its commit {commit[:10]} never reached this clone: fetch, or push it from {capsule['machine']}."
-        )
-    if base and repo.head:
-        logged = repo.run(
-            "log", "--no-show-signature", "--format=%h %s", f"{base}..HEAD", "--", ".", f":!{STORE}", timeout=5
-        )
-        commits = logged.text.split("\n") if logged.out else []
-        drift["commits_since"], drift["commits"] = len(commits), commits[:MOST_LISTED]
-        if commits:
-            drift["notes"].append(f"{len(commits)} commit(s) since: {_some(commits)}")
-        if files:
-            changed = repo.run(
-                "--literal-pathspecs", "diff", "--name-only", "--no-renames", "-z", base, "--", *files, timeout=5
-            )
-            drift["changed_files"] = changed.fields[:MOST_FILES]
-    gone = [file for file in files if not os.path.lexists(os.path.join(repo.root, file))]
-    drift["missing_files"] = (
-        gone[:MOST_FILES] if not repo.is_sparse else [file for file in gone if file in drift["changed_files"]]
+        origin = capsule["machine"][:100] or "where it was made"
+        drift["notes"].append(f"Its commit {commit[:10]} never reached this clone: fetch, or push it from {origin}.")
+    if not base or not repo.head or base == repo.head:
+        return base
+    logged = repo.run(
+        "log", "--no-show-signature", "--format=%h %s", f"{base}..HEAD", "--", ".", f":!{STORE}", timeout=5
     )
-    drift["changed_files"] = [file for file in drift["changed_files"] if file not in gone]
-    for key, label in ((drift["changed_files"], "Changed since"), (drift["missing_files"], "Missing here")):
-        if key:
-            drift["notes"].append(f"{label}: {_some(key)}")
+    commits = logged.text.split("\n") if logged.out else []
+    drift["commits_since"], drift["commits"] = len(commits), [line[:200] for line in commits[:MOST_LISTED]]
+    if commits:
+        drift["notes"].append(f"{len(commits)} commit(s) since: {_some(commits)}")
+    if not drift["branch_changed"] and not repo.is_ancestor(base, repo.head):
+        drift["notes"].append(f"Its commit {commit[:10]} is not on this branch: not pulled yet, or rewritten since.")
+    return base
+
+
+def _compare_files(repo: Repo, base: str, files: list[str], drift: Drift) -> None:
+    changed = []
+    if base and files:
+        options = ("--name-only", "--no-renames", "-z")
+        listed = repo.run("--literal-pathspecs", "diff", *options, base, "--", *files, timeout=5)
+        changed = [file for file in listed.fields if not in_store(file)]
+    # What is absent but was not deleted may be outside a sparse checkout, or be prose and no path at all.
+    expected = [] if repo.is_sparse else [file for file in files if " " not in file and ("." in file or "/" in file)]
+    gone = {file: None for file in (*changed, *expected) if not os.path.lexists(os.path.join(repo.root, file))}
+    changed = [file for file in changed if file not in gone]
+    drift["changed_files"], drift["missing_files"] = changed[:MOST_FILES], list(gone)[:MOST_FILES]
+    for found, label in ((changed, "Changed since"), (list(gone), "Missing here")):
+        if found:
+            drift["notes"].append(f"{label}: {_some(found)}")
 
 
 def _relevant_files(capsule: Record) -> list[str]:
     """Those that are plain paths inside the repo: a capsule cannot make hyphae look anywhere else."""
     items = (
-        item.strip().removeprefix("- ").strip("`") for item in capsule["relevant_files"].replace("\n", ",").split(",")
+        item.strip().removeprefix("- ").removeprefix("* ") for item in re.split("[,\n]", capsule["relevant_files"])
     )
-    paths = (
-        os.path.normpath(item.partition(" (")[0].partition(":")[0]) for item in items if item.isprintable() and item
-    )
-    inside = (
-        path for path in paths if not path.startswith(("/", "~", "..")) and not any(char in path for char in "*?")
-    )
-    return list(dict.fromkeys(path for path in inside if len(path) < 500))[:200]
+    paths = (REMARK.split(item, maxsplit=1)[0].strip("`'\" ") for item in items if item.isprintable())
+    plain = (os.path.normpath(path) for path in paths if 0 < len(path) < 500 and "*" not in path and "?" not in path)
+    return list(dict.fromkeys(path for path in plain if not f"{path}/".startswith(("/", "~", "../"))))[:200]
 
 
 def _left_behind(store: Store, repo: Repo, version: Version, drift: Drift) -> None:

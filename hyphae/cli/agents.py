@@ -1,0 +1,107 @@
+"""The commands for agent hosts: setup, mcp, session-start and session-stop."""
+
+from __future__ import annotations
+
+import click
+
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.terminal import paint, wrap
+from hyphae.errors import HyphaeError, UsageError, explain
+from hyphae.git.repo import Repo
+from hyphae.hosts.setup import HOSTS, SetupResult, setup
+from hyphae.store.identity import shorten
+
+NO_SDK = (
+    "The MCP server needs the extra [mcp]. Install again with it, from your checkout or a git URL: "
+    "pipx install --force './git-hyphae[mcp]', or 'git-hyphae[mcp] @ git+URL'"
+)
+HEADLINES = {
+    "configured": "Set up {host} at {scope} scope:",
+    "removed": "Took hyphae out of {host} at {scope} scope:",
+    "planned": "This would change for {host} at {scope} scope. Nothing was written.",
+    "unchanged": "Nothing to change for {host} at {scope} scope.",
+}
+DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@click.command("setup")
+@click.argument("host", type=click.Choice(HOSTS, case_sensitive=False), metavar="HOST")
+@click.option("--project", is_flag=True, help="Set up this repo only, in files that you can commit.")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@click.option("--remove", is_flag=True, help="Take out hyphae's entries, and nothing else.")
+@click.option("--remind", is_flag=True, help="Add a stop hook that asks the agent, once a session, to save its thread.")
+@with_invocation
+def setup_command(invocation: Invocation, host: str, project: bool, dry_run: bool, remove: bool, remind: bool) -> None:
+    """Register the MCP server and the session hook with an agent host.
+
+    HOST is goose, claude, codex, gemini or cursor. All else in the host's settings stays as it is, comments too, and
+    it is safe to run this again.
+    """
+    from hyphae.install.program import program_path
+
+    if remove and remind:
+        raise UsageError("--remove and --remind do not go together.", "--remove takes out the stop hook too.")
+    root = Repo(".", inherit=True).root if project else None
+    result = setup(host, program=program_path(), project_root=root, remove=remove, dry_run=dry_run, remind=remind)
+    invocation.finish(result, _render_setup, read=dry_run)
+
+
+@click.command("mcp")
+@click.option("--repo", "folder", default="", metavar="PATH", help="The project to serve, whatever the host says.")
+@with_invocation
+def mcp_command(invocation: Invocation, folder: str) -> None:
+    """Serve hyphae's tools to an agent over MCP.
+
+    An agent host starts this and talks to it on stdin and stdout; `git hyphae setup HOST` arranges that. It needs the
+    extra [mcp].
+    """
+    try:
+        from hyphae.mcp.server import serve
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] == "hyphae":
+            raise
+        raise HyphaeError(NO_SDK) from None
+    serve(folder)
+
+
+@click.command("session-start")
+@with_invocation
+def session_start_command(invocation: Invocation) -> None:
+    """Tell an agent that is starting which threads are waiting.
+
+    This is the hook that `setup` registers. It tells the host from stdin and answers in that host's shape; with no
+    input it prints plain text. It never uses the network, prints nothing when there is nothing to say, and exits 0.
+    """
+    _run_hook(invocation, "session-start")
+
+
+@click.command("session-stop")
+@with_invocation
+def session_stop_command(invocation: Invocation) -> None:
+    """Ask an agent to save its thread when only the repo has moved.
+
+    This is the hook that `setup --remind` registers. It asks at most once a session, and exits 0.
+    """
+    _run_hook(invocation, "session-stop")
+
+
+def _run_hook(invocation: Invocation, name: str) -> None:
+    """Hosts come in through `hyphae.entry`, without click. This is the way for `--json`."""
+    from hyphae.hooks.session import answer, read_host_call
+    from hyphae.threads.nudge import silence
+
+    try:
+        nudge = answer(name, read_host_call()) or silence()
+    except Exception as error:
+        invocation.fail(explain(error))
+    else:
+        invocation.finish(nudge, lambda result: result["text"], read=True)
+
+
+def _render_setup(result: SetupResult) -> str:
+    lines = [HEADLINES[result["status"]].format_map(result)]
+    if result["status"] == "planned":
+        lines += [paint(line, DIFF_STYLES.get(line[:1], "")) for line in result["diff"].splitlines()]
+    else:
+        lines += [f"  {shorten(file)}" for file in result["files"]]
+    return "\n".join([*lines, *(wrap(shorten(note)) for note in result["notes"])])

@@ -1,0 +1,35 @@
+import json
+from pathlib import Path
+
+import pytest
+
+CALLS = json.loads((Path(__file__).parents[1] / "hosts/fixtures/calls.json").read_text())
+
+
+@pytest.fixture
+def hook():
+    """Runs a session hook as a host would: from HOME, with the host's input naming the project."""
+
+    def run(clone, host, event="start", *, session="a1", env=None, **changes):
+        text = json.dumps(CALLS[host][event]).replace("/shop", str(clone.path)).replace('"a1"', json.dumps(session))
+        stdin = json.dumps(json.loads(text) | changes)
+        done = clone.hyphae(f"session-{event}", stdin=stdin, env=env, cwd=clone.env["HOME"])
+        assert done.stderr == ""
+        return json.loads(done.stdout) if done.stdout else None
+
+    return run
+
+
+@pytest.fixture
+def told(hook):
+    """What Claude Code's model is told at the start."""
+    return lambda clone, **options: hook(clone, "claude", **options)["hookSpecificOutput"]["additionalContext"]
+
+
+@pytest.fixture
+def arrived(work, personal):
+    """`personal`, once it has pulled the thread `retry` from `work`."""
+    work.save("retry", task="Make delivery survive a restart", next_steps="Test a crash before the acknowledgement")
+    work.hyphae("push")
+    personal.git("pull")
+    return personal

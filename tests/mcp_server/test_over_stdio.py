@@ -1,0 +1,119 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from world import HEADLINE
+
+CAPSULE = {
+    "task": "Make delivery survive a restart",
+    "decisions": "Keep the queue in SQLite: it is there already.\nNames such as 日本語 stay UTF-8.",
+    "open_questions": "Drop or park after the last try?",
+    "next_steps": "Test a crash",
+    "relevant_files": "queue.py",
+    "context": "Redis was tried, and lost messages",
+    "handoff_effort": "webhooks",
+}
+
+
+def has_shape(value, form):
+    if isinstance(form, dict):
+        return all(key in value and has_shape(value[key], inner) for key, inner in form.items())
+    if isinstance(form, list):
+        return isinstance(value, list) and all(has_shape(item, form[0]) for item in value)
+    return isinstance(value, int | float if type(form) is int else type(form))
+
+
+@pytest.mark.parametrize("client", ["auto", "legacy", "npm"])
+def test_a_whole_hand_over_through_tools_alone(work, personal, connect, goose, client):
+    def step(server, tool, status, **arguments):
+        reply = server(f"hyphae_{tool}", **arguments)
+        assert reply["status"] == status and has_shape(reply, goose["replies"].get(status, {})), reply
+        return reply
+
+    for clone in (work, personal):
+        clone.git("config", "hyphae.patches", "true")
+    work.write(".hyphae/policy.yaml", "policy:\n  patches_cross_machine: true\n")
+    work.commit("queue.py", "first\n")
+    work.write("queue.py", "first\nhalf done\n")
+
+    at_work = connect(work, client)
+    offered = {tool["name"]: tool["inputSchema"]["properties"] for tool in at_work.tools}
+    assert all(set(arguments) <= set(offered[name]) for name, arguments in goose["arguments"].items())
+    assert "hyphae_sync" in json.dumps(at_work("hyphae_help"))
+    step(at_work, "sporulate", "sporulated", thread_name="retry", **CAPSULE)
+    assert (
+        step(at_work, "fruit", "fruited", priorities="retry first", working_memory="Tests to run")["dirty_repos"] == 1
+    )
+    step(at_work, "sync", "synced")
+
+    at_home = connect(personal, client)
+    menu = step(at_home, "germinate", "fruit_available")
+    assert (menu["origin"], menu["cross_machine"], menu["priorities"]) == ("work", True, "retry first")
+    pulled = step(at_home, "germinate_repos", "repos_synced", repo_paths=[menu["repos"][0]["path"], "~/absent"])
+    assert [result["status"] for result in pulled["results"]] == ["pulled", "missing"]
+    assert step(at_home, "primordia", "active")["threads"][0]["pending"]
+    resumed = step(at_home, "germinate", "germinated", thread_name="retry")
+    assert CAPSULE.items() <= resumed["thread"].items() and "brief" not in resumed
+    assert resumed["cross_machine"] and resumed["drift"]["uncommitted_there"] == ["queue.py"]
+    step(at_home, "apply_patch", "applied", patch_name=menu["patches_available"][0])
+    assert personal.read("queue.py") == "first\nhalf done\n"
+    metrics = step(at_home, "metrics", "ok")
+    assert metrics["transitions"]["work_to_personal"] == 1 and metrics["germination_rate"] == 0.5
+    step(at_home, "germinate", "not_found", thread_name="absent")
+    assert "needs a task" in step(at_home, "sporulate", "error", thread_name="new")["message"]
+    step(at_home, "senescence", "completed", thread_name="retry", summary="It survives.")
+    step(at_home, "sync", "synced")
+
+    step(at_work, "sync", "synced")
+    step(at_work, "primordia", "empty")
+    assert work.capsule("retry", "history")["completion_summary"] == "It survives."
+
+
+def test_started_as_the_goose_extension_was(world, origin, work, connect):
+    work.save("retry", task="Retry")
+    work.hyphae("push")
+    machine = world.machine("laptop")
+    notes = machine.clone(origin, "notes", init=None)
+    project = machine.new_repo("shop")
+    env = {"HYPHAE_REPO_ROOT": "~/notes", "AGENT_MACHINE": "personal", "GIT_AUTHOR_NAME": "", "HYPHAE_REPOS": "~/shop"}
+    server = connect(machine, command=["mcp_hyphae"], env=env)
+    assert HEADLINE.format(1) in server.instructions and "retry (work" in server.instructions
+
+    meta = {"agent-working-dir": str(project.path), "agent-session-id": "20261201_1"}
+    server("hyphae_sporulate", meta, thread_name="shop", task="Open the shop")
+    saved = notes.capsule("shop")
+    assert (saved["machine"], saved["session_id"], saved["project_name"]) == ("personal", "20261201_1", "shop")
+    assert server("hyphae_fruit")["repos_captured"] == 2
+
+    # The tag is in the server's own environment, and so in that of the hooks that it runs.
+    notes.hook("post-merge", 'echo "$HYPHAE_GERMINATED $HYPHAE_GERMINATED_CROSS_MACHINE" > ~/seen')
+    work.commit()
+    work.git("push")
+    server("hyphae_germinate", thread_name="retry")
+    assert server("hyphae_germinate_repos", repo_paths="~/notes")["results"][0]["status"] == "pulled"
+    assert machine.read("seen") == "true true\n"
+    assert server("hyphae_sync")["results"][0]["status"] == "synced"  # an empty author would fail its commit
+
+
+def test_concurrent_calls_lose_nothing(work, connect):
+    server = connect(work)
+    server("hyphae_sporulate", thread_name="shared", task="Share")
+
+    def calls(number):
+        return [
+            server("hyphae_sporulate", thread_name="shared", decisions=f"line {number}", append=True),
+            server("hyphae_sporulate", thread_name=f"own {number}", task="Own"),
+            server(("hyphae_primordia", "hyphae_fruit", "hyphae_sync", "hyphae_germinate")[number % 4]),
+        ]
+
+    with ThreadPoolExecutor(12) as pool:
+        replies = [reply for answers in pool.map(calls, range(12)) for reply in answers]
+    assert [reply for reply in replies if reply["status"] in ("error", "partial", "not_found")] == []
+    assert sorted(work.capsule("shared")["decisions"].split("\n")) == sorted(f"line {n}" for n in range(12))
+    assert len(work.threads()) == 13
+    assert server("hyphae_metrics")["sessions"]["work"]["total"] == 1
+
+
+def test_it_ends_quietly_when_stdin_closes(world):
+    done = world.host.hyphae("mcp")
+    assert (done.stdout, done.stderr) == ("", "")
