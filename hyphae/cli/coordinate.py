@@ -55,7 +55,9 @@ def remind_command(
     if scheduling + listing + (cancel is not None) > 1:
         raise UsageError("A new reminder, --list and --cancel do not go together.", "Give one of them.")
     if scheduling:
-        invocation.finish(remind(invocation.store, " ".join(text), delay=delay, at=at), _reminder)
+        result = remind(invocation.store, " ".join(text), delay=delay, at=at)
+        invocation.tell_of_secrets(result["redacted"])
+        invocation.finish(result, _reminder)
     elif cancel is not None:
         invocation.finish(cancel_reminder(invocation.store, cancel), _reminder)
     else:
@@ -107,7 +109,7 @@ def _sessions(result: Sessions) -> str:
 
 def _reminder(result: ReminderChanged) -> str:
     state = "cancelled" if result["status"] == "cancelled" else f"is due at {_local(result['due'])}"
-    return know_text.with_redactions(wrap(f"Reminder {result['id']} {state}: {result['text']}"), result["redacted"])
+    return wrap(f"Reminder {result['id']} {state}: {result['text']}")
 
 
 def _reminders(result: Reminders) -> str:

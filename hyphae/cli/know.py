@@ -82,6 +82,7 @@ def add(
         relations=relate,
         unrelate=unrelate,
     )
+    invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, know_text.stored)
 
 
@@ -93,7 +94,7 @@ def add(
 @click.option("--here", is_flag=True, help="Keep to this project and those that it links to.")
 @with_invocation
 def search(invocation: Invocation, text: tuple[str, ...], kind: str, limit: int, threads: bool, here: bool) -> None:
-    """Search the knowledge of every project on this machine, best first.
+    """Search the knowledge of every project on this machine.
 
     Any text is a query: there are no operators. Word forms and accents match.
     """
@@ -118,7 +119,10 @@ def show(invocation: Invocation, node_id: str) -> None:
 @click.option("--query", metavar="TEXT", default="", help="Put first what bears on this.")
 @with_invocation
 def context(invocation: Invocation, budget: int, query: str) -> None:
-    """Print what a session should know about this project and those that it links to."""
+    """Print what a session should know about this project.
+
+    That is its recent sessions, facts and patterns, those of linked projects, and what depends on it.
+    """
     from hyphae.knowledge.context import context
 
     invocation.finish(context(invocation.store, budget=budget, query=query), know_text.context, read=True)
@@ -156,7 +160,10 @@ def delete(invocation: Invocation, node_id: str) -> None:
 @click.argument("node_id", metavar="[ID]", default="")
 @with_invocation
 def restore(invocation: Invocation, node_id: str) -> None:
-    """Bring back nodes that git clean or git reset removed, or by its ID one that was deleted in this clone."""
+    """Bring back lost nodes, or undo a deletion.
+
+    Without an ID: those that git clean, git reset or the removal of a work tree took. With one: a deleted node.
+    """
     from hyphae.knowledge.recovery import restore_nodes
 
     invocation.finish(restore_nodes(invocation.store, node_id), know_text.restored)

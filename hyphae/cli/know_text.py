@@ -13,12 +13,7 @@ INDENT = "    "
 
 
 def stored(result: Stored) -> str:
-    line = f"{'Stored' if result['created'] else 'Updated'} {result['kind']} {result['id']}: {result['title']}"
-    return with_redactions(wrap(line), result["redacted"])
-
-
-def with_redactions(text: str, redacted: list[str]) -> str:
-    return f"{text}\n{wrap('Masked what looks like a secret in: ' + ', '.join(redacted))}" if redacted else text
+    return wrap(f"{'Stored' if result['created'] else 'Updated'} {result['kind']} {result['id']}: {result['title']}")
 
 
 def deleted(result: Deleted) -> str:

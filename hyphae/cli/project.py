@@ -7,7 +7,6 @@ from collections.abc import Callable
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.know_text import with_redactions
 from hyphae.cli.terminal import table, wrap
 from hyphae.store.identity import shorten
 
@@ -44,13 +43,14 @@ def register(
     from hyphae.knowledge.projects import register_project
 
     result = register_project(invocation.store, path, name=name, description=description, tags=tags or None)
+    invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, _changed)
 
 
 @project_command.command("list")
 @with_invocation
 def list_all(invocation: Invocation) -> None:
-    """List the projects of every store on this machine. A * marks the current one."""
+    """List the projects. A * marks the current one."""
     from hyphae.knowledge.projects import list_projects
 
     empty = "No project is registered. Run: git hyphae project register"
@@ -61,7 +61,7 @@ def list_all(invocation: Invocation) -> None:
 @click.argument("text", nargs=-1, required=True)
 @with_invocation
 def search(invocation: Invocation, text: tuple[str, ...]) -> None:
-    """List the projects whose name, description, tags or folder hold every word."""
+    """Find projects by name, description, tags or folder."""
     from hyphae.knowledge.projects import list_projects
 
     result = list_projects(invocation.store, " ".join(text))
@@ -79,6 +79,7 @@ def update(
     from hyphae.knowledge.projects import update_project
 
     result = update_project(invocation.store, project, name=name, description=description, tags=tags or None)
+    invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, _changed)
 
 
@@ -89,7 +90,7 @@ def update(
 @click.option("--remove", is_flag=True, help="Take the link away.")
 @with_invocation
 def link(invocation: Invocation, origin: str, target: str, relation: str, remove: bool) -> None:
-    """Link two projects, so that reads in FROM bring the knowledge of TO."""
+    """Link two projects, so that reads in FROM reach TO."""
     from hyphae.knowledge.projects import link_projects
 
     invocation.finish(link_projects(invocation.store, origin, target, relation, remove=remove), _linked)
@@ -108,7 +109,10 @@ def delete(invocation: Invocation, project: str) -> None:
 @project_command.command("clean")
 @with_invocation
 def clean(invocation: Invocation) -> None:
-    """Forget the projects whose folder is gone and that no other machine has. Their knowledge stays."""
+    """Forget the projects whose folder is gone.
+
+    One that another machine has stays, and so does all knowledge.
+    """
     from hyphae.knowledge.moves import clean_projects
 
     invocation.finish(clean_projects(invocation.store), _cleaned)
@@ -119,7 +123,10 @@ def clean(invocation: Invocation) -> None:
 @click.argument("path", default="")
 @with_invocation
 def remap(invocation: Invocation, project: str, path: str) -> None:
-    """Say that a project has moved to PATH, or to the current folder. It keeps its id and its knowledge."""
+    """Say that a project has moved.
+
+    It is now at PATH, or in the current folder, and keeps its id and its knowledge.
+    """
     from hyphae.knowledge.moves import remap_project
 
     invocation.finish(remap_project(invocation.store, project, path), _changed)
@@ -129,7 +136,7 @@ def _changed(result: ProjectChanged) -> str:
     place = f" at {shorten(result['path'])}" if result["path"] else ""
     line = f"{result['status'].capitalize()} project {result['name']} ({result['id']}){place}"
     kept = "\nIts knowledge stays." if result["status"] == "deleted" else ""
-    return with_redactions(wrap(line + kept), result["redacted"])
+    return wrap(line + kept)
 
 
 def _listed(result: Projects) -> str:

@@ -122,6 +122,8 @@ class Graph:
         if found:
             message = f"'{prefix}' fits several nodes: {_listed(found)}."
             raise HyphaeError(message, "Type more of the id.", candidates=[node.id for node in found])
+        if prefix in self.deleted:
+            raise NotFoundError(f"The node {prefix} was deleted.", f"To undo that: git hyphae know restore {prefix}")
         for problem in self.store.problems:
             if prefix and os.path.basename(problem["file"]).startswith(prefix):
                 from hyphae.threads.catalog import unreadable

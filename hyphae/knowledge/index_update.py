@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import sqlite3
 from array import array
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     Content = bytes | RecordError | None
 
 BLOBS_AT_ONCE = 500
+LONGEST_BORROWED_TITLE = 80
 TEXT_COLUMNS = (
     "id",
     "kind",
@@ -189,14 +191,15 @@ class Update:
         return list(self.execute(query, (version,)).fetchone())
 
 
-def _split(names: bytes) -> list[bytes]:
-    return names.split(b"\0") if names else []
+def _split(names: bytes) -> Iterator[bytes]:
+    return (name[0] for name in re.finditer(rb"[^\0]+", names))
 
 
 def _node_row(data: bytes, file: str) -> tuple[int, Record]:
     from hyphae.records.node import read_node
 
     node = read_node(data, file)
+    node["title"] = node["title"] or node["body"].strip().partition("\n")[0][:LONGEST_BORROWED_TITLE]
     return parse_time(node["timestamp"]), node | {key: "\n".join(node[key]) for key in ("tags", "relations")}
 
 

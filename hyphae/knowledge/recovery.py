@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.knowledge.deletions import deleted_nodes
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.spare_copies import keep_copy, orphan_folders
 from hyphae.knowledge.writing import check_replaceable, journal_of, save_node
@@ -21,48 +22,37 @@ if TYPE_CHECKING:
     from hyphae.records import Record
 
 
-def adopt_orphans(store: Store) -> None:
+def warn_of_orphans(store: Store) -> None:
+    """For a push, which must not add files to the work tree."""
+    if count := sum(node is not None for node in _orphans(store).values()):
+        store.notify(f"{count} node(s) of a removed work tree stay behind. Run: git hyphae know restore")
+
+
+def adopt_orphans(store: Store) -> list[Record]:
     """Move into this work tree the nodes that only a removed one had, so that they ride the next push."""
-    if not (folders := orphan_folders(store)):
-        return
+    adopted = []
     with store.lock:
-        plans = []
-        with Graph([store]) as graph:
-            for path in (f"{folder}/{file}" for folder in folders for file in list_folder(folder)):
-                try:
-                    data = read_file(path) or b""
-                    node = graph.get(read_node(data, path)["id"])
-                except RecordError:
-                    continue
-                holders = node.files() if node else []
-                if node and os.path.split(path) in holders and all(folder in folders for folder, _ in holders):
-                    plans.append((path, node.id, data))
-                elif not holders or any(folder and folder not in folders for folder, _ in holders):
-                    plans.append((path, "", b""))  # deleted, or safe in a work tree. A branch may yet be dropped.
-        for path, node_id, data in plans:
+        for path, node in _orphans(store).items():
+            folder, file = os.path.split(path)
             try:
-                if node_id:
-                    file = os.path.basename(path)
-                    check_replaceable(store, file, node_id)
+                if node and (data := read_file(path)):
+                    check_replaceable(store, file, node["id"])
                     store.write(f"{KNOWLEDGE}/{file}", data)
                     keep_copy(store, file, data)
+                    adopted.append(node)
                 remove_file(path)
+                remove_if_empty(folder)
             except (HyphaeError, OSError) as error:
                 store.notify(f"A node of a removed work tree was not moved into this one. {error}")
-        for folder in folders:
-            remove_if_empty(folder)
+    return adopted
 
 
 def restore_nodes(store: Store, prefix: str = "") -> NodesRestored:
     """Put back what was saved in this clone and has vanished. A node that was deleted comes back only by its id."""
     journal = journal_of(store)
     with store.lock:
-        notes = {node_id: note for node_id, note in journal.latest().items() if node_id.startswith(prefix)}
-        if prefix and not notes:
-            raise NotFoundError(f"This clone has saved no node '{prefix}'.", "See: git log -- .hyphae/knowledge")
-        if prefix and len(notes) > 1:
-            ids = sorted(notes)[:10]
-            raise HyphaeError(f"'{prefix}' fits several nodes: {', '.join(ids)}.", "Type more of it.", candidates=ids)
+        restored = adopt_orphans(store)
+        notes = _note_for(store, prefix.lower()) if prefix else journal.latest()
         lost: list[tuple[str, Record, int]] = []
         with Graph([store]) as graph:
             for node_id, (file, time) in notes.items():
@@ -76,7 +66,48 @@ def restore_nodes(store: Store, prefix: str = "") -> NodesRestored:
             check_replaceable(store, file, node["id"])
         for file, node, deleted_at in lost:
             save_node(store, node, file, later_than=max(deleted_at, parse_time(node["timestamp"])))
-    if lost:
+            restored.append(node)
+    if restored:
         after_save(store)
-    nodes = [{"id": node["id"], "kind": node["kind"], "title": node["title"]} for _, node, _ in lost]
-    return {"status": "restored", "nodes": nodes}
+    return {"status": "restored", "nodes": [{key: node[key] for key in ("id", "kind", "title")} for node in restored]}
+
+
+def _orphans(store: Store) -> dict[str, Record | None]:
+    """The spare copies of removed work trees: each with its node if no other place has it, or None if it can go.
+
+    One that only a branch has besides is left out, and so kept: the branch may yet be dropped.
+    """
+    if not (folders := orphan_folders(store)):
+        return {}
+    orphans: dict[str, Record | None] = {}
+    with Graph([store]) as graph:
+        for path in (f"{folder}/{file}" for folder in folders for file in list_folder(folder)):
+            try:
+                record = read_node(read_file(path) or b"", os.path.basename(path))
+            except RecordError:
+                continue
+            holders = node.files() if (node := graph.get(record["id"])) else []
+            if os.path.split(path) in holders and all(folder in folders for folder, _ in holders):
+                orphans[path] = record
+            elif not holders or any(folder and folder not in folders for folder, _ in holders):
+                orphans[path] = None
+    return orphans
+
+
+def _note_for(store: Store, prefix: str) -> dict[str, list[str | int]]:
+    """The journal's note on the one node that `prefix` means. A deleted node's file that git put back counts too."""
+    journal = journal_of(store)
+    for node_id, time in deleted_nodes(store).items():
+        name = f"{KNOWLEDGE}/{node_id}.yaml"
+        if node_id.startswith(prefix) and is_content(name) and (data := store.read(name)):
+            journal.add(node_id, data, [f"{node_id}.yaml", time])
+    notes = {node_id: note for node_id, note in journal.latest().items() if node_id.startswith(prefix)}
+    if not notes:
+        raise NotFoundError(
+            f"This clone has kept no copy of a node '{prefix}'.",
+            "Check its file out of a commit (git log -- .hyphae/knowledge), then run this again.",
+        )
+    if len(notes) > 1:
+        ids = sorted(notes)[:10]
+        raise HyphaeError(f"'{prefix}' fits several nodes: {', '.join(ids)}.", "Type more of it.", candidates=ids)
+    return notes

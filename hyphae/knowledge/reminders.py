@@ -35,12 +35,16 @@ def _summarise(record: Record, file: str) -> Summary:
     due = read_time(as_text(record.get("due")))
     if due is None:
         raise RecordError("it has no `due` time; write one like 2026-03-02 17:40")
-    delivered_on = as_items(record.get("delivered_on"))
+    delivered_on, status = as_items(record.get("delivered_on")), as_text(record.get("status")).strip().lower()
+    # Any other word waits, since a reminder that never comes is worse than one too many.
+    state = (
+        DELIVERED if delivered_on or status == DELIVERED else CANCELLED if status.startswith("cancel") else SCHEDULED
+    )
     reminder: Reminder = {
         "id": file.rpartition(".")[0],
         "text": as_text(record.get("text")),
         "due": format_time(due),
-        "state": DELIVERED if delivered_on else as_text(record.get("status")) or SCHEDULED,
+        "state": state,
         "author": as_text(record.get("author")),
         "delivered_on": delivered_on,
     }
