@@ -9,8 +9,9 @@ from hyphae.git import objects
 from hyphae.git.process import encode
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import Status
+from hyphae.knowledge.spare_copies import orphan_folders
 from hyphae.store.files import list_folder, read_file
-from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, STORE, in_store, is_content
+from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, STORE, in_store, is_content
 from hyphae.store.store import Store
 
 # githooks/post-rewrite looks for this too.
@@ -65,6 +66,10 @@ class CapsuleCommit:
 
 def uncommitted(store: Store, status: Status | None = None) -> list[str]:
     """The store's known files that differ from HEAD. Those that cannot be committed as things stand draw a notice."""
+    if orphan_folders(store):
+        from hyphae.knowledge.recovery import warn_of_orphans
+
+        warn_of_orphans(store)
     if not os.path.lexists(store.folder) and status is None:
         return []
     status = status or Status(store.repo, STORE)
@@ -109,7 +114,12 @@ def fit_to_send(store: Store, folder: str, names: list[str]) -> list[str]:
                 raise unreadable[shown]
             if os.path.islink(folder) or os.path.islink(os.path.dirname(path)):
                 raise RecordError("it is behind a symlink, which hyphae never follows")
-            if has_secret(decode(read_file(path) or b"")):
+            data = read_file(path)
+            if data is not None and name.startswith(f"{KNOWLEDGE}/"):
+                from hyphae.records.node import read_node
+
+                read_node(data, os.path.basename(name))
+            if has_secret(decode(data or b"")):
                 store.notify(f"{shown} seems to hold a secret and stays behind. Take it out, then push again.")
             else:
                 fit.append(name)
