@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.terminal import paint, wrap
+from hyphae.cli.terminal import emit, is_interactive, paint, wrap
 from hyphae.errors import HyphaeError, UsageError, explain
 from hyphae.git.repo import Repo
 from hyphae.hosts.setup import HOSTS, SetupResult, setup
@@ -61,6 +61,10 @@ def mcp_command(invocation: Invocation, folder: str) -> None:
         if (error.name or "").partition(".")[0] == "hyphae":
             raise
         raise HyphaeError(NO_SDK) from None
+    if is_interactive():
+        emit(
+            "Waiting for MCP messages on stdin; Ctrl-D ends. To give this to an agent: git hyphae setup HOST", err=True
+        )
     serve(folder)
 
 

@@ -1,5 +1,6 @@
 """Serve the tools over stdio. The only module that imports the SDK."""
 
+import signal
 from typing import Any
 
 import anyio
@@ -20,6 +21,8 @@ Context = ServerRequestContext[Any]
 def serve(folder: str = "") -> None:
     """Returns when the host closes stdin."""
     drop_unexpanded()
+    # Else Ctrl-C would wait for the thread that reads stdin. Every write is atomic, so it is safe to stop at once.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     anyio.run(_run, _build(Service(folder)))
 
 

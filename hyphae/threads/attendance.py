@@ -35,7 +35,7 @@ def join_from_hook(store: Store, host_id: str, process: Facts) -> tuple[str, Fac
         unnamed = [
             name
             for name, facts in sessions.items()
-            if facts.get("unnamed") and not facts.get("hook_at") and _same_process(facts, process)
+            if facts.get("unnamed") and not facts.get("host_id") and _same_process(facts, process)
         ]
         store.host_session = (renamed or unnamed or [session or new_session_id()])[-1]
         session = given_session_id(store)
@@ -55,7 +55,7 @@ class ServerSession:
         store.host_session = host_id
         sessions = sessions_of(store)
         if not host_id:
-            store.host_session = self._seen_by_hook(sessions, host, bool(given_session_id(store)))
+            store.host_session = self._seen_by_hook(store, sessions, host)
         if not given_session_id(store):
             store.host_session = self._own_id
         return sessions.get(given_session_id(store), {})
@@ -65,16 +65,24 @@ class ServerSession:
         facts = {"host": host, "folder": store.cwd, "thread": thread, "unnamed": session == self._own_id}
         touch_session(store, session, **facts, **self.process)
 
-    def _seen_by_hook(self, sessions: dict[str, Facts], host: str, has_id: bool) -> str:
+    def _seen_by_hook(self, store: Store, sessions: dict[str, Facts], host: str) -> str:
         seen = sorted((facts["hook_at"], name) for name, facts in sessions.items() if facts.get("hook_at"))
         own = [(at, name) for at, name in seen if _same_process(sessions[name], self.process)]
-        if has_id:  # the id in the environment holds until the host begins another session
+        if given_session_id(store):  # the id in the environment holds until the host begins another session
             return own[-1][1] if own and own[-1][0] > self._started else ""
-        if not own and self._own_id not in sessions:  # an editor starts hooks and servers from different processes
-            own = [
-                (at, name) for at, name in seen if at > now() - LINKED_FOR and host in ("", sessions[name].get("host"))
-            ]
-        return own[-1][1] if own else ""
+        # One process may run a session in each of several work trees.
+        here = [(at, name) for at, name in seen if sessions[name].get("began_in") == work_tree(store)]
+        if own:
+            return ([pair for pair in own if pair in here] or own)[-1][1]
+        if self._own_id in sessions:
+            return ""
+        # An editor starts hooks and servers from different processes.
+        recent = [name for at, name in here if at > now() - LINKED_FOR and host in ("", sessions[name].get("host"))]
+        return recent[-1] if recent else ""
+
+
+def work_tree(store: Store) -> str:
+    return store.here.root if store.here else store.cwd
 
 
 def tag_of(germinated: bool, cross_machine: bool) -> dict[str, str]:

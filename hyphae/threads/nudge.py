@@ -8,7 +8,7 @@ from hyphae.records.times import SECOND, age, now
 from hyphae.store.files import read_text, write_file
 from hyphae.store.sessions import touch_session
 from hyphae.store.store import PREFIX, Store
-from hyphae.threads.attendance import host_process, join_from_hook, session_tag, tag_of
+from hyphae.threads.attendance import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import listed_threads
 from hyphae.threads.version import Version
@@ -57,6 +57,7 @@ def session_start(store: Store, call: HostCall, *, count: bool = True, speak: bo
         facts = {"host": call.host, "host_id": call.session_id, "variables_file": call.variables_file, **process}
         # Where the work stood is what the stop hook compares with. A compaction does not begin it anew.
         stood = {} if call.compacted and "since" in known else starting_point(store)
+        facts["began_in"] = known.get("began_in") or work_tree(store)
         try:
             touch_session(store, session, folder=store.cwd, hook_at=now(), **facts, **stood)
         except (HyphaeError, OSError):

@@ -10,12 +10,16 @@ from hyphae.threads.budget import CUT, count_tokens
 
 Reply = dict[str, Any]
 # Where a value goes in the reply. At the path of a list, it is one more item.
-Piece = tuple[tuple[str | int, ...], Any]
+Path = tuple[str | int, ...]
+Piece = tuple[Path, Any]
 
 # What a reply costs with nothing in it.
 SMALLEST_BUDGET = 150
-IDENTITY = ("thread_name", "machine", "timestamp")
+IDENTITY = ("thread_name", "machine", "timestamp", "session_id")
+ORIGIN = ("author", "branch")
 ROW_KEYS = ("thread_name", "task", "machine", "timestamp", "pending")
+PROSE = (*TEXT_FIELDS, "completion_summary", "priorities", "working_memory")
+FILLED_LATER = ("also", "also_drift")
 FIRST_ITEMS = 5
 ROW_TASK = 100
 
@@ -30,7 +34,7 @@ def shorten_reply(reply: Reply, budget: int, encode: Callable[[Mapping[str, Any]
     }
     frame["cut"] = f"Cut to fit. For the rest, call again with budget={rest_budget([whole])}."
     layout = _thread_pieces if reply["status"] == "germinated" else _menu_pieces
-    pieces = list(layout(reply, frame))
+    pieces = [(path, value, _size(value)) for path, value in layout(reply, frame)]
     # A token holds at most four characters, so no more than this can fit.
     low, high = 0, budget * 4
     while low < high:
@@ -40,21 +44,25 @@ def shorten_reply(reply: Reply, budget: int, encode: Callable[[Mapping[str, Any]
     return _assemble(frame, pieces, low)
 
 
-def _assemble(frame: Reply, pieces: list[Piece], room: int) -> Reply:
-    """The frame with the first `room` characters of the pieces. Only a text under a key is cut in the middle."""
+def _size(value: object) -> int:
+    """No more than its length in JSON."""
+    return len(value) if isinstance(value, str) else 1 + 5 * len(value) if isinstance(value, dict) else 1
+
+
+def _assemble(frame: Reply, pieces: list[tuple[Path, Any, int]], room: int) -> Reply:
+    """The frame with the first `room` characters of the pieces. Only prose is cut midway, never a name or an id."""
     reply = deepcopy(frame)
-    for (*parents, key), value in pieces:
+    for (*parents, key), value, size in pieces:
         holder: Any = reply
         for parent in parents:
             holder = holder[parent]
-        size, is_item = len(value) if isinstance(value, str) else 1, isinstance(holder.get(key), list)
         if size > room:
-            if room and not is_item:
+            if room and key in PROSE:
                 holder[key] = value[:room] + CUT
             break
         room -= size
-        if is_item:
-            holder[key].append(deepcopy(value))
+        if isinstance(holder.get(key), list):
+            holder[key].append(deepcopy(value) if key in FILLED_LATER else value)
         else:
             holder[key] = value
     return reply
@@ -64,17 +72,18 @@ def _thread_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
     blank = dict.fromkeys(("thread_name", *TEXT_FIELDS, "timestamp", "machine", "session_id"), "")
     frame.update(instructions=reply["instructions"], thread=blank, also=[], drift={"notes": []}, also_drift=[])
     frame["knowledge"] = []
-    places: list[tuple[tuple[str | int, ...], tuple[str | int, ...]]] = [(("thread",), ("drift",))]
+    places: list[tuple[Path, Path]] = [(("thread",), ("drift",))]
     places += [(("also", number), ("also_drift", number)) for number in range(len(reply["also"]))]
     threads = list(zip(places, [reply["thread"], *reply["also"]], [reply["drift"], *reply["also_drift"]], strict=True))
     for (at, drift_at), capsule, _ in threads:
         if at[0] == "also":
             yield from [(at[:1], {}), (drift_at[:1], {"notes": []})]
-        yield from (((*at, key), str(capsule[key])[:100]) for key in (*IDENTITY, "session_id"))
+        yield from (((*at, key), str(capsule[key])[:100]) for key in IDENTITY)
         yield (*at, "task"), capsule["task"]
     for field in BY_USEFULNESS[1:]:
         for (at, drift_at), capsule, drift in threads:
             if field == "drift":
+                yield from (((*at, key), capsule[key][:100]) for key in ORIGIN if key in capsule)
                 yield from (((*drift_at, "notes"), note[:600]) for note in drift["notes"])
                 yield from (((*drift_at, key), value) for key, value in drift.items() if isinstance(value, int))
             elif field != "knowledge" and capsule.get(field):
@@ -83,7 +92,7 @@ def _thread_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
             yield from _troubles(reply, frame, slice(2))
     yield from ((("knowledge",), node) for node in reply["knowledge"])
     for (at, drift_at), capsule, drift in threads:
-        told = (*BY_USEFULNESS, *IDENTITY, "session_id")
+        told = (*BY_USEFULNESS, *IDENTITY, *ORIGIN)
         yield from (
             ((*drift_at, key), value) for key, value in drift.items() if key != "notes" and not isinstance(value, int)
         )

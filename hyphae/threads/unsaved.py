@@ -38,7 +38,8 @@ def session_stop(store: Store, call: HostCall) -> Nudge:
             return silence()
         # Where the start was not seen, the session is watched from now on.
         stood = {} if "since" in known else starting_point(store)
-        touch_session(store, session, host=call.host, host_id=call.session_id, folder=store.cwd, **process, **stood)
+        facts = {"host": call.host, "host_id": call.session_id, "folder": store.cwd, **process} if call.host else {}
+        touch_session(store, session, **facts, **stood)
     if stood or known.get("asked") or call.continuing or call.interrupted:
         return silence()
     if not _is_unsaved(store, store.here, known["since"], known["head"]):

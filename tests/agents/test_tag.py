@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import yaml
 
 SHOW = 'echo "$HYPHAE_GERMINATED $HYPHAE_GERMINATED_CROSS_MACHINE"'
@@ -37,3 +40,17 @@ def test_spore_session_id_comes_before_the_hosts(work, hook):
     work.save("retry", task="Retry")
     assert work.capsule("retry")["session_id"] == "joined-7"
     assert work.json("metrics")["sessions"]["work"]["total"] == 1
+
+
+def test_metrics_draws_only_at_a_terminal(arrived, hook):
+    hook(arrived, "claude")
+    arrived.thread("retry")
+    arrived.hyphae("senescence", "retry")
+    ours, theirs = os.openpty()
+    subprocess.run(["git-hyphae", "metrics"], cwd=arrived.path, env=arrived.env, stdout=theirs, check=True, timeout=60)
+    drawn = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    os.close(theirs)
+    piped = arrived.hyphae("metrics").stdout
+    assert "█" in drawn and "under 1h" in drawn and "█" not in piped
+    assert "cold" in piped.lower() and "personal" in piped

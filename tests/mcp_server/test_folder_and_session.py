@@ -89,3 +89,11 @@ def test_a_server_of_another_process_joins_only_its_own_hosts_session(work, serv
     assert session_of(serve(work, SPORE_SESSION_ID="joined-7")) == "joined-7"
     start_hook(work, "c1", cursor_version="3.1.0", workspace_roots=[str(work.path)])
     assert session_of(serve(work, GEMINI_CLI="1")) != "c1"
+
+
+def test_a_session_in_another_work_tree_is_not_followed(work, serve, connect):
+    tree = work.work_tree("feature")
+    start_hook(work, "main", transcript_path=None)
+    start_hook(tree, "feature", transcript_path=None)
+    for call in (connect(work), serve(work)):  # started by the hooks' own parent, and by another
+        assert saved_in(call) == str(work.path) and work.capsule("retry")["session_id"] == "main"

@@ -1,4 +1,6 @@
 import json
+import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -117,3 +119,13 @@ def test_concurrent_calls_lose_nothing(work, connect):
 def test_it_ends_quietly_when_stdin_closes(world):
     done = world.host.hyphae("mcp")
     assert (done.stdout, done.stderr) == ("", "")
+
+
+def test_ctrl_c_ends_it_while_stdin_is_open(world):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(["git-hyphae", "mcp"], cwd=world.host.path, env=world.host.env, **pipes) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        server.stdin.flush()
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == -signal.SIGINT and server.stderr.read() == b""

@@ -142,3 +142,12 @@ def test_the_whole_reply_keeps_to_the_budget(work, serve, word):
     )
     whole = call("hyphae_germinate", thread_name="retry", budget=reply["cut"].rpartition("=")[2].rstrip("."))
     assert "cut" not in whole and all(whole["thread"][field].endswith("END") for field in fields)
+
+
+def test_a_cut_never_halves_a_name_or_an_id(work, serve):
+    call = serve(work)
+    call("hyphae_sporulate", thread_name="retry", task="Retry")
+    whole = call("hyphae_germinate", thread_name="retry")["thread"]
+    for budget in range(150, count_tokens(call.text), 4):
+        reply = call("hyphae_germinate", thread_name="retry", budget=budget)
+        assert "cut" in reply and reply["thread"].items() <= (whole | {"handoff_effort": ""}).items()
