@@ -77,12 +77,25 @@ def _match(pattern: str, ref: str) -> str | None:
     return ref[len(before) : len(ref) - len(after)] if ref.startswith(before) and ref.endswith(after) else None
 
 
-def fetch(repo: Repo, remote: str, *refspecs: str, terminal: bool = False, timeout: float = NETWORK_SECONDS) -> Result:
-    """Fetch quietly. FETCH_HEAD stays as it is, since the user's own pull may be about to read it."""
+def fetch(
+    repo: Repo,
+    remote: str,
+    *refspecs: str,
+    required: str = "",
+    terminal: bool = False,
+    timeout: float = NETWORK_SECONDS,
+) -> Result:
+    """Fetch quietly. FETCH_HEAD stays as it is, since the user's own pull may be about to read it.
+
+    `required` is a refspec to add to the remote's own: the fetch fails if the remote lacks its ref.
+    """
+    settings = ("-c", f"remote.{remote}.fetch={required}") if required else ()
     options: tuple[str, ...] = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
     options += ("--no-tags", "--no-prune", "--refmap=") if refspecs else ()
     env = None if terminal else NO_PROMPT
-    result = repo.run("fetch", *options, "--", remote, *refspecs, env=env, terminal=terminal, timeout=timeout)
+    result = repo.run(
+        *settings, "fetch", *options, "--", remote, *refspecs, env=env, terminal=terminal, timeout=timeout
+    )
     repo.moved()
     return result
 
