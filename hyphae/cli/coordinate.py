@@ -8,6 +8,7 @@ import click
 
 from hyphae.cli import know_text
 from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.know_store import nearest_store
 from hyphae.cli.know_text import ago
 from hyphae.cli.terminal import Cell, paint, table, wrap
 from hyphae.errors import UsageError
@@ -27,7 +28,7 @@ def sessions_command(invocation: Invocation) -> None:
     """List the live agent sessions on this machine, and when other machines were last seen."""
     from hyphae.knowledge.sessions import list_sessions
 
-    invocation.finish(list_sessions(invocation.store), _sessions, read=True)
+    invocation.finish(list_sessions(nearest_store(invocation)), _sessions, read=True)
 
 
 @click.command("remind")

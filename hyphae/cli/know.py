@@ -8,6 +8,7 @@ import click
 
 from hyphae.cli import know_text
 from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.know_store import nearest_store
 from hyphae.knowledge import defaults
 from hyphae.threads.budget import DEFAULT_BUDGET
 
@@ -100,7 +101,7 @@ def search(invocation: Invocation, text: tuple[str, ...], kind: str, limit: int,
     """
     from hyphae.knowledge.search import search
 
-    result = search(invocation.store, " ".join(text), kind=kind, limit=limit, threads=threads, here=here)
+    result = search(nearest_store(invocation), " ".join(text), kind=kind, limit=limit, threads=threads, here=here)
     invocation.finish(result, know_text.found, read=True)
 
 
@@ -111,7 +112,7 @@ def show(invocation: Invocation, node_id: str) -> None:
     """Print a node, with its relations in both directions."""
     from hyphae.knowledge.nodes import show_node
 
-    invocation.finish(show_node(invocation.store, node_id), know_text.shown, read=True)
+    invocation.finish(show_node(nearest_store(invocation), node_id), know_text.shown, read=True)
 
 
 @know_command.command("context")
@@ -142,7 +143,7 @@ def walk(invocation: Invocation, start: str, depth: int, limit: int, form: str) 
     from hyphae.cli.know_drawing import mermaid, tree
     from hyphae.knowledge.walk import walk
 
-    result = walk(invocation.store, start, depth=depth, limit=limit)
+    result = walk(nearest_store(invocation), start, depth=depth, limit=limit)
     invocation.finish(result, mermaid if form == "mermaid" else tree, read=True)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.know_store import nearest_store
 from hyphae.cli.terminal import table, wrap
 from hyphae.store.identity import shorten
 
@@ -39,10 +40,11 @@ def project_command() -> None:
 def register(
     invocation: Invocation, path: str, name: str | None, description: str | None, tags: tuple[str, ...]
 ) -> None:
-    """Make a folder a project; without a PATH, the current folder."""
+    """Make the current folder, or PATH, a project."""
     from hyphae.knowledge.projects import register_project
 
-    result = register_project(invocation.store, path, name=name, description=description, tags=tags or None)
+    store = nearest_store(invocation, path or ".")
+    result = register_project(store, path, name=name, description=description, tags=tags or None)
     invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, _changed)
 
@@ -54,7 +56,7 @@ def list_all(invocation: Invocation) -> None:
     from hyphae.knowledge.projects import list_projects
 
     empty = "No project is registered. Run: git hyphae project register"
-    invocation.finish(list_projects(invocation.store), lambda result: _listed(result) or empty, read=True)
+    invocation.finish(list_projects(nearest_store(invocation)), lambda result: _listed(result) or empty, read=True)
 
 
 @project_command.command("search")
@@ -64,7 +66,7 @@ def search(invocation: Invocation, text: tuple[str, ...]) -> None:
     """Find projects by name, description, tags or folder."""
     from hyphae.knowledge.projects import list_projects
 
-    result = list_projects(invocation.store, " ".join(text))
+    result = list_projects(nearest_store(invocation), " ".join(text))
     invocation.finish(result, lambda result: _listed(result) or "No project fits.", read=True)
 
 
@@ -78,7 +80,7 @@ def update(
     """Change a project's name, description or tags."""
     from hyphae.knowledge.projects import update_project
 
-    result = update_project(invocation.store, project, name=name, description=description, tags=tags or None)
+    result = update_project(nearest_store(invocation), project, name=name, description=description, tags=tags or None)
     invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, _changed)
 
@@ -93,7 +95,7 @@ def link(invocation: Invocation, origin: str, target: str, relation: str, remove
     """Link two projects, so that reads in FROM reach TO."""
     from hyphae.knowledge.projects import link_projects
 
-    invocation.finish(link_projects(invocation.store, origin, target, relation, remove=remove), _linked)
+    invocation.finish(link_projects(nearest_store(invocation), origin, target, relation, remove=remove), _linked)
 
 
 @project_command.command("delete")
@@ -103,7 +105,7 @@ def delete(invocation: Invocation, project: str) -> None:
     """Take a project out of the registry. Its knowledge stays."""
     from hyphae.knowledge.projects import delete_project
 
-    invocation.finish(delete_project(invocation.store, project), _changed)
+    invocation.finish(delete_project(nearest_store(invocation), project), _changed)
 
 
 @project_command.command("clean")
@@ -115,7 +117,7 @@ def clean(invocation: Invocation) -> None:
     """
     from hyphae.knowledge.moves import clean_projects
 
-    invocation.finish(clean_projects(invocation.store), _cleaned)
+    invocation.finish(clean_projects(nearest_store(invocation)), _cleaned)
 
 
 @project_command.command("remap")
@@ -129,7 +131,7 @@ def remap(invocation: Invocation, project: str, path: str) -> None:
     """
     from hyphae.knowledge.moves import remap_project
 
-    invocation.finish(remap_project(invocation.store, project, path), _changed)
+    invocation.finish(remap_project(nearest_store(invocation, path or "."), project, path), _changed)
 
 
 def _changed(result: ProjectChanged) -> str:

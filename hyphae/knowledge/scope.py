@@ -64,9 +64,14 @@ class Scope:
         if self.project is None:
             raise HyphaeError(
                 f"{shorten(self.path_of(self.folder))} is not in a registered project.",
-                f"Run: git hyphae project register (or put an empty {MARKERS[0]} file at the project's top)",
+                f"Put an empty {MARKERS[0]} file at the project's top, or run: {self.how_to_register()}",
             )
         return self.project
+
+    def how_to_register(self) -> str:
+        """From deep in a repo, the bare command would register only that folder."""
+        top = "/".join(".." for _ in self.folder.split("/")) if self.repo and self.folder else ""
+        return f"git hyphae project register {top}".rstrip()
 
     def exact(self) -> Project | None:
         """The project whose top this very folder is."""

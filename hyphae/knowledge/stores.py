@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.store.identity import known_stores, remember_store, shorten
 from hyphae.store.lock import HOOK_SECONDS
-from hyphae.store.store import Store
+from hyphae.store.store import Store, open_home
 
 
 def reachable_stores(store: Store) -> list[Store]:
@@ -31,6 +31,16 @@ def reachable_stores(store: Store) -> list[Store]:
         except (HyphaeError, OSError) as error:
             store.notify(f"The store in {shorten(root)} was left out. {error}")
     return list(stores.values())
+
+
+def any_store(folder: str) -> Store | None:
+    """For a read from a folder outside git: some store on this machine, from which the others are reached."""
+    for root in known_stores():
+        try:
+            return Store(open_home(root), None, folder)
+        except HyphaeError:
+            continue
+    return None
 
 
 def beside(store: Store, other: Store) -> Store:

@@ -80,6 +80,7 @@ def _register_nodes(tools: Tools) -> None:
         action=choice(["show", "delete", "walk", "link_projects", "unlink_projects", "activity"]),
         id=text(),
         depth=number(),
+        limit=number(),
         from_project=text("Default: this one"),
         to_project=text("Id, name or path"),
         relation=choice(RELATIONS),
@@ -89,14 +90,15 @@ def _register_nodes(tools: Tools) -> None:
         action: str,
         id: str = "",
         depth: int = defaults.DEPTH,
+        limit: int = 0,
         from_project: str = "",
         to_project: str = "",
         relation: str = "",
     ) -> Reply:
         if action == "walk":
-            return walk(store, id, depth=depth)
+            return walk(store, id, depth=depth, limit=limit or defaults.WALKED)
         if action == "activity":
-            return activity(store)
+            return activity(store, limit=limit or defaults.EVENTS)
         if action in ("show", "delete"):
             _require(action, id=id)
             return nodes.show_node(store, id) if action == "show" else nodes.delete_node(store, id)
