@@ -106,7 +106,7 @@ def after_save(store: Store) -> None:
 
         commit_now(store)
     elif not store.is_home and not repo.head:
-        store.notify("This repo has no commit yet. The thread will travel with your first push.")
+        store.notify("This repo has no commit yet. What you saved will travel with your first push.")
     elif not store.is_home:
         from hyphae.git.remotes import pull_rebases
 
