@@ -153,6 +153,10 @@ class Fruited(Result):
     warnings: list[str]
 
 
+class Pushed(Result):
+    exit_code: int
+
+
 class ThreadVersion(TypedDict):
     timestamp: str
     machine: str

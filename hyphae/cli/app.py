@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import importlib
-import os
 import sys
 
 import click
 
 from hyphae import __version__
 from hyphae.cli.invocation import Invocation
+from hyphae.cli.terminal import plain, stop_writing
 from hyphae.errors import UsageError
 from hyphae.phrases import ALIASES, read_phrase
 
@@ -59,7 +59,7 @@ class Commands(click.Group):
     def get_help(self, ctx: click.Context) -> str:
         from hyphae.cli.help import overview
 
-        return overview()
+        return plain(overview())
 
 
 def load_command(name: str) -> click.Command:
@@ -77,24 +77,25 @@ def root() -> None:
 
 def run(arguments: list[str]) -> int:
     try:
-        try:
-            status = root.main(spell_out(arguments or ["help"]), PROGRAM, standalone_mode=False)
-        except click.ClickException as error:
-            context = getattr(error, "ctx", None)
-            hint = f"See: {context.command_path if context else PROGRAM} -h"
-            message = error.format_message()
-            raise UsageError("A subcommand is missing." if message.startswith("Usage:") else message, hint) from None
-        return status if isinstance(status, int) else 0
-    except UsageError as error:
-        return Invocation(as_json="--json" in arguments).fail(error)
+        with root.make_context(PROGRAM, spell_out(arguments or ["help"])) as context:
+            root.invoke(context)
+    except click.exceptions.Exit as leaving:
+        return leaving.exit_code
+    except (click.ClickException, UsageError) as error:
+        return Invocation(as_json="--json" in arguments).fail(_as_usage_error(error))
+    except BrokenPipeError:
+        stop_writing(sys.stdout)
     except (click.Abort, KeyboardInterrupt):
         return 130
-    except SystemExit as error:
-        # This is how click answers a closed pipe. A reader that has seen enough is no error.
-        if not isinstance(error.__context__, BrokenPipeError):
-            raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    return 0
+
+
+def _as_usage_error(error: click.ClickException | UsageError) -> UsageError:
+    if isinstance(error, UsageError):
+        return error
+    context, message = getattr(error, "ctx", None), error.format_message()
+    hint = f"See: {context.command_path if context else PROGRAM} -h"
+    return UsageError("A subcommand is missing." if message.startswith("Usage:") else message, hint)
 
 
 def spell_out(arguments: list[str]) -> list[str]:

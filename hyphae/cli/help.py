@@ -6,16 +6,16 @@ import click
 
 from hyphae.cli.app import PROGRAM, SECTIONS, load_command, root, spell_out
 from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.terminal import paint, wrap
+from hyphae.cli.terminal import paint, plain, wrap
 from hyphae.errors import UsageError
 from hyphae.phrases import ALIASES, PHRASES
 
 STORY = """\
-  here   git hyphae init                 once in each clone
-         git hyphae sporulate NAME --task "..." --next-steps "..."
+  here   git hyphae init    (once in each clone)
+         git hyphae sporulate NAME --task "..."
          git push
-  there  git pull                        announces the thread
-         git hyphae germinate NAME       hands it to your agent"""
+  there  git pull           (announces the thread)
+         git hyphae germinate NAME"""
 
 
 @click.command("help")
@@ -24,10 +24,9 @@ STORY = """\
 def help_command(invocation: Invocation, topic: tuple[str, ...]) -> None:
     """Show the commands, or the reference of one."""
     if not topic:
+        text = overview()
         commands = [describe(name) for names in SECTIONS.values() for name in names]
-        invocation.finish(
-            {"status": "help", "commands": commands, "text": overview()}, lambda r: str(r["text"]), read=True
-        )
+        invocation.finish({"status": "help", "commands": commands, "text": plain(text)}, lambda _: text, read=True)
         return
     name, *rest = spell_out(list(topic))
     context = click.Context(root, info_name=PROGRAM, **root.context_settings)

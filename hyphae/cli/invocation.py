@@ -6,13 +6,16 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from hyphae.cli.terminal import emit, paint
 from hyphae.errors import HyphaeError, explain
 from hyphae.store.store import Store, open_store
+
+if TYPE_CHECKING:
+    from hyphae.results import Pushed
 
 Reply = TypeVar("Reply", bound=Mapping[str, Any])
 
@@ -47,7 +50,7 @@ class Invocation:
         """Print a result. `--quiet` drops its text, unless the command `failed` or the text is what was `read`."""
         if not self.as_json and (failed or read or not self.quiet) and (text := render(result)):
             emit(text)
-        status = self.push(["--quiet"] * self.quiet) if then_push else 0
+        status = self.push(["--quiet"] * self.quiet)["exit_code"] if then_push else 0
         reply = self._with_notices({**result, "pushed": not status} if then_push else result)
         if self.as_json:
             _emit_json(reply)
@@ -55,7 +58,7 @@ class Invocation:
         if failed or status:
             raise click.exceptions.Exit(1)
 
-    def push(self, arguments: Sequence[str]) -> int:
+    def push(self, arguments: Sequence[str]) -> Pushed:
         from hyphae.workspace.push import push
 
         return push(self.store, arguments, stdout_to_stderr=self.as_json)
@@ -101,7 +104,7 @@ def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
         invocation = Invocation(as_json=as_json, quiet=quiet)
         try:
             function(invocation, **arguments)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except Exception as error:
             if not isinstance(error, HyphaeError) and os.environ.get("HYPHAE_TRACE", "0") not in ("", "0"):

@@ -20,13 +20,27 @@ Cell = str | tuple[str, str]
 
 def emit(text: str, *, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
+    if stream is None:
+        return
     text = printable(text)
-    if MARK in text:
-        coloured = uses_colour(stream)
-        for code in STYLES.values():
-            text = text.replace(f"{MARK}{code};", f"\x1b[{code}m" if coloured else "")
-    stream.write(text + "\n")
-    stream.flush()
+    for code in STYLES.values() if MARK in text and uses_colour(stream) else ():
+        text = text.replace(f"{MARK}{code};", f"\x1b[{code}m")
+    try:
+        stream.write(plain(text) + "\n")
+        stream.flush()
+    except BrokenPipeError:
+        stop_writing(stream)
+
+
+def stop_writing(stream: TextIO) -> None:
+    """A reader that has seen enough is no error, and the command still finishes its work."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def plain(text: str) -> str:
+    for code in STYLES.values() if MARK in text else ():
+        text = text.replace(f"{MARK}{code};", "")
+    return text
 
 
 def paint(text: str, style: str) -> str:

@@ -68,16 +68,17 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
     own_remote = remotes.state_remote(store.repo)
     named = remote in repo.config.remotes()
     if not push.sends_a_branch or (named and own_remote and remote != own_remote and not store.is_home):
-        if _has_words_waiting(store, uncommitted(store)):
+        if has_words_waiting(store, uncommitted(store)):
             store.notify(
                 f"Threads stay behind: they go with a push of a branch to {own_remote or 'a remote'}. {BY_HAND}"
             )
         return
     if push.branches and not store.is_home:
         mark_head_known(store)
-    snapshot, status = capture(store, [commit for _, commit in push.branches.values()])
+    sent = [commit for _, commit in push.branches.values()] + [repo.head] * bool(push.tip)
+    snapshot, status = capture(store, sent)
     capsules = uncommitted(store, status)
-    if not _has_words_waiting(store, capsules) and was_sent(store, snapshot):
+    if not has_words_waiting(store, capsules) and was_sent(store, snapshot):
         return
     if obstacle := _obstacle(push):
         store.notify(f"State stays behind: {obstacle}. {BY_HAND}")
@@ -117,7 +118,7 @@ def follow_through(store: Store, pid: int, updates: str) -> None:
         carry(store, plan["snapshot"], plan["tip"] and PushedTip(*plan["tip"]))
 
 
-def _has_words_waiting(store: Store, capsules: list[str]) -> bool:
+def has_words_waiting(store: Store, capsules: list[str]) -> bool:
     return bool(capsules or unsent_state(store) or (store.is_home and has_unpushed_capsules(store)))
 
 

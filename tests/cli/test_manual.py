@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import pytest
+
+from hyphae.cli.app import MODULES, SECTIONS
+from hyphae.cli.manual import entries, pages
+from hyphae.phrases import PHRASES
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def test_the_man_page_and_the_reference_are_current():
+    stale = [path.name for path, text in pages(CHECKOUT).items() if path.read_text("utf-8") != text]
+    assert not stale, "run: python -m hyphae.cli.manual"
+
+
+def test_every_command_and_option_is_explained():
+    for entry in (entry for names in SECTIONS.values() for entry in entries(names)):
+        assert entry.paragraphs[0].endswith(".") and all(entry.options.values()), entry.name
+
+
+def test_help_has_every_command_and_phrase(world):
+    reply = world.host.json("help")
+    assert [entry["command"] for entry in reply["commands"]] == list(MODULES)
+    assert all(phrase in reply["text"] for phrases in PHRASES.values() for phrase in phrases)
+    assert world.host.hyphae().stdout == world.host.hyphae("-h").stdout == reply["text"] + "\n"
+
+
+@pytest.mark.parametrize("topic", ["germinate", "resume", "pick up where I left off"])
+def test_help_on_a_command_or_a_phrase(world, topic):
+    assert world.host.hyphae("help", topic).stdout.startswith("Usage: git hyphae germinate [OPTIONS] [NAME]...")
+
+
+@pytest.mark.parametrize("words", [["help", "hyphae"], ["hyphae", "--help"]])
+def test_git_shows_the_man_page_that_init_places(world, origin, need, words):
+    need("man")
+    need("groff")
+    machine = world.machine("work")
+    (machine.path / ".local/bin").mkdir(parents=True)
+    (machine.path / ".local/bin/git-hyphae").symlink_to(need("git-hyphae"))
+    machine.env["PATH"] = f"{machine.path}/.local/bin:{Path(need('git')).parent}:/usr/bin:/bin"
+    shown = machine.clone(origin).git(*words, env={"MANPAGER": "cat"})
+    assert "GIT-HYPHAE(1)" in shown.stdout and "--next-steps" in shown.stdout and shown.stderr == ""

@@ -1,0 +1,136 @@
+"""Output suits its place, and a failure is a message."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from world import BIN
+
+from hyphae.cli.terminal import width_of
+
+COLOUR = re.compile(r"\x1b\[\d+m")
+
+
+@pytest.fixture
+def arrived(work, personal):
+    work.save("日本語", task="長い説明 " * 30)
+    work.save("retry-queue", task="Make delivery survive a restart\nand more")
+    work.write("draft.txt", "unsaved")
+    work.hyphae("fruit", "--priorities", "Retry comes first", "--push")
+    personal.git("pull")
+    personal.save("mine", task="Local")
+    return personal
+
+
+def test_the_table_aligns_wide_characters_and_is_whole_in_a_pipe(arrived):
+    header, *rows, _ = arrived.hyphae("primordia").stdout.splitlines()
+    assert header.split() == ["NAME", "MACHINE", "AGE", "TASK"]
+    assert {width_of(row.partition("just now")[0]) for row in rows} == {header.index("AGE")}
+    assert [row[0] for row in rows] == [" ", "*", "*"] and rows[2].count("長い説明") == 30
+
+
+@pytest.mark.parametrize("command", ["primordia", "metrics", "help", "log mine", "repos"])
+def test_a_terminal_gets_colour_and_lines_that_fit(arrived, at_terminal, command):
+    coloured = at_terminal(arrived, "git", "hyphae", *command.split(), width=60)
+    plain = at_terminal(arrived, "git", "hyphae", *command.split(), width=60, env={"NO_COLOR": "1"})
+    assert "\x1b" not in plain + arrived.hyphae(*command.split()).stdout
+    assert command == "metrics" or COLOUR.search(coloured)
+    assert max(map(width_of, plain.splitlines())) <= 60
+
+
+@pytest.mark.parametrize(
+    ("typed", "taken"), [("2,3", ["retry-queue", "日本語"]), ("all", ["mine", "retry-queue", "日本語"]), ("", [])]
+)
+def test_the_menu_asks_at_a_terminal(arrived, at_terminal, typed, taken):
+    answers = [("Activate which?", "9\n"), ("Type numbers from 1 to 3", f"{typed}\n")]
+    shown = at_terminal(arrived, "git", "hyphae", "germinate", answers=answers)
+    assert re.findall(r"^Thread: (.*)", shown, re.MULTILINE) == taken
+
+
+def test_the_menu_never_waits_elsewhere(arrived):
+    reading, writing = os.pipe()
+    menu = subprocess.run(
+        ["git", "hyphae", "germinate"],
+        cwd=arrived.path,
+        env=arrived.env,
+        stdin=reading,
+        capture_output=True,
+        timeout=60,
+    ).stdout.decode()
+    os.close(reading)
+    os.close(writing)
+    assert menu.startswith("🌿 Fruit from work, just now\n") and re.search(r"^2 +\* +retry-queue", menu, re.MULTILINE)
+    assert "1 file left uncommitted on work" in menu and "draft.txt" in menu and "Retry comes first" in menu
+
+
+def test_metrics_draw_only_at_a_terminal(arrived, at_terminal):
+    arrived.hyphae("germinate", "retry-queue")
+    arrived.hyphae("close", "mine")
+    assert at_terminal(arrived, "git", "hyphae", "metrics").count("█\x1b") == 2
+    assert "█" not in arrived.hyphae("metrics").stdout
+
+
+@pytest.mark.parametrize("command", [["primordia"], ["primordia", "--json"], ["help"], ["-h"], ["sporulate", "-h"]])
+def test_a_closed_pipe_is_no_error(work, command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(["hyphae", *command], cwd=work.path, env=work.env, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_quiet_is_quiet(work):
+    for command in (
+        "init",
+        "sporulate a --task t",
+        "fruit",
+        "push",
+        "senescence a",
+        "sync",
+        "doctor --fix",
+        "uninstall",
+    ):
+        done = work.hyphae(*command.split(), "--quiet")
+        assert done.stdout + done.stderr == "", command
+
+
+def test_trace_shows_each_git_call_with_its_time(work):
+    traced = work.hyphae("primordia", env={"HYPHAE_TRACE": "1"})
+    assert re.search(r"^\[hyphae trace\] +\d+\.\d ms  git .* rev-parse ", traced.stderr, re.MULTILINE)
+    assert "trace" not in traced.stdout
+
+
+@pytest.mark.parametrize(
+    "words", [["sporulat"], ["primordia", "--nope"], ["log"], ["know"], ["germinate", "a", "--all"]]
+)
+def test_wrong_usage_exits_2_with_a_hint(work, words):
+    failed = work.hyphae(*words, code=2)
+    assert failed.stdout == "" and re.fullmatch(r"error: .+\nhint: .+\n", failed.stderr)
+    assert work.json(*words, code=2)["status"] == "error"
+
+
+@pytest.mark.parametrize("command", ["init", "primordia", "sporulate a --task t", "germinate", "doctor", "push"])
+def test_outside_a_repo_and_without_git(world, work, command):
+    assert "is not in a git repository" in work.machine.hyphae(*command.split(), code=1).stderr
+    assert "git was not found" in work.run(BIN / "hyphae", *command.split(), env={"PATH": "/nowhere"}, code=1).stderr
+
+
+def test_a_repo_with_no_commit(world):
+    clone = world.machine("work").new_repo("fresh")
+    clone.save("a", task="t")
+    statuses = [
+        clone.json(*words.split())["status"] for words in ("primordia", "germinate a", "fruit", "log a", "close a")
+    ]
+    assert statuses == ["active", "germinated", "fruited", "versions", "completed"]
+
+
+def test_demo_tells_the_story_and_touches_nothing(world):
+    machine = world.machine("mine")
+    scratch = machine.path / "tmp"
+    scratch.mkdir()
+    before = set(machine.path.rglob("*"))
+    shown = machine.hyphae("demo", env={"TMPDIR": str(scratch), "AGENT_MACHINE": "mine"}).stdout
+    assert "work$ git push\n🌿 [hyphae] Sent 1 thread" in shown
+    assert re.search(r"personal\$ git pull\n.*1 thread\(s\) from another machine.*Test a crash", shown, re.DOTALL)
+    assert set(machine.path.rglob("*")) == before

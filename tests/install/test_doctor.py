@@ -1,0 +1,66 @@
+import shutil
+
+import pytest
+
+
+def checks(reply, key="findings"):
+    return sorted({finding["check"] for finding in reply[key]})
+
+
+def test_a_sound_clone(work):
+    assert work.hyphae("doctor").stdout == "All is well.\n"
+
+
+def test_a_clone_that_was_never_set_up(plain, assert_carries):
+    assert checks(plain.json("doctor", code=1)) == ["driver", "hooks", "ignore", "refspec"]
+    assert plain.json("doctor", "--fix")["status"] == "ok"
+    assert_carries(plain)
+
+
+FAULTS = {
+    "hooks": lambda clone: (clone.path / ".git/hyphae/hooks/post-merge").chmod(0o644),
+    "driver": lambda clone: clone.git("config", "--remove-section", "merge.hyphae"),
+    "program": lambda clone: clone.write(".git/hyphae/hooks/paths.sh", "python='/gone'\npackage='/gone'\n"),
+    "refspec": lambda clone: clone.git("config", "--unset", "remote.origin.fetch", "hyphae"),
+    "ignore": lambda clone: shutil.copy("/dev/null", clone.path / ".git/info/exclude"),
+}
+
+
+@pytest.mark.parametrize("check", FAULTS)
+def test_each_fault_is_named_and_fixed(work, check):
+    FAULTS[check](work)
+    found = work.json("doctor", code=1)
+    assert (found["status"], checks(found)) == ("problems", [check])
+    assert checks(work.json(*found["findings"][0]["fix"].split()[2:]), "fixed") == [check]
+    assert work.json("doctor")["status"] == "ok"
+
+
+def test_what_only_the_user_can_mend_is_left_to_them(work, origin):
+    work.save("a", task="t")
+    work.write(".hyphae/active/broken.yaml", b"task: \0")
+    work.machine.write(".agent-machine", "\n")
+    head = work.rev()
+    found = work.json("doctor", "--fix", code=1)
+    assert checks(found) == ["files", "machine", "travel"] and found["fixed"] == []
+    assert ".hyphae/active/broken.yaml:1 cannot be read" in work.hyphae("doctor", code=1).stdout
+    assert work.rev() == origin.rev("main") == head
+
+
+def test_commits_and_side_state_that_have_not_travelled(work):
+    work.git("config", "hyphae.commitOnSave", "true")
+    for set_up in ([], ["--side"]):
+        work.hyphae("init", *set_up)
+        work.save(f"thread{len(set_up)}", task="t")
+        (finding,) = work.json("doctor", code=1)["findings"]
+        work.run(*finding["fix"].split())
+        assert work.json("doctor")["status"] == "ok"
+
+
+def test_a_host_that_starts_a_program_which_is_gone(work):
+    work.hyphae("setup", "cursor")
+    settings = work.machine.path / ".cursor/mcp.json"
+    good = settings.read_text()
+    settings.write_text(good.replace("/git-hyphae", "/gone/git-hyphae"))
+    assert checks(work.json("doctor", code=1)) == ["hosts"]
+    work.hyphae("doctor", "--fix")
+    assert settings.read_text() == good

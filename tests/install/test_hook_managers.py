@@ -1,0 +1,148 @@
+"""Beside the real husky, lefthook, pre-commit and git-lfs, and in shared, tracked and linked hooks folders."""
+
+import pytest
+from world import git_version
+
+RECORD = "echo theirs >> .git/ran"
+LEFTHOOK = f"""\
+pre-push:
+  scripts:
+    "check.sh":
+      runner: sh
+pre-commit:
+  commands:
+    note:
+      run: {RECORD}
+"""
+PRE_COMMIT = f"""\
+repos:
+- repo: local
+  hooks:
+  - {{id: note, name: note, entry: sh -c '{RECORD}', language: system, always_run: true, stages: [pre-push]}}
+"""
+
+
+def husky(clone, need):
+    clone.commit(".husky/pre-push", f"{RECORD}\n")
+    clone.run(need("husky"))
+
+
+def lefthook(clone, need):
+    clone.write(".lefthook/pre-push/check.sh", f"{RECORD}\n", executable=True)
+    clone.write("lefthook.yml", LEFTHOOK)
+    clone.git("add", "-A")
+    clone.git("commit", "-qm", "Use lefthook", "--allow-empty")
+    clone.run(need("lefthook"), "install", "--force")
+
+
+def pre_commit(clone, need):
+    clone.commit(".pre-commit-config.yaml", PRE_COMMIT)
+    clone.run(need("pre-commit"), "install", "--hook-type", "pre-push")
+
+
+def global_folder(clone, _):
+    clone.machine.write("my hooks/pre-push", f"#!/bin/sh\n{RECORD}\n", executable=True)
+    clone.git("config", "--global", "core.hooksPath", "~/my hooks")
+
+
+def commit_hook(clone):
+    clone.write("hooks/pre-push", f"#!/bin/sh\n{RECORD}\n", executable=True)
+    clone.git("add", "hooks")
+    clone.git("commit", "-qm", "Share a hook")
+
+
+def tracked_folder(clone, _):
+    commit_hook(clone)
+    clone.git("config", "core.hooksPath", "hooks")
+
+
+def linked_hook(clone, _):
+    commit_hook(clone)
+    (clone.path / ".git/hooks/pre-push").unlink(missing_ok=True)
+    (clone.path / ".git/hooks/pre-push").symlink_to("../../hooks/pre-push")
+
+
+def linked_folder(clone, _):
+    commit_hook(clone)
+    (clone.path / ".git/hooks").rename(clone.path / ".git/samples")
+    (clone.path / ".git/hooks").symlink_to("../hooks")
+
+
+MANAGERS = [husky, lefthook, pre_commit, global_folder, tracked_folder, linked_hook, linked_folder]
+
+
+def assert_both_run(clone, assert_carries):
+    clone.commit()
+    ran = clone.write(".git/ran", "")
+    assert_carries(clone)
+    assert ran.read_text() == "theirs\n"
+
+
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_theirs_first(plain, need, assert_carries, set_up_of, manager):
+    manager(plain, need)
+    plain.commit()
+    before = set_up_of(plain)
+    plain.hyphae("init")
+    assert plain.status() == ""
+    assert_both_run(plain, assert_carries)
+    plain.hyphae("uninstall")
+    after = set_up_of(plain)
+    assert {path.name for path in before | after if before.get(path) != after.get(path)} == {"notes.txt"}
+
+
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_theirs_after_ours(work, need, assert_carries, manager):
+    manager(work, need)
+    displaced = git_version() < (2, 54) and manager is not pre_commit
+    assert ("The hooks are not live" in work.hyphae("primordia").stderr) == displaced
+    if displaced:
+        assert "hooks" in [finding["check"] for finding in work.json("doctor", code=1)["findings"]]
+    work.hyphae("doctor", "--fix")
+    assert work.status() == ""
+    assert_both_run(work, assert_carries)
+
+
+@pytest.mark.parametrize(
+    ("manager", "again"),
+    [(husky, "husky"), (lefthook, "lefthook install -f"), (pre_commit, "pre-commit install -t pre-push")],
+)
+def test_reinstalling_theirs_does_not_displace_ours(plain, need, assert_carries, manager, again):
+    manager(plain, need)
+    plain.hyphae("init")
+    plain.run(*again.split())
+    assert_both_run(plain, assert_carries)
+
+
+def test_a_shared_folder_is_never_written_and_all_its_hooks_still_run(plain, world, origin):
+    global_folder(plain, None)
+    shared = plain.machine.path / "my hooks"
+    plain.hyphae("init")
+    plain.machine.write("my hooks/commit-msg", '#!/bin/sh\ngrep -q Signed "$1"\n', executable=True)
+    plain.git("commit", "--allow-empty", "-m", "Unchecked", code=1)
+    linked = plain.work_tree("feat")
+    linked.git("commit", "--allow-empty", "-m", "Unchecked", code=1)
+    plain.git("commit", "--allow-empty", "-m", "Signed")
+    origin.hook("pre-receive", "exit 1")
+    plain.git("push", code=1)  # leaves the armed hook behind
+    assert sorted(path.name for path in shared.iterdir()) == ["commit-msg", "pre-push"]
+
+    plain.path = plain.path.rename(plain.path.with_name("moved"))
+    plain.git("commit", "--allow-empty", "-m", "Unchecked", code=1)
+    assert plain.machine.clone(origin, "other", init=None).out("config", "core.hooksPath") == "~/my hooks"
+
+
+@pytest.mark.parametrize("lfs_first", [True, False])
+def test_large_files_still_upload(plain, origin, need, assert_carries, lfs_first):
+    need("git-lfs")
+    plain.git("remote", "set-url", "origin", f"file://{origin.path}")
+    if not lfs_first:
+        plain.hyphae("init")
+    plain.git("lfs", "install", "--local", code=None)  # it refuses to replace a hook, but sets its filters
+    if lfs_first:
+        plain.hyphae("init")
+    plain.git("lfs", "track", "*.bin")
+    plain.commit(".gitattributes", plain.read(".gitattributes"))
+    plain.commit("large.bin", "x" * 5000)
+    assert_carries(plain)
+    assert [path.stat().st_size for path in (origin.path / "lfs/objects").rglob("*") if path.is_file()] == [5000]

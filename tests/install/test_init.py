@@ -1,0 +1,104 @@
+import pytest
+from world import git_version
+
+only_with_hook_files = pytest.mark.skipif(git_version() >= (2, 54), reason="this git takes hooks from its config")
+
+
+def test_it_is_safe_to_repeat_and_shows_nothing_in_status(plain, set_up_of, assert_carries):
+    first = plain.hyphae("init", "--machine", "desk")
+    assert "Visible to all who can read origin: your threads" in first.stdout and first.stderr == ""
+    assert plain.machine.read(".agent-machine") == "desk\n"
+    once = set_up_of(plain)
+    reply = plain.json("init")
+    assert (reply["status"], reply["machine"], reply["setup"]) == ("initialized", "desk", "in-repo")
+    assert set_up_of(plain) == once and plain.status() == ""
+    assert reply["hooks"] == ("git config" if git_version() >= (2, 54) else "the hooks folder")
+    assert_carries(plain)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        '#!/bin/sh\nprintf "%s\\n" "$@" > .git/given; cat >> .git/given; test ! -e .git/refuse; exit\n',
+        'printf "%s\\n" "$@" > .git/given; cat >> .git/given; test ! -e .git/refuse\n',
+        '#!/bin/sh\n. "$(dirname "$0")/shared.sh"\n',
+    ],
+    ids=["plain", "no first line", "loads a neighbour"],
+)
+def test_a_hook_that_is_there_keeps_its_arguments_its_stdin_and_its_veto(plain, origin, script):
+    plain.write(".git/hooks/pre-push", script, executable=True)
+    plain.write(".git/hooks/shared.sh", 'printf "%s\\n" "$@" > .git/given; cat >> .git/given; test ! -e .git/refuse\n')
+    plain.hyphae("init")
+    before, head = plain.rev(), plain.commit()
+    plain.save("a", task="t")
+    refusal = plain.write(".git/refuse", "")
+    plain.git("push", code=1)
+    assert (origin.rev("main"), plain.rev()) == (before, head)
+    refusal.unlink()
+    plain.git("push")
+    assert plain.read(".git/given") == f"origin\n{origin.url}\nrefs/heads/main {head} refs/heads/main {before}\n"
+    assert ".hyphae/active/a.yaml" in origin.files("main")
+
+
+def test_one_script_linked_to_several_events(plain, assert_carries):
+    plain.hook("post-checkout", 'basename "$0" >> .git/ran')
+    for event in ("post-commit", "post-merge"):
+        (plain.path / ".git/hooks" / event).symlink_to("post-checkout")
+    plain.hyphae("init")
+    plain.commit()
+    assert_carries(plain)
+    assert plain.read(".git/ran") == "post-commit\npost-merge\n"
+
+
+@only_with_hook_files
+def test_lines_that_another_tool_appends_run_and_are_never_dropped(work):
+    stub = work.path / ".git/hooks/pre-push"
+    stub.write_text(stub.read_text() + "cat > .git/given\n")
+    for command in ("init", "uninstall"):
+        work.hyphae(command)
+        head = work.commit()
+        work.git("push")
+        assert work.read(".git/given").startswith(f"refs/heads/main {head}")
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_uninstall_leaves_all_as_it_was_and_keeps_the_data(world, origin, set_up_of, bare):
+    clone = world.machine("work").clone(origin, None, *["--template="] * bare, init=None)
+    if not bare:
+        clone.hook("pre-push", "exit 0")
+        clone.write(".git/info/exclude", "*.log")
+        clone.write(".git/info/attributes", "*.png binary\r\n")
+        clone.git("config", "hyphae.announce", "mine")
+    before = set_up_of(clone)
+    clone.hyphae("init")
+    clone.save("a", task="t")
+    clone.git("push")
+    clone.hyphae("repos", "add", clone.machine.new_repo("other").path)
+    clone.git("push", "origin", "HEAD:refs/heads/main", "--dry-run")
+    assert clone.json("uninstall")["status"] == "uninstalled"
+    assert set_up_of(clone) == before and clone.status() == ""
+    assert (clone.path / ".hyphae/fruit.yaml").exists()
+    clone.commit()
+    assert "hyphae" not in clone.git("push").stderr
+    assert clone.threads() == ["a"] and "Run: git hyphae init" in clone.hyphae("primordia").stderr
+
+
+def test_a_fork_is_pointed_to_the_side_set_up(world, plain):
+    plain.git("remote", "add", "fork", world.remote("fork", empty=True).url)
+    plain.git("config", "remote.pushDefault", "fork")
+    assert "git hyphae init --side" in plain.hyphae("init").stderr
+    assert "--side" not in plain.hyphae("init", "--side").stderr
+
+
+def test_an_unreachable_remote_holds_nothing_up(plain):
+    plain.git("remote", "set-url", "origin", plain.machine.path / "gone.git")
+    assert "Could not fetch" in plain.hyphae("init").stderr
+    assert plain.json("doctor")["status"] == "ok"
+
+
+@pytest.mark.parametrize("arguments", [["--machine", ""], ["--home", "~/nowhere"], ["--side", "--in-repo"]])
+def test_bad_arguments_change_nothing(plain, set_up_of, arguments):
+    before = set_up_of(plain)
+    failed = plain.hyphae("init", *arguments, code=None)
+    assert failed.returncode and "\nhint: " in failed.stderr
+    assert set_up_of(plain) == before and plain.machine.read(".agent-machine") == "work\n"

@@ -1,0 +1,186 @@
+"""When state cannot go, the push is unharmed, nothing is lost, and one line says what to type."""
+
+import pytest
+from world import HEADLINE, STATE_REF
+
+STAYS = "?? .hyphae/active/a.yaml"
+ARMED = ".git/hooks/reference-transaction"
+
+
+def our_lines(done):
+    return [line for line in done.stderr.splitlines() if line.startswith("🌿")]
+
+
+def follow_advice(clone, line):
+    return clone.run(*line[line.rindex(": git ") + 2 :].split())
+
+
+def test_a_rejected_push_then_a_pull_that_rebases(work, personal, origin):
+    personal.commit("theirs.txt")
+    personal.git("push", "--no-verify")
+    head = work.commit()
+    work.save("a", task="t")
+    assert our_lines(work.git("push", code=1)) == []
+    assert (work.rev(), work.status(), origin.rev(STATE_REF)) == (head, STAYS, "")
+
+    work.git("pull", "--rebase")  # its fetch meets the armed hook, which must not act
+    assert (work.status(), origin.rev(STATE_REF)) == (STAYS, "")
+    assert not (work.path / ARMED).exists()
+    work.git("push")
+    assert work.in_sync() and ".hyphae/active/a.yaml" in origin.files("main")
+
+
+def test_a_leftover_armed_hook_does_not_act_on_a_push_that_skips_hooks(work, origin):
+    work.save("a", task="t")
+    work.commit()
+    origin.hook("pre-receive", "rm hooks/pre-receive; exit 1")
+    work.git("push", code=1)
+    assert (work.path / ARMED).exists()
+    assert our_lines(work.git("push", "--no-verify")) == []
+    assert work.status() == STAYS and not (work.path / ARMED).exists()
+
+
+@pytest.mark.parametrize("hook", ["update", "pre-receive"])
+@pytest.mark.parametrize("staged", [False, True])
+def test_a_remote_that_refuses_our_commit(work, origin, hook, staged):
+    refuse = 'git diff-tree -r --name-only "$new" | grep -q ^.hyphae && exit 1'
+    origin.hook(
+        hook, f"new=$3; {refuse}; exit 0" if hook == "update" else f"while read _ new _; do {refuse}; done; exit 0"
+    )
+    head = work.commit()
+    work.save("a", task="t")
+    if staged:
+        work.git("add", ".hyphae")
+    before = work.status()
+    refusal = our_lines(work.git("push"))[0]
+    assert "refused hyphae's commit" in refusal
+    assert (work.rev(), origin.rev("main"), work.status()) == (head, head, before)
+    assert origin.rev(STATE_REF)
+
+    follow_advice(work, refusal)
+    work.git("push")
+    assert "active/a.yaml" in origin.files(STATE_REF) and work.rev() == head
+
+
+@pytest.mark.parametrize("hook", ["update", "pre-receive"])
+def test_a_remote_that_refuses_our_ref(work, personal, origin, hook):
+    origin.hook(hook, "! { echo $1; [ $# = 0 ] && cat; } | grep -q refs/hyphae")
+    work.save("a", task="t")
+    (line,) = our_lines(work.git("push"))
+    assert "Sent 1 thread" in line and "hyphae.ref" in line and work.in_sync()
+    for clone in (work, personal):
+        follow_advice(clone, line)
+    work.git("push")
+    assert origin.files("hyphae-state")
+    assert personal.json("germinate")["origin"] == "work"
+    assert "+refs/heads/hyphae-state*:refs/hyphae/state*" in personal.out("config", "--get-all", "remote.origin.fetch")
+
+
+def test_another_clone_pushes_in_between(work, personal, origin):
+    head = work.commit()
+    work.save("a", task="t")
+    origin.hook(
+        "post-receive",
+        "rm hooks/post-receive; git update-ref refs/heads/main $(git commit-tree -p main -m Theirs main^{tree})",
+    )
+    line = our_lines(work.git("push"))[0]
+    assert "another push reached main first" in line and (work.rev(), work.status()) == (head, STAYS)
+    follow_advice(work, line)
+    assert HEADLINE.format(1) in personal.git("pull").stderr
+
+
+def test_two_machines_race_for_the_state_ref(world, work, personal, origin):
+    for clone in (personal, work):  # neither has fetched the other's
+        clone.git("switch", "-qc", clone.machine.name)
+        clone.git("push", "-u", "origin", "HEAD")
+    personal.hyphae("fruit", "--priorities", "Second", "--push")
+    fruits = [name.split("-")[0] for name in origin.files(STATE_REF) if name.startswith("fruits/")]
+    assert fruits == ["fruits/personal", "fruits/work"]
+    assert origin.out("rev-list", "--count", "--no-merges", STATE_REF) == "3"
+
+
+@pytest.mark.parametrize("fault", ["index.lock", "no signing key"])
+def test_a_commit_that_cannot_be_made_leaves_nothing_staged(work, origin, fault):
+    head = work.commit()
+    work.save("a", task="t")
+    if fault == "index.lock":
+        work.write(".git/index.lock", "")
+    else:
+        work.git("config", "commit.gpgSign", "true")
+        work.git("config", "gpg.program", "false")
+    assert "Threads stay behind" in our_lines(work.git("push"))[0]
+    assert (work.rev(), origin.rev("main"), work.status()) == (head, head, STAYS)
+
+
+def test_our_commits_are_signed_when_the_users_are(work, origin):
+    signer = "cat >/dev/null; echo '\n[GNUPG:] SIG_CREATED ' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\nx\\n'"
+    work.git("config", "gpg.program", work.machine.write("signer", f"#!/bin/sh\n{signer}\n", executable=True))
+    work.git("config", "commit.gpgSign", "true")
+    work.save("a", task="t")
+    work.git("push")
+    assert all("\ngpgsig " in origin.out("cat-file", "commit", ref) for ref in ("main", STATE_REF))
+
+
+def by_url(world, origin):
+    return world.machine("work").clone(origin), [origin.url, "main"]
+
+
+def from_a_single_branch_clone(world, origin):
+    clone = world.machine("work").clone(origin, None, "--single-branch")
+    clone.git("switch", "-qc", "feat")
+    return clone, ["origin", "feat"]
+
+
+def to_two_urls(world, origin):
+    clone = world.machine("work").clone(origin)
+    for url in (origin.url, world.remote("mirror", empty=True).url):
+        clone.git("remote", "set-url", "--add", "--push", "origin", url)
+    return clone, []
+
+
+def beside_a_foreign_ref_hook(world, origin):
+    clone = world.machine("work").clone(origin)
+    clone.hook("reference-transaction", "exit 0")
+    return clone, []
+
+
+@pytest.mark.parametrize("situation", [by_url, from_a_single_branch_clone, to_two_urls, beside_a_foreign_ref_hook])
+def test_where_step_two_cannot_run(world, origin, situation):
+    clone, arguments = situation(world, origin)
+    head = clone.commit()
+    clone.save("a", task="t")
+    (line,) = our_lines(clone.git("push", *arguments))
+    assert line.endswith("Run: git hyphae push") and (clone.rev(), clone.status()) == (head, STAYS)
+
+    clone.hyphae("push", *arguments)
+    branch = clone.out("branch", "--show-current")
+    assert ".hyphae/active/a.yaml" in origin.files(branch) and origin.rev(STATE_REF)
+    assert our_lines(clone.git("push", *arguments)) == []
+
+
+def test_an_ignore_rule_that_hides_the_store(work, origin):
+    work.commit(".gitignore", ".hyphae/\n")
+    work.save("a", task="t")
+    assert "An ignore rule hides .hyphae/" in our_lines(work.git("push"))[0]
+    assert ".hyphae/active/a.yaml" not in origin.files("main")
+    work.git("add", "-f", ".hyphae/active")
+    work.git("push")
+    assert ".hyphae/active/a.yaml" in origin.files("main") and work.in_sync()
+
+
+def test_a_hook_that_fails_says_so_in_one_line_and_lets_git_go_on(work, origin):
+    work.git("config", "hyphae.home", "~/gone")
+    head = work.commit()
+    (line,) = our_lines(work.git("push"))
+    assert "~/gone" in line and origin.rev("main") == head
+
+
+def test_remote_and_message_settings(world, work, origin):
+    backup = world.remote("backup", empty=True)
+    work.git("remote", "add", "backup", backup.url)
+    work.git("config", "hyphae.remote", "backup")
+    work.git("config", "hyphae.message", "docs: notes [skip ci]")
+    work.save("a", task="t")
+    work.git("push", "backup", "main")
+    assert backup.out("log", "-1", "--format=%s", "main") == "docs: notes [skip ci]"
+    assert backup.rev(STATE_REF) and not origin.rev(STATE_REF)

@@ -1,0 +1,136 @@
+"""The hooks over each transport, and in the environments that git runs them in."""
+
+import getpass
+import http.server
+import os
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from world import GIT, HEADLINE, STATE_REF
+
+
+def assert_hand_over(work, personal, origin, env=None):
+    work.commit()
+    work.save("café", task="Grünkohl → 日本語")
+    assert "HEAD moved" in work.run(GIT, "push", env=env).stderr
+    assert work.in_sync() and origin.rev("main") == work.rev() and origin.rev(STATE_REF)
+    announced = personal.run(GIT, "pull", env=env).stderr
+    assert HEADLINE.format(1) in announced and "café (work, just now): Grünkohl → 日本語" in announced
+
+
+@pytest.fixture
+def http_url(origin):
+    """Smart http on loopback, by git's own CGI program."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def answer(self):
+            path, _, query = self.path.partition("?")
+            request = {
+                "GIT_PROJECT_ROOT": str(origin.path.parent),
+                "GIT_HTTP_EXPORT_ALL": "1",
+                "REMOTE_USER": "dev",
+                "REQUEST_METHOD": self.command,
+                "PATH_INFO": path,
+                "QUERY_STRING": query,
+                "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+                "HTTP_GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+            }
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            done = subprocess.run([GIT, "http-backend"], input=body, env=origin.env | request, capture_output=True)
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n" + done.stdout)
+
+        do_GET = do_POST = answer
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{origin.path.name}"
+        server.shutdown()
+
+
+def test_over_smart_http(world, origin, http_url):
+    assert_hand_over(*(world.machine(name).clone(http_url) for name in ("work", "personal")), origin)
+
+
+def test_over_ssh(world, origin, need):
+    """A real sshd, started by ssh on a pipe."""
+    sshd, host = need("sshd"), world.host
+    for key in ("host_key", "user_key"):
+        host.run(need("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key)
+    settings = host.write(
+        "sshd_config",
+        f"HostKey {host.path}/host_key\nAuthorizedKeysFile {host.path}/user_key.pub\nStrictModes no\nUsePAM no\n"
+        f"PermitUserRC no\nSetEnv HOME={host.path} PATH={Path(GIT).parent}:/usr/bin:/bin\n",
+    )
+    if (refusal := host.run(sshd, "-t", "-f", settings, code=None)).returncode:
+        need(f"an sshd that starts ({refusal.stderr.strip()})")
+    client = host.write(
+        "ssh_config",
+        f"ProxyCommand {sshd} -i -f {settings}\nIdentityFile {host.path}/user_key\nIdentitiesOnly yes\nBatchMode yes\n"
+        "UserKnownHostsFile /dev/null\nStrictHostKeyChecking no\nLogLevel error\n",
+    )
+    machines = [world.machine(name) for name in ("work", "personal")]
+    for machine in machines:
+        machine.git("config", "--global", "core.sshCommand", f"ssh -F {client}")
+    url = f"ssh://{getpass.getuser()}@remote.invalid{origin.path}"
+    assert_hand_over(*(machine.clone(url) for machine in machines), origin)
+
+
+def test_from_a_graphical_clients_bare_path_and_the_c_locale(work, personal, origin):
+    assert_hand_over(work, personal, origin, {"PATH": "/usr/bin:/bin", "LANG": None, "LC_ALL": "C"})
+
+
+def test_in_a_cp1252_locale(world, work, personal, origin, need):
+    made = world.host.run(need("localedef"), "-i", "en_US", "-f", "CP1252", "./en_US.CP1252", code=None)
+    if made.returncode:
+        need("the locale sources")
+    locale = {"LOCPATH": str(world.host.path), "LC_ALL": "en_US.CP1252"}
+    assert_hand_over(work, personal, origin, locale)
+    typed = os.fsdecode("café".encode("cp1252"))
+    listed = personal.hyphae("primordia", env=locale).stdout
+    assert typed in listed and "???" in listed
+    personal.hyphae("sporulate", typed, "--context", typed, env=locale)
+    assert personal.capsule("café")["context"] == "café"
+
+
+def test_nothing_is_imported_from_the_work_tree(work, personal, origin):
+    for clone in (work, personal):
+        for name in ("yaml.py", "json.py", "hyphae/__init__.py", "sitecustomize.py"):
+            clone.write(name, "open('imported', 'w')")
+    work.save("a", task="t")
+    assert "HEAD moved" in work.git("push", env={"PYTHONPATH": "."}).stderr
+    assert HEADLINE.format(1) in personal.git("pull", env={"PYTHONPATH": "."}).stderr
+    assert not (work.path / "imported").exists() and not (personal.path / "imported").exists()
+
+
+def test_the_hooks_keep_click_and_pygit2_off_their_path(work, personal):
+    for clone in (work, personal):
+        script = clone.path / ".git/hyphae/hooks/common.sh"
+        script.write_text(script.read_text().replace("-X utf8", "-X utf8 -X importtime"))
+    work.save("a", task="t")
+    for said in (work.git("push").stderr, personal.git("pull").stderr):
+        imported = {line.rpartition("|")[2].strip() for line in said.splitlines()}
+        assert "hyphae.store.store" in imported and not imported & {"click", "pygit2", "mcp", "sqlite3", "tomlkit"}
+
+
+def test_a_moved_repo_keeps_its_hooks(work, personal, origin):
+    for clone in (work, personal):
+        clone.path = clone.path.rename(clone.path.with_name("moved 'here'"))
+    assert_hand_over(work, personal, origin)
+
+
+@pytest.mark.parametrize("shell", ["dash", "busybox", "bash"])
+def test_under_other_shells(work, personal, origin, need, shell):
+    """With busybox, its cat and grep stand in too."""
+    tools = work.machine.path / "tools"
+    tools.mkdir()
+    for name in ("sh", "cat", "grep", "rm") if shell == "busybox" else ("sh",):
+        (tools / name).symlink_to(need(shell))
+    for clone in (work, personal):
+        clone.hook("pre-push", "cat > .git/given")
+        clone.hyphae("init")
+        for path in (*(clone.path / ".git/hyphae/hooks").iterdir(), *(clone.path / ".git/hooks").iterdir()):
+            path.write_text(path.read_text().replace("#!/bin/sh", f"#!{tools}/sh"))
+    assert_hand_over(work, personal, origin, {"PATH": f"{tools}:{work.env['PATH']}"})
+    assert work.read(".git/given").startswith("refs/heads/main ")
