@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hyphae.git import objects
 from hyphae.git.repo import HEADS
+from hyphae.store.files import read_text
 from hyphae.store.layout import STORE, is_content
 from hyphae.store.store import Store
 
@@ -45,7 +46,8 @@ def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list
             (path, blob) for path, (_, blob) in diff.items() if blob and is_content(path) and "/." not in path
         ]
     if unknown or missing:
-        store.cache.save(section, (trees, diffs))
+        sure = {commit: tree for commit, tree in trees.items() if tree} if may_lack_trees(store) else trees
+        store.cache.save(section, (sure, diffs))
 
     files: dict[tuple[str, str], list[str]] = {}
     for (_, tree), diff in diffs.items():
@@ -54,17 +56,24 @@ def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list
     return files
 
 
+def may_lack_trees(store: Store) -> bool:
+    """In such a partial clone, a store that cannot be fetched just now looks like one that does not exist."""
+    config = store.repo.config
+    return any("tree" in config.get(f"remote.{remote}.partialclonefilter") for remote in config.remotes())
+
+
 def unmerged(store: Store, refs: set[str]) -> set[str]:
     """Those of `refs` that hold a commit which HEAD lacks. In a sparse checkout HEAD itself counts too."""
     repo, tips = store.repo, store.repo.refs()
     if not repo.head:
         return refs
-    head, merged = store.cache.load("merged", ("", {}))
-    merged = merged if head == repo.head else {}
+    history = (repo.head, read_text(f"{repo.common_dir}/shallow"))
+    known_history, merged = store.cache.load("merged", ("", {}))
+    merged = merged if known_history == history else {}
     if unknown := [ref for ref in refs if ref in tips and tips[ref] not in merged]:
         listed = repo.run("for-each-ref", "--format=%(objectname)", "--merged", repo.head, *unknown).text.split()
         merged.update({tips[ref]: tips[ref] in listed for ref in unknown})
-        store.cache.save("merged", (repo.head, merged))
+        store.cache.save("merged", (history, merged))
     return {ref for ref in refs if not merged.get(tips.get(ref))}
 
 

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from hyphae.errors import RecordError
-from hyphae.records.capsule import read_capsule
+from hyphae.records.capsule import TEXT_FIELDS, read_capsule, write_capsule
 from hyphae.records.merge import merge_file
 from hyphae.records.names import name_key
 from hyphae.records.times import parse_time
 from hyphae.store.layout import ACTIVE, POLICY
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from hyphae.records import Record
 
 
 def merge_versions(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
@@ -22,25 +28,57 @@ def merge_versions(path: str, base: bytes | None, ours: bytes | None, theirs: by
     if path.startswith("events/"):
         return b"".join(line + b"\n" for line in dict.fromkeys(theirs.splitlines() + ours.splitlines()))
     if path == POLICY:
-        return ours if _allows_patches(theirs) else theirs
+        return _merge_policy(base, ours, theirs)
     return merge_file(path, base, ours, theirs)
 
 
-def fold_into_closing(base: bytes | None, edited: bytes, closings: dict[str, bytes]) -> tuple[str, bytes] | None:
+def fold_into_closing(
+    base: bytes | None, edited: bytes, closings: dict[str, bytes], *, editors: Collection[str] | None = None
+) -> tuple[str, bytes] | None:
     """When a thread was edited on one side and closed later on the other: the closed file, with the edit in it.
 
-    None when no closing is later than the edit, so that the thread stays open.
+    None when no closing is later than the edit, so that the thread stays open. `editors` names the closings that the
+    editing side wrote. Unless it is known to have none, nothing is taken out of the closed file: what looks like an
+    edit may be a fresh start, which lacks the old lines only because they went to history/.
     """
     capsule = read_capsule(edited, ACTIVE)
     key, edited_at = name_key(capsule["thread_name"]), parse_time(capsule["timestamp"])
-    for path, data in sorted(closings.items()):
+    closed_at = {}
+    for path, data in closings.items():
         try:
             closed = read_capsule(data, path.rpartition("/")[2])
         except RecordError:
             continue
-        if name_key(closed["thread_name"]) == key and parse_time(closed.get("completed_at", "")) >= edited_at:
-            return path, merge_file(path, base, edited, data)
-    return None
+        if name_key(closed["thread_name"]) == key:
+            closed_at[path] = parse_time(closed.get("completed_at", ""))
+    # With no time of its own, an edit may be the later one.
+    if not (later := sorted((time, path) for path, time in closed_at.items() if time >= edited_at > 0)):
+        return None
+    path = later[0][1]
+    is_plain_edit = editors is not None and len(closed_at) == 1 and path not in editors
+    return path, merge_file(path, base if is_plain_edit else _less_removals(base, capsule), edited, closings[path])
+
+
+def _less_removals(base: bytes | None, edited: Record) -> bytes | None:
+    """The base without the lines that `edited` lacks, so that a merge takes nothing out on its behalf."""
+    try:
+        was = read_capsule(base or b"", ACTIVE)
+    except RecordError:
+        return None
+    kept = {key: value for key, value in was.items() if value == edited.get(key)}
+    for key in TEXT_FIELDS:
+        lines = set(edited.get(key, "").split("\n"))
+        kept[key] = "\n".join(line for line in was.get(key, "").split("\n") if line in lines)
+    return write_capsule(kept)
+
+
+def _merge_policy(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
+    """Diffs may travel only if both sides say so."""
+    stricter = min(ours, theirs, key=lambda policy: (_allows_patches(policy), policy))
+    if _allows_patches(ours) != _allows_patches(theirs):
+        return stricter
+    merged = merge_file(POLICY, base, ours, theirs)
+    return merged if _allows_patches(merged) == _allows_patches(stricter) else stricter
 
 
 def _allows_patches(policy: bytes) -> bool:

@@ -12,7 +12,7 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.store.files import MIB, list_folder, read_file, read_text, remove_file, write_file
-from hyphae.store.layout import ACTIVE, HISTORY, PATCH_LIMIT, PATCHES, is_state
+from hyphae.store.layout import ACTIVE, HISTORY, KEEP, PATCH_LIMIT, PATCHES, is_state
 from hyphae.store.lock import Lock
 
 MIRROR = "refs/hyphae/state"
@@ -148,9 +148,10 @@ class StateFolder:
         self._set_unsent([*self.unsent(), name])
         base = objects.read_blobs(self.repo, [old], MIB).get(old) if old else None
         merged = merge_versions(name, base, ours, theirs)
-        if merged and name.startswith(ACTIVE + "/") and None in (ours, theirs):
+        if merged and name.startswith(ACTIVE + "/") and name != KEEP and None in (ours, theirs):
             closed = [path for path in (*diff, *self.unsent()) if path.startswith(HISTORY + "/")]
-            if folded := fold_into_closing(base, merged, {path: data for path in closed if (data := self.read(path))}):
+            closings = {path: data for path in closed if (data := self.read(path))}
+            if folded := fold_into_closing(base, merged, closings, editors=self.unsent() if ours else diff):
                 self.write(*folded)
                 return None
         return merged

@@ -113,8 +113,16 @@ class Catalog:
         for twin in versions[1:]:
             from hyphae.records.merge import merge_records
 
-            capsule = merge_records(None, capsule, self.read(twin))
+            try:
+                capsule = merge_records(None, capsule, self.read(twin))
+            except RecordError as error:
+                raise HyphaeError(f"The files of the thread '{twin.name}' cannot be merged: {error}.") from None
         return capsule
+
+    def read_whole(self, newest: Version) -> Record:
+        """A version, with the words that other files of its folder hold of the same life of the thread."""
+        beside = [version for version in self.named(newest.name) if newest.folder and version.folder == newest.folder]
+        return self.read_merged([newest, *companions(newest, beside)])
 
     def _group(self, found: list[Version]) -> dict[str, list[Version]]:
         grouped: dict[str, list[Version]] = {}
@@ -143,6 +151,26 @@ class Catalog:
             for key, refs in suspects.items():
                 if not refs & live:
                     del self.versions[key]
+
+
+def companions(version: Version, others: list[Version]) -> list[Version]:
+    """The open ones among `others` that the same closing ends as ends `version`, or that none ends, as with it.
+
+    They are edits that git left in another file than the rest: merged into history/, or come after the closing.
+    """
+    ending = closing_of(version, others) if version.is_open else version
+    return [
+        other
+        for other in others
+        if other is not version and other.is_open and (version.is_open or other.stamp != version.stamp)
+        if closing_of(other, others) is ending
+    ]
+
+
+def closing_of(version: Version, others: list[Version]) -> Version | None:
+    """The first closing that is not earlier than an open version."""
+    later = (other for other in others if not other.is_open and 0 < version.time <= other.closed_at)
+    return min(later, key=lambda closing: (closing.closed_at, closing.file), default=None)
 
 
 def unreadable(file: str, error: RecordError) -> HyphaeError:

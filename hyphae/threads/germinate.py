@@ -97,12 +97,7 @@ def _find(store: Store, names: Sequence[str], fetch: bool) -> tuple[Catalog, lis
 
 
 def _read(catalog: Catalog, newest: Version) -> Record:
-    twins = [
-        version
-        for version in catalog.named(newest.name)
-        if version is not newest and newest.folder and version.folder == newest.folder and not version.closed_at
-    ]
-    capsule = catalog.read_merged([newest, *([] if newest.closed_at else twins)])
+    capsule = catalog.read_whole(newest)
     capsule.pop(COMMENTS, None)
     return capsule
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.records import COMMENTS
 from hyphae.records.capsule import TEXT_FIELDS, read_capsule
+from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
 from hyphae.records.times import parse_time
 from hyphae.records.version import require_writable
@@ -13,7 +14,8 @@ from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.sporulate import after_save
+from hyphae.threads.sporulate import CLOSING_FIELDS, after_save
+from hyphae.threads.version import Version
 from hyphae.threads.writing import next_time, write_closed, write_open
 
 TYPE_CHECKING = False
@@ -48,15 +50,12 @@ def restore(store: Store, name: str, number: int | None = None) -> Restored:
         capsule = _chosen(store, name, number)
         require_writable(capsule, f"the thread '{name}'")
         is_closed, here = _is_closed(capsule), catalog.writable(name)
+        if here and number is None:
+            capsule = _with_work_tree(store, catalog, capsule, here[0])
         if here and here[0].folder and _without_comments(catalog.read(here[0])) == _without_comments(capsule):
             path = f"{here[0].folder}/{here[0].file}"
             store.notify(f"'{here[0].name}' is as it was saved; nothing changed.")
         else:
-            if here and here[0].time > _time_of(capsule) and number is None:
-                raise HyphaeError(
-                    f"This work tree has a newer version of '{name}' than the last one saved here.",
-                    "To go back all the same, pick one from git hyphae log and pass --version N.",
-                )
             if number is not None:  # going back is a new save, or the newer versions would still outrank it
                 capsule["completed_at" if is_closed else "timestamp"] = next_time(catalog, name)
             path = (write_closed if is_closed else write_open)(store, catalog, capsule)
@@ -69,6 +68,29 @@ def last_saved(store: Store, name: str) -> Record | None:
     return next((capsule for data in saves if (capsule := _read_as(name, data))), None)
 
 
+def _with_work_tree(store: Store, catalog: Catalog, saved: Record, here: Version) -> Record:
+    """The last save, with what the work tree has gained since, as when a pull followed the reset."""
+    if here.time > _time_of(saved) and (_is_closed(saved) or not here.is_open):
+        raise HyphaeError(
+            f"'{here.name}' was {'edited' if here.is_open else 'closed'} after the last save that was made here.",
+            "To go back all the same, pick one from git hyphae log and pass --version N.",
+        )
+    if not here.is_open:
+        return saved
+    current = catalog.read(here)
+    saves = [_read_as(here.name, data) for data in Journal(store.private, "threads").versions(here.key)]
+    if current in saves and here.time < _time_of(saved):
+        return saved
+    base = None
+    if not store.is_side and saved.get("branch") == (store.here or store.repo).branch():
+        committed = [_read_as(here.name, data) for data, _ in _in_git_history(store, catalog, here.name, "HEAD")]
+        base = next((save for save in saves if save and save in committed), None)
+    merged = merge_records(base, saved, current)
+    if here.closed_at and not _is_closed(saved):
+        merged = {key: value for key, value in merged.items() if key not in CLOSING_FIELDS}
+    return merged
+
+
 def _chosen(store: Store, name: str, number: int | None) -> Record:
     if number is None and (saved := last_saved(store, name)):
         return saved
@@ -78,14 +100,14 @@ def _chosen(store: Store, name: str, number: int | None) -> Record:
     return versions[(number or 1) - 1]["capsule"]
 
 
-def _in_git_history(store: Store, catalog: Catalog, name: str) -> list[tuple[bytes, str]]:
+def _in_git_history(store: Store, catalog: Catalog, name: str, start: str = "--all") -> list[tuple[bytes, str]]:
     from hyphae.git.library import ObjectReader
 
     stem = "".join(f"\\{char}" if char in "*?[]\\" else char for char in file_stem(name))
     patterns = [f"{ACTIVE}/{stem}.y*ml", f"{HISTORY}/{stem}.y*ml", f"{HISTORY}/{stem}--closed-*"]
     paths = [f":(icase){top}{pattern}" for top in (f"{STORE}/", "") for pattern in patterns]
     paths += [f":(literal){STORE}/{version.file}" for version in catalog.named(name)]
-    options = ("--all", "--full-history", "-m", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature")
+    options = (start, "--full-history", "-m", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature")
     logged = store.repo.run("log", *options, f"--max-count={MOST_COMMITS}", "--format=%h", "--", *paths)
     commit, commit_of = "", {}
     for line in logged.text.split("\n"):

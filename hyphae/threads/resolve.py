@@ -7,12 +7,12 @@ import os
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.process import encode
-from hyphae.git.repo import Repo
 from hyphae.records.merge import split_conflict
 from hyphae.store.files import MIB, list_folder, read_file, remove_file, too_large, write_file
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, POLICY, STORE, TAG, is_content
 from hyphae.store.merging import fold_into_closing, merge_versions
 from hyphae.store.store import Store
+from hyphae.threads.conflicts import Conflict, conflicts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,14 +23,16 @@ if TYPE_CHECKING:
 
 def run_merge_driver(base_file: str, our_file: str, their_file: str, path: str) -> None:
     """Merge as git's driver does, into `our_file`. A RecordError leaves it to git's own text merge."""
-    base, ours, theirs = (read_file(file) or b"" for file in (base_file, our_file, their_file))
-    merged = _merge_both(path.removeprefix(STORE + "/"), base or None, ours, theirs)
+    name = path.removeprefix(STORE + "/")
+    base, ours, theirs = (_without_markers(name, read_file(file)) or b"" for file in (base_file, our_file, their_file))
+    merged = _merge_both(name, base or None, ours, theirs)
     write_file(os.path.abspath(our_file), merged, durable=False)
 
 
 def resolve(store: Store) -> Resolved:
     with store.lock:
-        unmerged = _unmerged(store.repo)
+        unmerged = conflicts(store)
+        # history/ comes before active/, so that a closing is there to be found.
         done = [name for name in sorted(unmerged, reverse=True) if _settle(store, name, unmerged[name])]
         changed = _settle_markers(store, set(unmerged))
     if left := sorted(set(unmerged) - set(done)):
@@ -49,27 +51,23 @@ def resolve(store: Store) -> Resolved:
     }
 
 
-def _unmerged(repo: Repo) -> dict[str, list[str]]:
-    """The blobs of base, ours and theirs for each conflicted file of the store."""
-    stages: dict[str, list[str]] = {}
-    for field in repo.must("ls-files", "--unmerged", "-z", "--", STORE).fields:
-        entry, _, path = field.partition("\t")
-        _, blob, stage = entry.split(" ")
-        stages.setdefault(path.removeprefix(STORE + "/"), ["", "", ""])[int(stage) - 1] = blob
-    return stages
-
-
-def _settle(store: Store, name: str, stage_blobs: list[str]) -> bool:
+def _settle(store: Store, name: str, conflict: Conflict) -> bool:
     try:
-        blobs = objects.read_blobs(store.repo, [blob for blob in stage_blobs if blob], MIB)
+        wanted = {*conflict.sides, *conflict.staged} - {""}
+        blobs = objects.read_blobs(store.repo, list(wanted), MIB)
         if None in blobs.values():
             raise too_large()
-        base, ours, theirs = (blobs.get(blob) for blob in stage_blobs)
-        edited = read_file(f"{store.folder}/{name}")
-        if edited and None not in (ours, theirs) and edited not in (ours, theirs) and not split_conflict(edited):
-            written: dict[str, bytes | None] = {name: edited}  # the user has merged it by hand already
-        else:
-            written = _merge(store, name, (base, ours, theirs))
+        if len(blobs) < len(wanted):
+            raise RecordError("git lacks one of its versions")
+        base, ours, theirs = (blobs.get(blob) for blob in conflict.sides)
+        if typed := _typed_since(store.ignored_path(name), [data or b"" for data in blobs.values()]):
+            if sides := split_conflict(typed):
+                _, ours, theirs = sides
+            elif ours is None or theirs is None:
+                ours, theirs = typed, None
+            else:
+                ours = theirs = typed  # the user has merged it by hand already
+        written = _merge(store, name, (base, ours, theirs))
         for path, data in written.items():
             _put(store, path, data)
     except RecordError as error:
@@ -80,10 +78,29 @@ def _settle(store: Store, name: str, stage_blobs: list[str]) -> bool:
     return True
 
 
+def _typed_since(path: str, versions: list[bytes]) -> bytes | None:
+    """The file in the work tree, if the user has edited it since git stopped."""
+    data = read_file(path)
+    if not data:
+        return None
+    lines, known = data.splitlines(), [version.splitlines() for version in versions]
+    if not split_conflict(data):
+        return None if lines in known else data
+    is_new = set(lines).difference(*known)
+    return (
+        data if any(not line.startswith((b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")) for line in is_new) else None
+    )
+
+
 def _merge(store: Store, name: str, stages: Stages) -> dict[str, bytes | None]:
     base, ours, theirs = (_without_markers(name, data) for data in stages)
-    merged = ours or theirs if ours is None or theirs is None else _merge_both(name, base, ours, theirs)
-    removed_on_one_side = name.startswith(ACTIVE + "/") and None in (ours, theirs) and is_content(name)
+    if ours is None or theirs is None:
+        merged = merge_versions(name, base, ours, theirs)
+    else:
+        merged = ours if ours == theirs else _merge_both(name, base, ours, theirs)
+    removed_on_one_side = (
+        name.startswith(ACTIVE + "/") and base is not None and None in (ours, theirs) and is_content(name)
+    )
     if merged and removed_on_one_side and (folded := fold_into_closing(base, merged, _closed_files(store, name))):
         return {folded[0]: folded[1], name: None}
     return {name: merged}
@@ -102,7 +119,8 @@ def _closed_files(store: Store, active: str) -> dict[str, bytes]:
     names = [
         f"{HISTORY}/{name}" for name in list_folder(f"{store.folder}/{HISTORY}") if name.casefold().startswith(stem)
     ]
-    return {name: data for name in names if is_content(name) and (data := read_file(f"{store.folder}/{name}"))}
+    paths = {name: store.ignored_path(name) for name in names if is_content(name)}
+    return {name: data for name, path in paths.items() if (data := read_file(path))}
 
 
 def _settle_markers(store: Store, skip: set[str]) -> list[str]:
@@ -123,7 +141,10 @@ def _settle_markers(store: Store, skip: set[str]) -> list[str]:
 
 def _without_markers(name: str, data: bytes | None) -> bytes | None:
     sides = split_conflict(data) if data and b"<<<<<<<" in data and is_content(name) else None
-    return merge_versions(name, *sides) if sides else data
+    if not sides:
+        return data
+    base, ours, theirs = sides
+    return merge_versions(name, base, _without_markers(name, ours), _without_markers(name, theirs))
 
 
 def _put(store: Store, name: str, data: bytes | None) -> None:

@@ -103,7 +103,7 @@ def on_branches(store: Store) -> list[Version]:
 def _read_branches(store: Store, known: dict[tuple[str, str], Summary]) -> tuple[list[Any], bool]:
     """Rows of file, blob, refs, and a summary or an error; and whether every blob was there to read."""
     from hyphae.git.objects import read_blobs
-    from hyphae.store.branches import files_on_branches
+    from hyphae.store.branches import files_on_branches, may_lack_trees
 
     files = files_on_branches(store, ACTIVE, HISTORY)
     blobs = read_blobs(store.repo, list({file[1] for file in files if file not in known}), MIB)
@@ -116,4 +116,4 @@ def _read_branches(store: Store, known: dict[tuple[str, str], Summary]) -> tuple
             except RecordError as error:
                 known[file, blob] = (error.cause, error.line)
     rows = [(*file, tuple(sorted(refs)), known[file]) for file, refs in files.items() if file in known]
-    return rows, len(rows) == len(files)
+    return rows, len(rows) == len(files) and not may_lack_trees(store)

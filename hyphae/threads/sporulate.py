@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from shlex import quote
+
 from hyphae.errors import HyphaeError
 from hyphae.records.capsule import TEXT_FIELDS
 from hyphae.records.names import check_name, name_key
@@ -12,8 +14,8 @@ from hyphae.store.identity import shorten
 from hyphae.store.project import project_id, project_name
 from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
-from hyphae.threads.catalog import Catalog
-from hyphae.threads.writing import next_time, write_open
+from hyphae.threads.catalog import Catalog, companions
+from hyphae.threads.writing import last_save_time, next_time, write_open
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,10 +50,16 @@ def sporulate(
         redacted = redact_fields(capsule)
         capsule.setdefault("thread_name", name)
         _stamp(store, capsule, next_time(catalog, name))
+        lost = last_save_time(store, name) > max((version.time for version in catalog.named(name)), default=0)
         path = write_open(store, catalog, capsule)
+        if lost:
+            store.notify(f"The save of '{name}' before this one was gone. To see it: git hyphae log {quote(name)}")
         if is_new:
             record_event(store, "begun", thread=name)
-        note_thread(store, capsule["thread_name"])
+        try:
+            note_thread(store, capsule["thread_name"])
+        except OSError:
+            pass  # the save has landed, and an error would have it made twice
     after_save(store)
     return {
         "status": "sporulated",
@@ -67,10 +75,9 @@ def starting_point(catalog: Catalog, name: str, *, reopen: bool = False) -> Reco
     """This work tree's version, so that git's later merge drops nothing; else the newest. Empty for a fresh start."""
     versions, here = catalog.named(name), catalog.writable(name)
     if here and here[0].is_open:
-        last_closing = max(version.closed_at for version in here)
-        capsule = catalog.read_merged([v for v in here if v.is_open and not 0 < v.time < last_closing])
+        capsule = catalog.read_merged([here[0], *companions(here[0], here)])
     elif versions and (versions[0].is_open or reopen):
-        capsule = catalog.read(versions[0])
+        capsule = catalog.read_whole(versions[0])
     elif reopen:
         raise catalog.not_found(name)
     else:
@@ -104,7 +111,8 @@ def after_save(store: Store) -> None:
     if repo.config.flag("hyphae.commitonsave"):
         from hyphae.workspace.commit import commit_now
 
-        commit_now(store)
+        with store.lock:  # HEAD is read and moved in one turn, or saves made together would trip over each other
+            commit_now(store)
     elif not store.is_home and not repo.head:
         store.notify("This repo has no commit yet. What you saved will travel with your first push.")
     elif not store.is_home:

@@ -8,12 +8,13 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.records.times import format_time, now, parse_time
+from hyphae.records.version import is_newer
 from hyphae.store.files import list_folder
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, is_content
 from hyphae.store.store import Store
 from hyphae.threads import sources
-from hyphae.threads.catalog import Catalog, unreadable
+from hyphae.threads.catalog import Catalog, closing_of, companions, unreadable
 from hyphae.threads.version import Version, summarise
 
 TYPE_CHECKING = False
@@ -23,8 +24,12 @@ if TYPE_CHECKING:
 
 def next_time(catalog: Catalog, name: str) -> str:
     """Later than every version of the thread, whatever the clocks say."""
-    saved = Journal(catalog.store.private, "threads").latest().get(name_key(name), ["", 0])[1]
-    return format_time(max(now(), int(saved) + 1, *(version.time + 1 for version in catalog.named(name))))
+    saved = last_save_time(catalog.store, name)
+    return format_time(max(now(), saved + 1, *(version.time + 1 for version in catalog.named(name))))
+
+
+def last_save_time(store: Store, name: str) -> int:
+    return int(Journal(store.private, "threads").latest().get(name_key(name), ["", 0])[1])
 
 
 def write_open(store: Store, catalog: Catalog, capsule: Record) -> str:
@@ -45,32 +50,56 @@ def write_closed(store: Store, catalog: Catalog, capsule: Record) -> str:
     suffix = 1
     while file in taken or os.path.lexists(f"{store.content_folder}/{file}"):
         file, suffix = (stamped if suffix == 1 else f"{stamped[:-5]}-{suffix}.yaml"), suffix + 1
-    path = _write(store, catalog, capsule, file, _active_here(catalog, name))
     if not store.is_side and not os.path.lexists(f"{store.folder}/{KEEP}"):
         store.write(KEEP, b"")
-    return path
+    return _write(store, catalog, capsule, file, _active_here(catalog, name))
 
 
 def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced: list[Version]) -> str:
-    try:
-        data = write_capsule(capsule)
-    except RecordError as error:
-        raise HyphaeError(f"Nothing was saved: {error}.", "Shorten the text, or name a file that holds it.") from None
+    data = _encode(capsule)
     key, is_open = name_key(capsule["thread_name"]), file.startswith(ACTIVE)
     journal = Journal(store.private, "threads")
     for version in replaced:
         if version.folder:  # a file edited by hand was never journalled
             journal.add(key, catalog.content(version))
+    here = catalog.writable(capsule["thread_name"])
+    _keep_late_edits(store, catalog, replaced, here)
     path = store.write(file, data)
     saved_at = parse_time(capsule["timestamp" if is_open else "completed_at"])
-    journal.add(key, data, [capsule["thread_name"], saved_at, is_open])
     for version in replaced:
         if version.file != file:
             store.write(version.file, None)
+    try:
+        journal.add(key, data, [capsule["thread_name"], saved_at, is_open])
+        _close_again(store, catalog, [version for version in here if version.closed_at and version.is_open])
+    except OSError as error:
+        store.notify(f"The thread is saved, but {error.filename} was not written ({error.strerror}).")
     # Bring the cache up to date now, so that the next hook need not import the parser.
     known = {data: summarise(capsule, in_history=not is_open)}
     sources.in_folder(store, store.content_folder, file.partition("/")[0], known)
     return path
+
+
+def _keep_late_edits(store: Store, catalog: Catalog, replaced: list[Version], here: list[Version]) -> None:
+    """A file in active/ that was written before a closing, but merged after it, may hold words that it lacks."""
+    for closing in {closing_of(version, here) for version in replaced}:
+        if closing and (late := [version for version in companions(closing, here) if version in replaced]):
+            store.write(closing.file, _encode(catalog.read_merged([closing, *late])))
+
+
+def _close_again(store: Store, catalog: Catalog, reopened: list[Version]) -> None:
+    """An edit that git merged into a closing lives on in the new file. Left open, it would revive deleted lines."""
+    for version in reopened:
+        capsule = catalog.read(version)
+        if not is_newer(capsule):
+            store.write(version.file, _encode(capsule | {"timestamp": capsule["completed_at"]}))
+
+
+def _encode(capsule: Record) -> bytes:
+    try:
+        return write_capsule(capsule)
+    except RecordError as error:
+        raise HyphaeError(f"Nothing was saved: {error}.", "Shorten the text, or name a file that holds it.") from None
 
 
 def _active_here(catalog: Catalog, name: str) -> list[Version]:
