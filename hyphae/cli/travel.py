@@ -61,9 +61,9 @@ def push_command(invocation: Invocation, arguments: tuple[str, ...]) -> None:
     The branch moves once, so CI runs once. It also works where a plain push cannot carry state. The output and the
     exit status are git's.
     """
-    status = invocation.push(arguments)
-    invocation.finish({"status": "error" if status else "pushed", "exit_code": status}, lambda _: "")
-    raise click.exceptions.Exit(status)
+    result = invocation.push(arguments)
+    invocation.finish(result, lambda _: "")
+    raise click.exceptions.Exit(result["exit_code"])
 
 
 @click.command("sync")
@@ -92,15 +92,24 @@ def sync_command(invocation: Invocation, commit_all: bool, dry_run: bool) -> Non
 
 
 class Progress:
-    """One line on stderr, rewritten as each repo moves on."""
+    """One line on stderr, rewritten as each repo moves on. It gives way while git may be asking something."""
 
     def __init__(self) -> None:
+        import threading
+
         self.steps: dict[str, str] = {}
+        self._lock = threading.Lock()
 
     def __call__(self, path: str, step: str) -> None:
-        self.steps[path] = step
-        busy = [f"{path.rpartition('/')[2]}: {step}" for path, step in list(self.steps.items()) if step != "done"]
-        self.show(clip(one_line(", ".join(busy)), (columns() or 80) - 1))
+        from hyphae.workspace.transfer import ASKING
+
+        with self._lock:
+            self.steps[path] = step
+            if step == ASKING:
+                self.show("")
+            elif ASKING not in self.steps.values():
+                busy = [f"{path.rpartition('/')[2]}: {step}" for path, step in self.steps.items() if step != "done"]
+                self.show(clip(one_line(", ".join(busy)), (columns() or 80) - 1))
 
     @staticmethod
     def show(text: str) -> None:

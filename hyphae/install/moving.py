@@ -12,8 +12,13 @@ from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDG
 from hyphae.store.project import project_id, project_name
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
+from hyphae.threads.sources import in_folder
 from hyphae.threads.version import Version
-from hyphae.threads.writing import write_open
+from hyphae.threads.writing import next_time, write_closed, write_open
+from hyphae.workspace.fruit import capture, save_fruit
+from hyphae.workspace.fruits import Fruits
+
+WRITTEN = ("priorities", "working_memory")
 
 
 def take_threads_along(before: Store | None, store: Store) -> list[str]:
@@ -26,13 +31,21 @@ def take_threads_along(before: Store | None, store: Store) -> list[str]:
         sources.append(Store(store.here, store.here))  # threads may have been saved before any `init`
     loose = set() if in_work_tree else _untracked(store)
     moved = []
+    told = len(store.notices), len(store.problems)
     with store.lock:
         for source in (source for source in sources if source.exists):
             moved += _move_threads(source, store, loose, changed)
             if source.repo.common_dir == store.repo.common_dir:
-                _move_others(source, store, loose, changed)
+                _move_files(source, store, (HISTORY, KNOWLEDGE), loose, everything=changed)
+            else:
+                _move_closings(source, store, loose, changed)
+                _move_files(source, store, (KNOWLEDGE,), loose, everything=False)
+    if before and changed and store.is_home and before.exists:
+        _move_priorities(before, store)
     if not in_work_tree:
         _tidy(store, loose)
+        if moved and told == (len(store.notices), len(store.problems)):
+            _point_to_copies(store)
     return sorted(set(moved))
 
 
@@ -45,7 +58,9 @@ def _move_threads(source: Store, store: Store, loose: set[str], changed: bool) -
         path = f"{version.folder}/{version.file}"
         there = target.writable(version.name) if same_store else target.named(version.name)
         is_behind = bool(there) and there[0].time >= version.time
-        if is_behind and not (there[0].is_open and (changed or path in loose)):
+        # In a home, another project may have used the name and closed it.
+        name_was_used = is_behind and not there[0].is_open and not same_store and _of_another_project(store, there[0])
+        if is_behind and not ((there[0].is_open or name_was_used) and (changed or path in loose)):
             continue
         try:
             if not there or there[0].stamp != version.stamp:
@@ -53,6 +68,8 @@ def _move_threads(source: Store, store: Store, loose: set[str], changed: bool) -
                 require_writable(capsule, f"the thread '{version.name}'")
                 if there and there[0].is_open and _began_apart(there[0], version):
                     capsule = merge_records(None, target.read(there[0]), capsule)
+                elif name_was_used:
+                    capsule["timestamp"] = next_time(target, version.name)
                 elif is_behind:
                     continue
                 if store.here and not capsule.get("project"):
@@ -72,6 +89,10 @@ def _began_apart(one: Version, other: Version) -> bool:
     return one.created_at != other.created_at
 
 
+def _of_another_project(store: Store, version: Version) -> bool:
+    return version.project not in ("", project_id(store.here))
+
+
 def _is_ours(source: Store, store: Store, version: Version) -> bool:
     """A colleague's threads stay in the team's repo, and other projects' threads in the home."""
     assert store.here
@@ -80,12 +101,41 @@ def _is_ours(source: Store, store: Store, version: Version) -> bool:
     )
 
 
-def _move_others(source: Store, store: Store, loose: set[str], changed: bool) -> None:
-    """Within one store, closed threads and knowledge come too. They are never copied into another."""
-    folder = source.content_folder if changed else source.folder
-    for name in (f"{part}/{file}" for part in (HISTORY, KNOWLEDGE) for file in list_folder(f"{folder}/{part}")):
+def _move_closings(source: Store, store: Store, loose: set[str], changed: bool) -> None:
+    """A thread that was closed must not come back from an older copy. Nothing else of a home's history leaves it."""
+    catalog = Catalog(source)
+    latest = {version.key: version for version in reversed(catalog.closings()) if _is_ours(source, store, version)}
+    target = Catalog(store, *(version.name for version in latest.values()))
+    for version in latest.values():
+        path = f"{version.folder}/{version.file}"
+        if there := target.named(version.name):
+            wanted = there[0].is_open and there[0].time < version.time and not _began_apart(there[0], version)
+        else:
+            wanted = store.is_home and (changed or path in loose)
+        try:
+            if wanted:
+                capsule = catalog.read(version)
+                require_writable(capsule, f"the thread '{version.name}'")
+                write_closed(store, target, capsule)
+                if path in loose:
+                    remove_file(path)
+        except HyphaeError as error:
+            store.notify(f"'{version.name}' stays where it was. {error}")
+
+
+def _move_priorities(before: Store, store: Store) -> None:
+    old, new = Fruits(before).own(), Fruits(store).own()
+    carried = {key: text for key in WRITTEN if old and (text := old.written[key]) and not (new and new.written[key])}
+    if carried:
+        save_fruit(store, capture(store)[0], carried)
+
+
+def _move_files(source: Store, store: Store, parts: tuple[str, ...], loose: set[str], *, everything: bool) -> None:
+    """The untracked files of these folders, which would never travel again; or `everything` in them."""
+    folder = source.content_folder if everything else source.folder
+    for name in (f"{part}/{file}" for part in parts for file in list_folder(f"{folder}/{part}")):
         path = f"{folder}/{name}"
-        if not is_record_file(name.partition("/")[2]) or not (changed or path in loose):
+        if not is_record_file(name.partition("/")[2]) or not (everything or path in loose):
             continue
         try:
             data = read_file(path)
@@ -110,7 +160,13 @@ def _tidy(store: Store, loose: set[str]) -> None:
     if loose:
         for part in (*CONTENT_FOLDERS, ""):
             remove_if_empty(f"{folder}/{part}")
-    if any(map(is_record_file, list_folder(f"{folder}/{ACTIVE}"))):
+
+
+def _point_to_copies(store: Store) -> None:
+    assert store.here
+    own = Store(store.here, store.here)
+    copies = in_folder(own, own.folder, ACTIVE)
+    if copies and not any(store.is_other_author(version.author) for version in copies):
         store.notify(
-            f"Older copies of threads stay on this branch. To drop them: git rm -r {STORE}/{ACTIVE}", routine=True
+            f"Older copies of threads stay on this branch. To drop them: git rm -rf {STORE}/{ACTIVE}", routine=True
         )

@@ -52,7 +52,7 @@ def uncommitted_diff(store: Store, survey: Survey) -> bytes:
     untracked = [file for file in status.untracked if not in_store(file) and not file.endswith("/")]
     diff = ("diff", *DIFF_OPTIONS, repo.head or empty_tree(repo), "--", ".", f":!{STORE}")
     with ScratchIndex(store) as env:
-        _copy_index(repo, env["GIT_INDEX_FILE"])
+        copy_index(repo, env["GIT_INDEX_FILE"])
         if untracked:
             add = ("-c", "core.splitIndex=false", "--literal-pathspecs", "add", "--intent-to-add")
             names = encode("\0".join(untracked))
@@ -60,7 +60,7 @@ def uncommitted_diff(store: Store, survey: Survey) -> bytes:
         return repo.must(*diff, env=env, timeout=DIFF_SECONDS).out
 
 
-def _copy_index(repo: Repo, target: str) -> None:
+def copy_index(repo: Repo, target: str) -> None:
     source = f"{repo.git_dir}/index"
     if os.path.exists(source):
         status = os.stat(source)
@@ -78,7 +78,7 @@ def fit_to_travel(store: Store, repo: Repo, diff: bytes) -> bytes:
     kept, withheld = [], []
     for section in (b"\n" + diff.removesuffix(b"\n")).split(b"\n" + FILE_START)[1:]:
         file = _file_of(section)
-        if is_secret_file(file) or has_secret(decode(section)) or _binary_has_secret(repo, file, section):
+        if is_secret_file(file) or _has_secret(repo, file, section):
             withheld.append(file)
         else:
             kept.append(FILE_START + section + b"\n")
@@ -97,9 +97,13 @@ def _file_of(section: bytes) -> str:
     return decode(first[2:])
 
 
-def _binary_has_secret(repo: Repo, file: str, section: bytes) -> bool:
-    """A binary diff is compressed, so the file itself is searched: UTF-16 text is binary to git."""
-    if b"\nGIT binary patch\n" not in section:
-        return False
-    versions = (read_file(f"{repo.root}/{file}", LOCAL_LIMIT), repo.run("cat-file", "blob", f"HEAD:{file}").out)
+def _has_secret(repo: Repo, file: str, section: bytes) -> bool:
+    head, is_binary, _ = section.partition(b"\nGIT binary patch\n")
+    if not is_binary:
+        # Without the + and - before them, the lines read as they do in the file.
+        return has_secret(decode(b"\n".join(line[1:] for line in section.split(b"\n"))))
+    # A binary diff is compressed and holds both versions, so the files are searched: UTF-16 text is binary to git.
+    path = f"{repo.root}/{file}"
+    current = b"" if os.path.islink(path) or not os.path.isfile(path) else read_file(path, LOCAL_LIMIT)
+    versions = (head, current, repo.run("cat-file", "blob", f"HEAD:{file}").out)
     return any(has_secret(text.decode(data)) or has_secret(data.decode("latin-1")) for data in versions if data)

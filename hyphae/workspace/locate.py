@@ -42,8 +42,14 @@ class Locator:
         found = found or [repo for repo in repos if root and root == self._root(repo)]
         if not (url or root):  # an older fruit knows only the path
             found = [repo for repo in repos if os.path.basename(repo.root) == repo_name(entry)]
-        same_path = [repo for repo in found if repo.root == os.path.realpath(expand(entry["path"].replace("\0", "")))]
-        return next(iter(same_path or found), None)
+        path = os.path.realpath(expand(entry["path"].replace("\0", "")))
+
+        def distance(repo: Repo) -> tuple[bool, bool, bool]:
+            """Among clones and work trees of one repo, the likeliest."""
+            renamed = os.path.basename(repo.root) != repo_name(entry)
+            return repo.branch() != entry.get("branch"), repo.root != path, renamed
+
+        return min(found, key=distance, default=None)
 
     def _root(self, repo: Repo) -> str:
         if repo.root not in self._roots:

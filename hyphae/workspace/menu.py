@@ -34,10 +34,11 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
     if info is None:
         return None
     fruit, locator = info.read(), Locator(store)
+    cross_machine = store.is_elsewhere(info.machine, info.author)
     enabled = goose_extensions(store) or []
     return {
         "status": "fruit_available",
-        "cross_machine": store.is_elsewhere(info.machine, info.author),
+        "cross_machine": cross_machine,
         "origin": info.machine,
         "author": info.author if store.is_other_author(info.author) else "",
         "fruited_at": info.timestamp,
@@ -46,7 +47,7 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
         "threads": thread_rows(store, listed_threads(store, catalog)),
         "repos": [_compare(entry, info.machine, locator) for entry in fruit["repos"][:200]],
         "extension_gaps": [name for name in fruit["goose_extensions"] if name not in enabled],
-        "patches_available": list(available_patches(store)),
+        "patches_available": list(available_patches(store, own=not cross_machine)),
         "instructions": INSTRUCTIONS,
     }
 
@@ -78,7 +79,12 @@ def _compare(entry: Record, machine: str, locator: Locator) -> MenuRepo:
             row["action"] = f"git clone {end_of_options}{shell_path(url)} {shell_path(entry['path'])}"
     elif row["branch_mismatch"]:
         row["notes"].insert(0, f"on {branch or 'no branch'} here, on {entry['branch']} there")
-        row["action"] = f"git -C {shell_path(row['local_path'])} switch {quote(entry['branch'].lstrip('-'))}"
+        git = f"git -C {shell_path(row['local_path'])}"
+        row["action"] = f"{git} switch {quote(entry['branch'].lstrip('-'))}"
+        places = ("refs/heads", *(f"refs/remotes/{remote}" for remote in repo.config.remotes()))
+        if not any(f"{place}/{entry['branch']}" in repo.refs() for place in places):
+            row["action"] = f"{git} fetch && {row['action']}"
+            row["notes"] += [f"push {entry['branch']} from {machine} first"] if entry["no_upstream"] else []
     elif row["behind"]:
         row["notes"].insert(0, "behind here")
         row["action"] = (

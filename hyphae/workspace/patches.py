@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 
-from hyphae.errors import HyphaeError, RecordError
+from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.git.status import Status
 from hyphae.store.files import list_folder, remove_file, write_file
-from hyphae.store.identity import file_id
-from hyphae.store.layout import PATCHES, POLICY
+from hyphae.store.identity import expand
+from hyphae.store.layout import PATCHES, POLICY, STORE, in_store
 from hyphae.store.store import Store
 from hyphae.workspace.parallel import in_parallel
-from hyphae.workspace.repos import home_users
+from hyphae.workspace.repos import home_users, open_listed
 from hyphae.workspace.survey import Survey, repo_name
 
 # Git skips what comes before the first diff, so a patch can say where it belongs and still be a plain patch.
 HEADER = "# hyphae patch, format 1\n"
+CONSENT = "hyphae.patches"
 
 
 def policy_allows_patches(store: Store) -> bool:
@@ -36,8 +38,9 @@ def policy_allows_patches(store: Store) -> bool:
 
 
 def clone_consents(store: Store) -> bool:
-    default = store.is_home or bool(home_users(store))
-    return store.config.flag("hyphae.patches", store.repo.config.flag("hyphae.patches", default))
+    """A no in the project or in its home outweighs a yes in the other."""
+    answers = [config.flag(CONSENT) for config in (store.config, store.repo.config) if CONSENT in config.values]
+    return all(answers) if answers else store.is_home or bool(home_users(store))
 
 
 def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[str]:
@@ -45,29 +48,58 @@ def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[
     dirty = [survey for survey in surveys if not survey.entry["clean"]]
     allowed = policy_allows_patches(store)
     travels = allowed and clone_consents(store)
-    if allowed and dirty and "hyphae.patches" not in store.config.values and not travels:
+    if allowed and dirty and not travels and not any(CONSENT in c.values for c in (store.config, store.repo.config)):
         store.notify(
-            "The policy lets diffs travel, but this clone has not agreed. To agree: git config hyphae.patches true"
+            f"The policy lets diffs travel, but this clone has not agreed. To agree: git config {CONSENT} true"
         )
-    made = _make(store, dirty) if dirty and (renew or travels) else {}
     local, shared = f"{store.folder}/{PATCHES}", f"{PATCHES}/{store.machine_id}"
+    if linked := next(filter(os.path.islink, (store.folder, local)), ""):
+        if dirty:
+            store.notify(f"No patch was saved: {store.display(linked)} is a symlink. Replace it with a folder.")
+        dirty, local = [], ""
+    made = _make(store, dirty, travels) if dirty and (renew or travels) else {}
     if not (made or os.path.isdir(local) or os.path.isdir(store.state.path(shared))):
         return []
-    clean = {survey.entry["path"] for survey in surveys if survey.repo and survey.entry["clean"]}
-    outdated = clean | {path for path, _, _ in made.values()}
+    covered = {survey.entry["path"] for survey in surveys}
+    outdated = {survey.entry["path"] for survey in surveys if survey.repo and survey.entry["clean"]} | set(made)
     with store.lock:
-        for name in list_folder(store.ignored_path(f"{PATCHES}/x").removesuffix("/x")):
-            if name not in made and patch_facts(f"{local}/{name}").get("repo") in outdated:
+        tracked = _tracked(store) if made else set()
+        for name, owner in _owners(local).items():
+            if owner in outdated and name not in tracked:
                 remove_file(f"{local}/{name}")
         for path in store.state.names(shared):
-            if not travels or patch_facts(store.state.path(path)).get("repo") in outdated:
+            owner = patch_facts(store.state.path(path)).get("repo", "")
+            if not travels or owner in outdated or (owner not in covered and _is_done_with(store, owner)):
                 store.state.write(path, None)
-        for name, (_, whole, public) in made.items():
-            write_file(f"{local}/.gitignore", "*\n", durable=False)  # holds even after `uninstall`
+        for stem, whole, public in filter(None, made.values()):
+            store.ensure_ignored()
+            if not os.path.lexists(f"{local}/.gitignore"):
+                write_file(f"{local}/.gitignore", "*\n", durable=False)  # holds even after `uninstall`
+            # Another repo may have the same folder name, and an older store may track a patch of this name.
+            taken = {*tracked, *list_folder(local), *map(os.path.basename, store.state.names(shared))}
+            names = (f"{stem}{f'-{number}' * (number > 1)}.patch" for number in range(1, len(taken) + 2))
+            name = next(name for name in names if name not in taken)
             write_file(f"{local}/{name}", whole, durable=False)
-            if travels and public:
+            if public:
                 store.state.write(f"{shared}/{name}", public)
-    return [name for name in list_folder(local) if patch_facts(f"{local}/{name}")]
+    return list(_owners(local))
+
+
+def _owners(folder: str) -> dict[str, str]:
+    """The name of each of hyphae's own patches in a folder, and its repo's path."""
+    return {name: facts.get("repo", "") for name in list_folder(folder) if (facts := patch_facts(f"{folder}/{name}"))}
+
+
+def _tracked(store: Store) -> set[str]:
+    return set(map(os.path.basename, store.repo.run("ls-files", "-z", "--", f"{STORE}/{PATCHES}").fields))
+
+
+def _is_done_with(store: Store, path: str) -> bool:
+    """For a repo that this fruit does not cover, such as another work tree: whether it is gone or clean."""
+    try:
+        return all(map(in_store, Status(open_listed(store, expand(path))).dirty))
+    except HyphaeError as error:
+        return isinstance(error, NotFoundError)
 
 
 def patch_facts(path: str) -> dict[str, str]:
@@ -81,8 +113,8 @@ def patch_facts(path: str) -> dict[str, str]:
     return {key: value for key, _, value in (line[2:].partition(": ") for line in head.split("\n")[1:])}
 
 
-def available_patches(store: Store) -> dict[str, str]:
-    """Each patch's name and path. Other machines' come first, as those are the ones to apply here."""
+def available_patches(store: Store, *, own: bool = True) -> dict[str, str]:
+    """Each patch's name and path: other machines' first, then an older store's, and with `own` this machine's."""
     found: dict[str, str] = {}
     for machine in list_folder(store.state.path(PATCHES)):
         for path in store.state.names(f"{PATCHES}/{machine}") if machine != store.machine_id else []:
@@ -90,29 +122,30 @@ def available_patches(store: Store) -> dict[str, str]:
             found[f"{machine}/{name}" if name in found else name] = store.state.path(path)
     local = f"{store.folder}/{PATCHES}"
     for name in [] if os.path.islink(store.folder) or os.path.islink(local) else list_folder(local):
-        if name.endswith(".patch"):
+        if name.endswith(".patch") and (own or not patch_facts(f"{local}/{name}")):
             found[f"local/{name}" if name in found else name] = f"{local}/{name}"
     return found
 
 
-def _make(store: Store, dirty: list[Survey]) -> dict[str, tuple[str, bytes, bytes]]:
-    """For each patch's name: its repo's path, the whole patch, and the part of it that may travel."""
+def _make(store: Store, dirty: list[Survey], travels: bool) -> dict[str, tuple[str, bytes, bytes] | None]:
+    """For each repo's path: its patch's name, the whole patch, and the part that may travel. None for no change."""
     from hyphae.records.names import file_stem
     from hyphae.records.secrets import strip_credentials
     from hyphae.workspace.diffs import fit_to_travel, uncommitted_diff
 
-    travels = policy_allows_patches(store) and clone_consents(store)
-    made = {}
+    made: dict[str, tuple[str, bytes, bytes] | None] = {}
     for survey, diff in zip(dirty, in_parallel(lambda survey: uncommitted_diff(store, survey), dirty), strict=True):
         entry, repo = survey.entry, survey.repo
         if isinstance(diff, HyphaeError):
             store.notify(f"{repo_name(entry)}: no patch was saved. {diff}")
         elif diff and repo:
             facts = {"repo": entry["path"], "remote": strip_credentials(entry["remote"]), "root": entry["root_commit"]}
-            lines = (f"# {key}: {value}\n" for key, value in {**facts, "base": repo.head}.items() if "\n" not in value)
+            facts |= {"branch": entry["branch"], "base": repo.head}
+            lines = (f"# {key}: {value}\n" for key, value in facts.items() if "\n" not in value)
             head = (HEADER + "".join(lines)).encode("utf-8", "surrogateescape")
             stem = file_stem(f"{entry['branch'].replace('/', '-') or 'detached'}--{repo_name(entry)}")
-            name = f"{stem}.patch" if f"{stem}.patch" not in made else f"{stem}-{file_id(entry['path'])[-8:]}.patch"
-            public = fit_to_travel(store, repo, diff) if travels and repo.config.flag("hyphae.patches", True) else b""
-            made[name] = (entry["path"], head + diff, public and head + public)
+            public = fit_to_travel(store, repo, diff) if travels and repo.config.flag(CONSENT, True) else b""
+            made[entry["path"]] = (stem, head + diff, public and head + public)
+        else:
+            made[entry["path"]] = None
     return made

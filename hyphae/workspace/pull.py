@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, NotFoundError
-from hyphae.git import remotes
+from hyphae.git.objects import diff_commits
 from hyphae.git.repo import Repo
+from hyphae.git.status import Status
 from hyphae.store.identity import expand, shorten
 from hyphae.store.store import Store
 from hyphae.workspace.arrival import fetch_news
 from hyphae.workspace.fruits import Fruits
 from hyphae.workspace.locate import Locator
 from hyphae.workspace.parallel import in_parallel
+from hyphae.workspace.replant import spare_ignored
+from hyphae.workspace.transfer import StoppedError, Transfer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,16 +23,6 @@ if TYPE_CHECKING:
 
     from hyphae.records import Record
     from hyphae.results import RepoOutcome, RepoOutcomes
-
-TRANSFER_SECONDS = 120
-
-
-class StoppedError(HyphaeError):
-    """A repo is left as it is. `status` says why in one word."""
-
-    def __init__(self, status: str, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 def pull_repos(store: Store, paths: Sequence[str] = (), *, fetch: bool = True) -> RepoOutcomes:
@@ -50,35 +43,29 @@ def pull_repos(store: Store, paths: Sequence[str] = (), *, fetch: bool = True) -
 def outcome(path: str, answer: tuple[str, str] | HyphaeError) -> RepoOutcome:
     if isinstance(answer, HyphaeError):
         status = "missing" if isinstance(answer, NotFoundError) else answer.status
-        return {"path": path, "status": status, "message": str(answer)}
+        return {"path": path, "status": status, "message": _sentence(str(answer))}
     return {"path": path, "status": answer[0], "message": answer[1]}
 
 
-def fetch_upstream(repo: Repo, terminal: bool) -> str:
-    """Fetch the checked-out branch's upstream and return its tip. Raises StoppedError where that cannot be done."""
-    branch = require_upstream(repo)
-    remote, ref = remotes.upstream(repo, branch)
-    fetched = remotes.fetch(repo, remote, terminal=terminal, timeout=TRANSFER_SECONDS)
-    if not fetched.ok:
-        raise StoppedError("offline", f"Could not fetch from {remote}: {fetched.reason}.")
-    if not (tip := repo.refs().get(remotes.tracking_ref(repo, remote, ref))):
-        raise StoppedError(
-            "no_upstream", f"The upstream of {branch} is not fetched or is gone. Run: git push -u {remote} HEAD"
-        )
-    return tip
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}." if text.startswith(("it ", "the ", "no ")) else text
 
 
-def require_upstream(repo: Repo) -> str:
-    if operation := repo.operation():
-        raise StoppedError("in_progress", f"A {operation} is in progress. Finish or abort it first.")
-    if not (branch := repo.branch()):
-        raise StoppedError("detached", "HEAD is detached. Switch to a branch first.")
-    remote, ref = remotes.upstream(repo, branch)
-    if not ref or remote == ".":
-        raise StoppedError(
-            "no_upstream", f"{branch} has no upstream. Run: git push -u {remotes.state_remote(repo) or 'origin'} HEAD"
-        )
-    return branch
+def require_room(repo: Repo, tip: str) -> None:
+    try:
+        spare_ignored(repo, tip)
+    except HyphaeError as error:
+        raise StoppedError("blocked", str(error)) from None
+
+
+def blocked(repo: Repo, tip: str, reason: str) -> StoppedError:
+    """Why git would not pull `tip`. Its own first line does not name the files."""
+    base = repo.run("merge-base", repo.head, tip).text if repo.head else ""
+    dirty = Status(repo, timeout=None).dirty
+    files = sorted(set(dirty) & set(diff_commits(repo, base, tip)))
+    cause = f"Your changes to {', '.join(files[:10])} are in the way" if files else f"Could not pull: {reason}"
+    advice = "Commit or stash your changes, then try again." if dirty else "Run git pull there to see more."
+    return StoppedError("blocked", f"{cause.rstrip('.')}. {advice}")
 
 
 def _find(store: Store, locator: Locator, path: str, entry: Record | None) -> Repo | HyphaeError:
@@ -92,13 +79,16 @@ def _find(store: Store, locator: Locator, path: str, entry: Record | None) -> Re
 
 
 def _fast_forward(repo: Repo, terminal: bool) -> tuple[str, str]:
-    tip = fetch_upstream(repo, terminal)
-    if repo.head and repo.is_ancestor(tip, repo.head):
-        return "up_to_date", "Already up to date."
-    if repo.head and not repo.is_ancestor(repo.head, tip):
-        raise StoppedError("diverged", "It has commits that its upstream lacks. Run: git hyphae sync")
-    merged = repo.run("merge", "--ff-only", "--no-autostash", "--quiet", tip, hooks=True)
-    if not merged.ok:
-        raise StoppedError("blocked", f"{merged.reason}.")
+    transfer = Transfer(repo, terminal)
+    with transfer.lock:
+        tip = transfer.fetch_upstream()
+        if not tip or (repo.head and repo.is_ancestor(tip, repo.head)):
+            return "up_to_date", "Already up to date."
+        if repo.head and not repo.is_ancestor(repo.head, tip):
+            raise StoppedError("diverged", "It has commits that its upstream lacks. Run: git hyphae sync")
+        require_room(repo, tip)
+        merged = repo.run("merge", "--ff-only", "--no-autostash", "--quiet", tip, hooks=True)
+        if not merged.ok:
+            raise blocked(repo, tip, merged.reason)
     repo.moved()
     return "pulled", f"Fast-forwarded to {tip[:7]}."

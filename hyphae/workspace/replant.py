@@ -5,14 +5,26 @@ It needs no merge commit and no clean work tree, and changes nothing if the user
 
 from __future__ import annotations
 
+import os
+
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
+from hyphae.git.process import encode
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.files import MIB
-from hyphae.store.layout import ACTIVE, HISTORY, KEEP, STORE
+from hyphae.store.layout import ACTIVE, HISTORY, KEEP, STORE, in_store
 from hyphae.store.merging import fold_into_closing, merge_versions
 from hyphae.store.store import Store
-from hyphae.workspace.commit import commit_message
+from hyphae.workspace.commit import all_ours, commit_message
+
+
+def can_replant(repo: Repo, upstream: str) -> bool:
+    """Whether all that `upstream` lacks is hyphae's, and nowhere else: not on a fork, a tag or another branch."""
+    if not all_ours(repo, upstream):
+        return False
+    others = (f"--exclude={repo.branch()}", "--branches", "--remotes", "--tags")
+    unsent = repo.must("rev-list", repo.head, f"^{upstream}", "--").out
+    return unsent == repo.must("rev-list", repo.head, "--not", upstream, *others, "--").out
 
 
 def replant(store: Store, upstream: str) -> None:
@@ -39,6 +51,7 @@ def check_out(repo: Repo, commit: str) -> None:
     branch, head = repo.branch(), repo.head
     if repo.resolve("HEAD") != head:
         raise HyphaeError(f"{branch} moved in the meantime.")
+    spare_ignored(repo, commit)
     repo.run("update-index", "-q", "--refresh")
     moved = repo.run("read-tree", "-m", "-u", head or objects.empty_tree(repo), commit)
     if not moved.ok:
@@ -46,6 +59,16 @@ def check_out(repo: Repo, commit: str) -> None:
     if not repo.move_ref(HEADS + branch, commit, head, "catch up").ok:
         repo.run("read-tree", "-m", "-u", commit, head or objects.empty_tree(repo))
         raise HyphaeError(f"{branch} moved in the meantime.")
+
+
+def spare_ignored(repo: Repo, commit: str) -> None:
+    """Git overwrites an ignored file, such as a .env, without a word when a commit brings one of that name."""
+    added = [path for path, (old, _) in objects.diff_commits(repo, repo.head, commit).items() if not old]
+    present = [path for path in added if not in_store(path) and os.path.lexists(f"{repo.root}/{path}")]
+    names = encode("".join(f"./{path}\0" for path in present))
+    if present and (ignored := repo.run("check-ignore", "-z", "--stdin", stdin=names).fields):
+        named = ", ".join(path[2:] for path in ignored[:10])
+        raise HyphaeError(f"A pull would overwrite the ignored {named}.", "Move it away first.")
 
 
 def _merge(repo: Repo, base: str, upstream: str) -> dict[str, bytes | None]:
