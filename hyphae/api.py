@@ -54,13 +54,13 @@ def _method(action: Callable[Concatenate[Store, Arguments], Reply]) -> Callable[
 
 
 def _sporulate(
-    store: Store, name: str | None = None, *, append: bool = False, reopen: bool = False, **fields: str
+    store: Store, /, name: str | None = None, *, append: bool = False, reopen: bool = False, **fields: str
 ) -> results.Sporulated:
     """Save a thread. The fields are named as in its capsule."""
     return sporulate(store, name, fields, append=append, reopen=reopen)
 
 
-def _germinate(store: Store, *names: str, **options: Any) -> results.Germinated | results.Menu | results.Empty:
+def _germinate(store: Store, /, *names: str, **options: Any) -> results.Germinated | results.Menu | results.Empty:
     """Resume threads; with no name, get the menu. The options are `everything`, `budget` and `fetch`."""
     return germinate(store, names, **options)
 

@@ -1,5 +1,6 @@
 """Where every run starts. Hooks are told apart here, before click is imported."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ STREAM_ENCODING = "HYPHAE_STREAM_ENCODING"
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # most runs end before a collection would free anything
     _settle_encoding()
     name, *arguments = sys.argv[1:] or [""]
     if name == "hook":
@@ -19,7 +21,7 @@ def main() -> None:
         _leave(run_session_hook(name))
     from hyphae.cli.app import run
 
-    sys.exit(run(sys.argv[1:]))
+    _leave(run(sys.argv[1:]))
 
 
 def serve() -> None:
@@ -42,7 +44,7 @@ def _settle_encoding() -> None:
 
 
 def _leave(status: int) -> None:
-    """Skip the interpreter's teardown, which a hook would only wait for."""
+    """Skip the interpreter's teardown, which the user would only wait for."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

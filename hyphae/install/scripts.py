@@ -12,7 +12,7 @@ from hyphae.store.files import list_folder, read_text, remove_file, remove_if_em
 from hyphae.store.store import private_folder
 
 EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout")
-SCRIPTS = (*EVENTS, "second-step", "merge-driver", "common.sh")
+SCRIPTS = (*EVENTS, "reference-transaction.template", "second-step", "merge-driver", "common.sh")
 PATHS = "paths.sh"
 
 
@@ -35,7 +35,7 @@ def launcher(script: str, arguments: str, otherwise: str) -> str:
 def write_scripts(repo: Repo) -> None:
     folder = scripts_folder(repo)
     for name in SCRIPTS:
-        write_if_changed(f"{folder}/{name}", shipped_hook(name))
+        write_if_changed(f"{folder}/{name}", shipped_hook(name.removesuffix(".template")))
     write_if_changed(f"{folder}/{PATHS}", f"{_installation()}program={_quoted(program_path())}\n")
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 HOOK = "reference-transaction"
+TEMPLATE = f"{HOOK}.template"
 MARK = "\n# hyphae-armed: "
 
 
@@ -34,14 +35,12 @@ def obstacle_to_arming(repo: Repo) -> str:
 
 
 def arm(repo: Repo, push: ProcessInfo, plan: dict[str, Any]) -> None:
-    from hyphae.install.program import shipped_hook
-
     path = os.path.join(os.path.realpath(repo.hooks_dir), HOOK)
     with _lock(repo):
         if not path.startswith(repo.common_dir + "/"):
             blocks.add_lines(exclude_file(repo), [path.removeprefix(repo.root)])
         save_json(f"{_records(repo)}/{push.pid}", {"started": push.started, "hook": path, "plan": plan})
-        write_file(path, shipped_hook(HOOK), 0o755, durable=False)
+        write_file(path, read_text(f"{private_folder(repo)}/hooks/{TEMPLATE}"), 0o755, durable=False)
 
 
 def claim(repo: Repo, pid: int, is_ready: Callable[[dict[str, Any]], bool]) -> dict[str, Any] | None:

@@ -1,0 +1,37 @@
+"""The benchmark. It is no part of the test run: python tests/benchmark [--large] [--peers]"""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from benchmark import large, peers, targets
+from benchmark.timing import Bench
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=21, help="timed runs behind each median")
+    parser.add_argument("--large", action="store_true", help="also measure large stores, and the repo's growth")
+    parser.add_argument("--peers", action="store_true", help="also install and time sessionmark and Backlog.md")
+    parser.add_argument("--only", default="", help="measure only the cases whose function's name holds this")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="hyphae-benchmark-") as root:
+        bench = Bench(Path(root), options.runs)
+        system = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+        print(f"{system}, Python {platform.python_version()}, {bench.world.host.out('version')}")
+        for part, wanted in ((targets, True), (large, options.large), (peers, options.peers)):
+            if cases := [case for case in part.CASES if wanted and options.only in case.__name__]:
+                print(f"\n| {' | '.join(part.COLUMNS)} |\n|{' --- |' * len(part.COLUMNS)}")
+            for case in cases:
+                for row in case(bench):
+                    print(f"| {' | '.join(row)} |", flush=True)
+        print(f"\nOne unit was {bench.unit_milliseconds():.1f} ms.")
+
+
+if __name__ == "__main__":
+    main()
