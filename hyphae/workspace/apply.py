@@ -125,7 +125,8 @@ def _choose(store: Store, name: str | None) -> tuple[str, str]:
         found = [known for known in patches if known in (name, f"{name}.patch")]
         found = found or [known for known in patches if known in (wanted, f"{wanted}.patch")]
     else:
-        found = list(available_patches(store, own=False) or patches)
+        arrived = [known for known, path in patches.items() if path.startswith(store.private + "/")]
+        found = arrived or list(available_patches(store, own=False) or patches)
     if len(found) == 1:
         return found[0], patches[found[0]]
     if found:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results import RepoOutcome, RepoOutcomes
 
+STATUS_SECONDS = 30
+
 
 def pull_repos(store: Store, paths: Sequence[str] = (), *, fetch: bool = True) -> RepoOutcomes:
     """`paths` are as the menu gave them, or as they are on this machine; with none, all repos of the menu."""
@@ -49,6 +51,16 @@ def outcome(path: str, answer: tuple[str, str] | HyphaeError) -> RepoOutcome:
 
 def _sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}." if text.startswith(("it ", "the ", "no ")) else text
+
+
+def require_settled(repo: Repo) -> None:
+    """This also finds a stalled repo before a command starts there that must not be cut short."""
+    try:
+        conflicted = Status(repo, timeout=STATUS_SECONDS).conflicted
+    except HyphaeError as error:
+        raise StoppedError("error", f"{error} Try it there.") from None
+    if conflicted:
+        raise StoppedError("in_progress", "It has conflicts that are not settled. See git status there.")
 
 
 def require_room(repo: Repo, tip: str) -> None:
@@ -79,16 +91,17 @@ def _find(store: Store, locator: Locator, path: str, entry: Record | None) -> Re
 
 
 def _fast_forward(repo: Repo, terminal: bool) -> tuple[str, str]:
-    transfer = Transfer(repo, terminal)
+    transfer, place = Transfer(repo, terminal), f"{repo.branch()} of {shorten(repo.root)}"
     with transfer.lock:
         tip = transfer.fetch_upstream()
         if not tip or (repo.head and repo.is_ancestor(tip, repo.head)):
-            return "up_to_date", "Already up to date."
+            return "up_to_date", f"Nothing is new for {place}."
         if repo.head and not repo.is_ancestor(repo.head, tip):
             raise StoppedError("diverged", "It has commits that its upstream lacks. Run: git hyphae sync")
+        require_settled(repo)
         require_room(repo, tip)
         merged = repo.run("merge", "--ff-only", "--no-autostash", "--quiet", tip, hooks=True)
         if not merged.ok:
             raise blocked(repo, tip, merged.reason)
     repo.moved()
-    return "pulled", f"Fast-forwarded to {tip[:7]}."
+    return "pulled", f"Fast-forwarded {place} to {tip[:7]}."

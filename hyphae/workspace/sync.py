@@ -105,6 +105,8 @@ def _run(job: RepoSync, dry_run: bool) -> RepoOutcome:
     except HyphaeError as error:
         answer = error
     entry: RepoOutcome = {**outcome(shorten(job.repo.root), answer), "steps": job.steps, "uncommitted": []}
+    if entry["message"].startswith("git status failed"):
+        return entry
     try:
         planned = set(job.planned_files)
         entry["uncommitted"] = [file for file in job.left_uncommitted() if file not in planned][:MOST_LISTED]

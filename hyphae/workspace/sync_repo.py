@@ -17,12 +17,11 @@ from hyphae.store.store import Store
 from hyphae.threads.resolve import resolve
 from hyphae.workspace.commit import commit_capsules, describe_files, uncommitted
 from hyphae.workspace.commit_all import WorkCommit, safe_files
-from hyphae.workspace.pull import blocked, require_room
+from hyphae.workspace.pull import STATUS_SECONDS, blocked, require_room, require_settled
 from hyphae.workspace.replant import can_replant, replant
 from hyphae.workspace.transfer import StoppedError, Transfer, require_upstream
 
 MOST_TRIES = 4
-STATUS_SECONDS = 30
 NO_EDITOR = {"GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
 
 
@@ -119,8 +118,7 @@ class RepoSync:
 
     def _commit(self) -> None:
         """The user's files first, so that a hook of theirs that refuses leaves nothing to take back."""
-        if self.repo.run("ls-files", "--unmerged").out:
-            raise StoppedError("in_progress", "It has conflicts that are not settled. See git status there.")
+        require_settled(self.repo)
         with self._turn_to_sign("committing"):
             if self.commit_all and (files := safe_files(self.store, self.left_uncommitted())):
                 work = WorkCommit(self.repo)

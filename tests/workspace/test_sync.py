@@ -125,6 +125,16 @@ def test_a_conflict_takes_its_commits_back_and_the_fruit_still_goes(world, work,
     assert origin.rev(STATE_REF)
 
 
+def test_conflict_markers_are_never_committed(work):
+    work.write("README.md", "stashed\n")
+    work.git("stash", "-q")
+    work.commit("README.md")
+    work.git("stash", "pop", code=1)
+    before = picture(work)
+    assert only(work.json("sync", "--commit-all", code=1))["status"] == "in_progress"
+    assert picture(work) == before
+
+
 def test_a_rebase_stashes_only_when_the_user_has_set_that(world, work, origin):
     push_from_elsewhere(world, origin)
     work.git("config", "pull.rebase", "true")
