@@ -28,7 +28,7 @@ class CapsuleCommit:
 
     def make(self, store: Store) -> None:
         """The index is brought along first: a crash then leaves staged capsules, which the next push carries."""
-        repo = self.repo
+        repo, made = self.repo, ""
         repo.must("update-index", "--add", "--remove", "-z", "--stdin", stdin=encode("\0".join(self.paths) + "\0"))
         try:
             entries = self._index_entries()
@@ -40,8 +40,9 @@ class CapsuleCommit:
             if repo.branch() != self.branch or not repo.move_ref(HEADS + self.branch, made, self.parent, "capsules").ok:
                 raise HyphaeError(f"{self.branch} moved in the meantime.")
             self.id = made
-        except BaseException:
-            self._restore_index()
+        except BaseException as error:
+            if not made or isinstance(error, HyphaeError):  # else it is Ctrl-C, and git goes on to move the branch
+                self._restore_index()
             raise
 
     def take_back(self) -> bool:
