@@ -47,9 +47,13 @@ def read_text(path: str) -> str:
 
 
 def write_file(path: str, data: bytes | str, mode: int | None = None, *, durable: bool = True) -> None:
-    """Replace `path` by a rename, so that a crash or a full disk leaves the old file."""
+    """Replace `path` by a rename, so that a crash or a full disk leaves the old file.
+
+    A `durable` file is the user's: it reaches the disk first, and keeps the mode that they gave it.
+    """
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
+    mode = _mode_of(path) if mode is None and durable else mode
     temporary = os.path.join(folder, f".hyphae-{os.urandom(6).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
@@ -65,6 +69,14 @@ def write_file(path: str, data: bytes | str, mode: int | None = None, *, durable
         if isinstance(error, OSError):
             error.filename = path
         raise
+
+
+def _mode_of(path: str) -> int | None:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return stat.S_IMODE(status.st_mode) if stat.S_ISREG(status.st_mode) else None
 
 
 def remove_file(path: str) -> None:

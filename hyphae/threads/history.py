@@ -108,11 +108,11 @@ def _in_git_history(store: Store, catalog: Catalog, name: str, start: str = "--a
     paths = [f":(icase){top}{pattern}" for top in (f"{STORE}/", "") for pattern in patterns]
     paths += [f":(literal){STORE}/{version.file}" for version in catalog.named(name)]
     options = (start, "--full-history", "-m", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature")
-    logged = store.repo.run("log", *options, f"--max-count={MOST_COMMITS}", "--format=%h", "--", *paths)
+    logged = store.repo.run("log", *options, f"--max-count={MOST_COMMITS}", "--format=%H", "--", *paths)
     commit, commit_of = "", {}
     for line in logged.text.split("\n"):
         if not line.startswith(":"):
-            commit = line.partition(" ")[0] or commit
+            commit = line[:7] or commit
         elif (blob := line.split(" ")[3]).strip("0"):
             commit_of[blob] = commit  # the oldest commit that has it wins
     blobs = ObjectReader(store.repo).read(list(commit_of), MIB) if commit_of else {}

@@ -1,0 +1,279 @@
+"""Three real clones take random steps, then meet. One seed gives one sequence of choices."""
+
+import collections
+import random
+import signal
+import time
+from pathlib import Path
+
+import yaml
+from simulation.desk import UNSTAGED, Desk
+from simulation.killing import run_and_kill, sweep_after_git
+from simulation.ledger import LINE, Ledger
+from world import World
+
+from hyphae.errors import NotFoundError
+from hyphae.knowledge.nodes import add_node, show_node
+from hyphae.threads.germinate import germinate
+from hyphae.threads.listing import primordia
+from hyphae.threads.senescence import senescence
+from hyphae.threads.sporulate import sporulate
+from hyphae.workspace.sync import sync
+
+SETUPS = ("in-repo", "side", "home")
+THREADS = ("retry", "Café menu", "feat/export", "billing")
+BRANCHES = ("main", "main", "feat/a", "feat/b")
+SKEWS = (0, 90, -90, 1800, -1800, 3 * 86400, -3 * 86400)
+WEIGHTS = {
+    "save": 26, "rewrite": 4, "close": 8, "resume": 2, "note": 3, "edit_note": 3, "work": 5, "commit": 7, "switch": 6,
+    "push": 9, "hyphae_push": 1, "pull": 6, "pull_rebase": 5, "merge": 4, "rebase": 2, "sync": 6, "kill": 3,
+}  # fmt: skip
+# In these steps the user is the one who moves HEAD or changes their files.
+USERS_OWN = ("work", "commit", "switch", "pull", "pull_rebase", "merge", "rebase")
+
+
+class Simulation:
+    def __init__(self, root, seed, setup):
+        self.random, self.setup, self.ledger = random.Random(seed), setup, Ledger()
+        self.totals, self.story, self.step = collections.Counter(), [], 0
+        world = World(root)
+        self.remote = world.remote()
+        self.notes = world.remote("notes") if setup == "home" else None
+        skews = self.random.sample(SKEWS, 3)
+        self.desks = [
+            Desk(world.machine(name, author), self.remote, self.notes, setup, skew, self.totals)
+            for name, author, skew in zip(("work", "laptop", "desk"), ("Dev", "Dev", "Sam"), skews, strict=True)
+        ]
+        for desk in self.desks:
+            desk.clone.hyphae("project", "register")
+        self.desks[1].clone.git("config", "pull.rebase", "true")
+        self.desks[2].clone.git("config", "hyphae.commitOnSave", self.random.choice(("true", "false")))
+        self.began = int(time.time())
+
+    def run(self, steps):
+        try:
+            for _ in range(steps):
+                action = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))[0]
+                self.take(self.random.choice(self.desks), action)
+                self.totals.update(["steps", action])
+            self.meet()
+        except BaseException as error:
+            error.add_note("\n".join(["The steps:", *self.story]))
+            raise
+        self.totals["lines saved"] = self.ledger.saved
+        return self.totals
+
+    def take(self, desk, action, *arguments):
+        self.step += 1
+        desk.set_clock(self.began + 60 * self.step)
+        self.story.append(f"{self.step} {desk.name} on {desk.branch}: {action}")
+        if action in USERS_OWN:
+            getattr(self, action)(desk, *arguments)
+            return
+        head, dirty = desk.look()
+        pulled = getattr(self, action)(desk, *arguments)
+        new_head, new_dirty = desk.look()
+        assert new_dirty == dirty, f"the user's uncommitted files changed: {dirty} became {new_dirty}"
+        if new_head != head and not pulled:
+            assert self.setup == "in-repo", "the user's branch moved"
+            assert desk.clone.out("merge-base", head, new_head) == head, "the user's commit is no longer on the branch"
+            assert not desk.clone.out("diff", "--name-only", head, "HEAD", "--", ":!.hyphae")
+
+    def tell(self, detail):
+        self.story[-1] += f" {detail}"
+
+    def new_line(self, desk):
+        return f"line-{self.step}-{desk.name}"
+
+    # What is said to hyphae.
+
+    def save(self, desk):
+        self.add_line(desk)
+
+    def add_line(self, desk):
+        name, line = self.random.choice(THREADS), self.new_line(desk)
+        field, reopen = self.random.choice(("decisions", "next_steps")), self.random.random() < 0.5
+        with desk.store() as store:
+            is_open = name in [row["thread_name"] for row in primordia(store)["threads"]]
+            fields = {field: line} if is_open else {field: line, "task": f"Work on {name}"}
+            try:
+                saved = sporulate(store, name, fields, append=True, reopen=reopen and not is_open)
+            except NotFoundError:
+                saved = sporulate(store, name, fields, append=True)
+        self.tell(f"{name} {'open' if is_open else 'reopen' if reopen else 'afresh'} at {saved['timestamp']}")
+        self.ledger.wrote(name, line)
+        self.ledger.acted(name, saved["timestamp"], is_open=True)
+        return name, field, Path(saved["path"])
+
+    def rewrite(self, desk):
+        """Save, then give one field again, less one of its lines."""
+        name, field, path = self.add_line(desk)
+        lines = yaml.safe_load(path.read_text("utf-8"))[field].split("\n")
+        dropped = lines.pop(int(self.random.random() * len(lines)))
+        with desk.store() as store:
+            saved = sporulate(store, name, {field: "\n".join(lines)})
+        self.tell(f"less {dropped}")
+        assert dropped not in Path(saved["path"]).read_text("utf-8")
+        self.ledger.removed([dropped])
+        self.ledger.acted(name, saved["timestamp"], is_open=True)
+
+    def close(self, desk):
+        name, line = self.random.choice(THREADS), self.new_line(desk)
+        try:
+            with desk.store() as store:
+                path = Path(senescence(store, name, line)["moved_to"])
+        except NotFoundError:
+            return
+        closed_at = yaml.safe_load(path.read_text("utf-8"))["completed_at"]
+        self.tell(f"{path.name} at {closed_at}")
+        self.ledger.wrote(name, line)
+        self.ledger.acted(name, closed_at, is_open=False)
+
+    def resume(self, desk):
+        with desk.store() as store:
+            germinate(store, everything=True, fetch=False)
+
+    def note(self, desk):
+        line = self.new_line(desk)
+        with desk.store() as store:
+            node = add_node(store, title=f"Fact {self.step}", body=line)["id"]
+        self.ledger.nodes.append(node)
+        self.ledger.wrote(node, line)
+
+    def edit_note(self, desk):
+        node, line = self.random.choice(self.ledger.nodes[:2] or [None]), self.new_line(desk)
+        if not node:
+            return
+        try:
+            with desk.store() as store:
+                body = show_node(store, node)["body"]
+                here = Path(store.content_folder, "knowledge", f"{node}.yaml")
+                replaced = LINE.findall(here.read_text("utf-8")) if here.exists() else []
+                add_node(store, node_id=node, body=f"{body}\n{line}")
+        except NotFoundError:  # it has not reached this clone
+            return
+        self.ledger.removed(set(replaced) - set(LINE.findall(body)))  # a body is given whole
+        self.ledger.wrote(node, line)
+
+    def push(self, desk, command=("push",)):
+        before = desk.clone.rev()
+        done = desk.clone.git(*command, "-u", "origin", desk.branch, code=None)
+        assert "gave up" not in done.stderr and "git goes on" not in done.stderr, done.stderr
+        if done.returncode:
+            assert "[rejected]" in done.stderr, done.stderr
+            assert command != ("push",) or desk.clone.rev() == before, "a rejected push moved HEAD"
+            self.tell("rejected")
+            return
+        assert self.remote.rev(desk.branch) == desk.clone.rev(), "the branch is not as it was pushed"
+        waiting = (desk.notes or desk.clone).out("status", "--porcelain", "--", ".hyphae")
+        assert not waiting or "behind" in done.stderr, f"{waiting} stayed behind in silence"
+
+    def hyphae_push(self, desk):
+        self.push(desk, ("hyphae", "push"))
+
+    def sync(self, desk):
+        with desk.store() as store:
+            results = sync(store)["results"]
+        statuses = [result["status"] for result in results]
+        self.tell(" ".join(statuses))
+        # Only the user's own uncommitted files, or a branch that was never pushed, may stop it.
+        assert set(statuses) <= {"synced", "no_upstream", *["blocked"] * bool(desk.unfinished)}, results
+        return True
+
+    def kill(self, desk):
+        sent = self.random.choice((signal.SIGKILL, signal.SIGINT, signal.SIGTERM))
+        command = ["git", *self.random.choice(([], [], ["hyphae"])), "push", "origin", desk.branch]
+        after = self.random.randint(1, 55)
+        self.tell(f"{' '.join(command)} with {sent.name} after {after}")
+        self.totals["kills that hit"] += run_and_kill(desk.clone, command, after, sent)
+        sweep_after_git(desk.clone, self.remote)
+        if desk.notes:
+            sweep_after_git(desk.notes, self.notes)
+
+    # What the user does with git alone.
+
+    def work(self, desk):
+        """Leave an untracked or staged file, and an unstaged edit."""
+        file = f"src/{self.step}.txt"
+        desk.unfinished[file] = f"by {desk.name}\n"
+        desk.clone.write(file, desk.unfinished[file])
+        desk.clone.write(UNSTAGED, f"edited in step {self.step}\n")
+        if self.random.random() < 0.5:
+            desk.clone.git("add", file)
+
+    def commit(self, desk):
+        self.work(desk)
+        self.finish_work(desk)
+
+    def finish_work(self, desk):
+        with_capsules = self.random.random() < 0.5
+        if desk.unfinished:
+            subject = f"Change {self.step}"
+            desk.clone.write(UNSTAGED, "project\n")
+            desk.clone.git("add", "-A", "--", "." if with_capsules else "src")
+            desk.clone.git("commit", "-q", "-m", subject)
+            self.ledger.commits[subject], desk.unfinished = desk.unfinished, {}
+
+    def switch(self, desk, branch=None):
+        branch = branch or self.random.choice(BRANCHES)
+        self.tell(branch)
+        self.finish_work(desk)
+        exists = desk.clone.out("for-each-ref", f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+        desk.git_past_capsules("switch", "-q", *([] if exists else ["-c"]), branch)
+        desk.branch = branch
+
+    def pull(self, desk, how="--no-rebase"):
+        self.finish_work(desk)
+        if not self.remote.rev(desk.branch):
+            desk.clone.git("fetch", "-q")
+            return
+        desk.clone.git("config", f"branch.{desk.branch}.remote", "origin")
+        desk.clone.git("config", f"branch.{desk.branch}.merge", f"refs/heads/{desk.branch}")
+        desk.git_past_capsules("pull", "--no-edit", how)
+
+    def pull_rebase(self, desk):
+        self.pull(desk, "--rebase")
+
+    def merge(self, desk, other=None):
+        other = other or f"{self.random.choice(('', 'origin/'))}{self.random.choice(BRANCHES)}"
+        self.tell(other)
+        self.finish_work(desk)
+        if desk.clone.rev(other):
+            desk.git_past_capsules("merge", "--no-edit", other)
+
+    def rebase(self, desk):
+        self.finish_work(desk)
+        desk.git_past_capsules("rebase", "origin/main")
+
+    # The end: every branch is merged into main, and every clone pulls it.
+
+    def meet(self):
+        for desk in self.desks:
+            self.take(desk, "switch", "main")
+            self.take(desk, "pull")
+            for ref in desk.clone.out("for-each-ref", "--format=%(refname)", "refs/heads/feat").split():
+                self.take(desk, "merge", ref)
+            self.take(desk, "push")
+        answers = []
+        for desk in self.desks:
+            self.take(desk, "sync")
+        for desk in self.desks:
+            self.take(desk, "pull")
+            assert desk.clone.in_sync() and (not desk.notes or desk.notes.in_sync()), f"{desk.name} is not in sync"
+            self.ledger.check_lines(desk.content_folder())
+            self.ledger.check_commits(desk.clone, holds_store=self.setup == "in-repo")
+            answers.append(self.answers(desk))
+        assert answers[0] == answers[1] == answers[2], f"the clones disagree: {answers}"
+        assert sorted(answers[0]["open"]) == self.ledger.open_threads(), f"the wrong threads are open: {answers[0]}"
+
+    def answers(self, desk):
+        folder = desk.content_folder()
+        files = [path for part in ("active", "history", "knowledge") for path in folder.glob(f"{part}/*.yaml")]
+        with desk.store() as store:
+            names = [row["thread_name"] for row in primordia(store)["threads"]]
+            return {
+                "head": store.here.head,
+                "files": {str(path.relative_to(folder)): path.read_bytes() for path in files},
+                "open": {name: germinate(store, [name], fetch=False)["thread"] for name in names},
+                "nodes": {node: show_node(store, node)["body"] for node in self.ledger.nodes},
+            }
