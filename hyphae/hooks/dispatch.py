@@ -70,7 +70,7 @@ def _merge(base: str, ours: str, theirs: str, path: str) -> int:
     try:
         run_merge_driver(base, ours, theirs, path)
     except RecordError as error:
-        _say(f"🌿 [hyphae] {path} is merged as plain text, since one side cannot be read ({error}).")
+        _say(f"🌿 [hyphae] {path} is merged as plain text ({error}). If that conflicts, run: git hyphae resolve")
         return 1
     return 0
 
