@@ -77,7 +77,7 @@ class Delivery:
                 self.state = outcomes[self.store.state.ref]
             if self.state[0] == SENT:
                 self._finish(parent, built, changes)
-            if self.state[0] != BEHIND or not self._catch_up(attempt):
+            if self.state[0] != BEHIND or not self._catch_up(attempt, parent):
                 break
         return outcome
 
@@ -123,15 +123,14 @@ class Delivery:
     def _push(self, commits: dict[str, str]) -> dict[str, Outcome]:
         return remotes.push(self.store.repo, self.remote, commits, terminal=self.store.terminal) if commits else {}
 
-    def _catch_up(self, attempt: int) -> bool:
+    def _catch_up(self, attempt: int, parent: str) -> bool:
         """Another machine got there first: fetch its commit, to build on that."""
         from hyphae.workspace.arrival import fetch_store
 
         time.sleep(attempt * os.urandom(1)[0] / 2000)
-        before = self.store.state.base
         if reason := fetch_store(self.store, branches=False):
             self.state = (FAILED, reason)
-        return not reason and (self.store.state.base != before or attempt == 0)
+        return not reason and (self.store.state.base != parent or attempt == 0)
 
     def _finish(self, parent: str, commit: str, changes: dict[str, bytes | None]) -> None:
         from hyphae.workspace.announce import known_versions, mark_known
