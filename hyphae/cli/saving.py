@@ -83,7 +83,9 @@ def senescence_command(invocation: Invocation, name: str | None, summary: str) -
     store = invocation.store
     result = senescence(store, name, summary)
     invocation.tell_of_secrets(result["redacted"])
-    invocation.finish(result, lambda done: f"Closed {paint(done['thread'], 'bold')}: {store.display(done['moved_to'])}")
+    kept = f"\nIts summary is kept as knowledge: {result['node']}" if "node" in result else ""
+    closed = f"Closed {paint(result['thread'], 'bold')}: {store.display(result['moved_to'])}"
+    invocation.finish(result, lambda _: closed + kept)
 
 
 def _read_stdin() -> Record:

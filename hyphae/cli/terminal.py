@@ -85,20 +85,30 @@ def one_line(text: str) -> str:
 
 
 def wrap(text: str, indent: str = "", hanging: str | None = None) -> str:
-    """`text` broken at spaces to the terminal's width. Its own line breaks stay."""
+    """`text` broken to the terminal's width, at spaces and between wide characters. Its own line breaks stay."""
     limit, hanging = columns(), indent if hanging is None else hanging
     lines: list[str] = []
     for paragraph in printable(text).split("\n"):
-        line, *words = paragraph.split(" ") if limit else [paragraph]
+        line, *pieces = _pieces(paragraph) if limit else [paragraph]
         line = (hanging if lines else indent) + line
-        for word in words:
-            if limit and width_of(line) + 1 + width_of(word) > limit:
+        for piece in pieces:
+            if limit and width_of(line) + width_of(piece) > limit:
                 lines.append(line)
-                line = hanging + word
+                line = hanging + piece.removeprefix(" ")
             else:
-                line += " " + word
+                line += piece
         lines.append(line)
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _pieces(paragraph: str) -> list[str]:
+    """What a line must not be broken inside."""
+    pieces = [""]
+    for char in paragraph:
+        if char == " " or (not char.isascii() and _char_width(char) == 2 and pieces[-1].strip()):
+            pieces.append("")
+        pieces[-1] += char
+    return pieces
 
 
 def table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = (), indent: str = "") -> str:

@@ -17,7 +17,7 @@ def arrived(work, personal):
     work.save("日本語", task="長い説明 " * 30)
     work.save("retry-queue", task="Make delivery survive a restart\nand more")
     work.write("draft.txt", "unsaved")
-    work.hyphae("fruit", "--priorities", "Retry comes first", "--push")
+    work.hyphae("fruit", "--priorities", "Retry comes first " + "長い説明" * 30, "--push")
     personal.git("pull")
     personal.save("mine", task="Local")
     return personal
@@ -45,6 +45,7 @@ def test_a_terminal_gets_colour_and_lines_that_fit(arrived, at_terminal, command
 def test_the_menu_asks_at_a_terminal(arrived, at_terminal, typed, taken):
     answers = [("Activate which?", "9\n"), ("Type numbers from 1 to 3", f"{typed}\n")]
     shown = at_terminal(arrived, "git", "hyphae", "germinate", answers=answers)
+    assert max(map(width_of, COLOUR.sub("", shown).partition("Activate")[0].splitlines())) <= 80
     assert re.findall(r"^Thread: (.*)", shown, re.MULTILINE) == taken
 
 

@@ -28,6 +28,8 @@ def husky(clone, need):
 
 
 def lefthook(clone, need):
+    if git_version() < (2, 31):
+        pytest.skip("lefthook needs git 2.31")
     clone.write(".lefthook/pre-push/check.sh", f"{RECORD}\n", executable=True)
     clone.write("lefthook.yml", LEFTHOOK)
     clone.git("add", "-A")
@@ -123,7 +125,7 @@ def test_a_shared_folder_is_never_written_and_all_its_hooks_still_run(plain, wor
     linked = plain.work_tree("feat")
     linked.git("commit", "--allow-empty", "-m", "Unchecked", code=1)
     plain.git("commit", "--allow-empty", "-m", "Signed")
-    origin.hook("pre-receive", "exit 1")
+    origin.git("config", "receive.maxInputSize", "1")
     plain.git("push", code=1)  # leaves the armed hook behind
     assert sorted(path.name for path in shared.iterdir()) == ["commit-msg", "pre-push"]
 
