@@ -93,9 +93,12 @@ def fetch(
     options: tuple[str, ...] = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
     options += ("--no-tags", "--no-prune", "--refmap=") if refspecs else ()
     env = None if terminal else NO_PROMPT
-    result = repo.run(
-        *settings, "fetch", *options, "--", remote, *refspecs, env=env, terminal=terminal, timeout=timeout
-    )
+    for _ in range(3):  # another command in this clone, as in a shared home, may move the same ref first
+        result = repo.run(
+            *settings, "fetch", *options, "--", remote, *refspecs, env=env, terminal=terminal, timeout=timeout
+        )
+        if result.ok or result.timeout or not any(words in result.reason for words in RACE_REASONS):
+            break
     repo.moved()
     return result
 
