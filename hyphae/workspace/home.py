@@ -47,9 +47,8 @@ def send_home_capsules(store: Store, delivery: Delivery) -> str:
                 replant(store, fetched)
             verdict, reason = delivery.send(_destination(repo), repo.head)
             if verdict == SENT:
-                return describe_files(
-                    [path[len(STORE) + 1 :] for path in objects.diff_commits(repo, fetched, repo.head)]
-                )
+                names = [path[len(STORE) + 1 :] for path in objects.diff_commits(repo, fetched, repo.head)]
+                return describe_files(names) if names else ""  # another project's push took them along
             if verdict != BEHIND or (reason := fetch_store(store)):
                 break
         raise HyphaeError(f"The push failed ({reason or 'other pushes kept coming first'}).")

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from workspace.scenes import (
     POLICY,
@@ -134,6 +136,18 @@ def test_a_global_home_serves_several_projects(world, origin, notes):
     assert by_name(machine.json("germinate")["repos"])["lib"]["fruit_dirty_files"] == ["draft.txt"]
     machine.hyphae("sporulate", "errand", "--task", "From outside any repo", "--push")
     assert ".hyphae/active/errand.yaml" in notes.files("main")
+
+
+def test_projects_that_share_a_home_push_at_once(world, work, personal, notes):
+    lib = world.remote("lib")
+    projects = [work, personal]
+    projects += [clone.machine.clone(lib, init=("--home", clone.home.path)) for clone in projects]
+    for number, project in enumerate(projects):
+        project.save(f"thread-{number}", task="Work")
+    with ThreadPoolExecutor(4) as pool:
+        told = "".join(pool.map(lambda project: project.git("push").stderr, projects))
+    assert "Run:" not in told
+    assert len(notes.files("main")) == 5
 
 
 def test_the_variable_chooses_the_store(world, origin, notes):
