@@ -132,7 +132,8 @@ class StateFolder:
                         raise RecordError(f"it is over the limit of {_limit(name) // MIB} MiB")
                     ours = self.read(name)
                     untouched = self._id_of(ours) in (old, new) or (ours is None and name not in unsent)
-                    self._put(name, blobs.get(new) if untouched else self._merge(name, old, ours, blobs.get(new), diff))
+                    data = blobs.get(new) if untouched else self._merge(name, old, ours, blobs.get(new), diff)
+                    self._put(name, data, durable=not untouched)
                 except RecordError as error:
                     errors[name] = error
                     self._set_aside(name, blobs.get(new))

@@ -120,8 +120,14 @@ class Catalog:
         return capsule
 
     def read_whole(self, newest: Version) -> Record:
-        """A version, with the words that other files of its folder hold of the same life of the thread."""
-        beside = [version for version in self.named(newest.name) if newest.folder and version.folder == newest.folder]
+        """A version, with the words that other files of its folder or branch hold of the same life of the thread."""
+        beside = self.writable(newest.name)
+        if newest not in beside:
+            beside = [
+                version
+                for version in self.named(newest.name)
+                if version.folder == newest.folder and set(newest.refs[:1]) <= set(version.refs)
+            ]
         return self.read_merged([newest, *companions(newest, beside)])
 
     def _group(self, found: list[Version]) -> dict[str, list[Version]]:
@@ -133,9 +139,11 @@ class Catalog:
                 versions.sort(key=self._rank)
         return grouped
 
-    def _rank(self, version: Version) -> tuple[int, bool, bool, bool, str, str]:
+    def _rank(self, version: Version) -> tuple[int, bool, int, int, str, str]:
+        """A merge has the time of its newer side, so ties are common: the version nearest to hand wins them."""
         time = version.time or (UNDATED if version.folder == self.here else 0)
-        return (-time, version.is_open, version.folder != self.here, not version.folder, version.stamp, version.file)
+        distance = 0 if version.folder == self.here else 1 if "HEAD" in version.refs else 2 if version.folder else 3
+        return (-time, version.is_open, distance, -version.written_at, version.stamp, version.file)
 
     def _drop_deleted(self) -> None:
         """A capsule that only merged branches still hold was deleted on purpose."""

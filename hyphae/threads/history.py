@@ -13,7 +13,7 @@ from hyphae.store.files import MIB
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
-from hyphae.threads.catalog import Catalog
+from hyphae.threads.catalog import Catalog, companions
 from hyphae.threads.sporulate import CLOSING_FIELDS, after_save
 from hyphae.threads.version import Version
 from hyphae.threads.writing import next_time, write_closed, write_open
@@ -51,7 +51,7 @@ def restore(store: Store, name: str, number: int | None = None) -> Restored:
         require_writable(capsule, f"the thread '{name}'")
         is_closed, here = _is_closed(capsule), catalog.writable(name)
         if here and number is None:
-            capsule = _with_work_tree(store, catalog, capsule, here[0])
+            capsule = _with_work_tree(store, catalog, capsule, here)
         if here and here[0].folder and _without_comments(catalog.read(here[0])) == _without_comments(capsule):
             path = f"{here[0].folder}/{here[0].file}"
             store.notify(f"'{here[0].name}' is as it was saved; nothing changed.")
@@ -68,8 +68,9 @@ def last_saved(store: Store, name: str) -> Record | None:
     return next((capsule for data in saves if (capsule := _read_as(name, data))), None)
 
 
-def _with_work_tree(store: Store, catalog: Catalog, saved: Record, here: Version) -> Record:
+def _with_work_tree(store: Store, catalog: Catalog, saved: Record, versions: list[Version]) -> Record:
     """The last save, with what the work tree has gained since, as when a pull followed the reset."""
+    here = versions[0]
     if here.time > _time_of(saved) and (_is_closed(saved) or not here.is_open):
         raise HyphaeError(
             f"'{here.name}' was {'edited' if here.is_open else 'closed'} after the last save that was made here.",
@@ -77,7 +78,7 @@ def _with_work_tree(store: Store, catalog: Catalog, saved: Record, here: Version
         )
     if not here.is_open:
         return saved
-    current = catalog.read(here)
+    current = catalog.read_merged([here, *companions(here, versions)])
     saves = [_read_as(here.name, data) for data in Journal(store.private, "threads").versions(here.key)]
     if current in saves and here.time < _time_of(saved):
         return saved
@@ -85,8 +86,11 @@ def _with_work_tree(store: Store, catalog: Catalog, saved: Record, here: Version
     if not store.is_side and saved.get("branch") == (store.here or store.repo).branch():
         committed = [_read_as(here.name, data) for data, _ in _in_git_history(store, catalog, here.name, "HEAD")]
         base = next((save for save in saves if save and save in committed), None)
-    merged = merge_records(base, saved, current)
-    if here.closed_at and not _is_closed(saved):
+    try:
+        merged = merge_records(base, saved, current)
+    except RecordError as error:
+        raise HyphaeError(f"The last save cannot be merged with {here.file}: {error}.") from None
+    if not _is_closed(saved):
         merged = {key: value for key, value in merged.items() if key not in CLOSING_FIELDS}
     return merged
 

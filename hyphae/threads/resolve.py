@@ -7,12 +7,14 @@ import os
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.process import encode
+from hyphae.records.capsule import read_capsule
 from hyphae.records.merge import split_conflict
-from hyphae.store.files import MIB, list_folder, read_file, remove_file, too_large, write_file
-from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, POLICY, STORE, TAG, is_content
+from hyphae.records.names import file_stem, name_from_file, name_key
+from hyphae.store.files import MIB, list_folder, read_file, remove_file, write_file
+from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
 from hyphae.store.merging import fold_into_closing, merge_versions
 from hyphae.store.store import Store
-from hyphae.threads.conflicts import Conflict, conflicts
+from hyphae.threads.conflicts import conflicts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +34,10 @@ def run_merge_driver(base_file: str, our_file: str, their_file: str, path: str) 
 def resolve(store: Store) -> Resolved:
     with store.lock:
         unmerged = conflicts(store)
+        wanted = {blob for conflict in unmerged.values() for blob in (*conflict.sides, *conflict.staged) if blob}
+        blobs = objects.read_blobs(store.repo, list(wanted), MIB)
         # history/ comes before active/, so that a closing is there to be found.
-        done = [name for name in sorted(unmerged, reverse=True) if _settle(store, name, unmerged[name])]
+        done = [name for name in sorted(unmerged, reverse=True) if _settle(store, name, unmerged[name].sides, blobs)]
         changed = _settle_markers(store, set(unmerged))
     if left := sorted(set(unmerged) - set(done)):
         raise HyphaeError(
@@ -51,15 +55,12 @@ def resolve(store: Store) -> Resolved:
     }
 
 
-def _settle(store: Store, name: str, conflict: Conflict) -> bool:
+def _settle(store: Store, name: str, versions: list[str], blobs: dict[str, bytes | None]) -> bool:
+    """`blobs` holds those of every conflict, since git may have put one file's lines into another."""
     try:
-        wanted = {*conflict.sides, *conflict.staged} - {""}
-        blobs = objects.read_blobs(store.repo, list(wanted), MIB)
-        if None in blobs.values():
-            raise too_large()
-        if len(blobs) < len(wanted):
-            raise RecordError("git lacks one of its versions")
-        base, ours, theirs = (blobs.get(blob) for blob in conflict.sides)
+        if any(blob and blobs.get(blob) is None for blob in versions):
+            raise RecordError("one of its versions is missing, or over the limit of 1 MiB")
+        base, ours, theirs = (blobs.get(blob) for blob in versions)
         if typed := _typed_since(store.ignored_path(name), [data or b"" for data in blobs.values()]):
             if sides := split_conflict(typed):
                 _, ours, theirs = sides
@@ -96,6 +97,8 @@ def _merge(store: Store, name: str, stages: Stages) -> dict[str, bytes | None]:
     base, ours, theirs = (_without_markers(name, data) for data in stages)
     if ours is None or theirs is None:
         merged = merge_versions(name, base, ours, theirs)
+    elif apart := _kept_apart(store, name, ours, theirs):
+        return apart
     else:
         merged = ours if ours == theirs else _merge_both(name, base, ours, theirs)
     removed_on_one_side = (
@@ -104,6 +107,20 @@ def _merge(store: Store, name: str, stages: Stages) -> dict[str, bytes | None]:
     if merged and removed_on_one_side and (folded := fold_into_closing(base, merged, _closed_files(store, name))):
         return {folded[0]: folded[1], name: None}
     return {name: merged}
+
+
+def _kept_apart(store: Store, name: str, *sides: bytes) -> dict[str, bytes | None]:
+    """Where the sides are two different threads, each gets a file."""
+    folder, _, file = name.partition("/")
+    if folder not in (ACTIVE, HISTORY) or not is_content(name) or name == KEEP:
+        return {}
+    threads = {read_capsule(data, file)["thread_name"]: data for data in sides}
+    if len(set(map(name_key, threads))) == 1:
+        return {}
+    stays, moves = sorted(threads, key=lambda thread: (name_key(thread) != name_key(name_from_file(file)), thread))
+    stem = f"{folder}/{file_stem(moves)}"
+    free = f"{stem}-{os.urandom(2).hex()}" if os.path.lexists(f"{store.folder}/{stem}.yaml") else stem
+    return {f"{free}.yaml": threads[moves], name: threads[stays]}
 
 
 def _merge_both(name: str, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:

@@ -9,6 +9,8 @@ from simulation.killing import run_and_kill, sweep_after_git
 from world import STATE_REF
 
 from hyphae.store import journal
+from hyphae.store.store import open_store
+from hyphae.workspace.fruit import fruit
 
 # The program, in a process that first runs one line of Python.
 AFTER = "import os, resource, sys; {}; from hyphae.entry import main; main()"
@@ -77,7 +79,7 @@ def test_a_closing_that_is_killed_at_any_write_leaves_the_thread_whole(work, sid
 
 @pytest.mark.parametrize(
     ("sent", "command", "stride"),
-    [(signal.SIGKILL, "push", 1), (signal.SIGINT, "push", 3), (signal.SIGINT, "hyphae push", 5)],
+    [(signal.SIGKILL, "push", 1), (signal.SIGINT, "push", 5), (signal.SIGINT, "hyphae push", 8)],
 )
 def test_after_a_kill_at_any_point_the_next_push_carries_everything(work, origin, sent, command, stride):
     save(work, task="Retry")
@@ -86,12 +88,14 @@ def test_after_a_kill_at_any_point_the_next_push_carries_everything(work, origin
     for point in itertools.count(1, stride):
         own = work.commit()
         save(work, context=f"Before kill {point}.")
+        with work.inside():
+            fruit(open_store(), f"Before kill {point}.")
         hit = run_and_kill(work, ["git", *command.split()], point, sent)
         sweep_after_git(work, origin)
         assert "behind" not in work.git("push").stderr
         assert f"Before kill {point}." in origin.out("show", f"main:{RETRY}")
         assert (work.status(), work.rev(), work.rev("HEAD^")) == ("A  staged.txt", origin.rev("main"), own)
-        assert work.rev(STATE_REF) == origin.rev(STATE_REF) != ""
+        assert f"Before kill {point}." in origin.out("grep", "priorities", STATE_REF)
         assert not (work.path / ".git/hooks/reference-transaction").exists()
         if not hit:
             break

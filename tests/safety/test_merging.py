@@ -189,6 +189,26 @@ def test_a_new_thread_that_git_moves_to_history_stays_open(shared, work, persona
     assert sorted(store_files(personal)) == ["active/export.yaml", "history/retry.yaml"]
 
 
+def test_two_threads_typed_into_files_of_one_name_both_stay(work, personal):
+    work.write(".hyphae/active/today.yaml", "thread_name: retry\ntask: From work\n")
+    publish(work)
+    personal.write(".hyphae/active/today.yaml", "thread_name: export\ntask: From personal\n")
+    commit_store(personal)
+    assert pull_and_resolve(personal)
+    assert [personal.thread(name)["task"] for name in ("retry", "export")] == ["From work", "From personal"]
+
+
+@CLOSINGS
+def test_a_closing_meets_an_edit_in_a_sparse_checkout(shared, work, personal, summary):
+    personal.git("sparse-checkout", "init", "--cone")
+    save(personal, decisions="One more", append=True)
+    personal.git("hyphae", "push", "origin", "HEAD:refs/heads/aside")
+    close(work, summary=summary)
+    publish(work)
+    pull_and_resolve(personal)
+    assert personal.threads() == [] and personal.thread("retry")["decisions"].endswith("One more")
+
+
 @pytest.fixture
 def no_driver(world, origin, shared):
     return world.machine("bare").clone(origin, init=None)

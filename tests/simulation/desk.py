@@ -54,13 +54,17 @@ class Desk:
                 dirty[line] = self.clone.read(file)
         return head, dirty
 
+    def commit_capsules(self):
+        if self.clone.out("status", "--porcelain", "--", ".hyphae"):
+            self.clone.git("add", "-A", ".hyphae")
+            self.clone.git("commit", "-q", "-m", "Keep my threads")
+
     def git_past_capsules(self, *args):
         """Run a git command that an uncommitted capsule can stop, and see it through conflicts in the store."""
         done = self.clone.git(*args, code=None)
         if done.returncode and not self.operation() and any(words in done.stderr for words in IN_THE_WAY):
             assert self.setup == "in-repo", done.stderr
-            self.clone.git("add", "-A", ".hyphae")
-            self.clone.git("commit", "-q", "-m", "Keep my threads")
+            self.commit_capsules()
             done = self.clone.git(*args, code=None)
         assert not done.returncode or self.operation(), f"git {' '.join(args)} failed: {done.stderr}"
         self.settle()

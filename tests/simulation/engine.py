@@ -12,9 +12,10 @@ from simulation.killing import run_and_kill, sweep_after_git
 from simulation.ledger import LINE, Ledger
 from world import World
 
-from hyphae.errors import NotFoundError
+from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.knowledge.nodes import add_node, show_node
 from hyphae.threads.germinate import germinate
+from hyphae.threads.history import restore
 from hyphae.threads.listing import primordia
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate
@@ -27,9 +28,10 @@ SKEWS = (0, 90, -90, 1800, -1800, 3 * 86400, -3 * 86400)
 WEIGHTS = {
     "save": 26, "rewrite": 4, "close": 8, "resume": 2, "note": 3, "edit_note": 3, "work": 5, "commit": 7, "switch": 6,
     "push": 9, "hyphae_push": 1, "pull": 6, "pull_rebase": 5, "merge": 4, "rebase": 2, "sync": 6, "kill": 3,
+    "accident": 2,
 }  # fmt: skip
 # In these steps the user is the one who moves HEAD or changes their files.
-USERS_OWN = ("work", "commit", "switch", "pull", "pull_rebase", "merge", "rebase")
+USERS_OWN = ("work", "commit", "switch", "pull", "pull_rebase", "merge", "rebase", "accident")
 
 
 class Simulation:
@@ -119,9 +121,11 @@ class Simulation:
 
     def close(self, desk):
         name, line = self.random.choice(THREADS), self.new_line(desk)
+        # With a long summary git sees no rename, or the wrong one, and leaves a conflict.
+        summary = line + self.random.choice(("", "\nAnd much more to say about how it ended" * 40))
         try:
             with desk.store() as store:
-                path = Path(senescence(store, name, line)["moved_to"])
+                path = Path(senescence(store, name, summary)["moved_to"])
         except NotFoundError:
             return
         closed_at = yaml.safe_load(path.read_text("utf-8"))["completed_at"]
@@ -244,6 +248,21 @@ class Simulation:
     def rebase(self, desk):
         self.finish_work(desk)
         desk.git_past_capsules("rebase", "origin/main")
+
+    def accident(self, desk):
+        """Throw a save away to let a pull through, then restore it."""
+        self.finish_work(desk)
+        desk.commit_capsules()
+        name, _, _ = self.add_line(desk)
+        desk.clone.git("reset", "-q", "--hard")
+        desk.clone.git("clean", "-qfdx")
+        self.pull(desk)
+        try:
+            with desk.store() as store:
+                restore(store, name)
+        except HyphaeError as error:
+            assert "closed after the last save" in str(error)
+            self.ledger.removed([self.new_line(desk)])
 
     # The end: every branch is merged into main, and every clone pulls it.
 

@@ -50,10 +50,11 @@ class Ledger:
             subject, *files = filter(None, entry.split("\n"))
             theirs = [file for file in files if not file.startswith(".hyphae/")]
             assert holds_store or theirs == files, f"'{subject}' puts the store on a branch"
-            if subject != "Begin":
-                expected = sorted(self.commits.get(subject, {}))
-                assert theirs == expected, f"'{subject}' changes {theirs}, not {expected}"
-            seen.add(subject)
+            # A rebase may replay a commit whose files the branch has already.
+            expected = sorted(self.commits.get(subject, {}))
+            assert subject == "Begin" or theirs in (expected, []), f"'{subject}' changes {theirs}, not {expected}"
+            if theirs:
+                seen.add(subject)
         assert not set(self.commits) - seen, f"the user's commits are lost: {set(self.commits) - seen}"
         for files in self.commits.values():
             for file, text in files.items():
