@@ -33,7 +33,8 @@ has_news() {
 		echo 'HEAD:.hyphae head'
 		echo 'refs/hyphae/state tip'
 		git "$@" for-each-ref --format='%(objectname):.hyphae tip' refs/remotes
-	} | git "$@" cat-file --batch-check='%(objectname) %(rest)' | grep -q -v -F -f "$private/known" -e ' missing'
+	} | GIT_NO_LAZY_FETCH=1 GIT_ALLOW_PROTOCOL=none git "$@" cat-file --batch-check='%(objectname) %(rest)' |
+		grep -q -v -F -f "$private/known" -e ' missing'
 } 2>/dev/null
 
 # Announces what has arrived. Python starts only when there may be something to say.

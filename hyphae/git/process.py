@@ -122,6 +122,12 @@ class Process:
 
     def _stop(self) -> None:
         """Ask first, so that git removes its lock files."""
+        # A helper that waits at a prompt must end too, and gives the terminal back as it does.
+        for helper in [] if self.detached else _descendants(self.pid):
+            try:
+                os.kill(helper, SIGTERM)
+            except OSError:
+                pass
         try:
             for signal in (SIGTERM, SIGKILL):
                 os.kill(-self.pid if self.detached else self.pid, signal)
@@ -151,6 +157,19 @@ def trace(argv: list[str], started: float) -> None:
 
         milliseconds = (time.monotonic() - started) * 1000
         print(f"[hyphae trace] {milliseconds:6.1f} ms  {printable(redact(' '.join(argv)))}", file=sys.stderr)
+
+
+def _descendants(pid: int) -> list[int]:
+    try:
+        words = (
+            Process(["ps", "-A", "-o", "pid=", "-o", "ppid="], dict(os.environ), detached=True).finish(2).text.split()
+        )
+    except HyphaeError:
+        return []
+    found = [pid]
+    for parent in found:
+        found += [int(child) for child, its in zip(words[::2], words[1::2], strict=False) if its == str(parent)]
+    return found[1:]
 
 
 def _spawn(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]], detached: bool) -> int:

@@ -107,7 +107,7 @@ def push(
     repo: Repo,
     remote: str,
     commits: dict[str, str],
-    *,
+    *push_options: str,
     terminal: bool = False,
     hooks: bool = False,
     timeout: float = NETWORK_SECONDS,
@@ -115,6 +115,7 @@ def push(
     """Push a commit to each ref, never by force and with nothing else. Returns each ref's outcome and reason."""
     settings = ("-c", f"remote.{remote}.mirror=false") if repo.config.flag(f"remote.{remote}.mirror") else ()
     options = ["--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--verify" if hooks else "--no-verify"]
+    options += [f"--push-option={option}" for option in push_options]
     refspecs = [f"{commit}:{ref}" for ref, commit in commits.items()]
     result = repo.run(
         *settings, "push", *options, "--", remote, *refspecs,

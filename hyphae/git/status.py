@@ -15,7 +15,11 @@ WORDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 
 class Status:
     def __init__(self, repo: Repo, *paths: str, timeout: float | None = STATUS_SECONDS) -> None:
-        options = ("--porcelain=v2", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+        """A user who hides untracked files, as in a repo of dotfiles, has them listed only under `paths`."""
+        hidden = not paths and repo.config.get("status.showuntrackedfiles").lower() in ("no", "false", "off", "0")
+        self.has_untracked = not hidden
+        options = ["--untracked-files=no"] if hidden else ["--untracked-files=all", "--ignored=matching"]
+        options += ["--porcelain=v2", "-z", "--no-renames"]
         result = repo.run("--no-optional-locks", "status", *options, "--", *paths, timeout=timeout)
         if not result.ok:
             raise HyphaeError(f"git status failed: {result.reason}.")

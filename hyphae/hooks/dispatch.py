@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from hyphae.git.repo import NoRepoError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.store.store import Store
@@ -27,7 +29,7 @@ def run_hook(arguments: list[str]) -> int:
         if store.config.flag("hyphae.enabled", True):
             _run(store, event, rest)
             status = 0
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, NoRepoError):  # a bare repo has no work tree, and so nothing to carry
         pass
     except Exception as error:
         _explain(event, error)

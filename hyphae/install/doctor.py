@@ -19,6 +19,7 @@ from hyphae.install.program import program_path
 from hyphae.install.receipt import Receipt
 from hyphae.install.scripts import has_scripts, scripts_are_stale
 from hyphae.install.settings import has_driver, has_refspec
+from hyphae.install.slots import own_folder
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node
 from hyphae.results import Diagnosis, Finding
@@ -28,7 +29,7 @@ from hyphae.store.layout import FRUIT, KNOWLEDGE, STORE, TAG
 from hyphae.store.store import IGNORE_RULES, Store, exclude_file
 from hyphae.threads.catalog import Catalog
 from hyphae.workspace.arming import obstacle_to_arming
-from hyphae.workspace.commit import HIDDEN_FIX, describe_files, is_hidden, uncommitted
+from hyphae.workspace.commit import HIDDEN_FIX, describe_files, in_other_work_trees, is_hidden, uncommitted
 from hyphae.workspace.fruits import Fruits
 from hyphae.workspace.patches import policy_allows_patches
 from hyphae.workspace.send import unsent_state
@@ -77,6 +78,8 @@ def _set_up(store: Store) -> Iterator[Found]:
             yield _found("hooks", f"The hooks are not live: {', '.join(dead)}.", mend=mend)
         elif forwarding.is_forwarding(here) and (missing := forwarding.missing_forwarders(here)):
             yield _found("hooks", f"Your own hooks are not forwarded: {', '.join(missing)}.", mend=mend)
+        elif forwarding.is_forwarding(here) and forwarding.users_folder(here) == own_folder(here):
+            yield _found("hooks", "Hyphae still sets core.hooksPath, which is no longer needed.", mend=mend)
         elif obstacle := obstacle_to_arming(here):
             message = f"A plain git push cannot carry state: {obstacle}."
             yield (
@@ -136,8 +139,11 @@ def _travel(store: Store) -> Iterator[Found]:
         yield _found("travel", f"Not sent yet: {describe_files(names)}.", fix)
     remote, branch = remotes.state_remote(repo), repo.branch()
     unpushed = (HEADS + branch, "--not", f"--remotes={remote}", "--", STORE)
-    if remote and branch and repo.head and not store.is_side and repo.run("rev-list", "-1", *unpushed).out:
+    is_tracked = branch and repo.head and remotes.tracking_ref(repo, remote, HEADS + branch)
+    if is_tracked and not store.is_side and repo.run("rev-list", "-1", *unpushed).out:
         yield _found("travel", f"Commits of {STORE}/ on {branch} are not pushed.", fix)
+    for sentence, command in in_other_work_trees(store):
+        yield _found("travel", sentence, command)
     if store.exists and (unsent := unsent_state(store)):
         yield _found("travel", f"{len(unsent)} file(s) for the state ref are not sent yet.", "git hyphae push")
 

@@ -9,9 +9,10 @@ from __future__ import annotations
 import os
 
 from hyphae.git.repo import Repo
-from hyphae.install.slots import write_stub
+from hyphae.install.slots import is_edited, is_stub, set_aside, write_stub
 from hyphae.store.files import list_folder, remove_file, remove_if_empty
-from hyphae.store.store import private_folder
+from hyphae.store.store import Store, private_folder
+from hyphae.workspace.arming import is_armed_hook
 
 INCLUDED = "hyphae/forward.config"
 ALWAYS = (
@@ -45,12 +46,15 @@ def missing_forwarders(repo: Repo) -> list[str]:
     return [name for name in _wanted(repo) if not os.path.exists(f"{forward_folder(repo)}/{name}")]
 
 
-def start_forwarding(repo: Repo) -> None:
+def start_forwarding(store: Store) -> None:
+    repo = store.repo
+    _rehome_strangers(store)
     folder, wanted = forward_folder(repo), _wanted(repo)
     for name in wanted:
         write_stub(f"{folder}/{name}")
     for name in set(IF_PRESENT) - set(wanted):
-        remove_file(f"{folder}/{name}")
+        if is_stub(f"{folder}/{name}"):
+            remove_file(f"{folder}/{name}")
     if not is_forwarding(repo):
         _remove_includes(repo)
         repo.must("config", "--file", f"{repo.common_dir}/{INCLUDED}", "core.hooksPath", folder)
@@ -60,12 +64,30 @@ def start_forwarding(repo: Repo) -> None:
         repo.reload_config()
 
 
-def stop_forwarding(repo: Repo) -> None:
+def stop_forwarding(store: Store) -> None:
+    repo = store.repo
+    _rehome_strangers(store)
     _remove_includes(repo)
     remove_file(f"{repo.common_dir}/{INCLUDED}")
     for name in list_folder(folder := forward_folder(repo)):
         remove_file(f"{folder}/{name}")
     remove_if_empty(folder)
+
+
+def _rehome_strangers(store: Store) -> None:
+    """A tool that asks git for the hooks folder writes into ours. Its hooks go where they would have gone."""
+    folder, theirs = forward_folder(store.repo), users_folder(store.repo)
+    for name in list_folder(folder):
+        path = f"{folder}/{name}"
+        if is_armed_hook(path) or (is_stub(path) and not is_edited(path)):
+            continue
+        if is_stub(path) or os.path.lexists(f"{theirs}/{name}") or not os.path.isdir(theirs):
+            set_aside(store, path)
+        else:
+            import shutil
+
+            shutil.move(path, f"{theirs}/{name}")
+            store.notify(f"The {name} hook that was written into hyphae's folder is now in {store.display(theirs)}")
 
 
 def _wanted(repo: Repo) -> list[str]:

@@ -8,40 +8,41 @@ from hyphae.git.repo import Repo
 from hyphae.install import forwarding, lefthook, slots
 from hyphae.install.scripts import EVENTS, launcher, scripts_folder
 from hyphae.store.files import remove_file, write_file
+from hyphae.store.store import Store
 
 CONFIG_HOOKS_SINCE = (2, 54)
 # Tells the forwarders that git runs hyphae's hooks by itself.
 IN_CONFIG = "in-config"
 
 
-def install_hooks(repo: Repo) -> str:
-    """Returns the way that was taken, in words."""
+def install_hooks(store: Store) -> str:
+    """`store` is the one in the repo that gets the hooks. Returns the way that was taken, in words."""
+    repo = store.repo
     theirs = forwarding.users_folder(repo)
     is_own = theirs == slots.own_folder(repo)
     in_config = repo.version() >= CONFIG_HOOKS_SINCE
     # With config hooks a folder is needed only for the armed hook, and any that no other repo shares will do.
     forwards = not is_own and not (in_config and repo.owns(theirs))
     _set_config_hooks(repo, in_config)
-    (forwarding.start_forwarding if forwards else forwarding.stop_forwarding)(repo)
+    (forwarding.start_forwarding if forwards else forwarding.stop_forwarding)(store)
     in_files = list(EVENTS) if is_own and not in_config else []
     by_lefthook = [
         event for event in in_files if lefthook.holds(f"{theirs}/{event}") and lefthook.can_register(repo, event)
     ]
     lefthook.register(repo, by_lefthook)
     for event in EVENTS:
-        (slots.wrap if event in in_files and event not in by_lefthook else slots.unwrap)(repo, event)
+        (slots.wrap if event in in_files and event not in by_lefthook else slots.unwrap)(store, event)
     slots.link_neighbours(repo)
     return "git config" if in_config else "a forwarding folder" if forwards else "the hooks folder"
 
 
-def remove_hooks(repo: Repo) -> list[str]:
-    """Returns the stubs that stay, because someone added lines to them."""
-    _set_config_hooks(repo, False)
-    forwarding.stop_forwarding(repo)
-    lefthook.register(repo, [])
-    staying = [path for event in EVENTS for path in slots.unwrap(repo, event)]
-    slots.link_neighbours(repo)
-    return staying
+def remove_hooks(store: Store) -> None:
+    _set_config_hooks(store.repo, False)
+    for event in EVENTS:
+        slots.unwrap(store, event)
+    forwarding.stop_forwarding(store)
+    lefthook.register(store.repo, [])
+    slots.link_neighbours(store.repo)
 
 
 def dead_events(repo: Repo) -> list[str]:

@@ -84,12 +84,14 @@ def set_up(store: Store) -> str:
         set_refspec(store)
         store.ensure_ignored()
         if here:
+            own = Store(here, here)
+            own.notices = store.notices
             write_scripts(here)
             if not Receipt(here).is_home_only:
-                hooks = install_hooks(here)
-        if here and store.is_home:
-            set_home_user(store, here.main_root, uses=True)
-            set_refspec(Store(here, here), wanted=False)  # the project gets no ref
+                hooks = install_hooks(own)
+            if store.is_home:
+                set_home_user(store, here.main_root, uses=True)
+                set_refspec(own, wanted=False)  # the project gets no ref
     remember_store(store.repo.main_root)
     return hooks
 

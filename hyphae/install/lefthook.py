@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from hyphae.git.repo import Repo
-from hyphae.install.scripts import EVENTS, launcher, write_if_changed
+from hyphae.install.scripts import BY_LEFTHOOK, EVENTS, launcher, scripts_folder, write_if_changed
 from hyphae.install.slots import hook_text, is_stub
 from hyphae.store import blocks
-from hyphae.store.files import list_folder, read_text, remove_file, remove_if_empty
+from hyphae.store.files import list_folder, read_text, remove_file, remove_if_empty, write_file
 from hyphae.store.store import exclude_file
 
 CONFIG, FOLDER, SCRIPT = "lefthook-local.yml", ".lefthook-local", "hyphae.sh"
@@ -36,6 +36,9 @@ def register(repo: Repo, events: list[str]) -> None:
     """Make lefthook run ours for exactly these events, in every work tree."""
     if events:
         blocks.add_lines(exclude_file(repo), [f"/{CONFIG}", f"/{FOLDER}/*/{SCRIPT}"])
+        write_file(registered_file(repo), " ".join(events), durable=False)
+    else:
+        remove_file(registered_file(repo))
     entry = ["  scripts:", f'    "{SCRIPT}":', "      runner: sh", "      use_stdin: true"]
     for root in repo.work_trees():
         for event in EVENTS:
@@ -47,6 +50,17 @@ def register(repo: Repo, events: list[str]) -> None:
                 remove_if_empty(os.path.dirname(script))
                 remove_if_empty(f"{root}/{FOLDER}")
         blocks.set_lines(f"{root}/{CONFIG}", [line for event in events for line in (f"{event}:", *entry)])
+
+
+def renew(repo: Repo) -> None:
+    """Lefthook reads ignored files of the work tree, which a new work tree lacks and `git clean -X` removes."""
+    events = read_text(registered_file(repo)).split()
+    if not all(runs_ours(repo, event) for event in events) and all(can_register(repo, event) for event in events):
+        register(repo, events)
+
+
+def registered_file(repo: Repo) -> str:
+    return f"{scripts_folder(repo)}/{BY_LEFTHOOK}"
 
 
 def _script(root: str, event: str) -> str:

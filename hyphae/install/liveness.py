@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.errors import HyphaeError
-from hyphae.install.scripts import has_scripts, scripts_are_stale, write_scripts
+from hyphae.install.scripts import BY_LEFTHOOK, has_scripts, scripts_are_stale, scripts_folder, write_scripts
 from hyphae.install.settings import set_refspec
 from hyphae.store.store import Store
 
@@ -16,6 +18,10 @@ def keep_up(store: Store) -> None:
                 write_scripts(repo)
         if has_scripts(store.repo):
             set_refspec(store)
+        if store.here and os.path.exists(f"{scripts_folder(store.here)}/{BY_LEFTHOOK}"):
+            from hyphae.install.lefthook import renew
+
+            renew(store.here)
     except (HyphaeError, OSError) as error:
         store.notify(f"The set-up is out of date ({error}). Run: git hyphae doctor --fix")
 

@@ -10,7 +10,7 @@ from hyphae.store.files import remove_file, remove_if_empty, write_file
 from hyphae.store.local import load_json, save_json
 from hyphae.store.store import private_folder
 
-FOLDERS = ("hooks", "info")
+FOLDERS = ("hooks", "info", "lfs")
 
 
 class Receipt:
@@ -23,6 +23,10 @@ class Receipt:
     def is_home_only(self) -> bool:
         """Whether the repo was set up as a home, and never by an `init` of its own."""
         return os.path.exists(self._home_mark)
+
+    @property
+    def lfs_came_later(self) -> bool:
+        return "lfs" in load_json(self._path).get("absent", []) and os.path.isdir(f"{self.repo.common_dir}/lfs")
 
     def take(self, *, as_home: bool = False) -> None:
         if not os.path.exists(self._path):

@@ -14,6 +14,8 @@ from hyphae.store.store import private_folder
 EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout")
 SCRIPTS = (*EVENTS, "reference-transaction.template", "second-step", "merge-driver", "common.sh")
 PATHS = "paths.sh"
+# Names the events at which lefthook runs the scripts.
+BY_LEFTHOOK = "by-lefthook"
 
 
 def scripts_folder(repo: Repo) -> str:
@@ -58,7 +60,7 @@ def scripts_are_stale(repo: Repo) -> bool:
         return True
     package = paths.get("package", "")
     works = os.access(paths.get("python", ""), os.X_OK) and os.path.isfile(f"{package}/__main__.py")
-    return not works or (package == PACKAGE and not text.startswith(f"# {__version__}\n"))
+    return not works or (package == PACKAGE and not text.startswith(_release()))
 
 
 def write_if_changed(path: str, text: str) -> None:
@@ -66,8 +68,13 @@ def write_if_changed(path: str, text: str) -> None:
         write_file(path, text, 0o755, durable=False)
 
 
+def _release() -> str:
+    """The time tells apart two installs of one version, as from a git URL."""
+    return f"# {__version__} {os.stat(__file__).st_mtime_ns}\n"
+
+
 def _installation() -> str:
-    return f"# {__version__}\npython={_quoted(sys.executable)}\npackage={_quoted(PACKAGE)}\n"
+    return f"{_release()}python={_quoted(sys.executable)}\npackage={_quoted(PACKAGE)}\n"
 
 
 def _quoted(text: str) -> str:

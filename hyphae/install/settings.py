@@ -55,5 +55,7 @@ def _refspecs(repo: Repo) -> set[tuple[str, str]]:
 
 
 def _wanted_refspecs(store: Store) -> set[tuple[str, str]]:
-    remote = state_remote(store.repo)
-    return {(f"remote.{remote}.fetch", store.unrefreshed_state.refspec)} if remote else set()
+    key = f"remote.{state_remote(store.repo)}.fetch"
+    # With no refspec, as in a bare clone, `git pull` takes the remote's HEAD. Ours alone would break that.
+    has_own = any(not refspec.endswith(f":{MIRROR}*") for refspec in store.repo.config.all(key))
+    return {(key, store.unrefreshed_state.refspec)} if has_own else set()

@@ -42,8 +42,10 @@ def uninstall(folder: str = "") -> tuple[Store, Uninstalled]:
 def _take_out(own: Store, told: Store) -> None:
     repo = own.repo
     disarm_all(repo)
-    for path in remove_hooks(repo):
-        told.notify(f"{own.display(path)} stays, since lines were added to it. It no longer runs hyphae.")
+    own.notices = told.notices
+    remove_hooks(own)
+    if Receipt(repo).lfs_came_later and not os.path.lexists(f"{repo.hooks_dir}/pre-push"):
+        repo.run("lfs", "update", hooks=True)  # the stub has stood in for its hooks, which large files need
     set_driver(repo, wanted=False)
     set_refspec(own, wanted=False)
     if blocks.block_lines(exclude_file(repo)):

@@ -89,7 +89,7 @@ class StateFolder:
             tip, base = self.repo.resolve(MIRROR), self.base
             if tip == base:
                 return {}
-            if base and not (tip and self.repo.is_ancestor(base, tip)):
+            if base and not (tip and self._follows(base, tip)):
                 self._start_over()
                 base = ""
             diff = objects.diff_commits(self.repo, base, tip)
@@ -101,6 +101,17 @@ class StateFolder:
             errors = self._take({name: blobs for name, blobs in diff.items() if is_state(name)})
             write_file(self.path(".base"), tip, durable=False)
             return errors
+
+    def _follows(self, base: str, tip: str) -> bool:
+        """`git fetch --depth` cuts the history in between, which is no rewind."""
+        repo = self.repo
+        if repo.is_ancestor(base, tip):
+            return True
+        cut_at = read_text(f"{repo.common_dir}/shallow").split()
+        roots = repo.run("rev-list", "--max-parents=0", tip).text.split() if cut_at else []
+        # A first commit has no parent line. One where history was cut keeps it.
+        is_cut = any("\nparent " in repo.run("cat-file", "commit", root).text.partition("\n\n")[0] for root in roots)
+        return is_cut and bool(repo.resolve(f"{base}^{{tree}}")) and not repo.is_ancestor(tip, base)
 
     def _start_over(self) -> None:
         """The remote's ref was deleted or rewound: offer it all that is here again, but for others' diffs."""

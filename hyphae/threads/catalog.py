@@ -84,6 +84,8 @@ class Catalog:
                 return unreadable(problem["file"], RecordError(problem["cause"], problem["line"]))
         names = {version.key: version.name for version in (*self.closings()[:1000], *self.open_threads())}
         close = difflib.get_close_matches(key, names, n=3) or [other for other in names if key and key in other][:3]
+        beginnings = {other[: len(key)]: other for other in names}
+        close = close or [beginnings[start] for start in difflib.get_close_matches(key, beginnings, n=3, cutoff=0.75)]
         near = [names[other] for other in close]
         hint = f"Did you mean '{near[0]}'?" if near else "To see the open ones: git hyphae primordia"
         return NotFoundError(f"There is no thread named '{name}'.", hint, thread=name, suggestions=near)

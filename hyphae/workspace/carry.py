@@ -5,7 +5,7 @@ from __future__ import annotations
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes
 from hyphae.git.remotes import BEHIND, FAILED, REFUSED, SENT
-from hyphae.git.repo import Repo
+from hyphae.git.repo import HEADS, Repo
 from hyphae.store.identity import shorten
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
@@ -22,10 +22,13 @@ STAY = "Threads stay behind"
 
 
 class PushedTip:
-    """The push sent `commit`, the tip of the checked-out `branch`, to `ref` on the remote."""
+    """The push sent `commit`, the tip of the checked-out `branch`, to `ref` on the remote.
 
-    def __init__(self, branch: str, commit: str, ref: str) -> None:
-        self.branch, self.commit, self.ref = branch, commit, ref
+    `options` are its push options, and `by_hand` is the same push as a `git hyphae push`.
+    """
+
+    def __init__(self, branch: str, commit: str, ref: str, options: list[str], by_hand: str) -> None:
+        self.branch, self.commit, self.ref, self.options, self.by_hand = branch, commit, ref, options, by_hand
 
 
 def carry(store: Store, snapshot: Record | None, tip: PushedTip | None = None) -> bool:
@@ -44,6 +47,7 @@ def carry(store: Store, snapshot: Record | None, tip: PushedTip | None = None) -
     elif tip and commit and _deliver(store, delivery, commit, tip):
         capsules = describe_files(commit.names)
         moved = f"; HEAD moved to {commit.id[:7]}, hyphae's commit on top of {tip.branch}"
+        moved += "" if tip.ref == HEADS + tip.branch else f", pushed as {tip.ref.removeprefix(HEADS)}"
     delivery.send()
     went, trouble = delivery.report()
     if went := [*filter(None, [capsules]), *went]:
@@ -68,7 +72,7 @@ def _commit_on(store: Store, tip: PushedTip) -> CapsuleCommit | None:
             raise HyphaeError(reason)
         return commit_capsules(store)
     except HyphaeError as error:
-        store.notify(f"{STAY}. {error} To send them: git hyphae push")
+        store.notify(f"{STAY}. {error} To send them: {tip.by_hand}")
         return None
 
 
@@ -85,6 +89,7 @@ def _obstacle(repo: Repo, tip: PushedTip) -> str:
 
 def _deliver(store: Store, delivery: Delivery, commit: CapsuleCommit, tip: PushedTip) -> bool:
     """A commit that the remote may have got stays: one that is unpushed is harmless, one that is missing is not."""
+    delivery.branch_options = tip.options  # such as ci.skip
     verdict, reason = delivery.send(tip.ref, commit.id)
     if verdict == FAILED:
         there = remotes.remote_tip(store.repo, delivery.remote, tip.ref, timeout=5)
@@ -101,7 +106,7 @@ def _deliver(store: Store, delivery: Delivery, commit: CapsuleCommit, tip: Pushe
         BEHIND: f"another push reached {tip.branch} first. Run: git hyphae sync",
         REFUSED: f"{delivery.remote} refused hyphae's commit ({reason}). "
         "To keep them off your branches: git hyphae init --side",
-        FAILED: f"the second push failed ({reason}). Run: git hyphae push",
+        FAILED: f"the second push failed ({reason}). Run: {tip.by_hand}",
     }
     kept = "" if commit.take_back() else f" (hyphae's commit {commit.id[:7]} stays, since {tip.branch} has moved on)"
     store.notify(f"{STAY}{kept}: {advice[verdict]}")

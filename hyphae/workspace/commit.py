@@ -73,7 +73,7 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
         warn_of_orphans(store)
     if not os.path.lexists(store.folder) and status is None:
         return []
-    status = status or Status(store.repo, STORE)
+    status = status if status and status.has_untracked else Status(store.repo, STORE)
     changed = status.untracked if store.is_side else [path for path in status.dirty if path not in status.conflicted]
     names = [name for path in changed if in_store(path) and is_content(name := path[len(STORE) + 1 :])]
     if store.is_side:
@@ -85,6 +85,24 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
     if is_hidden(store, status):
         store.notify(f"An ignore rule hides {STORE}/, so threads stay behind. Run: {HIDDEN_FIX}")
     return names
+
+
+def in_other_work_trees(store: Store) -> list[tuple[str, str]]:
+    """For each other work tree with uncommitted threads, a sentence that says so and the command that sends them."""
+    found = []
+    for root in [] if store.is_side or store.is_home else store.repo.work_trees():
+        if root != store.repo.root and os.path.isdir(f"{root}/{STORE}"):
+            from shlex import quote
+
+            try:
+                other = Repo(root)
+                names = uncommitted(Store(other, other))
+            except HyphaeError:
+                continue
+            if names:
+                sentence = f"Another work tree holds {describe_files(names)} that only a push from there carries."
+                found.append((sentence, f"git -C {quote(os.path.relpath(root, store.cwd))} hyphae push"))
+    return found
 
 
 def is_hidden(store: Store, status: Status) -> bool:

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.push_arguments import PushArguments
-from hyphae.git.repo import Repo
+from hyphae.git.repo import HEADS, Repo
 from hyphae.results import Pushed
+from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
 from hyphae.workspace.announce import mark_head_known
 from hyphae.workspace.carry import carry
 from hyphae.workspace.commit import CapsuleCommit, commit_capsules, describe_files, uncommitted
-from hyphae.workspace.departure import has_words_waiting
+from hyphae.workspace.departure import capsules_stay, has_words_waiting, is_other_remote
 from hyphae.workspace.fruit import capture, was_sent
-from hyphae.workspace.visibility import warn_of_other_remote
+from hyphae.workspace.visibility import warn_of_other_remote, warn_of_state_ref
 
 
 def push(store: Store, arguments: Sequence[str] = (), *, stdout_to_stderr: bool = False) -> Pushed:
@@ -24,19 +25,25 @@ def push(store: Store, arguments: Sequence[str] = (), *, stdout_to_stderr: bool 
     if not here:
         return _result(0 if asked.dry_run or _send_state(store, []) else 1)
     branch = here.branch()
-    sends_head = bool(asked.destination(branch, branch))
-    commit = None if asked.dry_run or asked.deletes or store.is_home else _commit(store, here)
+    remote = asked.remote or remotes.push_remote(here, branch) or "origin"
+    destination = asked.destination(here, remote)
+    commit = None
+    if not (asked.dry_run or store.is_home):
+        if destination.startswith(HEADS) and not is_other_remote(store, remote):
+            commit = _commit(store, here)
+        elif uncommitted(store):
+            store.notify(capsules_stay(store, for_review=not (destination or HEADS).startswith(HEADS)))
     status = here.run_attached(store.cwd, "push", *arguments, stdout_to_stderr=stdout_to_stderr)
     here.moved()
     here.reload_config()
     if commit:
-        went = sends_head and not status
+        went = not status
         later = "" if went else f" They go with the next push of {branch}."
         store.notify(f"Committed {describe_files(commit.names)}; HEAD moved to {commit.id[:7]}.{later}", routine=went)
     if not (status or asked.dry_run):
-        pushed = [here.head] if here.head and sends_head else []
-        remote = asked.remote or remotes.push_remote(here, branch) or "origin"
+        pushed = [here.head] if here.head and destination else []
         warn_of_other_remote(store, remote, pushed, after_push=True)
+        warn_of_state_ref(store, remote, [MIRROR] if "--mirror" in asked.options else [])
         if pushed and not store.is_home:
             mark_head_known(store)
         _send_state(store, pushed)

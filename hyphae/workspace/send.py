@@ -57,6 +57,7 @@ class Delivery:
         self.remote = remotes.state_remote(store.repo)
         self.state: Outcome = (FAILED, "")
         self.sent: dict[str, bytes | None] = {}
+        self.branch_options: list[str] = []
         self._started = False
 
     def send(self, ref: str = "", commit: str = "") -> Outcome:
@@ -121,7 +122,9 @@ class Delivery:
             return "", "", {}
 
     def _push(self, commits: dict[str, str]) -> dict[str, Outcome]:
-        return remotes.push(self.store.repo, self.remote, commits, terminal=self.store.terminal) if commits else {}
+        store = self.store
+        options = self.branch_options if commits.keys() - {store.state.ref} else []
+        return remotes.push(store.repo, self.remote, commits, *options, terminal=store.terminal) if commits else {}
 
     def _catch_up(self, attempt: int, parent: str) -> bool:
         """Another machine got there first: fetch its commit, to build on that."""

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 
 from hyphae.git import remotes
+from hyphae.git.repo import Repo
 from hyphae.store.files import read_text, write_file
 from hyphae.store.identity import file_id, shorten
 from hyphae.store.layout import STORE
+from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
 
 
@@ -22,8 +24,8 @@ def visibility(store: Store) -> str:
 
 def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after_push: bool = False) -> None:
     """Once for each remote, when history that holds the store first goes somewhere else than the state does."""
-    repo, own = store.repo, remotes.state_remote(store.repo)
-    if store.is_home or not commits or remote == own or remote in remotes.push_urls(repo, own):
+    repo = store.repo
+    if store.is_home or not commits or not _is_elsewhere(repo, remote):
         return
     told = read_text(f"{store.private}/other-remotes")
     if file_id(remote) in told.split():
@@ -37,6 +39,25 @@ def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after
             "threads. To keep new ones off your branches: git hyphae init --side"
         )
         write_file(f"{store.private}/other-remotes", f"{told}{file_id(remote)}\n", durable=False)
+
+
+def warn_of_state_ref(store: Store, remote: str, refs: list[str]) -> None:
+    """`git push --mirror` takes the state ref along, wherever it goes."""
+    if MIRROR in refs and store.here and _is_elsewhere(store.here, remote) and MIRROR in store.here.refs():
+        from shlex import quote
+
+        from hyphae.records.secrets import strip_credentials
+
+        place = strip_credentials(remote)
+        store.notify(
+            f"This push takes {MIRROR} to {place}: all who can read it can read your machines' fruits, and any threads "
+            f"kept there. To take it off again: git push {quote(place)} :{MIRROR}"
+        )
+
+
+def _is_elsewhere(repo: Repo, remote: str) -> bool:
+    own = remotes.state_remote(repo)
+    return remote != own and remote not in remotes.push_urls(repo, own)
 
 
 def warn_of_fork(store: Store, *, once: bool = False) -> None:

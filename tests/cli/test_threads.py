@@ -31,7 +31,7 @@ def test_a_new_thread_needs_a_task_and_a_typo_gets_a_suggestion(work):
     for command in (
         ["sporulate", "retry-qeue", "--context", "x"],
         ["germinate", "retry-qeue"],
-        ["close", "retry-qeue"],
+        ["close", "retyr"],
     ):
         assert "Did you mean 'retry-queue'?" in work.hyphae(*command, code=1).stderr
     missing = work.json("germinate", "nothing", code=1)

@@ -148,3 +148,30 @@ def test_large_files_still_upload(plain, origin, need, assert_carries, lfs_first
     plain.commit("large.bin", "x" * 5000)
     assert_carries(plain)
     assert [path.stat().st_size for path in (origin.path / "lfs/objects").rglob("*") if path.is_file()] == [5000]
+
+    plain.hyphae("uninstall")
+    assert "git lfs pre-push" in plain.read(".git/hooks/pre-push")
+
+
+@pytest.mark.parametrize("command", ["init", "uninstall"])
+def test_a_hook_that_is_written_into_the_forwarding_folder_is_kept(plain, command):
+    global_folder(plain, None)
+    plain.hyphae("init")
+    plain.git("config", "--global", "--unset", "core.hooksPath")
+    assert "no longer needed" in plain.hyphae("doctor", code=1).stdout
+    plain.write(f"{plain.out('rev-parse', '--git-path', 'hooks')}/pre-commit", "#!/bin/sh\nexit 1\n", executable=True)
+    plain.hyphae(command)
+    plain.git("commit", "--allow-empty", "-m", "Refused", code=1)
+    plain.git("config", "core.hooksPath", code=1)
+
+
+def test_beside_lefthook_in_a_new_work_tree_and_after_git_clean(plain, need, origin):
+    lefthook(plain, need)
+    plain.write(".lefthook/pre-push/check.sh", "true\n", executable=True)
+    plain.git("commit", "-qam", "Check nothing", env={"LEFTHOOK": "0"})
+    plain.hyphae("init")
+    plain.git("clean", "-fdX")
+    for clone, branch in ((plain, "main"), (plain.work_tree("feat"), "feat")):
+        clone.save(branch, task="t")
+        clone.git("push", "-u", "origin", branch)
+        assert f".hyphae/active/{branch}.yaml" in origin.files(branch)

@@ -51,14 +51,25 @@ def test_one_script_linked_to_several_events(plain, assert_carries):
 
 
 @only_with_hook_files
-def test_lines_that_another_tool_appends_run_and_are_never_dropped(work):
+@pytest.mark.parametrize("edit", ["{}cat > .git/given\n", "#!/bin/sh\ncat > .git/given\n{}"])
+def test_lines_that_are_added_to_the_stub_run_and_are_never_dropped(work, edit):
     stub = work.path / ".git/hooks/pre-push"
-    stub.write_text(stub.read_text() + "cat > .git/given\n")
+    stub.write_text(edit.replace("{}", stub.read_text()))
     for command in ("init", "uninstall"):
         work.hyphae(command)
         head = work.commit()
         work.git("push")
         assert work.read(".git/given").startswith(f"refs/heads/main {head}")
+
+
+@only_with_hook_files
+def test_a_hook_that_the_user_deletes_does_not_come_back(plain):
+    hook = plain.hook("pre-push", "exit 1")
+    plain.hyphae("init")
+    hook.unlink()
+    kept = plain.hyphae("doctor", "--fix").stderr.split()[-1]
+    plain.git("push")
+    assert plain.read(kept).endswith("exit 1\n")
 
 
 @pytest.mark.parametrize("bare", [False, True])

@@ -150,9 +150,9 @@ def test_where_step_two_cannot_run(world, origin, situation):
     head = clone.commit()
     clone.save("a", task="t")
     (line,) = our_lines(clone.git("push", *arguments))
-    assert line.endswith("Run: git hyphae push") and (clone.rev(), clone.status()) == (head, STAYS)
+    assert "Run: git hyphae push" in line and (clone.rev(), clone.status()) == (head, STAYS)
 
-    clone.hyphae("push", *arguments)
+    follow_advice(clone, line)
     branch = clone.out("branch", "--show-current")
     assert ".hyphae/active/a.yaml" in origin.files(branch) and origin.rev(STATE_REF)
     assert our_lines(clone.git("push", *arguments)) == []
@@ -184,3 +184,69 @@ def test_remote_and_message_settings(world, work, origin):
     work.git("push", "backup", "main")
     assert backup.out("log", "-1", "--format=%s", "main") == "docs: notes [skip ci]"
     assert backup.rev(STATE_REF) and not origin.rev(STATE_REF)
+
+
+def test_the_advice_never_sends_threads_to_another_remote(world, work, origin):
+    private = world.remote("private", empty=True)
+    work.git("remote", "add", "private", private.url)
+    work.git("config", "hyphae.remote", "private")
+    work.save("a", task="t")
+    (line,) = our_lines(work.git("push"))
+    assert line in our_lines(work.hyphae("push"))
+    follow_advice(work, line)
+    assert ".hyphae/active/a.yaml" in private.files("main") and origin.files("main") == ["README.md"]
+
+
+@pytest.mark.parametrize("configured", [False, True])
+def test_the_advice_never_bypasses_a_review(work, origin, configured):
+    before = origin.rev("main")
+    if configured:
+        work.git("config", "remote.origin.push", "HEAD:refs/for/main")
+    work.save("a", task="t")
+    for _ in ("to --side", "to git hyphae push"):
+        head = work.commit()
+        follow_advice(work, *our_lines(work.git("push", *["origin", "HEAD:refs/for/main"] * (not configured))))
+    assert (origin.rev("main"), origin.rev("refs/for/main")) == (before, head)
+    assert "active/a.yaml" in origin.files(STATE_REF)
+
+
+def test_a_matching_push_that_leaves_the_branch_out(work, origin):
+    work.git("config", "push.default", "matching")
+    work.commit()
+    work.git("switch", "-qc", "local")
+    work.save("a", task="t")
+    line = our_lines(work.git("push"))[0]
+    assert origin.rev(STATE_REF) and not origin.rev("local")
+    follow_advice(work, line)
+    assert ".hyphae/active/a.yaml" in origin.files("local")
+
+
+def test_a_thread_in_another_work_tree_is_named(work, origin):
+    work.git("config", "push.default", "current")
+    work.work_tree("feat").save("a", task="t")
+    assert work.json("doctor", code=1)["findings"][0]["check"] == "travel"
+    follow_advice(work, our_lines(work.git("push"))[0])
+    assert ".hyphae/active/a.yaml" in origin.files("feat")
+
+
+def test_a_mirror_push_that_takes_the_state_ref_elsewhere_says_so(world, work):
+    public = world.remote("public", empty=True)
+    work.git("push")
+    (line,) = our_lines(work.git("push", "--mirror", public.url))[:1]
+    assert public.rev(STATE_REF)
+    follow_advice(work, line)
+    assert not public.rev(STATE_REF)
+
+
+def test_a_shallow_fetch_of_the_state_ref_brings_no_old_words_back(world, work, origin):
+    work.hyphae("init", "--side")
+    for name in "tu":
+        work.save(name, task="t", next_steps="old step")
+    work.git("push")
+    shallow = world.machine("personal").clone(f"file://{origin.path}", None, "--depth", "1")
+    work.hyphae("close", "u")
+    work.git("push")
+    work.save("t", "--push", next_steps="new step")
+    shallow.git("fetch", "--depth", "1")
+    assert our_lines(shallow.git("push")) == ["🌿 [hyphae] Sent this machine's fruit to origin."]
+    assert shallow.thread("t")["next_steps"] == "new step" and "active/u.yaml" not in origin.files(STATE_REF)

@@ -203,3 +203,43 @@ def test_hooks_that_are_off_do_nothing(saved, personal, origin, switch):
     assert_no_commit(saved, origin, head)
     saved.hyphae("push")
     assert ("ready to germinate" in personal.git("pull", env=env).stderr) == (switch == "no-verify")
+
+
+@pytest.mark.parametrize("option", [["-o", "ci.skip"], ["-qoci.skip"], ["--push-option=ci.skip"]])
+def test_push_options_hold_for_our_commit_too(saved, origin, option):
+    origin.git("config", "receive.advertisePushOptions", "true")
+    origin.hook("post-receive", 'echo "$GIT_PUSH_OPTION_0" >> options')
+    saved.commit()
+    saved.git("push", *option)
+    assert origin.read("options") == "ci.skip\nci.skip\n" and saved.in_sync()
+
+
+def test_git_hyphae_push_of_a_tag_makes_no_commit(saved, origin):
+    saved.git("tag", "v1")
+    assert "Threads stay behind" in saved.hyphae("push", "origin", "v1").stderr
+    assert_no_commit(saved, origin, saved.rev("v1"))
+
+
+def test_untracked_files_that_the_user_hides_stay_private(saved, origin):
+    saved.git("config", "status.showUntrackedFiles", "no")
+    saved.write("Documents/private.pdf", "x")
+    saved.write("README.md", "changed")
+    saved.git("push")
+    assert ".hyphae/active/a.yaml" in origin.files("main")
+    assert origin.out("grep", "-h", "-e", "README.md", "-e", "private.pdf", STATE_REF).split() == ["-", "README.md"]
+
+
+def test_a_push_of_many_branches_starts_step_two_once(saved):
+    for number in range(5):
+        saved.git("branch", f"a{number}")
+    assert saved.git("push", "--all", env={"HYPHAE_TRACE": "1"}).stderr.count("--show-toplevel") == 2
+    assert saved.in_sync()
+
+
+def test_a_work_tree_of_a_bare_clone_still_pulls(world, origin):
+    bare = world.machine("work").clone(origin, "bare.git", "--bare", init=None)
+    bare.git("worktree", "add", "../main", "main")
+    clone = type(bare)(bare.path.parent / "main", bare.machine)
+    clone.hyphae("init")
+    assert clone.git("pull").stdout.startswith("Already up to date")
+    assert "hyphae" not in bare.git("push", "origin", "main").stderr

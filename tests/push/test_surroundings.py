@@ -5,10 +5,13 @@ import http.server
 import os
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
 from world import GIT, HEADLINE, STATE_REF
+
+from hyphae.git.repo import Repo
 
 
 def assert_hand_over(work, personal, origin, env=None):
@@ -134,3 +137,13 @@ def test_under_other_shells(work, personal, origin, need, shell):
             path.write_text(path.read_text().replace("#!/bin/sh", f"#!{tools}/sh"))
     assert_hand_over(work, personal, origin, {"PATH": f"{tools}:{work.env['PATH']}"})
     assert work.read(".git/given").startswith("refs/heads/main ")
+
+
+def test_a_helper_that_waits_at_a_prompt_ends_with_its_git(work, need):
+    need("ps")
+    work.git("config", "alias.ask", "!sh -c 'trap \"echo restored > .git/ended\" TERM; sleep 60 & wait'; true")
+    with work.inside():
+        assert Repo(".").run("ask", terminal=True, timeout=3).reason == "no answer within 3 s"
+    for _ in range(100):
+        time.sleep(0 if (work.path / ".git/ended").exists() else 0.1)
+    assert (work.path / ".git/ended").exists()
