@@ -24,7 +24,7 @@ SETTINGS = {
     "hyphae.remote": "The one remote that state goes to. Default: remote.pushDefault, else origin, else the only one.",
     "hyphae.ref": "The state ref on the remote, refs/hyphae/state by default. A branch will do. Set it in each clone.",
     "hyphae.repo": "One more repo for fruit and sync. It may be given many times.",
-    "hyphae.announce": "all (the default), mine for this author's threads only, or none.",
+    "hyphae.announce": "all (the default), mine for this author's threads and fruits only, or none.",
     "hyphae.message": "The subject of hyphae's commits.",
     "hyphae.commitOnSave": "sporulate and senescence commit at once.",
     "hyphae.commitAll": "sync commits your other changes in this repo too.",

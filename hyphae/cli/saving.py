@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 @click.command("sporulate")
 @click.argument("name", required=False, shell_complete=thread_names)
-@click.option("--task", help="What the work is for. A new thread needs one.")
-@click.option("--decisions", help="What was decided and why, and what was tried and failed.")
-@click.option("--open-questions", help="What is still undecided.")
-@click.option("--next-steps", help="What to do first on coming back.")
-@click.option("--relevant-files", help="Paths, with commas between them.")
-@click.option("--context", help="Anything else that a cold reader needs.")
-@click.option("--handoff-effort", help="The larger effort that the thread is part of.")
+@click.option("--task", multiple=True, help="What the work is for. A new thread needs one.")
+@click.option("--decisions", multiple=True, help="What was decided and why, and what was tried and failed.")
+@click.option("--open-questions", multiple=True, help="What is still undecided.")
+@click.option("--next-steps", multiple=True, help="What to do first on coming back.")
+@click.option("--relevant-files", multiple=True, help="Paths, with commas between them.")
+@click.option("--context", multiple=True, help="Anything else that a cold reader needs.")
+@click.option("--handoff-effort", multiple=True, help="The larger effort that the thread is part of.")
 @click.option("--append", is_flag=True, help="Add to the given fields as new lines.")
 @click.option("--reopen", is_flag=True, help="Go on with a closed thread.")
 @click.option("--edit", is_flag=True, help="Write the fields in git's editor.")
@@ -39,20 +39,22 @@ def sporulate_command(
     edit: bool,
     from_stdin: bool,
     then_push: bool,
-    **options: str | None,
+    **options: tuple[str, ...],
 ) -> None:
     """Save a thread of work.
 
-    Only the given fields change, and an empty value clears one. Without NAME it is the thread of this project and
-    branch. The file is written and no commit is made: the next push carries it.
+    Only the given fields change. An empty value clears one, and a repeated option gives several lines. Without NAME it
+    is the thread of this project and branch. The file is written and no commit is made: the next push carries it.
     """
-    from hyphae.threads.sporulate import sporulate
+    from hyphae.records import COMMENTS
+    from hyphae.records.capsule import TEXT_FIELDS
+    from hyphae.threads.sporulate import BOOKKEEPING, sporulate
 
     if edit and (from_stdin or append):
         raise UsageError("--edit goes with neither --stdin nor --append.", "Leave one out.")
     store = invocation.store
     fields: dict[str, Any] = _read_stdin() if from_stdin else {}
-    fields |= {field: value for field, value in options.items() if value is not None}
+    fields |= {field: "\n".join(lines) for field, lines in options.items() if lines}
     name = name if name is not None else fields.get("thread_name") or None
     if edit:
         from hyphae.threads.editing import edit_thread
@@ -60,6 +62,8 @@ def sporulate_command(
         result = edit_thread(store, name, fields, reopen=reopen)
     else:
         result = sporulate(store, name, fields, append=append, reopen=reopen)
+    if unknown := [key for key in fields if key not in (*TEXT_FIELDS, *BOOKKEEPING, COMMENTS)]:
+        store.notify(f"Kept, but no brief shows: {', '.join(unknown)}. The fields are: {', '.join(TEXT_FIELDS)}.")
     invocation.tell_of_secrets(result["redacted"])
     invocation.finish(
         result,

@@ -19,11 +19,13 @@ FINE = ("synced", "planned", "pulled", "up_to_date", "present")
 
 
 @click.command("fruit")
-@click.option("--priorities", help="What matters most next. It carries over until it is changed.")
-@click.option("--working-memory", help="Loose ends that belong to no thread. It carries over too.")
+@click.option("--priorities", multiple=True, help="What matters most next. It carries over until it is changed.")
+@click.option("--working-memory", multiple=True, help="Loose ends that belong to no thread. It carries over too.")
 @PUSH
 @with_invocation
-def fruit_command(invocation: Invocation, priorities: str | None, working_memory: str | None, then_push: bool) -> None:
+def fruit_command(
+    invocation: Invocation, priorities: tuple[str, ...], working_memory: tuple[str, ...], then_push: bool
+) -> None:
     """Take a snapshot of this machine, and warn of work that exists only here.
 
     Every push takes one by itself. This command also saves each dirty repo's changes as a patch.
@@ -38,7 +40,7 @@ def fruit_command(invocation: Invocation, priorities: str | None, working_memory
         then = "" if then_push else " It leaves with the next push."
         return "\n".join([f"Fruit of {result['machine']}: {counts}.{then}", *_warnings(result["warnings"])])
 
-    result = fruit(invocation.store, priorities, working_memory)
+    result = fruit(invocation.store, *("\n".join(lines) if lines else None for lines in (priorities, working_memory)))
     invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, render, then_push=then_push)
 

@@ -29,10 +29,11 @@ from hyphae.store.layout import FRUIT, KNOWLEDGE, STORE, TAG
 from hyphae.store.store import IGNORE_RULES, Store, exclude_file
 from hyphae.threads.catalog import Catalog
 from hyphae.workspace.arming import obstacle_to_arming
-from hyphae.workspace.commit import HIDDEN_FIX, describe_files, in_other_work_trees, is_hidden, uncommitted
+from hyphae.workspace.commit import HIDDEN_FIX, describe_files, fit_to_send, is_hidden, uncommitted
 from hyphae.workspace.fruits import Fruits
 from hyphae.workspace.patches import policy_allows_patches
 from hyphae.workspace.send import unsent_state
+from hyphae.workspace.stranded import stranded
 
 FIX = "git hyphae doctor --fix"
 NAMELESS = ("localhost", "unnamed")
@@ -136,13 +137,19 @@ def _travel(store: Store) -> Iterator[Found]:
     if not store.is_side and is_hidden(store, status):
         yield _found("ignore", f"An ignore rule hides {STORE}/, so threads stay behind.", HIDDEN_FIX)
     elif names := uncommitted(store, status):
-        yield _found("travel", f"Not sent yet: {describe_files(names)}.", fix)
+        checker = Store(repo, store.here)  # its notices would only repeat these findings
+        fit = fit_to_send(checker, store.folder, names)
+        for path in (store.display(f"{store.folder}/{name}") for name in names if name not in fit):
+            if any(notice.startswith(f"{path} seems to hold a secret") for notice in checker.notices):
+                yield _found("travel", f"{path} seems to hold a secret, and stays behind.", f"edit {path}")
+        if fit:
+            yield _found("travel", f"Not sent yet: {describe_files(fit)}.", fix)
     remote, branch = remotes.state_remote(repo), repo.branch()
     unpushed = (HEADS + branch, "--not", f"--remotes={remote}", "--", STORE)
     is_tracked = branch and repo.head and remotes.tracking_ref(repo, remote, HEADS + branch)
     if is_tracked and not store.is_side and repo.run("rev-list", "-1", *unpushed).out:
         yield _found("travel", f"Commits of {STORE}/ on {branch} are not pushed.", fix)
-    for sentence, command in in_other_work_trees(store):
+    for sentence, command in stranded(store):
         yield _found("travel", sentence, command)
     if store.exists and (unsent := unsent_state(store)):
         yield _found("travel", f"{len(unsent)} file(s) for the state ref are not sent yet.", "git hyphae push")

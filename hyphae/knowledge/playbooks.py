@@ -7,20 +7,20 @@ PLAYBOOKS: dict[str, tuple[str, list[str], list[str]]] = {
     "session_start": (
         LOW,
         [
-            "See what is open (primordia), and resume the thread that the user means (germinate).",
+            "See what is open (hyphae_primordia), and resume the thread that the user means (hyphae_germinate).",
             "Read what is known about this project (intelligence_get_context).",
             "Check that saved notes still hold before acting on them.",
         ],
-        ["primordia", "germinate", "intelligence_get_context", "session_list"],
+        ["hyphae_primordia", "hyphae_germinate", "intelligence_get_context", "session_list"],
     ),
     "file_write": (
         LOW,
         [
             "Search for facts and patterns about the files that will change (intelligence_search).",
             "Read each file just before editing it, and leave changes that are not yours as they are.",
-            "Save each decision with its reason (sporulate).",
+            "Save each decision with its reason (hyphae_sporulate).",
         ],
-        ["intelligence_search", "session_list", "sporulate"],
+        ["intelligence_search", "session_list", "hyphae_sporulate"],
     ),
     "test_run": (
         LOW,
@@ -35,21 +35,21 @@ PLAYBOOKS: dict[str, tuple[str, list[str], list[str]]] = {
         LOW,
         [
             "Store what should outlive this thread as facts or patterns (intelligence_upsert).",
-            "Save unfinished work with its next steps (sporulate); close finished work with a summary (senescence).",
+            "Save open work with its next steps (hyphae_sporulate); close finished work (hyphae_senescence).",
             "Leave a reminder for what must be checked later (scheduled_prompts).",
-            "Take a snapshot (fruit), and tell the user that it travels with their next git push.",
+            "Take a snapshot (hyphae_fruit), and tell the user that it travels with their next git push.",
         ],
-        ["intelligence_upsert", "sporulate", "senescence", "scheduled_prompts", "fruit"],
+        ["intelligence_upsert", "hyphae_sporulate", "hyphae_senescence", "scheduled_prompts", "hyphae_fruit"],
     ),
     "multi_agent": (
         MEDIUM,
         [
             "See who else is at work, where and on which thread (session_list).",
-            "Take a thread of your own (sporulate), and a work tree of your own (git worktree add).",
+            "Take a thread of your own (hyphae_sporulate), and a work tree of your own (git worktree add).",
             "Commit only your own paths. Never stash, reset or switch branches in a shared work tree.",
             "Share what you learn at once (intelligence_upsert): other work trees read it without a push.",
         ],
-        ["session_list", "primordia", "sporulate", "intelligence_upsert"],
+        ["session_list", "hyphae_primordia", "hyphae_sporulate", "intelligence_upsert"],
     ),
 }
 SCOPES = tuple(PLAYBOOKS)

@@ -21,6 +21,11 @@ Reply = Mapping[str, Any]
 Function = TypeVar("Function", bound=Callable[..., Reply])
 
 FOLDER = "cwd"
+# The commands' names for some arguments, which a model may send in place of the tool's.
+_SYNONYMS = {
+    "text": "query", "relate": "relations", "from": "from_project", "to": "to_project", "in": "delay", "prompt": "text",
+    "name": "thread_name",
+}  # fmt: skip
 _WANTED = {"string": "text", "integer": "a whole number", "boolean": "true or false", "array": "a list"}
 
 
@@ -66,6 +71,9 @@ class Tool:
     def read_arguments(self, sent: Mapping[str, Any]) -> dict[str, Any]:
         """Those that were given. Models fill in defaults, so null, "" and [] count as not given."""
         given = {name: value for name, value in sent.items() if not _is_empty(value)}
+        for name, proper in _SYNONYMS.items():
+            if name in given and name not in self.arguments and proper in self.arguments and proper not in given:
+                given[proper] = given.pop(name)
         if unknown := [name for name in given if name not in self.arguments]:
             # Ignoring it would lose, in silence, what the model meant to save.
             takes = ", ".join(self.arguments) or "none"
@@ -135,6 +143,8 @@ def _convert(name: str, value: Any, schema: Schema) -> Any:
         return [_convert(name, item, schema["items"]) for item in items if not _is_empty(item)]
     if kind == "string" and isinstance(value, list):
         return "\n".join(_convert(name, item, schema) for item in value if not _is_empty(item))
+    if name == "relations" and isinstance(value, dict) and len(value) == 2 and "type" in value:
+        return f"{value['type']}:{next(target for key, target in value.items() if key != 'type')}"
     word = str(value).strip().lower() if isinstance(value, str | int | float) else None
     if kind == "string" and word is not None:
         if "enum" not in schema or value in schema["enum"]:

@@ -203,5 +203,5 @@ def open_home(path: str) -> Repo:
         pass
     raise HyphaeError(
         f"The home repo {shorten(path)} is not the top of a git work tree.",
-        "Clone your notes there, or correct HYPHAE_REPO_ROOT or hyphae.home.",
+        "Clone your notes there, or correct the path in --home, HYPHAE_REPO_ROOT or hyphae.home.",
     )

@@ -75,8 +75,10 @@ class Catalog:
 
     def not_found(self, name: str) -> HyphaeError:
         import difflib
+        from shlex import quote
 
         from hyphae.records.names import name_from_file
+        from hyphae.store.journal import Journal
 
         key = name_key(name)
         for problem in self.store.problems:
@@ -88,7 +90,10 @@ class Catalog:
         close = close or [beginnings[start] for start in difflib.get_close_matches(key, beginnings, n=3, cutoff=0.75)]
         near = [names[other] for other in close]
         hint = f"Did you mean '{near[0]}'?" if near else "To see the open ones: git hyphae primordia"
-        return NotFoundError(f"There is no thread named '{name}'.", hint, thread=name, suggestions=near)
+        if vanished := bool(Journal(self.store.private, "threads").latest().get(key, [False])[-1]):
+            hint = f"Its last save here is gone. If it is not in a git stash, run: git hyphae restore {quote(name)}"
+        missing = f"There is no thread named '{name}'."
+        return NotFoundError(missing, hint, thread=name, suggestions=near, vanished=vanished)
 
     def read(self, version: Version) -> Record:
         from hyphae.records.capsule import read_capsule

@@ -79,7 +79,9 @@ def _compare_versions(store: Store, catalog: Catalog, shown: Version, capsule: R
             place = holding_branch(store, other) or (store.repo.branch() if other.folder == catalog.here else "")
             drift["other_versions"].append(place or store.display(other.folder))
     if drift["other_versions"]:
-        drift["notes"].append(f"Words that this version lacks are on: {', '.join(drift['other_versions'])}.")
+        fetched = store.repo.branch() in drift["other_versions"] and shown.folder == catalog.here
+        advice = " To merge what was fetched: git hyphae sync" if fetched else ""
+        drift["notes"].append(f"Words that this version lacks are on: {', '.join(drift['other_versions'])}.{advice}")
 
 
 def _same_life(catalog: Catalog, version: Version) -> bool:

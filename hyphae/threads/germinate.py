@@ -17,7 +17,7 @@ from hyphae.threads.brief import brief_for
 from hyphae.threads.budget import DEFAULT_BUDGET, count_tokens
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.drift import drift_of
-from hyphae.threads.listing import listed_threads, mark_germinated
+from hyphae.threads.listing import listed_threads, mark_germinated, warn_of_vanished
 from hyphae.threads.version import Version
 from hyphae.workspace.arrival import fetch_news
 from hyphae.workspace.menu import menu
@@ -47,6 +47,7 @@ def germinate(
         if fetch:
             fetch_news(store)
         catalog = Catalog(store)
+        warn_of_vanished(store, catalog)
         if not everything and (offered := menu(store, catalog)):
             return offered
         chosen = listed_threads(store, catalog)[: None if everything else 1]

@@ -19,16 +19,22 @@ MENTION_VANISHED_FOR = 30 * 24 * 3600 * 1_000_000
 def primordia(store: Store, *, closed: bool = False) -> Threads:
     catalog = Catalog(store)
     rows = thread_rows(store, catalog.closings() if closed else listed_threads(store, catalog))
-    result: Threads = {"status": ("closed" if closed else "active") if rows else "empty", "threads": rows}
-    if not closed and (names := vanished(store, catalog)):
+    result: Threads = {"status": "active" if rows else "empty", "threads": rows}
+    if not closed and (names := warn_of_vanished(store, catalog)):
+        result["vanished"] = names
+    return result
+
+
+def warn_of_vanished(store: Store, catalog: Catalog) -> list[str]:
+    names = vanished(store, catalog)
+    for name in names[:5]:
         from shlex import quote
 
-        result["vanished"] = names
-        for name in names[:5]:
-            store.notify(
-                f"The last save of '{name}' is gone, and it was not closed. Run: git hyphae restore {quote(name)}"
-            )
-    return result
+        stash = "Unless it is in your git stash, run" if store.repo.resolve("refs/stash") else "Run"
+        store.notify(
+            f"The last save of '{name}' is gone, and it was not closed. {stash}: git hyphae restore {quote(name)}"
+        )
+    return names
 
 
 def listed_threads(store: Store, catalog: Catalog) -> list[Version]:

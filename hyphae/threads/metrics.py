@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 
 from hyphae.records.times import format_time, now, parse_time
@@ -62,23 +63,25 @@ def metrics(store: Store) -> Metrics:
 
 def _count_events(store: Store) -> tuple[list[tuple[str, str, int]], dict[str, dict[str, int]]]:
     """Each hand-over as (from, to, when), and the sessions of each machine. A version arrives on a machine once."""
-    handovers, started, germinated = {}, set(), set()
+    handovers: dict[int, tuple[str, str, int]] = {}
+    started: dict[str, set[int]] = {}
+    germinated: set[int] = set()
     for events in events_by_month(store):
         for event in events:
-            machine, author = event["machine"], event.get("author")
+            # Years of events fit in memory as hashes, and would not as text.
+            machine, author = sys.intern(event["machine"]), event.get("author")
             if event["kind"] == "session":
-                started.add((machine, author, event.get("session")))
+                started.setdefault(machine, set()).add(hash((machine, author, event.get("session"))))
             elif event["kind"] == "germinated":
-                germinated.add((machine, author, event.get("session")))
+                germinated.add(hash((machine, author, event.get("session"))))
                 if origin := event.get("origin"):
-                    arrival = (machine, author, event.get("thread"), event.get("version"))
-                    handovers[arrival] = (origin, machine, parse_time(event["at"]))
-    sessions: dict[str, dict[str, int]] = {}
-    for session in started:
-        counts = sessions.setdefault(session[0], {"total": 0, "germinated": 0, "cold": 0})
-        counts["total"] += 1
-        counts["germinated" if session in germinated else "cold"] += 1
-    return list(handovers.values()), dict(sorted(sessions.items()))
+                    arrival = hash((machine, author, event.get("thread"), event.get("version")))
+                    handovers[arrival] = (sys.intern(origin), machine, parse_time(event["at"]))
+    sessions = {
+        machine: {"total": len(ids), "germinated": len(ids & germinated), "cold": len(ids - germinated)}
+        for machine, ids in sorted(started.items())
+    }
+    return list(handovers.values()), sessions
 
 
 def _lifespan_label(hours: float) -> str:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def senescence(store: Store, name: str | None = None, summary: str = "") -> Completed:
     with store.lock:
-        name = name or default_name(store)
+        name = default_name(store) if name is None else name
         catalog = Catalog(store, name)
         capsule = _to_close(store, catalog, name)
         require_writable(capsule, f"the thread '{name}'")

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from shlex import quote
-
 from hyphae.errors import HyphaeError
-from hyphae.records.capsule import TEXT_FIELDS
 from hyphae.records.names import check_name, name_key
 from hyphae.records.secrets import has_secret, redact_fields
 from hyphae.records.version import require_writable
 from hyphae.store.events import record_event
-from hyphae.store.identity import shorten
+from hyphae.store.identity import file_id
 from hyphae.store.project import project_id, project_name
 from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog, companions
-from hyphae.threads.writing import last_save_time, next_time, write_open
+from hyphae.threads.updating import apply_fields, cautions, other_owner
+from hyphae.threads.writing import next_time, write_open
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,16 +42,23 @@ def sporulate(
         capsule = starting_point(catalog, name, reopen=reopen)
         is_new = not capsule
         require_writable(capsule, f"the thread '{name}'")
-        _apply(store, capsule, fields, append)
+        if is_new and append and catalog.named(name):
+            raise HyphaeError(
+                f"'{name}' is closed.", "Add --reopen to go on with it, or drop --append to start afresh."
+            )
+        given = {field: value for field, value in fields.items() if field not in BOOKKEEPING}
+        replaced = apply_fields(store, capsule, given, append=append)
         if not capsule.get("task", "").strip() and (is_new or "task" in fields):
             raise _needs_task(catalog, name)
         redacted = redact_fields(capsule)
         capsule.setdefault("thread_name", name)
         _stamp(store, capsule, next_time(catalog, name))
-        lost = last_save_time(store, name) > max((version.time for version in catalog.named(name)), default=0)
+        warnings = cautions(catalog, name, replaced)
         path = write_open(store, catalog, capsule)
-        if lost:
-            store.notify(f"The save of '{name}' before this one was gone. To see it: git hyphae log {quote(name)}")
+        for warning in warnings:
+            store.notify(warning)
+        if is_new and catalog.named(name):
+            store.notify(f"An earlier '{name}' is closed, and this one starts afresh.", routine=True)
         if is_new:
             record_event(store, "begun", thread=name)
         try:
@@ -89,15 +94,11 @@ def default_name(store: Store) -> str:
     """The open thread of this project and branch, else a name made of the two."""
     if not store.here:
         raise HyphaeError("Outside a project a thread needs a name.", "Run: git hyphae sporulate NAME --task ...")
-    branch, project = store.here.branch(), project_id(store.here)
+    branch, threads = store.here.branch(), Catalog(store).open_threads()
     made_up = "-".join(filter(None, (project_name(store.here), branch.replace("/", "-"))))[:100]
-    names = [
-        version.name
-        for version in Catalog(store).open_threads()
-        if version.branch == branch
-        and (version.project == project or not store.is_home)
-        and not store.is_other_author(version.author)
-    ]
+    if any(version.key == name_key(made_up) and other_owner(store, version) for version in threads):
+        made_up = f"{made_up[:90]}-{file_id(store.author, project_id(store.here))[-4:]}"
+    names = [version.name for version in threads if version.branch == branch and not other_owner(store, version)]
     if len(names) > 1 and name_key(made_up) not in map(name_key, names):
         raise HyphaeError(f"This branch has several threads: {', '.join(names[:10])}.", "Name one.", candidates=names)
     return names[0] if len(names) == 1 else check_name(made_up)
@@ -125,23 +126,6 @@ def after_save(store: Store) -> None:
             )
 
 
-def _apply(store: Store, capsule: Record, fields: Mapping[str, Any], append: bool) -> None:
-    for field, value in fields.items():
-        if field in BOOKKEEPING:
-            continue
-        if isinstance(value, str):
-            value = value.replace("\r\n", "\n")
-            if field == "relevant_files" and store.here:
-                value = value.replace(store.here.root + "/", "")  # so that they mean the same in another clone
-            value = shorten(value)
-            if append and isinstance(old := capsule.get(field), str) and old:
-                value = f"{old.removesuffix(chr(10))}\n{value}" if value else old
-        if value == "" and field not in TEXT_FIELDS:
-            capsule.pop(field, None)
-        else:
-            capsule[field] = value
-
-
 def _stamp(store: Store, capsule: Record, timestamp: str) -> None:
     capsule["created_at"] = capsule.get("created_at") or capsule.get("timestamp") or timestamp
     capsule.update(timestamp=timestamp, machine=store.machine, session_id=session_id(store), author=store.author)
@@ -167,5 +151,5 @@ def _needs_task(catalog: Catalog, name: str) -> HyphaeError:
     missing = catalog.not_found(name)
     if missing.status != "not_found":
         return missing
-    near = f" {missing.hint}" if missing.details["suggestions"] else ""
+    near = f" {missing.hint}" if missing.details["suggestions"] or missing.details["vanished"] else ""
     return HyphaeError(f"'{name}' is a new thread, and needs a task.", f'Add --task "what you are doing".{near}')

@@ -87,24 +87,6 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
     return names
 
 
-def in_other_work_trees(store: Store) -> list[tuple[str, str]]:
-    """For each other work tree with uncommitted threads, a sentence that says so and the command that sends them."""
-    found = []
-    for root in [] if store.is_side or store.is_home else store.repo.work_trees():
-        if root != store.repo.root and os.path.isdir(f"{root}/{STORE}"):
-            from shlex import quote
-
-            try:
-                other = Repo(root)
-                names = uncommitted(Store(other, other))
-            except HyphaeError:
-                continue
-            if names:
-                sentence = f"Another work tree holds {describe_files(names)} that only a push from there carries."
-                found.append((sentence, f"git -C {quote(os.path.relpath(root, store.cwd))} hyphae push"))
-    return found
-
-
 def is_hidden(store: Store, status: Status) -> bool:
     return any(_hides_content(store, path) for path in status.ignored if in_store(path))
 

@@ -9,7 +9,7 @@ from hyphae.store import processes
 from hyphae.store.store import Store
 from hyphae.workspace import arming
 from hyphae.workspace.announce import mark_head_known
-from hyphae.workspace.commit import in_other_work_trees, uncommitted
+from hyphae.workspace.commit import uncommitted
 from hyphae.workspace.fruit import capture, was_sent
 from hyphae.workspace.home import has_unpushed_capsules
 from hyphae.workspace.send import unsent_state
@@ -41,8 +41,9 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
     capsules = uncommitted(store, status)
     if not has_words_waiting(store, capsules) and was_sent(store, snapshot):
         return
-    for sentence, fix in in_other_work_trees(store):
-        store.notify(f"{sentence} Run: {fix}")
+    from hyphae.workspace.stranded import warn_of_stranded
+
+    warn_of_stranded(store, push.branches.values())
     if (obstacle := _obstacle(push)) or not process:
         store.notify(f"State stays behind: {obstacle or 'the git process was not found'}. Run: {_by_hand(push)}")
         return

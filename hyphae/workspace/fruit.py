@@ -26,11 +26,14 @@ if TYPE_CHECKING:
 
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:
     """None keeps what the last fruit said; an empty text clears it."""
+    from hyphae.workspace.stranded import warn_of_stranded
+
     snapshot, _ = capture(store, with_patches=True)
     given = {"priorities": priorities, "working_memory": working_memory}
     path, redacted = save_fruit(
         store, snapshot, {key: shorten(text) for key, text in given.items() if text is not None}
     )
+    warn_of_stranded(store)
     read = [entry for entry in snapshot["repos"] if not entry.get("problem")]
     return {
         "status": "fruited",

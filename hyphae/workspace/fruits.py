@@ -74,6 +74,16 @@ class Fruits:
     def from_elsewhere(self) -> list[FruitInfo]:
         return [fruit for fruit in self.newest_first() if self.store.is_elsewhere(fruit.machine, fruit.author)]
 
+    def for_menu(self) -> FruitInfo | None:
+        """The newest from another machine, else this machine's. `hyphae.announce mine` passes over colleagues'."""
+        store, elsewhere = self.store, self.from_elsewhere()
+        mine = next((fruit for fruit in elsewhere if not store.is_other_author(fruit.author)), None)
+        if store.config.get("hyphae.announce").lower() == "mine":
+            return mine or self.own()
+        if mine and mine is not elsewhere[0]:
+            store.notify(f"This is a colleague's fruit. For yours from {mine.machine}: git config hyphae.announce mine")
+        return elsewhere[0] if elsewhere else self.own()
+
     def own(self) -> FruitInfo | None:
         """This machine's latest. The work tree's wins a tie, and with no time at all: someone edited it."""
         own = [fruit for fruit in self.newest_first() if not self.store.is_elsewhere(fruit.machine, fruit.author)]

@@ -29,8 +29,7 @@ INSTRUCTIONS = (
 
 def menu(store: Store, catalog: Catalog) -> Menu | None:
     """None when there is no fruit."""
-    fruits = Fruits(store)
-    info = next(iter(fruits.from_elsewhere()), None) or fruits.own()
+    info = Fruits(store).for_menu()
     if info is None:
         return None
     fruit, locator = info.read(), Locator(store)

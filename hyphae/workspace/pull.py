@@ -32,7 +32,7 @@ def pull_repos(store: Store, paths: Sequence[str] = (), *, fetch: bool = True) -
     if fetch and not paths:
         fetch_news(store)
     fruits, locator = Fruits(store), Locator(store)
-    fruit = next(iter(fruits.from_elsewhere()), None) or fruits.own()
+    fruit = fruits.for_menu()
     entries = {entry["path"]: entry for entry in (fruit.read()["repos"] if fruit else [])}
     wanted = list(dict.fromkeys(paths or entries or [shorten(repo.root) for repo in locator.listed]))
     found = {path: _find(store, locator, path, entries.get(path)) for path in wanted}

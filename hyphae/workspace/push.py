@@ -16,6 +16,7 @@ from hyphae.workspace.carry import carry
 from hyphae.workspace.commit import CapsuleCommit, commit_capsules, describe_files, uncommitted
 from hyphae.workspace.departure import capsules_stay, has_words_waiting, is_other_remote
 from hyphae.workspace.fruit import capture, was_sent
+from hyphae.workspace.stranded import warn_of_stranded
 from hyphae.workspace.visibility import warn_of_other_remote, warn_of_state_ref
 
 
@@ -47,6 +48,7 @@ def push(store: Store, arguments: Sequence[str] = (), *, stdout_to_stderr: bool 
         if pushed and not store.is_home:
             mark_head_known(store)
         _send_state(store, pushed)
+        warn_of_stranded(store, pushed)
     return _result(status)
 
 

@@ -19,6 +19,7 @@ from hyphae.workspace.parallel import in_parallel
 from hyphae.workspace.pull import outcome
 from hyphae.workspace.repos import listed_repos, open_listed
 from hyphae.workspace.send import Delivery, unsent_state
+from hyphae.workspace.stranded import warn_of_stranded
 from hyphae.workspace.sync_repo import RepoSync
 from hyphae.workspace.transfer import ASKING
 
@@ -132,6 +133,7 @@ def _finish(store: Store, job: RepoSync | None, entry: RepoOutcome) -> list[str]
     snapshot, _ = capture(store, with_patches=True)
     record_event(store, "sync")
     _send_state(store, snapshot, entry)
+    warn_of_stranded(store)
     return warnings_for(snapshot)
 
 

@@ -15,7 +15,7 @@ RUNS = 7
 def measure(bench, label, clone, save, listing, search):
     commands = [
         Command(clone, *save),
-        Command(clone, *listing, expect=str(ITEMS - 1)),
+        Command(clone, *listing, expect="99"),
         Command(clone, *search, "webhook", expect="ebhook"),
     ]
     figures = bench.units(*commands, runs=RUNS)

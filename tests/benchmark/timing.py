@@ -31,7 +31,7 @@ class Command:
         done = subprocess.run(self.words, cwd=self.place.path, env=self.place.env, input=b"", capture_output=True)
         seconds = time.perf_counter() - started
         said = (done.stdout + done.stderr).decode()
-        assert done.returncode == 0 and self.expect in said, f"{self.words}: {said}"
+        assert done.returncode == 0 and self.expect in said, f"{self.words}: {said[-1000:]}"
         return seconds
 
     def megabytes(self):

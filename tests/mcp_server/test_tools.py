@@ -56,7 +56,7 @@ def test_empty_means_not_given_and_clear_clears(work, serve):
     saved = work.capsule("retry")
     assert [saved[key] for key in ("task", "decisions", "next_steps", "context")] == ["Retry", "One\nTwo", "7", ""]
     call("hyphae_senescence", thread_name="retry", summary="")
-    assert call("hyphae_primordia", closed="true")["status"] == "closed"
+    assert call("hyphae_primordia", closed="true")["threads"][0]["completed_at"]
     call("hyphae_sporulate", thread_name="retry", reopen=True, append=True, decisions="Three", clear=[])
     assert work.capsule("retry")["decisions"] == "One\nTwo\nThree"
 

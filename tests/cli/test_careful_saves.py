@@ -1,0 +1,100 @@
+"""A save never costs words by surprise, and a thread that stays behind is named."""
+
+import pytest
+
+
+@pytest.fixture
+def colleague(world, work, origin):
+    work.hyphae("save", "--task", "Mine", "--decisions", "Kept", "--push")
+    return world.machine("desk", author="Colleague").clone(origin)
+
+
+def test_with_no_name_a_colleagues_thread_is_left_alone(colleague):
+    assert colleague.json("close", code=1)["status"] == "not_found"
+    name = colleague.json("save", "--task", "Theirs")["thread"]
+    assert colleague.json("save", "--context", "More")["thread"] == name != "project-main"
+    assert colleague.capsule("project-main")["task"] == "Mine"
+
+
+def test_replacing_a_colleagues_words_is_said(colleague):
+    assert "notices" not in colleague.save("project-main", "--append", decisions="Added")
+    colleague.git("checkout", "--", ".hyphae")
+    notices = colleague.save("project-main", decisions="Other")["notices"]
+    assert any("replaced decisions in the thread of Dev" in notice for notice in notices)
+
+
+def test_the_menu_can_pass_over_a_colleagues_fruit(colleague, personal):
+    colleague.git("push")
+    menu = personal.json("germinate")
+    assert menu["origin"] == "desk"
+    personal.run(*menu["notices"][0].rpartition(": ")[2].split())
+    assert personal.json("germinate")["origin"] == "work"
+
+
+def test_a_repeated_option_gives_lines_and_a_repeated_task_does_not(work):
+    for _ in range(2):
+        work.hyphae("save", "a", "--append", "--task", "t", "--decisions", "one", "--decisions", "two")
+    assert (work.capsule("a")["task"], work.capsule("a")["decisions"]) == ("t", "one\ntwo\none\ntwo")
+
+
+@pytest.mark.parametrize("edit", ["{}\nNew… really", "First\n{}"])
+def test_text_that_was_cut_to_a_budget_comes_back_whole(work, edit):
+    whole = "\n".join(f"Decision number {number}…" for number in range(50))
+    work.save("a", task="t", decisions=whole)
+    work.save("a", decisions=edit.format(whole[:300] + "…"))
+    assert work.capsule("a")["decisions"] == edit.format(whole)
+    work.save("a", decisions=whole[: whole.index("\nDecision number 5")])
+    assert work.capsule("a")["decisions"].count("\n") == 4
+
+
+def test_a_closed_thread_is_not_appended_to_or_reopened_unawares(work):
+    work.save("a", "--push", task="t", decisions="Old")
+    work.git("branch", "stale")
+    work.hyphae("close", "", code=1)
+    work.hyphae("close", "a")
+    assert "--reopen" in work.hyphae("save", "a", "--append", "--task", "t", code=1).stderr
+    work.git("push")
+    work.git("switch", "stale")
+    assert "This save opens it again" in work.save("a", task="New")["notices"][0]
+
+
+def test_saving_beside_a_newer_version_says_how_to_get_both(work, personal):
+    work.save("a", "--push", task="t")
+    personal.git("pull")
+    work.save("a", "--push", next_steps="Newer")
+    personal.git("fetch")
+    (notice,) = personal.save("a", decisions="Mine")["notices"]
+    assert "git hyphae sync" in personal.hyphae("germinate", "a").stdout
+    personal.run(*notice.rpartition(": ")[2].split())
+    assert (personal.capsule("a")["next_steps"], personal.capsule("a")["decisions"]) == ("Newer", "Mine")
+
+
+@pytest.mark.parametrize("command", ["germinate", "germinate a", "save a --append --context x"])
+def test_a_vanished_thread_is_pointed_to_restore(work, command):
+    work.save("a", task="t")
+    work.git("clean", "-fd")
+    assert "git hyphae restore a" in work.hyphae(*command.split(), code=None).stderr
+
+
+def test_files_are_named_from_the_top_and_an_unknown_field_is_pointed_out(work):
+    work.write("src/app.py", "")
+    fields = "task: t\nnext_step: x\nrelevant_files: app.py, README.md, gone.py"
+    assert "no brief shows: next_step." in work.hyphae("save", "a", "--stdin", stdin=fields, cwd="src").stderr
+    assert work.capsule("a")["relevant_files"] == "src/app.py, README.md, gone.py"
+
+
+@pytest.mark.parametrize("command", ["push", "hyphae push", "hyphae sync", "hyphae fruit"])
+def test_a_thread_on_an_unpushed_branch_is_named(work, command):
+    work.git("switch", "-qc", "feat")
+    work.save("a", task="t")
+    work.git("add", ".hyphae")
+    work.git("commit", "-qm", "Notes")
+    work.git("switch", "-q", "main")
+    assert "The branch feat holds 1 thread that no remote has" in work.git(*command.split()).stderr
+    assert "no remote has" not in work.run(*work.json("doctor", code=1)["findings"][0]["fix"].split()).stderr
+    assert work.json("doctor")["status"] == "ok"
+
+
+def test_doctor_names_a_capsule_that_a_secret_keeps_behind(work):
+    work.write(".hyphae/active/a.yaml", "task: Use ghp_" + "a1B2" * 9)
+    assert [finding["fix"] for finding in work.json("doctor", code=1)["findings"]] == ["edit .hyphae/active/a.yaml"]
