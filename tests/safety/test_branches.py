@@ -147,3 +147,11 @@ def test_a_linked_work_tree_shares_unpushed_threads(work):
     linked = work.work_tree("feat/x")
     save(linked, task="In the linked one")
     assert work.thread("retry")["task"] == "In the linked one" and work.status() == ""
+
+
+def test_a_single_branch_clone_sees_the_others_once_it_fetches_them(world, origin, work):
+    on_branch(work, "feat/x", task="Retry")
+    shallow = world.machine("shallow").clone(f"file://{origin.url}", None, "--depth=1")
+    assert shallow.threads() == []
+    shallow.git("remote", "set-branches", "--add", "origin", "*")
+    assert shallow.json("germinate", "retry")["drift"]["switch_to"] == "feat/x"
