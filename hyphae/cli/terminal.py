@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from hyphae.records.text import printable
 
 STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "": "0"}
 # Stands for a style until `emit`. It is random, so that no pulled text can hold it.
-MARK = f"\ue000{os.urandom(4).hex()}"
+MARK = os.urandom(5).hex()
 GAP = "  "
 NARROWEST_COLUMN = 8
 
@@ -22,11 +22,12 @@ def emit(text: str, *, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     if stream is None:
         return
-    text = printable(text)
-    for code in STYLES.values() if MARK in text and uses_colour(stream) else ():
+    coloured = MARK in text and uses_colour(stream)
+    text = printable(text if coloured else plain(text))
+    for code in STYLES.values() if coloured else ():
         text = text.replace(f"{MARK}{code};", f"\x1b[{code}m")
     try:
-        stream.write(plain(text) + "\n")
+        stream.write(text + "\n")
         stream.flush()
     except BrokenPipeError:
         stop_writing(stream)
@@ -113,18 +114,25 @@ def _pieces(paragraph: str) -> list[str]:
 
 def table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = (), indent: str = "") -> str:
     """Aligned columns. A cell is text, or text and a style. At a terminal the widest columns give way."""
-    styled = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
-    cells = [[(header, "dim") for header in headers]] if headers else []
-    cells += [[(one_line(text), style) for text, style in row] for row in styled]
-    widths = [max(width_of(text) for text, _ in column) for column in zip(*cells, strict=True)]
+    all_rows = [[(header, "dim") for header in headers], *rows] if headers else rows
+    cells = list(zip(*all_rows, strict=True))
+    # A long listing repeats most of its cells, so each distinct one is worked out once.
+    texts = [{cell: one_line(cell if isinstance(cell, str) else cell[0]) for cell in set(column)} for column in cells]
+    widths = [max(map(width_of, column.values())) for column in texts]
     if limit := columns():
         widths = _narrowed(widths, limit - len(indent) - len(GAP) * (len(widths) - 1))
-    lines = []
-    for row in cells:
-        clipped = [(clip(text, width), style, width) for (text, style), width in zip(row, widths, strict=True)]
-        padded = [paint(text, style) + " " * (width - width_of(text)) for text, style, width in clipped if width]
-        lines.append((indent + GAP.join(padded)).rstrip())
-    return "\n".join(lines)
+    shown: list[Iterator[str]] = []
+    for column, text_of, width in zip(cells, texts, widths, strict=True):
+        padded = {
+            cell: _padded(text, "" if isinstance(cell, str) else cell[1], width) for cell, text in text_of.items()
+        }
+        shown += [map(padded.__getitem__, column)] if width else []
+    return "\n".join((indent + GAP.join(row)).rstrip() for row in zip(*shown, strict=True))
+
+
+def _padded(text: str, style: str, width: int) -> str:
+    text = clip(text, width)
+    return paint(text, style) + " " * (width - width_of(text))
 
 
 def _narrowed(widths: list[int], room: int) -> list[int]:

@@ -1,7 +1,7 @@
 """Gemini CLI. It hides variables whose names look secret, and counts a hook's timeout in milliseconds."""
 
+from hyphae.hosts.folders import absolute_variable
 from hyphae.hosts.layout import NAME, Hooks, Layout, Place, Server, Switch, home
-from hyphae.hosts.protocol import absolute_variable
 from hyphae.hosts.variables import FORWARDED, references
 
 

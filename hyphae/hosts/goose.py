@@ -4,8 +4,8 @@ import json
 import os
 from importlib.resources import files
 
+from hyphae.hosts.folders import absolute_variable, goose_folders
 from hyphae.hosts.layout import NAME, Hooks, Layout, Manifest, Place, Server, Switch, home
-from hyphae.hosts.protocol import absolute_variable, goose_folders
 
 _PLUGIN = f".agents/plugins/{NAME}"
 

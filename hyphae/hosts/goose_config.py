@@ -6,7 +6,7 @@ import os
 
 from hyphae.errors import RecordError
 from hyphae.hosts.encoding import Decoded
-from hyphae.hosts.protocol import goose_folders
+from hyphae.hosts.folders import goose_folders
 
 
 def config_path() -> str:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from hyphae.hosts.document import KeyPath
-from hyphae.hosts.protocol import absolute_variable
+from hyphae.hosts.folders import absolute_variable
 
 NAME = "hyphae"
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 
+from hyphae.hosts.folders import goose_folders
+
 _SESSION_ID_LIMIT = 200
 # Cursor's `cwd` is no guide: it runs a user's hooks in ~/.cursor.
 _FOLDER_KEYS = {"cursor": ("workspace_roots",), "goose": ("working_dir", "cwd")}
@@ -122,19 +124,6 @@ def goose_banner_provider() -> bool:
         except OSError:
             continue
     return False
-
-
-def goose_folders() -> list[str]:
-    """Where goose's settings may be. The first is where goose reads them."""
-    root, xdg = absolute_variable("GOOSE_PATH_ROOT"), absolute_variable("XDG_CONFIG_HOME")
-    folders = [root and os.path.join(root, "config"), xdg and os.path.join(xdg, "goose")]
-    return [*filter(None, folders), os.path.expanduser("~/.config/goose")]
-
-
-def absolute_variable(name: str) -> str:
-    """The folder that a variable names; empty when it is unset or relative."""
-    folder = os.path.expanduser(os.environ.get(name, ""))
-    return folder if os.path.isabs(folder) else ""
 
 
 def _host(event: dict[str, object]) -> str:

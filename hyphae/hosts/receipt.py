@@ -10,8 +10,8 @@ import os
 from typing import NamedTuple
 
 from hyphae.hosts.document import KeyPath
+from hyphae.hosts.folders import absolute_variable
 from hyphae.hosts.layout import home
-from hyphae.hosts.protocol import absolute_variable
 from hyphae.store.files import read_text, remove_file, remove_if_empty, write_file
 
 

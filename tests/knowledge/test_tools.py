@@ -59,3 +59,11 @@ def test_the_writes(app, lib):
 def test_an_action_that_changes_something_never_guesses_what(app, name, action):
     with pytest.raises(UsageError, match="needs id"):
         app.tool(name, action=action)
+
+
+def test_the_commands_names_for_arguments_are_understood(app, lib):
+    node_id = app.tool("intelligence_upsert", title="Kept", relate=[{"type": "about", "target": lib.id}])["id"]
+    assert len(app.show(node_id)["relations"]) == 1
+    assert app.tool("intelligence_search", text="kept")["results"][0]["id"] == node_id
+    assert app.tool("intelligence_admin", action="link_projects", to="lib", relation="extends")["status"] == "linked"
+    assert app.tool("scheduled_prompts", prompt="T", **{"in": "2h"})["status"] == "scheduled"
