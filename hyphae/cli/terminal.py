@@ -82,7 +82,7 @@ def clip(text: str, width: int) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(printable(text).split())
+    return " ".join((text if text.isprintable() else printable(text)).split())
 
 
 def wrap(text: str, indent: str = "", hanging: str | None = None) -> str:
@@ -131,8 +131,10 @@ def table(rows: Sequence[Sequence[Cell]], headers: Sequence[str] = (), indent: s
 
 
 def _padded(text: str, style: str, width: int) -> str:
-    text = clip(text, width)
-    return paint(text, style) + " " * (width - width_of(text))
+    if (spare := width - width_of(text)) < 0:
+        text = clip(text, width)
+        spare = width - width_of(text)
+    return (paint(text, style) if style else text) + " " * spare
 
 
 def _narrowed(widths: list[int], room: int) -> list[int]:

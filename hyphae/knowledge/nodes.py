@@ -12,7 +12,7 @@ from hyphae.knowledge.recovery import adopt_orphans
 from hyphae.knowledge.registry import Registry
 from hyphae.knowledge.stores import reachable_stores, store_name
 from hyphae.knowledge.words import clean_tags
-from hyphae.knowledge.writing import check_replaceable, journal_of, new_id, read_version, save_node
+from hyphae.knowledge.writing import check_replaceable, journal_of, new_id, read_version, save_node, with_own_lines
 from hyphae.records.node import KINDS, read_node
 from hyphae.store.events import record_event
 from hyphae.store.identity import shorten
@@ -54,10 +54,12 @@ def add_node(
                 resolved = [f"{relation}:{_target_id(graph, registry, target)}" for relation, target in added]
                 if node_id is not None:
                     newest = graph.find(node_id)
-                    file, data = read_version(_own_copy(graph, newest))
+                    own = _own_copy(graph, newest)
+                    (file, data), folder = read_version(own), own.files()[0][0]
                     node, latest = read_node(data, file), newest.time
         if file:
             check_replaceable(store, file, node["id"])
+            node = read_node(with_own_lines(store, file, data, folder), file)
         node |= fields
         node["relations"] = list(dict.fromkeys(_without(node["relations"], removed) + resolved))
         node["project"] = node.get("project") or project.id

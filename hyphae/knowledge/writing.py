@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.objects import read_blobs
+from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.spare_copies import keep_copy
 from hyphae.records.node import read_node, write_node
 from hyphae.records.secrets import redact_fields
@@ -14,7 +14,8 @@ from hyphae.records.version import require_writable
 from hyphae.store.events import record_event
 from hyphae.store.files import MIB, read_file
 from hyphae.store.journal import Journal
-from hyphae.store.layout import KNOWLEDGE
+from hyphae.store.layout import KNOWLEDGE, STORE
+from hyphae.store.merging import merge_versions
 from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
 from hyphae.threads.catalog import unreadable
@@ -46,6 +47,23 @@ def read_version(node: Node) -> tuple[str, bytes]:
         raise HyphaeError(f"The node {node.id} changed while it was being read.", "Try again.")
     here = node.names_in(f"{store.content_folder}/{KNOWLEDGE}")
     return (here[0] if here and name not in here else os.path.basename(name)), data
+
+
+def with_own_lines(store: Store, file: str, newest: bytes, folder: str) -> bytes:
+    """The newest version, from `folder` or a branch, merged with this work tree's, which an update overwrites."""
+    repo, name = store.repo, f"{KNOWLEDGE}/{file}"
+    own = store.read(name)
+    if own in (None, newest) or store.is_side:
+        return newest
+    if folder:
+        theirs = repo.run("-C", os.path.dirname(os.path.dirname(folder)), "rev-parse", "HEAD").text
+    else:
+        theirs = repo.run(
+            "log", "--all", "-1", "--format=%H", f"--find-object={object_id(repo, newest)}", "--", STORE
+        ).text
+    fork = repo.run("merge-base", "HEAD", theirs).text if theirs else ""
+    base = read_blobs(repo, [f"{fork}:{STORE}/{name}"] if fork else [], MIB)
+    return merge_versions(name, next(iter(base.values()), None), own, newest) or newest
 
 
 def check_replaceable(store: Store, file: str, node_id: str) -> None:

@@ -60,11 +60,11 @@ def moment_of(date: tuple[int, int, int], clock: tuple[int, int, int], fraction:
     """None for a date or time that does not exist."""
     hour, minute, second = clock
     days = _days_of(*date)
-    if _date_of(days) != date or hour > 23 or minute > 59 or second > 60 or abs(zone_minutes) >= 24 * 60:
+    exists = (1 <= date[1] <= 12 and 1 <= date[2] <= 28) or _date_of(days) == date
+    if not exists or hour > 23 or minute > 59 or second > 60 or abs(zone_minutes) >= 24 * 60:
         return None
     seconds = days * 86400 + hour * 3600 + (minute - zone_minutes) * 60 + second
-    # Years past 9999 are for a successor of the last moment, and must leave room for their own.
-    if not _days_of(0, 1, 1) * 86400 <= seconds < _days_of(20_000, 1, 1) * 86400:
+    if not _FIRST_SECOND <= seconds < _LAST_SECOND:
         return None
     return seconds * SECOND + int(fraction[:6].ljust(6, "0"))
 
@@ -93,3 +93,7 @@ def _date_of(days: int) -> tuple[int, int, int]:
     months = (5 * day + 2) // 153
     month = (months + 2) % 12 + 1
     return era * 400 + year + (month <= 2), month, day - (153 * months + 2) // 5 + 1
+
+
+# Years past 9999 are for a successor of the last moment, and must leave room for their own.
+_FIRST_SECOND, _LAST_SECOND = _days_of(0, 1, 1) * 86400, _days_of(20_000, 1, 1) * 86400

@@ -214,3 +214,19 @@ def test_activity_travels_and_hook_firings_do_not(work, personal):
     assert "hook:pre-push" not in [event["via"] for event in personal.json("activity")["events"]]
     (seen,) = work.json("sessions")["elsewhere"]
     assert (seen["machine"], seen["thread"]) == ("personal", "retry")
+
+
+def test_an_update_on_a_branch_that_is_behind_drops_no_line_of_either(work):
+    work.hyphae("project", "register")
+    node_id = work.json("know", "add", "--title", "T", "--body", "base")["id"]
+    work.git("add", "-A")
+    work.git("commit", "-qm", "Node")
+    for branch in ("older", "newer"):
+        work.git("switch", "-qc", branch, "main")
+        work.hyphae("know", "add", "--id", node_id, "--body", f"base\n{branch}")
+        work.git("commit", "-qam", branch)
+    work.git("switch", "-q", "older")
+    work.hyphae("know", "add", "--id", node_id, "--tag", "t")
+    work.git("commit", "-qam", "Tag")
+    work.git("merge", "newer")
+    assert sorted(work.capsule(node_id, "knowledge")["body"].split()) == ["base", "newer", "older"]
