@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from world import BIN
 
 from hyphae.cli.app import MODULES, SECTIONS
 from hyphae.cli.manual import entries, pages
@@ -37,7 +38,7 @@ def test_git_shows_the_man_page_that_init_places(world, origin, need, words):
     need("groff")
     machine = world.machine("work")
     (machine.path / ".local/bin").mkdir(parents=True)
-    (machine.path / ".local/bin/git-hyphae").symlink_to(need("git-hyphae"))
+    (machine.path / ".local/bin/git-hyphae").symlink_to(BIN / "git-hyphae")
     machine.env["PATH"] = f"{machine.path}/.local/bin:{Path(need('git')).parent}:/usr/bin:/bin"
     shown = machine.clone(origin).git(*words, env={"MANPAGER": "cat"})
     assert "GIT-HYPHAE(1)" in shown.stdout and "--next-steps" in shown.stdout and shown.stderr == ""
