@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each carries its remedy, and front ends print them in one place."""
 
+import os
+
 
 class HyphaeError(Exception):
     """`message` names the cause, `hint` the next step, and `details` go into the JSON reply."""
@@ -34,10 +36,18 @@ class RecordError(HyphaeError):
         self.line = line
 
 
+def is_tracing() -> bool:
+    return os.environ.get("HYPHAE_TRACE", "0") not in ("", "0")
+
+
 def explain(error: BaseException) -> HyphaeError:
     """Any failure in words for the user, so that no traceback reaches them."""
     if isinstance(error, HyphaeError):
         return error
+    if is_tracing():
+        import traceback
+
+        traceback.print_exception(error)
     if isinstance(error, OSError):
         place = f": {error.filename}" if error.filename else ""
         return HyphaeError(f"{error.strerror or error}{place}.", "Check disk space and permissions, then try again.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -107,10 +106,6 @@ def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except Exception as error:
-            if not isinstance(error, HyphaeError) and os.environ.get("HYPHAE_TRACE", "0") not in ("", "0"):
-                import traceback
-
-                emit(traceback.format_exc(), err=True)
             raise click.exceptions.Exit(invocation.fail(explain(error))) from None
 
     return run

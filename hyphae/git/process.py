@@ -10,7 +10,7 @@ import select
 import sys
 import time
 
-from hyphae.errors import HyphaeError
+from hyphae.errors import HyphaeError, is_tracing
 
 # These numbers are the same on every POSIX system; the `signal` module is slow to import.
 SIGKILL, SIGPIPE, SIGTERM = 9, 13, 15
@@ -151,7 +151,7 @@ def run_attached(argv: list[str], env: dict[str, str], *, stdout_to_stderr: bool
 
 
 def trace(argv: list[str], started: float) -> None:
-    if os.environ.get("HYPHAE_TRACE", "0") not in ("", "0"):
+    if is_tracing():
         from hyphae.records.secrets import redact
         from hyphae.records.text import printable
 

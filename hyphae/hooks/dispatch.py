@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
+from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.store.store import Store
+from hyphae.install.liveness import keep_up
+from hyphae.records.text import printable
+from hyphae.store.firings import record_firing
+from hyphae.store.lock import HOOK_SECONDS
+from hyphae.store.store import PREFIX, Store, open_store
 
 PUSH_EVENTS = ("pre-push", "second-step")
 # These scripts fall back: to git's text merge, and to removing the armed hook.
@@ -22,9 +23,6 @@ def run_hook(arguments: list[str]) -> int:
     try:
         if event == "merge-driver":
             return _merge(*rest)
-        from hyphae.store.lock import HOOK_SECONDS
-        from hyphae.store.store import open_store
-
         store = open_store(lock_seconds=HOOK_SECONDS)
         if store.config.flag("hyphae.enabled", True):
             _run(store, event, rest)
@@ -39,9 +37,6 @@ def run_hook(arguments: list[str]) -> int:
 
 
 def _run(store: Store, event: str, arguments: list[str]) -> None:
-    from hyphae.install.liveness import keep_up
-    from hyphae.store.firings import record_firing
-
     store.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
     store.terminal = True  # git may ask again for credentials or a signature
     if event == "second-step":
@@ -66,26 +61,19 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 
 
 def _merge(base: str, ours: str, theirs: str, path: str) -> int:
-    from hyphae.errors import RecordError
     from hyphae.threads.resolve import run_merge_driver
 
     try:
         run_merge_driver(base, ours, theirs, path)
     except RecordError as error:
-        _say(f"🌿 [hyphae] {path} is merged as plain text ({error}). If that conflicts, run: git hyphae resolve")
+        _say(f"{PREFIX} {path} is merged as plain text ({error}). If that conflicts, run: git hyphae resolve")
         return 1
     return 0
 
 
 def _explain(event: str, error: Exception) -> None:
-    from hyphae.errors import explain
-
     outcome = "State stays behind, and git goes on" if event in PUSH_EVENTS else f"The {event} hook gave up"
-    _say(f"🌿 [hyphae] {outcome}: {' '.join(str(explain(error)).split())}")
-    if os.environ.get("HYPHAE_TRACE", "0") not in ("", "0"):
-        import traceback
-
-        _say(traceback.format_exc())
+    _say(f"{PREFIX} {outcome}: {' '.join(str(explain(error)).split())}")
 
 
 def _stdin() -> str:
@@ -97,8 +85,6 @@ def _stdin() -> str:
 
 
 def _say(text: str) -> None:
-    from hyphae.records.text import printable
-
     try:
         if text and sys.stderr:
             print(printable(text), file=sys.stderr)

@@ -7,7 +7,7 @@ import select
 import sys
 import time
 
-from hyphae.errors import HyphaeError, explain
+from hyphae.errors import explain
 from hyphae.git.repo import NoRepoError
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import HostCall
@@ -94,10 +94,6 @@ def _open(call: HostCall) -> Store | None:
 
 
 def _complain(error: Exception) -> None:
-    if not isinstance(error, HyphaeError) and os.environ.get("HYPHAE_TRACE", "0") not in ("", "0"):
-        import traceback
-
-        traceback.print_exc()
     try:
         print(f"{PREFIX} {printable(str(explain(error)))}", file=sys.stderr)
     except OSError:

@@ -1,8 +1,5 @@
 """One call of a tool, from its arguments to its reply. Calls run side by side, each with a store of its own."""
 
-import os
-import sys
-import traceback
 from collections.abc import Mapping
 from typing import Any
 
@@ -69,7 +66,7 @@ class Service:
             store = self._open(caller, arguments.pop(FOLDER, ""))
             return complete(store, self._run(tool, store, arguments, caller))
         except Exception as error:
-            return _failure(error)
+            return explain(error).reply()
 
     def _open(self, caller: Caller, named: str) -> Store:
         store = self._folders.open(caller, named)
@@ -87,7 +84,7 @@ class Service:
         try:
             result = tool.function(store, **arguments)
         except Exception as error:
-            result = _failure(error)
+            result = explain(error).reply()
         if not had_store and store.exists:
             self._touch(store, caller, result["thread"] if result.get("status") == "sporulated" else "")
         return result
@@ -100,9 +97,3 @@ class Service:
         except (HyphaeError, OSError):
             pass
         store.lock.seconds = COMMAND_SECONDS
-
-
-def _failure(error: Exception) -> Reply:
-    if not isinstance(error, HyphaeError) and os.environ.get("HYPHAE_TRACE", "0") not in ("", "0"):
-        traceback.print_exc(file=sys.stderr)
-    return explain(error).reply()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from shlex import quote
+
 from hyphae.errors import HyphaeError
 from hyphae.records.names import check_name, name_key
 from hyphae.records.secrets import has_secret, redact_fields
@@ -42,10 +44,6 @@ def sporulate(
         capsule = starting_point(catalog, name, reopen=reopen)
         is_new = not capsule
         require_writable(capsule, f"the thread '{name}'")
-        if is_new and append and catalog.named(name):
-            raise HyphaeError(
-                f"'{name}' is closed.", "Add --reopen to go on with it, or drop --append to start afresh."
-            )
         given = {field: value for field, value in fields.items() if field not in BOOKKEEPING}
         replaced = apply_fields(store, capsule, given, append=append)
         if not capsule.get("task", "").strip() and (is_new or "task" in fields):
@@ -58,7 +56,8 @@ def sporulate(
         for warning in warnings:
             store.notify(warning)
         if is_new and catalog.named(name):
-            store.notify(f"An earlier '{name}' is closed, and this one starts afresh.", routine=True)
+            earlier = f"To see its words: git hyphae log {quote(name)} --json"
+            store.notify(f"An earlier '{name}' is closed, so this one starts afresh. {earlier}", routine=not append)
         if is_new:
             record_event(store, "begun", thread=name)
         try:

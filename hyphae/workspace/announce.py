@@ -11,7 +11,7 @@ from hyphae.records.times import age, now
 from hyphae.store.files import read_text, write_file
 from hyphae.store.layout import STORE
 from hyphae.store.state import MIRROR
-from hyphae.store.store import Store, private_folder
+from hyphae.store.store import PREFIX, Store, private_folder
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import germinated_stamps, is_pending, listed_threads
 from hyphae.threads.version import Version
@@ -23,7 +23,7 @@ MOST_KNOWN = 2000
 
 
 def headline(count: int) -> str:
-    return f"🌿 [hyphae] {count} thread(s) from another machine ready to germinate"
+    return f"{PREFIX} {count} thread(s) from another machine ready to germinate"
 
 
 def is_announced(store: Store, author: str) -> bool:
@@ -76,7 +76,7 @@ def _announcement(store: Store, only_news: bool) -> str:
         lines += [f"   … and {len(pending) - MOST_THREADS} more"] if len(pending) > MOST_THREADS else []
     elif fruit and (fruit_mark not in before or not only_news):
         sender = (f"{fruit.author} on " if store.is_other_author(fruit.author) else "") + fruit.machine
-        lines = [f"🌿 [hyphae] A fruit from {one_line(sender, 80)} ({age(fruit.time, now())}) is ready to germinate"]
+        lines = [f"{PREFIX} A fruit from {one_line(sender, 80)} ({age(fruit.time, now())}) is ready to germinate"]
     else:
         return ""
     lines += [f"   ! {one_line(warning, 100)}" for warning in (fruit.warnings[:MOST_WARNINGS] if fruit else [])]

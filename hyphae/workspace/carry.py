@@ -50,7 +50,7 @@ def carry(store: Store, snapshot: Record | None, tip: PushedTip | None = None) -
         moved += "" if tip.ref == HEADS + tip.branch else f", pushed as {tip.ref.removeprefix(HEADS)}"
     delivery.send()
     went, trouble = delivery.report()
-    if went := [*filter(None, [capsules]), *went]:
+    if went := [item for items in (capsules, *went) for item in items.split(" and ") if item]:
         place = f"{delivery.remote} of {shorten(store.repo.root)}" if store.is_home else delivery.remote
         listed = f"{', '.join(went[:-1])} and {went[-1]}" if len(went) > 1 else went[0]
         store.notify(f"Sent {listed} to {place}{moved}. {trouble}".strip(), routine=not (moved or trouble))

@@ -47,12 +47,14 @@ def test_text_that_was_cut_to_a_budget_comes_back_whole(work, edit):
     assert work.capsule("a")["decisions"].count("\n") == 4
 
 
-def test_a_closed_thread_is_not_appended_to_or_reopened_unawares(work):
+def test_a_closed_thread_is_not_begun_afresh_or_reopened_unawares(work):
     work.save("a", "--push", task="t", decisions="Old")
     work.git("branch", "stale")
     work.hyphae("close", "", code=1)
     work.hyphae("close", "a")
-    assert "--reopen" in work.hyphae("save", "a", "--append", "--task", "t", code=1).stderr
+    work.git("push")
+    assert "starts afresh" in work.hyphae("save", "a", "--append", "--task", "t", "--quiet").stderr
+    work.hyphae("close", "a")
     work.git("push")
     work.git("switch", "stale")
     assert "This save opens it again" in work.save("a", task="New")["notices"][0]

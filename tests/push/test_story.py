@@ -176,3 +176,10 @@ def test_the_push_flag(work, origin):
     assert ".hyphae/active/a.yaml" in origin.files("main")
     work.hyphae("fruit", "--priorities", "Ship it", "--push")
     assert "Ship it" in origin.out("grep", "Ship", STATE_REF)
+
+
+def test_the_line_lists_all_that_went(work):
+    work.save("a", task="t")
+    work.hyphae("project", "register")
+    work.hyphae("know", "add", "--title", "Learned")
+    assert "Sent 1 thread, 1 knowledge node and this machine's fruit to origin;" in work.git("push").stderr
