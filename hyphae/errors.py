@@ -1,7 +1,5 @@
 """Failures that a user can act on. Each carries its remedy, and front ends print them in one place."""
 
-import os
-
 
 class HyphaeError(Exception):
     """`message` names the cause, `hint` the next step, and `details` go into the JSON reply."""
@@ -37,6 +35,8 @@ class RecordError(HyphaeError):
 
 
 def is_tracing() -> bool:
+    import os
+
     return os.environ.get("HYPHAE_TRACE", "0") not in ("", "0")
 
 
