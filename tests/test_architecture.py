@@ -35,6 +35,6 @@ def test_imports_point_down():
 
 
 def test_each_heavy_library_has_one_door():
-    doors = {"pygit2": {"git"}, "subprocess": set(), "click": {"cli"}, "mcp": {"mcp"}, "sqlite3": {"knowledge"}}
+    doors = {"pygit2": {"git"}, "subprocess": {"git"}, "click": {"cli"}, "mcp": {"mcp"}, "sqlite3": {"knowledge"}}
     found = {library: {owner for _, owner, module in imports() if module[0] == library} for library in doors}
     assert found == doors

@@ -175,10 +175,22 @@ def _descendants(pid: int) -> list[int]:
 def _spawn(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]], detached: bool) -> int:
     actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in streams]
     try:
-        return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setsid=detached, setsigdef=[SIGPIPE])
+        try:
+            return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setsid=detached, setsigdef=[SIGPIPE])
+        except NotImplementedError:
+            return _spawn_in_new_session(argv, env, [source for _, source in streams])
     except FileNotFoundError:
         wanted = "git 2.30 or later" if argv[0] == "git" else "it"
         raise HyphaeError(f"{argv[0]} was not found on PATH.", f"Install {wanted}, then try again.") from None
+
+
+def _spawn_in_new_session(argv: list[str], env: dict[str, str], ends: list[int]) -> int:
+    """For a Python built against an old C library, such as conda's, whose posix_spawn cannot start a session."""
+    import subprocess
+
+    child = subprocess.Popen(argv, env=env, stdin=ends[0], stdout=ends[1], stderr=ends[2], start_new_session=True)
+    child.returncode = 0  # the caller waits for it, so Popen must not
+    return child.pid
 
 
 def _close(*descriptors: int) -> None:
