@@ -178,6 +178,8 @@ def _spawn(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]],
         try:
             return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setsid=detached, setsigdef=[SIGPIPE])
         except NotImplementedError:
+            if env.get("GIT_ALLOW_PROTOCOL") == "none":  # offline nothing prompts, so a process group will do
+                return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setpgroup=0, setsigdef=[SIGPIPE])
             return _spawn_in_new_session(argv, env, [source for _, source in streams])
     except FileNotFoundError:
         wanted = "git 2.30 or later" if argv[0] == "git" else "it"
