@@ -190,7 +190,9 @@ def _spawn_in_new_session(argv: list[str], env: dict[str, str], ends: list[int])
     """For a Python built against an old C library, such as conda's, whose posix_spawn cannot start a session."""
     import subprocess
 
-    child = subprocess.Popen(argv, env=env, stdin=ends[0], stdout=ends[1], stderr=ends[2], start_new_session=True)
+    child = subprocess.Popen(
+        argv, env=env, stdin=ends[0], stdout=ends[1], stderr=ends[2], close_fds=False, start_new_session=True
+    )
     child.returncode = 0  # the caller waits for it, so Popen must not
     return child.pid
 
