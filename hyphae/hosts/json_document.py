@@ -39,6 +39,7 @@ class JsonDocument(Document):
             return json.loads(code) if code.strip() else {}
         except json.JSONDecodeError as error:
             trailing_comma = code[: error.pos].rstrip().endswith(",") and code.startswith(("]", "}"), error.pos)
+            trailing_comma |= "trailing comma" in error.msg  # Python 3.13 points at the comma itself
             cause = "a comma before a closing bracket" if trailing_comma else error.msg
             raise RecordError(f"it is not valid JSON ({cause})", error.lineno) from None
         except (ValueError, RecursionError):
