@@ -26,7 +26,7 @@ is_skipped() {
 }
 
 # Whether HEAD, a fetched branch or the state ref holds a version of the store that hyphae has not looked at.
-# `store_versions` in hyphae/workspace/announce.py writes the same lines to the file `known`.
+# `store_versions` in hyphae/travel/announce.py writes the same lines to the file `known`.
 has_news() {
 	[ -f "$private/known" ] || return 0
 	{

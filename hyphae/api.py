@@ -9,31 +9,34 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from hyphae import results
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
+from hyphae.handoff.germinate import germinate
 from hyphae.install.doctor import doctor
 from hyphae.install.init import init
 from hyphae.install.uninstall import uninstall
-from hyphae.knowledge import moves, nodes, projects, reminders
-from hyphae.knowledge.activity import activity
-from hyphae.knowledge.context import context
-from hyphae.knowledge.protocol import protocol
+from hyphae.knowledge import nodes
 from hyphae.knowledge.recovery import restore_nodes
-from hyphae.knowledge.search import search
-from hyphae.knowledge.sessions import list_sessions
 from hyphae.knowledge.walk import walk
+from hyphae.machine import repos
+from hyphae.machine.capture import fruit
+from hyphae.machine.patches.apply import apply_patch
+from hyphae.projects import commands as project_commands
+from hyphae.projects import moves
+from hyphae.search.context import context
+from hyphae.search.query import search
+from hyphae.sessions import reminders
+from hyphae.sessions.activity import activity
+from hyphae.sessions.live import list_sessions
+from hyphae.sessions.metrics import metrics
+from hyphae.sessions.protocol import protocol
 from hyphae.store.store import Store, open_store
-from hyphae.threads.germinate import germinate
 from hyphae.threads.history import log, restore
 from hyphae.threads.listing import primordia
-from hyphae.threads.metrics import metrics
 from hyphae.threads.resolve import resolve
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate
-from hyphae.workspace import repos
-from hyphae.workspace.apply import apply_patch
-from hyphae.workspace.fruit import fruit
-from hyphae.workspace.pull import pull_repos
-from hyphae.workspace.push import push
-from hyphae.workspace.sync import sync
+from hyphae.travel.push_command import push
+from hyphae.travel.sync.all_repos import sync
+from hyphae.travel.sync.pull import pull_repos
 
 __all__ = ["Hyphae", "HyphaeError", "NotFoundError", "UsageError"]
 
@@ -114,11 +117,11 @@ class Hyphae:
     know_context = _method(context)
     know_walk = _method(walk)
 
-    project_register = _method(projects.register_project)
-    project_list = _method(projects.list_projects)
-    project_update = _method(projects.update_project)
-    project_delete = _method(projects.delete_project)
-    project_link = _method(projects.link_projects)
+    project_register = _method(project_commands.register_project)
+    project_list = _method(project_commands.list_projects)
+    project_update = _method(project_commands.update_project)
+    project_delete = _method(project_commands.delete_project)
+    project_link = _method(project_commands.link_projects)
     project_clean = _method(moves.clean_projects)
     project_remap = _method(moves.remap_project)
 

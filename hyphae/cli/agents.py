@@ -91,8 +91,8 @@ def session_stop_command(invocation: Invocation) -> None:
 
 def _run_hook(invocation: Invocation, name: str) -> None:
     """Hosts come in through `hyphae.entry`, without click. This is the way for `--json`."""
+    from hyphae.handoff.session_start import silence
     from hyphae.hooks.session import answer, read_host_call
-    from hyphae.threads.nudge import silence
 
     try:
         nudge = answer(name, read_host_call()) or silence()

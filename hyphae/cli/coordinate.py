@@ -13,7 +13,7 @@ from hyphae.cli.know_text import ago
 from hyphae.cli.terminal import Cell, paint, table, wrap
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
-from hyphae.records.times import SECOND, parse_time
+from hyphae.text.times import SECOND, parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ RISK_STYLES = {"low": "green", "medium": "yellow", "high": "red"}
 @with_invocation
 def sessions_command(invocation: Invocation) -> None:
     """List the live agent sessions on this machine, and when other machines were last seen."""
-    from hyphae.knowledge.sessions import list_sessions
+    from hyphae.sessions.live import list_sessions
 
     invocation.finish(list_sessions(nearest_store(invocation)), _sessions, read=True)
 
@@ -45,7 +45,7 @@ def remind_command(
 
     Once due, it is delivered at the next session start, or with the next tool reply, on any of your machines.
     """
-    from hyphae.knowledge.reminders import cancel_reminder, list_reminders, remind
+    from hyphae.sessions.reminders import cancel_reminder, list_reminders, remind
 
     match () if delay or at or listing or cancel is not None else text:
         case ("list",):
@@ -76,7 +76,7 @@ def remind_command(
 @with_invocation
 def activity_command(invocation: Invocation, limit: int, kind: str) -> None:
     """Show what happened on every machine, newest first."""
-    from hyphae.knowledge.activity import activity
+    from hyphae.sessions.activity import activity
 
     result = activity(invocation.store, limit=limit, kind=kind)
     invocation.finish(result, lambda result: know_text.events(result["events"]) or "No activity yet.", read=True)
@@ -90,7 +90,7 @@ def protocol_command(invocation: Invocation, scope: str) -> None:
 
     SCOPE is session_start, file_write, test_run, close_session or multi_agent.
     """
-    from hyphae.knowledge.protocol import protocol
+    from hyphae.sessions.protocol import protocol
 
     invocation.finish(protocol(invocation.store, scope), _playbook, read=True)
 

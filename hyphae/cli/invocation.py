@@ -58,7 +58,7 @@ class Invocation:
             raise click.exceptions.Exit(1)
 
     def push(self, arguments: Sequence[str]) -> Pushed:
-        from hyphae.workspace.push import push
+        from hyphae.travel.push_command import push
 
         return push(self.store, arguments, stdout_to_stderr=self.as_json)
 
@@ -87,7 +87,7 @@ class Invocation:
         if self._store is None:
             return dict(result)
         if self.checks_hooks:
-            from hyphae.install.liveness import warn_if_not_live
+            from hyphae.install.self_repair import warn_if_not_live
 
             warn_if_not_live(self._store)
         return self._store.reply(result)

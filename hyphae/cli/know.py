@@ -10,7 +10,7 @@ from hyphae.cli import know_text
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.know_store import nearest_store
 from hyphae.knowledge import defaults
-from hyphae.threads.budget import DEFAULT_BUDGET
+from hyphae.text.budget import DEFAULT_BUDGET
 
 
 class AnyTextCommand(click.Command):
@@ -69,7 +69,7 @@ def add(
     It belongs to the project of the current folder, which must be registered. Any ID may be a unique prefix.
     """
     from hyphae.knowledge.nodes import add_node
-    from hyphae.records.text import decode
+    from hyphae.text.decoding import decode
 
     if body == "-":
         body = decode(sys.stdin.buffer.read() if sys.stdin else b"")
@@ -99,7 +99,7 @@ def search(invocation: Invocation, text: tuple[str, ...], kind: str, limit: int,
 
     Any text is a query: there are no operators. Word forms and accents match.
     """
-    from hyphae.knowledge.search import search
+    from hyphae.search.query import search
 
     result = search(nearest_store(invocation), " ".join(text), kind=kind, limit=limit, threads=threads, here=here)
     invocation.finish(result, know_text.found, read=True)
@@ -124,7 +124,7 @@ def context(invocation: Invocation, budget: int, query: str) -> None:
 
     That is its recent sessions, facts and patterns, those of linked projects, and what depends on it.
     """
-    from hyphae.knowledge.context import context
+    from hyphae.search.context import context
 
     invocation.finish(context(invocation.store, budget=budget, query=query), know_text.context, read=True)
 

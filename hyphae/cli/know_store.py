@@ -4,7 +4,7 @@ import os
 
 from hyphae.cli.invocation import Invocation
 from hyphae.git.repo import NoRepoError
-from hyphae.knowledge.stores import any_store
+from hyphae.store.other_stores import any_store
 from hyphae.store.store import Store, open_store
 
 

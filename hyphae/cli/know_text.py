@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.cli.terminal import one_line, paint, table, wrap
-from hyphae.records.times import age, now, parse_time
+from hyphae.text.times import age, now, parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

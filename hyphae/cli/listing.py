@@ -8,7 +8,7 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import Cell, paint, table
-from hyphae.records.times import age, now, parse_time
+from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
     from hyphae.results import ThreadRow, Threads

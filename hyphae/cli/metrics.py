@@ -9,7 +9,7 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import Cell, columns, paint, table
-from hyphae.records.times import age, now, parse_time
+from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
     from hyphae.results import Metrics
@@ -25,7 +25,7 @@ def metrics_command(invocation: Invocation) -> None:
     A hand-over is the germination of a thread that another machine wrote last. The germination rate is the share of
     agent sessions that germinated.
     """
-    from hyphae.threads.metrics import metrics
+    from hyphae.sessions.metrics import metrics
 
     invocation.finish(metrics(invocation.store), _render, read=True)
 

@@ -41,7 +41,7 @@ def register(
     invocation: Invocation, path: str, name: str | None, description: str | None, tags: tuple[str, ...]
 ) -> None:
     """Make the current folder, or PATH, a project."""
-    from hyphae.knowledge.projects import register_project
+    from hyphae.projects.commands import register_project
 
     store = nearest_store(invocation, path or ".")
     result = register_project(store, path, name=name, description=description, tags=tags or None)
@@ -53,7 +53,7 @@ def register(
 @with_invocation
 def list_all(invocation: Invocation) -> None:
     """List the projects. A * marks the current one."""
-    from hyphae.knowledge.projects import list_projects
+    from hyphae.projects.commands import list_projects
 
     empty = "No project is registered. Run: git hyphae project register"
     invocation.finish(list_projects(nearest_store(invocation)), lambda result: _listed(result) or empty, read=True)
@@ -64,7 +64,7 @@ def list_all(invocation: Invocation) -> None:
 @with_invocation
 def search(invocation: Invocation, text: tuple[str, ...]) -> None:
     """Find projects by name, description, tags or folder."""
-    from hyphae.knowledge.projects import list_projects
+    from hyphae.projects.commands import list_projects
 
     result = list_projects(nearest_store(invocation), " ".join(text))
     invocation.finish(result, lambda result: _listed(result) or "No project fits.", read=True)
@@ -78,7 +78,7 @@ def update(
     invocation: Invocation, project: str, name: str | None, description: str | None, tags: tuple[str, ...]
 ) -> None:
     """Change a project's name, description or tags."""
-    from hyphae.knowledge.projects import update_project
+    from hyphae.projects.commands import update_project
 
     result = update_project(nearest_store(invocation), project, name=name, description=description, tags=tags or None)
     invocation.tell_of_secrets(result["redacted"])
@@ -93,7 +93,7 @@ def update(
 @with_invocation
 def link(invocation: Invocation, origin: str, target: str, relation: str, remove: bool) -> None:
     """Link two projects, so that reads in FROM reach TO."""
-    from hyphae.knowledge.projects import link_projects
+    from hyphae.projects.commands import link_projects
 
     invocation.finish(link_projects(nearest_store(invocation), origin, target, relation, remove=remove), _linked)
 
@@ -103,7 +103,7 @@ def link(invocation: Invocation, origin: str, target: str, relation: str, remove
 @with_invocation
 def delete(invocation: Invocation, project: str) -> None:
     """Take a project out of the registry. Its knowledge stays."""
-    from hyphae.knowledge.projects import delete_project
+    from hyphae.projects.commands import delete_project
 
     invocation.finish(delete_project(nearest_store(invocation), project), _changed)
 
@@ -115,7 +115,7 @@ def clean(invocation: Invocation) -> None:
 
     One that another machine has stays, and so does all knowledge.
     """
-    from hyphae.knowledge.moves import clean_projects
+    from hyphae.projects.moves import clean_projects
 
     invocation.finish(clean_projects(nearest_store(invocation)), _cleaned)
 
@@ -129,7 +129,7 @@ def remap(invocation: Invocation, project: str, path: str) -> None:
 
     It is now at PATH, or in the current folder, and keeps its id and its knowledge.
     """
-    from hyphae.knowledge.moves import remap_project
+    from hyphae.projects.moves import remap_project
 
     invocation.finish(remap_project(nearest_store(invocation, path or "."), project, path), _changed)
 

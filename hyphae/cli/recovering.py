@@ -9,7 +9,7 @@ import click
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.options import thread_names
 from hyphae.cli.terminal import Cell, paint, table
-from hyphae.records.times import age, now, parse_time
+from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
     from hyphae.results import Resolved, Versions

@@ -12,8 +12,8 @@ from hyphae.cli.listing import thread_table
 from hyphae.cli.options import thread_names
 from hyphae.cli.terminal import emit, is_interactive, one_line, paint, wrap
 from hyphae.errors import UsageError
-from hyphae.records.times import age, now, parse_time
-from hyphae.threads.budget import DEFAULT_BUDGET
+from hyphae.text.budget import DEFAULT_BUDGET
+from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
     from hyphae.results import Empty, Germinated, Menu, MenuRepo
@@ -53,15 +53,15 @@ def germinate_command(
     NAME may be a unique prefix. With none it shows the menu: the newest fruit from another machine, and how each of
     its repos stands here. At a terminal it then asks which threads to take up.
     """
-    from hyphae.threads.attendance import tag_of
-    from hyphae.threads.germinate import germinate
+    from hyphae.handoff.germinate import germinate
+    from hyphae.sessions.identify import tag_of
 
     if (names and everything) or (pull and (names or everything or as_variables)):
         raise UsageError("Give names, --all or --pull, but only one of them.", "See: git hyphae germinate -h")
     store = invocation.store
     if pull:
         from hyphae.cli.travel import outcome_table
-        from hyphae.workspace.pull import pull_repos
+        from hyphae.travel.sync.pull import pull_repos
 
         invocation.finish(pull_repos(store, fetch=not no_fetch), outcome_table)
         return

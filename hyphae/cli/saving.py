@@ -94,7 +94,7 @@ def senescence_command(invocation: Invocation, name: str | None, summary: str) -
 
 def _read_stdin() -> Record:
     from hyphae.records.capsule import read_fields
-    from hyphae.store.files import MIB
+    from hyphae.system.files import MIB
 
     try:
         return read_fields(sys.stdin.buffer.read(MIB + 1) if sys.stdin else b"")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from hyphae.records.text import printable
+from hyphae.text.decoding import printable
 
 STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "": "0"}
 # Stands for a style until `emit`. It is random, so that no pulled text can hold it.

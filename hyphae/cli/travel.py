@@ -30,7 +30,7 @@ def fruit_command(
 
     Every push takes one by itself. This command also saves each dirty repo's changes as a patch.
     """
-    from hyphae.workspace.fruit import fruit
+    from hyphae.machine.capture import fruit
 
     def render(result: Fruited) -> str:
         counts = f"{result['threads_captured']} thread(s), {result['repos_captured']} repo(s)"
@@ -78,7 +78,7 @@ def sync_command(invocation: Invocation, commit_all: bool, dry_run: bool) -> Non
     It commits .hyphae/ alone and settles conflicts there. A repo that cannot be synced is left as it was and
     reported, and the exit status is then 1.
     """
-    from hyphae.workspace.sync import sync
+    from hyphae.travel.sync.all_repos import sync
 
     def render(result: Synced) -> str:
         return "\n".join(filter(None, [outcome_table(result), *_warnings(result["warnings"]), result["announcement"]]))
@@ -103,7 +103,7 @@ class Progress:
         self._lock = threading.Lock()
 
     def __call__(self, path: str, step: str) -> None:
-        from hyphae.workspace.transfer import ASKING
+        from hyphae.travel.sync.transfer import ASKING
 
         with self._lock:
             self.steps[path] = step
@@ -125,7 +125,7 @@ class Progress:
 @with_invocation
 def repos_command(invocation: Invocation, action: str, path: str | None) -> None:
     """Add, remove or list the repos that fruit and sync cover."""
-    from hyphae.workspace.repos import add_repo, list_repos, remove_repo
+    from hyphae.machine.repos import add_repo, list_repos, remove_repo
 
     def render(result: Repos) -> str:
         rows: list[list[Cell]] = [
@@ -149,7 +149,7 @@ def apply_command(invocation: Invocation, patch: str | None) -> None:
     PATCH is a name from germinate's menu, and may be left out when there is only one. Local changes are never
     overwritten.
     """
-    from hyphae.workspace.apply import apply_patch
+    from hyphae.machine.patches.apply import apply_patch
 
     result = apply_patch(invocation.store, patch)
     invocation.finish(result, lambda applied: applied["message"], failed=result["status"] != "applied")

@@ -11,8 +11,8 @@ import time
 import pygit2
 
 from hyphae.git.objects import read_blobs
-from hyphae.git.process import trace
 from hyphae.git.repo import Repo
+from hyphae.system.child_process import trace
 
 
 class ObjectReader:

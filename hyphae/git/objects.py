@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from hyphae.errors import HyphaeError
-from hyphae.git.process import decode, encode
 from hyphae.git.repo import Repo
+from hyphae.system.child_process import decode, encode
 
 FILE_MODES = ("100644", "100755")
 # Reading can reach the network, in a partial clone.

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from hyphae.git.process import Result
 from hyphae.git.repo import HEADS, Repo
+from hyphae.system.child_process import Result
 
 NETWORK_SECONDS = 30
 NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}

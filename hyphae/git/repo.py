@@ -6,7 +6,7 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.config import Config
-from hyphae.git.process import Process, Result, run_attached
+from hyphae.system.child_process import Process, Result, run_attached
 
 # What `git rev-parse --local-env-vars` lists, less the settings: inherited in a hook, these name the wrong repo.
 REPO_VARIABLES = (

@@ -6,11 +6,11 @@ import sys
 
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
-from hyphae.install.liveness import keep_up
-from hyphae.records.text import printable
+from hyphae.install.self_repair import keep_up
 from hyphae.store.firings import record_firing
-from hyphae.store.lock import HOOK_SECONDS
 from hyphae.store.store import PREFIX, Store, open_store
+from hyphae.system.lock import HOOK_SECONDS
+from hyphae.text.decoding import printable
 
 PUSH_EVENTS = ("pre-push", "second-step")
 # These scripts fall back: to git's text merge, and to removing the armed hook.
@@ -40,21 +40,21 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
     store.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
     store.terminal = True  # git may ask again for credentials or a signature
     if event == "second-step":
-        from hyphae.workspace.departure import follow_through
+        from hyphae.travel.before_push import follow_through
 
         follow_through(store, int(arguments[0]), _stdin())
         return
     keep_up(store)
     record_firing(store)
     if event == "pre-push":
-        from hyphae.workspace.departure import prepare
+        from hyphae.travel.before_push import prepare
 
         prepare(store, arguments[0], arguments[1], _stdin())
     else:
-        from hyphae.workspace.announce import announce
+        from hyphae.travel.announce import announce
 
         if "--fetch" in arguments and store.is_home:
-            from hyphae.workspace.home import pull_home
+            from hyphae.travel.home import pull_home
 
             pull_home(store)
         _say(announce(store))

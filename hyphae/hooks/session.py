@@ -11,13 +11,13 @@ from hyphae.errors import explain
 from hyphae.git.repo import NoRepoError
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import HostCall
-from hyphae.records.text import printable
 from hyphae.store.sessions import given_session_id
 from hyphae.store.store import PREFIX, Store, open_store
+from hyphae.text.decoding import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.threads.nudge import Nudge
+    from hyphae.handoff.session_start import Nudge
 
 START = "session-start"
 # A host writes its input as it starts the hook. These bound the wait when stdin is merely left open.
@@ -50,10 +50,10 @@ def answer(name: str, call: HostCall) -> Nudge | None:
         return None
     store.via = f"hook:{name}"
     if name != START:
-        from hyphae.threads.unsaved import session_stop
+        from hyphae.handoff.session_stop import session_stop
 
         return session_stop(store, call)
-    from hyphae.threads.nudge import session_start
+    from hyphae.handoff.session_start import session_start
 
     # Someone who types the command is no agent session.
     count = bool(call.host or given_session_id(store)) or not os.isatty(0)

@@ -12,7 +12,7 @@ from hyphae.hosts.installation import LAYOUTS, Installation, UnusableSettingsErr
 from hyphae.hosts.launch import arguments_after
 from hyphae.hosts.layout import Place, home
 from hyphae.hosts.server_entry import SUBCOMMAND
-from hyphae.hosts.settings_file import read_bytes
+from hyphae.hosts.settings.settings_file import read_bytes
 
 _TRACE_OF_OURS = re.compile(rb"hyphae\W+(?:args\W+)?(?:mcp|session-st(?:art|op))[\s\"'\]]")
 

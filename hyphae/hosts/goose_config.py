@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import RecordError
-from hyphae.hosts.encoding import Decoded
 from hyphae.hosts.folders import goose_folders
+from hyphae.hosts.settings.encoding import Decoded
 
 
 def config_path() -> str:

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hyphae.hosts.document import Document, KeyPath
 from hyphae.hosts.launch import arguments_after, mentions, words_of
 from hyphae.hosts.layout import Hooks
+from hyphae.hosts.settings.document import Document, KeyPath
 
 START = "session-start"
 STOP = "session-stop"

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.hosts import claude, codex, cursor, gemini, goose
-from hyphae.hosts.document import Document
 from hyphae.hosts.hook_entries import HookEntries
 from hyphae.hosts.layout import Place, Switch
 from hyphae.hosts.server_entry import ServerEntry
-from hyphae.hosts.settings_file import SettingsFile
+from hyphae.hosts.settings.document import Document
+from hyphae.hosts.settings.settings_file import SettingsFile
 
 LAYOUTS = {
     "goose": goose.layout,

@@ -3,8 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
-from hyphae.hosts.document import KeyPath
 from hyphae.hosts.folders import absolute_variable
+from hyphae.hosts.settings.document import KeyPath
 
 NAME = "hyphae"
 

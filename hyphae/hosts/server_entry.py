@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from hyphae.errors import HyphaeError
-from hyphae.hosts.document import Document, KeyPath
 from hyphae.hosts.launch import arguments_after, mentions, words_of
 from hyphae.hosts.layout import NAME, Server
+from hyphae.hosts.settings.document import Document, KeyPath
 
 SUBCOMMAND = "mcp"
 _OLDER_EXTENSION = re.compile(r"\bmcp[_-]hyphae\b")

@@ -8,7 +8,7 @@ from hyphae.hosts.checks import HostFinding, check
 from hyphae.hosts.hook_entries import START, STOP
 from hyphae.hosts.installation import LAYOUTS, Installation
 from hyphae.hosts.launch import PORTABLE
-from hyphae.hosts.settings_file import write_all
+from hyphae.hosts.settings.settings_file import write_all
 
 __all__ = ["HOSTS", "HostFinding", "SetupResult", "check", "setup"]
 

@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator
 
 from hyphae.errors import HyphaeError
-from hyphae.git.process import Process
 from hyphae.install.program import PACKAGE
-from hyphae.store.files import write_file
+from hyphae.system.child_process import Process
+from hyphae.system.files import write_file
 
 STORY = (
     ("work", "git hyphae init --machine work"),

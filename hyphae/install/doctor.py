@@ -14,26 +14,26 @@ from hyphae.hosts import setup as hosts
 from hyphae.install import forwarding
 from hyphae.install.hooks import dead_events
 from hyphae.install.init import set_up
-from hyphae.install.liveness import wants_hooks
 from hyphae.install.program import program_path
 from hyphae.install.receipt import Receipt
 from hyphae.install.scripts import has_scripts, scripts_are_stale
+from hyphae.install.self_repair import wants_hooks
 from hyphae.install.settings import has_driver, has_refspec
 from hyphae.install.slots import own_folder
+from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.patches.saving import policy_allows_patches
+from hyphae.machine.stranded import stranded
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node
 from hyphae.results import Diagnosis, Finding
-from hyphae.store import blocks
+from hyphae.store.commit import HIDDEN_FIX, describe_files, fit_to_send, is_hidden, uncommitted
 from hyphae.store.identity import chosen_machine_name, machine_file
 from hyphae.store.layout import FRUIT, KNOWLEDGE, STORE, TAG
 from hyphae.store.store import IGNORE_RULES, Store, exclude_file
+from hyphae.system import marked_blocks
 from hyphae.threads.catalog import Catalog
-from hyphae.workspace.arming import obstacle_to_arming
-from hyphae.workspace.commit import HIDDEN_FIX, describe_files, fit_to_send, is_hidden, uncommitted
-from hyphae.workspace.fruits import Fruits
-from hyphae.workspace.patches import policy_allows_patches
-from hyphae.workspace.send import unsent_state
-from hyphae.workspace.stranded import stranded
+from hyphae.travel.push_hook import obstacle_to_arming
+from hyphae.travel.state_ref import unsent_state
 
 FIX = "git hyphae doctor --fix"
 NAMELESS = ("localhost", "unnamed")
@@ -99,7 +99,7 @@ def _set_up(store: Store) -> Iterator[Found]:
         yield _found("remote", f"{store.display(repo.root)} has no remote for state to go to.", command)
     elif not has_refspec(store):
         yield _found("refspec", "A plain pull does not bring the state ref.", mend=mend)
-    if not set(IGNORE_RULES) <= set(blocks.block_lines(exclude_file(repo))):
+    if not set(IGNORE_RULES) <= set(marked_blocks.block_lines(exclude_file(repo))):
         yield _found("ignore", "The ignore rules for this machine's own files are missing.", mend=mend)
 
 

@@ -10,8 +10,8 @@ import os
 
 from hyphae.git.repo import Repo
 from hyphae.install.slots import is_edited, is_stub, set_aside, write_stub
-from hyphae.store.files import list_folder, remove_file, remove_if_empty
 from hyphae.store.store import Store, private_folder
+from hyphae.system.files import list_folder, remove_file, remove_if_empty
 
 INCLUDED = "hyphae/forward.config"
 ALWAYS = (
@@ -75,7 +75,7 @@ def stop_forwarding(store: Store) -> None:
 
 def _rehome_strangers(store: Store) -> None:
     """A tool that asks git for the hooks folder writes into ours. Its hooks go where they would have gone."""
-    from hyphae.workspace.arming import is_armed_hook
+    from hyphae.travel.push_hook import is_armed_hook
 
     folder, theirs = forward_folder(store.repo), users_folder(store.repo)
     for name in list_folder(folder):

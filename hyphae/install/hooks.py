@@ -7,8 +7,8 @@ import os
 from hyphae.git.repo import Repo
 from hyphae.install import forwarding, lefthook, slots
 from hyphae.install.scripts import EVENTS, launcher, scripts_folder
-from hyphae.store.files import remove_file, write_file
 from hyphae.store.store import Store
+from hyphae.system.files import remove_file, write_file
 
 CONFIG_HOOKS_SINCE = (2, 54)
 # Tells the forwarders that git runs hyphae's hooks by itself.

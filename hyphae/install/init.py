@@ -7,23 +7,23 @@ import os
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
+from hyphae.install.change_setup import take_threads_along
 from hyphae.install.hooks import install_hooks
-from hyphae.install.manual import place_manual
-from hyphae.install.moving import take_threads_along
+from hyphae.install.man_page import place_manual
 from hyphae.install.receipt import Receipt
 from hyphae.install.scripts import write_scripts
 from hyphae.install.settings import set_driver, set_refspec
+from hyphae.machine.repos import set_home_user
 from hyphae.results import Initialized
+from hyphae.store.commit import uncommitted
 from hyphae.store.identity import expand, machine_name, name_machine, remember_store, shorten
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.store import Store, open_home, store_of
-from hyphae.workspace.announce import announce
-from hyphae.workspace.arrival import fetch_store
-from hyphae.workspace.carry import no_remote
-from hyphae.workspace.commit import uncommitted
-from hyphae.workspace.home import follow_upstream
-from hyphae.workspace.repos import set_home_user
-from hyphae.workspace.visibility import visibility, warn_of_fork
+from hyphae.travel.after_push import no_remote
+from hyphae.travel.announce import announce
+from hyphae.travel.fetch import fetch_store
+from hyphae.travel.home import follow_upstream
+from hyphae.travel.visibility import visibility, warn_of_fork
 
 MARKER_TEXT = b"format_version: 1\nside: true\n"
 

@@ -7,9 +7,9 @@ import os
 from hyphae.git.repo import Repo
 from hyphae.install.scripts import BY_LEFTHOOK, EVENTS, launcher, scripts_folder, write_if_changed
 from hyphae.install.slots import hook_text, is_stub
-from hyphae.store import blocks
-from hyphae.store.files import list_folder, read_text, remove_file, remove_if_empty, write_file
 from hyphae.store.store import exclude_file
+from hyphae.system import marked_blocks
+from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty, write_file
 
 CONFIG, FOLDER, SCRIPT = "lefthook-local.yml", ".lefthook-local", "hyphae.sh"
 
@@ -19,7 +19,9 @@ def holds(path: str) -> bool:
 
 
 def runs_ours(repo: Repo, event: str) -> bool:
-    return f"{event}:" in blocks.block_lines(f"{repo.root}/{CONFIG}") and os.path.isfile(_script(repo.root, event))
+    return f"{event}:" in marked_blocks.block_lines(f"{repo.root}/{CONFIG}") and os.path.isfile(
+        _script(repo.root, event)
+    )
 
 
 def can_register(repo: Repo, event: str) -> bool:
@@ -28,14 +30,14 @@ def can_register(repo: Repo, event: str) -> bool:
     names = list_folder(repo.root) + [f".config/{name}" for name in list_folder(f"{repo.root}/.config")]
     if os.path.islink(path) or any("lefthook-local." in name and name != CONFIG for name in names):
         return False
-    own_mentions = sum(event in line for line in blocks.block_lines(path))
+    own_mentions = sum(event in line for line in marked_blocks.block_lines(path))
     return read_text(path).count(event) == own_mentions and not repo.run("ls-files", "--", CONFIG).out
 
 
 def register(repo: Repo, events: list[str]) -> None:
     """Make lefthook run ours for exactly these events, in every work tree."""
     if events:
-        blocks.add_lines(exclude_file(repo), [f"/{CONFIG}", f"/{FOLDER}/*/{SCRIPT}"])
+        marked_blocks.add_lines(exclude_file(repo), [f"/{CONFIG}", f"/{FOLDER}/*/{SCRIPT}"])
         write_file(registered_file(repo), " ".join(events), durable=False)
     else:
         remove_file(registered_file(repo))
@@ -49,7 +51,7 @@ def register(repo: Repo, events: list[str]) -> None:
                 remove_file(script)
                 remove_if_empty(os.path.dirname(script))
                 remove_if_empty(f"{root}/{FOLDER}")
-        blocks.set_lines(f"{root}/{CONFIG}", [line for event in events for line in (f"{event}:", *entry)])
+        marked_blocks.set_lines(f"{root}/{CONFIG}", [line for event in events for line in (f"{event}:", *entry)])
 
 
 def renew(repo: Repo) -> None:

@@ -6,9 +6,9 @@ import os
 
 from hyphae.git.config import Config
 from hyphae.git.repo import Repo
-from hyphae.store.files import remove_file, remove_if_empty, write_file
-from hyphae.store.local import load_json, save_json
 from hyphae.store.store import private_folder
+from hyphae.system.files import remove_file, remove_if_empty, write_file
+from hyphae.system.json_files import load_json, save_json
 
 FOLDERS = ("hooks", "info", "lfs")
 

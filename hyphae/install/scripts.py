@@ -8,8 +8,8 @@ import sys
 from hyphae import __version__
 from hyphae.git.repo import Repo
 from hyphae.install.program import PACKAGE, program_path, shipped_hook
-from hyphae.store.files import list_folder, read_text, remove_file, remove_if_empty, write_file
 from hyphae.store.store import private_folder
+from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty, write_file
 
 EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout")
 SCRIPTS = (*EVENTS, "reference-transaction.template", "second-step", "merge-driver", "common.sh")

@@ -7,10 +7,10 @@ import os
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
 from hyphae.install.scripts import launcher
-from hyphae.store import blocks
 from hyphae.store.layout import STORE
 from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
+from hyphae.system import marked_blocks
 
 DRIVER = {
     "merge.hyphae.name": "hyphae's files, field by field",
@@ -25,12 +25,12 @@ def attributes_file(repo: Repo) -> str:
 
 def has_driver(repo: Repo) -> bool:
     configured = all(repo.config.get(key) == value for key, value in DRIVER.items())
-    return configured and blocks.block_lines(attributes_file(repo)) == ATTRIBUTES
+    return configured and marked_blocks.block_lines(attributes_file(repo)) == ATTRIBUTES
 
 
 def set_driver(repo: Repo, *, wanted: bool = True) -> None:
     repo.set_config({key: value if wanted else None for key, value in DRIVER.items()})
-    blocks.set_lines(attributes_file(repo), ATTRIBUTES if wanted else [])
+    marked_blocks.set_lines(attributes_file(repo), ATTRIBUTES if wanted else [])
 
 
 def has_refspec(store: Store) -> bool:

@@ -10,15 +10,15 @@ from hyphae.install.hooks import remove_hooks
 from hyphae.install.receipt import Receipt
 from hyphae.install.scripts import remove_scripts
 from hyphae.install.settings import set_driver, set_refspec
+from hyphae.machine.repos import home_users, set_home_user
 from hyphae.results import Uninstalled
-from hyphae.store import blocks
-from hyphae.store.files import write_file
 from hyphae.store.identity import expand, shorten
 from hyphae.store.layout import FRUIT, TAG
 from hyphae.store.store import Store, exclude_file, store_of
-from hyphae.workspace.arming import disarm_all
-from hyphae.workspace.repos import home_users, set_home_user
-from hyphae.workspace.send import unsent_state
+from hyphae.system import marked_blocks
+from hyphae.system.files import write_file
+from hyphae.travel.push_hook import disarm_all
+from hyphae.travel.state_ref import unsent_state
 
 
 def uninstall(folder: str = "") -> tuple[Store, Uninstalled]:
@@ -48,10 +48,10 @@ def _take_out(own: Store, told: Store) -> None:
         repo.run("lfs", "update", hooks=True)  # the stub has stood in for its hooks, which large files need
     set_driver(repo, wanted=False)
     set_refspec(own, wanted=False)
-    if blocks.block_lines(exclude_file(repo)):
+    if marked_blocks.block_lines(exclude_file(repo)):
         for root in repo.work_trees():
             _keep_ignored(own.folder.replace(repo.root, root, 1))
-    blocks.set_lines(exclude_file(repo), [])
+    marked_blocks.set_lines(exclude_file(repo), [])
     remove_scripts(repo)
     if gone := Receipt(repo).put_back():
         told.notify(f"These settings went too: {', '.join(gone)}", routine=True)

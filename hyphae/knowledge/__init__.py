@@ -1,1 +1,1 @@
-"""Actions on what agents have learned."""
+"""Knowledge nodes: write them, and read them as a graph."""

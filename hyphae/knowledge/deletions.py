@@ -6,11 +6,11 @@ clocks say.
 
 from __future__ import annotations
 
-from hyphae.knowledge.project import DELETIONS_PREFIX
-from hyphae.knowledge.state_records import StateRecords
+from hyphae.projects.project import DELETIONS_PREFIX
 from hyphae.records.names import is_record_file
-from hyphae.records.times import format_time, now, parse_time
+from hyphae.store.state_records import StateRecords
 from hyphae.store.store import Store
+from hyphae.text.times import format_time, now, parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

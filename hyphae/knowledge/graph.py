@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
-from hyphae.knowledge.index import Index, storable
-from hyphae.knowledge.listing import BRANCHES
-from hyphae.knowledge.sources import Sources
+from hyphae.knowledge.index.database import Index, storable
+from hyphae.knowledge.index.folder_listing import BRANCHES
+from hyphae.knowledge.index.sources import Sources
 from hyphae.store.store import Store
 
 TYPE_CHECKING = False

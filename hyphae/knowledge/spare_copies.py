@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hyphae.store.files import list_folder, read_text, write_file
 from hyphae.store.store import Store
+from hyphae.system.files import list_folder, read_text, write_file
 
 # It lies in the work tree's own git directory, so a new tree at the old path is not taken for the old one.
 TOKEN_FILE = "hyphae-tree"

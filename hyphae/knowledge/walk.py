@@ -5,8 +5,8 @@ from __future__ import annotations
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph
-from hyphae.knowledge.registry import Registry
-from hyphae.knowledge.stores import reachable_stores
+from hyphae.projects.registry import Registry
+from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 
 TYPE_CHECKING = False

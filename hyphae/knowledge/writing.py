@@ -9,15 +9,15 @@ from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.spare_copies import keep_copy
 from hyphae.records.node import read_node, write_node
 from hyphae.records.secrets import redact_fields
-from hyphae.records.times import format_time, now
 from hyphae.records.version import require_writable
 from hyphae.store.events import record_event
-from hyphae.store.files import MIB, read_file
 from hyphae.store.journal import Journal
 from hyphae.store.layout import KNOWLEDGE, STORE
 from hyphae.store.merging import merge_versions
 from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
+from hyphae.system.files import MIB, read_file
+from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import unreadable
 
 TYPE_CHECKING = False

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 
 from hyphae.errors import UsageError
-from hyphae.knowledge import defaults, moves, nodes, projects, reminders
-from hyphae.knowledge.activity import activity
-from hyphae.knowledge.context import context
-from hyphae.knowledge.playbooks import SCOPES
-from hyphae.knowledge.protocol import protocol
-from hyphae.knowledge.registry import RELATIONS
-from hyphae.knowledge.search import THREAD, search
-from hyphae.knowledge.sessions import list_sessions
+from hyphae.knowledge import defaults, nodes
 from hyphae.knowledge.walk import walk
 from hyphae.mcp.tools import Reply, Tools, choice, flag, number, text, texts
+from hyphae.projects import commands as project_commands
+from hyphae.projects import moves
+from hyphae.projects.registry import RELATIONS
 from hyphae.records.node import KINDS
+from hyphae.search.context import context
+from hyphae.search.query import THREAD, search
+from hyphae.sessions import reminders
+from hyphae.sessions.activity import activity
+from hyphae.sessions.live import list_sessions
+from hyphae.sessions.playbooks import SCOPES
+from hyphae.sessions.protocol import protocol
 from hyphae.store.store import Store
-from hyphae.threads.budget import DEFAULT_BUDGET
+from hyphae.text.budget import DEFAULT_BUDGET
 
 
 def register(tools: Tools) -> None:
@@ -103,7 +106,9 @@ def _register_nodes(tools: Tools) -> None:
             _require(action, id=id)
             return nodes.show_node(store, id) if action == "show" else nodes.delete_node(store, id)
         _require(action, to_project=to_project, relation=relation)
-        return projects.link_projects(store, from_project, to_project, relation, remove=action == "unlink_projects")
+        return project_commands.link_projects(
+            store, from_project, to_project, relation, remove=action == "unlink_projects"
+        )
 
 
 def _register_projects(tools: Tools) -> None:
@@ -130,16 +135,16 @@ def _register_projects(tools: Tools) -> None:
         query: str = "",
     ) -> Reply:
         if action == "register":
-            return projects.register_project(store, path, name=name, description=description, tags=tags)
+            return project_commands.register_project(store, path, name=name, description=description, tags=tags)
         if action == "update":
-            return projects.update_project(store, id or path, name=name, description=description, tags=tags)
+            return project_commands.update_project(store, id or path, name=name, description=description, tags=tags)
         if action == "delete":
             _require(action, id=id or path)
-            return projects.delete_project(store, id or path)
+            return project_commands.delete_project(store, id or path)
         if action == "remap":
             _require(action, id=id)
             return moves.remap_project(store, id, path)
-        return moves.clean_projects(store) if action == "clean" else projects.list_projects(store, query)
+        return moves.clean_projects(store) if action == "clean" else project_commands.list_projects(store, query)
 
 
 def _register_coordination(tools: Tools) -> None:

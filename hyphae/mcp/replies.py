@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from hyphae.install.liveness import warn_if_not_live
-from hyphae.knowledge.reminders import deliver_due
+from hyphae.handoff.reply_budget import SMALLEST_BUDGET, shorten_reply
+from hyphae.install.self_repair import warn_if_not_live
+from hyphae.sessions.reminders import deliver_due
 from hyphae.store.store import Store
-from hyphae.threads.shortening import SMALLEST_BUDGET, shorten_reply
 
 REMINDER_ROOM = 2000
 # What JSON leaves as it is, though it could move a cursor, reorder a line or fail to encode.

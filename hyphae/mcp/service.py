@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from hyphae.errors import HyphaeError, explain
+from hyphae.handoff.session_start import pending_lines
 from hyphae.mcp import knowledge_tools, thread_tools
 from hyphae.mcp.caller import Caller, Folders, work_tree_in_use
 from hyphae.mcp.replies import complete
 from hyphae.mcp.tools import FOLDER, Reply, Tool, Tools
-from hyphae.store.lock import COMMAND_SECONDS
+from hyphae.sessions.identify import ServerSession
 from hyphae.store.store import Store, open_store
-from hyphae.threads.attendance import ServerSession
-from hyphae.threads.nudge import pending_lines
+from hyphae.system.lock import COMMAND_SECONDS
 
 # The first 512 characters stand alone: some hosts show no more.
 WHEN_TO_CALL = (

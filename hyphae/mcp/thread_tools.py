@@ -5,25 +5,25 @@ import threading
 from collections.abc import Sequence
 
 from hyphae.errors import UsageError
+from hyphae.handoff.brief import FRAMING
+from hyphae.handoff.germinate import germinate
+from hyphae.handoff.reply_budget import SMALLEST_BUDGET
+from hyphae.machine.capture import fruit
+from hyphae.machine.patches.apply import apply_patch
 from hyphae.mcp.replies import Budgeted
 from hyphae.mcp.tools import Reply, Tools, flag, number, text, texts
 from hyphae.phrases import PHRASES
 from hyphae.records.capsule import TEXT_FIELDS
+from hyphae.sessions.identify import tag_of
+from hyphae.sessions.metrics import metrics
 from hyphae.store.identity import expand
 from hyphae.store.store import Store
-from hyphae.threads.attendance import tag_of
-from hyphae.threads.brief import FRAMING
-from hyphae.threads.budget import DEFAULT_BUDGET
-from hyphae.threads.germinate import germinate
+from hyphae.text.budget import DEFAULT_BUDGET
 from hyphae.threads.listing import primordia
-from hyphae.threads.metrics import metrics
 from hyphae.threads.senescence import senescence
-from hyphae.threads.shortening import SMALLEST_BUDGET
 from hyphae.threads.sporulate import sporulate
-from hyphae.workspace.apply import apply_patch
-from hyphae.workspace.fruit import fruit
-from hyphae.workspace.pull import pull_repos
-from hyphae.workspace.sync import sync
+from hyphae.travel.sync.all_repos import sync
+from hyphae.travel.sync.pull import pull_repos
 
 FRUIT_FIELDS = ("priorities", "working_memory")
 # Git refuses to change a work tree while another git does, so the tools that do it take turns.

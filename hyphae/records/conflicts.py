@@ -1,7 +1,7 @@
 """Git's conflict markers. They count only at the start of a line, where a record's own text never is."""
 
 from hyphae.errors import RecordError
-from hyphae.records.text import decode
+from hyphae.text.decoding import decode
 
 _SHORTEST_MARKER = 7
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS
-from hyphae.records.text import decode
-from hyphae.records.times import format_time, read_iso, read_time
 from hyphae.records.version import FORMAT_VERSION, VERSION_KEY, require_writable
+from hyphae.text.decoding import decode
+from hyphae.text.times import format_time, read_iso, read_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from hyphae.records import fields
-from hyphae.records.reader import read_document
-from hyphae.records.text import is_true
+from hyphae.records.reading.document import read_document
 from hyphae.records.version import VERSION_KEY
 from hyphae.records.writer import write_document
+from hyphae.text.decoding import is_true
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from hyphae.records.fields import as_text
 from hyphae.records.line_merge import merge_lines
 from hyphae.records.names import name_key
 from hyphae.records.node import read_node, write_node
-from hyphae.records.reader import read_document
-from hyphae.records.times import parse_time
+from hyphae.records.reading.document import read_document
 from hyphae.records.version import FORMAT_VERSION, VERSION_KEY, is_newer
 from hyphae.records.writer import write_document
+from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

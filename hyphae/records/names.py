@@ -1,7 +1,7 @@
 """Thread names, and the names of the files that hold them."""
 
 from hyphae.errors import HyphaeError
-from hyphae.records.text import printable
+from hyphae.text.decoding import printable
 
 MAX_NAME_LENGTH = 100
 MAX_STEM_BYTES = 200

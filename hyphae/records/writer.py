@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.records import COMMENTS
 from hyphae.records.limits import check_shape, check_size
-from hyphae.records.text import ESCAPES, printable
+from hyphae.text.decoding import ESCAPES, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

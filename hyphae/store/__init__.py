@@ -1,1 +1,1 @@
-"""Where files live: locks, atomic writes, the journal, the cache and the state ref."""
+"""A store on disk: its folders, the state ref's working copy, the journal, the cache and hyphae's own commit."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from hyphae.git import objects
 from hyphae.git.repo import HEADS
-from hyphae.store.files import read_text
 from hyphae.store.layout import STORE, is_content
 from hyphae.store.store import Store
+from hyphae.system.files import read_text
 
 
 def branch_tips(store: Store) -> dict[str, str]:

@@ -10,7 +10,7 @@ import zlib
 
 from hyphae import __version__
 from hyphae.errors import RecordError
-from hyphae.store.files import read_file, signature, write_file
+from hyphae.system.files import read_file, signature, write_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import json
 import os
 
 from hyphae.errors import RecordError
-from hyphae.records.times import format_time, now
-from hyphae.store.files import list_folder, read_text
 from hyphae.store.firings import firings_file
 from hyphae.store.store import Store
+from hyphae.system.files import list_folder, read_text
+from hyphae.text.times import format_time, now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

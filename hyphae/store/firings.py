@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hyphae.records.times import format_time, now
-from hyphae.store.files import read_text, write_file
 from hyphae.store.store import Store
+from hyphae.system.files import read_text, write_file
+from hyphae.text.times import format_time, now
 
 MOST_BYTES = 64 * 1024
 

@@ -6,9 +6,9 @@ import os
 import zlib
 
 from hyphae.errors import HyphaeError
-from hyphae.records.text import first_word_line, printable
-from hyphae.store.files import read_text, write_file
-from hyphae.store.lock import Lock
+from hyphae.system.files import read_text, write_file
+from hyphae.system.lock import Lock
+from hyphae.text.decoding import first_word_line, printable
 
 LONGEST_MACHINE_NAME = 100
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hyphae.records.times import now
-from hyphae.store.files import MIB, list_folder, read_file, remove_file, remove_if_empty, write_file
 from hyphae.store.identity import file_id
-from hyphae.store.local import load_json, save_json
+from hyphae.system.files import MIB, list_folder, read_file, remove_file, remove_if_empty, write_file
+from hyphae.system.json_files import load_json, save_json
+from hyphae.text.times import now
 
 MOST_RECORDS = 1000
 MOST_VERSIONS = 50

@@ -6,8 +6,8 @@ from hyphae.errors import RecordError
 from hyphae.records.capsule import TEXT_FIELDS, read_capsule, write_capsule
 from hyphae.records.merge import merge_file
 from hyphae.records.names import name_key
-from hyphae.records.times import parse_time
 from hyphae.store.layout import ACTIVE, POLICY
+from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

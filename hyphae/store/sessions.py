@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hyphae.records.times import format_time, now
-from hyphae.store.files import read_text, write_file
-from hyphae.store.local import load_json, save_json
 from hyphae.store.store import Store
+from hyphae.system.files import read_text, write_file
+from hyphae.system.json_files import load_json, save_json
+from hyphae.text.times import format_time, now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ import os
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
-from hyphae.store.files import MIB, list_folder, read_file, read_text, remove_file, write_file
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, PATCH_LIMIT, PATCHES, is_state
-from hyphae.store.lock import Lock
+from hyphae.system.files import MIB, list_folder, read_file, read_text, remove_file, write_file
+from hyphae.system.lock import Lock
 
 MIRROR = "refs/hyphae/state"
 

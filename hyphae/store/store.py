@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.process import encode
 from hyphae.git.repo import NoRepoError, Repo
-from hyphae.store import blocks
 from hyphae.store.cache import Cache
-from hyphae.store.files import read_file, remove_file, write_file
 from hyphae.store.identity import expand, file_id, machine_name, shorten
 from hyphae.store.layout import FRUIT, PATCHES, STORE, TAG
-from hyphae.store.lock import COMMAND_SECONDS, Lock
 from hyphae.store.state import StateFolder
+from hyphae.system import marked_blocks
+from hyphae.system.child_process import encode
+from hyphae.system.files import read_file, remove_file, write_file
+from hyphae.system.lock import COMMAND_SECONDS, Lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Store:
 
     def ensure_ignored(self) -> None:
         with self.lock:
-            blocks.add_lines(exclude_file(self.repo), IGNORE_RULES)
+            marked_blocks.add_lines(exclude_file(self.repo), IGNORE_RULES)
 
     def is_elsewhere(self, machine: str, author: str) -> bool:
         """Whether a record came from another machine. Another author counts as one."""

@@ -1,1 +1,1 @@
-"""Actions on threads."""
+"""Threads: find, list, save, close, restore and merge them."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.records.names import name_key
-from hyphae.store.files import MIB, read_file
 from hyphae.store.layout import ACTIVE, HISTORY
 from hyphae.store.store import Store
-from hyphae.threads import sources
+from hyphae.system.files import MIB, read_file
+from hyphae.threads import find
 from hyphae.threads.version import Version
 
 TYPE_CHECKING = False
@@ -26,11 +26,11 @@ class Catalog:
         self.store = store
         self.here = store.content_folder
         self.folders = store.folders()
-        self._on_branches = sources.on_branches(store)
-        found = [version for folder in self.folders for version in sources.in_folder(store, folder, ACTIVE)]
+        self._on_branches = find.on_branches(store)
+        found = [version for folder in self.folders for version in find.in_folder(store, folder, ACTIVE)]
         found += self._on_branches
         keys = {version.key for version in found} | set(map(name_key, names))
-        found += [version for folder in self.folders for version in sources.deciding_history(store, folder, keys)]
+        found += [version for folder in self.folders for version in find.deciding_history(store, folder, keys)]
         self.versions = self._group(found)
         self._drop_deleted()
 
@@ -40,7 +40,7 @@ class Catalog:
 
     def closings(self) -> list[Version]:
         """Every closing on record, latest first. This reads the whole history."""
-        found = [version for folder in self.folders for version in sources.in_folder(self.store, folder, HISTORY)]
+        found = [version for folder in self.folders for version in find.in_folder(self.store, folder, HISTORY)]
         found += [version for version in self._on_branches if version.closed_at]
         distinct = {(version.key, version.closed_at): version for version in reversed(found)}
         return sorted(distinct.values(), key=lambda version: (-version.closed_at, version.key))

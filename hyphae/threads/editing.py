@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.process import run_attached
 from hyphae.records import COMMENTS
 from hyphae.records.capsule import TEXT_FIELDS, read_fields
 from hyphae.records.names import check_name
 from hyphae.records.writer import write_document
 from hyphae.results import Sporulated
-from hyphae.store.files import read_file, remove_file, write_file
 from hyphae.store.identity import shorten
 from hyphae.store.store import Store
+from hyphae.system.child_process import run_attached
+from hyphae.system.files import read_file, remove_file, write_file
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.sporulate import BOOKKEEPING, default_name, sporulate, starting_point
 

@@ -7,12 +7,12 @@ from hyphae.records import COMMENTS
 from hyphae.records.capsule import TEXT_FIELDS, read_capsule
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
-from hyphae.records.times import parse_time
 from hyphae.records.version import require_writable
-from hyphae.store.files import MIB
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
+from hyphae.system.files import MIB
+from hyphae.text.times import parse_time
 from hyphae.threads.catalog import Catalog, companions
 from hyphae.threads.sporulate import CLOSING_FIELDS, after_save
 from hyphae.threads.version import Version

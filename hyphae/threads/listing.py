@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from hyphae.records.times import now
 from hyphae.store.journal import Journal
-from hyphae.store.local import load_json, save_json
 from hyphae.store.store import Store
+from hyphae.system.json_files import load_json, save_json
+from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.version import Version
 
@@ -41,7 +41,7 @@ def listed_threads(store: Store, catalog: Catalog) -> list[Version]:
     """The open threads, newest first; in a home store, this project's come before the others."""
     threads = catalog.open_threads()
     if store.is_home and store.here and threads:
-        from hyphae.store.project import project_id
+        from hyphae.projects.identity import project_id
 
         project = project_id(store.here)
         threads.sort(key=lambda version: version.project != project)

@@ -6,14 +6,14 @@ import os
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
-from hyphae.git.process import encode
 from hyphae.records.capsule import read_capsule
 from hyphae.records.merge import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
-from hyphae.store.files import MIB, list_folder, read_file, remove_file, write_file
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
 from hyphae.store.merging import fold_into_closing, merge_versions
 from hyphae.store.store import Store
+from hyphae.system.child_process import encode
+from hyphae.system.files import MIB, list_folder, read_file, remove_file, write_file
 from hyphae.threads.conflicts import conflicts
 
 TYPE_CHECKING = False
@@ -173,7 +173,7 @@ def _put(store: Store, name: str, data: bytes | None) -> None:
 
 
 def _time_in(data: bytes) -> int:
-    from hyphae.records.reader import read_document
-    from hyphae.records.times import parse_time
+    from hyphae.records.reading.document import read_document
+    from hyphae.text.times import parse_time
 
     return parse_time(str(read_document(data).get("timestamp", "")))

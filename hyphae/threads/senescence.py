@@ -5,7 +5,7 @@ from __future__ import annotations
 from shlex import quote
 
 from hyphae.errors import HyphaeError, NotFoundError
-from hyphae.knowledge.from_threads import store_session_summary
+from hyphae.knowledge.session_summary import store_session_summary
 from hyphae.records.secrets import redact_fields
 from hyphae.records.version import require_writable
 from hyphae.store.events import record_event

@@ -5,16 +5,16 @@ from __future__ import annotations
 from shlex import quote
 
 from hyphae.errors import HyphaeError
+from hyphae.projects.identity import project_id, project_name
 from hyphae.records.names import check_name, name_key
 from hyphae.records.secrets import has_secret, redact_fields
 from hyphae.records.version import require_writable
 from hyphae.store.events import record_event
 from hyphae.store.identity import file_id
-from hyphae.store.project import project_id, project_name
 from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog, companions
-from hyphae.threads.updating import apply_fields, cautions, other_owner
+from hyphae.threads.fields import apply_fields, cautions, other_owner
 from hyphae.threads.writing import next_time, write_open
 
 TYPE_CHECKING = False
@@ -109,7 +109,7 @@ def after_save(store: Store) -> None:
     if store.is_side:
         return
     if repo.config.flag("hyphae.commitonsave"):
-        from hyphae.workspace.commit import commit_now
+        from hyphae.store.commit import commit_now
 
         with store.lock:  # HEAD is read and moved in one turn, or saves made together would trip over each other
             commit_now(store)

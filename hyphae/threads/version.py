@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 
 from hyphae.records.names import name_key
-from hyphae.records.times import parse_time
+from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

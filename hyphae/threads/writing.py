@@ -7,13 +7,13 @@ import os
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.names import file_stem, name_from_file, name_key
-from hyphae.records.times import format_time, now, parse_time
 from hyphae.records.version import is_newer
-from hyphae.store.files import list_folder
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, is_content
 from hyphae.store.store import Store
-from hyphae.threads import sources
+from hyphae.system.files import list_folder
+from hyphae.text.times import format_time, now, parse_time
+from hyphae.threads import find
 from hyphae.threads.catalog import Catalog, closing_of, companions, unreadable
 from hyphae.threads.version import Version, summarise
 
@@ -76,7 +76,7 @@ def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced:
         store.notify(f"The thread is saved, but {error.filename} was not written ({error.strerror}).")
     # Bring the cache up to date now, so that the next hook need not import the parser.
     known = {data: summarise(capsule, in_history=not is_open)}
-    sources.in_folder(store, store.content_folder, file.partition("/")[0], known)
+    find.in_folder(store, store.content_folder, file.partition("/")[0], known)
     return path
 
 

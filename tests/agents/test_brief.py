@@ -2,9 +2,9 @@ import re
 
 import pytest
 
+from hyphae.handoff.brief import CLOSE, OPEN, brief_for
 from hyphae.records.capsule import read_capsule
-from hyphae.threads.brief import CLOSE, OPEN, brief_for
-from hyphae.threads.budget import count_tokens
+from hyphae.text.budget import count_tokens
 
 FIELDS = ("task", "next_steps", "decisions", "open_questions", "relevant_files", "context")
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from hyphae.errors import HyphaeError, UsageError
-from hyphae.hosts import settings_file
+from hyphae.hosts.settings import settings_file
 from hyphae.hosts.setup import HOSTS, check, setup
 from hyphae.hosts.variables import drop_unexpanded
 

@@ -7,11 +7,11 @@ import time
 import pytest
 from knowledge.desk import new_repo
 
-from hyphae.knowledge.playbooks import SCOPES
-from hyphae.knowledge.reminders import deliver_due
-from hyphae.records.times import SECOND, now, parse_time
-from hyphae.store import processes
+from hyphae.sessions.playbooks import SCOPES
+from hyphae.sessions.reminders import deliver_due
 from hyphae.store.sessions import touch_session
+from hyphae.system import process_table
+from hyphae.text.times import SECOND, now, parse_time
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def host():
 
 def start_session(desk, session, process):
     with desk.store() as store:
-        started = processes.inspect(process.pid).started
+        started = process_table.inspect(process.pid).started
         touch_session(store, session, host="goose", folder=str(desk.path), pid=process.pid, pid_started=started)
 
 

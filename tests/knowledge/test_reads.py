@@ -5,8 +5,8 @@ import json
 import pytest
 from knowledge.desk import clone, new_repo
 
-from hyphae.knowledge.context import context as context_of
-from hyphae.threads.budget import count_tokens
+from hyphae.search.context import context as context_of
+from hyphae.text.budget import count_tokens
 
 
 @pytest.fixture

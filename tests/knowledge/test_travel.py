@@ -9,7 +9,7 @@ from knowledge.desk import clone
 from mcp import Client, StdioServerParameters
 from world import BIN
 
-from hyphae.knowledge.reminders import deliver_due
+from hyphae.sessions.reminders import deliver_due
 
 
 def over_mcp(desk, *calls):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from hyphae.errors import HyphaeError
 from hyphae.records.names import check_name, file_stem, is_record_file, name_from_file, name_key
-from hyphae.records.text import decode, first_word_line, is_true, printable
-from hyphae.records.times import age, format_time, parse_time
+from hyphae.text.decoding import decode, first_word_line, is_true, printable
+from hyphae.text.times import age, format_time, parse_time
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 NAME_PIECES = [*"a. /%:é한~_", "%2F", "con", "--closed-20260302T174000Z", "_BASE_1", ".orig", "~$", ".yaml", "\u200d"]

@@ -8,8 +8,8 @@ from safety.support import RETRY, close, commit_store, publish, save
 
 from hyphae.store.cache import is_settled
 from hyphae.store.store import open_store
+from hyphae.threads.find import SMALL_HISTORY
 from hyphae.threads.listing import primordia
-from hyphae.threads.sources import SMALL_HISTORY
 
 CLOSED = "task: Done\ntimestamp: '2026-01-01T00:00:00Z'\ncompleted_at: '2026-01-02T00:00:00Z'\n"
 

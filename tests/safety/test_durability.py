@@ -8,9 +8,9 @@ from safety.support import RETRY, close, commit_store, publish, save, store_file
 from simulation.killing import run_and_kill, sweep_after_git
 from world import STATE_REF
 
+from hyphae.machine.capture import fruit
 from hyphae.store import journal
 from hyphae.store.store import open_store
-from hyphae.workspace.fruit import fruit
 
 # The program, in a process that first runs one line of Python.
 AFTER = "import os, resource, sys; {}; from hyphae.entry import main; main()"

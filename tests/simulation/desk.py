@@ -5,8 +5,8 @@ import time
 import types
 from pathlib import Path
 
-from hyphae.records import times
 from hyphae.store.store import open_store
+from hyphae.text import times
 from hyphae.threads.resolve import resolve
 
 UNSTAGED = "README.md"

@@ -13,13 +13,13 @@ from simulation.ledger import LINE, Ledger
 from world import World
 
 from hyphae.errors import HyphaeError, NotFoundError
+from hyphae.handoff.germinate import germinate
 from hyphae.knowledge.nodes import add_node, show_node
-from hyphae.threads.germinate import germinate
 from hyphae.threads.history import restore
 from hyphae.threads.listing import primordia
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate
-from hyphae.workspace.sync import sync
+from hyphae.travel.sync.all_repos import sync
 
 SETUPS = ("in-repo", "side", "home")
 THREADS = ("retry", "Café menu", "feat/export", "billing")

@@ -1,0 +1,1 @@
+"""The SQLite full-text index that is derived from the files."""

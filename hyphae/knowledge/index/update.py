@@ -1,0 +1,219 @@
+"""Bring an index up to date. Only files that changed are read, and only content that is new is parsed."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import sqlite3
+from array import array
+
+from hyphae.errors import RecordError
+from hyphae.git.objects import read_blobs
+from hyphae.knowledge.index.database import storable
+from hyphae.knowledge.index.folder_listing import BRANCHES, UNSURE, Listing, trusted_stamp
+from hyphae.knowledge.index.sources import Sources
+from hyphae.knowledge.index.words import fold
+from hyphae.records.names import is_record_file, name_from_file
+from hyphae.system.files import MIB, read_file, too_large
+from hyphae.text.times import parse_time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hyphae.records import Record
+
+    Content = bytes | RecordError | None
+
+BLOBS_AT_ONCE = 500
+LONGEST_BORROWED_TITLE = 80
+TEXT_COLUMNS = (
+    "id",
+    "kind",
+    "project",
+    "title",
+    "tags",
+    "relations",
+    "timestamp",
+    "machine",
+    "author",
+    "session_id",
+    "body",
+)
+ADD_VERSION = f"INSERT INTO versions (digest, time, {', '.join(TEXT_COLUMNS)}) VALUES (?, ?{', ?' * len(TEXT_COLUMNS)})"
+THREAD_TEXTS = ("task", "completion_summary", "decisions", "open_questions", "next_steps", "relevant_files", "context")
+
+
+class Update:
+    def __init__(self, database: sqlite3.Connection, sources: Sources) -> None:
+        self.database, self.sources = database, sources
+        self.execute = database.execute
+
+    def run(self, listings: dict[bytes, Listing], rules: tuple[str, str]) -> None:
+        for (folder,) in self.execute("SELECT folder FROM sources").fetchall():
+            if folder not in listings:
+                self._take(folder, Listing([], array("q")))
+                self.execute("DELETE FROM sources WHERE folder = ?", (folder,))
+        for folder, listing in listings.items():
+            self._take(folder, listing)
+        self._apply_rules(rules)
+        order = [*map(os.fsencode, self.sources.folders), BRANCHES]
+        ranks = {source: order.index(folder) for source, folder in self.execute("SELECT source, folder FROM sources")}
+        for (node_id,) in self.execute("SELECT id FROM touched ORDER BY rowid"):
+            self._choose_version(node_id, ranks)
+        self.execute("DELETE FROM touched")
+        self.database.commit()
+
+    def _take(self, folder: bytes, listing: Listing) -> None:
+        self.execute("INSERT OR IGNORE INTO sources (folder, names, stamps) VALUES (?, x'', x'')", (folder,))
+        source, names, stamps = self.execute(
+            "SELECT source, names, stamps FROM sources WHERE folder = ?", (folder,)
+        ).fetchone()
+        if listing.equals(names, stamps):
+            return
+        old = dict(zip(_split(names), array("q", stamps), strict=True))
+        changed = [
+            (position, name)
+            for position, (name, stamp) in enumerate(zip(_split(listing.names), listing.stamps, strict=True))
+            if old.pop(name, UNSURE) != stamp or stamp == UNSURE
+        ]
+        for name in old:
+            self._set_file(source, name, None)
+        for start in range(0, len(changed), BLOBS_AT_ONCE):
+            batch = changed[start : start + BLOBS_AT_ONCE]
+            for position, name in batch if folder != BRANCHES else ():
+                listing.stamps[position] = trusted_stamp(os.fsdecode(folder + b"/" + name))
+            contents = self._read(folder, [os.fsdecode(name) for _, name in batch])
+            for (position, name), (path, content) in zip(batch, contents, strict=True):
+                self._set_file(source, name, None if content is None else self._version_of(path, content))
+                if not isinstance(content, bytes) and is_record_file(path):
+                    listing.stamps[position] = UNSURE  # the fault may pass while the file stays as it is
+        self.execute(
+            "UPDATE sources SET names = ?, stamps = ? WHERE source = ?",
+            (listing.names, listing.stamps.tobytes(), source),
+        )
+
+    def _read(self, folder: bytes, names: list[str]) -> Iterator[tuple[str, Content]]:
+        """Each file's path and content: None if it is gone or is no record."""
+        if folder == BRANCHES:
+            files = [name.split(" ", 1) for name in names]
+            blobs = read_blobs(self.sources.store.repo, [blob for blob, _ in files], MIB)
+            for blob, path in files:
+                yield path, too_large() if blobs.get(blob, b"") is None else blobs.get(blob)
+            return
+        for name in names:
+            path = f"{os.fsdecode(folder)}/{name}"
+            try:
+                yield path, read_file(path) if is_record_file(name) else None
+            except RecordError as error:
+                yield path, error
+
+    def _version_of(self, path: str, content: bytes | RecordError) -> int:
+        part, file = path.split("/")[-2:]
+        place = os.fsencode(file if self.sources.holds_nodes else f"{part}/{file}")
+        data = content if isinstance(content, bytes) else content.cause.encode()
+        digest = hashlib.blake2b(place + b"\0" + data, digest_size=12).digest()
+        if known := self.execute("SELECT version FROM versions WHERE digest = ?", (digest,)).fetchone():
+            return int(known[0])
+        try:
+            if isinstance(content, RecordError):
+                raise content
+            time, row = _node_row(content, file) if self.sources.holds_nodes else _thread_row(content, part, file)
+            added = self.execute(ADD_VERSION, (digest, time, *(storable(row.get(key, "")) for key in TEXT_COLUMNS)))
+        except RecordError as error:
+            values = (digest, storable(name_from_file(file)), storable(error.cause), error.line)
+            added = self.execute("INSERT INTO versions (digest, id, cause, line) VALUES (?, ?, ?, ?)", values)
+        return added.lastrowid or 0
+
+    def _set_file(self, source: int, name: bytes, version: int | None) -> None:
+        old = self.execute("SELECT version FROM files WHERE source = ? AND name = ?", (source, name)).fetchone()
+        self.execute(
+            "INSERT OR IGNORE INTO touched SELECT id FROM versions WHERE version IN (?, ?)", (version, old and old[0])
+        )
+        if version is None:
+            self.execute("DELETE FROM files WHERE source = ? AND name = ?", (source, name))
+        else:
+            self.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", (source, name, version))
+
+    def _apply_rules(self, rules: tuple[str, str]) -> None:
+        """Choose again where a deletion, or the work tree that is asking, makes a difference."""
+        folders, deleted = self.execute("SELECT * FROM rules").fetchone()
+        if folders != rules[0]:
+            self.execute("INSERT OR IGNORE INTO touched SELECT id FROM versions GROUP BY id HAVING count(*) > 1")
+        for line in set(deleted.split("\n")) ^ set(rules[1].split("\n")):
+            self.execute("INSERT OR IGNORE INTO touched VALUES (?)", (line.partition(" ")[2],))
+        self.execute("UPDATE rules SET folders = ?, deleted = ?", rules)
+
+    def _choose_version(self, node_id: str, ranks: dict[int, int]) -> None:
+        versions = self.execute(
+            "SELECT version, time, digest, source FROM versions LEFT JOIN files USING (version) WHERE id = ?",
+            (node_id,),
+        ).fetchall()
+        deleted_at = self.sources.deleted.get(node_id)
+        candidates = [
+            (-time, ranks[source], digest, version)
+            for version, time, digest, source in versions
+            if source is not None and time is not None and (deleted_at is None or time > deleted_at)
+        ]
+        chosen = min(candidates)[-1] if candidates else None
+        (current,) = self.execute("SELECT version FROM nodes WHERE id = ?", (node_id,)).fetchone() or (None,)
+        if chosen != current:
+            if current is not None:
+                self._withdraw(node_id, current)
+            if chosen is not None:
+                self._publish(node_id, chosen)
+        for version, _, _, source in versions:
+            if source is None:
+                self.execute("DELETE FROM versions WHERE version = ?", (version,))
+
+    def _publish(self, node_id: str, version: int) -> None:
+        *texts, relations = self._texts(version)
+        self.execute(
+            "INSERT INTO nodes SELECT version, id, kind, project, time FROM versions WHERE version = ?", (version,)
+        )
+        self.execute("INSERT INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)", (version, *map(fold, texts)))
+        for line in relations.split("\n") if relations else []:
+            relation, _, target = line.rpartition(":")
+            self.execute("INSERT OR IGNORE INTO edges VALUES (?, ?, ?)", (node_id, relation or "relates_to", target))
+
+    def _withdraw(self, node_id: str, version: int) -> None:
+        *texts, _ = self._texts(version)
+        self.execute("DELETE FROM nodes WHERE version = ?", (version,))
+        self.execute("DELETE FROM edges WHERE origin = ?", (node_id,))
+        self.execute(
+            "INSERT INTO words (words, rowid, title, tags, body) VALUES ('delete', ?, ?, ?, ?)",
+            (version, *map(fold, texts)),
+        )
+
+    def _texts(self, version: int) -> list[str]:
+        query = "SELECT title, tags, body, relations FROM versions WHERE version = ?"
+        return list(self.execute(query, (version,)).fetchone())
+
+
+def _split(names: bytes) -> Iterator[bytes]:
+    return (name[0] for name in re.finditer(rb"[^\0]+", names))
+
+
+def _node_row(data: bytes, file: str) -> tuple[int, Record]:
+    from hyphae.records.node import read_node
+
+    node = read_node(data, file)
+    node["title"] = node["title"] or node["body"].strip().partition("\n")[0][:LONGEST_BORROWED_TITLE]
+    return parse_time(node["timestamp"]), node | {key: "\n".join(node[key]) for key in ("tags", "relations")}
+
+
+def _thread_row(data: bytes, part: str, file: str) -> tuple[int, Record]:
+    """A name has one row while it is open, and one for each time that it was closed."""
+    from hyphae.records.capsule import read_capsule
+    from hyphae.threads.version import Version, summarise
+
+    capsule = read_capsule(data, file)
+    version = Version(summarise(capsule, in_history=part == "history"), file)
+    return version.time, {
+        "id": version.key if version.is_open else f"{version.key}\n{version.closed_at}",
+        "kind": "open" if version.is_open else "closed",
+        "project": version.project,
+        "title": version.name,
+        "body": "\n".join(capsule[key] for key in THREAD_TEXTS if capsule.get(key)),
+    }

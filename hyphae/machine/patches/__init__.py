@@ -1,0 +1,1 @@
+"""Uncommitted work as patch files, which the user applies by hand."""

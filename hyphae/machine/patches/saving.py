@@ -1,0 +1,151 @@
+"""Which diffs of uncommitted work are kept, and which of them may travel."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.git.status import Status
+from hyphae.machine.repo_state import Survey, repo_name
+from hyphae.machine.repos import home_users, open_listed
+from hyphae.store.identity import expand
+from hyphae.store.layout import PATCHES, POLICY, STORE, in_store
+from hyphae.store.store import Store
+from hyphae.system.files import list_folder, remove_file, write_file
+from hyphae.system.parallel import in_parallel
+
+# Git skips what comes before the first diff, so a patch can say where it belongs and still be a plain patch.
+HEADER = "# hyphae patch, format 1\n"
+CONSENT = "hyphae.patches"
+
+
+def policy_allows_patches(store: Store) -> bool:
+    """A policy that cannot be read means no."""
+
+    def derive(data: bytes, _: str) -> bool:
+        from hyphae.records.policy import patches_allowed
+
+        return patches_allowed(data)
+
+    for folder in dict.fromkeys((store.folder, store.content_folder)):
+        if os.path.lexists(path := f"{folder}/{POLICY}"):
+            try:
+                return bool(store.cache.of_file("policy", path, derive))
+            except RecordError as error:
+                store.report(path, error)
+                break
+    return False
+
+
+def clone_consents(store: Store) -> bool:
+    """A no in the project or in its home outweighs a yes in the other."""
+    answers = [config.flag(CONSENT) for config in (store.config, store.repo.config) if CONSENT in config.values]
+    return all(answers) if answers else store.is_home or bool(home_users(store))
+
+
+def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[str]:
+    """Bring the patches in line with the repos, and return their names. Those that may travel are always renewed."""
+    dirty = [survey for survey in surveys if not survey.entry["clean"]]
+    allowed = policy_allows_patches(store)
+    travels = allowed and clone_consents(store)
+    if allowed and dirty and not travels and not any(CONSENT in c.values for c in (store.config, store.repo.config)):
+        store.notify(
+            f"The policy lets diffs travel, but this clone has not agreed. To agree: git config {CONSENT} true"
+        )
+    local, shared = f"{store.folder}/{PATCHES}", f"{PATCHES}/{store.machine_id}"
+    if linked := next(filter(os.path.islink, (store.folder, local)), ""):
+        if dirty:
+            store.notify(f"No patch was saved: {store.display(linked)} is a symlink. Replace it with a folder.")
+        dirty, local = [], ""
+    made = _make(store, dirty, travels) if dirty and (renew or travels) else {}
+    if not (made or os.path.isdir(local) or os.path.isdir(store.state.path(shared))):
+        return []
+    covered = {survey.entry["path"] for survey in surveys}
+    outdated = {survey.entry["path"] for survey in surveys if survey.repo and survey.entry["clean"]} | set(made)
+    with store.lock:
+        tracked = _tracked(store) if made else set()
+        for name, owner in _owners(local).items():
+            if owner in outdated and name not in tracked:
+                remove_file(f"{local}/{name}")
+        for path in store.state.names(shared):
+            owner = patch_facts(store.state.path(path)).get("repo", "")
+            if not travels or owner in outdated or (owner not in covered and _is_done_with(store, owner)):
+                store.state.write(path, None)
+        for stem, whole, public in filter(None, made.values()):
+            store.ensure_ignored()
+            if not os.path.lexists(f"{local}/.gitignore"):
+                write_file(f"{local}/.gitignore", "*\n", durable=False)  # holds even after `uninstall`
+            # Another repo may have the same folder name, and an older store may track a patch of this name.
+            taken = {*tracked, *list_folder(local), *map(os.path.basename, store.state.names(shared))}
+            names = (f"{stem}{f'-{number}' * (number > 1)}.patch" for number in range(1, len(taken) + 2))
+            name = next(name for name in names if name not in taken)
+            write_file(f"{local}/{name}", whole, durable=False)
+            if public:
+                store.state.write(f"{shared}/{name}", public)
+    return list(_owners(local))
+
+
+def _owners(folder: str) -> dict[str, str]:
+    """The name of each of hyphae's own patches in a folder, and its repo's path."""
+    return {name: facts.get("repo", "") for name in list_folder(folder) if (facts := patch_facts(f"{folder}/{name}"))}
+
+
+def _tracked(store: Store) -> set[str]:
+    return set(map(os.path.basename, store.repo.run("ls-files", "-z", "--", f"{STORE}/{PATCHES}").fields))
+
+
+def _is_done_with(store: Store, path: str) -> bool:
+    """For a repo that this fruit does not cover, such as another work tree: whether it is gone or clean."""
+    try:
+        return all(map(in_store, Status(open_listed(store, expand(path))).dirty))
+    except HyphaeError as error:
+        return isinstance(error, NotFoundError)
+
+
+def patch_facts(path: str) -> dict[str, str]:
+    """What the head of one of hyphae's own patches says; empty for any other file."""
+    if os.path.islink(path) or not os.path.isfile(path):
+        return {}
+    with open(path, "rb") as file:
+        head = file.read(8192).decode("utf-8", "surrogateescape").partition("\ndiff --git ")[0]
+    if not head.startswith(HEADER):
+        return {}
+    return {key: value for key, _, value in (line[2:].partition(": ") for line in head.split("\n")[1:])}
+
+
+def available_patches(store: Store, *, own: bool = True) -> dict[str, str]:
+    """Each patch's name and path: other machines' first, then an older store's, and with `own` this machine's."""
+    found: dict[str, str] = {}
+    for machine in list_folder(store.state.path(PATCHES)):
+        for path in store.state.names(f"{PATCHES}/{machine}") if machine != store.machine_id else []:
+            name = os.path.basename(path)
+            found[f"{machine}/{name}" if name in found else name] = store.state.path(path)
+    local = f"{store.folder}/{PATCHES}"
+    for name in [] if os.path.islink(store.folder) or os.path.islink(local) else list_folder(local):
+        if name.endswith(".patch") and (own or not patch_facts(f"{local}/{name}")):
+            found[f"local/{name}" if name in found else name] = f"{local}/{name}"
+    return found
+
+
+def _make(store: Store, dirty: list[Survey], travels: bool) -> dict[str, tuple[str, bytes, bytes] | None]:
+    """For each repo's path: its patch's name, the whole patch, and the part that may travel. None for no change."""
+    from hyphae.machine.patches.diffs import fit_to_travel, uncommitted_diff
+    from hyphae.records.names import file_stem
+    from hyphae.records.secrets import strip_credentials
+
+    made: dict[str, tuple[str, bytes, bytes] | None] = {}
+    for survey, diff in zip(dirty, in_parallel(lambda survey: uncommitted_diff(store, survey), dirty), strict=True):
+        entry, repo = survey.entry, survey.repo
+        if isinstance(diff, HyphaeError):
+            store.notify(f"{repo_name(entry)}: no patch was saved. {diff}")
+        elif diff and repo:
+            facts = {"repo": entry["path"], "remote": strip_credentials(entry["remote"]), "root": entry["root_commit"]}
+            facts |= {"branch": entry["branch"], "base": repo.head}
+            lines = (f"# {key}: {value}\n" for key, value in facts.items() if "\n" not in value)
+            head = (HEADER + "".join(lines)).encode("utf-8", "surrogateescape")
+            stem = file_stem(f"{entry['branch'].replace('/', '-') or 'detached'}--{repo_name(entry)}")
+            public = fit_to_travel(store, repo, diff) if travels and repo.config.flag(CONSENT, True) else b""
+            made[entry["path"]] = (stem, head + diff, public and head + public)
+        else:
+            made[entry["path"]] = None
+    return made

@@ -1,0 +1,105 @@
+"""repos: the repos that fruit and sync cover."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError, NotFoundError
+from hyphae.git.repo import NoRepoError, Repo
+from hyphae.git.status import STATUS_SECONDS
+from hyphae.store.identity import expand, shorten
+from hyphae.store.store import Store
+from hyphae.system.files import read_text, write_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.results import Repos
+
+VARIABLES = ("HYPHAE_REPOS", "HYPHAE_EXTRA_REPOS")
+
+
+def listed_repos(store: Store) -> dict[str, str]:
+    """Each repo's real path, and what lists it. The store's repo comes first."""
+    found = [(store.repo.root, "store")] + ([(store.here.root, "current")] if store.here else [])
+    for variable in VARIABLES:
+        found += [(path, variable) for path in os.environ.get(variable, "").split(":")]
+    for repo in filter(None, (store.repo, store.here)):
+        found += [(path and expand(path, repo.main_root), "hyphae.repo") for path in repo.config.all("hyphae.repo")]
+    listed: dict[str, str] = {}
+    for path, source in found:
+        if path.strip():
+            listed.setdefault(os.path.realpath(expand(path.strip(), store.repo.main_root)), source)
+    return listed
+
+
+def home_users(store: Store) -> list[str]:
+    """The projects on this machine that were set up with this store as their home."""
+    return [expand(line) for line in read_text(f"{store.private}/projects").split("\n") if line]
+
+
+def set_home_user(store: Store, project: str, *, uses: bool) -> None:
+    with store.lock:
+        if (project in home_users(store)) != uses:
+            projects = [path for path in home_users(store) if path != project] + [project] * uses
+            write_file(f"{store.private}/projects", "".join(f"{shorten(path)}\n" for path in projects))
+
+
+def covered_repos(store: Store) -> list[str]:
+    """The listed repos, and the other projects of a home store, so that a push in one does not drop the rest."""
+    return list(dict.fromkeys([*listed_repos(store), *filter(os.path.isdir, home_users(store))]))
+
+
+def open_listed(store: Store, path: str) -> Repo:
+    """Raises NotFoundError for a path with nothing at it, and HyphaeError for one that is no repo."""
+    for repo in (store.repo, store.here):
+        if repo and repo.root == path:
+            return repo
+    if not os.path.isdir(path):
+        raise NotFoundError("the folder is missing")
+    try:
+        repo = Repo(path, timeout=STATUS_SECONDS)
+    except NoRepoError as error:
+        raise HyphaeError("it is not a git repository" if "not in a git" in error.message else error.message) from None
+    if repo.root != os.path.realpath(path):
+        raise HyphaeError("it is not the top of a git repository")
+    return repo
+
+
+def list_repos(store: Store) -> Repos:
+    def status(path: str) -> str:
+        return "present" if os.path.exists(f"{path}/.git") else "not_a_repo" if os.path.isdir(path) else "missing"
+
+    listed = listed_repos(store).items()
+    return {"status": "repos", "repos": [{"path": shorten(p), "source": s, "status": status(p)} for p, s in listed]}
+
+
+def add_repo(store: Store, path: str) -> Repos:
+    if not os.path.isdir(folder := expand(path, store.cwd)):
+        raise HyphaeError(f"There is no folder {path}.", "Clone the repo first, or correct the path.")
+    root = Repo(folder).root
+    if root != store.repo.root and not _entries(store.repo, root):
+        store.repo.must("config", "--add", "hyphae.repo", shorten(root))
+        store.repo.reload_config()
+    return list_repos(store)
+
+
+def remove_repo(store: Store, path: str) -> Repos:
+    root = os.path.realpath(expand(path, store.cwd))
+    removed = False
+    for repo in filter(None, (store.repo, store.here)):
+        for entry in _entries(repo, root):
+            removed |= repo.run("config", "--fixed-value", "--unset-all", "hyphae.repo", entry).ok
+        repo.reload_config()
+    if not removed:
+        source = listed_repos(store).get(root)
+        if source in (*VARIABLES, "hyphae.repo"):
+            place = source if source in VARIABLES else "your global git config"
+            raise HyphaeError(f"{shorten(root)} is listed in {place}.", "Take it out there.")
+        raise NotFoundError(f"{shorten(root)} is not among the added repos.", "To see them: git hyphae repos list")
+    return list_repos(store)
+
+
+def _entries(repo: Repo, root: str) -> list[str]:
+    return [
+        entry for entry in repo.config.all("hyphae.repo") if os.path.realpath(expand(entry, repo.main_root)) == root
+    ]

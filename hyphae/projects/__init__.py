@@ -1,0 +1,1 @@
+"""Projects: what identifies one on every machine, and the registry of them."""

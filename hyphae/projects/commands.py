@@ -1,0 +1,196 @@
+"""project register, list, search, update, delete and link."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from hyphae.errors import HyphaeError, NotFoundError, UsageError
+from hyphae.git.repo import NoRepoError
+from hyphae.knowledge.index import words
+from hyphae.projects.project import FILES, Project, summarise
+from hyphae.projects.registry import CONTAINS, RELATIONS, Registry
+from hyphae.projects.scope import MARKERS, Scope
+from hyphae.records.secrets import redact_fields
+from hyphae.store.identity import expand, shorten
+from hyphae.store.other_stores import beside, reachable_stores, remember, store_name
+from hyphae.store.store import Store, open_store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.knowledge.results import Linked, ProjectChanged, ProjectRow, Projects
+    from hyphae.records import Record
+
+LONGEST_NAME = 100
+
+
+def register_project(
+    store: Store,
+    path: str = "",
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    tags: Sequence[str] | None = None,
+) -> ProjectChanged:
+    """The entry goes into the store that the folder itself uses. Registering again keeps the id."""
+    fields, redacted = _checked_fields(name, description, tags)
+    owner = scope_at(store, path)
+    with owner.store.lock:
+        scope = owner.reread()
+        project = scope.settle(scope.exact() or scope.new_project(scope.folder), fields)
+    return changed("registered", Registry(reachable_stores(store)), project, redacted)
+
+
+def list_projects(store: Store, query: str = "") -> Projects:
+    """All, by name; or those whose name, description, tags, path or remote hold every word of `query`."""
+    registry = Registry(reachable_stores(store))
+    rows = [describe(registry, project) for project in registry.projects.values()]
+    rows.sort(key=lambda row: (row["name"].casefold(), row["id"]))
+    terms = words.plain(query).split()
+    return {"status": "projects", "projects": [row for row in rows if all(_holds(row, term) for term in terms)]}
+
+
+def update_project(
+    store: Store,
+    project: str = "",
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    tags: Sequence[str] | None = None,
+) -> ProjectChanged:
+    fields, redacted = _checked_fields(name, description, tags)
+    if not fields:
+        raise UsageError("There is nothing to change.", "Give --name, --description or --tag.")
+    registry = Registry(reachable_stores(store))
+    found = registry.find(project)
+    with found.store.lock:
+        found = found.save(found.edit() | fields)
+    return changed("updated", registry, found, redacted)
+
+
+def delete_project(store: Store, project: str) -> ProjectChanged:
+    """Only the entry goes. Its nodes stay, and are its again if it is registered again."""
+    if not project:
+        raise UsageError("Name the project to delete.", "See: git hyphae project list")
+    registry = Registry(reachable_stores(store))
+    found = registry.find(project)
+    for entry in registry.entries:
+        if entry.id == found.id and entry.file:
+            with entry.store.lock:
+                FILES.remove(entry.store, entry.file)
+    for marker in (f"{path}/{name}" for path in found.paths for name in MARKERS):
+        if os.path.isfile(marker):
+            store.notify(f"{shorten(marker)} still marks the folder as a project. Remove it too.")
+    return changed("deleted", registry, found)
+
+
+def link_projects(store: Store, from_project: str, to_project: str, relation: str, *, remove: bool = False) -> Linked:
+    """The link is kept with the project that it leaves from."""
+    relation = relation.strip().lower().replace("-", "_")
+    if relation == CONTAINS:
+        raise HyphaeError(
+            "'contains' is derived from the registered paths, and cannot be linked by hand.",
+            "Register the inner folder: git hyphae project register PATH",
+        )
+    if relation not in RELATIONS:
+        raise UsageError(f"'{relation}' is not a relation between projects.", f"Choose from: {', '.join(RELATIONS)}.")
+    registry = Registry(reachable_stores(store))
+    origin, target = (_find_or_marked(registry, text) for text in (from_project, to_project))
+    if origin.id == target.id:
+        raise HyphaeError(f"Both ends are the project {origin.name}.", "Name two different ones.")
+    link = f"{relation}:{target.id}"
+    if not target.file and not remove:
+        with target.store.lock:
+            target.save(target.edit())
+        remember(target.store)
+    with origin.store.lock:
+        record = origin.edit()
+        links = summarise(record, origin.file)["links"]
+        if remove and link not in links:
+            raise NotFoundError(
+                f"{origin.name} has no {relation} link to {target.name}.", "See: git hyphae project list"
+            )
+        links = [other for other in links if other != link] if remove else list(dict.fromkeys([*links, link]))
+        origin.save(record | {"links": links})
+    remember(origin.store)
+    return {
+        "status": "unlinked" if remove else "linked",
+        "from_project": origin.id,
+        "to_project": target.id,
+        "from_name": origin.name,
+        "to_name": target.name,
+        "relation": relation,
+    }
+
+
+def scope_at(store: Store, path: str) -> Scope:
+    """A folder, with the store that it uses. A folder that has none borrows the caller's."""
+    folder = expand(path, store.cwd)
+    if not os.path.isdir(folder):
+        raise NotFoundError(f"There is no folder {path}.", "Name the top folder of the project.")
+    if folder == store.cwd:
+        return Scope(store, store.here, folder)
+    try:
+        other = open_store(folder)
+    except NoRepoError:
+        return Scope(store, None, folder)
+    return Scope(store if other.repo.common_dir == store.repo.common_dir else beside(store, other), other.here, folder)
+
+
+def describe(registry: Registry, project: Project) -> ProjectRow:
+    scope = registry.scope
+    is_current = scope.project is not None and project.id in scope.ids
+    paths = [*([scope.path_of(project.folder)] if is_current and scope.repo else []), *project.paths]
+    return {
+        "id": project.id,
+        "name": project.name,
+        "description": project.summary["description"],
+        "tags": project.summary["tags"],
+        "path": next(filter(os.path.isdir, paths), paths[0] if paths else ""),
+        "remote": project.remote,
+        "folder": project.folder,
+        "machines": sorted({place["machine"] for place in project.places}),
+        "links": [
+            {"relation": relation, "id": other.id, "title": other.name}
+            for relation, other in registry.links_from(project)
+        ],
+        "store": store_name(project.store),
+        "current": is_current,
+    }
+
+
+def changed(status: str, registry: Registry, project: Project, redacted: Sequence[str] = ()) -> ProjectChanged:
+    return {"status": status, **describe(registry, project), "redacted": list(redacted)}
+
+
+def _find_or_marked(registry: Registry, text: str) -> Project:
+    """A folder with a marker counts as registered, though no store may have heard of it yet."""
+    try:
+        return registry.find(text)
+    except NotFoundError:
+        store = registry.scope.store
+        if os.path.isdir(expand(text, store.cwd)) and (marked := scope_at(store, text).exact()):
+            return marked
+        raise
+
+
+def _holds(row: ProjectRow, term: str) -> bool:
+    text = words.plain(" ".join([row["id"], row["name"], row["description"], *row["tags"]]))
+    # Of a path, only the end says anything about the project.
+    places = words.plain(
+        f"{row['path']} {row['remote']}" if "/" in term else f"{os.path.basename(row['path'])} {row['folder']}"
+    )
+    return term in text or term in places or words.position_of(term, text) >= 0
+
+
+def _checked_fields(name: str | None, description: str | None, tags: Sequence[str] | None) -> tuple[Record, list[str]]:
+    fields: Record = {}
+    if name is not None:
+        fields["name"] = " ".join(shorten(name).split())
+        if not 0 < len(fields["name"]) <= LONGEST_NAME:
+            raise UsageError(f"A project's name has 1 to {LONGEST_NAME} characters.", "Put details in --description.")
+    if description is not None:
+        fields["description"] = shorten(description.strip())
+    if tags is not None:
+        fields["tags"] = words.clean_tags(map(shorten, tags))
+    return fields, redact_fields(fields)

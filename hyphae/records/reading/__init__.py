@@ -1,0 +1,1 @@
+"""Read YAML and JSON as people really type and save them."""

@@ -1,0 +1,1 @@
+"""Find what was written down: the search, and the notes that bear on a thread or a project."""

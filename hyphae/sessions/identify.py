@@ -1,0 +1,117 @@
+"""Which agent session is calling. The hook and the server each see it, in either order, and it must count once."""
+
+from __future__ import annotations
+
+from hyphae.store.sessions import given_session_id, known_sessions, new_session_id, session_id, touch_session
+from hyphae.store.store import Store
+from hyphae.system import process_table
+from hyphae.text.times import SECOND, now
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Facts = dict[str, Any]
+
+# How long a server may take a session for its own when nothing but the host's name links them.
+LINKED_FOR = 12 * 3600 * SECOND
+
+
+def host_process() -> Facts:
+    process = process_table.agent_host()
+    return {"pid": process.pid, "pid_started": process.started} if process else {}
+
+
+def sessions_of(store: Store) -> dict[str, Facts]:
+    return {session: facts for session, facts in known_sessions(store).items() if isinstance(facts, dict)}
+
+
+def join_from_hook(store: Store, host_id: str, process: Facts) -> tuple[str, Facts]:
+    """The session's id, and what was known of it. One that the server had to name keeps that name."""
+    store.host_session = host_id
+    sessions, session = sessions_of(store), given_session_id(store)
+    if session not in sessions:
+        renamed = [name for name, facts in sessions.items() if session and facts.get("host_id") == session]
+        unnamed = [
+            name
+            for name, facts in sessions.items()
+            if facts.get("unnamed") and not facts.get("host_id") and _same_process(facts, process)
+        ]
+        store.host_session = (renamed or unnamed or [session or new_session_id()])[-1]
+        session = given_session_id(store)
+    return session, sessions.get(session, {})
+
+
+class ServerSession:
+    """The session that a running server belongs to. Most hosts tell it no id, or one that goes stale."""
+
+    def __init__(self) -> None:
+        self.process = host_process()
+        self._started = now()
+        self._own_id = new_session_id()
+
+    def join(self, store: Store, host: str, host_id: str) -> Facts:
+        """Give `store` the session's id, and return what is known of it. `host_id` came with the call, if at all."""
+        store.host_session = host_id
+        sessions = sessions_of(store)
+        if not host_id:
+            store.host_session = self._seen_by_hook(store, sessions, host)
+        if not given_session_id(store):
+            store.host_session = self._own_id
+        return sessions.get(given_session_id(store), {})
+
+    def touch(self, store: Store, host: str, thread: str = "") -> None:
+        session = given_session_id(store)
+        facts = {"host": host, "folder": store.cwd, "thread": thread, "unnamed": session == self._own_id}
+        touch_session(store, session, **facts, **self.process)
+
+    def _seen_by_hook(self, store: Store, sessions: dict[str, Facts], host: str) -> str:
+        seen = sorted((facts["hook_at"], name) for name, facts in sessions.items() if facts.get("hook_at"))
+        own = [(at, name) for at, name in seen if _same_process(sessions[name], self.process)]
+        if given_session_id(store):  # the id in the environment holds until the host begins another session
+            return own[-1][1] if own and own[-1][0] > self._started else ""
+        # One process may run a session in each of several work trees.
+        here = [(at, name) for at, name in seen if sessions[name].get("began_in") == work_tree(store)]
+        if own:
+            return ([pair for pair in own if pair in here] or own)[-1][1]
+        if self._own_id in sessions:
+            return ""
+        # An editor starts hooks and servers from different processes.
+        recent = [name for at, name in here if at > now() - LINKED_FOR and host in ("", sessions[name].get("host"))]
+        return recent[-1] if recent else ""
+
+
+def work_tree(store: Store) -> str:
+    return store.here.root if store.here else store.cwd
+
+
+def tag_of(germinated: bool, cross_machine: bool) -> dict[str, str]:
+    return {
+        "HYPHAE_GERMINATED": str(germinated).lower(),
+        "HYPHAE_GERMINATED_CROSS_MACHINE": str(cross_machine).lower(),
+    }
+
+
+def session_tag(store: Store, session: str) -> dict[str, str]:
+    """The tag of a session that goes on. The tag file will not do: another session may have written it since."""
+    from hyphae.store.events import read_events
+
+    germinations = [
+        event
+        for name in store.state.names(f"events/{store.machine_id}")[-2:]
+        for event in read_events(store, name)
+        if event["kind"] == "germinated" and event.get("session") == session
+    ]
+    return tag_of(bool(germinations), any(event.get("origin") for event in germinations))
+
+
+def export_tag(store: Store, tag: dict[str, str]) -> None:
+    """Bring the variables up to date that the session's hook exported before anything had germinated."""
+    if path := sessions_of(store).get(session_id(store), {}).get("variables_file"):
+        from hyphae.hosts.protocol import export_variables
+
+        export_variables(path, tag, create=False)
+
+
+def _same_process(facts: Facts, process: Facts) -> bool:
+    return bool(process) and all(facts.get(key) == value for key, value in process.items())

@@ -1,0 +1,88 @@
+"""metrics: threads, hand-overs and sessions, across all machines."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+
+from hyphae.machine.known_fruits import Fruits
+from hyphae.store.events import events_by_month
+from hyphae.store.store import Store
+from hyphae.text.times import format_time, now, parse_time
+from hyphae.threads.catalog import Catalog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.results import Metrics
+
+HOUR = 3600 * 1_000_000
+WEEK = 7 * 24 * HOUR
+WEEKS_SHOWN = 8
+LIFESPANS = {"under 1h": 1, "under 1d": 24, "under 1w": 7 * 24, "under 30d": 30 * 24, "longer": float("inf")}
+
+
+def metrics(store: Store) -> Metrics:
+    catalog, at = Catalog(store), now()
+    active = catalog.open_threads()
+    # A reopened thread keeps its beginning, and counts once.
+    still_open = {(version.key, version.created_at) for version in active}
+    closed = {(version.key, version.created_at): version.closed_at for version in reversed(catalog.closings())}
+    completed = {life: closed_at for life, closed_at in closed.items() if life not in still_open}
+    hours = [(closed_at - began) / HOUR for (_, began), closed_at in completed.items() if began]
+    oldest = min((version for version in active if version.created_at), key=lambda v: v.created_at, default=None)
+    handovers, sessions = _count_events(store)
+    pairs = Counter(f"{origin}_to_{machine}" for origin, machine, _ in handovers)
+    weeks_ago = Counter(max(0, at - time) // WEEK for _, _, time in handovers)
+    germinated, total = (sum(counts[key] for counts in sessions.values()) for key in ("germinated", "total"))
+    fruit = next(iter(Fruits(store).newest_first()), None)
+    last_fruit = None
+    if fruit:
+        last_fruit = {"timestamp": fruit.timestamp, "machine": fruit.machine, "threads_at_fruit": fruit.thread_count}
+    return {
+        "status": "ok",
+        "threads": {
+            "total_created": len(active) + len(completed),
+            "currently_active": len(active),
+            "completed": len(completed),
+            "avg_lifespan_hours": round(sum(hours) / len(hours), 1) if hours else 0,
+            "longest_active": oldest.name if oldest else None,
+            "longest_active_age_hours": round(max(0, at - oldest.created_at) / HOUR, 1) if oldest else 0,
+        },
+        "transitions": {"total_cross_machine": len(handovers), **dict(pairs.most_common())},
+        "germination_rate": round(germinated / total, 3) if total else 0.0,
+        "sessions": sessions,
+        "weeks": [
+            {"since": format_time(at - (ago + 1) * WEEK)[:10], "handovers": weeks_ago[ago]}
+            for ago in reversed(range(WEEKS_SHOWN))
+        ],
+        "lifespans": dict.fromkeys(LIFESPANS, 0) | Counter(map(_lifespan_label, hours)),
+        "current_machine": store.machine,
+        "last_fruit": last_fruit,
+    }
+
+
+def _count_events(store: Store) -> tuple[list[tuple[str, str, int]], dict[str, dict[str, int]]]:
+    """Each hand-over as (from, to, when), and the sessions of each machine. A version arrives on a machine once."""
+    handovers: dict[int, tuple[str, str, int]] = {}
+    started: dict[str, set[int]] = {}
+    germinated: set[int] = set()
+    for events in events_by_month(store):
+        for event in events:
+            # Years of events fit in memory as hashes, and would not as text.
+            machine, author = sys.intern(event["machine"]), event.get("author")
+            if event["kind"] == "session":
+                started.setdefault(machine, set()).add(hash((machine, author, event.get("session"))))
+            elif event["kind"] == "germinated":
+                germinated.add(hash((machine, author, event.get("session"))))
+                if origin := event.get("origin"):
+                    arrival = hash((machine, author, event.get("thread"), event.get("version")))
+                    handovers[arrival] = (sys.intern(origin), machine, parse_time(event["at"]))
+    sessions = {
+        machine: {"total": len(ids), "germinated": len(ids & germinated), "cold": len(ids - germinated)}
+        for machine, ids in sorted(started.items())
+    }
+    return list(handovers.values()), sessions
+
+
+def _lifespan_label(hours: float) -> str:
+    return next(label for label, limit in LIFESPANS.items() if hours < limit)

@@ -1,0 +1,150 @@
+"""Prompts kept for later. Nothing waits for them: each session start and tool reply asks what is due."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
+from hyphae.store.identity import shorten, state_home
+from hyphae.store.state_records import StateRecords
+from hyphae.store.store import Store
+from hyphae.system.files import read_text, write_file
+from hyphae.system.lock import HOOK_SECONDS, Lock
+from hyphae.text.decoding import printable
+from hyphae.text.times import SECOND, format_time, now, parse_time, read_time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.knowledge.results import Reminder, ReminderChanged, Reminders
+    from hyphae.records import Record
+
+    # When it is due, when it was last written, and what a listing shows.
+    Summary = tuple[int, int, Reminder]
+
+SCHEDULED, DELIVERED, CANCELLED = "scheduled", "delivered", "cancelled"
+CUT = "… (the rest: git hyphae remind --list)"
+SHORTEST_CUT = 120
+# Finished reminders are removed after this long, so that asking what is due never slows down.
+KEPT_FOR = 30 * 86400 * SECOND
+LEDGER_LINES = 2000
+
+
+def _summarise(record: Record, file: str) -> Summary:
+    from hyphae.records.fields import as_items, as_text
+
+    due = read_time(as_text(record.get("due")))
+    if due is None:
+        raise RecordError("it has no `due` time; write one like 2026-03-02 17:40")
+    delivered_on, status = as_items(record.get("delivered_on")), as_text(record.get("status")).strip().lower()
+    # Any other word waits, since a reminder that never comes is worse than one too many.
+    state = (
+        DELIVERED if delivered_on or status == DELIVERED else CANCELLED if status.startswith("cancel") else SCHEDULED
+    )
+    reminder: Reminder = {
+        "id": file.rpartition(".")[0],
+        "text": as_text(record.get("text")),
+        "due": format_time(due),
+        "state": state,
+        "author": as_text(record.get("author")),
+        "delivered_on": delivered_on,
+    }
+    return due, parse_time(as_text(record.get("timestamp"))), reminder
+
+
+FILES = StateRecords("reminders", "reminders", _summarise)
+
+
+def remind(store: Store, text: str, *, delay: str = "", at: str = "") -> ReminderChanged:
+    from hyphae.records.secrets import redact_fields
+    from hyphae.sessions.due_times import due_time
+
+    if not text.strip():
+        raise UsageError("A reminder needs a text.", 'Try: git hyphae remind "Check the deploy" --in 2h')
+    reminder_id = os.urandom(4).hex()
+    record = {"id": reminder_id, "text": shorten(text.strip()), "due": format_time(due_time(delay, at))}
+    redacted = redact_fields(record)
+    record.update(status=SCHEDULED, machine=store.machine, author=store.author)
+    with store.lock:
+        FILES.write(store, f"{reminder_id}.yaml", record)
+        _remove_old(store)
+    return {"status": "scheduled", **_summarise(record, f"{reminder_id}.yaml")[2], "redacted": redacted}
+
+
+def list_reminders(store: Store) -> Reminders:
+    """Those that wait, soonest first; then those delivered lately, so that one which was cut can be read whole."""
+    shown = [reminder for _, _, reminder in FILES.scan(store).values() if reminder["state"] != CANCELLED]
+    shown.sort(key=lambda reminder: (reminder["state"] != SCHEDULED, reminder["due"], reminder["id"]))
+    return {"status": "reminders", "reminders": shown}
+
+
+def cancel_reminder(store: Store, prefix: str) -> ReminderChanged:
+    with store.lock:
+        waiting: dict[str, Reminder] = {
+            file: reminder
+            for file, (_, _, reminder) in FILES.scan(store).items()
+            if prefix and reminder["id"].startswith(prefix) and reminder["state"] == SCHEDULED
+        }
+        if not waiting:
+            raise NotFoundError(f"No waiting reminder has the id '{prefix}'.", "See: git hyphae remind --list")
+        if len(waiting) > 1:
+            ids = sorted(reminder["id"] for reminder in waiting.values())[:10]
+            raise HyphaeError(f"'{prefix}' fits several: {', '.join(ids)}.", "Type more of it.", candidates=ids)
+        file, reminder = waiting.popitem()
+        FILES.write(store, file, {**FILES.read(store, file), "status": CANCELLED})
+    return {"status": "cancelled", **reminder, "state": CANCELLED, "redacted": []}
+
+
+def deliver_due(store: Store, room: int = 2000) -> list[str]:
+    """The texts that are due and fit in `room` characters. Only these count as delivered; the others wait."""
+    if not _due(store):
+        return []
+    try:
+        with store.lock:
+            return _deliver(store, room)
+    except (HyphaeError, OSError) as error:
+        store.notify(f"A reminder is due, and will come later. {error}")
+        return []
+
+
+def _due(store: Store) -> list[tuple[str, Reminder]]:
+    """Longest overdue first. A reminder is for its author: a teammate's session must not use it up."""
+    moment = now()
+    due = [
+        (due_at, file, reminder)
+        for file, (due_at, _, reminder) in FILES.scan(store).items()
+        if reminder["state"] == SCHEDULED and due_at <= moment and not store.is_other_author(reminder["author"])
+    ]
+    return [(file, reminder) for _, file, reminder in sorted(due)]
+
+
+def _deliver(store: Store, room: int) -> list[str]:
+    texts: list[str] = []
+    done = []
+    # The ledger is the machine's, since another clone here may hold the same reminder.
+    ledger_path = f"{state_home()}/delivered-reminders"
+    with Lock(f"{state_home()}/lock", HOOK_SECONDS):
+        ledger = read_text(ledger_path).splitlines()
+        for file, reminder in _due(store):
+            if (line := f"{store.machine_id} {file!a}") not in ledger:
+                text = printable(reminder["text"])
+                if len(text) > room and (texts or room < SHORTEST_CUT):
+                    continue
+                texts.append(text if len(text) <= room else text[: room - len(CUT)] + CUT)
+                room -= len(texts[-1])
+                ledger.append(line)
+            done.append(file)
+        if texts:
+            write_file(ledger_path, "".join(f"{line}\n" for line in ledger[-LEDGER_LINES:]), durable=False)
+    try:
+        for file in done:
+            FILES.write(store, file, {**FILES.read(store, file), "status": DELIVERED, "delivered_on": [store.machine]})
+        _remove_old(store)
+    except (HyphaeError, OSError) as error:
+        store.notify(f"Other machines will not learn that a reminder was delivered. {error}")
+    return texts
+
+
+def _remove_old(store: Store) -> None:
+    for file, (_, written_at, reminder) in FILES.scan(store).items():
+        if reminder["state"] in (DELIVERED, CANCELLED) and written_at < now() - KEPT_FOR:
+            FILES.remove(store, file)

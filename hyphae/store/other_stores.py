@@ -1,0 +1,61 @@
+"""The stores on this machine, which reads reach."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError
+from hyphae.git.repo import Repo
+from hyphae.store.identity import known_stores, remember_store, shorten
+from hyphae.store.store import Store, open_home
+from hyphae.system.lock import HOOK_SECONDS
+
+
+def reachable_stores(store: Store) -> list[Store]:
+    """This store first. One that has vanished or is broken holds nothing up.
+
+    Call it without the store's lock: it may take another store's, whose holder may be waiting for ours.
+    """
+    stores = {store.repo.common_dir: store}
+    own_roots = store.repo.work_trees()
+    for root in map(os.path.realpath, known_stores()):
+        if root in own_roots or not os.path.lexists(f"{root}/.git"):
+            continue
+        try:
+            repo = Repo(root, timeout=HOOK_SECONDS)
+            if repo.root == root and repo.common_dir not in stores:
+                repo.stay_offline()
+                other = beside(store, Store(repo, repo, lock_seconds=HOOK_SECONDS))
+                other.folders()  # takes in its last fetch
+                stores[repo.common_dir] = other
+        except (HyphaeError, OSError) as error:
+            store.notify(f"The store in {shorten(root)} was left out. {error}")
+    return list(stores.values())
+
+
+def any_store(folder: str) -> Store | None:
+    """For a read from a folder outside git: some store on this machine, from which the others are reached."""
+    for root in known_stores():
+        try:
+            return Store(open_home(root), None, folder)
+        except HyphaeError:
+            continue
+    return None
+
+
+def beside(store: Store, other: Store) -> Store:
+    """Make another store report to this one's caller, with paths that say where it is."""
+    other.problems, other.notices, other.via = store.problems, store.notices, store.via
+    other.is_home = True
+    return other
+
+
+def remember(store: Store) -> None:
+    try:
+        remember_store(store.repo.main_root)
+    except OSError as error:
+        store.notify(f"Other projects on this machine will not see this store: {error}.")
+
+
+def store_name(store: Store) -> str:
+    return shorten(store.repo.main_root)

@@ -1,0 +1,1 @@
+"""Plain text: decoding, times, and cutting to a budget. No I/O."""

@@ -1,0 +1,119 @@
+"""Find the versions of threads: in folders on this machine, and on other branches."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import RecordError
+from hyphae.records.names import is_record_file
+from hyphae.store.cache import is_settled, section_for
+from hyphae.store.layout import ACTIVE, HISTORY, STORE
+from hyphae.store.store import Store
+from hyphae.system.files import MIB, signature, too_large
+from hyphae.threads.version import Version, summarise_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+    from typing import Any
+
+    from hyphae.threads.version import Summary
+
+# Up to this many closed threads, every command looks at each file.
+SMALL_HISTORY = 200
+
+
+def in_folder(store: Store, folder: str, part: str, known: dict[bytes, Summary] | None = None) -> list[Version]:
+    """The versions in active/ or history/ of one folder. `known` spares parsing what was just written."""
+
+    def derive(data: bytes, name: str) -> Summary:
+        return (known or {}).get(data) or summarise_file(data, f"{part}/{name}")
+
+    summaries, errors = store.cache.scan("threads", f"{folder}/{part}", is_record_file, derive)
+    for name, error in sorted(errors.items()):
+        store.report(f"{folder}/{part}/{name}", error)
+    return [Version(summary, f"{part}/{name}", folder) for name, summary in summaries.items()]
+
+
+def deciding_history(store: Store, folder: str, keys: Collection[str]) -> list[Version]:
+    """What in history/ bears on which threads are open: the closings of `keys`, and threads that are open again.
+
+    A large history is not walked while its folder is unchanged, so that everyday commands do not slow down with it.
+    Git and hyphae change the folder whenever they write a file, and the files that are used are checked as well.
+    """
+    path = f"{folder}/{HISTORY}"
+    try:
+        folder_signature = signature(os.lstat(path))
+    except OSError:
+        return []
+    section = section_for("closings", path)
+    cached = store.cache.load(section)
+    if cached and cached[0] == folder_signature:
+        import marshal
+
+        _, reopened, index = cached
+        rows = [row for key in {*keys, *reopened} if key in index for row in marshal.loads(index[key])]
+        if all(_signature_of(f"{folder}/{file}") == recorded for file, recorded, _ in rows):
+            return [Version(summary, file, folder) for file, _, summary in rows]
+
+    problems = len(store.problems)
+    versions = in_folder(store, folder, HISTORY)
+    reopened = {version.key for version in versions if version.is_open}
+    if len(versions) > SMALL_HISTORY and len(store.problems) == problems and is_settled(folder_signature[0]):
+        _save_index(store, section, folder, (folder_signature, reopened))
+    return [version for version in versions if version.key in keys or version.key in reopened]
+
+
+def _save_index(store: Store, section: str, folder: str, head: tuple[Any, ...]) -> None:
+    import marshal
+
+    rows: dict[str, list[Any]] = {}
+    _, entries = store.cache.load(section_for("threads", f"{folder}/{HISTORY}")) or ("", {})
+    for name, (recorded, _, summary) in entries.items():
+        rows.setdefault(summary[0], []).append((f"{HISTORY}/{name}", recorded, summary))
+    if entries:
+        store.cache.save(section, (*head, {key: marshal.dumps(value) for key, value in rows.items()}))
+
+
+def _signature_of(path: str) -> tuple[int, ...]:
+    try:
+        return signature(os.lstat(path))
+    except OSError:
+        return ()
+
+
+def on_branches(store: Store) -> list[Version]:
+    """The versions that other branches hold and HEAD does not."""
+    repo = store.repo
+    inputs = (repo.head, repo.is_sparse, repo.refs())
+    cached_inputs, rows = store.cache.load("thread-branches") or (None, [])
+    if cached_inputs != inputs:
+        rows, complete = _read_branches(store, {(file, blob): found for file, blob, _, found in rows})
+        if store.exists or rows:
+            store.cache.save("thread-branches", (inputs if complete else None, rows))
+    versions = []
+    for file, blob, refs, found in rows:
+        if len(found) > 2:
+            versions.append(Version(found, file, "", blob, refs))
+        elif not os.path.lexists(f"{store.folder}/{file}"):  # else it is an old fault that was mended here
+            store.report(f"{refs[0].removeprefix('refs/')}:{STORE}/{file}", RecordError(*found))
+    return versions
+
+
+def _read_branches(store: Store, known: dict[tuple[str, str], Summary]) -> tuple[list[Any], bool]:
+    """Rows of file, blob, refs, and a summary or an error; and whether every blob was there to read."""
+    from hyphae.git.objects import read_blobs
+    from hyphae.store.branches import files_on_branches, may_lack_trees
+
+    files = files_on_branches(store, ACTIVE, HISTORY)
+    blobs = read_blobs(store.repo, list({file[1] for file in files if file not in known}), MIB)
+    for file, blob in files:
+        if blob in blobs and (file, blob) not in known:
+            try:
+                if (data := blobs[blob]) is None:
+                    raise too_large()
+                known[file, blob] = summarise_file(data, file)
+            except RecordError as error:
+                known[file, blob] = (error.cause, error.line)
+    rows = [(*file, tuple(sorted(refs)), known[file]) for file, refs in files.items() if file in known]
+    return rows, len(rows) == len(files) and not may_lack_trees(store)

@@ -1,0 +1,1 @@
+"""sync and germinate --pull: commit, pull and push in every listed repo."""

@@ -1,0 +1,83 @@
+"""sync --commit-all: one commit of the user's changes, past the secret guard and through their own hooks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from hyphae.git.objects import diff_commits, empty_tree
+from hyphae.git.repo import HEADS, Repo
+from hyphae.machine.patches.diffs import copy_index
+from hyphae.records.secrets import has_secret, is_secret_file
+from hyphae.store.layout import in_store
+from hyphae.store.store import Store
+from hyphae.system.child_process import Result, encode
+from hyphae.system.files import MIB, remove_file
+from hyphae.text.decoding import decode
+from hyphae.travel.sync.transfer import StoppedError
+
+SEARCHED_BYTES = 20 * MIB
+STAGE = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+
+
+def safe_files(store: Store, dirty: list[str]) -> list[str]:
+    """Those of `dirty` to commit. A submodule is left out: its new commit may exist only here."""
+    root = store.repo.root
+    files = [file for file in dirty if not in_store(file) and not os.path.lexists(f"{root}/{file}/.git")]
+    held = dict.fromkeys(file for file in files if _holds_secret(root, file))
+    if held:
+        named = ", ".join(list(held)[:10])
+        store.notify(f"{os.path.basename(root)}: not committed, as they may hold secrets: {named}")
+    return [file for file in files if file not in held]
+
+
+def _holds_secret(root: str, file: str) -> bool:
+    path = f"{root}/{file}"
+    if os.path.islink(path) or not os.path.isfile(path):
+        return False
+    with open(path, "rb") as opened:
+        return is_secret_file(file) or has_secret(decode(opened.read(SEARCHED_BYTES)))
+
+
+class WorkCommit:
+    def __init__(self, repo: Repo) -> None:
+        self.repo, self.parent, self.branch = repo, repo.head, HEADS + repo.branch()
+        self.id = ""
+        self._index = repo.must("write-tree").text
+        # A tree cannot hold what `git add -N` has marked.
+        self._intended = repo.must("diff", "--name-only", "--no-renames", "--diff-filter=A", "-z").out
+
+    def make(self, files: list[str], message: str, git: Callable[..., Result]) -> int:
+        """Returns how many files it holds. `git` runs a command with the user's hooks."""
+        repo = self.repo
+        # In an index of its own, so that what else is staged stays out. `commit --only` fails on a file turned folder.
+        index = {"GIT_INDEX_FILE": f"{repo.git_dir}/index-hyphae-{os.urandom(4).hex()}"}
+        try:
+            copy_index(repo, index["GIT_INDEX_FILE"])
+            repo.must("read-tree", "--reset", self.parent or empty_tree(repo), env=index)
+            repo.must(*STAGE, stdin=_listed(files), env=index)
+            if repo.run("diff", "--cached", "--quiet", env=index).ok:
+                return 0
+            made = git("commit", "--quiet", "-m", message, env=index)
+        finally:
+            remove_file(index["GIT_INDEX_FILE"])
+        if not made.ok:
+            raise StoppedError("commit_failed", f"The commit failed: {made.reason}. Run git commit there to see more.")
+        self.id = repo.head
+        committed = diff_commits(repo, self.parent, self.id)  # a hook may have added to it
+        repo.must(*STAGE, stdin=_listed(list(dict.fromkeys([*files, *committed]))))
+        return len(committed)
+
+    def take_back(self) -> None:
+        """Undo the commit, if there is one, and stage what was staged before."""
+        repo = self.repo
+        if not self.id or not repo.move_ref(self.branch, self.parent, self.id, "take back").ok:
+            return
+        repo.run("read-tree", "--reset", self._index)
+        if self._intended:
+            add = ("--literal-pathspecs", "add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
+            repo.run(*add, stdin=self._intended)
+
+
+def _listed(names: list[str]) -> bytes:
+    return encode("".join(f"{name}\0" for name in names))

@@ -1,1 +1,0 @@
-"""Actions on repos: fruit, sending, sync and patches."""
