@@ -2,7 +2,10 @@ import os
 import shutil
 
 import pytest
+from support.threads import publish, save
 from world import World
+
+pytest_plugins = ["support.agent_fixtures", "support.mcp_fixtures", "support.terminal_fixtures"]
 
 FOREIGN = ("GIT_", "HYPHAE_", "AGENT_", "SPORE_", "CLAUDE", "CODEX", "CURSOR", "GEMINI", "GOOSE", "XDG_")
 # CI installs every tool, and sets this so that a missing one cannot pass as a skip.
@@ -50,3 +53,11 @@ def work(world, origin):
 @pytest.fixture
 def personal(world, origin):
     return world.machine("personal").clone(origin, "code/elsewhere")
+
+
+@pytest.fixture
+def shared(work, personal):
+    """Both clones have the thread `retry`, committed."""
+    save(work, task="Survive a restart", decisions="Use SQLite\nFive tries", next_steps="Write the test")
+    publish(work)
+    personal.git("pull", "-q")

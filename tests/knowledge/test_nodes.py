@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import yaml
-from knowledge.desk import new_repo
+from support.knowledge import new_repo
 
 
 def test_a_node_is_one_yaml_file_that_says_who_wrote_it(app):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from knowledge.desk import clone, new_repo
+from support.knowledge import clone, new_repo
 
 from hyphae.search.context import context as context_of
 from hyphae.text.budget import count_tokens

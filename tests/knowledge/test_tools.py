@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from knowledge.desk import TOOLS
+from support.knowledge import TOOLS
 
 from hyphae.errors import UsageError
 

@@ -5,8 +5,8 @@ import json
 import shutil
 
 import pytest
-from knowledge.desk import clone
 from mcp import Client, StdioServerParameters
+from support.knowledge import clone
 from world import BIN
 
 from hyphae.sessions.reminders import deliver_due

@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import yaml
-from workspace.scenes import (
+from support.repos import (
     TOKEN,
     by_name,
     everything_in,

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 import yaml
-from safety.support import LONG_SUMMARY, RETRY, close, commit_store, publish, pull_and_resolve, save, store_files
+from support.threads import LONG_SUMMARY, RETRY, close, commit_store, publish, pull_and_resolve, save, store_files
 
 BOTH_WAYS = pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
 CLOSINGS = pytest.mark.parametrize("summary", ["Shipped", LONG_SUMMARY], ids=["rename", "delete"])

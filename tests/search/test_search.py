@@ -5,7 +5,7 @@ import shutil
 import time
 
 import pytest
-from knowledge.desk import clone, new_repo
+from support.knowledge import clone, new_repo
 from world import World
 
 LIBRARY = {

@@ -4,8 +4,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from safety.support import RETRY, close, commit_store, publish, save, store_files
 from simulation.killing import run_and_kill, sweep_after_git
+from support.threads import RETRY, close, commit_store, publish, save, store_files
 from world import STATE_REF
 
 from hyphae.machine.capture import fruit

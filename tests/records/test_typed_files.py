@@ -2,7 +2,7 @@ import codecs
 import json
 
 import pytest
-from safety.support import RETRY, commit_store, publish, save
+from support.threads import RETRY, commit_store, publish, save
 
 CLEAN = "task: Café menu\nnext_steps: |-\n  One\n  Two\ntimestamp: '2026-03-22T17:40:00+00:00'\n"
 ENCODINGS = {

@@ -5,7 +5,8 @@ import sys
 import time
 
 import pytest
-from knowledge.desk import new_repo
+from support.knowledge import new_repo
+from support.knowledge_fixtures import app, lib, machine, personal, work
 
 from hyphae.sessions.playbooks import SCOPES
 from hyphae.sessions.reminders import deliver_due
@@ -19,6 +20,9 @@ def host():
     """A process that stands for an agent's host."""
     with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as process:
         yield process
+
+
+__all__ = ["app", "lib", "machine", "personal", "work"]
 
 
 def start_session(desk, session, process):

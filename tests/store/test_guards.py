@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from safety.support import RETRY, TOKEN, close, publish, save
+from support.threads import RETRY, TOKEN, close, publish, save
 from world import STATE_REF
 
 ESCAPES = r"\e[2J\e]0;title\a\x9b31m\r\u202e"

@@ -1,5 +1,5 @@
 import pytest
-from workspace.scenes import (
+from support.repos import (
     LINES,
     TOKEN,
     by_name,

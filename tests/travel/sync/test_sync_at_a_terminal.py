@@ -4,7 +4,7 @@ import select
 import signal
 
 import pytest
-from workspace.scenes import listed, picture, push_from_elsewhere, statuses
+from support.repos import listed, picture, push_from_elsewhere, statuses
 
 # Stands in for ssh with a key that needs a passphrase.
 SSH = """#!/bin/sh

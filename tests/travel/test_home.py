@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from workspace.scenes import (
+from support.repos import (
     POLICY,
     by_name,
     everything_in,

@@ -1,5 +1,5 @@
 import pytest
-from safety.support import RETRY, close, commit_store, publish, save, store_files
+from support.threads import RETRY, close, commit_store, publish, save, store_files
 from world import HEADLINE, git_version
 
 KINDS = {

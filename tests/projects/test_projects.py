@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from knowledge.desk import Desk, clone, new_repo
+from support.knowledge import Desk, clone, new_repo
 
 
 def test_the_id_comes_from_the_remote_however_it_is_spelled(world):

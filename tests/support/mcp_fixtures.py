@@ -11,7 +11,7 @@ from hyphae.mcp.caller import read_caller
 from hyphae.mcp.replies import encode
 from hyphae.mcp.service import Service
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "mcp_server/fixtures"
 # Read now: during a test, hyphae's variables are cleared.
 NODE_MODULES = os.path.abspath(os.environ.get("HYPHAE_TEST_NODE_MODULES", "node_modules"))
 NOTHING_SKIPPED = bool(os.environ.get("HYPHAE_TEST_EVERYTHING"))

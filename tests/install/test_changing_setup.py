@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from workspace.scenes import everything_in
+from support.repos import everything_in
 
 FLAGS = {"in-repo": ("--in-repo",), "side": ("--side",), "home": ("--home", "~/notes")}
 

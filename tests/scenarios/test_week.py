@@ -1,7 +1,7 @@
 """Two machines with different folders and four repos, through a week in each set-up."""
 
 import pytest
-from workspace.scenes import (
+from support.repos import (
     LINES,
     POLICY,
     TOKEN,

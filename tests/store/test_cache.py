@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 
-from safety.support import RETRY, close, commit_store, publish, save
+from support.threads import RETRY, close, commit_store, publish, save
 
 from hyphae.store.cache import is_settled
 from hyphae.store.store import open_store

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from workspace.scenes import LINES, POLICY, TOKEN, everything_in, listed, picture, travelled_patches
+from support.repos import LINES, POLICY, TOKEN, everything_in, listed, picture, travelled_patches
 from world import STATE_REF
 
 BINARY = bytes(range(256)) * 4
