@@ -54,3 +54,7 @@ def explain(error: BaseException) -> HyphaeError:
     return HyphaeError(
         f"This is a bug in hyphae ({type(error).__name__}: {error}).", "HYPHAE_TRACE=1 shows where it happened."
     )
+
+
+def unreadable(file: str, error: RecordError) -> HyphaeError:
+    return HyphaeError(f"{file} cannot be read ({error}).", "Mend or move it: hyphae never overwrites such a file.")

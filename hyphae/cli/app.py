@@ -2,50 +2,16 @@
 
 from __future__ import annotations
 
-import importlib
 import sys
 
 import click
 
 from hyphae import __version__
+from hyphae.cli.commands import MODULES, PROGRAM, load_command, spell_out
 from hyphae.cli.invocation import Invocation
 from hyphae.cli.terminal import plain, stop_writing
 from hyphae.errors import UsageError
-from hyphae.phrases import ALIASES, read_phrase
-
-PROGRAM = "git hyphae"
-# Each command's module, under the heading and in the order that help shows them.
-SECTIONS = {
-    "Threads": {
-        "sporulate": "saving",
-        "germinate": "resuming",
-        "primordia": "listing",
-        "senescence": "saving",
-        "log": "recovering",
-        "restore": "recovering",
-        "resolve": "recovering",
-        "metrics": "metrics",
-    },
-    "Machines": {"fruit": "travel", "push": "travel", "sync": "travel", "repos": "travel", "apply": "travel"},
-    "Knowledge": {
-        "know": "know",
-        "project": "project",
-        "sessions": "coordinate",
-        "remind": "coordinate",
-        "activity": "coordinate",
-        "protocol": "coordinate",
-    },
-    "Agents": {"setup": "agents", "mcp": "agents", "session-start": "agents", "session-stop": "agents"},
-    "Set-up and help": {
-        "init": "installing",
-        "doctor": "installing",
-        "uninstall": "installing",
-        "completion": "completion",
-        "demo": "demo",
-        "help": "help",
-    },
-}
-MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
+from hyphae.phrases import ALIASES
 
 
 class Commands(click.Group):
@@ -57,16 +23,9 @@ class Commands(click.Group):
         return load_command(name) if name in MODULES else None
 
     def get_help(self, ctx: click.Context) -> str:
-        from hyphae.cli.help import overview
+        from hyphae.cli.overview import overview
 
         return plain(overview())
-
-
-def load_command(name: str) -> click.Command:
-    """A module holds each of its commands as NAME_command."""
-    module = importlib.import_module(f"hyphae.cli.{MODULES[name]}")
-    command: click.Command = getattr(module, f"{name.replace('-', '_')}_command")
-    return command
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -96,17 +55,3 @@ def _as_usage_error(error: click.ClickException | UsageError) -> UsageError:
     context, message = getattr(error, "ctx", None), error.format_message()
     hint = f"See: {context.command_path if context else PROGRAM} -h"
     return UsageError("A subcommand is missing." if message.startswith("Usage:") else message, hint)
-
-
-def spell_out(arguments: list[str]) -> list[str]:
-    """`arguments` with a phrase replaced by its command."""
-    name = arguments[0]
-    if name in MODULES or name in ALIASES or name.startswith("-"):
-        return read_phrase(arguments) or arguments if name == "save" else arguments
-    if spelled := read_phrase(arguments):
-        return spelled
-    import difflib
-
-    near = difflib.get_close_matches(name, [*MODULES, *ALIASES], n=1)
-    hint = f"Did you mean '{near[0]}'?" if near else f"To see them all: {PROGRAM} help"
-    raise UsageError(f"'{name}' is not a command.", hint)

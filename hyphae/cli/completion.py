@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from hyphae.cli.app import PROGRAM, root
+from hyphae.cli.app import root
+from hyphae.cli.commands import PROGRAM
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.phrases import ALIASES
 

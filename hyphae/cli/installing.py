@@ -11,7 +11,7 @@ from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit, paint, wrap
 
 if TYPE_CHECKING:
-    from hyphae.results import Diagnosis, Initialized
+    from hyphae.results.install import Diagnosis, Initialized
 
 SETUPS = {
     "in-repo": "Threads ride on the branch that you push.",

@@ -14,7 +14,7 @@ from hyphae.errors import HyphaeError, explain
 from hyphae.store.store import Store, open_store
 
 if TYPE_CHECKING:
-    from hyphae.results import Pushed
+    from hyphae.results.travel import Pushed
 
 Reply = TypeVar("Reply", bound=Mapping[str, Any])
 

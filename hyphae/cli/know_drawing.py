@@ -6,7 +6,7 @@ from hyphae.cli.terminal import clip, columns, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Visited, Walked
+    from hyphae.results.knowledge import Visited, Walked
 
 CUT_SHORT = "The walk stopped at its limit. Raise --limit to see more."
 LONGEST_LABEL = 80

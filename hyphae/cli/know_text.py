@@ -7,7 +7,7 @@ from hyphae.text.times import age, now, parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Context, Deleted, Event, Found, Hit, NodesRestored, Note, Shown, Stored
+    from hyphae.results.knowledge import Context, Deleted, Event, Found, Hit, NodesRestored, Note, Shown, Stored
 
 INDENT = "    "
 

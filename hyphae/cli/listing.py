@@ -11,7 +11,7 @@ from hyphae.cli.terminal import Cell, paint, table
 from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
-    from hyphae.results import ThreadRow, Threads
+    from hyphae.results.threads import ThreadRow, Threads
 
 
 @click.command("primordia")

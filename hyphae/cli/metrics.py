@@ -12,7 +12,7 @@ from hyphae.cli.terminal import Cell, columns, paint, table
 from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
-    from hyphae.results import Metrics
+    from hyphae.results.sessions import Metrics
 
 LONGEST_BAR = 40
 

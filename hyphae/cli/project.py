@@ -13,7 +13,7 @@ from hyphae.store.identity import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Cleaned, Linked, ProjectChanged, Projects
+    from hyphae.results.knowledge import Cleaned, Linked, ProjectChanged, Projects
 
 
 def _with_fields(command: Callable[..., None]) -> Callable[..., None]:

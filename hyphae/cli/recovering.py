@@ -12,7 +12,7 @@ from hyphae.cli.terminal import Cell, paint, table
 from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
-    from hyphae.results import Resolved, Versions
+    from hyphae.results.threads import Resolved, Versions
 
 
 @click.command("log")
@@ -57,7 +57,7 @@ def resolve_command(invocation: Invocation) -> None:
 
 
 def _versions_table(result: Versions) -> str:
-    from hyphae.records.capsule import TEXT_FIELDS
+    from hyphae.records.capsule_fields import TEXT_FIELDS
 
     rows: list[list[Cell]] = []
     versions = result["versions"]

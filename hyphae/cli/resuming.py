@@ -16,7 +16,9 @@ from hyphae.text.budget import DEFAULT_BUDGET
 from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
-    from hyphae.results import Empty, Germinated, Menu, MenuRepo
+    from hyphae.results.common import Empty
+    from hyphae.results.machine import Menu, MenuRepo
+    from hyphae.results.threads import Germinated
 
 MOST_FILES = 5
 

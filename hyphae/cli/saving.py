@@ -47,7 +47,7 @@ def sporulate_command(
     is the thread of this project and branch. The file is written and no commit is made: the next push carries it.
     """
     from hyphae.records import COMMENTS
-    from hyphae.records.capsule import TEXT_FIELDS
+    from hyphae.records.capsule_fields import TEXT_FIELDS
     from hyphae.threads.sporulate import BOOKKEEPING, sporulate
 
     if edit and (from_stdin or append):

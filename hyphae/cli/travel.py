@@ -12,7 +12,8 @@ from hyphae.cli.options import PUSH
 from hyphae.cli.terminal import Cell, clip, columns, one_line, paint, table, wrap
 
 if TYPE_CHECKING:
-    from hyphae.results import Fruited, RepoOutcomes, Repos, Synced
+    from hyphae.results.machine import Fruited, Repos
+    from hyphae.results.sync import RepoOutcomes, Synced
 
 MOST_FILES = 10
 FINE = ("synced", "planned", "pulled", "up_to_date", "present")

@@ -11,18 +11,18 @@ from hyphae.git.repo import Repo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.locate import Locator
 from hyphae.projects.identity import project_id, project_name
-from hyphae.records.capsule import TEXT_FIELDS
+from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.thread_version import Version
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.files import read_file
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import holding_branch
-from hyphae.threads.version import Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
-    from hyphae.results import Drift
+    from hyphae.results.threads import Drift
 
 MOST_LISTED = 5
 MOST_FILES = 20

@@ -6,9 +6,10 @@ from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.handoff.brief import brief_for
 from hyphae.handoff.drift import drift_of
 from hyphae.handoff.menu import menu
-from hyphae.knowledge.session_summary import knowledge_for
 from hyphae.records import COMMENTS
+from hyphae.records.thread_version import Version
 from hyphae.records.writer import write_document
+from hyphae.search.for_thread import knowledge_for
 from hyphae.sessions.identify import export_tag, tag_of
 from hyphae.store.events import record_event
 from hyphae.store.layout import TAG
@@ -19,7 +20,6 @@ from hyphae.text.budget import DEFAULT_BUDGET, count_tokens
 from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import listed_threads, mark_germinated, warn_of_vanished
-from hyphae.threads.version import Version
 from hyphae.travel.fetch import fetch_news
 
 TYPE_CHECKING = False
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hyphae.records import Record
-    from hyphae.results import Empty, Germinated, Menu
+    from hyphae.results.common import Empty
+    from hyphae.results.machine import Menu
+    from hyphae.results.threads import Germinated
 
 NOTHING_YET = 'Nothing to germinate yet. Save a thread with: git hyphae sporulate NAME --task "..."'
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from hyphae.handoff.brief import BY_USEFULNESS, rest_budget
-from hyphae.records.capsule import TEXT_FIELDS
+from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.text.budget import CUT, count_tokens
 
 Reply = dict[str, Any]

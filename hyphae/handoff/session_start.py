@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.machine.known_fruits import Fruits
+from hyphae.records.thread_version import Version
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.sessions import touch_session
 from hyphae.store.store import PREFIX, Store
 from hyphae.system.files import read_text, write_file
-from hyphae.text.times import SECOND, age, now
+from hyphae.text.calendar import SECOND
+from hyphae.text.lines import one_line
+from hyphae.text.times import age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import listed_threads
-from hyphae.threads.version import Version
 from hyphae.travel import announce
-from hyphae.travel.announce import is_announced, one_line, pending_threads, thread_line
+from hyphae.travel.announce import is_announced, pending_threads, thread_line
 from hyphae.travel.fetch import seconds_since_fetch
 
 TYPE_CHECKING = False

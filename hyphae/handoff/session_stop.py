@@ -12,7 +12,7 @@ from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE, in_store
 from hyphae.store.sessions import session_id, touch_session
 from hyphae.store.store import PREFIX, Store
-from hyphae.travel.announce import one_line
+from hyphae.text.lines import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

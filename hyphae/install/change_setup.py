@@ -7,15 +7,15 @@ from hyphae.git.status import Status
 from hyphae.machine.capture import capture, save_fruit
 from hyphae.machine.known_fruits import Fruits
 from hyphae.projects.identity import project_id, project_name
+from hyphae.records.format_version import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import is_record_file
-from hyphae.records.version import require_writable
+from hyphae.records.thread_version import Version
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_file, remove_file, remove_if_empty
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.find import in_folder
-from hyphae.threads.version import Version
 from hyphae.threads.writing import next_time, write_closed, write_open
 
 WRITTEN = ("priorities", "working_memory")

@@ -22,10 +22,10 @@ from hyphae.install.settings import has_driver, has_refspec
 from hyphae.install.slots import own_folder
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.patches.saving import policy_allows_patches
-from hyphae.machine.stranded import stranded
+from hyphae.machine.stranded import stranded, warn_of_orphaned_nodes
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node
-from hyphae.results import Diagnosis, Finding
+from hyphae.results.install import Diagnosis, Finding
 from hyphae.store.commit import HIDDEN_FIX, describe_files, fit_to_send, is_hidden, uncommitted
 from hyphae.store.identity import chosen_machine_name, machine_file
 from hyphae.store.layout import FRUIT, KNOWLEDGE, STORE, TAG
@@ -134,6 +134,7 @@ def _files(store: Store) -> Iterator[Found]:
 def _travel(store: Store) -> Iterator[Found]:
     repo, fix = store.repo, "git hyphae sync" if store.is_home else "git hyphae push"
     status = Status(repo, STORE)
+    warn_of_orphaned_nodes(store)
     if not store.is_side and is_hidden(store, status):
         yield _found("ignore", f"An ignore rule hides {STORE}/, so threads stay behind.", HIDDEN_FIX)
     elif names := uncommitted(store, status):

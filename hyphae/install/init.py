@@ -14,7 +14,8 @@ from hyphae.install.receipt import Receipt
 from hyphae.install.scripts import write_scripts
 from hyphae.install.settings import set_driver, set_refspec
 from hyphae.machine.repos import set_home_user
-from hyphae.results import Initialized
+from hyphae.machine.stranded import warn_of_orphaned_nodes
+from hyphae.results.install import Initialized
 from hyphae.store.commit import uncommitted
 from hyphae.store.identity import expand, machine_name, name_machine, remember_store, shorten
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
@@ -149,4 +150,5 @@ def _point_out(store: Store, machine: str | None, chooses: bool) -> None:
             "To untrack: git hyphae doctor --fix"
         )
     warn_of_fork(store)
+    warn_of_orphaned_nodes(store)
     uncommitted(store)  # it tells of an ignore rule that hides the store

@@ -11,7 +11,7 @@ from hyphae.install.receipt import Receipt
 from hyphae.install.scripts import remove_scripts
 from hyphae.install.settings import set_driver, set_refspec
 from hyphae.machine.repos import home_users, set_home_user
-from hyphae.results import Uninstalled
+from hyphae.results.install import Uninstalled
 from hyphae.store.identity import expand, shorten
 from hyphae.store.layout import FRUIT, TAG
 from hyphae.store.store import Store, exclude_file, store_of

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
-from hyphae.knowledge.index.database import Index, storable
+from hyphae.knowledge.index.database import Index
 from hyphae.knowledge.index.folder_listing import BRANCHES
 from hyphae.knowledge.index.sources import Sources
 from hyphae.store.store import Store
+from hyphae.text.words import storable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ class Graph:
             raise NotFoundError(f"The node {prefix} was deleted.", f"To undo that: git hyphae know restore {prefix}")
         for problem in self.store.problems:
             if prefix and os.path.basename(problem["file"]).startswith(prefix):
-                from hyphae.threads.catalog import unreadable
+                from hyphae.errors import unreadable
 
                 raise unreadable(problem["file"], RecordError(problem["cause"], problem["line"]))
         near = next(

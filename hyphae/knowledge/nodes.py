@@ -8,22 +8,22 @@ from collections.abc import Sequence
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge.deletions import record_deletion
 from hyphae.knowledge.graph import Graph, Node
-from hyphae.knowledge.index.words import clean_tags
 from hyphae.knowledge.recovery import adopt_orphans
 from hyphae.knowledge.writing import check_replaceable, journal_of, new_id, read_version, save_node, with_own_lines
 from hyphae.projects.registry import Registry
 from hyphae.records.node import KINDS, read_node
+from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
 from hyphae.store.identity import shorten
 from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
-from hyphae.threads.sporulate import after_save
+from hyphae.text.words import clean_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Deleted, Neighbour, Shown, Stored
     from hyphae.records import Record
+    from hyphae.results.knowledge import Deleted, Neighbour, Shown, Stored
 
 RELATION = re.compile(r"\s*([\w-]{1,40})\s*:\s*(\S.*?)\s*")
 MOST_NEIGHBOURS = 200

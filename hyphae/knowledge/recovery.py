@@ -10,16 +10,16 @@ from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.spare_copies import keep_copy, orphan_folders
 from hyphae.knowledge.writing import check_replaceable, journal_of, save_node
 from hyphae.records.node import read_node
+from hyphae.store.after_save import after_save
 from hyphae.store.layout import KNOWLEDGE, is_content
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_file, remove_file, remove_if_empty
 from hyphae.text.times import parse_time
-from hyphae.threads.sporulate import after_save
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import NodesRestored
     from hyphae.records import Record
+    from hyphae.results.knowledge import NodesRestored
 
 
 def warn_of_orphans(store: Store) -> None:

@@ -1,10 +1,7 @@
-"""Where threads meet knowledge: closing one leaves a summary, and resuming one recalls what bears on it."""
+"""The knowledge node that closing a thread leaves behind."""
 
 from __future__ import annotations
 
-import os
-
-from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.store import Store
 
 TYPE_CHECKING = False
@@ -40,13 +37,3 @@ def store_session_summary(store: Store, capsule: Record) -> str | None:
         "thread": capsule["thread_name"],
     }
     return save_node(store, node)["id"]
-
-
-def knowledge_for(store: Store, capsule: Record) -> list[dict[str, str]]:
-    """The few facts and patterns that bear on a thread, each with `id`, `kind`, `title` and a short `body`."""
-    signs = [store.state.path("projects"), *(f"{folder}/{KNOWLEDGE}" for folder in store.folders())]
-    if not any(map(os.path.isdir, signs)):
-        return []
-    from hyphae.search.recall import recall
-
-    return recall(store, capsule)

@@ -11,7 +11,7 @@ from hyphae.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Visited, Walked
+    from hyphae.results.knowledge import Visited, Walked
 
     Step = tuple[str, str, str]  # from, relation, to
 

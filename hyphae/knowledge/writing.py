@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from hyphae.errors import HyphaeError, RecordError
+from hyphae.errors import HyphaeError, RecordError, unreadable
 from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.spare_copies import keep_copy
+from hyphae.records.format_version import require_writable
 from hyphae.records.node import read_node, write_node
 from hyphae.records.secrets import redact_fields
-from hyphae.records.version import require_writable
 from hyphae.store.events import record_event
 from hyphae.store.journal import Journal
 from hyphae.store.layout import KNOWLEDGE, STORE
@@ -18,13 +18,12 @@ from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, read_file
 from hyphae.text.times import format_time, now
-from hyphae.threads.catalog import unreadable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.knowledge.graph import Node
-    from hyphae.knowledge.results import Stored
     from hyphae.records import Record
+    from hyphae.results.knowledge import Stored
 
 
 def new_id(store: Store) -> str:

@@ -9,7 +9,7 @@ from hyphae.hosts.goose_config import config_path, enabled_extensions
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.patches.saving import settle_patches
 from hyphae.machine.repo_state import left_behind, repo_name, survey_repos
-from hyphae.records.version import VERSION_KEY, require_writable
+from hyphae.records.format_version import VERSION_KEY, require_writable
 from hyphae.store.identity import shorten
 from hyphae.store.layout import FRUIT
 from hyphae.store.store import Store
@@ -21,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.git.status import Status
     from hyphae.records import Record
-    from hyphae.results import Fruited
+    from hyphae.results.machine import Fruited
 
 
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:

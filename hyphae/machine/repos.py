@@ -13,7 +13,7 @@ from hyphae.system.files import read_text, write_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.results import Repos
+    from hyphae.results.machine import Repos
 
 VARIABLES = ("HYPHAE_REPOS", "HYPHAE_EXTRA_REPOS")
 

@@ -7,6 +7,7 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import HEADS, Repo
+from hyphae.knowledge.spare_copies import orphan_folders
 from hyphae.store.commit import describe_files, uncommitted
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
@@ -27,6 +28,14 @@ def stranded(store: Store, pushed: Collection[str] = ()) -> list[tuple[str, str]
 def warn_of_stranded(store: Store, pushed: Collection[str] = ()) -> None:
     for sentence, command in stranded(store, pushed)[:3]:
         store.notify(f"{sentence} To send it: {command}")
+
+
+def warn_of_orphaned_nodes(store: Store) -> None:
+    """Tell of knowledge nodes that only a removed work tree held."""
+    if orphan_folders(store):
+        from hyphae.knowledge.recovery import warn_of_orphans
+
+        warn_of_orphans(store)
 
 
 def _in_other_work_trees(store: Store) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,7 @@ from hyphae.machine.patches.apply import apply_patch
 from hyphae.mcp.replies import Budgeted
 from hyphae.mcp.tools import Reply, Tools, flag, number, text, texts
 from hyphae.phrases import PHRASES
-from hyphae.records.capsule import TEXT_FIELDS
+from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.sessions.identify import tag_of
 from hyphae.sessions.metrics import metrics
 from hyphae.store.identity import expand

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import NoRepoError
-from hyphae.knowledge.index import words
 from hyphae.projects.project import FILES, Project, summarise
 from hyphae.projects.registry import CONTAINS, RELATIONS, Registry
 from hyphae.projects.scope import MARKERS, Scope
@@ -15,11 +14,12 @@ from hyphae.records.secrets import redact_fields
 from hyphae.store.identity import expand, shorten
 from hyphae.store.other_stores import beside, reachable_stores, remember, store_name
 from hyphae.store.store import Store, open_store
+from hyphae.text import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Linked, ProjectChanged, ProjectRow, Projects
     from hyphae.records import Record
+    from hyphae.results.knowledge import Linked, ProjectChanged, ProjectRow, Projects
 
 LONGEST_NAME = 100
 

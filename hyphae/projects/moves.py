@@ -15,7 +15,7 @@ from hyphae.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Cleaned, ProjectChanged
+    from hyphae.results.knowledge import Cleaned, ProjectChanged
 
 
 def clean_projects(store: Store) -> Cleaned:

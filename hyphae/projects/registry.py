@@ -12,7 +12,7 @@ from hyphae.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Dependent
+    from hyphae.results.knowledge import Dependent
 
 DEPENDS_ON, CONTAINS, INHERITED = "depends_on", "contains", "inherited:contains"
 RELATIONS = (DEPENDS_ON, "complements", "extends", "publishes", "relates_to")

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from hyphae.records import fields
+from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.format_version import VERSION_KEY
 from hyphae.records.names import name_from_file
 from hyphae.records.reading.document import read_document
-from hyphae.records.version import VERSION_KEY
 from hyphae.records.writer import write_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
 
-TEXT_FIELDS = ("task", "decisions", "open_questions", "next_steps", "relevant_files", "context", "handoff_effort")
 _ALWAYS = ("thread_name", *TEXT_FIELDS[:6], "timestamp", "machine", "session_id")
 _OPTIONAL = (
     *("branch", "commit", "author", "handoff_effort", "project", "project_name"),

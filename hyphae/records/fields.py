@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS
-from hyphae.records.version import FORMAT_VERSION, VERSION_KEY, require_writable
+from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, require_writable
 from hyphae.text.decoding import decode
 from hyphae.text.times import format_time, read_iso, read_time
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from hyphae.records import fields
+from hyphae.records.format_version import VERSION_KEY
 from hyphae.records.reading.document import read_document
-from hyphae.records.version import VERSION_KEY
 from hyphae.records.writer import write_document
 from hyphae.text.decoding import is_true
 

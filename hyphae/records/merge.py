@@ -6,11 +6,11 @@ from hyphae.errors import RecordError
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.conflicts import split_conflict
 from hyphae.records.fields import as_text
+from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, is_newer
 from hyphae.records.line_merge import merge_lines
 from hyphae.records.names import name_key
 from hyphae.records.node import read_node, write_node
 from hyphae.records.reading.document import read_document
-from hyphae.records.version import FORMAT_VERSION, VERSION_KEY, is_newer
 from hyphae.records.writer import write_document
 from hyphae.text.times import parse_time
 

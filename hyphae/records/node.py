@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from hyphae.records import fields
+from hyphae.records.format_version import VERSION_KEY
 from hyphae.records.names import name_from_file
 from hyphae.records.reading.document import read_document
-from hyphae.records.version import VERSION_KEY
 from hyphae.records.writer import write_document
 
 TYPE_CHECKING = False

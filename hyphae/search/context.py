@@ -7,11 +7,11 @@ from itertools import chain, zip_longest
 
 from hyphae.errors import UsageError
 from hyphae.knowledge.graph import Graph, Node
-from hyphae.knowledge.index import words
 from hyphae.projects.registry import Registry
-from hyphae.sessions.activity import newest_events, with_title
+from hyphae.store.event_summaries import newest_events, with_title
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
+from hyphae.text import words
 from hyphae.text.budget import DEFAULT_BUDGET, count_tokens
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from hyphae.knowledge.results import Context, Event, Note
+    from hyphae.results.knowledge import Context, Event, Note
 
     # A list of the result, and what could go into it.
     Offer = tuple[list[Any], Any]

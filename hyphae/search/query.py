@@ -5,15 +5,15 @@ from __future__ import annotations
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph, Node
-from hyphae.knowledge.index import words
 from hyphae.knowledge.index.sources import thread_sources
 from hyphae.projects.registry import Registry
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
+from hyphae.text import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Found, Hit
+    from hyphae.results.knowledge import Found, Hit
 
 THREAD = "thread"
 KINDS = ("fact", "pattern", "session", THREAD)

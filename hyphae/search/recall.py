@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from hyphae.knowledge.index import words
 from hyphae.knowledge.index.sources import Sources
 from hyphae.projects.identity import project_id
 from hyphae.projects.registry import Registry
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
+from hyphae.text import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

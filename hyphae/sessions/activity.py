@@ -4,24 +4,12 @@ from __future__ import annotations
 
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
-from hyphae.store.events import events_by_month, hook_firings
+from hyphae.store.event_summaries import SUMMARIES, newest_events, with_title
 from hyphae.store.store import Store
-from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Activity, Event
-
-SUMMARIES = {
-    "begun": "began {thread}",
-    "closed": "closed {thread}",
-    "germinated": "resumed {thread}",
-    "handed_over": "took over {thread} from {origin}",
-    "session": "started a session {host}",
-    "knowledge": "{change} node {node} {title}",
-    "sync": "synced",
-    "hook": "ran the hook",
-}
+    from hyphae.results.knowledge import Activity
 
 
 def activity(store: Store, *, limit: int = defaults.EVENTS, kind: str = "") -> Activity:
@@ -39,35 +27,3 @@ def activity(store: Store, *, limit: int = defaults.EVENTS, kind: str = "") -> A
                 if node := graph.get(event["node"]):
                     event.update(with_title(event, node.title))
     return {"status": "activity", "events": events}
-
-
-def with_title(event: Event, title: str) -> Event:
-    """An event holds only a node's id, since it may travel where the node does not."""
-    event = {**event, "title": title[:300]}
-    return {**event, "summary": _summary(event)}
-
-
-def newest_events(store: Store, limit: int, kind: str = "") -> list[Event]:
-    """It reads only as many months as it takes."""
-
-    def wanted(event: Event) -> bool:
-        return not kind or kind in (event["kind"], _shown_kind(event))
-
-    events: list[Event] = []
-    for month in events_by_month(store) if kind != "hook" else ():
-        events += filter(wanted, month)
-        if len(events) >= limit:
-            break
-    events += filter(wanted, hook_firings(store))
-    events.sort(key=lambda event: parse_time(event["at"]))
-    return [{"via": "", **event, "summary": _summary(event)} for event in events[::-1][:limit]]
-
-
-def _shown_kind(event: Event) -> str:
-    return "handed_over" if event["kind"] == "germinated" and event.get("origin") else event["kind"]
-
-
-def _summary(event: Event) -> str:
-    template = SUMMARIES.get(_shown_kind(event))
-    details = {key: event.get(key, "") for key in ("thread", "origin", "host", "change", "node", "title")}
-    return " ".join((template.format(**details) if template else event["kind"]).split())

@@ -4,7 +4,8 @@ import re
 from datetime import date, datetime, time, timedelta
 
 from hyphae.errors import UsageError
-from hyphae.text.times import SECOND, now
+from hyphae.text.calendar import SECOND
+from hyphae.text.times import now
 
 UNIT_SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),

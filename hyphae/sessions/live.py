@@ -11,13 +11,14 @@ from hyphae.store.sessions import given_session_id, known_sessions
 from hyphae.store.store import Store
 from hyphae.system import process_table
 from hyphae.system.files import list_folder
-from hyphae.text.times import SECOND, now, parse_time
+from hyphae.text.calendar import SECOND
+from hyphae.text.times import now, parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hyphae.knowledge.results import LiveSession, SeenElsewhere, Sessions
+    from hyphae.results.knowledge import LiveSession, SeenElsewhere, Sessions
 
 # How long a session whose process is unknown counts as live.
 QUIET_FOR = 2 * 3600 * SECOND

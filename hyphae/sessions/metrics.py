@@ -13,7 +13,7 @@ from hyphae.threads.catalog import Catalog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.results import Metrics
+    from hyphae.results.sessions import Metrics
 
 HOUR = 3600 * 1_000_000
 WEEK = 7 * 24 * HOUR

@@ -17,7 +17,7 @@ from hyphae.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Playbook
+    from hyphae.results.knowledge import Playbook
 
     # What is the case, what to do about it, and the scopes whose risk it raises by one level.
     Finding = tuple[str, str, tuple[str, ...]]

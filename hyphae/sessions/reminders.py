@@ -10,13 +10,14 @@ from hyphae.store.state_records import StateRecords
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
+from hyphae.text.calendar import SECOND
 from hyphae.text.decoding import printable
-from hyphae.text.times import SECOND, format_time, now, parse_time, read_time
+from hyphae.text.times import format_time, now, parse_time, read_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.results import Reminder, ReminderChanged, Reminders
     from hyphae.records import Record
+    from hyphae.results.knowledge import Reminder, ReminderChanged, Reminders
 
     # When it is due, when it was last written, and what a listing shows.
     Summary = tuple[int, int, Reminder]

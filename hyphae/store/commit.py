@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import Status
-from hyphae.knowledge.spare_copies import orphan_folders
+from hyphae.store.capsule_files import scan_capsules
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, STORE, in_store, is_content
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
@@ -67,10 +67,6 @@ class CapsuleCommit:
 
 def uncommitted(store: Store, status: Status | None = None) -> list[str]:
     """The store's known files that differ from HEAD. Those that cannot be committed as things stand draw a notice."""
-    if orphan_folders(store):
-        from hyphae.knowledge.recovery import warn_of_orphans
-
-        warn_of_orphans(store)
     if not os.path.lexists(store.folder) and status is None:
         return []
     status = status if status and status.has_untracked else Status(store.repo, STORE)
@@ -102,17 +98,19 @@ def fit_to_send(store: Store, folder: str, names: list[str]) -> list[str]:
     """Leave out, and name, each file that holds a secret or cannot be read."""
     from hyphae.records.secrets import has_secret
     from hyphae.text.decoding import decode
-    from hyphae.threads.find import in_folder
 
-    for part in {name.partition("/")[0] for name in names} & {ACTIVE, HISTORY}:
-        in_folder(store, folder, part)
-    unreadable = {problem["file"]: RecordError(problem["cause"], problem["line"]) for problem in store.problems}
+    unreadable = {
+        f"{part}/{file}": error
+        for part in {name.partition("/")[0] for name in names} & {ACTIVE, HISTORY}
+        for file, error in scan_capsules(store, folder, part)[1].items()
+    }
     fit = []
     for name in names:
         path, shown = f"{folder}/{name}", store.display(f"{folder}/{name}")
         try:
-            if shown in unreadable:
-                raise unreadable[shown]
+            if name in unreadable:
+                store.report(path, unreadable[name])
+                raise unreadable[name]
             if os.path.islink(folder) or os.path.islink(os.path.dirname(path)):
                 raise RecordError("it is behind a symlink, which hyphae never follows")
             data = read_file(path)

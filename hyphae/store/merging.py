@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from hyphae.errors import RecordError
-from hyphae.records.capsule import TEXT_FIELDS, read_capsule, write_capsule
+from hyphae.records.capsule import read_capsule, write_capsule
+from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.merge import merge_file
 from hyphae.records.names import name_key
 from hyphae.store.layout import ACTIVE, POLICY

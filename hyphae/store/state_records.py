@@ -38,7 +38,7 @@ class StateRecords:
 
     def read(self, store: Store, file: str) -> Record:
         """A record that is about to be changed; empty when there is none."""
-        from hyphae.records.version import require_writable
+        from hyphae.records.format_version import require_writable
 
         shown = store.display(store.state.path(f"{self.folder}/{file}"))
         try:
@@ -53,7 +53,7 @@ class StateRecords:
 
     def write(self, store: Store, file: str, record: Record) -> None:
         """Callers hold the store's lock."""
-        from hyphae.records.version import FORMAT_VERSION, VERSION_KEY
+        from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY
         from hyphae.records.writer import write_document
 
         timestamp = format_time(max(now(), parse_time(str(record.get("timestamp", ""))) + 1))

@@ -2,9 +2,8 @@
 
 import time
 
-SECOND = 1_000_000
-_DAYS_PER_ERA = 146_097  # the calendar repeats every 400 years
-_EPOCH_DAY = 719_468  # 1970-01-01, counted from 0000-03-01
+from hyphae.text.calendar import SECOND, date_of, moment_of
+
 _AGE_UNITS = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
 
 
@@ -15,7 +14,7 @@ def now() -> int:
 def format_time(us: int) -> str:
     seconds, fraction = divmod(us, SECOND)
     days, seconds = divmod(seconds, 86400)
-    year, month, day = _date_of(days)
+    year, month, day = date_of(days)
     clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     return f"{year:04}-{month:02}-{day:02}T{clock}.{fraction:06}+00:00"
 
@@ -56,19 +55,6 @@ def read_iso(text: str) -> int | None:
     return moment_of((years, month, day), (hour, minute, second), fraction[1:], offset)
 
 
-def moment_of(date: tuple[int, int, int], clock: tuple[int, int, int], fraction: str, zone_minutes: int) -> int | None:
-    """None for a date or time that does not exist."""
-    hour, minute, second = clock
-    days = _days_of(*date)
-    exists = (1 <= date[1] <= 12 and 1 <= date[2] <= 28) or _date_of(days) == date
-    if not exists or hour > 23 or minute > 59 or second > 60 or abs(zone_minutes) >= 24 * 60:
-        return None
-    seconds = days * 86400 + hour * 3600 + (minute - zone_minutes) * 60 + second
-    if not _FIRST_SECOND <= seconds < _LAST_SECOND:
-        return None
-    return seconds * SECOND + int(fraction[:6].ljust(6, "0"))
-
-
 def age(us: int, now_us: int) -> str:
     if not us:
         return ""
@@ -77,23 +63,3 @@ def age(us: int, now_us: int) -> str:
         if seconds >= length:
             return f"{seconds // length}{unit} ago"
     return "just now"
-
-
-# Both conversions start the year in March, which puts the leap day last.
-def _days_of(year: int, month: int, day: int) -> int:
-    era, year = divmod(year - (month <= 2), 400)
-    day_of_year = (153 * ((month + 9) % 12) + 2) // 5 + day - 1
-    return era * _DAYS_PER_ERA + year * 365 + year // 4 - year // 100 + day_of_year - _EPOCH_DAY
-
-
-def _date_of(days: int) -> tuple[int, int, int]:
-    era, day = divmod(days + _EPOCH_DAY, _DAYS_PER_ERA)
-    year = (day - day // 1460 + day // 36524 - day // 146096) // 365
-    day -= year * 365 + year // 4 - year // 100
-    months = (5 * day + 2) // 153
-    month = (months + 2) % 12 + 1
-    return era * 400 + year + (month <= 2), month, day - (153 * months + 2) // 5 + 1
-
-
-# Years past 9999 are for a successor of the last moment, and must leave room for their own.
-_FIRST_SECOND, _LAST_SECOND = _days_of(0, 1, 1) * 86400, _days_of(20_000, 1, 1) * 86400

@@ -2,7 +2,7 @@
 
 import re
 
-from hyphae.text.times import SECOND, moment_of
+from hyphae.text.calendar import SECOND, moment_of
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
 from hyphae.records.names import name_key
+from hyphae.records.thread_version import Version
 from hyphae.store.layout import ACTIVE, HISTORY
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, read_file
 from hyphae.threads import find
-from hyphae.threads.version import Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -186,10 +186,6 @@ def closing_of(version: Version, others: list[Version]) -> Version | None:
     """The first closing that is not earlier than an open version."""
     later = (other for other in others if not other.is_open and 0 < version.time <= other.closed_at)
     return min(later, key=lambda closing: (closing.closed_at, closing.file), default=None)
-
-
-def unreadable(file: str, error: RecordError) -> HyphaeError:
-    return HyphaeError(f"{file} cannot be read ({error}).", "Mend or move it: hyphae never overwrites such a file.")
 
 
 def _newest_first(versions: Iterable[Version]) -> list[Version]:

@@ -8,10 +8,11 @@ from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.records import COMMENTS
-from hyphae.records.capsule import TEXT_FIELDS, read_fields
+from hyphae.records.capsule import read_fields
+from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.names import check_name
 from hyphae.records.writer import write_document
-from hyphae.results import Sporulated
+from hyphae.results.threads import Sporulated
 from hyphae.store.identity import shorten
 from hyphae.store.store import Store
 from hyphae.system.child_process import run_attached

@@ -6,13 +6,13 @@ import os
 from shlex import quote
 
 from hyphae.projects.identity import project_id
-from hyphae.records.capsule import TEXT_FIELDS
+from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.thread_version import Version
 from hyphae.store.identity import shorten
 from hyphae.store.store import Store
 from hyphae.text.budget import CUT
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import holding_branch
-from hyphae.threads.version import Version
 from hyphae.threads.writing import last_save_time
 
 TYPE_CHECKING = False

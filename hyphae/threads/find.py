@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import RecordError
-from hyphae.records.names import is_record_file
+from hyphae.records.thread_version import Version, summarise_file
 from hyphae.store.cache import is_settled, section_for
+from hyphae.store.capsule_files import scan_capsules
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, signature, too_large
-from hyphae.threads.version import Version, summarise_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
     from typing import Any
 
-    from hyphae.threads.version import Summary
+    from hyphae.records.thread_version import Summary
 
 # Up to this many closed threads, every command looks at each file.
 SMALL_HISTORY = 200
@@ -25,11 +25,7 @@ SMALL_HISTORY = 200
 
 def in_folder(store: Store, folder: str, part: str, known: dict[bytes, Summary] | None = None) -> list[Version]:
     """The versions in active/ or history/ of one folder. `known` spares parsing what was just written."""
-
-    def derive(data: bytes, name: str) -> Summary:
-        return (known or {}).get(data) or summarise_file(data, f"{part}/{name}")
-
-    summaries, errors = store.cache.scan("threads", f"{folder}/{part}", is_record_file, derive)
+    summaries, errors = scan_capsules(store, folder, part, known)
     for name, error in sorted(errors.items()):
         store.report(f"{folder}/{part}/{name}", error)
     return [Version(summary, f"{part}/{name}", folder) for name, summary in summaries.items()]

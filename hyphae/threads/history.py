@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.records import COMMENTS
-from hyphae.records.capsule import TEXT_FIELDS, read_capsule
+from hyphae.records.capsule import read_capsule
+from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.format_version import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
-from hyphae.records.version import require_writable
+from hyphae.records.thread_version import Version
+from hyphae.store.after_save import after_save
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
 from hyphae.text.times import parse_time
 from hyphae.threads.catalog import Catalog, companions
-from hyphae.threads.sporulate import CLOSING_FIELDS, after_save
-from hyphae.threads.version import Version
+from hyphae.threads.sporulate import CLOSING_FIELDS
 from hyphae.threads.writing import next_time, write_closed, write_open
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
-    from hyphae.results import Restored, ThreadVersion, Versions
+    from hyphae.results.threads import Restored, ThreadVersion, Versions
 
 MOST_COMMITS = 500
 

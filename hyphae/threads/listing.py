@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from hyphae.records.thread_version import Version
 from hyphae.store.journal import Journal
 from hyphae.store.store import Store
 from hyphae.system.json_files import load_json, save_json
 from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.version import Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.results import ThreadRow, Threads
+    from hyphae.results.threads import ThreadRow, Threads
 
 MENTION_VANISHED_FOR = 30 * 24 * 3600 * 1_000_000
 

@@ -18,7 +18,7 @@ from hyphae.threads.conflicts import conflicts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.results import Resolved
+    from hyphae.results.threads import Resolved
 
     Stages = tuple[bytes | None, bytes | None, bytes | None]
 

@@ -6,20 +6,21 @@ from shlex import quote
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.knowledge.session_summary import store_session_summary
+from hyphae.records.format_version import require_writable
 from hyphae.records.secrets import redact_fields
-from hyphae.records.version import require_writable
+from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
 from hyphae.store.identity import shorten
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.history import last_saved
-from hyphae.threads.sporulate import after_save, default_name, starting_point
+from hyphae.threads.sporulate import default_name, starting_point
 from hyphae.threads.writing import next_time, write_closed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
-    from hyphae.results import Completed
+    from hyphae.results.threads import Completed
 
 
 def senescence(store: Store, name: str | None = None, summary: str = "") -> Completed:

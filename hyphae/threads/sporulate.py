@@ -6,9 +6,10 @@ from shlex import quote
 
 from hyphae.errors import HyphaeError
 from hyphae.projects.identity import project_id, project_name
+from hyphae.records.format_version import require_writable
 from hyphae.records.names import check_name, name_key
 from hyphae.records.secrets import has_secret, redact_fields
-from hyphae.records.version import require_writable
+from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
 from hyphae.store.identity import file_id
 from hyphae.store.sessions import note_thread, session_id
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hyphae.records import Record
-    from hyphae.results import Sporulated
+    from hyphae.results.threads import Sporulated
 
 CLOSING_FIELDS = ("completed_at", "completed_on", "completion_summary")
 BOOKKEEPING = (
@@ -101,28 +102,6 @@ def default_name(store: Store) -> str:
     if len(names) > 1 and name_key(made_up) not in map(name_key, names):
         raise HyphaeError(f"This branch has several threads: {', '.join(names[:10])}.", "Name one.", candidates=names)
     return names[0] if len(names) == 1 else check_name(made_up)
-
-
-def after_save(store: Store) -> None:
-    """Commit at once for those who asked; warn those whose next pull an uncommitted capsule would stop."""
-    repo = store.repo
-    if store.is_side:
-        return
-    if repo.config.flag("hyphae.commitonsave"):
-        from hyphae.store.commit import commit_now
-
-        with store.lock:  # HEAD is read and moved in one turn, or saves made together would trip over each other
-            commit_now(store)
-    elif not store.is_home and not repo.head:
-        store.notify("This repo has no commit yet. What you saved will travel with your first push.")
-    elif not store.is_home:
-        from hyphae.git.remotes import pull_rebases
-
-        if pull_rebases(repo, repo.branch()):
-            store.notify(
-                "Your pulls rebase, and an uncommitted capsule can stop one. Use git hyphae sync, "
-                "or run: git config hyphae.commitOnSave true"
-            )
 
 
 def _stamp(store: Store, capsule: Record, timestamp: str) -> None:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 
-from hyphae.errors import HyphaeError, RecordError
+from hyphae.errors import HyphaeError, RecordError, unreadable
 from hyphae.records.capsule import read_capsule, write_capsule
+from hyphae.records.format_version import is_newer
 from hyphae.records.names import file_stem, name_from_file, name_key
-from hyphae.records.version import is_newer
+from hyphae.records.thread_version import Version, summarise
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, is_content
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads import find
-from hyphae.threads.catalog import Catalog, closing_of, companions, unreadable
-from hyphae.threads.version import Version, summarise
+from hyphae.threads.catalog import Catalog, closing_of, companions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,15 +7,15 @@ import os
 from hyphae.git.objects import describe
 from hyphae.git.repo import Repo
 from hyphae.machine.known_fruits import Fruits
+from hyphae.records.thread_version import Version
 from hyphae.store.layout import STORE
 from hyphae.store.state import MIRROR
 from hyphae.store.store import PREFIX, Store, private_folder
 from hyphae.system.files import read_text, write_file
-from hyphae.text.decoding import printable
+from hyphae.text.lines import one_line
 from hyphae.text.times import age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import germinated_stamps, is_pending, listed_threads
-from hyphae.threads.version import Version
 
 MOST_THREADS = 5
 MOST_WARNINGS = 3
@@ -40,11 +40,6 @@ def thread_line(store: Store, version: Version, task_length: int = 70) -> str:
     author = f"{version.author} on " if store.is_other_author(version.author) else ""
     origin = ", ".join(filter(None, (author + version.machine, age(version.written_at, now()))))
     return f"{one_line(version.name, 100)} ({one_line(origin, 80)}): {one_line(version.task, task_length)}"
-
-
-def one_line(text: str, length: int) -> str:
-    line = " ".join(printable(text[: length * 4]).split())
-    return line if len(line) <= length else line[: length - 1] + "…"
 
 
 def announce(store: Store, *, only_news: bool = True) -> str:

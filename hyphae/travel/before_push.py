@@ -6,6 +6,7 @@ from hyphae.git import remotes
 from hyphae.git.push_under_way import PushUnderWay
 from hyphae.git.repo import HEADS
 from hyphae.machine.capture import capture, was_sent
+from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.store.commit import uncommitted
 from hyphae.store.store import Store
 from hyphae.system import process_table
@@ -29,6 +30,7 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
         return
     warn_of_other_remote(store, remote, [commit for _, commit in push.updates.values()])
     warn_of_state_ref(store, remote, list(push.updates))
+    warn_of_orphaned_nodes(store)
     if not push.sends_a_branch or is_other_remote(store, remote):
         if (capsules := uncommitted(store)) and not store.is_home:
             store.notify(capsules_stay(store, for_review=push.is_for_review))

@@ -9,8 +9,8 @@ from hyphae.git import remotes
 from hyphae.git.push_arguments import PushArguments
 from hyphae.git.repo import HEADS, Repo
 from hyphae.machine.capture import capture, was_sent
-from hyphae.machine.stranded import warn_of_stranded
-from hyphae.results import Pushed
+from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
+from hyphae.results.travel import Pushed
 from hyphae.store.commit import CapsuleCommit, commit_capsules, describe_files, uncommitted
 from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
@@ -23,6 +23,7 @@ from hyphae.travel.visibility import warn_of_other_remote, warn_of_state_ref
 def push(store: Store, arguments: Sequence[str] = (), *, stdout_to_stderr: bool = False) -> Pushed:
     """The exit code is git's. Outside any project, only the home store is pushed."""
     asked, here = PushArguments(list(arguments)), store.here
+    warn_of_orphaned_nodes(store)
     if not here:
         return _result(0 if asked.dry_run or _send_state(store, []) else 1)
     branch = here.branch()

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from world import BIN
 
-from hyphae.cli.app import MODULES, SECTIONS
+from hyphae.cli.commands import MODULES, SECTIONS
 from hyphae.cli.manual import entries, pages
 from hyphae.phrases import PHRASES
 

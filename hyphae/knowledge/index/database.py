@@ -8,10 +8,10 @@ import sqlite3
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.knowledge.index.folder_listing import BRANCHES, Listing, list_sources
 from hyphae.knowledge.index.sources import Sources
-from hyphae.knowledge.index.words import TOKENIZER
 from hyphae.store.layout import STORE
 from hyphae.system.files import remove_file, signature
 from hyphae.system.lock import Lock
+from hyphae.text.words import TOKENIZER, storable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -137,8 +137,3 @@ class Index:
                 self.store.report(os.fsdecode(folder + b"/" + name), RecordError(cause, line))
             elif not os.path.lexists(f"{self.store.folder}/{(path := os.fsdecode(name).partition(' ')[2])}"):
                 self.store.report(f"{STORE}/{path} (on another branch)", RecordError(cause, line))
-
-
-def storable(text: str) -> str:
-    """SQLite takes no lone surrogates, and its text functions stop at a zero."""
-    return (text if text.isascii() else text.encode("utf-8", "replace").decode()).replace("\0", " ")

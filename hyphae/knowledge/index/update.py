@@ -10,13 +10,12 @@ from array import array
 
 from hyphae.errors import RecordError
 from hyphae.git.objects import read_blobs
-from hyphae.knowledge.index.database import storable
 from hyphae.knowledge.index.folder_listing import BRANCHES, UNSURE, Listing, trusted_stamp
 from hyphae.knowledge.index.sources import Sources
-from hyphae.knowledge.index.words import fold
 from hyphae.records.names import is_record_file, name_from_file
 from hyphae.system.files import MIB, read_file, too_large
 from hyphae.text.times import parse_time
+from hyphae.text.words import fold, storable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -206,7 +205,7 @@ def _node_row(data: bytes, file: str) -> tuple[int, Record]:
 def _thread_row(data: bytes, part: str, file: str) -> tuple[int, Record]:
     """A name has one row while it is open, and one for each time that it was closed."""
     from hyphae.records.capsule import read_capsule
-    from hyphae.threads.version import Version, summarise
+    from hyphae.records.thread_version import Version, summarise
 
     capsule = read_capsule(data, file)
     version = Version(summarise(capsule, in_history=part == "history"), file)

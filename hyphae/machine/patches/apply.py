@@ -22,7 +22,7 @@ from hyphae.system.files import read_file, remove_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.results import Applied
+    from hyphae.results.machine import Applied
 
 # The store is merged by its own rules, and a patch must not change the policy.
 APPLY = ("apply", "--whitespace=nowarn", f"--exclude={STORE}/*")

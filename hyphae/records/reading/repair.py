@@ -6,7 +6,7 @@ It runs only on a file that failed to parse. An unclosed quote or bracket is lef
 import re
 from collections.abc import Iterator
 
-from hyphae.records.capsule import TEXT_FIELDS
+from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.fields import NEVER_PROSE, plain_key
 from hyphae.records.reading.masks import mask
 

@@ -10,7 +10,7 @@ from hyphae.git import remotes
 from hyphae.git.repo import Repo
 from hyphae.machine.capture import capture, save_fruit, warnings_for, was_sent
 from hyphae.machine.repos import listed_repos, open_listed
-from hyphae.machine.stranded import warn_of_stranded
+from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
 from hyphae.store.events import record_event
 from hyphae.store.identity import shorten
 from hyphae.store.store import Store, store_of
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from hyphae.records import Record
-    from hyphae.results import RepoOutcome, Synced
+    from hyphae.results.sync import RepoOutcome, Synced
 
 FINE = ("synced", "planned")
 MOST_LISTED = 200
@@ -39,6 +39,7 @@ def sync(
 ) -> Synced:
     """`progress` is told a repo's path and what is being done there."""
     jobs: dict[str, RepoSync] = {}
+    warn_of_orphaned_nodes(store)
     interrupted = threading.Event()
 
     def sync_one(path: str) -> RepoOutcome:

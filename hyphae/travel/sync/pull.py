@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hyphae.records import Record
-    from hyphae.results import RepoOutcome, RepoOutcomes
+    from hyphae.results.sync import RepoOutcome, RepoOutcomes
 
 STATUS_SECONDS = 30
 

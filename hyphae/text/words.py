@@ -118,3 +118,8 @@ def snippet(text: str, terms: list[str], width: int = 160) -> str:
         start = text.find(" ", start, first) + 1 or start
     end = start + width
     return ("…" if start else "") + text[start:end].strip() + ("…" if end < len(text) else "")
+
+
+def storable(text: str) -> str:
+    """SQLite takes no lone surrogates, and its text functions stop at a zero."""
+    return (text if text.isascii() else text.encode("utf-8", "replace").decode()).replace("\0", " ")

@@ -57,7 +57,7 @@ class Version:
 
 def summarise(capsule: Record, *, in_history: bool) -> Summary:
     """Plain values, fit for the cache, in the order that `Version` takes them."""
-    from hyphae.records.capsule import TEXT_FIELDS
+    from hyphae.records.capsule_fields import TEXT_FIELDS
 
     texts = (
         "thread_name",

@@ -1,0 +1,31 @@
+"""What init, doctor and uninstall return."""
+
+from typing import TypedDict
+
+from hyphae.results.common import Result
+
+
+class Initialized(Result):
+    machine: str
+    setup: str
+    store: str
+    remote: str
+    hooks: str
+    visibility: str
+    moved: list[str]
+    announcement: str
+
+
+class Uninstalled(Result):
+    kept: str
+
+
+class Finding(TypedDict):
+    check: str
+    message: str
+    fix: str
+
+
+class Diagnosis(Result):
+    findings: list[Finding]
+    fixed: list[Finding]

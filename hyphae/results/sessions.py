@@ -1,0 +1,16 @@
+"""What the actions on agents' sessions return."""
+
+from typing import Any
+
+from hyphae.results.common import Result
+
+
+class Metrics(Result):
+    threads: dict[str, Any]
+    transitions: dict[str, int]
+    germination_rate: float
+    sessions: dict[str, dict[str, int]]
+    weeks: list[dict[str, Any]]
+    lifespans: dict[str, int]
+    current_machine: str
+    last_fruit: dict[str, Any] | None

@@ -1,0 +1,7 @@
+"""What push returns."""
+
+from hyphae.results.common import Result
+
+
+class Pushed(Result):
+    exit_code: int

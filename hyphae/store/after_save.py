@@ -1,0 +1,27 @@
+"""What follows every save: a commit for those who asked for one, or a warning."""
+
+from __future__ import annotations
+
+from hyphae.store.store import Store
+
+
+def after_save(store: Store) -> None:
+    """Commit at once for those who asked; warn those whose next pull an uncommitted capsule would stop."""
+    repo = store.repo
+    if store.is_side:
+        return
+    if repo.config.flag("hyphae.commitonsave"):
+        from hyphae.store.commit import commit_now
+
+        with store.lock:  # HEAD is read and moved in one turn, or saves made together would trip over each other
+            commit_now(store)
+    elif not store.is_home and not repo.head:
+        store.notify("This repo has no commit yet. What you saved will travel with your first push.")
+    elif not store.is_home:
+        from hyphae.git.remotes import pull_rebases
+
+        if pull_rebases(repo, repo.branch()):
+            store.notify(
+                "Your pulls rebase, and an uncommitted capsule can stop one. Use git hyphae sync, "
+                "or run: git config hyphae.commitOnSave true"
+            )
