@@ -50,8 +50,8 @@ def _method(action: Callable[Concatenate[Store, Arguments], Reply]) -> Callable[
     @functools.wraps(action)
     def call(self: Hyphae, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Reply:
         store = open_store(self.folder)
-        store.via = "api"
-        return cast(Reply, store.reply(action(store, *arguments, **options)))
+        store.caller.via = "api"
+        return cast(Reply, store.report.added_to(action(store, *arguments, **options)))
 
     return call
 
@@ -83,11 +83,11 @@ class Hyphae:
         self, *, machine: str | None = None, home: str | None = None, side: bool = False, in_repo: bool = False
     ) -> results.Initialized:
         store, result = init(self.folder, machine=machine, home=home, side=side, in_repo=in_repo)
-        return cast(results.Initialized, store.reply(result))
+        return cast(results.Initialized, store.report.added_to(result))
 
     def uninstall(self) -> results.Uninstalled:
         store, result = uninstall(self.folder)
-        return cast(results.Uninstalled, store.reply(result))
+        return cast(results.Uninstalled, store.report.added_to(result))
 
     doctor = _method(doctor)
 

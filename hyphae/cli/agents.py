@@ -9,7 +9,7 @@ from hyphae.cli.terminal import emit, is_interactive, paint, wrap
 from hyphae.errors import HyphaeError, UsageError, explain
 from hyphae.git.repo import Repo
 from hyphae.hosts.setup import HOSTS, SetupResult, setup
-from hyphae.store.identity import shorten
+from hyphae.system.paths import home_as_tilde
 
 NO_SDK = (
     "The MCP server needs the extra [mcp]. Install again with it, from your checkout or a git URL: "
@@ -107,5 +107,5 @@ def _render_setup(result: SetupResult) -> str:
     if result["status"] == "planned":
         lines += [paint(line, DIFF_STYLES.get(line[:1], "")) for line in result["diff"].splitlines()]
     else:
-        lines += [f"  {shorten(file)}" for file in result["files"]]
-    return "\n".join([*lines, *(wrap(shorten(note)) for note in result["notes"])])
+        lines += [f"  {home_as_tilde(file)}" for file in result["files"]]
+    return "\n".join([*lines, *(wrap(home_as_tilde(note)) for note in result["notes"])])

@@ -7,7 +7,7 @@ import sys
 import click
 
 from hyphae import __version__
-from hyphae.cli.commands import MODULES, PROGRAM, load_command, spell_out
+from hyphae.cli.commands import MODULES, PROGRAM, PURPOSE, load_command, spell_out
 from hyphae.cli.invocation import Invocation
 from hyphae.cli.terminal import plain, stop_writing
 from hyphae.errors import UsageError
@@ -28,10 +28,12 @@ class Commands(click.Group):
         return plain(overview())
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Commands, help=PURPOSE, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, message="git hyphae %(version)s")
 def root() -> None:
-    """Carry an AI coding agent's threads of work between machines with git push and git pull."""
+    """The group that holds every command."""
 
 
 def run(arguments: list[str]) -> int:

@@ -10,6 +10,7 @@ from hyphae.errors import UsageError
 from hyphae.phrases import ALIASES, read_phrase
 
 PROGRAM = "git hyphae"
+PURPOSE = "Carry an AI coding agent's threads of work between machines with git push and git pull."
 
 
 # Each command's module, under the heading and in the order that help shows them.

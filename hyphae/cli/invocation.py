@@ -35,7 +35,7 @@ class Invocation:
     @store.setter
     def store(self, store: Store) -> None:
         self._store = store
-        store.terminal = sys.stdin is not None and sys.stdin.isatty()
+        store.caller.terminal = sys.stdin is not None and sys.stdin.isatty()
 
     def finish(
         self,
@@ -64,7 +64,7 @@ class Invocation:
 
     def tell_of_secrets(self, fields: list[str]) -> None:
         if fields:
-            self.store.notify(f"What looked like a secret was replaced in: {', '.join(fields)}.")
+            self.store.report.notify(f"What looked like a secret was replaced in: {', '.join(fields)}.")
 
     def fail(self, error: HyphaeError) -> int:
         self.checks_hooks = False
@@ -80,7 +80,7 @@ class Invocation:
     def show_notices(self) -> None:
         """Even `--quiet` names a file that was not read and state that stays behind."""
         if self._store:
-            for line in self._store.drain(routine=not self.quiet):
+            for line in self._store.report.drain(routine=not self.quiet):
                 emit(line, err=True)
 
     def _with_notices(self, result: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class Invocation:
             from hyphae.install.self_repair import warn_if_not_live
 
             warn_if_not_live(self._store)
-        return self._store.reply(result)
+        return self._store.report.added_to(result)
 
 
 def with_invocation(function: Callable[..., None]) -> Callable[..., None]:

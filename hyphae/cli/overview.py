@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from hyphae.cli.commands import PROGRAM, SECTIONS, load_command
+from hyphae.cli.commands import PROGRAM, PURPOSE, SECTIONS, load_command
 from hyphae.cli.terminal import paint, wrap
 from hyphae.phrases import ALIASES, PHRASES
 
@@ -17,7 +17,7 @@ STORY = """\
 
 
 def overview() -> str:
-    parts = [f"usage: {PROGRAM} COMMAND [--json] [--quiet] ...", wrap(root.help or ""), STORY]
+    parts = [f"usage: {PROGRAM} COMMAND [--json] [--quiet] ...", wrap(PURPOSE), STORY]
     for heading, names in SECTIONS.items():
         rows = [[label(name), summary(load_command(name))] for name in names]
         parts.append(f"{paint(heading, 'cyan')}\n{columns_of(rows)}")

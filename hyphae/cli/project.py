@@ -9,7 +9,7 @@ import click
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.know_store import nearest_store
 from hyphae.cli.terminal import table, wrap
-from hyphae.store.identity import shorten
+from hyphae.system.paths import home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ def remap(invocation: Invocation, project: str, path: str) -> None:
 
 
 def _changed(result: ProjectChanged) -> str:
-    place = f" at {shorten(result['path'])}" if result["path"] else ""
+    place = f" at {home_as_tilde(result['path'])}" if result["path"] else ""
     line = f"{result['status'].capitalize()} project {result['name']} ({result['id']}){place}"
     kept = "\nIts knowledge stays." if result["status"] == "deleted" else ""
     return wrap(line + kept)
@@ -146,7 +146,7 @@ def _listed(result: Projects) -> str:
     for row in result["projects"]:
         links = [f"{link['relation']} {link['title']}" for link in row["links"]]
         about = [row["description"], " ".join(f"#{tag}" for tag in row["tags"]), *links]
-        place = shorten(row["path"]) or f"on {', '.join(row['machines']) or 'another machine'}"
+        place = home_as_tilde(row["path"]) or f"on {', '.join(row['machines']) or 'another machine'}"
         mark = ("*" * row["current"], "green")
         rows.append((mark, (row["id"], "yellow"), row["name"], place, "; ".join(filter(None, about))))
     return table(rows)
@@ -157,7 +157,7 @@ def _linked(result: Linked) -> str:
 
 
 def _cleaned(result: Cleaned) -> str:
-    lines = [f"Removed {row['name']} ({row['id']}): {shorten(row['path'])} is gone." for row in result["removed"]]
+    lines = [f"Removed {row['name']} ({row['id']}): {home_as_tilde(row['path'])} is gone." for row in result["removed"]]
     lines += [f"Kept {row['name']} ({row['id']}): another machine has it." for row in result["kept_elsewhere"]]
     lines += [f"Forgot the store in {root}: it is gone." for root in result["forgotten_stores"]]
     return wrap("\n".join(lines) or "Nothing to clean.")

@@ -63,7 +63,9 @@ def sporulate_command(
     else:
         result = sporulate(store, name, fields, append=append, reopen=reopen)
     if unknown := [key for key in fields if key not in (*TEXT_FIELDS, *BOOKKEEPING, COMMENTS)]:
-        store.notify(f"Kept, but no brief shows: {', '.join(unknown)}. The fields are: {', '.join(TEXT_FIELDS)}.")
+        store.report.notify(
+            f"Kept, but no brief shows: {', '.join(unknown)}. The fields are: {', '.join(TEXT_FIELDS)}."
+        )
     invocation.tell_of_secrets(result["redacted"])
     invocation.finish(
         result,

@@ -160,7 +160,7 @@ def _relevant_files(capsule: Record) -> list[str]:
 
 
 def _left_behind(store: Store, repo: Repo, version: Version, drift: Drift) -> None:
-    if not store.is_elsewhere(version.machine, version.author):
+    if not store.identity.is_elsewhere(version.machine, version.author):
         return
     for fruit in Fruits(store).from_machine(version.machine, version.author):
         for entry in fruit["repos"]:

@@ -61,7 +61,7 @@ def germinate(
             _record(store, catalog, opened)
             export_tag(store, tag_of(True, result["cross_machine"]))
         except (HyphaeError, OSError) as error:
-            store.notify(f"This germination was not recorded: {error}")
+            store.report.notify(f"This germination was not recorded: {error}")
     return result
 
 
@@ -73,13 +73,13 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
         knowledge = knowledge_for(store, capsules[0])
     except HyphaeError as error:
         knowledge = []
-        store.notify(f"The project's knowledge was left out. {error}")
+        store.report.notify(f"The project's knowledge was left out. {error}")
     notes = [drift["notes"] for drift in drifts]
     return {
         "status": "germinated",
         "thread": capsules[0],
         "also": capsules[1:],
-        "cross_machine": any(store.is_elsewhere(version.machine, version.author) for version in chosen),
+        "cross_machine": any(store.identity.is_elsewhere(version.machine, version.author) for version in chosen),
         "closed": not chosen[0].is_open,
         "drift": drifts[0],
         "also_drift": drifts[1:],
@@ -110,14 +110,14 @@ def _record(store: Store, catalog: Catalog, chosen: list[Version]) -> None:
     with store.lock:
         mark_germinated(store, chosen, catalog)
         for version in chosen:
-            origin = version.machine if store.is_elsewhere(version.machine, version.author) else ""
+            origin = version.machine if store.identity.is_elsewhere(version.machine, version.author) else ""
             record_event(
                 store, "germinated", thread=version.name, origin=origin, version=version.stamp, session=session
             )
         note_thread(store, chosen[0].name)
         tag = {
             "germinated": True,
-            "cross_machine": any(store.is_elsewhere(version.machine, version.author) for version in chosen),
+            "cross_machine": any(store.identity.is_elsewhere(version.machine, version.author) for version in chosen),
             "thread": chosen[0].name,
             "timestamp": format_time(now()),
             "session_id": session,

@@ -11,8 +11,8 @@ from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.saving import available_patches
 from hyphae.machine.repo_state import left_behind
-from hyphae.store.identity import shorten
 from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import listed_threads, thread_rows
 
@@ -33,13 +33,13 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
     if info is None:
         return None
     fruit, locator = info.read(), Locator(store)
-    cross_machine = store.is_elsewhere(info.machine, info.author)
+    cross_machine = store.identity.is_elsewhere(info.machine, info.author)
     enabled = goose_extensions(store) or []
     return {
         "status": "fruit_available",
         "cross_machine": cross_machine,
         "origin": info.machine,
-        "author": info.author if store.is_other_author(info.author) else "",
+        "author": info.author if store.identity.is_other_author(info.author) else "",
         "fruited_at": info.timestamp,
         "priorities": fruit["priorities"],
         "working_memory": fruit["working_memory"],
@@ -57,7 +57,7 @@ def _compare(entry: Record, machine: str, locator: Locator) -> MenuRepo:
     row: MenuRepo = {
         "path": entry["path"],
         "status": "present" if repo else "missing",
-        "local_path": shorten(repo.root) if repo else "",
+        "local_path": home_as_tilde(repo.root) if repo else "",
         "listed": repo in locator.listed,
         "current_branch": branch,
         "fruit_branch": entry["branch"],

@@ -7,8 +7,9 @@ from hyphae.machine.known_fruits import Fruits
 from hyphae.records.thread_version import Version
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
+from hyphae.store.report import PREFIX
 from hyphae.store.sessions import touch_session
-from hyphae.store.store import PREFIX, Store
+from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.text.calendar import SECOND
 from hyphae.text.lines import one_line
@@ -96,7 +97,7 @@ def _lines(store: Store, in_hand: str) -> list[str]:
     keys = {version.key for version in pending}
     others = [version for version in threads if version.key not in keys]
     fruit = _fruit(store, again=bool(pending))
-    troubles = [one_line(line.removeprefix(PREFIX), 150) for line in store.drain()[:2]]
+    troubles = [one_line(line.removeprefix(PREFIX), 150) for line in store.report.drain()[:2]]
     if pending:
         headline = announce.headline(len(pending))
     elif others:
@@ -147,7 +148,7 @@ def _fruit(store: Store, *, again: bool) -> list[str]:
     fruit = next((fruit for fruit in Fruits(store).from_elsewhere() if is_announced(store, fruit.author)), None)
     if not fruit:
         return []
-    path, mark = f"{store.private}/fruit.nudged", f"{fruit.machine!a} {fruit.time}"
+    path, mark = store.private.fruit_told_to_agent, f"{fruit.machine!a} {fruit.time}"
     if read_text(path) != mark:
         try:
             write_file(path, mark, durable=False)
@@ -155,7 +156,9 @@ def _fruit(store: Store, *, again: bool) -> list[str]:
             pass  # then it is told again
     elif not again:
         return []
-    sender = one_line((f"{fruit.author} on " if store.is_other_author(fruit.author) else "") + fruit.machine, 80)
+    sender = one_line(
+        (f"{fruit.author} on " if store.identity.is_other_author(fruit.author) else "") + fruit.machine, 80
+    )
     return [
         f"A fruit from {sender} ({age(fruit.time, now())}) is ready: hyphae_germinate with no name shows it.",
         *(f"{INDENT}! {one_line(warning, 100)}" for warning in fruit.warnings[: announce.MOST_WARNINGS]),

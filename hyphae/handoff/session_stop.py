@@ -10,8 +10,9 @@ from hyphae.handoff.session_start import silence, starting_point
 from hyphae.sessions.identify import host_process, join_from_hook, sessions_of
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE, in_store
+from hyphae.store.report import PREFIX
 from hyphae.store.sessions import session_id, touch_session
-from hyphae.store.store import PREFIX, Store
+from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 
 TYPE_CHECKING = False

@@ -6,9 +6,10 @@ import sys
 
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
-from hyphae.install.self_repair import keep_up
+from hyphae.install.self_repair import refresh_installation
 from hyphae.store.firings import record_firing
-from hyphae.store.store import PREFIX, Store, open_store
+from hyphae.store.report import PREFIX
+from hyphae.store.store import Store, open_store
 from hyphae.system.lock import HOOK_SECONDS
 from hyphae.text.decoding import printable
 
@@ -32,19 +33,19 @@ def run_hook(arguments: list[str]) -> int:
     except Exception as error:
         _explain(event, error)
     if store:
-        _say("\n".join(store.drain()))
+        _say("\n".join(store.report.drain()))
     return status
 
 
 def _run(store: Store, event: str, arguments: list[str]) -> None:
-    store.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
-    store.terminal = True  # git may ask again for credentials or a signature
+    store.caller.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
+    store.caller.terminal = True  # git may ask again for credentials or a signature
     if event == "second-step":
         from hyphae.travel.before_push import follow_through
 
         follow_through(store, int(arguments[0]), _stdin())
         return
-    keep_up(store)
+    refresh_installation(store)
     record_firing(store)
     if event == "pre-push":
         from hyphae.travel.before_push import prepare

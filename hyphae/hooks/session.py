@@ -11,8 +11,9 @@ from hyphae.errors import explain
 from hyphae.git.repo import NoRepoError
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import HostCall
+from hyphae.store.report import PREFIX
 from hyphae.store.sessions import given_session_id
-from hyphae.store.store import PREFIX, Store, open_store
+from hyphae.store.store import Store, open_store
 from hyphae.text.decoding import printable
 
 TYPE_CHECKING = False
@@ -48,7 +49,7 @@ def answer(name: str, call: HostCall) -> Nudge | None:
     store = _open(call)
     if store is None:
         return None
-    store.via = f"hook:{name}"
+    store.caller.via = f"hook:{name}"
     if name != START:
         from hyphae.handoff.session_stop import session_stop
 

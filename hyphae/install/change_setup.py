@@ -31,7 +31,7 @@ def take_threads_along(before: Store | None, store: Store) -> list[str]:
         sources.append(Store(store.here, store.here))  # threads may have been saved before any `init`
     loose = set() if in_work_tree else _untracked(store)
     moved = []
-    told = len(store.notices), len(store.problems)
+    told = len(store.report.notices), len(store.report.problems)
     with store.lock:
         for source in (source for source in sources if source.exists):
             moved += _move_threads(source, store, loose, changed)
@@ -44,7 +44,7 @@ def take_threads_along(before: Store | None, store: Store) -> list[str]:
         _move_priorities(before, store)
     if not in_work_tree:
         _tidy(store, loose)
-        if moved and told == (len(store.notices), len(store.problems)):
+        if moved and told == (len(store.report.notices), len(store.report.problems)):
             _point_to_copies(store)
     return sorted(set(moved))
 
@@ -79,8 +79,8 @@ def _move_threads(source: Store, store: Store, loose: set[str], changed: bool) -
             if path in loose:
                 remove_file(path)
         except HyphaeError as error:
-            store.notify(f"'{version.name}' stays where it was. {error}")
-    store.problems += [problem for problem in source.problems if problem not in store.problems]
+            store.report.notify(f"'{version.name}' stays where it was. {error}")
+    store.report.problems += [problem for problem in source.report.problems if problem not in store.report.problems]
     return moved
 
 
@@ -96,7 +96,7 @@ def _of_another_project(store: Store, version: Version) -> bool:
 def _is_ours(source: Store, store: Store, version: Version) -> bool:
     """A colleague's threads stay in the team's repo, and other projects' threads in the home."""
     assert store.here
-    return not store.is_other_author(version.author) and (
+    return not store.identity.is_other_author(version.author) and (
         not source.is_home or version.project == project_id(store.here)
     )
 
@@ -120,7 +120,7 @@ def _move_closings(source: Store, store: Store, loose: set[str], changed: bool) 
                 if path in loose:
                     remove_file(path)
         except HyphaeError as error:
-            store.notify(f"'{version.name}' stays where it was. {error}")
+            store.report.notify(f"'{version.name}' stays where it was. {error}")
 
 
 def _move_priorities(before: Store, store: Store) -> None:
@@ -144,7 +144,7 @@ def _move_files(source: Store, store: Store, parts: tuple[str, ...], loose: set[
             if path in loose and store.read(name) == data:
                 remove_file(path)
         except RecordError as error:
-            store.report(path, error)
+            store.report_unreadable(path, error)
 
 
 def _untracked(store: Store) -> set[str]:
@@ -166,7 +166,7 @@ def _point_to_copies(store: Store) -> None:
     assert store.here
     own = Store(store.here, store.here)
     copies = in_folder(own, own.folder, ACTIVE)
-    if copies and not any(store.is_other_author(version.author) for version in copies):
-        store.notify(
+    if copies and not any(store.identity.is_other_author(version.author) for version in copies):
+        store.report.notify(
             f"Older copies of threads stay on this branch. To drop them: git rm -rf {STORE}/{ACTIVE}", routine=True
         )

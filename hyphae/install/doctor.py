@@ -51,7 +51,7 @@ def doctor(store: Store, *, fix: bool = False) -> Diagnosis:
             try:
                 mend()
             except (HyphaeError, OSError) as error:
-                store.notify(f"A fix failed: {error}")
+                store.report.notify(f"A fix failed: {error}")
         before, found = found, _examine(store)
         left = [finding for finding, _ in found]
         fixed = [finding for finding, _ in before if finding not in left]
@@ -106,9 +106,9 @@ def _set_up(store: Store) -> Iterator[Found]:
 def _machine(store: Store) -> Iterator[Found]:
     fix = "git hyphae init --machine NAME"
     if not chosen_machine_name() and os.path.lexists(machine_file()):
-        yield _found("machine", f"~/.agent-machine holds no name, so this machine is '{store.machine}'.", fix)
-    elif store.machine in NAMELESS:
-        yield _found("machine", f"This machine is called '{store.machine}', as many others are.", fix)
+        yield _found("machine", f"~/.agent-machine holds no name, so this machine is '{store.identity.machine}'.", fix)
+    elif store.identity.machine in NAMELESS:
+        yield _found("machine", f"This machine is called '{store.identity.machine}', as many others are.", fix)
 
 
 def _files(store: Store) -> Iterator[Found]:
@@ -120,8 +120,8 @@ def _files(store: Store) -> Iterator[Found]:
             "node-check", folder, is_record_file, lambda data, name: bool(read_node(data, name))
         )
         for name, error in errors.items():
-            store.report(f"{folder}/{name}", error)
-    problems, store.problems = store.problems, []
+            store.report_unreadable(f"{folder}/{name}", error)
+    problems, store.report.problems = store.report.problems, []
     for problem in problems:
         place = problem["file"] + (f":{problem['line']}" if problem["line"] else "")
         fix = "git hyphae resolve" if "conflict markers" in problem["cause"] else f"edit or move {problem['file']}"
@@ -141,7 +141,7 @@ def _travel(store: Store) -> Iterator[Found]:
         checker = Store(repo, store.here)  # its notices would only repeat these findings
         fit = fit_to_send(checker, store.folder, names)
         for path in (store.display(f"{store.folder}/{name}") for name in names if name not in fit):
-            if any(notice.startswith(f"{path} seems to hold a secret") for notice in checker.notices):
+            if any(notice.startswith(f"{path} seems to hold a secret") for notice in checker.report.notices):
                 yield _found("travel", f"{path} seems to hold a secret, and stays behind.", f"edit {path}")
         if fit:
             yield _found("travel", f"Not sent yet: {describe_files(fit)}.", fix)

@@ -10,7 +10,8 @@ import os
 
 from hyphae.git.repo import Repo
 from hyphae.install.slots import is_edited, is_stub, set_aside, write_stub
-from hyphae.store.store import Store, private_folder
+from hyphae.store.private_files import PrivateFiles
+from hyphae.store.store import Store
 from hyphae.system.files import list_folder, remove_file, remove_if_empty
 
 INCLUDED = "hyphae/forward.config"
@@ -27,7 +28,7 @@ IF_PRESENT = (
 
 
 def forward_folder(repo: Repo) -> str:
-    return os.path.join(private_folder(repo), "forward")
+    return PrivateFiles(repo).forwarders
 
 
 def users_folder(repo: Repo) -> str:
@@ -88,7 +89,9 @@ def _rehome_strangers(store: Store) -> None:
             import shutil
 
             shutil.move(path, f"{theirs}/{name}")
-            store.notify(f"The {name} hook that was written into hyphae's folder is now in {store.display(theirs)}")
+            store.report.notify(
+                f"The {name} hook that was written into hyphae's folder is now in {store.display(theirs)}"
+            )
 
 
 def _wanted(repo: Repo) -> list[str]:

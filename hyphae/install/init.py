@@ -17,9 +17,11 @@ from hyphae.machine.repos import set_home_user
 from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.results.install import Initialized
 from hyphae.store.commit import uncommitted
-from hyphae.store.identity import expand, machine_name, name_machine, remember_store, shorten
+from hyphae.store.identity import machine_name, name_machine
+from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.store import Store, open_home, store_of
+from hyphae.system.paths import expand, home_as_tilde
 from hyphae.travel.after_push import no_remote
 from hyphae.travel.announce import announce
 from hyphae.travel.fetch import fetch_store
@@ -52,7 +54,7 @@ def init(
     if chooses:
         _choose_home(here, home_repo)
     store = store_of(here, cwd)
-    store.terminal = terminal
+    store.caller.terminal = terminal
     hooks = set_up(store)
     _fetch_once(store)
     _choose_side(store, side if side or (chooses and not store.is_home) else None)
@@ -63,9 +65,9 @@ def init(
     _point_out(store, machine, chooses)
     return store, {
         "status": "initialized",
-        "machine": store.machine,
+        "machine": store.identity.machine,
         "setup": "home" if store.is_home else "side" if store.is_side else "in-repo",
-        "store": shorten(store.repo.root),
+        "store": home_as_tilde(store.repo.root),
         "remote": remotes.state_remote(store.repo),
         "hooks": hooks,
         "visibility": visibility(store),
@@ -85,8 +87,7 @@ def set_up(store: Store) -> str:
         set_refspec(store)
         store.ensure_ignored()
         if here:
-            own = Store(here, here)
-            own.notices = store.notices
+            own = Store(here, here, report=store.report)
             write_scripts(here)
             if not Receipt(here).is_home_only:
                 hooks = install_hooks(own)
@@ -108,7 +109,7 @@ def _store_so_far(here: Repo, cwd: str, *, may_be_gone: bool) -> Store | None:
 
 def _choose_home(here: Repo, home: Repo | None) -> None:
     if home and home.common_dir != here.common_dir:
-        here.set_config({"hyphae.home": shorten(home.root)})
+        here.set_config({"hyphae.home": home_as_tilde(home.root)})
         return
     here.set_config({"hyphae.home": None})
     if here.config.get("hyphae.home"):  # a global one
@@ -117,9 +118,9 @@ def _choose_home(here: Repo, home: Repo | None) -> None:
 
 def _fetch_once(store: Store) -> None:
     if not remotes.state_remote(store.repo):
-        store.notify(no_remote(store))
+        store.report.notify(no_remote(store))
     elif reason := fetch_store(store, branches=store.is_home):
-        store.notify(f"Could not fetch ({reason}). The next pull brings what is waiting.")
+        store.report.notify(f"Could not fetch ({reason}). The next pull brings what is waiting.")
     elif store.is_home:
         follow_upstream(store)
 
@@ -137,15 +138,15 @@ def _choose_side(store: Store, side: bool | None) -> None:
 
 def _point_out(store: Store, machine: str | None, chooses: bool) -> None:
     if machine is not None and machine.strip() != machine_name():
-        store.notify(f"AGENT_MACHINE is set, and names this machine '{machine_name()}' while it is.")
+        store.report.notify(f"AGENT_MACHINE is set, and names this machine '{machine_name()}' while it is.")
     if chooses and os.environ.get("HYPHAE_REPO_ROOT"):
-        store.notify("HYPHAE_REPO_ROOT is set, and chooses the store while it is.")
+        store.report.notify("HYPHAE_REPO_ROOT is set, and chooses the store while it is.")
     if not store.config.flag("hyphae.enabled", True):
-        store.notify("The hooks are turned off. To turn them on: git config hyphae.enabled true")
+        store.report.notify("The hooks are turned off. To turn them on: git config hyphae.enabled true")
     if store.here and not store.here.head:
-        store.notify("This repo has no commit yet. Threads will travel with your first push.")
+        store.report.notify("This repo has no commit yet. Threads will travel with your first push.")
     if tracked := [f"{STORE}/{name}" for name in (FRUIT, TAG) if store.is_tracked(name)]:
-        store.notify(
+        store.report.notify(
             f"This store tracks {' and '.join(tracked)}, which hyphae now reads and no longer writes. "
             "To untrack: git hyphae doctor --fix"
         )

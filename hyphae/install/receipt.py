@@ -6,7 +6,7 @@ import os
 
 from hyphae.git.config import Config
 from hyphae.git.repo import Repo
-from hyphae.store.store import private_folder
+from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import remove_file, remove_if_empty, write_file
 from hyphae.system.json_files import load_json, save_json
 
@@ -16,8 +16,8 @@ FOLDERS = ("hooks", "info", "lfs")
 class Receipt:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self._path = f"{private_folder(repo)}/before.json"
-        self._home_mark = f"{private_folder(repo)}/home-only"
+        self._path = PrivateFiles(repo).before_init
+        self._home_mark = PrivateFiles(repo).home_only
 
     @property
     def is_home_only(self) -> bool:

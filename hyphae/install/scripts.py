@@ -8,7 +8,7 @@ import sys
 from hyphae import __version__
 from hyphae.git.repo import Repo
 from hyphae.install.program import PACKAGE, program_path, shipped_hook
-from hyphae.store.store import private_folder
+from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty, write_file
 
 EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout")
@@ -19,7 +19,7 @@ BY_LEFTHOOK = "by-lefthook"
 
 
 def scripts_folder(repo: Repo) -> str:
-    return os.path.join(private_folder(repo), "hooks")
+    return PrivateFiles(repo).scripts
 
 
 def has_scripts(repo: Repo) -> bool:

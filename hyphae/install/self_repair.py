@@ -10,7 +10,7 @@ from hyphae.install.settings import set_refspec
 from hyphae.store.store import Store
 
 
-def keep_up(store: Store) -> None:
+def refresh_installation(store: Store) -> None:
     """Renew what `init` wrote, where the package or a setting has changed since."""
     try:
         for repo in {store.repo, store.here or store.repo}:
@@ -23,22 +23,24 @@ def keep_up(store: Store) -> None:
 
             renew(store.here)
     except (HyphaeError, OSError) as error:
-        store.notify(f"The set-up is out of date ({error}). Run: git hyphae doctor --fix")
+        store.report.notify(f"The set-up is out of date ({error}). Run: git hyphae doctor --fix")
 
 
 def warn_if_not_live(store: Store) -> None:
     from hyphae.install import forwarding
     from hyphae.install.hooks import dead_events
 
-    keep_up(store)
+    refresh_installation(store)
     if not (repo := store.here) or not wants_hooks(store):
         return
     if not has_scripts(repo):
-        store.notify("The hooks are not installed in this clone, so git push carries nothing. Run: git hyphae init")
+        store.report.notify(
+            "The hooks are not installed in this clone, so git push carries nothing. Run: git hyphae init"
+        )
     elif dead := dead_events(repo):
-        store.notify(f"The hooks are not live ({', '.join(dead)}). Run: git hyphae doctor --fix")
+        store.report.notify(f"The hooks are not live ({', '.join(dead)}). Run: git hyphae doctor --fix")
     elif forwarding.is_forwarding(repo) and (missing := forwarding.missing_forwarders(repo)):
-        store.notify(f"Your new {missing[0]} hook does not run yet. Run: git hyphae doctor --fix")
+        store.report.notify(f"Your new {missing[0]} hook does not run yet. Run: git hyphae doctor --fix")
 
 
 def wants_hooks(store: Store) -> bool:

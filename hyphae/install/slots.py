@@ -71,7 +71,7 @@ def unwrap(store: Store, event: str) -> None:
     """Put the earlier hook back."""
     for path in filter(is_stub, (os.path.join(own_folder(store.repo), event + ending) for ending in ENDINGS)):
         if is_edited(path):
-            store.notify(f"{store.display(path)} was edited, so hyphae leaves it in place.")
+            store.report.notify(f"{store.display(path)} was edited, so hyphae leaves it in place.")
         elif os.path.lexists(kept := _kept(store.repo, event)):
             os.replace(kept, path)
         else:
@@ -83,7 +83,9 @@ def set_aside(store: Store, path: str) -> None:
     aside = f"{_kept(store.repo, os.path.basename(path))}.replaced-{os.urandom(3).hex()}"
     os.makedirs(os.path.dirname(aside), exist_ok=True)
     os.rename(path, aside)
-    store.notify(f"An earlier {os.path.basename(path)} hook no longer runs. It is kept as {store.display(aside)}")
+    store.report.notify(
+        f"An earlier {os.path.basename(path)} hook no longer runs. It is kept as {store.display(aside)}"
+    )
 
 
 def link_neighbours(repo: Repo) -> None:

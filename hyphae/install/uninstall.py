@@ -12,11 +12,11 @@ from hyphae.install.scripts import remove_scripts
 from hyphae.install.settings import set_driver, set_refspec
 from hyphae.machine.repos import home_users, set_home_user
 from hyphae.results.install import Uninstalled
-from hyphae.store.identity import expand, shorten
 from hyphae.store.layout import FRUIT, TAG
 from hyphae.store.store import Store, exclude_file, store_of
 from hyphae.system import marked_blocks
 from hyphae.system.files import write_file
+from hyphae.system.paths import expand, home_as_tilde
 from hyphae.travel.push_hook import disarm_all
 from hyphae.travel.state_ref import unsent_state
 
@@ -30,19 +30,21 @@ def uninstall(folder: str = "") -> tuple[Store, Uninstalled]:
         store = own
     kept = store.content_folder
     if store.exists and unsent_state(store):
-        store.notify("Some state has not travelled. It stays under the git directory. To send it: git hyphae push")
+        store.report.notify(
+            "Some state has not travelled. It stays under the git directory. To send it: git hyphae push"
+        )
     if store.is_home:
         set_home_user(store, here.main_root, uses=False)
         if not home_users(store) and Receipt(store.repo).is_home_only:
             _take_out(Store(store.repo, store.repo), store)
     _take_out(own, store)
-    return store, {"status": "uninstalled", "kept": shorten(kept)}
+    return store, {"status": "uninstalled", "kept": home_as_tilde(kept)}
 
 
 def _take_out(own: Store, told: Store) -> None:
     repo = own.repo
     disarm_all(repo)
-    own.notices = told.notices
+    own.report = told.report
     remove_hooks(own)
     if Receipt(repo).lfs_came_later and not os.path.lexists(f"{repo.hooks_dir}/pre-push"):
         repo.run("lfs", "update", hooks=True)  # the stub has stood in for its hooks, which large files need
@@ -54,7 +56,7 @@ def _take_out(own: Store, told: Store) -> None:
     marked_blocks.set_lines(exclude_file(repo), [])
     remove_scripts(repo)
     if gone := Receipt(repo).put_back():
-        told.notify(f"These settings went too: {', '.join(gone)}", routine=True)
+        told.report.notify(f"These settings went too: {', '.join(gone)}", routine=True)
 
 
 def _keep_ignored(folder: str) -> None:

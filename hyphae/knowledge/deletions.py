@@ -39,7 +39,7 @@ def record_deletion(store: Store, node_id: str, version_time: int) -> None:
     """Callers hold the store's lock. A file for each machine and month keeps the files few and small."""
     from hyphae.records.fields import as_items
 
-    file = f"{DELETIONS_PREFIX}{store.machine_id}-{format_time(now())[:7]}.yaml"
+    file = f"{DELETIONS_PREFIX}{store.identity.machine_id}-{format_time(now())[:7]}.yaml"
     record = FILES.read(store, file)
     entries = [*as_items(record.get("deleted_nodes")), f"{format_time(version_time)} {node_id}"]
     FILES.write(store, file, {**record, "deleted_nodes": entries})

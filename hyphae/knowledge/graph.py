@@ -79,7 +79,7 @@ class Graph:
             except (HyphaeError, OSError) as error:
                 if store is self.store:
                     raise
-                self.store.notify(f"The store in {store.display(store.repo.root)} was left out. {error}")
+                self.store.report.notify(f"The store in {store.display(store.repo.root)} was left out. {error}")
                 continue
             self.deleted |= {key: max(time, self.deleted.get(key, time)) for key, time in sources.deleted.items()}
             if not sources.is_empty:
@@ -125,7 +125,7 @@ class Graph:
             raise HyphaeError(message, "Type more of the id.", candidates=[node.id for node in found])
         if prefix in self.deleted:
             raise NotFoundError(f"The node {prefix} was deleted.", f"To undo that: git hyphae know restore {prefix}")
-        for problem in self.store.problems:
+        for problem in self.store.report.problems:
             if prefix and os.path.basename(problem["file"]).startswith(prefix):
                 from hyphae.errors import unreadable
 

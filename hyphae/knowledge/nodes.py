@@ -14,10 +14,10 @@ from hyphae.projects.registry import Registry
 from hyphae.records.node import KINDS, read_node
 from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
-from hyphae.store.identity import shorten
 from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
 from hyphae.text.words import clean_tags
 
 TYPE_CHECKING = False
@@ -135,13 +135,13 @@ def _checked_fields(
         if fields["kind"] not in KINDS:
             raise UsageError(f"'{kind}' is not a kind of node.", f"Choose from: {', '.join(KINDS)}.")
     if title is not None or is_new:
-        fields["title"] = " ".join(shorten(title or "").split())
+        fields["title"] = " ".join(home_as_tilde(title or "").split())
         if not fields["title"]:
             raise UsageError("A node needs a title.", 'Add --title "what was learned".')
     if body is not None:
-        fields["body"] = shorten(body.replace("\r\n", "\n"))
+        fields["body"] = home_as_tilde(body.replace("\r\n", "\n"))
     if tags is not None:
-        fields["tags"] = clean_tags(map(shorten, tags))
+        fields["tags"] = clean_tags(map(home_as_tilde, tags))
     return fields
 
 

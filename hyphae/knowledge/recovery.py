@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def warn_of_orphans(store: Store) -> None:
     """For a push, which must not add files to the work tree."""
     if count := sum(node is not None for node in _orphans(store).values()):
-        store.notify(f"{count} node(s) of a removed work tree stay behind. Run: git hyphae know restore")
+        store.report.notify(f"{count} node(s) of a removed work tree stay behind. Run: git hyphae know restore")
 
 
 def adopt_orphans(store: Store) -> list[Record]:
@@ -43,7 +43,7 @@ def adopt_orphans(store: Store) -> list[Record]:
                 remove_file(path)
                 remove_if_empty(folder)
             except (HyphaeError, OSError) as error:
-                store.notify(f"A node of a removed work tree was not moved into this one. {error}")
+                store.report.notify(f"A node of a removed work tree was not moved into this one. {error}")
     return adopted
 
 

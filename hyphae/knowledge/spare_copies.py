@@ -20,16 +20,16 @@ def keep_copy(store: Store, file: str, data: bytes) -> None:
     if not token.isalnum():
         token = os.urandom(8).hex()
         write_file(f"{repo.git_dir}/{TOKEN_FILE}", token)
-    write_file(f"{store.private}/spare-nodes/{token}/{file}", data)
+    write_file(f"{store.private.spare_nodes}/{token}/{file}", data)
 
 
 def orphan_folders(store: Store) -> list[str]:
     """The folders of copies whose work tree was removed."""
-    tokens = list_folder(f"{store.private}/spare-nodes")
+    tokens = list_folder(store.private.spare_nodes)
     linked = f"{store.repo.common_dir}/worktrees"
     living = {
         read_text(f"{linked}/{name}/{TOKEN_FILE}")
         for name in (list_folder(linked) if tokens else [])
         if os.path.exists(os.path.join(linked, name, read_text(f"{linked}/{name}/gitdir").rstrip("\n")))
     }
-    return [f"{store.private}/spare-nodes/{token}" for token in tokens if token not in living]
+    return [f"{store.private.spare_nodes}/{token}" for token in tokens if token not in living]

@@ -85,7 +85,12 @@ def save_node(store: Store, node: Record, file: str = "", *, later_than: int = 0
     redacted = redact_fields(node)
     time = max(now(), later_than + 1)
     node["created_at"] = node.get("created_at") or node.get("timestamp") or format_time(time)
-    node.update(timestamp=format_time(time), machine=store.machine, author=store.author, session_id=session_id(store))
+    node.update(
+        timestamp=format_time(time),
+        machine=store.identity.machine,
+        author=store.identity.author,
+        session_id=session_id(store),
+    )
     try:
         data = write_node(node)
     except RecordError as error:
@@ -96,7 +101,7 @@ def save_node(store: Store, node: Record, file: str = "", *, later_than: int = 0
         keep_copy(store, file, data)
         journal_of(store).add(node["id"], data, [file, time])
     except OSError as error:
-        store.notify(f"The node is saved, but no spare copy of it: {error}.")
+        store.report.notify(f"The node is saved, but no spare copy of it: {error}.")
     # Events travel at once and for good, so they hold no words of a node that may sit on a private branch.
     record_event(store, "knowledge", node=node["id"], change="added" if created else "updated")
     return {

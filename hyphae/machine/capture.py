@@ -10,10 +10,10 @@ from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.patches.saving import settle_patches
 from hyphae.machine.repo_state import left_behind, repo_name, survey_repos
 from hyphae.records.format_version import VERSION_KEY, require_writable
-from hyphae.store.identity import shorten
 from hyphae.store.layout import FRUIT
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, read_text, write_file
+from hyphae.system.paths import home_as_tilde
 from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import Catalog
 
@@ -31,13 +31,13 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
     snapshot, _ = capture(store, with_patches=True)
     given = {"priorities": priorities, "working_memory": working_memory}
     path, redacted = save_fruit(
-        store, snapshot, {key: shorten(text) for key, text in given.items() if text is not None}
+        store, snapshot, {key: home_as_tilde(text) for key, text in given.items() if text is not None}
     )
     warn_of_stranded(store)
     read = [entry for entry in snapshot["repos"] if not entry.get("problem")]
     return {
         "status": "fruited",
-        "machine": store.machine,
+        "machine": store.identity.machine,
         "timestamp": snapshot["timestamp"],
         "threads_captured": snapshot["thread_count"],
         "repos_captured": len(read),
@@ -68,8 +68,8 @@ def capture(
     previous = Fruits(store).own()
     snapshot = {
         "type": "fruit",
-        "machine": store.machine,
-        "author": store.author,
+        "machine": store.identity.machine,
+        "author": store.identity.author,
         "priorities": "",
         "working_memory": "",
         **(previous.written if previous else {}),
@@ -107,7 +107,7 @@ def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = 
             data = write_fruit(saved)
         except RecordError as error:
             raise HyphaeError(f"The fruit was not saved: {error}.", "Shorten its text, or list fewer repos.") from None
-        name = f"fruits/{store.machine_id}.yaml"
+        name = f"fruits/{store.identity.machine_id}.yaml"
         store.state.write(name, data)
         path = store.state.path(name)
         if not fruits.local_is_unreadable and not store.is_tracked(FRUIT):
@@ -128,11 +128,11 @@ def fingerprint(store: Store, snapshot: Record) -> str:
 
 
 def was_sent(store: Store, snapshot: Record) -> bool:
-    return read_text(f"{store.private}/fruit.sent") == fingerprint(store, snapshot)
+    return read_text(store.private.fruit_sent) == fingerprint(store, snapshot)
 
 
 def mark_sent(store: Store, snapshot: Record) -> None:
-    write_file(f"{store.private}/fruit.sent", fingerprint(store, snapshot), durable=False)
+    write_file(store.private.fruit_sent, fingerprint(store, snapshot), durable=False)
 
 
 def goose_extensions(store: Store) -> list[str] | None:
@@ -141,6 +141,6 @@ def goose_extensions(store: Store) -> list[str] | None:
     try:
         names: list[str] | None = store.cache.of_file("goose", path, lambda data, _: enabled_extensions(data))
     except RecordError as error:
-        store.report(path, error)
+        store.report_unreadable(path, error)
         return None
     return names

@@ -60,11 +60,11 @@ class Fruits:
                 self.local = FruitInfo(f"{store.folder}/{FRUIT}", summary)
         except RecordError as error:
             self.local_is_unreadable = True
-            store.report(f"{store.folder}/{FRUIT}", error)
+            store.report_unreadable(f"{store.folder}/{FRUIT}", error)
         folder = store.state.path("fruits")
         summaries, errors = store.cache.scan("fruits", folder, is_record_file, derive)
         for name, problem in errors.items():
-            store.report(f"{folder}/{name}", problem)
+            store.report_unreadable(f"{folder}/{name}", problem)
         self.all = [self.local] if self.local else []
         self.all += [FruitInfo(f"{folder}/{name}", summary) for name, summary in sorted(summaries.items())]
 
@@ -72,21 +72,25 @@ class Fruits:
         return sorted(self.all, key=lambda fruit: -fruit.time)
 
     def from_elsewhere(self) -> list[FruitInfo]:
-        return [fruit for fruit in self.newest_first() if self.store.is_elsewhere(fruit.machine, fruit.author)]
+        return [fruit for fruit in self.newest_first() if self.store.identity.is_elsewhere(fruit.machine, fruit.author)]
 
     def for_menu(self) -> FruitInfo | None:
         """The newest from another machine, else this machine's. `hyphae.announce mine` passes over colleagues'."""
         store, elsewhere = self.store, self.from_elsewhere()
-        mine = next((fruit for fruit in elsewhere if not store.is_other_author(fruit.author)), None)
+        mine = next((fruit for fruit in elsewhere if not store.identity.is_other_author(fruit.author)), None)
         if store.config.get("hyphae.announce").lower() == "mine":
             return mine or self.own()
         if mine and mine is not elsewhere[0]:
-            store.notify(f"This is a colleague's fruit. For yours from {mine.machine}: git config hyphae.announce mine")
+            store.report.notify(
+                f"This is a colleague's fruit. For yours from {mine.machine}: git config hyphae.announce mine"
+            )
         return elsewhere[0] if elsewhere else self.own()
 
     def own(self) -> FruitInfo | None:
         """This machine's latest. The work tree's wins a tie, and with no time at all: someone edited it."""
-        own = [fruit for fruit in self.newest_first() if not self.store.is_elsewhere(fruit.machine, fruit.author)]
+        own = [
+            fruit for fruit in self.newest_first() if not self.store.identity.is_elsewhere(fruit.machine, fruit.author)
+        ]
         return self.local if self.local in own and self.local and not self.local.time else next(iter(own), None)
 
     def from_machine(self, machine: str, author: str) -> list[Record]:

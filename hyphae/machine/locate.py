@@ -10,9 +10,10 @@ from hyphae.git.status import root_commit
 from hyphae.git.urls import normalise_url
 from hyphae.machine.repo_state import repo_name
 from hyphae.machine.repos import covered_repos, open_listed
-from hyphae.store.identity import expand, known_stores
+from hyphae.store.known_stores import known_stores
 from hyphae.store.store import Store
 from hyphae.system.parallel import in_parallel
+from hyphae.system.paths import expand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

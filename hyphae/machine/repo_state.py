@@ -10,10 +10,10 @@ from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status, root_commit, stash_count, unpushed_commits
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.projects.identity import origin_url
-from hyphae.store.identity import shorten
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.system.parallel import in_parallel
+from hyphae.system.paths import home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,12 @@ def survey_repos(store: Store, pushed: list[str]) -> list[Survey]:
         store.cache.save("heads", dict(heads))
     return [
         Survey(
-            {"path": shorten(path), "clean": True, "dirty_files": [], "problem": shorten(answer.message.rstrip("."))}
+            {
+                "path": home_as_tilde(path),
+                "clean": True,
+                "dirty_files": [],
+                "problem": home_as_tilde(answer.message.rstrip(".")),
+            }
         )
         if isinstance(answer, HyphaeError)
         else answer
@@ -63,7 +68,7 @@ def _survey(repo: Repo, pushed: list[str], heads: Heads) -> Survey:
     last_commit, root = _describe_head(repo, heads)
     most_first = sorted(unpushed, key=lambda name: name != branch)[:MOST_BRANCHES]
     entry = {
-        "path": shorten(repo.root),
+        "path": home_as_tilde(repo.root),
         "branch": branch,
         "last_commit": last_commit,
         "clean": not dirty,
@@ -76,7 +81,7 @@ def _survey(repo: Repo, pushed: list[str], heads: Heads) -> Survey:
         "unpushed_branches": [{"branch": name, "commits": unpushed[name]} for name in most_first],
         "stashes": stash_count(repo),
         "operation": repo.operation(),
-        "remote": shorten(origin_url(repo)),
+        "remote": home_as_tilde(origin_url(repo)),
         "root_commit": root,
     }
     return Survey(entry, repo, status)

@@ -7,9 +7,9 @@ import os
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.repo import NoRepoError, Repo
 from hyphae.git.status import STATUS_SECONDS
-from hyphae.store.identity import expand, shorten
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
+from hyphae.system.paths import expand, home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,14 +34,14 @@ def listed_repos(store: Store) -> dict[str, str]:
 
 def home_users(store: Store) -> list[str]:
     """The projects on this machine that were set up with this store as their home."""
-    return [expand(line) for line in read_text(f"{store.private}/projects").split("\n") if line]
+    return [expand(line) for line in read_text(store.private.home_users).split("\n") if line]
 
 
 def set_home_user(store: Store, project: str, *, uses: bool) -> None:
     with store.lock:
         if (project in home_users(store)) != uses:
             projects = [path for path in home_users(store) if path != project] + [project] * uses
-            write_file(f"{store.private}/projects", "".join(f"{shorten(path)}\n" for path in projects))
+            write_file(store.private.home_users, "".join(f"{home_as_tilde(path)}\n" for path in projects))
 
 
 def covered_repos(store: Store) -> list[str]:
@@ -70,7 +70,10 @@ def list_repos(store: Store) -> Repos:
         return "present" if os.path.exists(f"{path}/.git") else "not_a_repo" if os.path.isdir(path) else "missing"
 
     listed = listed_repos(store).items()
-    return {"status": "repos", "repos": [{"path": shorten(p), "source": s, "status": status(p)} for p, s in listed]}
+    return {
+        "status": "repos",
+        "repos": [{"path": home_as_tilde(p), "source": s, "status": status(p)} for p, s in listed],
+    }
 
 
 def add_repo(store: Store, path: str) -> Repos:
@@ -78,7 +81,7 @@ def add_repo(store: Store, path: str) -> Repos:
         raise HyphaeError(f"There is no folder {path}.", "Clone the repo first, or correct the path.")
     root = Repo(folder).root
     if root != store.repo.root and not _entries(store.repo, root):
-        store.repo.must("config", "--add", "hyphae.repo", shorten(root))
+        store.repo.must("config", "--add", "hyphae.repo", home_as_tilde(root))
         store.repo.reload_config()
     return list_repos(store)
 
@@ -94,8 +97,10 @@ def remove_repo(store: Store, path: str) -> Repos:
         source = listed_repos(store).get(root)
         if source in (*VARIABLES, "hyphae.repo"):
             place = source if source in VARIABLES else "your global git config"
-            raise HyphaeError(f"{shorten(root)} is listed in {place}.", "Take it out there.")
-        raise NotFoundError(f"{shorten(root)} is not among the added repos.", "To see them: git hyphae repos list")
+            raise HyphaeError(f"{home_as_tilde(root)} is listed in {place}.", "Take it out there.")
+        raise NotFoundError(
+            f"{home_as_tilde(root)} is not among the added repos.", "To see them: git hyphae repos list"
+        )
     return list_repos(store)
 
 

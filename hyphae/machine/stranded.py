@@ -27,7 +27,7 @@ def stranded(store: Store, pushed: Collection[str] = ()) -> list[tuple[str, str]
 
 def warn_of_stranded(store: Store, pushed: Collection[str] = ()) -> None:
     for sentence, command in stranded(store, pushed)[:3]:
-        store.notify(f"{sentence} To send it: {command}")
+        store.report.notify(f"{sentence} To send it: {command}")
 
 
 def warn_of_orphaned_nodes(store: Store) -> None:
@@ -59,7 +59,7 @@ def _on_unpushed_branches(store: Store, pushed: Collection[str]) -> Iterator[tup
         return
     catalog, waiting = Catalog(store), dict[str, list[str]]()
     for newest in catalog.open_threads():
-        if store.is_elsewhere(newest.machine, newest.author) or newest.folder == catalog.here:
+        if store.identity.is_elsewhere(newest.machine, newest.author) or newest.folder == catalog.here:
             continue
         refs = [
             ref for version in catalog.versions[newest.key] if version.stamp == newest.stamp for ref in version.refs

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import NoRepoError
 from hyphae.hosts.installation import LAYOUTS
-from hyphae.store.identity import expand
 from hyphae.store.store import Store, open_store
+from hyphae.system.paths import expand
 
 HOST_VARIABLES = {
     "AGENT_SESSION_ID": "goose",

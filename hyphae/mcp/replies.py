@@ -32,7 +32,7 @@ def complete(store: Store, result: Mapping[str, Any]) -> dict[str, Any]:
     if store.exists:
         due = deliver_due(store, room)
         warn_if_not_live(store)
-    reply = store.reply(result) | ({"due_reminders": due} if due else {})
+    reply = store.report.added_to(result) | ({"due_reminders": due} if due else {})
     return shorten_reply(reply, budget, encode) if budget else reply
 
 

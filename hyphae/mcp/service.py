@@ -74,7 +74,7 @@ class Service:
         if not named and (moved_to := work_tree_in_use(store, caller, str(known.get("folder", "")))):
             store = open_store(moved_to)
             self._session.join(store, caller.host, caller.session_id)
-        store.via = "mcp"
+        store.caller.via = "mcp"
         return store
 
     def _run(self, tool: Tool, store: Store, arguments: dict[str, Any], caller: Caller) -> Reply:

@@ -16,8 +16,8 @@ from hyphae.phrases import PHRASES
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.sessions.identify import tag_of
 from hyphae.sessions.metrics import metrics
-from hyphae.store.identity import expand
 from hyphae.store.store import Store
+from hyphae.system.paths import expand
 from hyphae.text.budget import DEFAULT_BUDGET
 from hyphae.threads.listing import primordia
 from hyphae.threads.senescence import senescence

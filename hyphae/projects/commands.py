@@ -11,9 +11,9 @@ from hyphae.projects.project import FILES, Project, summarise
 from hyphae.projects.registry import CONTAINS, RELATIONS, Registry
 from hyphae.projects.scope import MARKERS, Scope
 from hyphae.records.secrets import redact_fields
-from hyphae.store.identity import expand, shorten
-from hyphae.store.other_stores import beside, reachable_stores, remember, store_name
+from hyphae.store.other_stores import reachable_stores, remember, report_to, store_name
 from hyphae.store.store import Store, open_store
+from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text import words
 
 TYPE_CHECKING = False
@@ -80,7 +80,7 @@ def delete_project(store: Store, project: str) -> ProjectChanged:
                 FILES.remove(entry.store, entry.file)
     for marker in (f"{path}/{name}" for path in found.paths for name in MARKERS):
         if os.path.isfile(marker):
-            store.notify(f"{shorten(marker)} still marks the folder as a project. Remove it too.")
+            store.report.notify(f"{home_as_tilde(marker)} still marks the folder as a project. Remove it too.")
     return changed("deleted", registry, found)
 
 
@@ -134,7 +134,9 @@ def scope_at(store: Store, path: str) -> Scope:
         other = open_store(folder)
     except NoRepoError:
         return Scope(store, None, folder)
-    return Scope(store if other.repo.common_dir == store.repo.common_dir else beside(store, other), other.here, folder)
+    return Scope(
+        store if other.repo.common_dir == store.repo.common_dir else report_to(store, other), other.here, folder
+    )
 
 
 def describe(registry: Registry, project: Project) -> ProjectRow:
@@ -186,11 +188,11 @@ def _holds(row: ProjectRow, term: str) -> bool:
 def _checked_fields(name: str | None, description: str | None, tags: Sequence[str] | None) -> tuple[Record, list[str]]:
     fields: Record = {}
     if name is not None:
-        fields["name"] = " ".join(shorten(name).split())
+        fields["name"] = " ".join(home_as_tilde(name).split())
         if not 0 < len(fields["name"]) <= LONGEST_NAME:
             raise UsageError(f"A project's name has 1 to {LONGEST_NAME} characters.", "Put details in --description.")
     if description is not None:
-        fields["description"] = shorten(description.strip())
+        fields["description"] = home_as_tilde(description.strip())
     if tags is not None:
-        fields["tags"] = words.clean_tags(map(shorten, tags))
+        fields["tags"] = words.clean_tags(map(home_as_tilde, tags))
     return fields, redact_fields(fields)

@@ -9,9 +9,10 @@ from hyphae.projects.commands import changed, describe, scope_at
 from hyphae.projects.project import FILES, Project, is_within, place_at, summarise
 from hyphae.projects.registry import Registry
 from hyphae.projects.scope import Scope
-from hyphae.store.identity import expand, known_stores, remember_store, shorten
+from hyphae.store.known_stores import known_stores, remember_store
 from hyphae.store.other_stores import reachable_stores, remember, store_name
 from hyphae.store.store import Store
+from hyphae.system.paths import expand, home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def clean_projects(store: Store) -> Cleaned:
     for root in known_stores():
         if not os.path.isdir(root):
             remember_store(root, forget=True)
-            result["forgotten_stores"].append(shorten(root))
+            result["forgotten_stores"].append(home_as_tilde(root))
     return result
 
 

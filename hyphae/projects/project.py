@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from hyphae.records.names import is_record_file
-from hyphae.store.identity import expand, shorten
 from hyphae.store.state_records import StateRecords
 from hyphae.store.store import Store
+from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.decoding import is_true
 
 TYPE_CHECKING = False
@@ -62,7 +62,7 @@ class Project:
         return self.store.repo.common_dir if self.holds_store else self.remote or self.root_commit
 
     def is_here(self, place: dict[str, str]) -> bool:
-        return not self.store.is_elsewhere(place["machine"], place["author"])
+        return not self.store.identity.is_elsewhere(place["machine"], place["author"])
 
     def contains(self, other: Project) -> bool:
         if self.repo_key and self.repo_key == other.repo_key:
@@ -100,7 +100,7 @@ def projects_of(store: Store) -> list[Project]:
 
 
 def place_at(store: Store, path: str) -> dict[str, str]:
-    return {"machine": store.machine, "author": store.author, "path": shorten(path)}
+    return {"machine": store.identity.machine, "author": store.identity.author, "path": home_as_tilde(path)}
 
 
 def is_within(inner: str, outer: str) -> bool:

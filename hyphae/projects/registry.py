@@ -7,8 +7,8 @@ import os
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.projects.project import Project, projects_of
 from hyphae.projects.scope import scope_of
-from hyphae.store.identity import expand
 from hyphae.store.store import Store
+from hyphae.system.paths import expand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

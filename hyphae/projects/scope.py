@@ -10,9 +10,9 @@ from hyphae.git.status import root_commit
 from hyphae.git.urls import normalise_url
 from hyphae.projects.identity import origin_url, project_id, project_name
 from hyphae.projects.project import Project, is_within, place_at, projects_of, summarise
-from hyphae.store.identity import shorten
 from hyphae.store.other_stores import remember
 from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
 from hyphae.text.times import format_time, now
 
 TYPE_CHECKING = False
@@ -32,7 +32,7 @@ class Scope:
             self.folder = path[len(repo.root) + 1 :] if is_within(path, repo.root) else ""
         else:
             self.folder = path
-        self.remote = shorten(normalise_url(origin_url(repo))) if repo else ""
+        self.remote = home_as_tilde(normalise_url(origin_url(repo))) if repo else ""
         self.holds_store = repo is not None and repo.common_dir == store.repo.common_dir
         self.registered = projects_of(store)
         self._root_commit: str | None = None
@@ -63,7 +63,7 @@ class Scope:
     def required(self) -> Project:
         if self.project is None:
             raise HyphaeError(
-                f"{shorten(self.path_of(self.folder))} is not in a registered project.",
+                f"{home_as_tilde(self.path_of(self.folder))} is not in a registered project.",
                 f"Put an empty {MARKERS[0]} file at the project's top, or run: {self.how_to_register()}",
             )
         return self.project
@@ -96,7 +96,7 @@ class Scope:
         try:
             self.settle(project)
         except (HyphaeError, OSError) as error:
-            self.store.notify(f"The registry was not told that {project.name} is on this machine. {error}")
+            self.store.report.notify(f"The registry was not told that {project.name} is on this machine. {error}")
 
     def path_of(self, folder: str) -> str:
         """A linked work tree's folders count as the main one's."""

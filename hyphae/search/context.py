@@ -36,7 +36,9 @@ def context(store: Store, *, budget: int = DEFAULT_BUDGET, query: str = "") -> C
     registry = Registry(reachable_stores(store))
     project, own, linked = registry.scope.project, registry.scope.node_projects, registry.linked()
     if project is None:
-        store.notify(f"This folder is in no registered project. To keep knowledge: {registry.scope.how_to_register()}")
+        store.report.notify(
+            f"This folder is in no registered project. To keep knowledge: {registry.scope.how_to_register()}"
+        )
     events = newest_events(store, 50 * MOST_EVENTS)
     terms, most = words.split_runs(words.terms_of(query)), min(budget // SMALLEST_NOTE_TOKENS + 1, 1_000_000)
     result: Context = {

@@ -29,7 +29,7 @@ def sessions_of(store: Store) -> dict[str, Facts]:
 
 def join_from_hook(store: Store, host_id: str, process: Facts) -> tuple[str, Facts]:
     """The session's id, and what was known of it. One that the server had to name keeps that name."""
-    store.host_session = host_id
+    store.caller.host_session = host_id
     sessions, session = sessions_of(store), given_session_id(store)
     if session not in sessions:
         renamed = [name for name, facts in sessions.items() if session and facts.get("host_id") == session]
@@ -38,7 +38,7 @@ def join_from_hook(store: Store, host_id: str, process: Facts) -> tuple[str, Fac
             for name, facts in sessions.items()
             if facts.get("unnamed") and not facts.get("host_id") and _same_process(facts, process)
         ]
-        store.host_session = (renamed or unnamed or [session or new_session_id()])[-1]
+        store.caller.host_session = (renamed or unnamed or [session or new_session_id()])[-1]
         session = given_session_id(store)
     return session, sessions.get(session, {})
 
@@ -53,12 +53,12 @@ class ServerSession:
 
     def join(self, store: Store, host: str, host_id: str) -> Facts:
         """Give `store` the session's id, and return what is known of it. `host_id` came with the call, if at all."""
-        store.host_session = host_id
+        store.caller.host_session = host_id
         sessions = sessions_of(store)
         if not host_id:
-            store.host_session = self._seen_by_hook(store, sessions, host)
+            store.caller.host_session = self._seen_by_hook(store, sessions, host)
         if not given_session_id(store):
-            store.host_session = self._own_id
+            store.caller.host_session = self._own_id
         return sessions.get(given_session_id(store), {})
 
     def touch(self, store: Store, host: str, thread: str = "") -> None:
@@ -99,7 +99,7 @@ def session_tag(store: Store, session: str) -> dict[str, str]:
 
     germinations = [
         event
-        for name in store.state.names(f"events/{store.machine_id}")[-2:]
+        for name in store.state.names(f"events/{store.identity.machine_id}")[-2:]
         for event in read_events(store, name)
         if event["kind"] == "germinated" and event.get("session") == session
     ]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 
 from hyphae.store.events import read_events
-from hyphae.store.identity import shorten
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.sessions import given_session_id, known_sessions
 from hyphae.store.store import Store
 from hyphae.system import process_table
 from hyphae.system.files import list_folder
+from hyphae.system.paths import home_as_tilde
 from hyphae.text.calendar import SECOND
 from hyphae.text.times import now, parse_time
 
@@ -43,9 +43,9 @@ def live_sessions(stores: list[Store]) -> list[LiveSession]:
         {
             "id": session_id,
             "host": str(facts.get("host", "")),
-            "folder": shorten(str(facts["folder"])),
+            "folder": home_as_tilde(str(facts["folder"])),
             "thread": str(facts.get("thread", "")),
-            "machine": stores[0].machine,
+            "machine": stores[0].identity.machine,
             "started": str(facts.get("started", "")),
             "last_seen": str(facts.get("last_seen", "")),
             "current": session_id == current,
@@ -76,10 +76,10 @@ def _elsewhere(stores: list[Store]) -> list[SeenElsewhere]:
         event
         for store in stores
         for machine in list_folder(store.state.path("events"))
-        if machine != store.machine_id
+        if machine != store.identity.machine_id
         for name in store.state.names(f"events/{machine}")[-1:]
         for event in read_events(store, name)
-        if store.is_elsewhere(event["machine"], event.get("author", ""))
+        if store.identity.is_elsewhere(event["machine"], event.get("author", ""))
     ]
     seen: dict[tuple[str, str], SeenElsewhere] = {}
     for event in sorted(events, key=lambda event: parse_time(event["at"])):

@@ -56,7 +56,7 @@ def metrics(store: Store) -> Metrics:
             for ago in reversed(range(WEEKS_SHOWN))
         ],
         "lifespans": dict.fromkeys(LIFESPANS, 0) | Counter(map(_lifespan_label, hours)),
-        "current_machine": store.machine,
+        "current_machine": store.identity.machine,
         "last_fruit": last_fruit,
     }
 

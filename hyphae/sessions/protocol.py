@@ -10,10 +10,10 @@ from hyphae.projects.project import is_within
 from hyphae.projects.registry import Registry
 from hyphae.sessions.live import live_sessions
 from hyphae.sessions.playbooks import PLAYBOOKS, RISKS, SCOPES
-from hyphae.store.identity import expand
 from hyphae.store.layout import in_store
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
+from hyphae.system.paths import expand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def _unsaved_work(store: Store, scope: str) -> list[Finding]:
         closing = scope == "close_session" and store.here.config.remotes()
         unpushed = unpushed_commits(store.here, []) if closing else {}
     except HyphaeError as error:
-        store.notify(f"Unsaved work was not looked for. {error}")
+        store.report.notify(f"Unsaved work was not looked for. {error}")
         return []
     findings: list[Finding] = []
     if files := [path for path in dirty if not in_store(path)]:

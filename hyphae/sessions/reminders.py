@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
-from hyphae.store.identity import shorten, state_home
 from hyphae.store.state_records import StateRecords
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
+from hyphae.system.paths import home_as_tilde, state_home
 from hyphae.text.calendar import SECOND
 from hyphae.text.decoding import printable
 from hyphae.text.times import format_time, now, parse_time, read_time
@@ -62,9 +62,9 @@ def remind(store: Store, text: str, *, delay: str = "", at: str = "") -> Reminde
     if not text.strip():
         raise UsageError("A reminder needs a text.", 'Try: git hyphae remind "Check the deploy" --in 2h')
     reminder_id = os.urandom(4).hex()
-    record = {"id": reminder_id, "text": shorten(text.strip()), "due": format_time(due_time(delay, at))}
+    record = {"id": reminder_id, "text": home_as_tilde(text.strip()), "due": format_time(due_time(delay, at))}
     redacted = redact_fields(record)
-    record.update(status=SCHEDULED, machine=store.machine, author=store.author)
+    record.update(status=SCHEDULED, machine=store.identity.machine, author=store.identity.author)
     with store.lock:
         FILES.write(store, f"{reminder_id}.yaml", record)
         _remove_old(store)
@@ -103,7 +103,7 @@ def deliver_due(store: Store, room: int = 2000) -> list[str]:
         with store.lock:
             return _deliver(store, room)
     except (HyphaeError, OSError) as error:
-        store.notify(f"A reminder is due, and will come later. {error}")
+        store.report.notify(f"A reminder is due, and will come later. {error}")
         return []
 
 
@@ -113,7 +113,9 @@ def _due(store: Store) -> list[tuple[str, Reminder]]:
     due = [
         (due_at, file, reminder)
         for file, (due_at, _, reminder) in FILES.scan(store).items()
-        if reminder["state"] == SCHEDULED and due_at <= moment and not store.is_other_author(reminder["author"])
+        if reminder["state"] == SCHEDULED
+        and due_at <= moment
+        and not store.identity.is_other_author(reminder["author"])
     ]
     return [(file, reminder) for _, file, reminder in sorted(due)]
 
@@ -126,7 +128,7 @@ def _deliver(store: Store, room: int) -> list[str]:
     with Lock(f"{state_home()}/lock", HOOK_SECONDS):
         ledger = read_text(ledger_path).splitlines()
         for file, reminder in _due(store):
-            if (line := f"{store.machine_id} {file!a}") not in ledger:
+            if (line := f"{store.identity.machine_id} {file!a}") not in ledger:
                 text = printable(reminder["text"])
                 if len(text) > room and (texts or room < SHORTEST_CUT):
                     continue
@@ -138,10 +140,12 @@ def _deliver(store: Store, room: int) -> list[str]:
             write_file(ledger_path, "".join(f"{line}\n" for line in ledger[-LEDGER_LINES:]), durable=False)
     try:
         for file in done:
-            FILES.write(store, file, {**FILES.read(store, file), "status": DELIVERED, "delivered_on": [store.machine]})
+            FILES.write(
+                store, file, {**FILES.read(store, file), "status": DELIVERED, "delivered_on": [store.identity.machine]}
+            )
         _remove_old(store)
     except (HyphaeError, OSError) as error:
-        store.notify(f"Other machines will not learn that a reminder was delivered. {error}")
+        store.report.notify(f"Other machines will not learn that a reminder was delivered. {error}")
     return texts
 
 

@@ -16,12 +16,12 @@ def after_save(store: Store) -> None:
         with store.lock:  # HEAD is read and moved in one turn, or saves made together would trip over each other
             commit_now(store)
     elif not store.is_home and not repo.head:
-        store.notify("This repo has no commit yet. What you saved will travel with your first push.")
+        store.report.notify("This repo has no commit yet. What you saved will travel with your first push.")
     elif not store.is_home:
         from hyphae.git.remotes import pull_rebases
 
         if pull_rebases(repo, repo.branch()):
-            store.notify(
+            store.report.notify(
                 "Your pulls rebase, and an uncommitted capsule can stop one. Use git hyphae sync, "
                 "or run: git config hyphae.commitOnSave true"
             )

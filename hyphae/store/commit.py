@@ -35,7 +35,7 @@ class CapsuleCommit:
             blobs = {path: entries[path].split(" ")[1] if path in entries else "" for path in self.paths}
             tree = objects.edit_tree(repo, self.parent, blobs)
             made = objects.commit_tree(
-                repo, tree, self.parent, commit_message(store, self.names), terminal=store.terminal
+                repo, tree, self.parent, commit_message(store, self.names), terminal=store.caller.terminal
             )
             if repo.branch() != self.branch or not repo.move_ref(HEADS + self.branch, made, self.parent, "capsules").ok:
                 raise HyphaeError(f"{self.branch} moved in the meantime.")
@@ -74,12 +74,12 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
     names = [name for path in changed if in_store(path) and is_content(name := path[len(STORE) + 1 :])]
     if store.is_side:
         if stray := [name for name in names if name != KEEP and "/" in name]:
-            store.notify(
+            store.report.notify(
                 f"{STORE}/{stray[0]} is in the work tree and stays behind. To take it along: git hyphae init --side"
             )
         return []
     if is_hidden(store, status):
-        store.notify(f"An ignore rule hides {STORE}/, so threads stay behind. Run: {HIDDEN_FIX}")
+        store.report.notify(f"An ignore rule hides {STORE}/, so threads stay behind. Run: {HIDDEN_FIX}")
     return names
 
 
@@ -109,7 +109,7 @@ def fit_to_send(store: Store, folder: str, names: list[str]) -> list[str]:
         path, shown = f"{folder}/{name}", store.display(f"{folder}/{name}")
         try:
             if name in unreadable:
-                store.report(path, unreadable[name])
+                store.report_unreadable(path, unreadable[name])
                 raise unreadable[name]
             if os.path.islink(folder) or os.path.islink(os.path.dirname(path)):
                 raise RecordError("it is behind a symlink, which hyphae never follows")
@@ -119,11 +119,11 @@ def fit_to_send(store: Store, folder: str, names: list[str]) -> list[str]:
 
                 read_node(data, os.path.basename(name))
             if has_secret(decode(data or b"")):
-                store.notify(f"{shown} seems to hold a secret and stays behind. Take it out, then push again.")
+                store.report.notify(f"{shown} seems to hold a secret and stays behind. Take it out, then push again.")
             else:
                 fit.append(name)
         except RecordError as error:
-            store.notify(f"{shown} stays behind ({error}). Mend it, then push again.")
+            store.report.notify(f"{shown} stays behind ({error}). Mend it, then push again.")
     return fit
 
 
@@ -148,13 +148,13 @@ def commit_now(store: Store) -> None:
         store.repo.moved()
         commit_capsules(store)
     except HyphaeError as error:
-        store.notify(f"Saved, but not committed: {error} It will go with the next push.")
+        store.report.notify(f"Saved, but not committed: {error} It will go with the next push.")
 
 
 def commit_message(store: Store, names: list[str], otherwise: str = "") -> str:
     subject = store.config.get("hyphae.message") or store.repo.config.get("hyphae.message")
     subject = subject or f"chore(hyphae): {f'save {describe_files(names)}' if names else otherwise}"
-    return f"{subject}\n\n{TRAILER}: {store.machine}\n"
+    return f"{subject}\n\n{TRAILER}: {store.identity.machine}\n"
 
 
 def describe_files(names: list[str]) -> str:

@@ -21,14 +21,21 @@ ITEM = "- "
 
 def record_event(store: Store, kind: str, **details: str) -> None:
     at = format_time(now())
-    event = {"at": at, "kind": kind, "machine": store.machine, "author": store.author, "via": store.via, **details}
+    event = {
+        "at": at,
+        "kind": kind,
+        "machine": store.identity.machine,
+        "author": store.identity.author,
+        "via": store.caller.via,
+        **details,
+    }
     line = ITEM + json.dumps({key: value for key, value in event.items() if value}, ensure_ascii=False) + "\n"
-    name = f"events/{store.machine_id}/{at[:7]}.yaml"
+    name = f"events/{store.identity.machine_id}/{at[:7]}.yaml"
     try:
         with store.lock:
             store.state.write(name, (store.state.read(name) or b"") + line.encode("utf-8", "replace"))
     except (OSError, RecordError) as error:
-        store.notify(f"This was not counted in the metrics: {error}.")
+        store.report.notify(f"This was not counted in the metrics: {error}.")
 
 
 def events_by_month(store: Store) -> Iterator[list[dict[str, str]]]:
@@ -49,10 +56,14 @@ def read_events(store: Store, name: str) -> list[dict[str, str]]:
             if event is not None:
                 events.append({"at": "", "kind": "", "machine": ""} | {key: str(value) for key, value in event.items()})
         except (ValueError, AttributeError, RecursionError):
-            store.report(path, RecordError("it is not an event", number))
+            store.report_unreadable(path, RecordError("it is not an event", number))
     return events
 
 
 def hook_firings(store: Store) -> list[dict[str, str]]:
     rows = (line.split("\t") for line in read_text(firings_file(store)).split("\n"))
-    return [{"at": row[0], "kind": "hook", "machine": store.machine, "via": row[1]} for row in rows if len(row) == 2]
+    return [
+        {"at": row[0], "kind": "hook", "machine": store.identity.machine, "via": row[1]}
+        for row in rows
+        if len(row) == 2
+    ]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.text.times import format_time, now
@@ -12,14 +10,14 @@ MOST_BYTES = 64 * 1024
 
 
 def firings_file(store: Store) -> str:
-    return os.path.join(store.private, "firings")
+    return store.private.hook_firings
 
 
 def record_firing(store: Store) -> None:
     path = firings_file(store)
     try:
         with open(path, "a", encoding="utf-8") as file:
-            file.write(f"{format_time(now())}\t{store.via}\n")
+            file.write(f"{format_time(now())}\t{store.caller.via}\n")
             full = file.tell() > MOST_BYTES
         if full:
             write_file(path, read_text(path)[MOST_BYTES // 2 :].partition("\n")[2], durable=False)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hyphae.store.identity import file_id
+from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import MIB, list_folder, read_file, remove_file, remove_if_empty, write_file
 from hyphae.system.json_files import load_json, save_json
+from hyphae.system.paths import file_id
 from hyphae.text.times import now
 
 MOST_RECORDS = 1000
@@ -17,8 +18,8 @@ MOST_BYTES_PER_RECORD = 4 * MIB
 class Journal:
     """Callers that write hold the store's lock."""
 
-    def __init__(self, private: str, kind: str) -> None:
-        self.folder = os.path.join(private, "journal", kind)
+    def __init__(self, private: PrivateFiles, kind: str) -> None:
+        self.folder = os.path.join(private.journal, kind)
         self._index = os.path.join(self.folder, "index.json")
 
     def add(self, key: str, data: bytes, note: list[str | int] | None = None) -> None:

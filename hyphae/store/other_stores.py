@@ -6,9 +6,10 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
-from hyphae.store.identity import known_stores, remember_store, shorten
+from hyphae.store.known_stores import known_stores, remember_store
 from hyphae.store.store import Store, open_home
 from hyphae.system.lock import HOOK_SECONDS
+from hyphae.system.paths import home_as_tilde
 
 
 def reachable_stores(store: Store) -> list[Store]:
@@ -25,11 +26,11 @@ def reachable_stores(store: Store) -> list[Store]:
             repo = Repo(root, timeout=HOOK_SECONDS)
             if repo.root == root and repo.common_dir not in stores:
                 repo.stay_offline()
-                other = beside(store, Store(repo, repo, lock_seconds=HOOK_SECONDS))
+                other = report_to(store, Store(repo, repo, lock_seconds=HOOK_SECONDS))
                 other.folders()  # takes in its last fetch
                 stores[repo.common_dir] = other
         except (HyphaeError, OSError) as error:
-            store.notify(f"The store in {shorten(root)} was left out. {error}")
+            store.report.notify(f"The store in {home_as_tilde(root)} was left out. {error}")
     return list(stores.values())
 
 
@@ -43,9 +44,9 @@ def any_store(folder: str) -> Store | None:
     return None
 
 
-def beside(store: Store, other: Store) -> Store:
+def report_to(store: Store, other: Store) -> Store:
     """Make another store report to this one's caller, with paths that say where it is."""
-    other.problems, other.notices, other.via = store.problems, store.notices, store.via
+    other.report, other.caller.via = store.report, store.caller.via
     other.is_home = True
     return other
 
@@ -54,8 +55,8 @@ def remember(store: Store) -> None:
     try:
         remember_store(store.repo.main_root)
     except OSError as error:
-        store.notify(f"Other projects on this machine will not see this store: {error}.")
+        store.report.notify(f"Other projects on this machine will not see this store: {error}.")
 
 
 def store_name(store: Store) -> str:
-    return shorten(store.repo.main_root)
+    return home_as_tilde(store.repo.main_root)

@@ -19,12 +19,12 @@ MOST_SESSIONS = 200
 
 def given_session_id(store: Store) -> str:
     """The id that the user or the agent host gave this session, if any."""
-    given = [os.environ.get("SPORE_SESSION_ID"), store.host_session, *map(os.environ.get, HOST_VARIABLES)]
+    given = [os.environ.get("SPORE_SESSION_ID"), store.caller.host_session, *map(os.environ.get, HOST_VARIABLES)]
     return next((value.strip()[:200] for value in given if value and value.strip()), "")
 
 
 def session_id(store: Store) -> str:
-    return given_session_id(store) or read_text(f"{store.private}/session.latest") or new_session_id()
+    return given_session_id(store) or read_text(store.private.latest_session) or new_session_id()
 
 
 def new_session_id() -> str:
@@ -33,7 +33,7 @@ def new_session_id() -> str:
 
 def known_sessions(store: Store) -> dict[str, dict[str, Any]]:
     """By id, the last seen last. Each has `started` and `last_seen`, and what `touch_session` was told."""
-    return load_json(f"{store.private}/sessions.json")
+    return load_json(store.private.sessions)
 
 
 def touch_session(store: Store, session: str, **facts: object) -> None:
@@ -44,10 +44,10 @@ def touch_session(store: Store, session: str, **facts: object) -> None:
             from hyphae.store.events import record_event
 
             record_event(store, "session", session=session, host=str(facts.get("host", "")))
-            write_file(f"{store.private}/session.latest", session, durable=False)
+            write_file(store.private.latest_session, session, durable=False)
         known = sessions.pop(session, {"started": at})
         sessions[session] = {**known, "last_seen": at, **{key: value for key, value in facts.items() if value}}
-        save_json(f"{store.private}/sessions.json", dict(list(sessions.items())[-MOST_SESSIONS:]))
+        save_json(store.private.sessions, dict(list(sessions.items())[-MOST_SESSIONS:]))
 
 
 def note_thread(store: Store, thread: str) -> None:

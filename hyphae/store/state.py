@@ -12,6 +12,7 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, PATCH_LIMIT, PATCHES, is_state
+from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import MIB, list_folder, read_file, read_text, remove_file, write_file
 from hyphae.system.lock import Lock
 
@@ -19,9 +20,9 @@ MIRROR = "refs/hyphae/state"
 
 
 class StateFolder:
-    def __init__(self, repo: Repo, private: str, lock: Lock, machine_id: str) -> None:
+    def __init__(self, repo: Repo, folder: str, lock: Lock, machine_id: str) -> None:
         self.repo, self.lock, self.machine_id = repo, lock, machine_id
-        self.folder = os.path.join(private, "state")
+        self.folder = folder
 
     @property
     def ref(self) -> str:
@@ -123,7 +124,7 @@ class StateFolder:
                 elif is_state(name):
                     kept.append(name)
         self._set_unsent(kept)
-        remove_file(self.path("../fruit.sent"))
+        remove_file(PrivateFiles(self.repo).fruit_sent)
 
     def _take(self, diff: dict[str, tuple[str, str]]) -> dict[str, RecordError]:
         errors = {}

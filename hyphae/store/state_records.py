@@ -33,7 +33,7 @@ class StateRecords:
         folder = store.state.path(self.folder)
         summaries, errors = store.cache.scan(self.kind, folder, self.wanted, derive)
         for file, error in sorted(errors.items()):
-            store.report(f"{folder}/{file}", error)
+            store.report_unreadable(f"{folder}/{file}", error)
         return summaries
 
     def read(self, store: Store, file: str) -> Record:

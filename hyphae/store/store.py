@@ -1,4 +1,4 @@
-"""The store that a command works on: which one it is, where its files go, and who is writing."""
+"""The store that a command works on: which one it is, and where its files go."""
 
 from __future__ import annotations
 
@@ -7,48 +7,47 @@ import os
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import NoRepoError, Repo
 from hyphae.store.cache import Cache
-from hyphae.store.identity import expand, file_id, machine_name, shorten
+from hyphae.store.caller import Caller
+from hyphae.store.identity import Identity
 from hyphae.store.layout import FRUIT, PATCHES, STORE, TAG
+from hyphae.store.private_files import PrivateFiles
+from hyphae.store.report import Report
 from hyphae.store.state import StateFolder
 from hyphae.system import marked_blocks
 from hyphae.system.child_process import encode
 from hyphae.system.files import read_file, remove_file, write_file
 from hyphae.system.lock import COMMAND_SECONDS, Lock
+from hyphae.system.paths import expand, home_as_tilde
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from hyphae.results.common import Problem
-
-PREFIX = "🌿 [hyphae]"
 IGNORE_RULES = [f"/{STORE}/{FRUIT}", f"/{STORE}/{TAG}", f"/{STORE}/{PATCHES}/", f"/{STORE}/**/.hyphae-*.tmp"]
 
 
 class Store:
     def __init__(
-        self, repo: Repo, here: Repo | None = None, cwd: str = "", lock_seconds: float = COMMAND_SECONDS
+        self,
+        repo: Repo,
+        here: Repo | None = None,
+        cwd: str = "",
+        lock_seconds: float = COMMAND_SECONDS,
+        *,
+        report: Report | None = None,
+        caller: Caller | None = None,
     ) -> None:
-        """`repo` holds the store. `here` is the repo that the user works in, if any, and `cwd` their folder."""
+        """`repo` holds the store. `here` is the repo that the user works in, if any, and `cwd` their folder.
+
+        An action that opens a second store passes on its own `report` and `caller`.
+        """
         self.repo, self.here, self.cwd = repo, here, cwd or repo.root
         self.is_home = here is not repo
         self.config = (here or repo).config
         self.folder = os.path.join(repo.root, STORE)
-        self.private = private_folder(repo)
-        self.machine = machine_name()
-        self.author = self.config.get("user.name") or os.environ.get("GIT_AUTHOR_NAME", "")
-        self.machine_id = file_id(self.machine, self.author)
-        self.lock = Lock(os.path.join(self.private, "lock"), lock_seconds)
-        self.cache = Cache(os.path.join(self.private, "cache"))
-        self.unrefreshed_state = StateFolder(repo, self.private, self.lock, self.machine_id)
-        self.problems: list[Problem] = []
-        self.notices: list[str] = []
-        self._routine: set[str] = set()
-        self._shown: set[str] = set()
-        self.terminal = False  # whether git may prompt for credentials or a signature
-        self.host_session = ""  # the agent host's session id, where a front end knows it
-        self.via = "cli"  # what events are attributed to
+        self.private = PrivateFiles(repo)
+        self.identity = Identity(self.config)
+        self.report = report or Report()
+        self.caller = caller or Caller()
+        self.lock = Lock(self.private.lock, lock_seconds)
+        self.cache = Cache(self.private.cache)
+        self.unrefreshed_state = StateFolder(repo, self.private.state, self.lock, self.identity.machine_id)
         self._refreshed_at: dict[str, str] | None = None
 
     @property
@@ -59,9 +58,9 @@ class Store:
             self._refreshed_at = self.repo.refs()
             try:
                 for name, error in state.refresh().items():
-                    self.report(state.path(name), error)
+                    self.report_unreadable(state.path(name), error)
             except (HyphaeError, OSError) as error:
-                self.notify(f"The state ref was not read. {error}")
+                self.report.notify(f"The state ref was not read. {error}")
         return state
 
     @property
@@ -82,7 +81,7 @@ class Store:
         found = [self.content_folder, self.state.folder, *(f"{root}/{STORE}" for root in self.repo.work_trees())]
         for folder in found:
             if os.path.islink(folder):
-                self.report(folder, RecordError("it is a symlink, which hyphae never follows"))
+                self.report_unreadable(folder, RecordError("it is a symlink, which hyphae never follows"))
         return [folder for folder in dict.fromkeys(found) if os.path.isdir(folder) and not os.path.islink(folder)]
 
     def read(self, name: str) -> bytes | None:
@@ -117,44 +116,13 @@ class Store:
         with self.lock:
             marked_blocks.add_lines(exclude_file(self.repo), IGNORE_RULES)
 
-    def is_elsewhere(self, machine: str, author: str) -> bool:
-        """Whether a record came from another machine. Another author counts as one."""
-        return bool(machine) and (machine != self.machine or self.is_other_author(author))
-
-    def is_other_author(self, author: str) -> bool:
-        return bool(author and self.author) and author != self.author
-
-    def report(self, path: str, error: RecordError) -> None:
+    def report_unreadable(self, path: str, error: RecordError) -> None:
         """Name a file that could not be read, and go on."""
-        problem: Problem = {"file": self.display(path), "line": error.line, "cause": error.cause}
-        if problem not in self.problems:
-            self.problems.append(problem)
-
-    def notify(self, message: str, *, routine: bool = False) -> None:
-        """Tell the user something. A `routine` notice is no warning, and `--quiet` drops it."""
-        if message not in self.notices:
-            self.notices.append(message)
-        if routine:
-            self._routine.add(message)
-
-    def drain(self, *, routine: bool = True) -> list[str]:
-        """The problems and notices that have not been shown yet, as lines for stderr."""
-        named = [
-            f"{problem['file']}{f':{line}' if (line := problem['line']) else ''} cannot be read: {problem['cause']}"
-            for problem in self.problems
-        ]
-        messages = [text for text in named + self.notices if text not in self._shown]
-        self._shown.update(messages)
-        return [f"{PREFIX} {text}" for text in messages if routine or text not in self._routine]
+        self.report.add_problem({"file": self.display(path), "line": error.line, "cause": error.cause})
 
     def display(self, path: str) -> str:
         inside = not self.is_home and path.startswith(self.repo.root + "/")
-        return (path[len(self.repo.root) + 1 :] if inside else shorten(path)).rstrip("/")
-
-    def reply(self, result: Mapping[str, Any]) -> dict[str, Any]:
-        """An action's result, with what came up along the way."""
-        extras = {"problems": [*result.get("problems", []), *self.problems], "notices": self.notices}
-        return {**result, **{key: value for key, value in extras.items() if value}}
+        return (path[len(self.repo.root) + 1 :] if inside else home_as_tilde(path)).rstrip("/")
 
     def _inside(self, folder: str, name: str) -> str:
         path = os.path.join(folder, name)
@@ -164,10 +132,6 @@ class Store:
                     f"{self.display(parent)} is a symlink, which hyphae never follows.", "Replace it with a folder."
                 )
         return path
-
-
-def private_folder(repo: Repo) -> str:
-    return os.path.join(repo.common_dir, "hyphae")
 
 
 def exclude_file(repo: Repo) -> str:
@@ -202,6 +166,6 @@ def open_home(path: str) -> Repo:
     except NoRepoError:
         pass
     raise HyphaeError(
-        f"The home repo {shorten(path)} is not the top of a git work tree.",
+        f"The home repo {home_as_tilde(path)} is not the top of a git work tree.",
         "Clone your notes there, or correct the path in --home, HYPHAE_REPO_ROOT or hyphae.home.",
     )

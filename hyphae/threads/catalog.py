@@ -81,7 +81,7 @@ class Catalog:
         from hyphae.store.journal import Journal
 
         key = name_key(name)
-        for problem in self.store.problems:
+        for problem in self.store.report.problems:
             if name_key(name_from_file(problem["file"].rpartition("/")[2])) == key:
                 return unreadable(problem["file"], RecordError(problem["cause"], problem["line"]))
         names = {version.key: version.name for version in (*self.closings()[:1000], *self.open_threads())}

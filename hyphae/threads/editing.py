@@ -13,10 +13,10 @@ from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.names import check_name
 from hyphae.records.writer import write_document
 from hyphae.results.threads import Sporulated
-from hyphae.store.identity import shorten
 from hyphae.store.store import Store
 from hyphae.system.child_process import run_attached
 from hyphae.system.files import read_file, remove_file, write_file
+from hyphae.system.paths import home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.sporulate import BOOKKEEPING, default_name, sporulate, starting_point
 
@@ -26,7 +26,7 @@ def edit_thread(store: Store, name: str | None, given: Mapping[str, Any], *, reo
     name = default_name(store) if name is None else check_name(name)
     capsule = starting_point(Catalog(store, name), name, reopen=reopen)
     before = dict.fromkeys(TEXT_FIELDS, "") | {key: value for key, value in capsule.items() if key not in BOOKKEEPING}
-    draft = f"{store.private}/drafts/{os.urandom(4).hex()}.yaml"
+    draft = f"{store.private.editor_files}/{os.urandom(4).hex()}.yaml"
     write_file(draft, write_document({**before, **given}), 0o600)
     editor = store.repo.run("var", "GIT_EDITOR")
     if not editor.ok:
@@ -44,7 +44,7 @@ def edit_thread(store: Store, name: str | None, given: Mapping[str, Any], *, reo
         changes = {key: after.get(key, "") for key in before | after if after.get(key, "") != before.get(key, "")}
         result = sporulate(store, name, changes, reopen=reopen)
     except HyphaeError as error:
-        again = f"Nothing was saved. Mend your draft, then: git hyphae sporulate NAME --stdin < {shorten(draft)}"
+        again = f"Nothing was saved. Mend your draft, then: git hyphae sporulate NAME --stdin < {home_as_tilde(draft)}"
         raise HyphaeError(error.message, again) from None
     remove_file(draft)
     return result

@@ -8,8 +8,8 @@ from shlex import quote
 from hyphae.projects.identity import project_id
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.thread_version import Version
-from hyphae.store.identity import shorten
 from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
 from hyphae.text.budget import CUT
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import holding_branch
@@ -33,7 +33,7 @@ def apply_fields(store: Store, capsule: Record, fields: Mapping[str, Any], *, ap
         old = capsule.get(field) if isinstance(capsule.get(field), str) else ""
         if isinstance(value, str):
             value = value.replace("\r\n", "\n")
-            value = shorten(_from_top(store, value) if field == "relevant_files" else value)
+            value = home_as_tilde(_from_top(store, value) if field == "relevant_files" else value)
             if old and append:  # a client may send the task with every call
                 value = f"{old.removesuffix(chr(10))}\n{value}" if value and (field, value) != ("task", old) else old
             elif old:
@@ -66,7 +66,7 @@ def cautions(catalog: Catalog, name: str, replaced: list[str]) -> list[str]:
 
 def other_owner(store: Store, version: Version) -> str:
     """The colleague, or in a home the other project, whose thread this is; empty when it is one's own."""
-    if store.is_other_author(version.author):
+    if store.identity.is_other_author(version.author):
         return version.author
     is_foreign = store.is_home and store.here and version.project not in ("", project_id(store.here))
     return f"the project {version.project_name}" if is_foreign else ""

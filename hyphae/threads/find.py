@@ -27,7 +27,7 @@ def in_folder(store: Store, folder: str, part: str, known: dict[bytes, Summary] 
     """The versions in active/ or history/ of one folder. `known` spares parsing what was just written."""
     summaries, errors = scan_capsules(store, folder, part, known)
     for name, error in sorted(errors.items()):
-        store.report(f"{folder}/{part}/{name}", error)
+        store.report_unreadable(f"{folder}/{part}/{name}", error)
     return [Version(summary, f"{part}/{name}", folder) for name, summary in summaries.items()]
 
 
@@ -52,10 +52,10 @@ def deciding_history(store: Store, folder: str, keys: Collection[str]) -> list[V
         if all(_signature_of(f"{folder}/{file}") == recorded for file, recorded, _ in rows):
             return [Version(summary, file, folder) for file, _, summary in rows]
 
-    problems = len(store.problems)
+    problems = len(store.report.problems)
     versions = in_folder(store, folder, HISTORY)
     reopened = {version.key for version in versions if version.is_open}
-    if len(versions) > SMALL_HISTORY and len(store.problems) == problems and is_settled(folder_signature[0]):
+    if len(versions) > SMALL_HISTORY and len(store.report.problems) == problems and is_settled(folder_signature[0]):
         _save_index(store, section, folder, (folder_signature, reopened))
     return [version for version in versions if version.key in keys or version.key in reopened]
 
@@ -92,7 +92,7 @@ def on_branches(store: Store) -> list[Version]:
         if len(found) > 2:
             versions.append(Version(found, file, "", blob, refs))
         elif not os.path.lexists(f"{store.folder}/{file}"):  # else it is an old fault that was mended here
-            store.report(f"{refs[0].removeprefix('refs/')}:{STORE}/{file}", RecordError(*found))
+            store.report_unreadable(f"{refs[0].removeprefix('refs/')}:{STORE}/{file}", RecordError(*found))
     return versions
 
 

@@ -31,7 +31,7 @@ def warn_of_vanished(store: Store, catalog: Catalog) -> list[str]:
         from shlex import quote
 
         stash = "Unless it is in your git stash, run" if store.repo.resolve("refs/stash") else "Run"
-        store.notify(
+        store.report.notify(
             f"The last save of '{name}' is gone, and it was not closed. {stash}: git hyphae restore {quote(name)}"
         )
     return names
@@ -59,7 +59,7 @@ def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
             "timestamp": version.timestamp,
             "machine": version.machine,
             "author": version.author,
-            "other_author": store.is_other_author(version.author),
+            "other_author": store.identity.is_other_author(version.author),
             "branch": version.branch,
             "project": version.project_name,
             "pending": is_pending(store, version, seen),
@@ -85,19 +85,19 @@ def holding_branch(store: Store, version: Version) -> str:
 def is_pending(store: Store, version: Version, seen: dict[str, str]) -> bool:
     return (
         version.is_open
-        and store.is_elsewhere(version.machine, version.author)
+        and store.identity.is_elsewhere(version.machine, version.author)
         and seen.get(version.key) != version.stamp
     )
 
 
 def germinated_stamps(store: Store) -> dict[str, str]:
-    return load_json(f"{store.private}/germinated.json")
+    return load_json(store.private.germinated)
 
 
 def mark_germinated(store: Store, versions: list[Version], catalog: Catalog) -> None:
     with store.lock:
         seen = {key: stamp for key, stamp in germinated_stamps(store).items() if key in catalog.versions}
-        save_json(f"{store.private}/germinated.json", seen | {version.key: version.stamp for version in versions})
+        save_json(store.private.germinated, seen | {version.key: version.stamp for version in versions})
 
 
 def vanished(store: Store, catalog: Catalog) -> list[str]:

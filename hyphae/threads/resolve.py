@@ -72,7 +72,7 @@ def _settle(store: Store, name: str, versions: list[str], blobs: dict[str, bytes
         for path, data in written.items():
             _put(store, path, data)
     except RecordError as error:
-        store.report(f"{store.folder}/{name}", error)
+        store.report_unreadable(f"{store.folder}/{name}", error)
         return False
     paths = "".join(f"{STORE}/{path}\0" for path in written)
     store.repo.must("update-index", "--add", "--remove", "-z", "--stdin", stdin=encode(paths))
@@ -152,7 +152,7 @@ def _settle_markers(store: Store, skip: set[str]) -> list[str]:
                 _put(store, name, merged)
                 changed.append(name)
         except RecordError as error:
-            store.report(f"{store.folder}/{name}", error)
+            store.report_unreadable(f"{store.folder}/{name}", error)
     return changed
 
 

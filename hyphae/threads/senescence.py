@@ -10,8 +10,8 @@ from hyphae.records.format_version import require_writable
 from hyphae.records.secrets import redact_fields
 from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
-from hyphae.store.identity import shorten
 from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.history import last_saved
 from hyphae.threads.sporulate import default_name, starting_point
@@ -29,8 +29,8 @@ def senescence(store: Store, name: str | None = None, summary: str = "") -> Comp
         catalog = Catalog(store, name)
         capsule = _to_close(store, catalog, name)
         require_writable(capsule, f"the thread '{name}'")
-        capsule.update(completed_at=next_time(catalog, name), completed_on=store.machine)
-        capsule.update(completion_summary=shorten(summary))
+        capsule.update(completed_at=next_time(catalog, name), completed_on=store.identity.machine)
+        capsule.update(completion_summary=home_as_tilde(summary))
         redacted = redact_fields(capsule)
         result: Completed = {
             "status": "completed",
@@ -44,7 +44,7 @@ def senescence(store: Store, name: str | None = None, summary: str = "") -> Comp
             if summary and (node := store_session_summary(store, capsule)):
                 result["node"] = node
         except HyphaeError as error:
-            store.notify(f"The thread is closed, but no session summary was stored. {error}")
+            store.report.notify(f"The thread is closed, but no session summary was stored. {error}")
     after_save(store)
     return result
 

@@ -11,9 +11,9 @@ from hyphae.records.names import check_name, name_key
 from hyphae.records.secrets import has_secret, redact_fields
 from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
-from hyphae.store.identity import file_id
 from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
+from hyphae.system.paths import file_id
 from hyphae.threads.catalog import Catalog, companions
 from hyphae.threads.fields import apply_fields, cautions, other_owner
 from hyphae.threads.writing import next_time, write_open
@@ -55,10 +55,12 @@ def sporulate(
         warnings = cautions(catalog, name, replaced)
         path = write_open(store, catalog, capsule)
         for warning in warnings:
-            store.notify(warning)
+            store.report.notify(warning)
         if is_new and catalog.named(name):
             earlier = f"To see its words: git hyphae log {quote(name)} --json"
-            store.notify(f"An earlier '{name}' is closed, so this one starts afresh. {earlier}", routine=not append)
+            store.report.notify(
+                f"An earlier '{name}' is closed, so this one starts afresh. {earlier}", routine=not append
+            )
         if is_new:
             record_event(store, "begun", thread=name)
         try:
@@ -69,7 +71,7 @@ def sporulate(
     return {
         "status": "sporulated",
         "thread": capsule["thread_name"],
-        "machine": store.machine,
+        "machine": store.identity.machine,
         "timestamp": capsule["timestamp"],
         "path": path,
         "redacted": redacted,
@@ -97,7 +99,7 @@ def default_name(store: Store) -> str:
     branch, threads = store.here.branch(), Catalog(store).open_threads()
     made_up = "-".join(filter(None, (project_name(store.here), branch.replace("/", "-"))))[:100]
     if any(version.key == name_key(made_up) and other_owner(store, version) for version in threads):
-        made_up = f"{made_up[:90]}-{file_id(store.author, project_id(store.here))[-4:]}"
+        made_up = f"{made_up[:90]}-{file_id(store.identity.author, project_id(store.here))[-4:]}"
     names = [version.name for version in threads if version.branch == branch and not other_owner(store, version)]
     if len(names) > 1 and name_key(made_up) not in map(name_key, names):
         raise HyphaeError(f"This branch has several threads: {', '.join(names[:10])}.", "Name one.", candidates=names)
@@ -106,7 +108,9 @@ def default_name(store: Store) -> str:
 
 def _stamp(store: Store, capsule: Record, timestamp: str) -> None:
     capsule["created_at"] = capsule.get("created_at") or capsule.get("timestamp") or timestamp
-    capsule.update(timestamp=timestamp, machine=store.machine, session_id=session_id(store), author=store.author)
+    capsule.update(
+        timestamp=timestamp, machine=store.identity.machine, session_id=session_id(store), author=store.identity.author
+    )
     if not store.here:
         return
     project = project_id(store.here)

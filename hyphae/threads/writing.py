@@ -73,7 +73,7 @@ def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced:
         journal.add(key, data, [capsule["thread_name"], saved_at, is_open])
         _close_again(store, catalog, [version for version in here if version.closed_at and version.is_open])
     except OSError as error:
-        store.notify(f"The thread is saved, but {error.filename} was not written ({error.strerror}).")
+        store.report.notify(f"The thread is saved, but {error.filename} was not written ({error.strerror}).")
     # Bring the cache up to date now, so that the next hook need not import the parser.
     known = {data: summarise(capsule, in_history=not is_open)}
     find.in_folder(store, store.content_folder, file.partition("/")[0], known)

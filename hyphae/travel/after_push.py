@@ -7,9 +7,9 @@ from hyphae.git import objects, remotes
 from hyphae.git.remotes import BEHIND, FAILED, REFUSED, SENT
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.commit import CapsuleCommit, commit_capsules, describe_files
-from hyphae.store.identity import shorten
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
 from hyphae.travel.announce import known_versions, mark_known
 from hyphae.travel.home import send_home_capsules
 from hyphae.travel.state_ref import Delivery
@@ -38,7 +38,7 @@ def carry(store: Store, snapshot: Record | None, tip: PushedTip | None = None) -
     """
     delivery = Delivery(store, snapshot)
     if not delivery.remote:
-        store.notify(no_remote(store))
+        store.report.notify(no_remote(store))
         return False
     commit = _commit_on(store, tip) if tip else None
     capsules = moved = ""
@@ -51,16 +51,16 @@ def carry(store: Store, snapshot: Record | None, tip: PushedTip | None = None) -
     delivery.send()
     went, trouble = delivery.report()
     if went := [item for items in (capsules, *went) for item in items.split(" and ") if item]:
-        place = f"{delivery.remote} of {shorten(store.repo.root)}" if store.is_home else delivery.remote
+        place = f"{delivery.remote} of {home_as_tilde(store.repo.root)}" if store.is_home else delivery.remote
         listed = f"{', '.join(went[:-1])} and {went[-1]}" if len(went) > 1 else went[0]
-        store.notify(f"Sent {listed} to {place}{moved}. {trouble}".strip(), routine=not (moved or trouble))
+        store.report.notify(f"Sent {listed} to {place}{moved}. {trouble}".strip(), routine=not (moved or trouble))
     elif trouble:
-        store.notify(trouble)
+        store.report.notify(trouble)
     return delivery.state[0] == SENT
 
 
 def no_remote(store: Store) -> str:
-    git = f"git -C {shorten(store.repo.root)}" if store.is_home else "git"
+    git = f"git -C {home_as_tilde(store.repo.root)}" if store.is_home else "git"
     if store.repo.config.remotes():
         return f"State stays behind: it is not clear which remote it goes to. Run: {git} config hyphae.remote NAME"
     return f"State stays behind: there is no remote. Run: {git} remote add origin URL"
@@ -72,7 +72,7 @@ def _commit_on(store: Store, tip: PushedTip) -> CapsuleCommit | None:
             raise HyphaeError(reason)
         return commit_capsules(store)
     except HyphaeError as error:
-        store.notify(f"{STAY}. {error} To send them: {tip.by_hand}")
+        store.report.notify(f"{STAY}. {error} To send them: {tip.by_hand}")
         return None
 
 
@@ -94,7 +94,7 @@ def _deliver(store: Store, delivery: Delivery, commit: CapsuleCommit, tip: Pushe
     if verdict == FAILED:
         there = remotes.remote_tip(store.repo, delivery.remote, tip.ref, timeout=5)
         if there is None and reason.startswith("no answer"):
-            store.notify(
+            store.report.notify(
                 f"{delivery.remote} gave {reason}; HEAD moved to hyphae's commit {commit.id[:7]}. Run: git push"
             )
             return False
@@ -109,7 +109,7 @@ def _deliver(store: Store, delivery: Delivery, commit: CapsuleCommit, tip: Pushe
         FAILED: f"the second push failed ({reason}). Run: {tip.by_hand}",
     }
     kept = "" if commit.take_back() else f" (hyphae's commit {commit.id[:7]} stays, since {tip.branch} has moved on)"
-    store.notify(f"{STAY}{kept}: {advice[verdict]}")
+    store.report.notify(f"{STAY}{kept}: {advice[verdict]}")
     return False
 
 

@@ -9,8 +9,10 @@ from hyphae.git.repo import Repo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.records.thread_version import Version
 from hyphae.store.layout import STORE
+from hyphae.store.private_files import PrivateFiles
+from hyphae.store.report import PREFIX
 from hyphae.store.state import MIRROR
-from hyphae.store.store import PREFIX, Store, private_folder
+from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.text.lines import one_line
 from hyphae.text.times import age, now
@@ -28,7 +30,7 @@ def headline(count: int) -> str:
 
 def is_announced(store: Store, author: str) -> bool:
     wanted = store.config.get("hyphae.announce", "all").lower()
-    return wanted not in ("none", "false") and not (wanted == "mine" and store.is_other_author(author))
+    return wanted not in ("none", "false") and not (wanted == "mine" and store.identity.is_other_author(author))
 
 
 def pending_threads(store: Store, threads: list[Version]) -> list[Version]:
@@ -37,7 +39,7 @@ def pending_threads(store: Store, threads: list[Version]) -> list[Version]:
 
 
 def thread_line(store: Store, version: Version, task_length: int = 70) -> str:
-    author = f"{version.author} on " if store.is_other_author(version.author) else ""
+    author = f"{version.author} on " if store.identity.is_other_author(version.author) else ""
     origin = ", ".join(filter(None, (author + version.machine, age(version.written_at, now()))))
     return f"{one_line(version.name, 100)} ({one_line(origin, 80)}): {one_line(version.task, task_length)}"
 
@@ -60,17 +62,17 @@ def _announcement(store: Store, only_news: bool) -> str:
         for suffix in ("", " here")[: 1 + bool(version.folder)]
     }
     fruit_mark = f"{fruit.machine!a} {fruit.timestamp}" if fruit else ""
-    before = set(read_text(f"{store.private}/announced").split("\n")) | {""}
+    before = set(read_text(store.private.announced).split("\n")) | {""}
     if only_news and marks | {fruit_mark} <= before:
         return ""
     kept = {mark for mark in before if mark.removesuffix(" here") in marks}
-    write_file(f"{store.private}/announced", "\n".join(marks | kept | {fruit_mark}), durable=False)
+    write_file(store.private.announced, "\n".join(marks | kept | {fruit_mark}), durable=False)
 
     if pending:
         lines = [headline(len(pending)), *(f"   {thread_line(store, version)}" for version in pending[:MOST_THREADS])]
         lines += [f"   … and {len(pending) - MOST_THREADS} more"] if len(pending) > MOST_THREADS else []
     elif fruit and (fruit_mark not in before or not only_news):
-        sender = (f"{fruit.author} on " if store.is_other_author(fruit.author) else "") + fruit.machine
+        sender = (f"{fruit.author} on " if store.identity.is_other_author(fruit.author) else "") + fruit.machine
         lines = [f"{PREFIX} A fruit from {one_line(sender, 80)} ({age(fruit.time, now())}) is ready to germinate"]
     else:
         return ""
@@ -107,4 +109,4 @@ def mark_head_known(store: Store) -> None:
 
 
 def _known_file(store: Store) -> str:
-    return f"{private_folder(store.here or store.repo)}/known"
+    return PrivateFiles(store.here or store.repo).known

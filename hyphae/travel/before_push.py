@@ -33,9 +33,9 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
     warn_of_orphaned_nodes(store)
     if not push.sends_a_branch or is_other_remote(store, remote):
         if (capsules := uncommitted(store)) and not store.is_home:
-            store.notify(capsules_stay(store, for_review=push.is_for_review))
+            store.report.notify(capsules_stay(store, for_review=push.is_for_review))
         elif has_words_waiting(store, capsules):
-            store.notify(f"Threads stay behind: this push does not carry them. Run: {_by_hand(push)}")
+            store.report.notify(f"Threads stay behind: this push does not carry them. Run: {_by_hand(push)}")
         return
     if push.branches and not store.is_home:
         mark_head_known(store)
@@ -47,14 +47,14 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
 
     warn_of_stranded(store, push.branches.values())
     if (obstacle := _obstacle(push)) or not process:
-        store.notify(f"State stays behind: {obstacle or 'the git process was not found'}. Run: {_by_hand(push)}")
+        store.report.notify(f"State stays behind: {obstacle or 'the git process was not found'}. Run: {_by_hand(push)}")
         return
     tip = None
     if capsules and not store.is_home and push.tip:
         warn_of_fork(store, once=True)
         tip = [repo.branch(), repo.head, push.tip, push.asked.push_options, _by_hand(push)]
     elif capsules and not store.is_home:
-        store.notify(capsules_stay(store))
+        store.report.notify(capsules_stay(store))
         if was_sent(store, snapshot) and not unsent_state(store):
             return
     waits_for_tip = tip or push.tip in push.branches

@@ -15,15 +15,15 @@ PAUSE_SECONDS = 60
 
 def fetch_news(store: Store) -> bool:
     """A quick fetch with no prompt, at most once a minute. Says whether it fetched."""
-    age = _age(f"{store.private}/fetch.tried")
+    age = _age(store.private.fetch_tried)
     if not remotes.state_remote(store.repo) or (age is not None and 0 <= age < PAUSE_SECONDS):
         return False
     try:
-        write_file(f"{store.private}/fetch.tried", "", durable=False)
+        write_file(store.private.fetch_tried, "", durable=False)
     except OSError:
         return False
     if reason := fetch_store(store, QUICK_SECONDS):
-        store.notify(f"Could not fetch ({reason}). This is what the clone already had.")
+        store.report.notify(f"Could not fetch ({reason}). This is what the clone already had.")
     return not reason
 
 
@@ -36,17 +36,17 @@ def fetch_store(store: Store, seconds: float = remotes.NETWORK_SECONDS, *, branc
     ]
     refspecs = [*(refspecs if branches else []), store.unrefreshed_state.refspec]
     result = remotes.fetch(
-        repo, remote, *refspecs, terminal=store.terminal and seconds > QUICK_SECONDS, timeout=seconds
+        repo, remote, *refspecs, terminal=store.caller.terminal and seconds > QUICK_SECONDS, timeout=seconds
     )
     if not result.ok:
         return result.reason
-    write_file(f"{store.private}/fetch.done", "", durable=False)
+    write_file(store.private.fetch_done, "", durable=False)
     return ""
 
 
 def seconds_since_fetch(store: Store) -> float | None:
     """None when it is not known. A fresh clone has no FETCH_HEAD, but `init` fetches."""
-    paths = (f"{store.private}/fetch.done", f"{store.repo.git_dir}/FETCH_HEAD", f"{store.repo.common_dir}/FETCH_HEAD")
+    paths = (store.private.fetch_done, f"{store.repo.git_dir}/FETCH_HEAD", f"{store.repo.common_dir}/FETCH_HEAD")
     return min((age for path in paths if (age := _age(path)) is not None), default=None)
 
 

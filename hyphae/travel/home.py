@@ -7,9 +7,9 @@ from hyphae.git import objects, remotes
 from hyphae.git.remotes import BEHIND, SENT
 from hyphae.git.repo import Repo
 from hyphae.store.commit import all_ours, commit_capsules, describe_files
-from hyphae.store.identity import shorten
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def send_home_capsules(store: Store, delivery: Delivery) -> str:
     except HyphaeError as error:
         if commit:
             commit.take_back()
-        store.notify(f"Threads stay behind in {shorten(repo.root)}. {error} Run: git hyphae sync")
+        store.report.notify(f"Threads stay behind in {home_as_tilde(repo.root)}. {error} Run: git hyphae sync")
         return ""
 
 
@@ -65,7 +65,7 @@ def pull_home(store: Store) -> None:
     if not remotes.state_remote(store.repo):
         return
     if reason := fetch_store(store):
-        store.notify(f"Could not fetch {shorten(store.repo.root)} ({reason}). Run: git hyphae sync")
+        store.report.notify(f"Could not fetch {home_as_tilde(store.repo.root)} ({reason}). Run: git hyphae sync")
     else:
         follow_upstream(store)
 

@@ -34,14 +34,16 @@ def push(store: Store, arguments: Sequence[str] = (), *, stdout_to_stderr: bool 
         if destination.startswith(HEADS) and not is_other_remote(store, remote):
             commit = _commit(store, here)
         elif uncommitted(store):
-            store.notify(capsules_stay(store, for_review=not (destination or HEADS).startswith(HEADS)))
+            store.report.notify(capsules_stay(store, for_review=not (destination or HEADS).startswith(HEADS)))
     status = here.run_attached(store.cwd, "push", *arguments, stdout_to_stderr=stdout_to_stderr)
     here.moved()
     here.reload_config()
     if commit:
         went = not status
         later = "" if went else f" They go with the next push of {branch}."
-        store.notify(f"Committed {describe_files(commit.names)}; HEAD moved to {commit.id[:7]}.{later}", routine=went)
+        store.report.notify(
+            f"Committed {describe_files(commit.names)}; HEAD moved to {commit.id[:7]}.{later}", routine=went
+        )
     if not (status or asked.dry_run):
         pushed = [here.head] if here.head and destination else []
         warn_of_other_remote(store, remote, pushed, after_push=True)
@@ -58,7 +60,7 @@ def _commit(store: Store, here: Repo) -> CapsuleCommit | None:
         here.moved()
         return commit_capsules(store)
     except HyphaeError as error:
-        store.notify(f"Threads stay behind. {error} Push again once that is settled.")
+        store.report.notify(f"Threads stay behind. {error} Push again once that is settled.")
         return None
 
 

@@ -10,7 +10,8 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
-from hyphae.store.store import exclude_file, private_folder
+from hyphae.store.private_files import PrivateFiles
+from hyphae.store.store import exclude_file
 from hyphae.system import marked_blocks
 from hyphae.system.files import list_folder, read_text, remove_file, write_file
 from hyphae.system.json_files import load_json, save_json
@@ -39,7 +40,7 @@ def obstacle_to_arming(repo: Repo) -> str:
 def arm(repo: Repo, push: ProcessInfo, awaited: str, plan: dict[str, Any]) -> None:
     """githooks/second-step starts Python only for a ref update that holds the text `awaited`."""
     path = os.path.join(os.path.realpath(repo.hooks_dir), HOOK)
-    if not (script := read_text(f"{private_folder(repo)}/hooks/{TEMPLATE}")):
+    if not (script := read_text(f"{PrivateFiles(repo).scripts}/{TEMPLATE}")):
         raise HyphaeError("One of hyphae's scripts is missing.", "Run: git hyphae init")
     with _lock(repo):
         if not path.startswith(repo.common_dir + "/"):
@@ -80,8 +81,8 @@ def is_armed_hook(path: str) -> bool:
 
 
 def _records(repo: Repo) -> str:
-    return f"{private_folder(repo)}/armed"
+    return PrivateFiles(repo).armed_pushes
 
 
 def _lock(repo: Repo) -> Lock:
-    return Lock(f"{private_folder(repo)}/armed.lock", HOOK_SECONDS)
+    return Lock(PrivateFiles(repo).armed_lock, HOOK_SECONDS)

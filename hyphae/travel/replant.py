@@ -42,7 +42,7 @@ def replant(store: Store, upstream: str) -> None:
         if changes:
             tree = objects.edit_tree(repo, upstream, objects.write_blobs(repo, changes))
             message = commit_message(store, [path.removeprefix(STORE + "/") for path in changes])
-            tip = objects.commit_tree(repo, tree, upstream, message, terminal=store.terminal)
+            tip = objects.commit_tree(repo, tree, upstream, message, terminal=store.caller.terminal)
         check_out(repo, tip)
 
 

@@ -115,8 +115,12 @@ class Delivery:
                 self.state = (SENT, "")
                 return parent, "", {}
             tree = objects.edit_tree(store.repo, parent, objects.write_blobs(store.repo, changes))
-            message = commit_message(store, written, f"state from {store.machine}")
-            return parent, objects.commit_tree(store.repo, tree, parent, message, terminal=store.terminal), changes
+            message = commit_message(store, written, f"state from {store.identity.machine}")
+            return (
+                parent,
+                objects.commit_tree(store.repo, tree, parent, message, terminal=store.caller.terminal),
+                changes,
+            )
         except HyphaeError as error:
             self.state = (FAILED, str(error).rstrip("."))
             return "", "", {}
@@ -124,7 +128,9 @@ class Delivery:
     def _push(self, commits: dict[str, str]) -> dict[str, Outcome]:
         store = self.store
         options = self.branch_options if commits.keys() - {store.state.ref} else []
-        return remotes.push(store.repo, self.remote, commits, *options, terminal=store.terminal) if commits else {}
+        return (
+            remotes.push(store.repo, self.remote, commits, *options, terminal=store.caller.terminal) if commits else {}
+        )
 
     def _catch_up(self, attempt: int, parent: str) -> bool:
         """Another machine got there first: fetch its commit, to build on that."""

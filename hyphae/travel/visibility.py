@@ -6,16 +6,16 @@ import os
 
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
-from hyphae.store.identity import file_id, shorten
 from hyphae.store.layout import STORE
 from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
+from hyphae.system.paths import file_id, home_as_tilde
 
 
 def visibility(store: Store) -> str:
     remote = remotes.state_remote(store.repo) or "the remote"
-    place = f"{remote} of {shorten(store.repo.root)}" if store.is_home else remote
+    place = f"{remote} of {home_as_tilde(store.repo.root)}" if store.is_home else remote
     return (
         f"Visible to all who can read {place}: your threads and knowledge, this machine's name, "
         "and its repos' paths, branches and names of changed files."
@@ -27,18 +27,18 @@ def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after
     repo = store.repo
     if store.is_home or not commits or not _is_elsewhere(repo, remote):
         return
-    told = read_text(f"{store.private}/other-remotes")
+    told = read_text(store.private.told_of_remotes)
     if file_id(remote) in told.split():
         return
     already_there = [] if after_push or remote not in repo.config.remotes() else ["--not", f"--remotes={remote}"]
     if repo.run("rev-list", "-1", *commits, *already_there, "--", STORE, timeout=5).out:
         from hyphae.records.secrets import strip_credentials
 
-        store.notify(
+        store.report.notify(
             f"This push takes history with {STORE}/ to {strip_credentials(remote)}: all who can read it can read your "
             "threads. To keep new ones off your branches: git hyphae init --side"
         )
-        write_file(f"{store.private}/other-remotes", f"{told}{file_id(remote)}\n", durable=False)
+        write_file(store.private.told_of_remotes, f"{told}{file_id(remote)}\n", durable=False)
 
 
 def warn_of_state_ref(store: Store, remote: str, refs: list[str]) -> None:
@@ -49,7 +49,7 @@ def warn_of_state_ref(store: Store, remote: str, refs: list[str]) -> None:
         from hyphae.records.secrets import strip_credentials
 
         place = strip_credentials(remote)
-        store.notify(
+        store.report.notify(
             f"This push takes {MIRROR} to {place}: all who can read it can read your machines' fruits, and any threads "
             f"kept there. To take it off again: git push {quote(place)} :{MIRROR}"
         )
@@ -62,12 +62,12 @@ def _is_elsewhere(repo: Repo, remote: str) -> bool:
 
 def warn_of_fork(store: Store, *, once: bool = False) -> None:
     """In a fork, hyphae's commits on a branch would end up in its pull request."""
-    repo, told = store.repo, f"{store.private}/told-of-fork"
+    repo, told = store.repo, store.private.told_of_fork
     pushes_to = remotes.state_remote(repo)
     pulls_from = remotes.upstream(repo, repo.branch())[0]
     if pushes_to and pulls_from not in ("", ".", pushes_to) and not (store.is_home or store.is_side):
         if not (once and os.path.exists(told)):
-            store.notify(
+            store.report.notify(
                 f"This clone pulls from {pulls_from} and pushes to {pushes_to}, so threads would show in your pull "
                 "requests. To keep them off your branches: git hyphae init --side"
             )

@@ -35,7 +35,7 @@ class Desk:
             with self.clone.inside():
                 store = open_store()
                 yield store
-            assert not store.problems, f"hyphae cannot read its own files: {store.problems}"
+            assert not store.report.problems, f"hyphae cannot read its own files: {store.report.problems}"
         finally:
             times.time = time
 

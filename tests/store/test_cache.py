@@ -17,7 +17,7 @@ CLOSED = "task: Done\ntimestamp: '2026-01-01T00:00:00Z'\ncompleted_at: '2026-01-
 def listing(clone, **options):
     with clone.inside():
         store = open_store()
-        return store.reply(primordia(store, **options))
+        return store.report.added_to(primordia(store, **options))
 
 
 def tasks(clone):

@@ -54,7 +54,7 @@ class Index:
 
     def open(self) -> None:
         try:
-            lock = Lock(f"{self.store.private}/{self.sources.name}-index.lock", WAIT_SECONDS)
+            lock = Lock(self.store.private.index_lock(self.sources.name), WAIT_SECONDS)
             lock.__enter__()
             self._lock = lock
         except OSError:
@@ -134,6 +134,6 @@ class Index:
             " JOIN sources USING (source) WHERE cause IS NOT NULL ORDER BY folder, name"
         ):
             if folder != BRANCHES:
-                self.store.report(os.fsdecode(folder + b"/" + name), RecordError(cause, line))
+                self.store.report_unreadable(os.fsdecode(folder + b"/" + name), RecordError(cause, line))
             elif not os.path.lexists(f"{self.store.folder}/{(path := os.fsdecode(name).partition(' ')[2])}"):
-                self.store.report(f"{STORE}/{path} (on another branch)", RecordError(cause, line))
+                self.store.report_unreadable(f"{STORE}/{path} (on another branch)", RecordError(cause, line))

@@ -34,7 +34,7 @@ def list_sources(sources: Sources) -> dict[bytes, Listing]:
             continue
         except OSError as error:
             cause = "it is a symlink, which hyphae never follows" if os.path.islink(folder) else error.strerror
-            sources.store.report(folder, RecordError(cause or "it is no folder"))
+            sources.store.report_unreadable(folder, RecordError(cause or "it is no folder"))
     listings[BRANCHES] = Listing(sources.blobs, array("q", [1]) * len(sources.blobs))
     return listings
 

@@ -14,11 +14,11 @@ from hyphae.machine.locate import Locator
 from hyphae.machine.patches.diffs import DIFF_OPTIONS, LOCAL_LIMIT, ScratchIndex
 from hyphae.machine.patches.saving import available_patches, patch_facts
 from hyphae.machine.repo_state import repo_name
-from hyphae.store.identity import shorten
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
 from hyphae.system.files import read_file, remove_file
+from hyphae.system.paths import home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def apply_patch(store: Store, name: str | None = None) -> Applied:
         ) from None
     facts = patch_facts(path)
     repo = _target(store, name, facts)
-    place = shorten(repo.root)
+    place = home_as_tilde(repo.root)
     result: Applied = {"status": "applied", "patch": name, "target": repo.root, "files": [], "message": ""}
     try:
         if operation := repo.operation():
@@ -125,7 +125,7 @@ def _choose(store: Store, name: str | None) -> tuple[str, str]:
         found = [known for known in patches if known in (name, f"{name}.patch")]
         found = found or [known for known in patches if known in (wanted, f"{wanted}.patch")]
     else:
-        arrived = [known for known, path in patches.items() if path.startswith(store.private + "/")]
+        arrived = [known for known, path in patches.items() if path.startswith(store.private.folder + "/")]
         found = arrived or list(available_patches(store, own=False) or patches)
     if len(found) == 1:
         return found[0], patches[found[0]]

@@ -30,7 +30,7 @@ class ScratchIndex:
     """A context manager that gives the environment for git to use a throwaway index."""
 
     def __init__(self, store: Store) -> None:
-        self.path = os.path.join(store.private, "tmp", f"index-{os.urandom(6).hex()}")
+        self.path = os.path.join(store.private.tmp, f"index-{os.urandom(6).hex()}")
 
     def __enter__(self) -> dict[str, str]:
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
@@ -73,7 +73,9 @@ def fit_to_travel(store: Store, repo: Repo, diff: bytes) -> bytes:
     """The diff without any file that holds a secret; empty when it is over the limit."""
     name = os.path.basename(repo.root)
     if len(diff) > PATCH_LIMIT - 8192:
-        store.notify(f"{name}: its patch is over the limit of {PATCH_LIMIT // MIB} MiB, and stays on this machine.")
+        store.report.notify(
+            f"{name}: its patch is over the limit of {PATCH_LIMIT // MIB} MiB, and stays on this machine."
+        )
         return b""
     kept, withheld = [], []
     for section in (b"\n" + diff.removesuffix(b"\n")).split(b"\n" + FILE_START)[1:]:
@@ -83,7 +85,7 @@ def fit_to_travel(store: Store, repo: Repo, diff: bytes) -> bytes:
         else:
             kept.append(FILE_START + section + b"\n")
     if withheld:
-        store.notify(
+        store.report.notify(
             f"{name}: left out of the patch that travels, as they may hold secrets: {', '.join(withheld[:10])}"
         )
     return b"".join(kept)

@@ -8,11 +8,11 @@ from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.git.status import Status
 from hyphae.machine.repo_state import Survey, repo_name
 from hyphae.machine.repos import home_users, open_listed
-from hyphae.store.identity import expand
 from hyphae.store.layout import PATCHES, POLICY, STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, remove_file, write_file
 from hyphae.system.parallel import in_parallel
+from hyphae.system.paths import expand
 
 # Git skips what comes before the first diff, so a patch can say where it belongs and still be a plain patch.
 HEADER = "# hyphae patch, format 1\n"
@@ -32,7 +32,7 @@ def policy_allows_patches(store: Store) -> bool:
             try:
                 return bool(store.cache.of_file("policy", path, derive))
             except RecordError as error:
-                store.report(path, error)
+                store.report_unreadable(path, error)
                 break
     return False
 
@@ -49,13 +49,13 @@ def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[
     allowed = policy_allows_patches(store)
     travels = allowed and clone_consents(store)
     if allowed and dirty and not travels and not any(CONSENT in c.values for c in (store.config, store.repo.config)):
-        store.notify(
+        store.report.notify(
             f"The policy lets diffs travel, but this clone has not agreed. To agree: git config {CONSENT} true"
         )
-    local, shared = f"{store.folder}/{PATCHES}", f"{PATCHES}/{store.machine_id}"
+    local, shared = f"{store.folder}/{PATCHES}", f"{PATCHES}/{store.identity.machine_id}"
     if linked := next(filter(os.path.islink, (store.folder, local)), ""):
         if dirty:
-            store.notify(f"No patch was saved: {store.display(linked)} is a symlink. Replace it with a folder.")
+            store.report.notify(f"No patch was saved: {store.display(linked)} is a symlink. Replace it with a folder.")
         dirty, local = [], ""
     made = _make(store, dirty, travels) if dirty and (renew or travels) else {}
     if not (made or os.path.isdir(local) or os.path.isdir(store.state.path(shared))):
@@ -117,7 +117,7 @@ def available_patches(store: Store, *, own: bool = True) -> dict[str, str]:
     """Each patch's name and path: other machines' first, then an older store's, and with `own` this machine's."""
     found: dict[str, str] = {}
     for machine in list_folder(store.state.path(PATCHES)):
-        for path in store.state.names(f"{PATCHES}/{machine}") if machine != store.machine_id else []:
+        for path in store.state.names(f"{PATCHES}/{machine}") if machine != store.identity.machine_id else []:
             name = os.path.basename(path)
             found[f"{machine}/{name}" if name in found else name] = store.state.path(path)
     local = f"{store.folder}/{PATCHES}"
@@ -137,7 +137,7 @@ def _make(store: Store, dirty: list[Survey], travels: bool) -> dict[str, tuple[s
     for survey, diff in zip(dirty, in_parallel(lambda survey: uncommitted_diff(store, survey), dirty), strict=True):
         entry, repo = survey.entry, survey.repo
         if isinstance(diff, HyphaeError):
-            store.notify(f"{repo_name(entry)}: no patch was saved. {diff}")
+            store.report.notify(f"{repo_name(entry)}: no patch was saved. {diff}")
         elif diff and repo:
             facts = {"repo": entry["path"], "remote": strip_credentials(entry["remote"]), "root": entry["root_commit"]}
             facts |= {"branch": entry["branch"], "base": repo.head}

@@ -12,9 +12,9 @@ from hyphae.machine.capture import capture, save_fruit, warnings_for, was_sent
 from hyphae.machine.repos import listed_repos, open_listed
 from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
 from hyphae.store.events import record_event
-from hyphae.store.identity import shorten
 from hyphae.store.store import Store, store_of
 from hyphae.system.parallel import in_parallel
+from hyphae.system.paths import home_as_tilde
 from hyphae.travel.after_push import no_remote
 from hyphae.travel.announce import announce
 from hyphae.travel.fetch import fetch_store
@@ -47,7 +47,7 @@ def sync(
             if interrupted.is_set():
                 raise HyphaeError("The sync was interrupted.")
             if progress:
-                progress(shorten(path), step)
+                progress(home_as_tilde(path), step)
 
         try:
             jobs[path] = _job(store, open_listed(store, path), commit_all, report)
@@ -58,7 +58,7 @@ def sync(
     paths = list(listed_repos(store))
     answers = in_parallel(sync_one, paths, on_interrupt=interrupted.set)
     results = [
-        outcome(shorten(path), answer) if isinstance(answer, HyphaeError) else answer
+        outcome(home_as_tilde(path), answer) if isinstance(answer, HyphaeError) else answer
         for path, answer in zip(paths, answers, strict=True)
     ]
     result: Synced = {"status": "synced", "dry_run": dry_run, "results": results, "warnings": [], "announcement": ""}
@@ -66,7 +66,7 @@ def sync(
         results[0].setdefault("steps", []).append("send this machine's fruit")
     else:
         if progress:
-            progress(shorten(store.repo.root), ASKING)
+            progress(home_as_tilde(store.repo.root), ASKING)
         # The fruit comes last, so that it tells how things stand after the sync.
         for path, entry in list(zip(paths, results, strict=True))[1:]:
             if (job := jobs.get(path)) and _has_state_waiting(store, job.store):
@@ -74,8 +74,8 @@ def sync(
         result["warnings"] = _finish(store, jobs.get(paths[0]), results[0])
         result["announcement"] = announce(store)
     for job in jobs.values():
-        for notice in job.store.notices:
-            store.notify(notice)
+        for notice in job.store.report.notices:
+            store.report.notify(notice)
     if any(entry["status"] not in FINE for entry in results):
         result["status"] = "partial"
     return result
@@ -83,7 +83,7 @@ def sync(
 
 def _job(store: Store, repo: Repo, commit_all: bool, report: Callable[[str], None]) -> RepoSync:
     own = store if repo is store.repo else Store(repo, repo)
-    own.terminal = store.terminal
+    own.caller.terminal = store.caller.terminal
     return RepoSync(
         own,
         commits_store=own is store or _keeps_own_store(repo),
@@ -106,14 +106,14 @@ def _run(job: RepoSync, dry_run: bool) -> RepoOutcome:
         (job.plan if dry_run else job.run)()
     except HyphaeError as error:
         answer = error
-    entry: RepoOutcome = {**outcome(shorten(job.repo.root), answer), "steps": job.steps, "uncommitted": []}
+    entry: RepoOutcome = {**outcome(home_as_tilde(job.repo.root), answer), "steps": job.steps, "uncommitted": []}
     if entry["message"].startswith("git status failed"):
         return entry
     try:
         planned = set(job.planned_files)
         entry["uncommitted"] = [file for file in job.left_uncommitted() if file not in planned][:MOST_LISTED]
     except HyphaeError as error:
-        job.store.notify(f"{os.path.basename(job.repo.root)}: what is uncommitted is not known. {error}")
+        job.store.report.notify(f"{os.path.basename(job.repo.root)}: what is uncommitted is not known. {error}")
     return entry
 
 
@@ -150,4 +150,4 @@ def _send_state(store: Store, snapshot: Record, entry: RepoOutcome) -> None:
     if trouble and entry["status"] == "synced":
         entry.update({"status": "state_not_sent", "message": trouble})
     elif trouble:
-        store.notify(trouble)
+        store.report.notify(trouble)

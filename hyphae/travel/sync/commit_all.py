@@ -27,7 +27,7 @@ def safe_files(store: Store, dirty: list[str]) -> list[str]:
     held = dict.fromkeys(file for file in files if _holds_secret(root, file))
     if held:
         named = ", ".join(list(held)[:10])
-        store.notify(f"{os.path.basename(root)}: not committed, as they may hold secrets: {named}")
+        store.report.notify(f"{os.path.basename(root)}: not committed, as they may hold secrets: {named}")
     return [file for file in files if file not in held]
 
 

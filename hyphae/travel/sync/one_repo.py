@@ -18,7 +18,7 @@ from hyphae.system.child_process import Result
 from hyphae.threads.resolve import resolve
 from hyphae.travel.replant import can_replant, replant
 from hyphae.travel.sync.commit_all import WorkCommit, safe_files
-from hyphae.travel.sync.pull import STATUS_SECONDS, blocked, require_room, require_settled
+from hyphae.travel.sync.pull import STATUS_SECONDS, blocked, refuse_to_overwrite_ignored, require_settled
 from hyphae.travel.sync.transfer import StoppedError, Transfer, require_upstream
 
 MOST_TRIES = 4
@@ -31,7 +31,7 @@ class RepoSync:
         self.store, self.repo, self.progress = store, store.repo, progress
         self.commits_store = commits_store and os.path.lexists(store.folder)
         self.commit_all = commit_all
-        self.transfer = Transfer(self.repo, store.terminal, progress)
+        self.transfer = Transfer(self.repo, store.caller.terminal, progress)
         self.steps: list[str] = []
         self.planned_files: list[str] = []
         self._undo: list[Callable[[], object]] = []
@@ -123,7 +123,9 @@ class RepoSync:
             if self.commit_all and (files := safe_files(self.store, self.left_uncommitted())):
                 work = WorkCommit(self.repo)
                 self._undo.append(work.take_back)
-                if count := work.make(files, f"chore: sync work in progress from {self.store.machine}", self._git):
+                if count := work.make(
+                    files, f"chore: sync work in progress from {self.store.identity.machine}", self._git
+                ):
                     self.steps.append(f"committed {count} other file(s)")
             if self.commits_store and (commit := commit_capsules(self.store)):
                 self._undo.append(commit.take_back)
@@ -134,7 +136,7 @@ class RepoSync:
         repo = self.repo
         if not tip or (repo.head and repo.is_ancestor(tip, repo.head)):
             return
-        require_room(repo, tip)
+        refuse_to_overwrite_ignored(repo, tip)
         with self._turn_to_sign("pulling"), self.store.lock if self.store.exists else nullcontext():
             had_staged = self._has_staged()
             try:
@@ -172,7 +174,7 @@ class RepoSync:
     def _turn_to_sign(self, step: str) -> AbstractContextManager[None]:
         """A signature may need a passphrase, and so the terminal."""
         self.progress(step)
-        signs = self.store.terminal and self.repo.config.flag("commit.gpgsign")
+        signs = self.store.caller.terminal and self.repo.config.flag("commit.gpgsign")
         return self.transfer.at_terminal(step) if signs else nullcontext()
 
     def _upstream_name(self, branch: str) -> str:
@@ -211,6 +213,6 @@ class RepoSync:
             )
 
     def _git(self, *args: str, env: dict[str, str] | None = None) -> Result:
-        result = self.repo.run(*args, env=NO_EDITOR | (env or {}), hooks=True, terminal=self.store.terminal)
+        result = self.repo.run(*args, env=NO_EDITOR | (env or {}), hooks=True, terminal=self.store.caller.terminal)
         self.repo.moved()
         return result

@@ -10,9 +10,9 @@ from hyphae.git.repo import Repo
 from hyphae.git.status import Status
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.locate import Locator
-from hyphae.store.identity import expand, shorten
 from hyphae.store.store import Store
 from hyphae.system.parallel import in_parallel
+from hyphae.system.paths import expand, home_as_tilde
 from hyphae.travel.fetch import fetch_news
 from hyphae.travel.replant import spare_ignored
 from hyphae.travel.sync.transfer import StoppedError, Transfer
@@ -34,10 +34,10 @@ def pull_repos(store: Store, paths: Sequence[str] = (), *, fetch: bool = True) -
     fruits, locator = Fruits(store), Locator(store)
     fruit = fruits.for_menu()
     entries = {entry["path"]: entry for entry in (fruit.read()["repos"] if fruit else [])}
-    wanted = list(dict.fromkeys(paths or entries or [shorten(repo.root) for repo in locator.listed]))
+    wanted = list(dict.fromkeys(paths or entries or [home_as_tilde(repo.root) for repo in locator.listed]))
     found = {path: _find(store, locator, path, entries.get(path)) for path in wanted}
     repos = list({repo.root: repo for repo in found.values() if isinstance(repo, Repo)}.values())
-    pulled = dict(zip(repos, in_parallel(lambda repo: _fast_forward(repo, store.terminal), repos), strict=True))
+    pulled = dict(zip(repos, in_parallel(lambda repo: _fast_forward(repo, store.caller.terminal), repos), strict=True))
     results = [outcome(path, pulled[repo] if isinstance(repo, Repo) else repo) for path, repo in found.items()]
     return {"status": "repos_synced", "results": results}
 
@@ -63,7 +63,7 @@ def require_settled(repo: Repo) -> None:
         raise StoppedError("in_progress", "It has conflicts that are not settled. See git status there.")
 
 
-def require_room(repo: Repo, tip: str) -> None:
+def refuse_to_overwrite_ignored(repo: Repo, tip: str) -> None:
     try:
         spare_ignored(repo, tip)
     except HyphaeError as error:
@@ -91,7 +91,7 @@ def _find(store: Store, locator: Locator, path: str, entry: Record | None) -> Re
 
 
 def _fast_forward(repo: Repo, terminal: bool) -> tuple[str, str]:
-    transfer, place = Transfer(repo, terminal), f"{repo.branch()} of {shorten(repo.root)}"
+    transfer, place = Transfer(repo, terminal), f"{repo.branch()} of {home_as_tilde(repo.root)}"
     with transfer.lock:
         tip = transfer.fetch_upstream()
         if not tip or (repo.head and repo.is_ancestor(tip, repo.head)):
@@ -99,7 +99,7 @@ def _fast_forward(repo: Repo, terminal: bool) -> tuple[str, str]:
         if repo.head and not repo.is_ancestor(repo.head, tip):
             raise StoppedError("diverged", "It has commits that its upstream lacks. Run: git hyphae sync")
         require_settled(repo)
-        require_room(repo, tip)
+        refuse_to_overwrite_ignored(repo, tip)
         merged = repo.run("merge", "--ff-only", "--no-autostash", "--quiet", tip, hooks=True)
         if not merged.ok:
             raise blocked(repo, tip, merged.reason)

@@ -10,8 +10,8 @@ from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.remotes import FAILED, SENT
 from hyphae.git.repo import Repo
-from hyphae.store.identity import file_id, state_home
 from hyphae.system.lock import Lock
+from hyphae.system.paths import file_id, state_home
 
 TRANSFER_SECONDS = 120
 ASKING = "asking"  # the step during which git has the terminal

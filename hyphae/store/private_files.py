@@ -1,0 +1,54 @@
+"""Every name under `.git/hyphae/`, where a clone keeps what never shows in its work tree.
+
+Installed hooks and earlier releases use these names too, so none may change.
+"""
+
+from __future__ import annotations
+
+from hyphae.git.repo import Repo
+
+
+class PrivateFiles:
+    """Each attribute is an absolute path. Linked work trees share them all."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.folder = folder = f"{repo.common_dir}/hyphae"
+
+        # Shared by every command
+        self.lock = f"{folder}/lock"  # one writer at a time
+        self.state = f"{folder}/state"  # the state ref as plain files, with what has not been sent yet
+        self.journal = f"{folder}/journal"  # recent saves, for `log` and `restore`
+        self.cache = f"{folder}/cache"  # derived from files and git objects; deleting it changes no answer
+        self.tmp = f"{folder}/tmp"  # throwaway indexes
+
+        # Written by init
+        self.scripts = f"{folder}/hooks"  # the copy of githooks/
+        self.forwarders = f"{folder}/forward"  # the hooks folder that forwards to a shared one
+        self.before_init = f"{folder}/before.json"  # how the clone stood, for `uninstall`
+        self.home_only = f"{folder}/home-only"  # marks a repo that only serves as other projects' home
+        self.home_users = f"{folder}/projects"  # the projects whose home this is
+
+        # Pushes and fetches
+        self.armed_pushes = f"{folder}/armed"  # the pushes under way
+        self.armed_lock = f"{folder}/armed.lock"
+        self.fruit_sent = f"{folder}/fruit.sent"  # the fingerprint of the last fruit that went
+        self.fetch_tried = f"{folder}/fetch.tried"
+        self.fetch_done = f"{folder}/fetch.done"
+        self.hook_firings = f"{folder}/firings"
+
+        # What the user has been told
+        self.known = f"{folder}/known"  # the versions of the store that the hooks have looked at
+        self.announced = f"{folder}/announced"
+        self.germinated = f"{folder}/germinated.json"  # the versions that are no longer pending
+        self.fruit_told_to_agent = f"{folder}/fruit.nudged"
+        self.told_of_remotes = f"{folder}/other-remotes"
+        self.told_of_fork = f"{folder}/told-of-fork"
+
+        # Sessions, threads and knowledge
+        self.sessions = f"{folder}/sessions.json"
+        self.latest_session = f"{folder}/session.latest"
+        self.editor_files = f"{folder}/drafts"  # what `sporulate --edit` opens
+        self.spare_nodes = f"{folder}/spare-nodes"  # copies of the nodes that linked work trees wrote
+
+    def index_lock(self, index: str) -> str:
+        return f"{self.folder}/{index}-index.lock"
