@@ -1,11 +1,13 @@
-"""The commands' actions, for Python programs. See docs/api.md."""
+"""The commands' actions, for Python programs. See docs/api.md.
+
+Every signature is spelled out here, so that renaming something inside the package cannot break a caller.
+"""
 
 from __future__ import annotations
 
-import functools
 import os
-from collections.abc import Callable, Mapping
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
 from hyphae import results
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
@@ -13,14 +15,15 @@ from hyphae.handoff.germinate import germinate
 from hyphae.install.doctor import doctor
 from hyphae.install.init import init
 from hyphae.install.uninstall import uninstall
-from hyphae.knowledge import nodes
+from hyphae.knowledge import defaults, nodes
 from hyphae.knowledge.recovery import restore_nodes
 from hyphae.knowledge.walk import walk
 from hyphae.machine import repos
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch
-from hyphae.projects import commands as project_commands
+from hyphae.projects import commands as projects
 from hyphae.projects import moves
+from hyphae.results import knowledge
 from hyphae.search.context import context
 from hyphae.search.query import search
 from hyphae.sessions import reminders
@@ -29,6 +32,7 @@ from hyphae.sessions.live import list_sessions
 from hyphae.sessions.metrics import metrics
 from hyphae.sessions.protocol import protocol
 from hyphae.store.store import Store, open_store
+from hyphae.text.budget import DEFAULT_BUDGET
 from hyphae.threads.history import log, restore
 from hyphae.threads.listing import primordia
 from hyphae.threads.resolve import resolve
@@ -40,37 +44,7 @@ from hyphae.travel.sync.pull import pull_repos
 
 __all__ = ["Hyphae", "HyphaeError", "NotFoundError", "UsageError"]
 
-Arguments = ParamSpec("Arguments")
 Reply = TypeVar("Reply", bound=Mapping[str, Any])
-
-
-def _method(action: Callable[Concatenate[Store, Arguments], Reply]) -> Callable[Concatenate[Hyphae, Arguments], Reply]:
-    """Each call opens the store anew, so it sees what git and other programs have done since the last."""
-
-    @functools.wraps(action)
-    def call(self: Hyphae, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Reply:
-        store = open_store(self.folder)
-        store.caller.via = "api"
-        return cast(Reply, store.report.added_to(action(store, *arguments, **options)))
-
-    return call
-
-
-def _sporulate(
-    store: Store, /, name: str | None = None, *, append: bool = False, reopen: bool = False, **fields: str
-) -> results.Sporulated:
-    """Save a thread. The fields are named as in its capsule."""
-    return sporulate(store, name, fields, append=append, reopen=reopen)
-
-
-def _germinate(store: Store, /, *names: str, **options: Any) -> results.Germinated | results.Menu | results.Empty:
-    """Resume threads; with no name, get the menu. The options are `everything`, `budget` and `fetch`."""
-    return germinate(store, names, **options)
-
-
-def _push(store: Store, *arguments: str) -> results.Pushed:
-    """Git's own output goes to stderr."""
-    return push(store, arguments, stdout_to_stderr=True)
 
 
 class Hyphae:
@@ -79,55 +53,231 @@ class Hyphae:
     def __init__(self, folder: str | os.PathLike[str] = ".") -> None:
         self.folder = os.path.abspath(os.path.expanduser(folder))
 
+    def _run(self, action: Callable[[Store], Reply]) -> Reply:
+        """Each call opens the store anew, so it sees what git and other programs have done since the last."""
+        store = open_store(self.folder)
+        store.caller.via = "api"
+        return cast(Reply, store.report.added_to(action(store)))
+
+    # Set-up
+
     def init(
         self, *, machine: str | None = None, home: str | None = None, side: bool = False, in_repo: bool = False
     ) -> results.Initialized:
+        """Set this clone up. With no set-up named, it keeps the one that it has."""
         store, result = init(self.folder, machine=machine, home=home, side=side, in_repo=in_repo)
         return cast(results.Initialized, store.report.added_to(result))
 
     def uninstall(self) -> results.Uninstalled:
+        """Take out the hooks and the config. The data stays."""
         store, result = uninstall(self.folder)
         return cast(results.Uninstalled, store.report.added_to(result))
 
-    doctor = _method(doctor)
+    def doctor(self, *, fix: bool = False) -> results.Diagnosis:
+        """Find what keeps state from travelling. `fix` mends what it can, and never commits or pushes."""
+        return self._run(lambda store: doctor(store, fix=fix))
 
-    sporulate = _method(_sporulate)
-    germinate = _method(_germinate)
-    primordia = _method(primordia)
-    senescence = _method(senescence)
-    log = _method(log)
-    restore = _method(restore)
-    resolve = _method(resolve)
-    metrics = _method(metrics)
+    # Threads
 
-    fruit = _method(fruit)
-    push = _method(_push)
-    sync = _method(sync)
-    pull_repos = _method(pull_repos)
-    apply = _method(apply_patch)
-    repos_list = _method(repos.list_repos)
-    repos_add = _method(repos.add_repo)
-    repos_remove = _method(repos.remove_repo)
+    def sporulate(
+        self, /, name: str | None = None, *, append: bool = False, reopen: bool = False, **fields: str
+    ) -> results.Sporulated:
+        """Save a thread. The fields are named as in its capsule."""
+        return self._run(lambda store: sporulate(store, name, fields, append=append, reopen=reopen))
 
-    know_add = _method(nodes.add_node)
-    know_show = _method(nodes.show_node)
-    know_delete = _method(nodes.delete_node)
-    know_restore = _method(restore_nodes)
-    know_search = _method(search)
-    know_context = _method(context)
-    know_walk = _method(walk)
+    def germinate(
+        self, /, *names: str, everything: bool = False, budget: int = DEFAULT_BUDGET, fetch: bool = True
+    ) -> results.Germinated | results.Menu | results.Empty:
+        """Resume threads; with no name, get the menu."""
+        return self._run(lambda store: germinate(store, names, everything=everything, budget=budget, fetch=fetch))
 
-    project_register = _method(project_commands.register_project)
-    project_list = _method(project_commands.list_projects)
-    project_update = _method(project_commands.update_project)
-    project_delete = _method(project_commands.delete_project)
-    project_link = _method(project_commands.link_projects)
-    project_clean = _method(moves.clean_projects)
-    project_remap = _method(moves.remap_project)
+    def primordia(self, *, closed: bool = False) -> results.Threads:
+        """List the open threads, or the closed ones."""
+        return self._run(lambda store: primordia(store, closed=closed))
 
-    sessions = _method(list_sessions)
-    remind = _method(reminders.remind)
-    remind_list = _method(reminders.list_reminders)
-    remind_cancel = _method(reminders.cancel_reminder)
-    activity = _method(activity)
-    protocol = _method(protocol)
+    def senescence(self, name: str | None = None, summary: str = "") -> results.Completed:
+        """Close a thread."""
+        return self._run(lambda store: senescence(store, name, summary))
+
+    def log(self, name: str) -> results.Versions:
+        """List a thread's past versions, newest first."""
+        return self._run(lambda store: log(store, name))
+
+    def restore(self, name: str, number: int | None = None) -> results.Restored:
+        """Bring back the last save of this clone, or the version with this number in `log`."""
+        return self._run(lambda store: restore(store, name, number))
+
+    def resolve(self) -> results.Resolved:
+        """End git's conflicts under `.hyphae/`."""
+        return self._run(resolve)
+
+    def metrics(self) -> results.Metrics:
+        """Count threads, hand-overs and sessions, across all machines."""
+        return self._run(metrics)
+
+    # Machines
+
+    def fruit(self, priorities: str | None = None, working_memory: str | None = None) -> results.Fruited:
+        """Take a snapshot of this machine. None keeps what the last one said; an empty text clears it."""
+        return self._run(lambda store: fruit(store, priorities, working_memory))
+
+    def push(self, *arguments: str) -> results.Pushed:
+        """Commit the capsules, run `git push`, and send the state ref. Git's own output goes to stderr."""
+        return self._run(lambda store: push(store, arguments, stdout_to_stderr=True))
+
+    def sync(
+        self, *, commit_all: bool = False, dry_run: bool = False, progress: Callable[[str, str], None] | None = None
+    ) -> results.Synced:
+        """Commit, pull and push in every listed repo. `progress` is told a repo's path and what is being done."""
+        return self._run(lambda store: sync(store, commit_all=commit_all, dry_run=dry_run, progress=progress))
+
+    def pull_repos(self, paths: Sequence[str] = (), *, fetch: bool = True) -> results.RepoOutcomes:
+        """Fast-forward these repos; with no path, all repos of the menu."""
+        return self._run(lambda store: pull_repos(store, paths, fetch=fetch))
+
+    def apply(self, name: str | None = None) -> results.Applied:
+        """Bring a patch of uncommitted work into its repo, whole or not at all."""
+        return self._run(lambda store: apply_patch(store, name))
+
+    def repos_list(self) -> results.Repos:
+        """List the repos that `fruit` and `sync` cover."""
+        return self._run(repos.list_repos)
+
+    def repos_add(self, path: str) -> results.Repos:
+        """Add a repo to that list."""
+        return self._run(lambda store: repos.add_repo(store, path))
+
+    def repos_remove(self, path: str) -> results.Repos:
+        """Take a repo off that list."""
+        return self._run(lambda store: repos.remove_repo(store, path))
+
+    # Knowledge
+
+    def know_add(
+        self,
+        *,
+        kind: str | None = None,
+        title: str | None = None,
+        body: str | None = None,
+        node_id: str | None = None,
+        tags: Sequence[str] | None = None,
+        relations: Sequence[str] = (),
+        unrelate: Sequence[str] = (),
+    ) -> knowledge.Stored:
+        """Add a node, or with `node_id` change the given fields of one. Relations are `TYPE:ID`, and are added."""
+        return self._run(
+            lambda store: nodes.add_node(
+                store,
+                kind=kind,
+                title=title,
+                body=body,
+                node_id=node_id,
+                tags=tags,
+                relations=relations,
+                unrelate=unrelate,
+            )
+        )
+
+    def know_show(self, node_id: str) -> knowledge.Shown:
+        """Read one node whole."""
+        return self._run(lambda store: nodes.show_node(store, node_id))
+
+    def know_delete(self, node_id: str) -> knowledge.Deleted:
+        """Delete a node. Relations to it stay in other nodes' files, and no answer shows them."""
+        return self._run(lambda store: nodes.delete_node(store, node_id))
+
+    def know_restore(self, prefix: str = "") -> knowledge.NodesRestored:
+        """Put back what was saved in this clone and has vanished. A deleted node comes back only by its id."""
+        return self._run(lambda store: restore_nodes(store, prefix))
+
+    def know_search(
+        self, query: str, *, kind: str = "", limit: int = defaults.HITS, threads: bool = False, here: bool = False
+    ) -> knowledge.Found:
+        """Search the nodes, and with `threads` those too. `here` keeps to this project and those it links to."""
+        return self._run(lambda store: search(store, query, kind=kind, limit=limit, threads=threads, here=here))
+
+    def know_context(self, *, budget: int = DEFAULT_BUDGET, query: str = "") -> knowledge.Context:
+        """What a session should know about this project. Hits for `query` come first."""
+        return self._run(lambda store: context(store, budget=budget, query=query))
+
+    def know_walk(
+        self, start: str = "", *, depth: int = defaults.DEPTH, limit: int = defaults.WALKED
+    ) -> knowledge.Walked:
+        """Follow relations from a node, nearest first. With no start, from this folder's project."""
+        return self._run(lambda store: walk(store, start, depth=depth, limit=limit))
+
+    # Projects
+
+    def project_register(
+        self,
+        path: str = "",
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        tags: Sequence[str] | None = None,
+    ) -> knowledge.ProjectChanged:
+        """Register a folder as a project. Registering again keeps the id."""
+        return self._run(
+            lambda store: projects.register_project(store, path, name=name, description=description, tags=tags)
+        )
+
+    def project_list(self, query: str = "") -> knowledge.Projects:
+        """List the projects, or those whose name, description, tags, path or remote hold every word of `query`."""
+        return self._run(lambda store: projects.list_projects(store, query))
+
+    def project_update(
+        self,
+        project: str = "",
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        tags: Sequence[str] | None = None,
+    ) -> knowledge.ProjectChanged:
+        """Change the given fields of a project."""
+        return self._run(
+            lambda store: projects.update_project(store, project, name=name, description=description, tags=tags)
+        )
+
+    def project_delete(self, project: str) -> knowledge.ProjectChanged:
+        """Take a project out of the registry. Its nodes stay."""
+        return self._run(lambda store: projects.delete_project(store, project))
+
+    def project_link(
+        self, from_project: str, to_project: str, relation: str, *, remove: bool = False
+    ) -> knowledge.Linked:
+        """Link two projects, or with `remove` unlink them."""
+        return self._run(lambda store: projects.link_projects(store, from_project, to_project, relation, remove=remove))
+
+    def project_clean(self) -> knowledge.Cleaned:
+        """Forget this machine's folders that are gone, and the projects that no machine has any more."""
+        return self._run(moves.clean_projects)
+
+    def project_remap(self, project: str, path: str = "") -> knowledge.ProjectChanged:
+        """Say that a project is now at `path`. It keeps its id, and so its knowledge."""
+        return self._run(lambda store: moves.remap_project(store, project, path))
+
+    # Agents' sessions
+
+    def sessions(self) -> knowledge.Sessions:
+        """List the agent sessions that are at work on this machine."""
+        return self._run(list_sessions)
+
+    def remind(self, text: str, *, delay: str = "", at: str = "") -> knowledge.ReminderChanged:
+        """Keep a prompt for later: after a `delay` such as "2h", or `at` a time."""
+        return self._run(lambda store: reminders.remind(store, text, delay=delay, at=at))
+
+    def remind_list(self) -> knowledge.Reminders:
+        """List the reminders that wait, soonest first, then those delivered lately."""
+        return self._run(reminders.list_reminders)
+
+    def remind_cancel(self, prefix: str) -> knowledge.ReminderChanged:
+        """Cancel the reminder whose id starts with `prefix`."""
+        return self._run(lambda store: reminders.cancel_reminder(store, prefix))
+
+    def activity(self, *, limit: int = defaults.EVENTS, kind: str = "") -> knowledge.Activity:
+        """List what happened on every machine, newest first."""
+        return self._run(lambda store: activity(store, limit=limit, kind=kind))
+
+    def protocol(self, scope: str) -> knowledge.Playbook:
+        """Get the playbook for a point of a session, with the risks that the work holds right now."""
+        return self._run(lambda store: protocol(store, scope))

@@ -68,7 +68,8 @@ def test_the_hooks_path_imports_nothing_slow():
     program = """
 import sys
 before = set(sys.modules)
-from hyphae.records import capsule, fruit, names, node, policy, secrets, text, times
+from hyphae.records import capsule, fruit, names, node, policy, secrets
+from hyphae.text import decoding, times
 record = {"task": "Rotate the API token in the task-queue/worker.py module", "context": "The password is too short."}
 secrets.redact_fields(record)
 capsule.write_capsule(record), fruit.write_fruit({}), names.file_stem("feat/x"), times.parse_time(times.format_time(1))
