@@ -1,4 +1,4 @@
-"""The commands' actions, for Python programs. See docs/api.md.
+"""The commands' actions, for Python programs. See docs/reference/api.md.
 
 Every signature is spelled out here, so that renaming something inside the package cannot break a caller.
 """

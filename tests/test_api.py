@@ -7,7 +7,7 @@ from world import HEADLINE
 
 from hyphae.api import Hyphae, NotFoundError
 
-PAGE = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[1] / "docs/reference/api.md").read_text("utf-8")
 
 
 def test_the_example_in_the_docs_runs(work):

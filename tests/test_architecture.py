@@ -1,4 +1,4 @@
-"""docs/architecture.md is true of the imports, those inside functions included."""
+"""docs/contributing/architecture.md is true of the imports, those inside functions included."""
 
 import ast
 import configparser

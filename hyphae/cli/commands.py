@@ -25,7 +25,7 @@ SECTIONS = {
         "resolve": "recovering",
         "metrics": "metrics",
     },
-    "Machines": {"fruit": "travel", "push": "travel", "sync": "travel", "repos": "travel", "apply": "travel"},
+    "Machines": {"fruit": "machine", "push": "push", "sync": "sync", "repos": "machine", "apply": "machine"},
     "Knowledge": {
         "know": "know",
         "project": "project",

@@ -97,7 +97,7 @@ def man_page() -> str:
 
 
 def pages(checkout: Path) -> dict[Path, str]:
-    return {checkout / "docs/commands.md": reference(), checkout / "hyphae/cli/data/git-hyphae.1": man_page()}
+    return {checkout / "docs/reference/commands.md": reference(), checkout / "hyphae/cli/data/git-hyphae.1": man_page()}
 
 
 def _flags(option: click.Option) -> str:

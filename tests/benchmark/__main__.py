@@ -1,6 +1,7 @@
 """The benchmark. It is no part of the test run: python tests/benchmark [--large] [--peers]"""
 
 import argparse
+import importlib
 import os
 import platform
 import sys
@@ -9,8 +10,17 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from benchmark import large, peers, targets
 from benchmark.timing import Bench
+
+# Each module here that has CASES makes one table. These two run only when asked for.
+OPTIONAL = ("large", "peers")
+
+
+def tables(options):
+    for path in sorted(Path(__file__).parent.glob("[a-z]*.py"), key=lambda path: (path.stem != "targets", path.stem)):
+        wanted = options.table == path.stem if options.table else path.stem not in OPTIONAL or vars(options)[path.stem]
+        if wanted and hasattr(module := importlib.import_module(f"benchmark.{path.stem}"), "CASES"):
+            yield module
 
 
 def main():
@@ -18,14 +28,15 @@ def main():
     parser.add_argument("--runs", type=int, default=21, help="timed runs behind each median")
     parser.add_argument("--large", action="store_true", help="also measure large stores, and the repo's growth")
     parser.add_argument("--peers", action="store_true", help="also install and time sessionmark and Backlog.md")
+    parser.add_argument("--table", default="", help="measure only the table of this module, such as targets")
     parser.add_argument("--only", default="", help="measure only the cases whose function's name holds this")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="hyphae-benchmark-") as root:
         bench = Bench(Path(root), options.runs)
         system = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
         print(f"{system}, Python {platform.python_version()}, {bench.world.host.out('version')}")
-        for part, wanted in ((targets, True), (large, options.large), (peers, options.peers)):
-            if cases := [case for case in part.CASES if wanted and options.only in case.__name__]:
+        for part in tables(options):
+            if cases := [case for case in part.CASES if options.only in case.__name__]:
                 print(f"\n| {' | '.join(part.COLUMNS)} |\n|{' --- |' * len(part.COLUMNS)}")
             for case in cases:
                 for row in case(bench):

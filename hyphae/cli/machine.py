@@ -1,0 +1,78 @@
+"""The fruit, repos and apply commands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.options import PUSH
+from hyphae.cli.sync import status_style, warning_lines
+from hyphae.cli.terminal import Cell, table
+
+if TYPE_CHECKING:
+    from hyphae.results.machine import Fruited, Repos
+
+
+@click.command("fruit")
+@click.option("--priorities", multiple=True, help="What matters most next. It carries over until it is changed.")
+@click.option("--working-memory", multiple=True, help="Loose ends that belong to no thread. It carries over too.")
+@PUSH
+@with_invocation
+def fruit_command(
+    invocation: Invocation, priorities: tuple[str, ...], working_memory: tuple[str, ...], then_push: bool
+) -> None:
+    """Take a snapshot of this machine, and warn of work that exists only here.
+
+    Every push takes one by itself. This command also saves each dirty repo's changes as a patch.
+    """
+    from hyphae.machine.capture import fruit
+
+    def render(result: Fruited) -> str:
+        counts = f"{result['threads_captured']} thread(s), {result['repos_captured']} repo(s)"
+        counts += f", {result['dirty_repos']} dirty, {result['patches_created']} patch(es)" * bool(
+            result["dirty_repos"]
+        )
+        then = "" if then_push else " It leaves with the next push."
+        return "\n".join([f"Fruit of {result['machine']}: {counts}.{then}", *warning_lines(result["warnings"])])
+
+    result = fruit(invocation.store, *("\n".join(lines) if lines else None for lines in (priorities, working_memory)))
+    invocation.tell_of_secrets(result["redacted"])
+    invocation.finish(result, render, then_push=then_push)
+
+
+@click.command("repos")
+@click.argument("action", type=click.Choice(["add", "remove", "list"]), default="list")
+@click.argument("path", type=click.Path(), required=False)
+@with_invocation
+def repos_command(invocation: Invocation, action: str, path: str | None) -> None:
+    """Add, remove or list the repos that fruit and sync cover."""
+    from hyphae.machine.repos import add_repo, list_repos, remove_repo
+
+    def render(result: Repos) -> str:
+        rows: list[list[Cell]] = [
+            [repo["path"], (repo["status"], status_style(repo["status"])), repo["source"]] for repo in result["repos"]
+        ]
+        return table(rows, ["PATH", "STATUS", "LISTED BY"])
+
+    if (action == "list") != (path is None):
+        raise click.UsageError(f"'repos {action}' takes {'no' if path else 'a'} PATH.", click.get_current_context())
+    store = invocation.store
+    result = list_repos(store) if path is None else (add_repo if action == "add" else remove_repo)(store, path)
+    invocation.finish(result, render, read=action == "list")
+
+
+@click.command("apply")
+@click.argument("patch", required=False)
+@with_invocation
+def apply_command(invocation: Invocation, patch: str | None) -> None:
+    """Restore a patch of uncommitted work in its repo, whole or not at all.
+
+    PATCH is a name from germinate's menu, and may be left out when there is only one. Local changes are never
+    overwritten.
+    """
+    from hyphae.machine.patches.apply import apply_patch
+
+    result = apply_patch(invocation.store, patch)
+    invocation.finish(result, lambda applied: applied["message"], failed=result["status"] != "applied")
