@@ -4,24 +4,36 @@ import gc
 import os
 import sys
 
+from hyphae.errors import INTERRUPTED
+
 STREAM_ENCODING = "HYPHAE_STREAM_ENCODING"
 
 
 def main() -> None:
+    if os.name != "posix":
+        sys.exit("git hyphae does not run on Windows itself. Install it in WSL, and keep your clones there.")
     gc.set_threshold(100_000)  # most runs end before a collection would free anything
-    _settle_encoding()
+    try:
+        _use_utf8()
+        status = _run()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    _exit_at_once(status)
+
+
+def _run() -> int:
     name, *arguments = sys.argv[1:] or [""]
     if name == "hook":
         from hyphae.hooks.dispatch import run_hook
 
-        _leave(run_hook(arguments))
+        return run_hook(arguments)
     if name in ("session-start", "session-stop") and not {"-h", "--help", "--json"} & set(arguments):
         from hyphae.hooks.session import run_session_hook
 
-        _leave(run_session_hook(name))
+        return run_session_hook(name)
     from hyphae.cli.app import run
 
-    _leave(run(sys.argv[1:]))
+    return run(sys.argv[1:])
 
 
 def serve() -> None:
@@ -30,8 +42,8 @@ def serve() -> None:
     main()
 
 
-def _settle_encoding() -> None:
-    """Names and files are UTF-8 whatever the locale is; only the terminal's streams follow the locale."""
+def _use_utf8() -> None:
+    """Make names and files UTF-8 whatever the locale is, by starting again if need be. The streams keep the locale."""
     encoding = os.environ.pop(STREAM_ENCODING, None)
     if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
         os.environ[STREAM_ENCODING] = sys.getfilesystemencoding()
@@ -43,7 +55,7 @@ def _settle_encoding() -> None:
             stream.reconfigure(encoding=encoding, errors="replace")
 
 
-def _leave(status: int) -> None:
+def _exit_at_once(status: int) -> None:
     """Skip the interpreter's teardown, which the user would only wait for."""
     for stream in (sys.stdout, sys.stderr):
         try:

@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each carries its remedy, and front ends print them in one place."""
 
+INTERRUPTED = 130  # the exit status that a shell gives a command ended by Ctrl-C
+
 
 class HyphaeError(Exception):
     """`message` names the cause, `hint` the next step, and `details` go into the JSON reply."""

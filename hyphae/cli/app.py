@@ -9,8 +9,8 @@ import click
 from hyphae import __version__
 from hyphae.cli.commands import MODULES, PROGRAM, PURPOSE, load_command, spell_out
 from hyphae.cli.invocation import Invocation
-from hyphae.cli.terminal import plain, stop_writing
-from hyphae.errors import UsageError
+from hyphae.cli.terminal import output_errors, plain, stop_writing
+from hyphae.errors import INTERRUPTED, HyphaeError, UsageError, explain
 from hyphae.phrases import ALIASES
 
 
@@ -37,17 +37,30 @@ def root() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        status = _invoke(arguments)
+    except (click.ClickException, UsageError) as error:
+        return Invocation(as_json="--json" in arguments).fail(_as_usage_error(error))
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except Exception as error:
+        return Invocation().fail(explain(error))
+    if output_errors:
+        cause = output_errors.pop().strerror
+        hint = "The command itself has run. Make room, or send the output elsewhere."
+        return Invocation().fail(HyphaeError(f"The output could not be written: {cause}.", hint))
+    return status
+
+
+def _invoke(arguments: list[str]) -> int:
     try:
         with root.make_context(PROGRAM, spell_out(arguments or ["help"])) as context:
             root.invoke(context)
     except click.exceptions.Exit as leaving:
         return leaving.exit_code
-    except (click.ClickException, UsageError) as error:
-        return Invocation(as_json="--json" in arguments).fail(_as_usage_error(error))
-    except BrokenPipeError:
+    except BrokenPipeError:  # from click's own help text
         stop_writing(sys.stdout)
-    except (click.Abort, KeyboardInterrupt):
-        return 130
     return 0
 
 

@@ -16,6 +16,8 @@ GAP = "  "
 NARROWEST_COLUMN = 8
 
 Cell = str | tuple[str, str]
+# Why stdout could not be written. The command goes on, and fails with this at its end.
+output_errors: list[OSError] = []
 
 
 def emit(text: str, *, err: bool = False) -> None:
@@ -29,12 +31,14 @@ def emit(text: str, *, err: bool = False) -> None:
     try:
         stream.write(text + "\n")
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
         stop_writing(stream)
+        if not err and not isinstance(error, BrokenPipeError):  # a reader that has seen enough is no error
+            output_errors.append(error)
 
 
 def stop_writing(stream: TextIO) -> None:
-    """A reader that has seen enough is no error, and the command still finishes its work."""
+    """Discard all further output to a stream, so that the command can still finish its work."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

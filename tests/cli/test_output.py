@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 from world import BIN
@@ -32,10 +33,12 @@ def test_the_table_aligns_wide_characters_and_is_whole_in_a_pipe(arrived):
 
 @pytest.mark.parametrize("command", ["primordia", "metrics", "help", "log mine", "repos"])
 def test_a_terminal_gets_colour_and_lines_that_fit(arrived, at_terminal, command):
+    if command == "metrics":  # its only colour is in the bars
+        arrived.hyphae("germinate", "retry-queue")
     coloured = at_terminal(arrived, "git", "hyphae", *command.split(), width=60)
     plain = at_terminal(arrived, "git", "hyphae", *command.split(), width=60, env={"NO_COLOR": "1"})
     assert "\x1b" not in plain + arrived.hyphae(*command.split()).stdout
-    assert command == "metrics" or COLOUR.search(coloured)
+    assert COLOUR.search(coloured)
     assert max(map(width_of, plain.splitlines())) <= 60
 
 
@@ -79,6 +82,32 @@ def test_a_closed_pipe_is_no_error(work, command):
     done = subprocess.run(["hyphae", *command], cwd=work.path, env=work.env, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+@pytest.mark.parametrize(
+    "command", ["list --json", "save a --task t", "help", "save -h", "--version", "nonsense --json"]
+)
+def test_output_to_a_full_disk_is_an_error_and_no_traceback(work, command):
+    failed = work.run("sh", "-c", f"hyphae {command} >/dev/full", code=None)
+    assert failed.returncode in (1, 2) and ("nonsense" in command or "No space left on device" in failed.stderr)
+    assert work.threads() == (["a"] if "--task" in command else [])
+
+
+def test_ctrl_c_while_the_program_loads_is_no_traceback(world):
+    interrupt_at_click = (
+        "import sys, types\n"
+        "def find_spec(name, *_):\n"
+        "    if name == 'click': raise KeyboardInterrupt\n"
+        "sys.meta_path.insert(0, types.SimpleNamespace(find_spec=find_spec))\n"
+        "from hyphae.entry import main; main()"
+    )
+    assert world.host.run(sys.executable, "-c", interrupt_at_click, "list", code=130).stderr == ""
+
+
+def test_native_windows_is_told_of_wsl(world):
+    on_windows = "import os; from hyphae.entry import main; os.name = 'nt'; main()"
+    assert re.fullmatch(r".* WSL.*\n", world.host.run(sys.executable, "-c", on_windows, "--version", code=1).stderr)
 
 
 def test_quiet_is_quiet(work):
