@@ -2,14 +2,13 @@ import os
 import shutil
 
 import pytest
+from support.required import missing
 from support.threads import publish, save
 from world import World
 
 pytest_plugins = ["support.agent_fixtures", "support.mcp_fixtures", "support.terminal_fixtures"]
 
 FOREIGN = ("GIT_", "HYPHAE_", "AGENT_", "SPORE_", "CLAUDE", "CODEX", "CURSOR", "GEMINI", "GOOSE", "XDG_")
-# CI installs every tool, and sets this so that a missing one cannot pass as a skip.
-NOTHING_SKIPPED = bool(os.environ.get("HYPHAE_TEST_EVERYTHING"))
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +28,7 @@ def need():
     def find(program):
         path = shutil.which(program) or shutil.which(program, path="/usr/sbin")
         if not path:
-            (pytest.fail if NOTHING_SKIPPED else pytest.skip)(f"{program} is not installed")
+            missing(program)
         return path
 
     return find
