@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import os
-
-from hyphae.git.objects import describe
-from hyphae.git.repo import Repo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.records.thread_version import Version
-from hyphae.store.layout import STORE
-from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import PREFIX
-from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.text.lines import one_line
 from hyphae.text.times import age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import germinated_stamps, is_pending, listed_threads
+from hyphae.travel.seen import known_versions as known_versions
+from hyphae.travel.seen import mark_head_known as mark_head_known
+from hyphae.travel.seen import mark_known as mark_known
+from hyphae.travel.seen import store_versions
 
 MOST_THREADS = 5
 MOST_WARNINGS = 3
-MOST_KNOWN = 2000
 
 
 def headline(count: int) -> str:
@@ -80,33 +76,3 @@ def _announcement(store: Store, only_news: bool) -> str:
     name = pending[0].name if len(pending) == 1 else ""
     plain = name.replace("-", "").replace("_", "").isalnum() and name[0] != "-"
     return "\n".join([*lines, f"   Run: git hyphae germinate{f' {name}' if plain else ''}"])
-
-
-def store_versions(repo: Repo) -> list[str]:
-    """The lines that `has_news` in githooks/common.sh computes: the store as each fetched branch and HEAD have it."""
-    refs = repo.refs()
-    commits = list({commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")})
-    head, *trees = (tree for tree, _, _ in describe(repo, [f"{commit}:{STORE}" for commit in ("HEAD", *commits)]))
-    return [f"{head} head"][: bool(head)] + [f"{tip} tip" for tip in (*trees, refs.get(MIRROR)) if tip]
-
-
-def known_versions(store: Store) -> list[str]:
-    return [line for line in read_text(_known_file(store)).split("\n") if line]
-
-
-def mark_known(store: Store, versions: list[str]) -> None:
-    """Let the hooks see, without starting Python, that these hold no news."""
-    current = set(versions)
-    older = [line for line in known_versions(store)[-MOST_KNOWN:] if line not in current]
-    write_file(_known_file(store), "".join(f"{line}\n" for line in dict.fromkeys(older + versions)), durable=False)
-
-
-def mark_head_known(store: Store) -> None:
-    """The store as this clone is about to push it is no news to it."""
-    tree = store.repo.resolve(f"HEAD:{STORE}") if os.path.lexists(store.folder) else ""
-    if tree and f"{tree} tip" not in known_versions(store):
-        mark_known(store, [f"{tree} head", f"{tree} tip"])
-
-
-def _known_file(store: Store) -> str:
-    return PrivateFiles(store.here or store.repo).known

@@ -1,0 +1,65 @@
+"""The file `known`: the versions of the store that hyphae has looked at, so that a hook need not start Python for them.
+
+`has_news` in githooks/common.sh computes the same lines, and starts Python when one is not in the file. A line is
+"OBJECT head" for the store in HEAD, and "OBJECT tip" for the store on a fetched branch, the state ref or a watched
+branch.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.git.objects import describe
+from hyphae.git.repo import Repo
+from hyphae.store.layout import STORE
+from hyphae.store.private_files import PrivateFiles
+from hyphae.store.state import MIRROR
+from hyphae.store.store import Store
+from hyphae.system.files import read_text, write_file
+
+MOST_KNOWN = 2000
+
+
+def store_versions(repo: Repo) -> list[str]:
+    """The lines for the store as HEAD, each fetched branch and the state ref have it now."""
+    refs = repo.refs()
+    commits = list({commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")})
+    head, *trees = (tree for tree, _, _ in describe(repo, [f"{commit}:{STORE}" for commit in ("HEAD", *commits)]))
+    tips = [f"{tip} tip" for tip in (*trees, refs.get(MIRROR)) if tip]
+    return [f"{head} head", *tips] if head else tips
+
+
+def known_versions(store: Store) -> list[str]:
+    return [line for line in read_text(_files(store).known).split("\n") if line]
+
+
+def mark_known(store: Store, versions: list[str]) -> None:
+    """Record that these lines hold no news."""
+    current = set(versions)
+    older = [line for line in known_versions(store)[-MOST_KNOWN:] if line not in current]
+    write_file(_files(store).known, "".join(f"{line}\n" for line in dict.fromkeys(older + versions)), durable=False)
+
+
+def mark_head_known(store: Store) -> None:
+    """Record the store in HEAD, which this clone is about to push, as no news."""
+    tree = store.repo.resolve(f"HEAD:{STORE}") if os.path.lexists(store.folder) else ""
+    if tree and f"{tree} tip" not in known_versions(store):
+        mark_known(store, [f"{tree} head", f"{tree} tip"])
+
+
+def mark_own_state_commit(store: Store, parent: str, commit: str) -> None:
+    """Record a commit that this clone put on the state ref as no news, unless its parent is still unread."""
+    if not parent or f"{parent} tip" in known_versions(store):
+        mark_known(store, [f"{commit} tip"])
+
+
+def mark_own_branch_commit(store: Store, parent: str, commit: str) -> None:
+    """Record hyphae's commit on a branch as no news, unless the store in its parent is still unread."""
+    (before, _, _), (after, _, _) = describe(store.repo, [f"{parent}:{STORE}", f"{commit}:{STORE}"])
+    if after and (not before or f"{before} head" in known_versions(store)):
+        mark_known(store, [f"{after} head", f"{after} tip"])
+
+
+def _files(store: Store) -> PrivateFiles:
+    """The project's own, also with a home store: its hooks read them."""
+    return PrivateFiles(store.here or store.repo)
