@@ -1,5 +1,8 @@
 """Failures that a user can act on. Each carries its remedy, and front ends print them in one place."""
 
+import errno
+import os
+
 INTERRUPTED = 130  # the exit status that a shell gives a command ended by Ctrl-C
 
 
@@ -36,9 +39,21 @@ class RecordError(HyphaeError):
         self.line = line
 
 
-def is_tracing() -> bool:
-    import os
+class ConflictMarkersError(RecordError):
+    """A record that still has git's conflict markers, which `git hyphae resolve` ends."""
 
+
+class ReadOnlyError(HyphaeError):
+    """The git directory cannot be written, as in an agent's sandbox. `tool` is the MCP tool that does the same job."""
+
+    def __init__(self, message: str, tool: str = "") -> None:
+        instead = f"the MCP tool {tool}" if tool else "hyphae's MCP tools"
+        super().__init__(
+            message, f"An agent's sandbox may keep .git read-only. Use {instead}, or run this outside the sandbox."
+        )
+
+
+def is_tracing() -> bool:
     return os.environ.get("HYPHAE_TRACE", "0") not in ("", "0")
 
 
@@ -52,7 +67,11 @@ def explain(error: BaseException) -> HyphaeError:
         traceback.print_exception(error)
     if isinstance(error, OSError):
         place = f": {error.filename}" if error.filename else ""
-        return HyphaeError(f"{error.strerror or error}{place}.", "Check disk space and permissions, then try again.")
+        cause = f"{error.strerror or error}{place}."
+        # On macOS, Codex's sandbox refuses a write as not permitted.
+        if error.errno == errno.EROFS or (isinstance(error, PermissionError) and "CODEX_SANDBOX" in os.environ):
+            return ReadOnlyError(cause)
+        return HyphaeError(cause, "Check disk space and permissions, then try again.")
     return HyphaeError(
         f"This is a bug in hyphae ({type(error).__name__}: {error}).", "HYPHAE_TRACE=1 shows where it happened."
     )

@@ -16,6 +16,21 @@ ALIASES = {
     "list": "primordia",
     "close": "senescence",
 }
+# The MCP tool that does a command's job.
+TOOLS = {
+    **{name: f"hyphae_{name}" for name in (*ALIASES.values(), "leave", "arrive", "status", "sync")},
+    "apply": "hyphae_apply_patch",
+    "know add": "intelligence_upsert",
+    "know search": "intelligence_search",
+    "know context": "intelligence_get_context",
+}
+
+
+def in_plain_words(hint: str) -> str:
+    """A hint with each command under its plain name: `git hyphae resume` for `git hyphae germinate`."""
+    for alias, command in ALIASES.items():
+        hint = hint.replace(f"git hyphae {command}", f"git hyphae {alias}")
+    return hint
 
 
 def read_phrase(words: list[str]) -> list[str] | None:

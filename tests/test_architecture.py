@@ -12,7 +12,7 @@ PACKAGE = CHECKOUT / "hyphae"
 # Top to bottom. A folder imports only from itself and from the folders below it.
 LAYERS = [
     "__main__", "entry", "cli", "mcp", "api", "hooks", "install", "importing", "handoff", "sessions", "travel",
-    "machine", "search", "threads", "knowledge", "projects", "hosts", "store", "git", "system", "records", "text",
+    "machine", "search", "threads", "knowledge", "projects", "store", "hosts", "git", "system", "records", "text",
     "phrases", "errors", "results",
 ]  # fmt: skip
 

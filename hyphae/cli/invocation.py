@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from hyphae.cli.commands import PROGRAM
 from hyphae.cli.terminal import emit, paint
-from hyphae.errors import HyphaeError, explain
+from hyphae.errors import HyphaeError, ReadOnlyError, explain
+from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.store.store import Store, open_store
 
 if TYPE_CHECKING:
@@ -20,8 +22,9 @@ Reply = TypeVar("Reply", bound=Mapping[str, Any])
 
 
 class Invocation:
-    def __init__(self, *, as_json: bool = False, quiet: bool = False) -> None:
-        self.as_json, self.quiet = as_json, quiet
+    def __init__(self, *, as_json: bool = False, quiet: bool = False, command: str = "") -> None:
+        """`command` is the command's name as it was typed, with its subcommand if it has one."""
+        self.as_json, self.quiet, self.command = as_json, quiet, command
         self.checks_hooks = True  # commands that set hooks up, or report on them, turn this off
         self._store: Store | None = None
 
@@ -36,6 +39,11 @@ class Invocation:
     def store(self, store: Store) -> None:
         self._store = store
         store.caller.terminal = sys.stdin is not None and sys.stdin.isatty()
+        store.caller.plain_words = self.command in ALIASES
+
+    def worded(self, hint: str) -> str:
+        """One of hyphae's own hints, in plain words if the user typed a plain word. Not for the user's text."""
+        return in_plain_words(hint) if self.command in ALIASES else hint
 
     def finish(
         self,
@@ -68,20 +76,22 @@ class Invocation:
 
     def fail(self, error: HyphaeError) -> int:
         self.checks_hooks = False
+        if isinstance(error, ReadOnlyError):
+            error = ReadOnlyError(error.message, TOOLS.get(ALIASES.get(self.command, self.command), ""))
         if self.as_json:
             _emit_json(self._with_notices(error.reply()))
         self.show_notices()
         if not self.as_json:
             emit(f"{paint('error:', 'red')} {error.message}", err=True)
             if error.hint:
-                emit(f"{paint('hint:', 'yellow')} {error.hint}", err=True)
+                emit(f"{paint('hint:', 'yellow')} {self.worded(error.hint)}", err=True)
         return error.exit_code
 
     def show_notices(self) -> None:
         """Even `--quiet` names a file that was not read and state that stays behind."""
         if self._store:
             for line in self._store.report.drain(routine=not self.quiet):
-                emit(line, err=True)
+                emit(self.worded(line), err=True)
 
     def _with_notices(self, result: Mapping[str, Any]) -> dict[str, Any]:
         if self._store is None:
@@ -100,7 +110,8 @@ def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
     @click.option("-q", "--quiet", is_flag=True, help="Print only what was asked for, warnings and errors.")
     @functools.wraps(function)
     def run(as_json: bool, quiet: bool, **arguments: Any) -> None:
-        invocation = Invocation(as_json=as_json, quiet=quiet)
+        command = click.get_current_context().command_path.removeprefix(f"{PROGRAM} ")
+        invocation = Invocation(as_json=as_json, quiet=quiet, command=command)
         try:
             function(invocation, **arguments)
         except (click.ClickException, click.exceptions.Exit, click.Abort):

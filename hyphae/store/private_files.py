@@ -49,6 +49,21 @@ class PrivateFiles:
         self.latest_session = f"{folder}/session.latest"
         self.editor_files = f"{folder}/drafts"  # what `sporulate --edit` opens
         self.spare_nodes = f"{folder}/spare-nodes"  # copies of the nodes that linked work trees wrote
+        self.project_anchors = f"{folder}/project-anchors"  # every remote URL that this clone has saved threads under
+        self.allowed_values = f"{folder}/allowed-values"  # digests of the false alarms that the user allowed
+        self.withheld = f"{folder}/withheld"  # text that a save redacted, sealed with the code that the reply gave
+
+        # Drafts and the background send
+        self.session_drafts = f"{folder}/session-drafts"  # one file per branch, from agents' sessions
+        self.transcript_bookmarks = f"{folder}/transcripts.json"  # how far each session's transcript has been read
+        self.captures = f"{folder}/captures.json"  # each host's last capture, for `doctor`
+        self.drafts_lock = f"{folder}/drafts.lock"
+        self.leave_lock = f"{folder}/leave.lock"  # one `leave` at a time
+        self.sender_lock = f"{folder}/sender.lock"  # held by the background process for as long as it lives
+        self.send_wanted = f"{folder}/send.wanted"  # something has changed since the background send began
+        self.send_started = f"{folder}/send.started"
+        self.send_failed = f"{folder}/send.failed"  # why the last background send failed, until the user is told
+        self.untold_start = f"{folder}/untold-start"  # sessions whose host dropped the session-start text
 
     def index_lock(self, index: str) -> str:
         return f"{self.folder}/{index}-index.lock"
