@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.records import COMMENTS
 from hyphae.records.limits import check_shape, check_size
-from hyphae.text.decoding import ESCAPES, printable
+from hyphae.text.decoding import ESCAPES, escape_controls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _LONGEST_SIMPLE_KEY = 200  # YAML looks only so far for a key's colon
 def write_document(record: Record) -> bytes:
     fields = dict(record)
     comments = fields.pop(COMMENTS) if isinstance(fields.get(COMMENTS), str) else ""
-    lines = [line.strip() for line in printable(comments).split("\n") if line.strip()]
+    lines = [line.strip() for line in escape_controls(comments).split("\n") if line.strip()]
     lines = [line if line.startswith("#") else f"# {line}" for line in lines]
     check_shape(1, _add_mapping(lines, fields, "", 1) + 1)
     if not fields:
@@ -64,7 +64,7 @@ def _scalar(value: object, indent: str) -> str:
     if isinstance(value, int):
         return str(value).lower()
     text = "" if value is None else str(value)
-    if "\n" in text and text.strip() and printable(text) == text:
+    if "\n" in text and text.strip() and escape_controls(text) == text:
         return _block(text, indent)
     return _inline(text)
 
@@ -77,7 +77,7 @@ def _block(text: str, indent: str) -> str:
 
 
 def _inline(text: str) -> str:
-    if "\n" in text or "\t" in text or printable(text) != text:
+    if "\n" in text or "\t" in text or escape_controls(text) != text:
         escaped = text.translate(_QUOTED_ESCAPES)
         # The long escape keeps two lone surrogates from being read as a pair.
         return '"' + "".join(f"\\U{ord(c):08X}" if "\ud800" <= c <= "\udfff" else c for c in escaped) + '"'

@@ -1,5 +1,7 @@
 """Bytes to text, and text to something that a terminal may show."""
 
+from hyphae.text.invisible import mark_invisible
+
 _BYTE_ORDER_MARKS = (
     (b"\xff\xfe\0\0", "utf-32"),
     (b"\0\0\xfe\xff", "utf-32"),
@@ -50,7 +52,12 @@ def _decode_narrow(data: bytes) -> str:
 
 
 def printable(text: str) -> str:
-    """Spells out, as `\\x1b`, whatever could move the cursor or reorder a line. Keeps `\\n` and `\\t`."""
+    """Text that is safe to show to a terminal or an agent: controls are spelled out and invisible characters marked."""
+    return mark_invisible(escape_controls(text))
+
+
+def escape_controls(text: str) -> str:
+    """Spell out, as `\\x1b`, whatever could move the cursor or reorder a line. Keeps `\\n` and `\\t`."""
     if text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable():
         return text
     return text.translate(ESCAPES).encode("utf-8", "backslashreplace").decode()
