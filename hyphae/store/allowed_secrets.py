@@ -11,7 +11,7 @@ from hyphae.errors import RecordError
 from hyphae.records.secrets import digest, has_secret, redact, redact_value, secret_values
 from hyphae.system.files import read_text, write_file
 from hyphae.text.decoding import decode
-from hyphae.text.shell import command_line, quote, quote_path
+from hyphae.text.lines import command, shell_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,12 +98,12 @@ def redact_for_save(store: Store, record: Record, kind: str = "", name: str = ""
 
 def allow_file_command(*paths: str) -> str:
     """What to type when the finds in these files are false alarms."""
-    return " ".join(("git hyphae allow", *map(quote_path, paths)))
+    return command("git hyphae allow", *paths)
 
 
 def allow_value_command(value: str) -> str:
     """The same for a name that the user has just typed. It repeats the value, so never give it a file's text."""
-    return f"git hyphae allow --value={quote(value)}"
+    return f"git hyphae allow --value {shell_word(value)}"
 
 
 def values_in(text: str) -> list[str]:
@@ -141,10 +141,11 @@ def _offer_to_allow(store: Store, secret: str, fields: dict[str, Any], kind: str
     glimpse = f"{secret[: min(3, len(secret) // 4)]}…, {len(secret)} characters"
     texts = {key: value for key, value in fields.items() if isinstance(value, str)}
     try:
-        command = command_line("git hyphae allow", withhold(store.private, Withheld(secret, kind, name, texts)))
+        argument = withhold(store.private, Withheld(secret, kind, name, texts))
     except OSError:
-        command, kind = "git hyphae allow --value VALUE", ""
+        argument, kind = "--value VALUE", ""
     then = "to allow it and put it back as typed, run" if kind and texts else "allow it, then save again"
     store.report.notify(
-        f"What looked like a secret was replaced in: {', '.join(fields)} ({glimpse}). If it is none, {then}: {command}"
+        f"What looked like a secret was replaced in: {', '.join(fields)} ({glimpse}). "
+        f"If it is none, {then}: git hyphae allow {argument}"
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.errors import RecordError
+from hyphae.errors import ConflictMarkersError, RecordError
 from hyphae.records.conflicts import first_marker_line
 from hyphae.records.limits import check_size
 from hyphae.text.decoding import decode
@@ -19,7 +19,7 @@ def read_document(data: bytes) -> Record:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise RecordError("the file holds zero bytes, so it is binary or damaged; restore it or save it as text", line)
     if line := first_marker_line(text):
-        raise RecordError("the file has git's conflict markers; run `git hyphae resolve`", line)
+        raise ConflictMarkersError("the file has git's conflict markers; run `git hyphae resolve`", line)
     if text.lstrip().startswith("{"):
         from hyphae.records.reading.json_reader import read_json
 
