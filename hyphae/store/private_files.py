@@ -34,6 +34,11 @@ class PrivateFiles:
         self.fruit_sent = f"{folder}/fruit.sent"  # the fingerprint of the last fruit that went
         self.fetch_tried = f"{folder}/fetch.tried"
         self.fetch_done = f"{folder}/fetch.done"
+        self.fetched_branches = f"{folder}/fetched-branches"  # where the remote's branches stood at hyphae's last fetch
+        self.state_place = f"{folder}/state.place"  # the remote that state is allowed to go to
+        self.state_refusal = f"{folder}/state.refusal"  # why the remote refused the state ref at the last try
+        self.backed_up = f"{folder}/backed-up"  # the capsules and nodes that this clone has copied to the state ref
+        self.unanswered_push = f"{folder}/push.unanswered"  # hyphae's commit, while unknown whether the remote got it
         self.hook_firings = f"{folder}/firings"
 
         # What the user has been told
@@ -52,6 +57,12 @@ class PrivateFiles:
         self.project_anchors = f"{folder}/project-anchors"  # every remote URL that this clone has saved threads under
         self.allowed_values = f"{folder}/allowed-values"  # digests of the false alarms that the user allowed
         self.withheld = f"{folder}/withheld"  # text that a save redacted, sealed with the code that the reply gave
+
+        # Parcels
+        self.parcel = f"{folder}/parcel"  # this clone's id, its outbox, what it has sent, and its take-overs
+        self.received_drafts = f"{folder}/parcel-drafts"
+        self.set_aside = f"{folder}/set-aside"  # the work that `arrive` put away, for `--undo`
+        self.arrival_lock = f"{folder}/arrival.lock"
 
         # Drafts and the background send
         self.session_drafts = f"{folder}/session-drafts"  # one file per branch, from agents' sessions
