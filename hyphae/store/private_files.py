@@ -19,6 +19,7 @@ class PrivateFiles:
         self.state = f"{folder}/state"  # the state ref as plain files, with what has not been sent yet
         self.journal = f"{folder}/journal"  # recent saves, for `log` and `restore`
         self.cache = f"{folder}/cache"  # derived from files and git objects; deleting it changes no answer
+        self.machine = f"{folder}/machine"  # the names and installation ids that this clone has written under
         self.tmp = f"{folder}/tmp"  # throwaway indexes
 
         # Written by init
@@ -45,6 +46,8 @@ class PrivateFiles:
         self.known = f"{folder}/known"  # the versions of the store that the hooks have looked at
         self.announced = f"{folder}/announced"
         self.germinated = f"{folder}/germinated.json"  # the versions that are no longer pending
+        self.taken = f"{folder}/taken"  # other machines' work that was taken up here
+        self.watched = f"{folder}/watched"  # the branches that own machines stand on; the hooks read it
         self.fruit_told_to_agent = f"{folder}/fruit.nudged"
         self.told_of_remotes = f"{folder}/other-remotes"
         self.told_of_fork = f"{folder}/told-of-fork"
@@ -54,6 +57,7 @@ class PrivateFiles:
         self.latest_session = f"{folder}/session.latest"
         self.editor_files = f"{folder}/drafts"  # what `sporulate --edit` opens
         self.spare_nodes = f"{folder}/spare-nodes"  # copies of the nodes that linked work trees wrote
+        self.vectors = f"{folder}/vectors"  # outside the cache, so that a new index embeds nothing again
         self.project_anchors = f"{folder}/project-anchors"  # every remote URL that this clone has saved threads under
         self.allowed_values = f"{folder}/allowed-values"  # digests of the false alarms that the user allowed
         self.withheld = f"{folder}/withheld"  # text that a save redacted, sealed with the code that the reply gave

@@ -11,7 +11,7 @@ LINES = "".join(f"line {number}\n" for number in range(1, 21))
 
 def listed(store, remote, folder=None):
     """A clone without hyphae on the machine of `store`, which lists it."""
-    clone = store.identity.machine.clone(remote, folder, init=None)
+    clone = store.machine.clone(remote, folder, init=None)
     store.git("config", "--add", "hyphae.repo", clone.path)
     return clone
 
