@@ -107,6 +107,13 @@ class Graph:
         query = f"SELECT {COLUMNS} FROM versions WHERE version = (SELECT version FROM nodes WHERE id = ?)"
         return [Node(index, row) for index in self.indexes for row in index.rows(query, storable(node_id))]
 
+    def with_text(self, title: str, body: str, projects: Collection[str]) -> Node | None:
+        """The node of these projects that has this very title and body."""
+        condition = "(SELECT title = ? AND body = ? FROM versions WHERE version = nodes.version)"
+        return next(
+            iter(self._select("nodes", condition, [storable(title), storable(body)], "time", 1, (), projects)), None
+        )
+
     def starting_with(self, prefix: str) -> list[Node]:
         """The node with this id, else some whose ids start so."""
         if exact := self.get(prefix):

@@ -9,16 +9,22 @@ from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge.deletions import record_deletion
 from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.recovery import adopt_orphans
-from hyphae.knowledge.writing import check_replaceable, journal_of, new_id, read_version, save_node, with_own_lines
+from hyphae.knowledge.writing import (
+    check_replaceable,
+    checked_fields,
+    journal_of,
+    new_id,
+    read_version,
+    save_node,
+    with_own_lines,
+)
 from hyphae.projects.registry import Registry
-from hyphae.records.node import KINDS, read_node
+from hyphae.records.node import read_node
 from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
 from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
-from hyphae.text.words import clean_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,11 +47,11 @@ def add_node(
     unrelate: Sequence[str] = (),
 ) -> Stored:
     """Add a node, or with `node_id` change the given fields of one. Relations are `TYPE:ID`, and are added."""
-    fields = _checked_fields(kind, title, body, tags, is_new=node_id is None)
+    fields = checked_fields(kind, title, body, tags, is_new=node_id is None)
     added, removed = list(map(_split_relation, relations)), list(map(_split_relation, unrelate))
     needs_graph = node_id is not None or bool(added)
     registry = Registry(reachable_stores(store) if needs_graph else [store])
-    project = registry.scope.required()
+    project = registry.scope.project_or_new()
     with store.lock:
         node: Record = {"id": new_id(store), "kind": "fact", "body": "", "relations": []}
         file, latest, resolved = "", 0, []
@@ -124,25 +130,6 @@ def delete_node(store: Store, node_id: str) -> Deleted:
         adopt_orphans(store)
     after_save(store)
     return {"status": "deleted", "id": node.id, "title": node.title}
-
-
-def _checked_fields(
-    kind: str | None, title: str | None, body: str | None, tags: Sequence[str] | None, *, is_new: bool
-) -> Record:
-    fields: Record = {}
-    if kind is not None:
-        fields["kind"] = kind.strip().lower().removesuffix("_summary")
-        if fields["kind"] not in KINDS:
-            raise UsageError(f"'{kind}' is not a kind of node.", f"Choose from: {', '.join(KINDS)}.")
-    if title is not None or is_new:
-        fields["title"] = " ".join(home_as_tilde(title or "").split())
-        if not fields["title"]:
-            raise UsageError("A node needs a title.", 'Add --title "what was learned".')
-    if body is not None:
-        fields["body"] = home_as_tilde(body.replace("\r\n", "\n"))
-    if tags is not None:
-        fields["tags"] = clean_tags(map(home_as_tilde, tags))
-    return fields
 
 
 def _split_relation(text: str) -> tuple[str, str]:

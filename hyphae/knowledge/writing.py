@@ -1,14 +1,15 @@
-"""Put a node in its file. Callers hold the store's lock."""
+"""Check a node's fields, and put the node in its file. Callers that write hold the store's lock."""
 
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
-from hyphae.errors import HyphaeError, RecordError, unreadable
+from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
 from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.spare_copies import keep_copy
 from hyphae.records.format_version import require_writable
-from hyphae.records.node import read_node, write_node
+from hyphae.records.node import KINDS, read_node, write_node
 from hyphae.records.secrets import redact_fields
 from hyphae.store.events import record_event
 from hyphae.store.journal import Journal
@@ -17,13 +18,41 @@ from hyphae.store.merging import merge_versions
 from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, read_file
-from hyphae.text.times import format_time, now
+from hyphae.system.paths import home_as_tilde
+from hyphae.text.times import format_time, now, parse_time
+from hyphae.text.words import clean_tags
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from hyphae.knowledge.graph import Node
     from hyphae.records import Record
     from hyphae.results.knowledge import Stored
+
+
+def checked_fields(
+    kind: str | None, title: str | None, body: str | None, tags: Sequence[str] | None, *, is_new: bool
+) -> Record:
+    """The fields that were given, in the form in which they are stored."""
+    fields: Record = {}
+    if kind is not None:
+        fields["kind"] = kind.strip().lower().removesuffix("_summary")
+        if fields["kind"] not in KINDS:
+            raise UsageError(f"'{kind}' is not a kind of node.", f"Choose from: {', '.join(KINDS)}.")
+    if title is not None or is_new:
+        fields["title"] = " ".join(home_as_tilde(title or "").split())
+        if not fields["title"]:
+            raise UsageError("A node needs a title.", 'Add --title "what was learned".')
+    if body is not None:
+        fields["body"] = home_as_tilde(body.replace("\r\n", "\n"))
+    if tags is not None:
+        fields["tags"] = clean_tags(map(home_as_tilde, tags))
+    return fields
+
+
+def redact_node(store: Store, node: Record) -> list[str]:
+    """Replace the secrets in a node, and name the fields that held one."""
+    return redact_fields(node)
 
 
 def new_id(store: Store) -> str:
@@ -67,22 +96,58 @@ def with_own_lines(store: Store, file: str, newest: bytes, folder: str) -> bytes
 
 def check_replaceable(store: Store, file: str, node_id: str) -> None:
     """Refuse what must not be overwritten, and keep a copy of what may be: it could hold an edit made by hand."""
+    if data := _read_replaceable(store, file, node_id):
+        journal_of(store).add(node_id, data)
+
+
+def _read_replaceable(store: Store, file: str, node_id: str) -> bytes | None:
     shown = store.display(f"{store.content_folder}/{KNOWLEDGE}/{file}")
     try:
         if (data := store.read(f"{KNOWLEDGE}/{file}")) is None:
-            return
+            return None
         node = read_node(data, file)
     except RecordError as error:
         raise unreadable(shown, error) from None
     require_writable(node, shown)
     if node["id"] != node_id:
         raise HyphaeError(f"{shown} holds the node {node['id']}, not {node_id}.", "Rename that file.")
-    journal_of(store).add(node_id, data)
+    return data
+
+
+def open_for_update(node: Node) -> tuple[str, Record]:
+    """The name of the file that an update goes to, and the record to start from."""
+    file, data = read_version(node)
+    if node.store.read(f"{KNOWLEDGE}/{file}") not in (None, data):
+        _read_replaceable(node.store, file, node.id)  # refuse before merging with a file that cannot be read
+        data = with_own_lines(node.store, file, data, node.files()[0][0])
+    return file, read_node(data, file)
 
 
 def save_node(store: Store, node: Record, file: str = "", *, later_than: int = 0) -> Stored:
-    """With no file it is a new node. Its timestamp follows `later_than`, whatever the clocks say."""
-    redacted = redact_fields(node)
+    """Redact and write a node, and note it in the journal and the events. With no file it is a new one."""
+    redacted = redact_node(store, node)
+    created, file = not file, file or f"{node['id']}.yaml"
+    data = write_version(store, node, file, later_than=later_than)
+    try:
+        journal_of(store).add(node["id"], data, [file, parse_time(node["timestamp"])])
+    except OSError as error:
+        store.report.notify(f"The node is saved, but no spare copy of it: {error}.")
+    # Events travel at once and for good, so they hold no words of a node that may sit on a private branch.
+    record_event(store, "knowledge", node=node["id"], change="added" if created else "updated")
+    return {
+        "status": "stored",
+        "id": node["id"],
+        "project": node["project"],
+        "kind": node["kind"],
+        "title": node["title"],
+        "created": created,
+        "path": f"{store.content_folder}/{KNOWLEDGE}/{file}",
+        "redacted": redacted,
+    }
+
+
+def write_version(store: Store, node: Record, file: str = "", *, later_than: int = 0) -> bytes:
+    """Stamp a redacted node and write it. Its timestamp follows `later_than`, whatever the clocks say."""
     time = max(now(), later_than + 1)
     node["created_at"] = node.get("created_at") or node.get("timestamp") or format_time(time)
     node.update(
@@ -95,25 +160,14 @@ def save_node(store: Store, node: Record, file: str = "", *, later_than: int = 0
         data = write_node(node)
     except RecordError as error:
         raise HyphaeError(f"Nothing was saved: {error}.", "Shorten the text, or name a file that holds it.") from None
-    created, file = not file, file or f"{node['id']}.yaml"
-    path = store.write(f"{KNOWLEDGE}/{file}", data)
+    file = file or f"{node['id']}.yaml"
+    check_replaceable(store, file, node["id"])
+    store.write(f"{KNOWLEDGE}/{file}", data)
     try:
         keep_copy(store, file, data)
-        journal_of(store).add(node["id"], data, [file, time])
     except OSError as error:
         store.report.notify(f"The node is saved, but no spare copy of it: {error}.")
-    # Events travel at once and for good, so they hold no words of a node that may sit on a private branch.
-    record_event(store, "knowledge", node=node["id"], change="added" if created else "updated")
-    return {
-        "status": "stored",
-        "id": node["id"],
-        "project": node["project"],
-        "kind": node["kind"],
-        "title": node["title"],
-        "created": created,
-        "path": path,
-        "redacted": redacted,
-    }
+    return data
 
 
 def journal_of(store: Store) -> Journal:

@@ -60,6 +60,10 @@ class Scope:
         """As `ids`, with the empty one of a node that was typed into this repo's own store."""
         return [*self.ids, ""] if self.holds_store else self.ids
 
+    def project_or_new(self) -> Project:
+        """The nearest project, else the one that storing knowledge registers: the whole repo, or this folder."""
+        return self.project or self.new_project("" if self.repo else self.folder)
+
     def required(self) -> Project:
         if self.project is None:
             raise HyphaeError(

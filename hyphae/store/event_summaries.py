@@ -18,6 +18,7 @@ SUMMARIES = {
     "handed_over": "took over {thread} from {origin}",
     "session": "started a session {host}",
     "knowledge": "{change} node {node} {title}",
+    "imported": "imported {count} node(s)",
     "sync": "synced",
     "hook": "ran the hook",
 }
@@ -51,5 +52,5 @@ def _shown_kind(event: Event) -> str:
 
 def _summary(event: Event) -> str:
     template = SUMMARIES.get(_shown_kind(event))
-    details = {key: event.get(key, "") for key in ("thread", "origin", "host", "change", "node", "title")}
+    details = {key: event.get(key, "") for key in ("thread", "origin", "host", "change", "node", "title", "count")}
     return " ".join((template.format(**details) if template else event["kind"]).split())
