@@ -1,0 +1,62 @@
+"""Keep hyphae's reference-transaction hook in place.
+
+It is the only hook that git runs in a pull that is already up to date, and after a push. githooks/reference-transaction
+takes itself out of the way during a long rebase or a large fetch; should it fail to return, this puts it back.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.git.repo import Repo
+from hyphae.store.private_files import PrivateFiles
+from hyphae.store.store import Store, exclude_file
+from hyphae.system import marked_blocks
+from hyphae.system.files import read_text, remove_file, write_file
+
+HOOK = "reference-transaction"
+# Not the hook's own name, under which a stub would run it.
+TEMPLATE = f"{HOOK}.template"
+# The first release knows the hook by this line too.
+MARK = "\n# hyphae-armed: "
+
+
+def keep_listening(store: Store) -> None:
+    """Put the listener back if it is missing. It starts no process, and never raises."""
+    repo = store.here
+    if repo and not os.path.lexists(f"{repo.hooks_dir}/{HOOK}") and not os.path.exists(PrivateFiles(repo).home_only):
+        try:
+            place_listener(repo)
+        except OSError:
+            pass  # doctor reports it
+
+
+def place_listener(repo: Repo) -> bool:
+    """Write or renew the listener. False where `init` has not run, or something is in the way."""
+    script = read_text(f"{PrivateFiles(repo).scripts}/{TEMPLATE}")
+    if not script or obstacle_to_listening(repo):
+        return False
+    path = os.path.join(os.path.realpath(repo.hooks_dir), HOOK)
+    if not path.startswith(repo.common_dir + "/"):
+        marked_blocks.add_lines(exclude_file(repo), [path.removeprefix(repo.root)])
+    if read_text(path) != script or not os.access(path, os.X_OK):
+        write_file(path, script, 0o755, durable=False)
+    return True
+
+
+def remove_listener(folder: str) -> None:
+    if is_listener(path := f"{folder}/{HOOK}"):
+        remove_file(path)
+
+
+def is_listener(path: str) -> bool:
+    return not os.path.islink(path) and MARK in read_text(path)
+
+
+def obstacle_to_listening(repo: Repo) -> str:
+    """Why the listener cannot be in this work tree's hooks folder; empty when it can."""
+    if not repo.owns(repo.hooks_dir):
+        return "other repos share the hooks folder"
+    if os.path.lexists(path := f"{repo.hooks_dir}/{HOOK}") and not is_listener(path):
+        return f"another tool holds the {HOOK} hook"
+    return ""
