@@ -30,11 +30,14 @@ class Report:
         if routine:
             self._routine.add(message)
 
-    def drain(self, *, routine: bool = True) -> list[str]:
+    def drain(self, *, routine: bool = True, most_problems: int | None = None) -> list[str]:
         """The problems and notices that have not been shown yet, as lines for stderr."""
-        messages = [text for text in [*map(describe_problem, self.problems), *self.notices] if text not in self._shown]
-        self._shown.update(messages)
-        return [f"{PREFIX} {text}" for text in messages if routine or text not in self._routine]
+        problems = [text for text in map(describe_problem, self.problems) if text not in self._shown]
+        notices = [text for text in self.notices if text not in self._shown]
+        self._shown.update(problems, notices)
+        if most_problems is not None and (rest := len(problems) - most_problems) > 1:
+            problems[most_problems:] = [f"{rest} more files cannot be read. To list them: git hyphae doctor"]
+        return [f"{PREFIX} {text}" for text in (*problems, *notices) if routine or text not in self._routine]
 
     def added_to(self, result: Mapping[str, Any]) -> dict[str, Any]:
         """An action's result, with the problems and notices that came up along the way."""
