@@ -1,0 +1,103 @@
+"""What the user has agreed to send from this clone, and the policy files that can forbid it.
+
+Consent is git config, so no pulled file can give it. With a home repo it is the project's config that counts.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import RecordError
+from hyphae.git import objects
+from hyphae.git.repo import HEADS, Repo
+from hyphae.store.layout import POLICY, STORE
+from hyphae.store.store import Store
+from hyphae.system.files import MIB, too_large
+
+DRAFTS = "hyphae.drafts"
+AUTO_SEND = "hyphae.autoSend"
+CODE = "hyphae.code"
+
+
+def allows_drafts(store: Store) -> bool:
+    return store.config.flag(DRAFTS)
+
+
+def allows_auto_send(store: Store) -> bool:
+    return store.config.flag(AUTO_SEND.lower())
+
+
+def agreed_to_code(store: Store) -> bool:
+    """The user's own answer, whatever the policy says."""
+    return store.config.flag(CODE)
+
+
+def allows_code(store: Store) -> bool:
+    return agreed_to_code(store) and not code_veto(store)
+
+
+def code_veto(store: Store) -> str:
+    """A sentence that names the policy which forbids sending code; empty when none does."""
+    repos = list(dict.fromkeys(filter(None, (store.here, store.repo))))
+    folders = [store.content_folder, *(f"{repo.root}/{STORE}" for repo in repos)]
+    for path in (f"{folder}/{POLICY}" for folder in dict.fromkeys(folders)):
+        try:
+            if read_policy(store, path) is False:
+                return _forbids(store.display(path))
+        except RecordError as error:
+            return _unreadable(store.display(path), error)
+    return next(filter(None, (veto_in_commits(store, repo, default_branches(repo)) for repo in repos)), "")
+
+
+def read_policy(store: Store, path: str) -> bool | None:
+    """A policy file's answer; None when there is no file or it gives none. Raises RecordError."""
+    if not os.path.lexists(path):
+        return None
+    answer: bool | None = store.cache.of_file("policy-answer", path, lambda data, _: _parse(data))
+    return answer
+
+
+def default_branches(repo: Repo) -> dict[str, str]:
+    """Each remote's default branch as this clone last saw it: a name for messages, and its commit."""
+    refs, found = repo.refs(), {}
+    for remote in repo.config.remotes():
+        known = [ref for name in ("HEAD", "main", "master") if (ref := f"refs/remotes/{remote}/{name}") in refs]
+        if known:
+            found[f"the default branch of {remote}"] = refs[known[0]]
+    if not repo.config.remotes():
+        found = {name: refs[HEADS + name] for name in ("main", "master") if HEADS + name in refs}
+    return found
+
+
+def veto_in_commits(store: Store, repo: Repo, commits: dict[str, str]) -> str:
+    """As `code_veto`, for the policy in each of `commits`, which are keyed by their names for messages."""
+    cleared: list[str] = store.cache.load("policy-cleared", [])
+    unknown = {place: commit for place, commit in commits.items() if commit not in cleared}
+    if not unknown:
+        return ""
+    files = objects.read_blobs(repo, [f"{commit}:{STORE}/{POLICY}" for commit in unknown.values()], MIB)
+    for place, commit in unknown.items():
+        data = files.get(f"{commit}:{STORE}/{POLICY}", b"")
+        try:
+            if data is None:
+                raise too_large()
+            if data and _parse(data) is False:
+                return _forbids(f"{STORE}/{POLICY} on {place}")
+        except RecordError as error:
+            return _unreadable(f"{STORE}/{POLICY} on {place}", error)
+    store.cache.save("policy-cleared", [*unknown.values(), *cleared][:20])
+    return ""
+
+
+def _parse(data: bytes) -> bool | None:
+    from hyphae.records.policy import read_answer
+
+    return read_answer(data)
+
+
+def _forbids(file: str) -> str:
+    return f"The policy in {file} forbids sending code (patches_cross_machine)."
+
+
+def _unreadable(file: str, error: RecordError) -> str:
+    return f"The policy in {file} cannot be read ({error}), which forbids sending code."
