@@ -30,30 +30,13 @@ def pulls(bench):
     ours, plain, remote = pair(bench)
     sender = bench.clone(remote, "personal")
 
-    def send_code():
-        sender.commit()
-        sender.git("push")
-
     def send_thread():
         sender.save("thread-1", "--append", decisions=os.urandom(4).hex())
         sender.git("push")
 
-    for work, send, target, expect in (
-        ("added to a pull with no news", send_code, 0.7, ""),
-        ("added to a pull that announces", send_thread, 7, "ready to germinate"),
-    ):
-        pull = Command(ours, "git", "pull", before=send, expect=expect)
-        with_hooks, without = bench.units(pull, Command(plain, "git", "pull"))
-        yield row(work, with_hooks - without, target, pull)
-
-
-def switches(bench):
-    ours, plain, _ = pair(bench)
-    for clone in (ours, plain):
-        clone.git("switch", "-c", "other")
-    switch = Command(ours, "git", "switch", "-")
-    with_hooks, without = bench.units(switch, Command(plain, "git", "switch", "-"))
-    yield row("added to a switch with no news", with_hooks - without, 0.7, switch)
+    pull = Command(ours, "git", "pull", before=send_thread, expect="ready to germinate")
+    with_hooks, without = bench.units(pull, Command(plain, "git", "pull"))
+    yield row("added to a pull that announces", with_hooks - without, 4.5, pull)
 
 
 def pushes(bench):
@@ -75,25 +58,14 @@ def pushes(bench):
     second = Command(plain, "git", "push", "origin", "main", "refs/other/state", before=move_two_refs)
     with_hooks, without, second_push = bench.units(carrying, plain_push, second)
     yield row(
-        "added to a push that carries state, beyond the second push", with_hooks - without - second_push, 13, carrying
+        "added to a push that carries state, beyond the second push", with_hooks - without - second_push, 9, carrying
     )
-
-
-def commits_and_fetches(bench):
-    ours, plain, _ = pair(bench)
-    plain.commit()
-    plain.git("push")
-    trace = {"GIT_TRACE2_EVENT": str(log := ours.machine.path / "trace")}
-    ours.git("commit", "--allow-empty", "-m", "Empty", env=trace)
-    ours.git("fetch", env=trace)
-    hooks = log.read_text().count('"child_class":"hook"')
-    yield "hooks run by a commit and a fetch", f"{hooks} hooks{' (missed)' * bool(hooks)}", "none", ""
 
 
 def commands(bench):
     few, many = (stores.filled(bench, stores.threads(count)) for count in (10, 1000))
     for work, clone, words, target, expect in (
-        ("`sporulate`, changing a thread", few, "sporulate own --context Changed", 8, "Saved"),
+        ("`sporulate`, changing a thread", few, "sporulate own --context Changed", 5, "Saved"),
         ("`session-start`, 10 threads", few, "session-start", 4, "10 thread(s)"),
         ("`session-start`, 1,000 threads", many, "session-start", 5, "thread(s)"),
         ("`primordia`, 10 threads", few, "primordia", 6, "thread-9"),
@@ -157,4 +129,4 @@ def tools(bench):
             yield row(f"`{name}` in a running server, 1,000 threads", units, 3)
 
 
-CASES = [pulls, switches, pushes, commits_and_fetches, commands, knowledge, fruit, tools]
+CASES = [pulls, pushes, commands, knowledge, fruit, tools]

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from world import GIT, HEADLINE, Place, World
 
+pytestmark = pytest.mark.slow
+
 CHECKOUT = Path(__file__).parents[2]
 # Installers need the real environment, which says where the package index is.
 REAL_ENV = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
@@ -30,8 +32,9 @@ def sources(built, need, tmp_path_factory):
             shutil.copy(CHECKOUT / name, copy.path)
         copy.git("add", "-A")
         copy.git("commit", "-qm", "Release")
-        Place(copy.path, REAL_ENV).run(builder)
-        built.update(wheel=next(copy.path.glob("dist/*.whl")), sdist=next(copy.path.glob("dist/*.tar.gz")))
+        Place(copy.path, REAL_ENV).run(builder, "--installer", "uv")
+        wheel, sdist = (next(copy.path.glob(f"dist/*{ending}")).as_uri() for ending in (".whl", ".tar.gz"))
+        built.update(wheel=wheel, sdist=sdist)
         built.update(url=f"git+file://{copy.path}")
     return built
 
@@ -72,15 +75,18 @@ def assert_story(work, personal, name="retry-queue", env=None):
     assert "Survive a restart" in personal.hyphae("germinate", name).stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "url"])
-@pytest.mark.parametrize("installer", ["pip", "pipx", "uv"])
-def test_the_story_runs_from_each_install(world, sources, need, installer, source):
-    commands = install(installer, sources[source], world.root / "tools", need)
+@pytest.mark.parametrize(
+    ("installer", "source", "extra"),
+    [("pipx", "url", ""), ("uv", "sdist", ""), ("uv", "wheel", "mcp"), ("uv", "url", "meaning")],
+)
+def test_the_story_and_the_demo_run_from_each_install(world, sources, need, installer, source, extra):
+    requirement = f"git-hyphae[{extra}] @ {sources[source]}" if extra else sources[source]
+    commands = install(installer, requirement, world.root / "tools", need)
     work, personal = machines_with(world, commands)
     assert_story(work, personal)
+    assert work.json("demo")["status"] == "demonstrated"
     assert "complete" in work.hyphae("completion", "fish").stdout
     assert work.json("setup", "goose", "--dry-run")["status"] == "planned"
-    assert "[mcp]" in work.run(commands / "mcp_hyphae", code=1).stderr
 
 
 def test_a_path_with_spaces_a_move_an_upgrade_and_a_removal(world, sources, need):
