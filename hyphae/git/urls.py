@@ -20,3 +20,15 @@ def normalise_url(url: str) -> str:
         path = rest if has_scheme else url
         return path and os.path.normpath(os.path.expanduser(path)).removesuffix(".git").rstrip("/")
     return f"{host}/{path.partition('?')[0].strip('/').removesuffix('.git')}".lower()
+
+
+def is_same_place(one: str, other: str) -> bool:
+    """Whether two URLs, normalised or not, name one repo.
+
+    With `owner/repo` alike the host may differ, since machines know a host by different ssh aliases.
+    """
+    one, other = normalise_url(one), normalise_url(other)
+    if one == other or one.startswith("/") or other.startswith("/"):
+        return one == other
+    path = one.partition("/")[2]
+    return "/" in path and path == other.partition("/")[2]

@@ -1,9 +1,9 @@
-"""A thread's file."""
+"""Read and write a capsule: the YAML file that holds a thread."""
 
 from __future__ import annotations
 
 from hyphae.records import fields
-from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.capsule_fields import FIELDS, LABEL, PROSE, TIME, names_of
 from hyphae.records.format_version import VERSION_KEY
 from hyphae.records.names import name_from_file
 from hyphae.records.reading.document import read_document
@@ -13,15 +13,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
 
-_ALWAYS = ("thread_name", *TEXT_FIELDS[:6], "timestamp", "machine", "session_id")
-_OPTIONAL = (
-    *("branch", "commit", "author", "handoff_effort", "project", "project_name"),
-    *("created_at", "completed_at", "completed_on", "completion_summary"),
-)
-_PROSE = (*TEXT_FIELDS, "completion_summary")
-_TIMES = ("timestamp", "created_at", "completed_at")
+_ALWAYS = tuple(field.name for field in FIELDS if field.always)
+_OPTIONAL = tuple(field.name for field in FIELDS if not field.always)
 _KNOWN = (*_ALWAYS, *_OPTIONAL, VERSION_KEY)
-_SINGLE = tuple(key for key in _KNOWN if key not in _PROSE and key not in _TIMES)
+_PROSE, _TIMES, _SINGLE = names_of(kind=PROSE), names_of(kind=TIME), (*names_of(kind=LABEL), VERSION_KEY)
 _ALIASES = {"name": "thread_name", "thread": "thread_name"}
 
 

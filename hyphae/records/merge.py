@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hyphae.errors import RecordError
 from hyphae.records.capsule import read_capsule, write_capsule
+from hyphae.records.capsule_fields import LABEL, SAVE, names_of
 from hyphae.records.conflicts import split_conflict
 from hyphae.records.fields import as_text
 from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, is_newer
@@ -23,11 +24,11 @@ if TYPE_CHECKING:
 __all__ = ["merge_file", "merge_records", "split_conflict"]
 
 # These describe one save, so they come from the newer one wherever it has them.
-_OF_THE_SAVE = ("timestamp", "machine", "session_id", "branch", "commit", "author")
+_OF_THE_SAVE = names_of(source=SAVE)
 # These hold one value. If both sides changed it, the newer wins.
 _SINGLE = (
-    *("thread_name", "id", "kind", "name", "type", "path", "remote", "root_commit"),
-    *("due", "status", "thread_count", "completed_on", VERSION_KEY),
+    *names_of(kind=LABEL),
+    *("id", "kind", "name", "type", "path", "remote", "root_commit", "due", "status", "thread_count", VERSION_KEY),
 )
 
 

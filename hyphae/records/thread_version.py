@@ -13,37 +13,32 @@ if TYPE_CHECKING:
 
     from hyphae.records import Record
 
-    Summary = tuple[Any, ...]
+    # The attributes of a Version that come from the file's content, by name. They are plain values, for the cache.
+    Summary = dict[str, Any]
+
+# The fields of a capsule that a Version has under the same name. Most are often empty, and are then left out.
+_COPIED = (
+    "task", "timestamp", "machine", "author", "branch", "commit", "project", "project_name", "project_remotes",
+    "project_folder", "completed_at",
+)  # fmt: skip
 
 
 class Version:
-    __slots__ = (
-        "author", "blob", "branch", "closed_at", "completed_at", "created_at", "file", "folder", "key", "machine",
-        "name", "project", "project_name", "refs", "stamp", "task", "timestamp", "written_at",
-    )  # fmt: skip
-
-    key: str
+    key: str  # the name, folded so that spellings of one name are equal
     name: str
-    task: str
-    timestamp: str
-    machine: str
-    author: str
-    branch: str
-    project: str
-    project_name: str
-    completed_at: str
-    written_at: int
-    closed_at: int  # 0 for a file in active/
-    created_at: int
     stamp: str  # differs between any two versions
+    # Times, in microseconds.
+    written_at: int
+    created_at: int
+    closed_at: int  # 0 for a file in active/
+
+    task = timestamp = machine = author = branch = commit = completed_at = ""
+    project = project_name = project_remotes = project_folder = ""
 
     def __init__(self, summary: Summary, file: str, folder: str = "", blob: str = "", refs: tuple[str, ...] = ()):
         """`file` is a path inside the store: in `folder` on disk, or else as `blob` on the branches `refs`."""
+        self.__dict__ = summary.copy()
         self.file, self.folder, self.blob, self.refs = file, folder, blob, refs
-        (
-            self.key, self.name, self.task, self.timestamp, self.machine, self.author, self.branch, self.project,
-            self.project_name, self.completed_at, self.written_at, self.closed_at, self.created_at, self.stamp,
-        ) = summary  # fmt: skip
 
     @property
     def is_open(self) -> bool:
@@ -52,37 +47,25 @@ class Version:
 
     @property
     def time(self) -> int:
+        """When it was last saved or closed."""
         return max(self.written_at, self.closed_at)
 
 
 def summarise(capsule: Record, *, in_history: bool) -> Summary:
-    """Plain values, fit for the cache, in the order that `Version` takes them."""
     from hyphae.records.capsule_fields import TEXT_FIELDS
 
-    texts = (
-        "thread_name",
-        "task",
-        "timestamp",
-        "machine",
-        "author",
-        "branch",
-        "project",
-        "project_name",
-        "completed_at",
-    )
     written_at = parse_time(capsule["timestamp"])
-    # Moving a file into history/ by hand closes it too.
-    closed_at = (parse_time(capsule.get("completed_at", "")) or written_at or 1) if in_history else 0
-    created_at = parse_time(capsule.get("created_at", "")) or written_at
     words = "\0".join(capsule.get(field, "") for field in TEXT_FIELDS).encode("utf-8", "replace")
-    return (
-        name_key(capsule["thread_name"]),
-        *(str(capsule.get(field, "")) for field in texts),
-        written_at,
-        closed_at,
-        created_at,
-        f"{written_at}-{zlib.crc32(words):08x}",
-    )
+    return {
+        "key": name_key(capsule["thread_name"]),
+        "name": str(capsule["thread_name"]),
+        "stamp": f"{written_at}-{zlib.crc32(words):08x}",
+        "written_at": written_at,
+        "created_at": parse_time(capsule.get("created_at", "")) or written_at,
+        # Moving a file into history/ by hand closes it too.
+        "closed_at": (parse_time(capsule.get("completed_at", "")) or written_at or 1) if in_history else 0,
+        **{field: str(capsule[field]) for field in _COPIED if capsule.get(field)},
+    }
 
 
 def summarise_file(data: bytes, file: str) -> Summary:

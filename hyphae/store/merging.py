@@ -1,4 +1,4 @@
-"""Three-way merges of store files where git is not the one merging: on the state ref and in a home repo."""
+"""Three-way merges of store files: on the state ref, in a home repo, and when git has stopped at a conflict."""
 
 from __future__ import annotations
 
@@ -7,18 +7,43 @@ from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.merge import merge_file
 from hyphae.records.names import name_key
-from hyphae.store.layout import ACTIVE, POLICY
+from hyphae.store.layout import ACTIVE, KEEP, POLICY, is_content
 from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Callable, Collection, Mapping
 
     from hyphae.records import Record
 
 
+def merge_store_file(
+    path: str,
+    base: bytes | None,
+    ours: bytes | None,
+    theirs: bytes | None,
+    closings: Callable[[], Mapping[str, bytes | None]],
+    *,
+    editors: Collection[str] | None = None,
+) -> dict[str, bytes | None]:
+    """Merge one file, and return every file to write, by its path inside the store. None is a file to remove.
+
+    When one side edited a thread and the other closed it later, the edit goes into the closed file. Only then is
+    `closings` called, for the files of history/ that may hold the closing. So merge history/ before active/.
+    A caller that knows which of those files the editing side wrote names them in `editors`.
+    """
+    merged = merge_versions(path, base, ours, theirs)
+    # With no base the file may simply be new, unless the caller knows what each side wrote.
+    was_removed = None in (ours, theirs) and (base is not None or editors is not None)
+    if merged and was_removed and path.startswith(ACTIVE + "/") and path != KEEP and is_content(path):
+        closed = {file: data for file, data in closings().items() if data}
+        if folded := fold_into_closing(base, merged, closed, editors=editors):
+            return {folded[0]: folded[1], path: None}
+    return {path: merged}
+
+
 def merge_versions(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
-    """None is a file that does not exist. An edit outweighs a deletion."""
+    """Merge the three versions of one file. None is a file that does not exist; an edit outweighs a deletion."""
     if ours == base:
         return theirs
     if theirs in (base, ours, None):

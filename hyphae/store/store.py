@@ -15,7 +15,7 @@ from hyphae.store.report import Report
 from hyphae.store.state import StateFolder
 from hyphae.system import marked_blocks
 from hyphae.system.child_process import encode
-from hyphae.system.files import read_file, remove_file, write_file
+from hyphae.system.files import list_folder, read_file, remove_file, write_file
 from hyphae.system.lock import COMMAND_SECONDS, Lock
 from hyphae.system.paths import expand, home_as_tilde
 
@@ -52,7 +52,7 @@ class Store:
 
     @property
     def state(self) -> StateFolder:
-        """The state, as of the last fetch."""
+        """The files of the state ref, as of the last fetch, with what has not been sent yet."""
         state = self.unrefreshed_state
         if self._refreshed_at is not self.repo.refs():
             self._refreshed_at = self.repo.refs()
@@ -65,7 +65,23 @@ class Store:
 
     @property
     def is_side(self) -> bool:
+        """Whether `init --side` was chosen. To decide what to do, ask one of the three questions below."""
         return self.repo.config.flag("hyphae.side")
+
+    @property
+    def is_in_project(self) -> bool:
+        """Whether the store lives in the repo that the user works in, so that all its threads are that project's."""
+        return not self.is_home
+
+    @property
+    def tracks_content(self) -> bool:
+        """Whether capsules and nodes are tracked files of the store's repo. If not, they are on the state ref."""
+        return not self.is_side
+
+    @property
+    def commits_on_branch(self) -> bool:
+        """Whether capsules ride the project's own branches, as in the default set-up."""
+        return self.is_in_project and self.tracks_content
 
     @property
     def content_folder(self) -> str:
@@ -84,13 +100,20 @@ class Store:
                 self.report_unreadable(folder, RecordError("it is a symlink, which hyphae never follows"))
         return [folder for folder in dict.fromkeys(found) if os.path.isdir(folder) and not os.path.islink(folder)]
 
+    def list_files(self, folder: str, part: str) -> list[str]:
+        """The names in one part, such as `active`, of one of `folders()`. A symlink is reported and not followed."""
+        if link := first_symlink(folder, f"{part}/"):
+            self.report_unreadable(link, RecordError("it is a symlink, which hyphae never follows"))
+            return []
+        return list_folder(os.path.join(folder, part))
+
     def read(self, name: str) -> bytes | None:
         """A file of the content folder, such as `active/NAME.yaml`."""
-        return read_file(self._inside(self.content_folder, name))
+        return read_file(self.path_in(self.content_folder, name))
 
     def write(self, name: str, data: bytes | None) -> str:
         """Write a file of the content folder, or remove it with None. Returns its path."""
-        path = self._inside(self.content_folder, name)
+        path = self.path_in(self.content_folder, name)
         with self.lock:
             if self.is_side:
                 self.state.write(name, data)
@@ -107,7 +130,7 @@ class Store:
     def ignored_path(self, name: str) -> str:
         """The path of a file that stays on this machine, with its ignore rule in place."""
         self.ensure_ignored()
-        return self._inside(self.folder, name)
+        return self.path_in(self.folder, name)
 
     def is_tracked(self, name: str) -> bool:
         return bool(self.repo.run("ls-files", "--", f"{STORE}/{name}").out)
@@ -121,17 +144,24 @@ class Store:
         self.report.add_problem({"file": self.display(path), "line": error.line, "cause": error.cause})
 
     def display(self, path: str) -> str:
+        """A path as messages show it: from the top of the project, or else with `~`."""
         inside = not self.is_home and path.startswith(self.repo.root + "/")
         return (path[len(self.repo.root) + 1 :] if inside else home_as_tilde(path)).rstrip("/")
 
-    def _inside(self, folder: str, name: str) -> str:
-        path = os.path.join(folder, name)
-        for parent in (folder, os.path.dirname(path)):
-            if os.path.islink(parent):
-                raise HyphaeError(
-                    f"{self.display(parent)} is a symlink, which hyphae never follows.", "Replace it with a folder."
-                )
-        return path
+    def path_in(self, folder: str, name: str) -> str:
+        """The path of a file inside one of the store's folders. It refuses a path that leads through a symlink."""
+        if link := first_symlink(folder, name):
+            raise HyphaeError(
+                f"{self.display(link)} is a symlink, which hyphae never follows.", "Replace it with a folder."
+            )
+        return os.path.join(folder, name)
+
+
+def first_symlink(folder: str, name: str) -> str:
+    """The first folder on the way to a file, `folder` included, that is a symlink. A pull can bring one."""
+    parts = name.split("/")[:-1]
+    parents = (os.path.join(folder, *parts[:depth]) for depth in range(len(parts) + 1))
+    return next(filter(os.path.islink, parents), "")
 
 
 def exclude_file(repo: Repo) -> str:

@@ -66,7 +66,7 @@ def _save_index(store: Store, section: str, folder: str, head: tuple[Any, ...]) 
     rows: dict[str, list[Any]] = {}
     _, entries = store.cache.load(section_for("threads", f"{folder}/{HISTORY}")) or ("", {})
     for name, (recorded, _, summary) in entries.items():
-        rows.setdefault(summary[0], []).append((f"{HISTORY}/{name}", recorded, summary))
+        rows.setdefault(summary["key"], []).append((f"{HISTORY}/{name}", recorded, summary))
     if entries:
         store.cache.save(section, (*head, {key: marshal.dumps(value) for key, value in rows.items()}))
 
@@ -89,14 +89,14 @@ def on_branches(store: Store) -> list[Version]:
             store.cache.save("thread-branches", (inputs if complete else None, rows))
     versions = []
     for file, blob, refs, found in rows:
-        if len(found) > 2:
+        if isinstance(found, dict):
             versions.append(Version(found, file, "", blob, refs))
         elif not os.path.lexists(f"{store.folder}/{file}"):  # else it is an old fault that was mended here
             store.report_unreadable(f"{refs[0].removeprefix('refs/')}:{STORE}/{file}", RecordError(*found))
     return versions
 
 
-def _read_branches(store: Store, known: dict[tuple[str, str], Summary]) -> tuple[list[Any], bool]:
+def _read_branches(store: Store, known: dict[tuple[str, str], Summary | tuple[str, int]]) -> tuple[list[Any], bool]:
     """Rows of file, blob, refs, and a summary or an error; and whether every blob was there to read."""
     from hyphae.git.objects import read_blobs
     from hyphae.store.branches import files_on_branches, may_lack_trees

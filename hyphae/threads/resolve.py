@@ -10,7 +10,7 @@ from hyphae.records.capsule import read_capsule
 from hyphae.records.merge import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
-from hyphae.store.merging import fold_into_closing, merge_versions
+from hyphae.store.merging import merge_store_file, merge_versions
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
 from hyphae.system.files import MIB, list_folder, read_file, remove_file, write_file
@@ -96,17 +96,10 @@ def _typed_since(path: str, versions: list[bytes]) -> bytes | None:
 def _merge(store: Store, name: str, stages: Stages) -> dict[str, bytes | None]:
     base, ours, theirs = (_without_markers(name, data) for data in stages)
     if ours is None or theirs is None:
-        merged = merge_versions(name, base, ours, theirs)
-    elif apart := _kept_apart(store, name, ours, theirs):
+        return merge_store_file(name, base, ours, theirs, lambda: _closed_files(store, name))
+    if apart := _kept_apart(store, name, ours, theirs):
         return apart
-    else:
-        merged = ours if ours == theirs else _merge_both(name, base, ours, theirs)
-    removed_on_one_side = (
-        name.startswith(ACTIVE + "/") and base is not None and None in (ours, theirs) and is_content(name)
-    )
-    if merged and removed_on_one_side and (folded := fold_into_closing(base, merged, _closed_files(store, name))):
-        return {folded[0]: folded[1], name: None}
-    return {name: merged}
+    return {name: ours if ours == theirs else _merge_both(name, base, ours, theirs)}
 
 
 def _kept_apart(store: Store, name: str, *sides: bytes) -> dict[str, bytes | None]:
