@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.handoff.brief import brief_for
 from hyphae.handoff.drift import drift_of
@@ -19,6 +21,7 @@ from hyphae.system.files import write_file
 from hyphae.text.budget import DEFAULT_BUDGET, count_tokens
 from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import Catalog
+from hyphae.threads.fields import other_owner
 from hyphae.threads.listing import listed_threads, mark_germinated, warn_of_vanished
 from hyphae.travel.fetch import fetch_news
 
@@ -63,6 +66,15 @@ def germinate(
         except (HyphaeError, OSError) as error:
             store.report.notify(f"This germination was not recorded: {error}")
     return result
+
+
+def germinate_branch(store: Store, branch: str, *, name: str = "", budget: int = DEFAULT_BUDGET) -> Germinated | None:
+    """Take up the thread `name`, else the user's own threads on a branch. It does not fetch."""
+    threads = listed_threads(store, Catalog(store))
+    own = [version.name for version in threads if version.branch == branch and not other_owner(store, version)]
+    if not (names := [name] if name else own):
+        return None
+    return cast("Germinated", germinate(store, names, budget=budget, fetch=False))
 
 
 def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: int) -> Germinated:

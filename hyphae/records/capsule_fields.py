@@ -61,6 +61,10 @@ FIELDS = (
     Field("project_remotes", LABEL, THREAD),  # in a home store: where the project is, then where it was
     Field("project_folder", LABEL, THREAD),  # the registered package of a monorepo
     Field("created_at", TIME, THREAD),
+    # These are prose so that version 0.1, which merges a key that it does not know line by line, cannot spoil them.
+    Field("based_on", PROSE, SAVE),  # see thread_version.py
+    Field("next_steps_by", PROSE, THREAD),  # see line_origins.py
+    Field("false_alarms", PROSE, THREAD),  # see store/allowed_secrets.py
     Field("completed_at", TIME, CLOSING),
     Field("completed_on", LABEL, CLOSING),
     Field("completion_summary", PROSE, CLOSING, heading="Closed with", rank=12),

@@ -9,6 +9,7 @@ from hyphae.records.conflicts import split_conflict
 from hyphae.records.fields import as_text
 from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, is_newer
 from hyphae.records.line_merge import merge_lines
+from hyphae.records.line_origins import ORIGINS, STEPS, origins_after_merge
 from hyphae.records.names import name_key
 from hyphae.records.node import read_node, write_node
 from hyphae.records.reading.document import read_document
@@ -71,6 +72,8 @@ def merge_records(base: Record | None, ours: Record, theirs: Record) -> Record:
         value = _merge_field(key, base, newer, older)
         if value is not None:
             merged[key] = value
+    if STEPS in merged and (origins := origins_after_merge(base, newer, older, merged)):
+        merged[ORIGINS] = origins
     return merged | _closing(newer, older)
 
 

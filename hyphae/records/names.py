@@ -1,7 +1,7 @@
 """Thread names, and the names of the files that hold them."""
 
 from hyphae.errors import HyphaeError
-from hyphae.text.decoding import printable
+from hyphae.text.decoding import escape_controls
 
 MAX_NAME_LENGTH = 100
 MAX_STEM_BYTES = 200
@@ -33,7 +33,7 @@ def check_name(name: str) -> str:
             f"The name has {len(name)} characters, and the limit is {MAX_NAME_LENGTH}.",
             "Shorten it, and put the details in the task.",
         )
-    if printable(name) != name or "\n" in name or "\t" in name:
+    if escape_controls(name) != name or "\n" in name or "\t" in name:
         raise HyphaeError(f"The name {name!r} holds a control character.", "Use letters, digits and spaces.")
     if "\\" in name or name.startswith("/") or not {".", ".."}.isdisjoint(name.split("/")):
         raise HyphaeError(

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 # The fields of a capsule that a Version has under the same name. Most are often empty, and are then left out.
 _COPIED = (
     "task", "timestamp", "machine", "author", "branch", "commit", "project", "project_name", "project_remotes",
-    "project_folder", "completed_at",
+    "project_folder", "completed_at", "based_on",
 )  # fmt: skip
+MOST_FORERUNNERS = 10
 
 
 class Version:
@@ -32,7 +33,7 @@ class Version:
     created_at: int
     closed_at: int  # 0 for a file in active/
 
-    task = timestamp = machine = author = branch = commit = completed_at = ""
+    task = timestamp = machine = author = branch = commit = completed_at = based_on = ""
     project = project_name = project_remotes = project_folder = ""
 
     def __init__(self, summary: Summary, file: str, folder: str = "", blob: str = "", refs: tuple[str, ...] = ()):
@@ -49,6 +50,24 @@ class Version:
     def time(self) -> int:
         """When it was last saved or closed."""
         return max(self.written_at, self.closed_at)
+
+    @property
+    def mark(self) -> str:
+        """Names this version in the `based_on` of later ones."""
+        return f"{zlib.crc32(self.stamp.encode()) >> 8:06x}"
+
+    def is_based_on(self, older: Version) -> bool:
+        """Whether this was saved from `older`, so that what it lacks was taken out on purpose.
+
+        Git's history cannot always tell, since a copy on the state ref may never have been committed.
+        """
+        return older.mark in self.based_on.split()
+
+
+def based_on(sources: list[Version]) -> str:
+    """The value of `based_on` for a save that starts from these versions: their marks, then their forerunners'."""
+    marks = [source.mark for source in sources] + [mark for source in sources for mark in source.based_on.split()]
+    return " ".join(list(dict.fromkeys(marks))[:MOST_FORERUNNERS])
 
 
 def summarise(capsule: Record, *, in_history: bool) -> Summary:
