@@ -38,7 +38,6 @@ def fruit_command(
         return "\n".join([f"Fruit of {result['machine']}: {counts}.{then}", *warning_lines(result["warnings"])])
 
     result = fruit(invocation.store, *("\n".join(lines) if lines else None for lines in (priorities, working_memory)))
-    invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, render, then_push=then_push)
 
 

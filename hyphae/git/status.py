@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError
-from hyphae.git.repo import Repo
+from hyphae.git.repo import HEADS, Repo
 
 STATUS_SECONDS = 5
 MOST_UNPUSHED = 5000
+MOST_LOGGED = 100
 # How many words come before the path in each kind of line of porcelain v2.
 WORDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 
 
 class Status:
+    """One `git status`, as lists of paths. `dirty` holds all that differ from HEAD, the untracked ones included."""
+
     def __init__(self, repo: Repo, *paths: str, timeout: float | None = STATUS_SECONDS) -> None:
         """A user who hides untracked files, as in a repo of dotfiles, has them listed only under `paths`."""
         hidden = not paths and repo.config.get("status.showuntrackedfiles").lower() in ("no", "false", "off", "0")
@@ -51,6 +54,13 @@ def unpushed_commits(repo: Repo, pushed: list[str]) -> dict[str, int]:
     return {branch: _count_reachable(tip, parents) for branch, tip in sorted(tips.items())}
 
 
+def is_all_published(repo: Repo, pushed: list[str]) -> bool:
+    """Whether HEAD and every branch stand at a tracking ref or at one of `pushed`. False proves nothing."""
+    refs = repo.refs()
+    published = {commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")}.union(pushed)
+    return published >= {repo.head, *(commit for ref, commit in refs.items() if ref.startswith(HEADS))}
+
+
 def _count_reachable(tip: str, parents: dict[str, list[str]]) -> int:
     seen, waiting = set(), [tip]
     while waiting:
@@ -72,3 +82,39 @@ def root_commit(repo: Repo) -> str:
     if not repo.head or os.path.exists(f"{repo.common_dir}/shallow"):
         return ""
     return repo.run("rev-list", "--first-parent", "--max-parents=0", repo.head, timeout=STATUS_SECONDS).text
+
+
+def has_other_root(repo: Repo, earlier_head: str) -> bool:
+    """Whether HEAD's line may begin elsewhere than `earlier_head`'s. It walks only the commits between the two."""
+    roots = repo.run("rev-list", "--first-parent", "--max-parents=0", repo.head, f"^{earlier_head}")
+    return not roots.ok or bool(roots.out)
+
+
+def describe_commit(repo: Repo, commit: str) -> tuple[str, str]:
+    """Its short id and subject in one line, and its first parent."""
+    shown = repo.must("log", "-1", "--no-show-signature", "--format=%P%n%h %s", commit, "--").text
+    parents, _, line = shown.partition("\n")
+    return line[:200], parents.partition(" ")[0]
+
+
+class LoggedCommit:
+    def __init__(self, line: str) -> None:
+        self.author, self.committer, self.subject = line.split("\0", 2)
+
+
+def commits_beyond(repo: Repo, tip: str, known: list[str], *, without_trailer: str) -> list[LoggedCommit] | None:
+    """The newest commits of `tip` that none of `known` has, less merges. None when this clone lacks `tip`."""
+    options = ["--no-merges", "--no-show-signature", f"--max-count={MOST_LOGGED}", "--format=%an%x00%cn%x00%s"]
+    options += ["--invert-grep", "--basic-regexp", f"--grep=^{without_trailer}: "]
+    logged = repo.run("log", *options, f"{tip}^{{commit}}", "--not", *known, "--", timeout=STATUS_SECONDS)
+    return [LoggedCommit(line) for line in logged.text.split("\n") if line] if logged.ok else None
+
+
+def files_changed_since_fork(repo: Repo, base: str, tip: str) -> list[str]:
+    """The paths that `tip` has changed since it parted from `base`; none where the two share no history here."""
+    return repo.run("diff", "--name-only", "--no-renames", "-z", f"{base}...{tip}", "--", timeout=STATUS_SECONDS).fields
+
+
+def superproject(repo: Repo) -> str:
+    """The top of the work tree that has this repo as a submodule; empty if none does."""
+    return repo.run("rev-parse", "--show-superproject-working-tree").text

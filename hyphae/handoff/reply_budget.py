@@ -6,7 +6,7 @@ from typing import Any
 
 from hyphae.handoff.brief import BY_USEFULNESS, rest_budget
 from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.text.budget import CUT, count_tokens
+from hyphae.text.budget import count_tokens, cut_end, most_that_fits
 
 Reply = dict[str, Any]
 # Where a value goes in the reply. At the path of a list, it is one more item.
@@ -18,8 +18,9 @@ SMALLEST_BUDGET = 150
 IDENTITY = ("thread_name", "machine", "timestamp", "session_id")
 ORIGIN = ("author", "branch")
 ROW_KEYS = ("thread_name", "task", "machine", "timestamp", "pending")
-PROSE = (*TEXT_FIELDS, "completion_summary", "priorities", "working_memory")
+PROSE = (*TEXT_FIELDS, "completion_summary", "draft", "priorities", "working_memory")
 FILLED_LATER = ("also", "also_drift")
+MENU_LISTS = ("threads", "repos", "waiting", "machines", "patches_available", "extension_gaps", "colleagues")
 FIRST_ITEMS = 5
 ROW_TASK = 100
 
@@ -36,12 +37,8 @@ def shorten_reply(reply: Reply, budget: int, encode: Callable[[Mapping[str, Any]
     layout = _thread_pieces if reply["status"] == "germinated" else _menu_pieces
     pieces = [(path, value, _size(value)) for path, value in layout(reply, frame)]
     # A token holds at most four characters, so no more than this can fit.
-    low, high = 0, budget * 4
-    while low < high:
-        middle = (low + high + 1) // 2
-        fits = count_tokens(encode(_assemble(frame, pieces, middle))) <= budget
-        low, high = (middle, high) if fits else (low, middle - 1)
-    return _assemble(frame, pieces, low)
+    room = most_that_fits(budget * 4, lambda room: count_tokens(encode(_assemble(frame, pieces, room))) <= budget)
+    return _assemble(frame, pieces, room)
 
 
 def _size(value: object) -> int:
@@ -58,7 +55,7 @@ def _assemble(frame: Reply, pieces: list[tuple[Path, Any, int]], room: int) -> R
             holder = holder[parent]
         if size > room:
             if room and key in PROSE:
-                holder[key] = value[:room] + CUT
+                holder[key] = cut_end(value, room)
             break
         room -= size
         if isinstance(holder.get(key), list):
@@ -101,7 +98,7 @@ def _thread_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
 
 
 def _menu_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
-    lists = [key for key in ("threads", "repos", "patches_available", "extension_gaps") if key in reply]
+    lists = [key for key in MENU_LISTS if key in reply]
     texts = [key for key in ("message", "origin", "fruited_at", "author", "instructions") if key in reply]
     notes = [key for key in ("priorities", "working_memory") if key in reply]
     frame.update({key: [] for key in lists} | dict.fromkeys(texts + notes, ""))
@@ -116,7 +113,7 @@ def _menu_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
         items["repos"] = [{**repo, "fruit_dirty_files": repo["fruit_dirty_files"][:FIRST_ITEMS]} for repo in repos]
     # The start of each part first, so that a long one does not hide the others.
     yield from ((("threads",), row) for row in items.get("threads", [])[:FIRST_ITEMS])
-    yield from (((key,), _start(reply[key], 500)) for key in notes)
+    yield from (((key,), cut_end(reply[key], 500)) for key in notes)
     yield from _troubles(reply, frame, slice(2))
     yield from (((key,), item) for key in lists[1:] for item in items[key][:FIRST_ITEMS])
     yield from (((key,), reply[key]) for key in notes if len(reply[key]) > 500)
@@ -129,7 +126,3 @@ def _troubles(reply: Reply, frame: Reply, part: slice) -> Iterator[Piece]:
         if key in reply:
             frame[key] = []
             yield from (((key,), item) for item in reply[key][part])
-
-
-def _start(text: str, length: int) -> str:
-    return text if len(text) <= length else text[:length] + CUT

@@ -1,19 +1,24 @@
-"""fruit: a snapshot of this machine."""
+"""Take the fruit, which is a snapshot of this machine, and tell whether the remote has it already."""
 
 from __future__ import annotations
 
 import os
 
 from hyphae.errors import HyphaeError, RecordError
+from hyphae.git.urls import normalise_url
 from hyphae.hosts.goose_config import config_path, enabled_extensions
+from hyphae.machine.fruit_info import FruitInfo
 from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.namesakes import note_own_fruit
 from hyphae.machine.patches.saving import settle_patches
 from hyphae.machine.repo_state import left_behind, repo_name, survey_repos
+from hyphae.machine.repos import still_there
 from hyphae.records.format_version import VERSION_KEY, require_writable
+from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, read_text, write_file
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import Catalog
 
@@ -22,6 +27,8 @@ if TYPE_CHECKING:
     from hyphae.git.status import Status
     from hyphae.records import Record
     from hyphae.results.machine import Fruited
+
+NOT_NEWS = ("timestamp", "session_id", "installation", VERSION_KEY)
 
 
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:
@@ -50,6 +57,7 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
 
 
 def warnings_for(snapshot: Record) -> list[str]:
+    """The work in a fruit's repos that exists only on this machine, and the repos that could not be read."""
     warnings = []
     for entry in snapshot["repos"]:
         notes = left_behind(entry, "this machine")
@@ -66,6 +74,7 @@ def capture(
     surveys = survey_repos(store, pushed or [])
     threads = [version.name for version in Catalog(store).open_threads()]
     previous = Fruits(store).own()
+    entries = [survey.entry for survey in surveys]
     snapshot = {
         "type": "fruit",
         "machine": store.identity.machine,
@@ -75,18 +84,36 @@ def capture(
         **(previous.written if previous else {}),
         "threads": threads,
         "thread_count": len(threads),
-        "repos": [survey.entry for survey in surveys],
+        "repos": [*entries, *_other_clones(store, previous, entries)],
         "patches": settle_patches(store, surveys, renew=with_patches),
         "goose_extensions": goose_extensions(store) or [],
     }
     return snapshot, surveys[0].status
 
 
+def _other_clones(store: Store, previous: FruitInfo | None, entries: list[Record]) -> list[Record]:
+    """Entries for this machine's other clones of the store. They share one fruit, and none may drop another from it."""
+    covered, url = {entry["path"] for entry in entries}, normalise_url(entries[0].get("remote", ""))
+    paths = [
+        expand(entry["path"])
+        for entry in (previous.repos if previous and url else [])
+        if entry["path"] not in covered and normalise_url(entry["remote"]) == url
+    ]
+    clones = still_there([path for path in paths if path in known_stores()])
+    found = [survey.entry for survey in survey_repos(store, [], clones) if survey.repo] if clones else []
+    return [entry for entry in found if entry["path"] not in covered]
+
+
+def save_unless_saved(store: Store, snapshot: Record) -> None:
+    """Save a captured fruit once, and again if a fetch has since shown that its name is another machine's."""
+    if "timestamp" in snapshot:
+        Fruits(store)
+    if "timestamp" not in snapshot or snapshot["machine"] != store.identity.machine:
+        save_fruit(store, snapshot)
+
+
 def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = None) -> tuple[str, list[str]]:
     """Stamp and write a captured fruit. Returns its path and the fields in which a secret was replaced."""
-    from hyphae.records.fruit import write_fruit
-    from hyphae.records.secrets import redact_fields, strip_credentials
-    from hyphae.store.journal import Journal
     from hyphae.store.sessions import session_id
 
     with store.lock:
@@ -95,35 +122,50 @@ def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = 
         snapshot.update(previous.written if previous else {})  # another command may have run since the capture
         snapshot.update(changes or {})
         require_writable(snapshot, "this machine's fruit")
-        snapshot.update(timestamp=format_time(max(now(), previous.time + 1 if previous else 0)))
-        snapshot.update(session_id=session_id(store))
-        saved = {
-            **snapshot,
-            "repos": [{**e, "remote": strip_credentials(e.get("remote", ""))} for e in snapshot["repos"]],
-        }
-        redacted = redact_fields(saved)
-        snapshot.update({key: saved[key] for key in redacted if key != "repos"})
-        try:
-            data = write_fruit(saved)
-        except RecordError as error:
-            raise HyphaeError(f"The fruit was not saved: {error}.", "Shorten its text, or list fewer repos.") from None
+        time = max(now(), previous.time + 1 if previous else 0)
+        snapshot.update(timestamp=format_time(time), session_id=session_id(store))
+        snapshot.update(machine=store.identity.machine, installation=fruits.installation.id)
+        data, redacted = _without_secrets(store, snapshot)
         name = f"fruits/{store.identity.machine_id}.yaml"
         store.state.write(name, data)
-        path = store.state.path(name)
-        if not fruits.local_is_unreadable and not store.is_tracked(FRUIT):
-            path = store.ignored_path(FRUIT)
-            if fruits.local and fruits.local is not previous:  # another machine's, left by an older store
-                Journal(store.private, "fruits").add(fruits.local.machine, read_file(path) or b"")
-            write_file(path, data, durable=False)
-        Fruits(store, {data: saved})
+        note_own_fruit(store, fruits.installation.id, time)
+        if fruits.local_is_unreadable or store.is_tracked(FRUIT):
+            return store.state.path(name), redacted
+        path = store.ignored_path(FRUIT)
+        if fruits.local and fruits.local is not previous:  # it may be another machine's, left by an older store
+            from hyphae.store.journal import Journal
+
+            Journal(store.private, "fruits").add(fruits.local.machine, read_file(path) or b"")
+        write_file(path, data, durable=False)
     return path, redacted
 
 
+def _without_secrets(store: Store, snapshot: Record) -> tuple[bytes, list[str]]:
+    """The fruit's file and its redacted fields. The snapshot takes on the redacted text, but keeps its repos."""
+    from hyphae.records.fruit import write_fruit
+    from hyphae.records.secrets import strip_credentials
+    from hyphae.store.allowed_secrets import redact_for_save
+
+    repos = snapshot["repos"]
+    saved = {**snapshot, "repos": [{**entry, "remote": strip_credentials(entry.get("remote", ""))} for entry in repos]}
+    redacted = redact_for_save(store, saved, "fruit")
+    snapshot.clear()
+    snapshot.update(saved, repos=repos)
+    try:
+        return write_fruit(saved), redacted
+    except RecordError as error:
+        raise HyphaeError(f"The fruit was not saved: {error}.", "Shorten its text, or list fewer repos.") from None
+
+
 def fingerprint(store: Store, snapshot: Record) -> str:
-    """Equal for two fruits that differ only in times, session ids and the head of the store's repo."""
-    own, *others = snapshot["repos"]
-    essence = {key: value for key, value in snapshot.items() if key not in ("timestamp", "session_id", VERSION_KEY)}
-    essence.update(threads=sorted(snapshot["threads"]), repos=[{**own, "last_commit": ""}, *others])
+    """Equal for two fruits that differ only in times, ids and the heads of the store's repo."""
+    own = snapshot["repos"][0]["path"]
+    essence = {key: value for key, value in snapshot.items() if key not in NOT_NEWS}
+    essence["threads"] = sorted(snapshot["threads"])
+    essence["repos"] = [
+        {**entry, "last_commit": ""} if own in (entry["path"], entry.get("work_tree_of")) else entry
+        for entry in snapshot["repos"]
+    ]
     return ascii((store.unrefreshed_state.ref, sorted(essence.items())))
 
 

@@ -3,105 +3,98 @@
 from __future__ import annotations
 
 from hyphae.errors import RecordError
-from hyphae.machine.repo_state import left_behind, repo_name
+from hyphae.machine.fruit_info import BranchWork, FruitInfo
+from hyphae.machine.namesakes import Installation, settle_name, was_written_here
+from hyphae.projects.identity import identity_of
 from hyphae.records.names import is_record_file
 from hyphae.store.layout import FRUIT
 from hyphae.store.store import Store
-from hyphae.system.files import read_file
-from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from hyphae.records import Record
-
-MEASURED = (
-    "type", "timestamp", "machine", "session_id", "author", "threads", "thread_count", "repos", "patches",
-    "goose_extensions",
-)  # fmt: skip
-
-
-class FruitInfo:
-    """What hooks need to know of a fruit without parsing it again."""
-
-    timestamp: str
-    machine: str
-    author: str
-    thread_count: int
-    warnings: list[str]
-    written: Record  # what the user wrote: it carries over into the next fruit
-
-    def __init__(self, path: str, summary: tuple[Any, ...]) -> None:
-        self.path = path
-        self.timestamp, self.machine, self.author, self.thread_count, self.warnings, self.written = summary
-        self.time = parse_time(self.timestamp)
-
-    def read(self) -> Record:
-        from hyphae.records.fruit import read_fruit
-
-        return read_fruit(read_file(self.path) or b"")
 
 
 class Fruits:
-    def __init__(self, store: Store, known: dict[bytes, Record] | None = None) -> None:
-        """`known` spares parsing a fruit that was just written."""
+    """Reading them may change this machine's name: see machine/namesakes.py."""
 
-        def derive(data: bytes, _: str) -> tuple[Any, ...]:
-            from hyphae.records.fruit import read_fruit
-
-            return _summarise((known or {}).get(data) or read_fruit(data))
-
+    def __init__(self, store: Store) -> None:
         self.store = store
         self.local: FruitInfo | None = None
         self.local_is_unreadable = False
+        local_path = f"{store.folder}/{FRUIT}"
         try:
-            if summary := store.cache.of_file("fruit", f"{store.folder}/{FRUIT}", derive):
-                self.local = FruitInfo(f"{store.folder}/{FRUIT}", summary)
+            if parsed := store.cache.of_file("whole-fruit", local_path, _parse):
+                self.local = FruitInfo(local_path, *parsed)
         except RecordError as error:
             self.local_is_unreadable = True
-            store.report_unreadable(f"{store.folder}/{FRUIT}", error)
+            store.report_unreadable(local_path, error)
         folder = store.state.path("fruits")
-        summaries, errors = store.cache.scan("fruits", folder, is_record_file, derive)
+        records, errors = store.cache.scan("whole-fruits", folder, is_record_file, _parse)
         for name, problem in errors.items():
             store.report_unreadable(f"{folder}/{name}", problem)
-        self.all = [self.local] if self.local else []
-        self.all += [FruitInfo(f"{folder}/{name}", summary) for name, summary in sorted(summaries.items())]
+        self.on_state_ref = [FruitInfo(f"{folder}/{name}", *parsed) for name, parsed in sorted(records.items())]
+        self.all = [self.local, *self.on_state_ref] if self.local else self.on_state_ref
+        self.installation = Installation()
+        self.namesake = settle_name(store, self.on_state_ref, self.installation)
 
     def newest_first(self) -> list[FruitInfo]:
         return sorted(self.all, key=lambda fruit: -fruit.time)
 
     def from_elsewhere(self) -> list[FruitInfo]:
-        return [fruit for fruit in self.newest_first() if self.store.identity.is_elsewhere(fruit.machine, fruit.author)]
+        """The latest of each other machine: the user's own machines first, then colleagues', each newest first."""
+        latest: dict[tuple[str, str], FruitInfo] = {}
+        for fruit in self.newest_first():
+            if not self._is_this_machines(fruit):
+                latest.setdefault((fruit.machine, self._colleague(fruit)), fruit)
+        return sorted(latest.values(), key=lambda fruit: bool(self._colleague(fruit)))
+
+    def from_own_machines(self) -> list[FruitInfo]:
+        return [fruit for fruit in self.from_elsewhere() if not self._colleague(fruit)]
 
     def for_menu(self) -> FruitInfo | None:
-        """The newest from another machine, else this machine's. `hyphae.announce mine` passes over colleagues'."""
-        store, elsewhere = self.store, self.from_elsewhere()
-        mine = next((fruit for fruit in elsewhere if not store.identity.is_other_author(fruit.author)), None)
-        if store.config.get("hyphae.announce").lower() == "mine":
-            return mine or self.own()
-        if mine and mine is not elsewhere[0]:
-            store.report.notify(
-                f"This is a colleague's fruit. For yours from {mine.machine}: git config hyphae.announce mine"
-            )
-        return elsewhere[0] if elsewhere else self.own()
+        """The first of `from_elsewhere`, else this machine's. `hyphae.announce mine` passes over colleagues'."""
+        only_own = self.store.config.get("hyphae.announce").lower() == "mine"
+        return next(iter(self.from_own_machines() if only_own else self.from_elsewhere()), None) or self.own()
 
     def own(self) -> FruitInfo | None:
-        """This machine's latest. The work tree's wins a tie, and with no time at all: someone edited it."""
-        own = [
-            fruit for fruit in self.newest_first() if not self.store.identity.is_elsewhere(fruit.machine, fruit.author)
-        ]
+        """This machine's latest. The work tree's wins a tie, and wins if it has no time: someone edited it."""
+        own = [fruit for fruit in self.newest_first() if self._is_this_machines(fruit)]
         return self.local if self.local in own and self.local and not self.local.time else next(iter(own), None)
 
     def from_machine(self, machine: str, author: str) -> list[Record]:
         """That machine's latest, if there is one."""
         theirs = (fruit for fruit in self.newest_first() if fruit.machine == machine and fruit.author in (author, ""))
-        return [latest.read()] if (latest := next(theirs, None)) else []
+        return [latest.record] if (latest := next(theirs, None)) else []
+
+    def work_on(self, branch: str) -> list[BranchWork]:
+        """How this project's branch stood on each other machine that had it checked out or had commits on it."""
+        fruits = self.from_elsewhere()
+        if not (project := identity_of(self.store) if fruits else None):
+            return []
+        found = (fruit.work_in(project, holds_store=self.store.is_in_project).get(branch) for fruit in fruits)
+        return [work for work in found if work]
+
+    def paths_of(self, machine: str) -> list[str]:
+        """The names in the state of the fruits that one of the user's own machines wrote."""
+        own = (fruit for fruit in self.on_state_ref if fruit.machine == machine and not self._colleague(fruit))
+        return [f"fruits/{fruit.path.rpartition('/')[2]}" for fruit in own]
+
+    def _is_this_machines(self, fruit: FruitInfo) -> bool:
+        """The work tree's fruit may still carry the name that this clone had before it met a namesake."""
+        identity = self.store.identity
+        if not identity.is_elsewhere(fruit.machine, fruit.author):
+            return True
+        has_given_name = fruit.machine == identity.given_name and not self._colleague(fruit)
+        return has_given_name and was_written_here(self.store, fruit, self.installation)
+
+    def _colleague(self, fruit: FruitInfo) -> str:
+        return fruit.author if self.store.identity.is_other_author(fruit.author) else ""
 
 
-def _summarise(fruit: Record) -> tuple[Any, ...]:
-    warnings = [
-        f"{repo_name(entry)}: {note}" for entry in fruit["repos"] for note in left_behind(entry, fruit["machine"])
-    ]
-    written = {key: value for key, value in fruit.items() if key not in MEASURED}
-    return (fruit["timestamp"], fruit["machine"], fruit["author"], fruit["thread_count"], warnings, written)
+def _parse(data: bytes, _name: str) -> tuple[Record, Record]:
+    """A fruit, and the part of it that the user wrote."""
+    from hyphae.records.fruit import MEASURED_KEYS, read_fruit
+
+    fruit = read_fruit(data)
+    return fruit, {key: value for key, value in fruit.items() if key not in MEASURED_KEYS}

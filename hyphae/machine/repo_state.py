@@ -1,14 +1,22 @@
-"""The state of each repo, as a fruit records it."""
+"""The state of each repo and of its linked work trees, as a fruit records it."""
 
 from __future__ import annotations
-
-import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import upstream
 from hyphae.git.repo import Repo
-from hyphae.git.status import STATUS_SECONDS, Status, root_commit, stash_count, unpushed_commits
+from hyphae.git.status import (
+    STATUS_SECONDS,
+    Status,
+    describe_commit,
+    has_other_root,
+    is_all_published,
+    root_commit,
+    stash_count,
+    unpushed_commits,
+)
 from hyphae.machine.repos import covered_repos, open_listed
+from hyphae.machine.stay import DETACHED, folder_name, left_in
 from hyphae.projects.identity import origin_url
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
@@ -17,12 +25,13 @@ from hyphae.system.paths import home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.records import Record
+    from collections.abc import Callable, Sequence
 
-    Heads = dict[str, tuple[str, str, str]]
+    from hyphae.records import Record
 
 MOST_DIRTY_FILES = 200
 MOST_BRANCHES = 20
+USUAL_DEFAULT_BRANCHES = ("main", "master")
 
 
 class Survey:
@@ -32,101 +41,129 @@ class Survey:
         self.entry, self.repo, self.status = entry, repo, status
 
 
-def survey_repos(store: Store, pushed: list[str]) -> list[Survey]:
-    """`pushed` holds the commits that a push from the user's repo is about to send."""
-    cached: Heads = store.cache.load("heads") or {}
-    heads = dict(cached)
+def survey_repos(store: Store, pushed: list[str], paths: Sequence[str] = ()) -> list[Survey]:
+    """The repos at `paths`, by default the covered ones, and then those of their other work trees that hold work.
 
-    def survey(path: str) -> Survey:
-        repo = open_listed(store, path)
-        return _survey(repo, pushed if store.here and repo.common_dir == store.here.common_dir else [], heads)
+    `pushed` holds the commits that a push from the user's repo is about to send.
+    """
+    surveyor = _Surveyor(store, pushed)
+    paths = paths or covered_repos(store)
+    surveys = _each(surveyor.listed_repo, paths)
+    others = [root for root in surveyor.repo_of_work_tree if root not in paths]
+    surveys += filter(_holds_work, _each(surveyor.other_work_tree, others) if others else [])
+    surveyor.save_heads()
+    return surveys
 
-    paths = covered_repos(store)
+
+def _each(survey: Callable[[str], Survey], paths: Sequence[str]) -> list[Survey]:
+    """In threads, so that a stalled disk costs only its own repo."""
     answers = in_parallel(survey, paths, STATUS_SECONDS + 0.5)
-    if heads != cached:
-        store.cache.save("heads", dict(heads))
     return [
-        Survey(
-            {
-                "path": home_as_tilde(path),
-                "clean": True,
-                "dirty_files": [],
-                "problem": home_as_tilde(answer.message.rstrip(".")),
-            }
-        )
-        if isinstance(answer, HyphaeError)
-        else answer
+        _unread(path, answer) if isinstance(answer, HyphaeError) else answer
         for path, answer in zip(paths, answers, strict=True)
     ]
 
 
-def _survey(repo: Repo, pushed: list[str], heads: Heads) -> Survey:
-    status = Status(repo)
-    branch = repo.branch()
-    dirty = [path for path in status.dirty if not in_store(path)]
-    unpushed = unpushed_commits(repo, pushed)
-    last_commit, root = _describe_head(repo, heads)
-    most_first = sorted(unpushed, key=lambda name: name != branch)[:MOST_BRANCHES]
-    entry = {
-        "path": home_as_tilde(repo.root),
-        "branch": branch,
-        "last_commit": last_commit,
-        "clean": not dirty,
-        "dirty_files": dirty[:MOST_DIRTY_FILES],
-        "dirty_count": len(dirty),
-        "unpushed": unpushed.get(branch or "HEAD", 0),
-        "no_upstream": bool(branch and repo.head)
-        and not upstream(repo, branch)[1]
-        and not _is_published(repo, branch, pushed),
-        "unpushed_branches": [{"branch": name, "commits": unpushed[name]} for name in most_first],
-        "stashes": stash_count(repo),
-        "operation": repo.operation(),
-        "remote": home_as_tilde(origin_url(repo)),
-        "root_commit": root,
-    }
-    return Survey(entry, repo, status)
+def _unread(path: str, error: HyphaeError) -> Survey:
+    problem = home_as_tilde(error.message.rstrip("."))
+    return Survey({"path": home_as_tilde(path), "clean": True, "dirty_files": [], "problem": problem})
 
 
-def _is_published(repo: Repo, branch: str, pushed: list[str]) -> bool:
-    """`git push -u` sets the upstream only after the hooks have run, so a branch that a remote has counts too."""
-    return repo.head in pushed or any(
-        f"refs/remotes/{remote}/{branch}" in repo.refs() for remote in repo.config.remotes()
-    )
+def _holds_work(survey: Survey) -> bool:
+    entry = survey.entry
+    is_idle = entry["clean"] and not any(entry.get(key) for key in ("problem", "operation", "unpushed"))
+    return not is_idle or entry["branch"] not in ("", *USUAL_DEFAULT_BRANCHES)
 
 
-def _describe_head(repo: Repo, heads: Heads) -> tuple[str, str]:
-    """HEAD in one line, and the root commit. Finding that walks all history, so it is kept while HEAD only moves on."""
-    if not repo.head:
-        return "", ""
-    head, line, root = heads.get(repo.git_dir, ("", "", ""))
-    if head != repo.head:
-        line = repo.must("log", "-1", "--no-show-signature", "--format=%h %s", repo.head, "--").text[:200]
-        others = root and repo.run("rev-list", "--first-parent", "--max-parents=0", repo.head, f"^{head}")
-        root = root if others and others.ok and not others.out else ""
-    root = root or root_commit(repo)
-    heads[repo.git_dir] = (repo.head, line, root)
-    return line, root
+class _Surveyor:
+    def __init__(self, store: Store, pushed: list[str]) -> None:
+        self.store, self.pushed = store, pushed
+        self.repo_of_work_tree: dict[str, Repo] = {}
+        self._unpushed: dict[str, dict[str, int]] = {}  # by common git directory
+        # For each git directory: HEAD, its description and the root commit.
+        self._cached_heads: dict[str, tuple[str, str, str]] = store.cache.load("heads") or {}
+        self._heads = dict(self._cached_heads)
+
+    def listed_repo(self, path: str) -> Survey:
+        repo = open_listed(self.store, path)
+        unpushed = self._unpushed[repo.common_dir] = self._count_unpushed(repo)
+        survey = self._work_tree(repo, unpushed)
+        branch = survey.entry["branch"]
+        checked_out_first = sorted(unpushed, key=lambda name: name != branch)[:MOST_BRANCHES]
+        survey.entry["unpushed_branches"] = [{"branch": name, "commits": unpushed[name]} for name in checked_out_first]
+        survey.entry["stashes"] = stash_count(repo)
+        self.repo_of_work_tree.update(dict.fromkeys(repo.work_trees(), repo))
+        return survey
+
+    def other_work_tree(self, root: str) -> Survey:
+        """Branches and stashes belong to the repo, whose entry has them already."""
+        listed = self.repo_of_work_tree[root]
+        repo = Repo(root, timeout=STATUS_SECONDS)
+        unpushed = self._unpushed[listed.common_dir] if repo.branch() else self._count_unpushed(repo)
+        survey = self._work_tree(repo, unpushed)
+        if commits := survey.entry["unpushed"] and not survey.entry["branch"] and unpushed[DETACHED]:
+            survey.entry["unpushed_branches"] = [{"branch": DETACHED, "commits": commits}]
+        survey.entry["work_tree_of"] = home_as_tilde(listed.root)
+        return survey
+
+    def save_heads(self) -> None:
+        if self._heads != self._cached_heads:
+            self.store.cache.save("heads", dict(self._heads))
+
+    def _work_tree(self, repo: Repo, unpushed: dict[str, int]) -> Survey:
+        status = Status(repo)
+        branch = repo.branch()
+        dirty = [path for path in status.dirty if not in_store(path)]
+        last_commit, root = self._describe_head(repo)
+        entry = {
+            "path": home_as_tilde(repo.root),
+            "branch": branch,
+            "last_commit": last_commit,
+            "clean": not dirty,
+            "dirty_files": dirty[:MOST_DIRTY_FILES],
+            "dirty_count": len(dirty),
+            "unpushed": unpushed.get(branch or DETACHED, 0),
+            "no_upstream": bool(branch and repo.head) and not self._is_published(repo, branch),
+            "operation": repo.operation(),
+            "remote": home_as_tilde(origin_url(repo)),
+            "root_commit": root,
+        }
+        return Survey(entry, repo, status)
+
+    def _going_now(self, repo: Repo) -> list[str]:
+        here = self.store.here
+        return self.pushed if here and repo.common_dir == here.common_dir else []
+
+    def _count_unpushed(self, repo: Repo) -> dict[str, int]:
+        # The store's refs have been read anyway, and mostly show that there is nothing to count.
+        if repo is self.store.repo and is_all_published(repo, self._going_now(repo)):
+            return {}
+        return unpushed_commits(repo, self._going_now(repo))
+
+    def _is_published(self, repo: Repo, branch: str) -> bool:
+        """`git push -u` sets the upstream only after the hooks have run, so a branch that a remote has counts too."""
+        if upstream(repo, branch)[1] or repo.head in self._going_now(repo):
+            return True
+        return any(f"refs/remotes/{remote}/{branch}" in repo.refs() for remote in repo.config.remotes())
+
+    def _describe_head(self, repo: Repo) -> tuple[str, str]:
+        """HEAD in one line, and the root commit. Finding the root walks all history, so it is cached."""
+        if not repo.head:
+            return "", ""
+        head, line, root = self._heads.get(repo.git_dir, ("", "", ""))
+        if head != repo.head:
+            line, first_parent = describe_commit(repo, repo.head)
+            if root and first_parent != head and has_other_root(repo, head):
+                root = ""
+        root = root or root_commit(repo)
+        self._heads[repo.git_dir] = (repo.head, line, root)
+        return line, root
 
 
 def left_behind(entry: Record, machine: str) -> list[str]:
     """The work in a repo that exists on `machine` alone, a sentence each."""
-    notes = [
-        f"{_count(branch['commits'], 'commit')} on {branch['branch']} "
-        f"{'exists' if branch['commits'] == 1 else 'exist'} only on {machine}"
-        for branch in entry.get("unpushed_branches", [])
-    ]
-    if dirty := entry.get("dirty_count"):
-        notes.append(f"{_count(dirty, 'file')} left uncommitted on {machine}")
-    if stashes := entry.get("stashes"):
-        notes.append(f"{stashes} {'stash exists' if stashes == 1 else 'stashes exist'} only on {machine}")
-    if entry.get("operation"):
-        notes.append(f"a {entry['operation']} is half done on {machine}")
-    return notes
+    return [item["cause"] for item in left_in(entry, machine)]
 
 
 def repo_name(entry: Record) -> str:
-    return str(os.path.basename(entry["path"].rstrip("/")) or entry["path"])
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return folder_name(entry["path"])

@@ -1,4 +1,4 @@
-"""repos: the repos that fruit and sync cover."""
+"""Which repos `fruit`, `status` and `sync` cover, and the `repos` command that changes the list."""
 
 from __future__ import annotations
 
@@ -9,12 +9,16 @@ from hyphae.git.repo import NoRepoError, Repo
 from hyphae.git.status import STATUS_SECONDS
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
+from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import expand, home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from hyphae.results.machine import Repos
 
+DISK_SECONDS = 1
 VARIABLES = ("HYPHAE_REPOS", "HYPHAE_EXTRA_REPOS")
 
 
@@ -25,11 +29,28 @@ def listed_repos(store: Store) -> dict[str, str]:
         found += [(path, variable) for path in os.environ.get(variable, "").split(":")]
     for repo in filter(None, (store.repo, store.here)):
         found += [(path and expand(path, repo.main_root), "hyphae.repo") for path in repo.config.all("hyphae.repo")]
+    found = [(expand(path.strip(), store.repo.main_root), source) for path, source in found if path.strip()]
+    real = _real_paths(store, [path for path, _ in found])
     listed: dict[str, str] = {}
     for path, source in found:
-        if path.strip():
-            listed.setdefault(os.path.realpath(expand(path.strip(), store.repo.main_root)), source)
+        listed.setdefault(real[path], source)
     return listed
+
+
+def _real_paths(store: Store, paths: list[str]) -> dict[str, str]:
+    """A path on a mount that does not answer stays as it is."""
+    opened = {repo.root for repo in (store.repo, store.here) if repo}
+    real = {path: path for path in paths}
+    if others := [path for path in real if path not in opened]:
+        real.update((path, found) for path, found in _ask_disk(os.path.realpath, others).items() if found)
+    return real
+
+
+def _ask_disk(question: Callable[[str], str], paths: list[str]) -> dict[str, str | None]:
+    """The answer for each path; None where the disk gives none in time."""
+    # With a single item `in_parallel` would start no thread, and so could not give up.
+    answers = in_parallel(question, [*paths, "/"], DISK_SECONDS)
+    return {path: answer if isinstance(answer, str) else None for path, answer in zip(paths, answers, strict=False)}
 
 
 def home_users(store: Store) -> list[str]:
@@ -46,7 +67,15 @@ def set_home_user(store: Store, project: str, *, uses: bool) -> None:
 
 def covered_repos(store: Store) -> list[str]:
     """The listed repos, and the other projects of a home store, so that a push in one does not drop the rest."""
-    return list(dict.fromkeys([*listed_repos(store), *filter(os.path.isdir, home_users(store))]))
+    listed = listed_repos(store)
+    others = [path for path in home_users(store) if path not in listed]
+    return [*listed, *still_there(others)]
+
+
+def still_there(paths: list[str]) -> list[str]:
+    """Those of the folders that have not been removed. One on a mount that does not answer is kept."""
+    found = _ask_disk(lambda path: path if os.path.isdir(path) else "", paths) if paths else {}
+    return [path for path, answer in found.items() if answer != ""]
 
 
 def open_listed(store: Store, path: str) -> Repo:
@@ -69,10 +98,14 @@ def list_repos(store: Store) -> Repos:
     def status(path: str) -> str:
         return "present" if os.path.exists(f"{path}/.git") else "not_a_repo" if os.path.isdir(path) else "missing"
 
-    listed = listed_repos(store).items()
+    listed = listed_repos(store)
+    statuses = _ask_disk(status, list(listed))
     return {
         "status": "repos",
-        "repos": [{"path": home_as_tilde(p), "source": s, "status": status(p)} for p, s in listed],
+        "repos": [
+            {"path": home_as_tilde(path), "source": source, "status": statuses[path] or "no_answer"}
+            for path, source in listed.items()
+        ],
     }
 
 
@@ -80,17 +113,17 @@ def add_repo(store: Store, path: str) -> Repos:
     if not os.path.isdir(folder := expand(path, store.cwd)):
         raise HyphaeError(f"There is no folder {path}.", "Clone the repo first, or correct the path.")
     root = Repo(folder).root
-    if root != store.repo.root and not _entries(store.repo, root):
+    if root != store.repo.root and not _entries(store, store.repo, root):
         store.repo.must("config", "--add", "hyphae.repo", home_as_tilde(root))
         store.repo.reload_config()
     return list_repos(store)
 
 
 def remove_repo(store: Store, path: str) -> Repos:
-    root = os.path.realpath(expand(path, store.cwd))
+    (root,) = _real_paths(store, [expand(path, store.cwd)]).values()
     removed = False
     for repo in filter(None, (store.repo, store.here)):
-        for entry in _entries(repo, root):
+        for entry in _entries(store, repo, root):
             removed |= repo.run("config", "--fixed-value", "--unset-all", "hyphae.repo", entry).ok
         repo.reload_config()
     if not removed:
@@ -104,7 +137,8 @@ def remove_repo(store: Store, path: str) -> Repos:
     return list_repos(store)
 
 
-def _entries(repo: Repo, root: str) -> list[str]:
-    return [
-        entry for entry in repo.config.all("hyphae.repo") if os.path.realpath(expand(entry, repo.main_root)) == root
-    ]
+def _entries(store: Store, repo: Repo, root: str) -> list[str]:
+    """The values of `hyphae.repo` in a repo's config that lead to `root`."""
+    paths = {entry: expand(entry, repo.main_root) for entry in repo.config.all("hyphae.repo")}
+    real = _real_paths(store, list(paths.values()))
+    return [entry for entry, path in paths.items() if real[path] == root]

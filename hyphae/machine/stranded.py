@@ -7,27 +7,42 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import STATUS_SECONDS
 from hyphae.knowledge.spare_copies import orphan_folders
+from hyphae.machine.stay import THREADS, stay
+from hyphae.records.thread_version import Version
 from hyphae.store.commit import describe_files, uncommitted
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
+from hyphae.system.files import read_file
+from hyphae.system.paths import home_as_tilde
+from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator
 
+    from hyphae.results.status import Stay
 
-def stranded(store: Store, pushed: Collection[str] = ()) -> list[tuple[str, str]]:
-    """For each place, a sentence and the command that sends its threads. `pushed` are commits that are going now."""
+MOST_WARNINGS = 3
+TO_SEND = "To send it: "
+
+
+def stranded_threads(store: Store, pushed: Collection[str] = ()) -> list[Stay]:
+    """One item for each work tree or branch that holds some. `pushed` are the commits that are going now."""
     if store.is_side or store.is_home:
         return []
     return [*_in_other_work_trees(store), *_on_unpushed_branches(store, pushed)]
 
 
+def stranded(store: Store, pushed: Collection[str] = ()) -> list[tuple[str, str]]:
+    return [(item["cause"], item["remedy"].removeprefix(TO_SEND)) for item in stranded_threads(store, pushed)]
+
+
 def warn_of_stranded(store: Store, pushed: Collection[str] = ()) -> None:
-    for sentence, command in stranded(store, pushed)[:3]:
-        store.report.notify(f"{sentence} To send it: {command}")
+    for item in stranded_threads(store, pushed)[:MOST_WARNINGS]:
+        store.report.notify(f"{item['cause']} {item['remedy']}")
 
 
 def warn_of_orphaned_nodes(store: Store) -> None:
@@ -38,36 +53,46 @@ def warn_of_orphaned_nodes(store: Store) -> None:
         warn_of_orphans(store)
 
 
-def _in_other_work_trees(store: Store) -> Iterator[tuple[str, str]]:
+def is_backed_up(store: Store, name: str, data: bytes | None) -> bool:
+    """Whether the remote's state ref holds a file of the store with this content, or lacks it as the work tree does."""
+    if data is None:  # a closing removes the open capsule, and it is the closed one that has to travel
+        return True
+    return name not in store.state.unsent() and store.state.read(name) == data
+
+
+def _in_other_work_trees(store: Store) -> Iterator[Stay]:
     for root in store.repo.work_trees():
         if root != store.repo.root and os.path.isdir(f"{root}/{STORE}"):
-            from shlex import quote
-
             try:
-                other = Repo(root)
+                other = Repo(root, timeout=STATUS_SECONDS)
                 names = uncommitted(Store(other, other))
+                names = [name for name in names if not is_backed_up(store, name, read_file(f"{root}/{STORE}/{name}"))]
             except HyphaeError:
                 continue
             if names:
-                sentence = f"Another work tree holds {describe_files(names)} that only a push from there carries."
-                yield sentence, f"git -C {quote(os.path.relpath(root, store.cwd))} hyphae push"
+                cause = f"Another work tree holds {describe_files(names)} that only a push from there carries."
+                remedy = f"{TO_SEND}git -C {shell_word(os.path.relpath(root, store.cwd))} hyphae push"
+                yield stay(THREADS, cause, remedy, repo=home_as_tilde(root), branch=other.branch(), files=names)
 
 
-def _on_unpushed_branches(store: Store, pushed: Collection[str]) -> Iterator[tuple[str, str]]:
+def _on_unpushed_branches(store: Store, pushed: Collection[str]) -> Iterator[Stay]:
     tips = store.repo.refs()
     if all(commit == store.repo.head for ref, commit in tips.items() if ref.startswith(HEADS)):
         return
-    catalog, waiting = Catalog(store), dict[str, list[str]]()
+    catalog, files_on = Catalog(store), dict[str, list[str]]()
     for newest in catalog.open_threads():
         if store.identity.is_elsewhere(newest.machine, newest.author) or newest.folder == catalog.here:
             continue
-        refs = [
-            ref for version in catalog.versions[newest.key] if version.stamp == newest.stamp for ref in version.refs
-        ]
-        if refs and all(ref.startswith(HEADS) and tips[ref] not in pushed for ref in refs):
-            waiting.setdefault(refs[0].removeprefix(HEADS), []).append(newest.file)
-    for branch, files in waiting.items():
-        from shlex import quote
+        copies = [version for version in catalog.versions[newest.key] if version.stamp == newest.stamp]
+        refs = [ref for version in copies for ref in version.refs]
+        only_local = all(ref.startswith(HEADS) and tips[ref] not in pushed for ref in refs)
+        if refs and only_local and not any(_is_on_state_ref(store, version) for version in copies):
+            files_on.setdefault(refs[0].removeprefix(HEADS), []).append(newest.file)
+    for branch, files in files_on.items():
+        cause = f"The branch {branch} holds {describe_files(files)} that no remote has."
+        remedy = TO_SEND + command("git push -u", state_remote(store.repo) or "origin", branch)
+        yield stay(THREADS, cause, remedy, repo=home_as_tilde(store.repo.root), branch=branch, files=files)
 
-        command = f"git push -u {quote(state_remote(store.repo) or 'origin')} {quote(branch)}"
-        yield f"The branch {branch} holds {describe_files(files)} that no remote has.", command
+
+def _is_on_state_ref(store: Store, version: Version) -> bool:
+    return version.folder == store.state.folder and version.file not in store.state.unsent()

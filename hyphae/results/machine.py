@@ -3,6 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from hyphae.results.common import Result
+from hyphae.results.status import ColleagueRow, MachineRow, WaitingRow
 from hyphae.results.threads import ThreadRow
 
 
@@ -31,7 +32,10 @@ class Menu(Result):
     priorities: str
     working_memory: str
     threads: list[ThreadRow]
+    waiting: list[WaitingRow]
     repos: list[MenuRepo]
+    machines: list[MachineRow]
+    colleagues: list[ColleagueRow]
     extension_gaps: list[str]
     patches_available: list[str]
     instructions: str

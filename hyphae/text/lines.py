@@ -51,9 +51,12 @@ def shell_word(word: str) -> str:
     """`word` quoted for a shell. A leading `~/` stays outside the quotes, so that the shell expands it."""
     if word.isascii() and word.replace("-", "").replace("_", "").replace("/", "").replace(".", "").isalnum():
         return word  # spares a hook the import of shlex, which loads re
+    if word.startswith("~/") and word[2:]:
+        return f"~/{shell_word(word[2:])}"
     from shlex import quote
 
-    return f"~/{shell_word(word[2:])}" if word.startswith("~/") and word[2:] else quote(word)
+    quoted = quote(word)
+    return f"'{word}'" if quoted.startswith("=") else quoted  # zsh expands =NAME
 
 
 def command(start: str, *names: str) -> str:

@@ -1,78 +1,98 @@
-"""Tell the user what has arrived from another machine."""
+"""Tell the user, after a pull, what has arrived from other machines. Each piece of news is told once."""
 
 from __future__ import annotations
 
-from hyphae.machine.known_fruits import Fruits
-from hyphae.records.thread_version import Version
+from hyphae.machine.fruit_info import FruitInfo
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, write_file
-from hyphae.text.lines import one_line
-from hyphae.text.times import age, now
-from hyphae.threads.catalog import Catalog
-from hyphae.threads.listing import germinated_stamps, is_pending, listed_threads
+from hyphae.text.lines import first_lines, one_line, some_of
+from hyphae.travel import seen
 from hyphae.travel.seen import known_versions as known_versions
 from hyphae.travel.seen import mark_head_known as mark_head_known
 from hyphae.travel.seen import mark_known as mark_known
-from hyphae.travel.seen import store_versions
+from hyphae.travel.waiting import Overview, is_announced
+from hyphae.travel.waiting_marks import Marks
+from hyphae.travel.waiting_text import MOST_WARNINGS, branch_line, fruit_origin, headline, thread_line, work_headline
+from hyphae.travel.waiting_work import ARRIVE, GERMINATE, Waiting, thread_mark
 
-MOST_THREADS = 5
-MOST_WARNINGS = 3
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
 
-
-def headline(count: int) -> str:
-    return f"{PREFIX} {count} thread(s) from another machine ready to germinate"
-
-
-def is_announced(store: Store, author: str) -> bool:
-    wanted = store.config.get("hyphae.announce", "all").lower()
-    return wanted not in ("none", "false") and not (wanted == "mine" and store.identity.is_other_author(author))
-
-
-def pending_threads(store: Store, threads: list[Version]) -> list[Version]:
-    seen = germinated_stamps(store)
-    return [version for version in threads if is_pending(store, version, seen) and is_announced(store, version.author)]
-
-
-def thread_line(store: Store, version: Version, task_length: int = 70) -> str:
-    author = f"{version.author} on " if store.identity.is_other_author(version.author) else ""
-    origin = ", ".join(filter(None, (author + version.machine, age(version.written_at, now()))))
-    return f"{one_line(version.name, 100)} ({one_line(origin, 80)}): {one_line(version.task, task_length)}"
+MOST_LINES = 5
+INDENT = "   "
 
 
 def announce(store: Store, *, only_news: bool = True) -> str:
-    """What is waiting. With `only_news` it is empty unless some of that has not been announced before."""
-    versions = store_versions(store.repo)
-    text = _announcement(store, only_news)
-    mark_known(store, versions)
-    return text
+    """What is waiting, and what to type. With `only_news`, just the part that has not been announced before."""
+    versions = seen.store_versions(store.repo)  # first, so that what arrives meanwhile stays news
+    overview = Overview(store)
+    announced = Marks(store.private.announced)
+    news = _News(overview, announced if only_news else ())
+    lines = [*news.waiting_lines(), *news.shipped_lines()]
+    announced.add(news.marks)
+    seen.mark_known(store, [*versions, *seen.watch(store, overview.refs_to_watch())])
+    return "\n".join(lines)
 
 
-def _announcement(store: Store, only_news: bool) -> str:
-    pending = pending_threads(store, listed_threads(store, Catalog(store)))
-    fruit = next((fruit for fruit in Fruits(store).from_elsewhere() if is_announced(store, fruit.author)), None)
-    # A thread is news when it is first fetched, and once more when it reaches this work tree.
-    marks = {
-        f"{version.key} {version.stamp}{suffix}"
-        for version in pending
-        for suffix in ("", " here")[: 1 + bool(version.folder)]
-    }
-    fruit_mark = f"{fruit.machine!a} {fruit.timestamp}" if fruit else ""
-    before = set(read_text(store.private.announced).split("\n")) | {""}
-    if only_news and marks | {fruit_mark} <= before:
-        return ""
-    kept = {mark for mark in before if mark.removesuffix(" here") in marks}
-    write_file(store.private.announced, "\n".join(marks | kept | {fruit_mark}), durable=False)
+class _News:
+    def __init__(self, overview: Overview, told: Container[str]) -> None:
+        self.overview, self.store, self._told = overview, overview.store, told
+        self.marks: list[str] = []  # of all that could be told, new or not
+        self.waiting = [item for item in overview.waiting if is_announced(self.store, item.author)]
 
-    if pending:
-        lines = [headline(len(pending)), *(f"   {thread_line(store, version)}" for version in pending[:MOST_THREADS])]
-        lines += [f"   … and {len(pending) - MOST_THREADS} more"] if len(pending) > MOST_THREADS else []
-    elif fruit and (fruit_mark not in before or not only_news):
-        sender = (f"{fruit.author} on " if store.identity.is_other_author(fruit.author) else "") + fruit.machine
-        lines = [f"{PREFIX} A fruit from {one_line(sender, 80)} ({age(fruit.time, now())}) is ready to germinate"]
-    else:
-        return ""
-    lines += [f"   ! {one_line(warning, 100)}" for warning in (fruit.warnings[:MOST_WARNINGS] if fruit else [])]
-    name = pending[0].name if len(pending) == 1 else ""
-    plain = name.replace("-", "").replace("_", "").isalnum() and name[0] != "-"
-    return "\n".join([*lines, f"   Run: git hyphae germinate{f' {name}' if plain else ''}"])
+    def waiting_lines(self) -> list[str]:
+        threads, branches, items = self._new_work()
+        fruits = [
+            fruit
+            for fruit in self.overview.fruits.from_elsewhere()
+            if is_announced(self.store, fruit.author) and self._is_new([f"{fruit.machine!a} {fruit.timestamp}"])
+        ]
+        if threads:
+            pending = sum(len(item.threads) for item in self.waiting)
+            lines = [headline(pending), *first_lines(threads, MOST_LINES, total=pending, indent=INDENT)]
+        elif branches:
+            lines = [work_headline(items)]
+        elif fruits:
+            lines = [f"{PREFIX} A fruit from {fruit_origin(self.store, fruits[0])} is ready to germinate"]
+        else:
+            return []
+        lines += first_lines(branches, MOST_LINES, indent=INDENT)
+        return [*lines, *self._warnings(fruits), f"{INDENT}Run: {self._command(items)}"]
+
+    def shipped_lines(self) -> list[str]:
+        names = [
+            version.name
+            for version in self.overview.shipped
+            if is_announced(self.store, version.author)
+            and self._is_new([f"shipped {version.key} {version.created_at}"])
+        ]
+        return [f"{PREFIX} Shipped: {some_of(names, 3)}. To close: git hyphae close --shipped"] if names else []
+
+    def _new_work(self) -> tuple[list[str], list[str], list[Waiting]]:
+        """Lines for the new threads, lines for the other branches with news, and the work that they tell of."""
+        threads, branches, items = [], [], []
+        for item in self.waiting:
+            new_threads = [version for version in item.threads if self._is_new([thread_mark(version)])]
+            has_other_news = self._is_new(item.marks) and item.calls_for_arrive
+            if new_threads:
+                threads += [thread_line(self.store, version, item) for version in new_threads]
+            elif has_other_news:
+                branches.append(branch_line(self.store, item))
+            if new_threads or has_other_news:
+                items.append(item)
+        return threads, branches, items
+
+    def _warnings(self, fruits: list[FruitInfo]) -> list[str]:
+        warnings = [warning for fruit in fruits for warning in self.overview.only_on(fruit)]
+        return [f"{INDENT}! {one_line(warning, 100)}" for warning in warnings[:MOST_WARNINGS]]
+
+    def _command(self, items: list[Waiting]) -> str:
+        if items and items[0].calls_for_arrive:
+            return ARRIVE if items[0] is self.overview.waiting[0] else items[0].command
+        has_one_thread = sum(len(item.threads) for item in self.waiting) == 1
+        return items[0].command if items and has_one_thread else GERMINATE
+
+    def _is_new(self, marks: list[str]) -> bool:
+        self.marks += marks
+        return any(mark not in self._told for mark in marks)

@@ -40,6 +40,15 @@ def mark_known(store: Store, versions: list[str]) -> None:
     write_file(_files(store).known, "".join(f"{line}\n" for line in dict.fromkeys(older + versions)), durable=False)
 
 
+def watch(store: Store, refs: list[str]) -> list[str]:
+    """Have the hooks look at these refs of the project too. Returns the lines for them as they stand now."""
+    listed, path = "".join(f"{ref} tip\n" for ref in sorted(set(refs))), _files(store).watched
+    if read_text(path).split() != listed.split():
+        write_file(path, listed, durable=False)
+    tips = (store.here or store.repo).refs()
+    return [f"{tips[ref]} tip" for ref in refs if ref in tips]
+
+
 def mark_head_known(store: Store) -> None:
     """Record the store in HEAD, which this clone is about to push, as no news."""
     tree = store.repo.resolve(f"HEAD:{STORE}") if os.path.lexists(store.folder) else ""

@@ -1,0 +1,93 @@
+"""The draft from git alone: what the fruits and the branch say of work that nobody saved as a thread."""
+
+from __future__ import annotations
+
+from hyphae.git.repo import HEADS
+from hyphae.git.status import commits_beyond, files_changed_since_fork
+from hyphae.handoff.brief_parts import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
+from hyphae.machine.consent import default_branches
+from hyphae.machine.fruit_info import BranchWork
+from hyphae.machine.known_fruits import Fruits
+from hyphae.store.commit import TRAILER
+from hyphae.store.layout import in_store
+from hyphae.store.store import Store
+from hyphae.text.lines import counted, first_lines, one_line, some_of
+from hyphae.text.times import age, format_time, now
+from hyphae.travel.waiting import Overview
+from hyphae.travel.waiting_commits import PushedCommits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from hyphae.results.status import DraftRow
+
+MOST_SUBJECTS = 10
+MOST_FILES = 15
+
+
+def draft_rows(store: Store, covered: Collection[str]) -> list[DraftRow]:
+    """The user's work on branches that have no thread, newest first. `covered` are the branches that have one."""
+    return [
+        {
+            "branch": item.branch,
+            "machine": item.machine,
+            "timestamp": format_time(item.time),
+            "summary": one_line(item.summary, 200),
+            "host": item.draft.host if item.draft else "",
+        }
+        for item in Overview(store, with_taken=True).waiting
+        if item.own and item.in_this_project and item.branch and item.branch not in covered and item.marks
+    ]
+
+
+def git_draft_parts(store: Store, branch: str) -> list[Part]:
+    """For a brief. It is empty where the branch has no commit of its own and no machine left anything on it."""
+    if not store.here:
+        return []
+    works = [work for work in Fruits(store).work_on(branch) if not store.identity.is_other_author(work.author)]
+    subjects, files = branch_commits(store, branch)
+    left = [line for work in works for line in _left_lines(work)]
+    if not (subjects or left):
+        if not any(work.subject and not work.entry["no_upstream"] for work in works) or _is_here(store, branch):
+            return []
+        subjects = [works[0].subject]  # the branch has not been fetched
+    stood = "; ".join(f"{one_line(work.machine, 100)} ({age(work.time, now())})" for work in works[:3])
+    about = "No thread was saved, so this draft is made from git alone." + (f" Last seen on: {stood}." * bool(stood))
+    parts = [
+        Part("Draft from git", about, NEXT),
+        Part("Commits, newest first", "\n".join(first_lines(subjects, MOST_SUBJECTS)), DRIFT),
+        Part("Left on another machine", "\n".join(left), CLAIMS),
+        Part("Changed files", some_of(files, MOST_FILES), BACKGROUND),
+    ]
+    return [part for part in parts if part.text]
+
+
+def branch_commits(store: Store, branch: str) -> tuple[list[str], list[str]]:
+    """The subjects of a branch's commits since the base, newest first, and the files that they change."""
+    assert store.here
+    repo = store.here
+    local, remote = repo.refs().get(HEADS + branch, ""), PushedCommits(store, repo).remote_tip(branch)[1]
+    # After `arrive` the branch here is ahead, with the commits from the parcel.
+    tip = local if local and (not remote or repo.is_ancestor(remote, local)) else remote
+    bases = list(default_branches(repo).values()) or [repo.head]
+    commits = commits_beyond(repo, tip, bases, without_trailer=TRAILER) if tip else None
+    if not commits:
+        return [], []
+    files = [path for path in files_changed_since_fork(repo, bases[0], tip) if not in_store(path)]
+    return [one_line(commit.subject, 150) for commit in commits], files
+
+
+def _is_here(store: Store, branch: str) -> bool:
+    assert store.here
+    return HEADS + branch in store.here.refs() or any(PushedCommits(store, store.here).remote_tip(branch))
+
+
+def _left_lines(work: BranchWork) -> list[str]:
+    machine, lines = one_line(work.machine, 100), []
+    if work.unpushed:
+        last = f", the last: {one_line(work.subject, 150)}" if work.subject else ""
+        lines.append(f"{counted(work.unpushed, 'commit')} not pushed from {machine}{last}")
+    if work.dirty_count:
+        lines.append(f"Uncommitted on {machine}: {some_of(work.dirty_files, MOST_FILES, total=work.dirty_count)}")
+    return lines

@@ -1,0 +1,113 @@
+"""What stays behind: the work that exists on this machine only, each piece with its cause and its remedy."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError
+from hyphae.git.remotes import push_remote, state_remote
+from hyphae.git.repo import Repo
+from hyphae.machine import consent
+from hyphae.machine.repo_state import Survey, survey_repos
+from hyphae.machine.stay import (
+    DETACHED,
+    OPERATION,
+    STASH,
+    STATE,
+    THREADS,
+    UNCOMMITTED,
+    UNPUSHED,
+    UNREADABLE_REPO,
+    left_in,
+    stay,
+)
+from hyphae.machine.stranded import is_backed_up, stranded_threads
+from hyphae.store.commit import describe_files, uncommitted
+from hyphae.store.layout import is_content
+from hyphae.store.store import Store
+from hyphae.system.files import read_file
+from hyphae.system.paths import home_as_tilde
+from hyphae.text.lines import command, shell_word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.results.status import Stay
+
+HERE = "this machine"
+
+
+def what_stays(store: Store, surveys: list[Survey] | None = None) -> list[Stay]:
+    """For the store and every covered repo, with their linked work trees. What a parcel holds is left out."""
+    surveys = survey_repos(store, []) if surveys is None else surveys
+    return [*_unsent_words(store, surveys), *(item for survey in surveys for item in _unsent_code(store, survey))]
+
+
+def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
+    """Threads, knowledge and the fruit, where no remote has them."""
+    root = home_as_tilde(store.repo.root)
+    remedy = f"To send: {_git(store, store.here or store.repo)} hyphae leave"
+    if not state_remote(store.repo):
+        remedy = f"Add a remote: {_git(store, store.repo)} remote add origin URL"
+    status = next((survey.status for survey in surveys if survey.repo is store.repo), None)
+    in_work_tree = [
+        name
+        for name in uncommitted(store, status)
+        if not is_backed_up(store, name, read_file(f"{store.folder}/{name}"))
+    ]
+    changed = _unsent_state(store)
+    found = []
+    if names := list(dict.fromkeys([*in_work_tree, *filter(is_content, changed)])):
+        found.append(stay(THREADS, f"{describe_files(names)} saved, but not sent", remedy, repo=root, files=names))
+    elif changed:
+        found.append(stay(STATE, "the latest fruit or reminders were not sent", remedy, repo=root, files=changed))
+    return [*found, *stranded_threads(store)]
+
+
+def _unsent_state(store: Store) -> list[str]:
+    """Events are left out: they only feed `metrics`, and go along with the next send."""
+    if all(name.startswith("events/") for name in store.state.unsent()):
+        return []
+    try:
+        names = list(store.state.changes([]))
+    except (HyphaeError, OSError):  # a busy or read-only store
+        names = store.state.unsent()
+    return [name for name in names if not name.startswith("events/")]
+
+
+def _unsent_code(store: Store, survey: Survey) -> list[Stay]:
+    entry, repo = survey.entry, survey.repo
+    if not repo:
+        remedy = f"Mend it, or stop listing it: {command('git hyphae repos remove', entry['path'])}"
+        return [stay(UNREADABLE_REPO, f"it was not read: {entry['problem']}", remedy, repo=entry["path"])]
+    items = left_in(entry, HERE)
+    for item in items:
+        item["remedy"] = _remedy(store, repo, item, entry.get("operation", ""))
+    return items
+
+
+def _remedy(store: Store, repo: Repo, item: Stay, operation: str) -> str:
+    git, kind, branch = _git(store, repo), item["kind"], item["branch"]
+    if kind == STASH:
+        return f"A stash never travels. To turn it into a branch: {git} stash branch NAME"
+    if kind == OPERATION:
+        return f"Finish it, or give it up: {git} {operation} --abort"
+    is_project = bool(store.here and repo.common_dir == store.here.common_dir)
+    may_travel = is_project and not consent.code_veto(store)
+    if kind == UNCOMMITTED:
+        if may_travel and consent.agreed_to_code(store):
+            return f"To send: {git} hyphae leave"
+        return "Commit and push" + (f", or let code travel: {git} hyphae init --code" if may_travel else ".")
+    assert kind == UNPUSHED
+    if branch == DETACHED:
+        return f"Put them on a branch, and push that: {git} switch -c NAME"
+    if may_travel and consent.agreed_to_code(store) and branch == repo.branch():
+        return f"To send: {git} hyphae leave"
+    if not (remote := push_remote(repo, branch) or state_remote(repo)):
+        return f"Add a remote: {git} remote add origin URL"
+    return f"To send: {command(f'{git} push -u', remote, branch)}"
+
+
+def _git(store: Store, repo: Repo) -> str:
+    """How a git command for `repo` begins, as typed in the user's folder."""
+    is_here = repo is store.here and f"{os.path.realpath(store.cwd)}/".startswith(f"{repo.root}/")
+    return "git" if is_here else f"git -C {shell_word(home_as_tilde(repo.root))}"

@@ -1,0 +1,72 @@
+"""The commits that the user pushed from another machine, and that this clone's branch lacks."""
+
+from __future__ import annotations
+
+from hyphae.git.remotes import state_remote, upstream
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import commits_beyond
+from hyphae.machine.consent import default_branches
+from hyphae.machine.fruit_info import BranchWork
+from hyphae.machine.repo_state import USUAL_DEFAULT_BRANCHES
+from hyphae.store.commit import TRAILER
+from hyphae.store.store import Store
+
+SECTION = "waiting-commits"
+MOST_CACHED = 50
+
+
+class PushedCommits:
+    """Answers are cached by commit id, so a second look starts no git."""
+
+    def __init__(self, store: Store, repo: Repo) -> None:
+        self.store, self.repo = store, repo
+        self.tracking_refs: list[str] = []  # of the branches that were asked about
+        self._cached: dict[tuple[str, ...], list[str]] | None = None
+        self._new: dict[tuple[str, ...], list[str]] = {}
+
+    def remote_tip(self, branch: str) -> tuple[str, str]:
+        """The branch's tracking ref, and its commit as last fetched. Both are empty if it was never fetched."""
+        refs, config = self.repo.refs(), self.repo.config
+        for remote in (upstream(self.repo, branch)[0], state_remote(self.repo), *config.remotes()):
+            if commit := refs.get(ref := f"refs/remotes/{remote}/{branch}"):
+                return ref, commit
+        return "", ""
+
+    def missing_here(self, work: BranchWork) -> tuple[str, list[str]]:
+        """The branch's pushed tip, and the subjects of the user's commits there that this clone has not taken in."""
+        if not work.branch or work.branch in USUAL_DEFAULT_BRANCHES:
+            return "", []  # a plain pull brings those
+        ref, tip = self.remote_tip(work.branch)
+        self.tracking_refs.append(ref or f"refs/remotes/{state_remote(self.repo)}/{work.branch}")
+        if not tip and (work.unpushed or work.entry["no_upstream"] or not work.commit):
+            return "", []
+        known = [*default_branches(self.repo).values(), *filter(None, [self.repo.refs().get(HEADS + work.branch)])]
+        if (tip := tip or work.commit) in known:
+            return tip, []
+        if self._cached is None:
+            self._cached = self.store.cache.load(SECTION, {})
+        key = (work.branch, tip, *known)
+        subjects = self._cached.get(key) if self._cached else None
+        if subjects is None and (subjects := self._read(work.branch, ref, tip, known)) is not None:
+            self._new[key] = subjects
+        # A pull that names its branch does not fetch this one, and then the fruit is all there is to go by.
+        return tip, [work.subject] if subjects is None else subjects
+
+    def save(self) -> None:
+        if self._new:
+            self.store.cache.save(SECTION, dict([*(self._cached or {}).items(), *self._new.items()][-MOST_CACHED:]))
+
+    def _read(self, branch: str, ref: str, tip: str, known: list[str]) -> list[str] | None:
+        commits = commits_beyond(self.repo, tip, known, without_trailer=TRAILER)
+        if commits is None:
+            return None
+        is_other = self.store.identity.is_other_author
+        subjects = [
+            commit.subject for commit in commits if not (is_other(commit.author) and is_other(commit.committer))
+        ]
+        if subjects and ref and HEADS + branch in self.repo.refs():
+            from hyphae.git.rewrite import Relation, compare
+
+            if compare(self.repo, branch, tip, ref).relation is Relation.REWRITTEN_HERE:
+                return []  # they were taken in, and amended since
+        return subjects

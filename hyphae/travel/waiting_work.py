@@ -1,0 +1,79 @@
+"""What other machines have left on one branch: the unit that every message about waiting work renders."""
+
+from __future__ import annotations
+
+import zlib
+
+from hyphae.text.lines import command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.machine.fruit_info import BranchWork
+    from hyphae.records.thread_version import Version
+
+ARRIVE, GERMINATE = "git hyphae arrive", "git hyphae germinate"
+
+
+class Waiting:
+    def __init__(self, branch: str, project: str, colleague: str, *, checked_out: bool) -> None:
+        """`project` names another project of a home store, and `colleague` another author. Both are mostly empty."""
+        self.branch, self.project, self.colleague, self.is_checked_out = branch, project, colleague, checked_out
+        self.own, self.in_this_project = not colleague, not project
+        self.machine, self.author, self.time = "", "", 0  # of the newest piece
+        self.threads: list[Version] = []  # the pending ones, newest first
+        self.draft = None  # from an agent's session
+        self.code = None  # in a parcel
+        self.left: BranchWork | None = None  # commits and files that a fruit shows to be on that machine alone
+        self.new_commits: list[str] = []  # the subjects of pushed commits that the branch here lacks, newest first
+        self.commit = ""  # that machine's head, perhaps abbreviated
+        self.marks: list[str] = []  # for all but the threads
+
+    def note(self, machine: str, author: str, time: int, mark: str = "") -> None:
+        """Count in a piece of work."""
+        if time > self.time or not self.machine:
+            self.machine, self.author, self.time = machine, author, time
+        if mark:
+            self.marks.append(mark)
+
+    @property
+    def unpushed(self) -> int:
+        return self.code.commits if self.code else self.left.unpushed if self.left else 0
+
+    @property
+    def uncommitted(self) -> int:
+        return self.code.files if self.code else self.left.dirty_count if self.left else 0
+
+    @property
+    def summary(self) -> str:
+        """What the work is about, in the user's own words where there are any."""
+        texts = [
+            *(thread.task for thread in self.threads),
+            self.draft.first_prompt if self.draft else "",
+            self.left.subject if self.left and self.left.unpushed else "",
+            *self.new_commits,
+        ]
+        return next(filter(None, texts), "")
+
+    @property
+    def calls_for_arrive(self) -> bool:
+        """Whether `arrive` would do more than print a thread's brief."""
+        on_another_branch = bool(self.branch) and not self.is_checked_out
+        return (
+            self.own and self.in_this_project and bool(on_another_branch or self.code or self.draft or self.new_commits)
+        )
+
+    @property
+    def command(self) -> str:
+        """What to type in this clone to take it up."""
+        if self.calls_for_arrive:
+            return command(ARRIVE, self.branch) if self.branch else ARRIVE
+        names = [thread.name for thread in self.threads]
+        return command(GERMINATE, *names) if len(names) == 1 and names[0].isprintable() else GERMINATE
+
+
+def thread_mark(version: Version) -> str:
+    return f"{version.key} {version.stamp}"
+
+
+def work_mark(kind: str, branch: str, *facts: object) -> str:
+    return f"{kind} {branch!a} {zlib.crc32(ascii(facts).encode()):08x}"
