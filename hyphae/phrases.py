@@ -1,6 +1,9 @@
 """What people say, and the command that each phrase means. Help, the MCP tools and the command line share this."""
 
 PHRASES = {
+    "leave": ("I'm leaving", "hand over"),
+    "arrive": ("go on", "bring my work here"),
+    "status": ("what is waiting for me?", "can I walk away?"),
     "sporulate": ("save where I am", "package this"),
     "fruit": ("I'm done for the day", "switching machines"),
     "germinate": ("pick up where I left off", "resume"),
