@@ -41,7 +41,9 @@ class Survey:
         self.entry, self.repo, self.status = entry, repo, status
 
 
-def survey_repos(store: Store, pushed: list[str], paths: Sequence[str] = ()) -> list[Survey]:
+def survey_repos(
+    store: Store, pushed: list[str], paths: Sequence[str] = (), *, work_trees: bool = True
+) -> list[Survey]:
     """The repos at `paths`, by default the covered ones, and then those of their other work trees that hold work.
 
     `pushed` holds the commits that a push from the user's repo is about to send.
@@ -49,7 +51,7 @@ def survey_repos(store: Store, pushed: list[str], paths: Sequence[str] = ()) -> 
     surveyor = _Surveyor(store, pushed)
     paths = paths or covered_repos(store)
     surveys = _each(surveyor.listed_repo, paths)
-    others = [root for root in surveyor.repo_of_work_tree if root not in paths]
+    others = [root for root in surveyor.repo_of_work_tree if work_trees and root not in paths]
     surveys += filter(_holds_work, _each(surveyor.other_work_tree, others) if others else [])
     surveyor.save_heads()
     return surveys

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING, Any
 
 from hyphae.store.events import read_events
 from hyphae.store.other_stores import reachable_stores
@@ -11,17 +12,13 @@ from hyphae.store.store import Store
 from hyphae.system import process_table
 from hyphae.system.files import list_folder
 from hyphae.system.paths import home_as_tilde
-from hyphae.text.calendar import SECOND
 from hyphae.text.times import now, parse_time
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from hyphae.results.knowledge import LiveSession, SeenElsewhere, Sessions
 
-# How long a session whose process is unknown counts as live.
-QUIET_FOR = 2 * 3600 * SECOND
+# How long a session whose process is unknown counts as live, in microseconds.
+QUIET_FOR = 2 * 3600 * 1_000_000
 
 
 def list_sessions(store: Store) -> Sessions:
@@ -30,7 +27,7 @@ def list_sessions(store: Store) -> Sessions:
 
 
 def live_sessions(stores: list[Store]) -> list[LiveSession]:
-    """Last seen first. The first store is the caller's."""
+    """The sessions on this machine that still run, last seen first. The first store is the caller's."""
     known = [
         (session_id, {"folder": store.repo.main_root, **facts})
         for store in stores
@@ -62,7 +59,7 @@ def _is_live(facts: dict[str, Any]) -> bool:
 
 
 def _started_this_process(live: dict[str, dict[str, Any]]) -> str:
-    """For a host that tells its commands no session id."""
+    """The session whose host is an ancestor of this process. Some hosts tell their commands no session id."""
     by_pid = {str(facts.get("pid")): session_id for session_id, facts in live.items()}
     process = process_table.inspect(os.getpid()) if live else None
     while process and str(process.pid) not in by_pid:
@@ -71,7 +68,7 @@ def _started_this_process(live: dict[str, dict[str, Any]]) -> str:
 
 
 def _elsewhere(stores: list[Store]) -> list[SeenElsewhere]:
-    """Each other machine, as of its latest month of events."""
+    """The last activity of each other machine, read from its latest month of events."""
     events = [
         event
         for store in stores

@@ -1,10 +1,18 @@
 """What to do at each point of a session, before the state of the work is taken into account."""
 
+from typing import NamedTuple
+
 LOW, MEDIUM, HIGH = RISKS = ("low", "medium", "high")
 
-# For each scope: its risk when all is quiet, its steps, and the MCP tools that they use.
-PLAYBOOKS: dict[str, tuple[str, list[str], list[str]]] = {
-    "session_start": (
+
+class Plan(NamedTuple):
+    risk: str  # when all is quiet
+    steps: list[str]
+    tools: list[str]  # the MCP tools that the steps use
+
+
+PLAYBOOKS = {
+    "session_start": Plan(
         LOW,
         [
             "See what is open (hyphae_primordia), and resume the thread that the user means (hyphae_germinate).",
@@ -13,7 +21,7 @@ PLAYBOOKS: dict[str, tuple[str, list[str], list[str]]] = {
         ],
         ["hyphae_primordia", "hyphae_germinate", "intelligence_get_context", "session_list"],
     ),
-    "file_write": (
+    "file_write": Plan(
         LOW,
         [
             "Search for facts and patterns about the files that will change (intelligence_search).",
@@ -22,7 +30,7 @@ PLAYBOOKS: dict[str, tuple[str, list[str], list[str]]] = {
         ],
         ["intelligence_search", "session_list", "hyphae_sporulate"],
     ),
-    "test_run": (
+    "test_run": Plan(
         LOW,
         [
             "Search for how this project's tests are run, and for known flaky ones (intelligence_search).",
@@ -31,17 +39,25 @@ PLAYBOOKS: dict[str, tuple[str, list[str], list[str]]] = {
         ],
         ["intelligence_search", "intelligence_upsert"],
     ),
-    "close_session": (
+    "close_session": Plan(
         LOW,
         [
             "Store what should outlive this thread as facts or patterns (intelligence_upsert).",
             "Save open work with its next steps (hyphae_sporulate); close finished work (hyphae_senescence).",
             "Leave a reminder for what must be checked later (scheduled_prompts).",
             "Take a snapshot (hyphae_fruit), and tell the user that it travels with their next git push.",
+            "If they are changing machines, send it all now (hyphae_leave).",
         ],
-        ["intelligence_upsert", "hyphae_sporulate", "hyphae_senescence", "scheduled_prompts", "hyphae_fruit"],
+        [
+            "intelligence_upsert",
+            "hyphae_sporulate",
+            "hyphae_senescence",
+            "scheduled_prompts",
+            "hyphae_fruit",
+            "hyphae_leave",
+        ],
     ),
-    "multi_agent": (
+    "multi_agent": Plan(
         MEDIUM,
         [
             "See who else is at work, where and on which thread (session_list).",

@@ -3,41 +3,50 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING, NamedTuple
 
-from hyphae.errors import HyphaeError, UsageError
-from hyphae.git.status import Status, unpushed_commits
+from hyphae.errors import UsageError
+from hyphae.machine.repo_state import survey_repos
+from hyphae.machine.stay import UNCOMMITTED, stay_sentence
+from hyphae.machine.stays import what_stays
 from hyphae.projects.project import is_within
 from hyphae.projects.registry import Registry
 from hyphae.sessions.live import live_sessions
 from hyphae.sessions.playbooks import PLAYBOOKS, RISKS, SCOPES
-from hyphae.store.layout import in_store
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
-from hyphae.system.paths import expand
+from hyphae.system.paths import expand, home_as_tilde
+from hyphae.text.lines import some_of
+from hyphae.travel.waiting import what_waits
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.results.knowledge import Playbook
 
-    # What is the case, what to do about it, and the scopes whose risk it raises by one level.
-    Finding = tuple[str, str, tuple[str, ...]]
+
+class Finding(NamedTuple):
+    fact: str
+    remedy: str
+    scopes: tuple[str, ...]  # in these it becomes a step
+    raises_risk: bool = True
 
 
 def protocol(store: Store, scope: str) -> Playbook:
     scope = scope.strip().lower().replace("-", "_")
     if scope not in PLAYBOOKS:
         raise UsageError(f"There is no playbook for '{scope}'.", f"Choose from: {', '.join(SCOPES)}.")
-    risk, steps, tools = PLAYBOOKS[scope]
-    stores = reachable_stores(store)
-    findings = [*_other_sessions(stores), *_dependents(stores), *_unsaved_work(store, scope)]
-    level = RISKS.index(risk) + sum(scope in raised for _, _, raised in findings)
+    plan, stores = PLAYBOOKS[scope], reachable_stores(store)
+    findings = [*_other_sessions(stores), *_dependents(stores), *_uncommitted_files(store)]
+    findings += _staying_behind(store) if scope == "close_session" else []
+    findings += _waiting(store) if scope == "session_start" else []
+    relevant = [finding for finding in findings if scope in finding.scopes]
+    level = RISKS.index(plan.risk) + sum(finding.raises_risk for finding in relevant)
     return {
         "status": "protocol",
         "scope": scope,
         "risk": RISKS[min(level, len(RISKS) - 1)],
-        "warnings": [fact for fact, _, _ in findings],
-        "steps": [*(f"{fact} {remedy}" for fact, remedy, raised in findings if scope in raised), *steps],
-        "tools": list(tools),
+        "warnings": [finding.fact for finding in findings],
+        "steps": [*(f"{finding.fact} {finding.remedy}" for finding in relevant), *plan.steps],
+        "tools": list(plan.tools),
     }
 
 
@@ -55,39 +64,47 @@ def _other_sessions(stores: list[Store]) -> list[Finding]:
         for session in live_sessions(stores)
         if not session["current"] and is_here(session["folder"])
     ]
-    fact = f"Another session is live in this work tree: {_some(others)}."
-    return [(fact, "Agree who changes which files, or move to a work tree of your own.", SCOPES)] if others else []
+    fact = f"Another session is live in this work tree: {some_of(others)}."
+    return (
+        [Finding(fact, "Agree who changes which files, or move to a work tree of your own.", SCOPES)] if others else []
+    )
 
 
 def _dependents(stores: list[Store]) -> list[Finding]:
     names = [project["name"] for project in Registry(stores).dependents()]
-    fact = f"Other projects depend on this one: {_some(names)}."
-    return [(fact, "Keep what they use working, and run their tests too.", ("file_write", "test_run"))] if names else []
+    fact = f"Other projects depend on this one: {some_of(names)}."
+    remedy = "Keep what they use working, and run their tests too."
+    return [Finding(fact, remedy, ("file_write", "test_run"))] if names else []
 
 
-def _unsaved_work(store: Store, scope: str) -> list[Finding]:
+def _uncommitted_files(store: Store) -> list[Finding]:
+    """In this work tree."""
     if not store.here:
         return []
-    try:
-        dirty = Status(store.here).dirty
-        closing = scope == "close_session" and store.here.config.remotes()
-        unpushed = unpushed_commits(store.here, []) if closing else {}
-    except HyphaeError as error:
-        store.report.notify(f"Unsaved work was not looked for. {error}")
+    entry = survey_repos(store, [], [store.here.root], work_trees=False)[0].entry
+    if problem := entry.get("problem"):
+        store.report.notify(f"Unsaved work was not looked for: {problem}.")
+    if entry["clean"]:
         return []
-    findings: list[Finding] = []
-    if files := [path for path in dirty if not in_store(path)]:
-        remedy = "Commit what is yours, or say in the thread what is left."
-        findings.append(
-            (f"{len(files)} uncommitted file(s): {_some(files)}.", remedy, ("close_session", "multi_agent"))
-        )
-    waiting = [f"{count} commit(s) on {branch}" for branch, count in unpushed.items()]
-    if notes := sum(map(in_store, dirty)):
-        waiting.append(f"{notes} file(s) of threads and knowledge")
-    if waiting and scope == "close_session":
-        findings.append((f"Not pushed yet: {_some(waiting)}.", "Ask the user to run git push.", (scope,)))
-    return findings
+    fact = f"{entry['dirty_count']} uncommitted file(s): {some_of(entry['dirty_files'], total=entry['dirty_count'])}."
+    remedy = "Commit what is yours, or say in the thread what is left."
+    return [Finding(fact, remedy, ("close_session", "multi_agent"))]
 
 
-def _some(names: list[str], most: int = 5) -> str:
-    return ", ".join(name[:100] for name in names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+def _staying_behind(store: Store) -> list[Finding]:
+    """All else that this project and its store have on this machine only. With no remote, that is no news."""
+    if not (store.here and store.here.config.remotes()):
+        return []
+    surveys = survey_repos(store, [], list(dict.fromkeys((store.repo.root, store.here.root))))
+    named_already = (UNCOMMITTED, home_as_tilde(store.here.root))
+    stays = [item for item in what_stays(store, surveys) if (item["kind"], item["repo"]) != named_already]
+    fact = f"Not pushed yet: {some_of([stay_sentence(item).rstrip('.') for item in stays])}."
+    remedy = "Ask the user to run git push, or call hyphae_leave. hyphae_status gives the remedy for each."
+    return [Finding(fact, remedy, ("close_session",))] if stays else []
+
+
+def _waiting(store: Store) -> list[Finding]:
+    branches = [f"{item.branch or 'no branch'} ({item.machine})" for item in what_waits(store) if item.calls_for_arrive]
+    fact = f"Work from another machine is waiting: {some_of(branches)}."
+    remedy = "If the user wants to go on with it, hyphae_arrive brings it here."
+    return [Finding(fact, remedy, ("session_start",), raises_risk=False)] if branches else []
