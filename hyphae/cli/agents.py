@@ -1,4 +1,4 @@
-"""The commands for agent hosts: setup, mcp, session-start and session-stop."""
+"""The commands for agent hosts: setup, mcp, and the hooks that setup registers."""
 
 from __future__ import annotations
 
@@ -32,15 +32,15 @@ DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("--remind", is_flag=True, help="Add a stop hook that asks the agent, once a session, to save its thread.")
 @with_invocation
 def setup_command(invocation: Invocation, host: str, project: bool, dry_run: bool, remove: bool, remind: bool) -> None:
-    """Register the MCP server and the session hook with an agent host.
+    """Register the MCP server and the session hooks with an agent host.
 
-    HOST is goose, claude, codex, gemini or cursor. All else in the host's settings stays as it is, comments too, and
-    it is safe to run this again.
+    HOST is claude, codex, cursor, gemini, goose or opencode. All else in the host's settings stays as it is, comments
+    too, and it is safe to run this again.
     """
     from hyphae.install.program import program_path
 
     if remove and remind:
-        raise UsageError("--remove and --remind do not go together.", "--remove takes out the stop hook too.")
+        raise UsageError("--remove and --remind do not go together.", "--remove takes out the reminder too.")
     root = Repo(".", inherit=True).root if project else None
     result = setup(host, program=program_path(), project_root=root, remove=remove, dry_run=dry_run, remind=remind)
     invocation.finish(result, _render_setup, read=dry_run)
@@ -74,9 +74,32 @@ def session_start_command(invocation: Invocation) -> None:
     """Tell an agent that is starting which threads are waiting.
 
     This is the hook that `setup` registers. It tells the host from stdin and answers in that host's shape; with no
-    input it prints plain text. It never uses the network, prints nothing when there is nothing to say, and exits 0.
+    input it prints plain text. It fetches only after `init --auto`, prints nothing when there is nothing to say, and
+    exits 0.
     """
     _run_hook(invocation, "session-start")
+
+
+@click.command("turn-end")
+@with_invocation
+def turn_end_command(invocation: Invocation) -> None:
+    """Renew the draft after an agent's turn, and send it.
+
+    This is a hook that `setup` registers. It does nothing in a clone where `init --auto` has not been run, prints
+    nothing, and exits 0.
+    """
+    _run_hook(invocation, "turn-end")
+
+
+@click.command("turn-step")
+@with_invocation
+def turn_step_command(invocation: Invocation) -> None:
+    """Note a prompt, an edit or a command within an agent's turn.
+
+    This is a hook that `setup` registers for Cursor and goose, whose drafts are made from such calls, and for Gemini
+    CLI's prompts. Like turn-end, it keeps nothing without `init --auto`, and exits 0.
+    """
+    _run_hook(invocation, "turn-step")
 
 
 @click.command("session-stop")

@@ -7,36 +7,35 @@ import select
 import sys
 import time
 
-from hyphae.errors import explain
+from hyphae.errors import HyphaeError, explain
 from hyphae.git.repo import NoRepoError
+from hyphae.handoff.turn_end import follow_session, keep_for_next_prompt, take_untold_text
 from hyphae.hosts import protocol
+from hyphae.hosts.layout import REMIND, START
 from hyphae.hosts.protocol import HostCall
+from hyphae.install.skipping import is_skipped
 from hyphae.store.report import PREFIX
-from hyphae.store.sessions import given_session_id
 from hyphae.store.store import Store, open_store
+from hyphae.system.files import MIB
 from hyphae.text.decoding import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.handoff.session_start import Nudge
 
-START = "session-start"
 # A host writes its input as it starts the hook. These bound the wait when stdin is merely left open.
 FIRST_BYTE_SECONDS = 0.15
 INPUT_SECONDS = 1
+LARGEST_INPUT = 8 * MIB  # it may hold a pasted log or a long reply
 LOCK_SECONDS = 2
 
 
 def run_session_hook(name: str) -> int:
     try:
-        call = read_host_call()
-        if nudge := answer(name, call):
-            if name == START:
-                reply = protocol.start_reply(call, nudge["text"], nudge["headline"], nudge["variables"])
-            else:
-                reply = protocol.stop_reply(call, nudge["text"])
-            if reply:
-                print(reply)
+        # Nobody types a turn's hook, so it can wait for a host that is slow to write.
+        call = read_host_call(FIRST_BYTE_SECONDS if name in (START, REMIND) else INPUT_SECONDS)
+        if (nudge := answer(name, call)) and (reply := _reply(name, call, nudge)):
+            print(reply)
     except (BrokenPipeError, KeyboardInterrupt):
         pass
     except Exception as error:
@@ -45,34 +44,39 @@ def run_session_hook(name: str) -> int:
 
 
 def answer(name: str, call: HostCall) -> Nudge | None:
-    """None where hyphae has no business: outside a repo, in one with no store, or turned off."""
+    """What to tell the agent. None where hyphae has no business: outside a repo, with no store, or turned off."""
     store = _open(call)
     if store is None:
         return None
     store.caller.via = f"hook:{name}"
-    if name != START:
+    if name == REMIND:
         from hyphae.handoff.session_stop import session_stop
 
         return session_stop(store, call)
-    from hyphae.handoff.session_start import session_start
+    try:
+        follow_session(store, call)
+    except Exception as error:  # the agent must still hear what is waiting
+        _complain(error)
+    if name == START:
+        return _start(store, call)
+    text = take_untold_text(store, call) if call.event == "BeforeAgent" else ""
+    return {"status": "nudged" if text else "empty", "headline": "", "text": text, "variables": {}}
 
-    # Someone who types the command is no agent session.
-    count = bool(call.host or given_session_id(store)) or not os.isatty(0)
-    speak = not (call.host == "goose" and protocol.goose_banner_provider())
-    nudge = session_start(store, call, count=count, speak=speak)
-    protocol.export_variables(call.variables_file, nudge["variables"])
-    return nudge
 
-
-def read_host_call() -> HostCall:
+def read_host_call(first_byte_seconds: float = FIRST_BYTE_SECONDS) -> HostCall:
     """Reads up to the end of the host's object, without waiting for stdin to close."""
     data, started = bytearray(), time.monotonic()
     try:
         while not os.isatty(0):
-            left = started + (INPUT_SECONDS if data else FIRST_BYTE_SECONDS) - time.monotonic()
-            if left <= 0 or not select.select([0], [], [], left)[0] or not (chunk := os.read(0, 1 << 20)):
+            left = started + (INPUT_SECONDS if data else first_byte_seconds) - time.monotonic()
+            if left <= 0 or not select.select([0], [], [], left)[0] or not (chunk := os.read(0, MIB)):
                 break
             data += chunk
+            if len(data) > LARGEST_INPUT:
+                raise HyphaeError(
+                    f"The hook's input is over the limit of {LARGEST_INPUT // MIB} MiB.",
+                    "It should be the one JSON object that an agent host writes.",
+                )
             if chunk.rstrip().endswith(b"}") and (call := _parse(data)).host:
                 return call
     except OSError:
@@ -80,12 +84,35 @@ def read_host_call() -> HostCall:
     return _parse(data)
 
 
+def _start(store: Store, call: HostCall) -> Nudge:
+    from hyphae.handoff.session_start import session_start
+    from hyphae.hosts.shell_variables import export_variables
+    from hyphae.store.sessions import given_session_id
+
+    # Someone who types the command is no agent session.
+    count = bool(call.host or given_session_id(store)) or not os.isatty(0)
+    speak = not (call.host == "goose" and protocol.goose_shows_banner())
+    nudge = session_start(store, call, count=count, speak=speak)
+    export_variables(call.variables_file, nudge["variables"])
+    if call.loses_start_text and nudge["text"]:
+        keep_for_next_prompt(store, call, nudge["text"])
+    return nudge
+
+
+def _reply(name: str, call: HostCall, nudge: Nudge) -> str:
+    if name == START:
+        return protocol.start_reply(call, nudge["text"], nudge["headline"], nudge["variables"])
+    if name == REMIND:
+        return protocol.stop_reply(call, nudge["text"], nudge["headline"])
+    return protocol.prompt_reply(call, nudge["text"])
+
+
 def _parse(data: bytearray) -> HostCall:
     return protocol.read_call(data.decode("utf-8", "surrogateescape"))
 
 
 def _open(call: HostCall) -> Store | None:
-    if os.environ.get("HYPHAE_SKIP", "0") not in ("", "0") or call.is_lost or not os.path.isdir(call.folder or "."):
+    if is_skipped() or call.lacks_project or not os.path.isdir(call.folder or "."):
         return None
     try:
         store = open_store(call.folder, lock_seconds=LOCK_SECONDS)

@@ -1,7 +1,18 @@
 """Cursor. It does not say what a server inherits, so the variables are named."""
 
+from __future__ import annotations
+
 from hyphae.hosts.layout import NAME, Hooks, Layout, Server, Switch, settings_place
+from hyphae.hosts.reader import Event, Reader, edit
 from hyphae.hosts.variables import FORWARDED, references
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hyphae.hosts.reader import Row
+
+_STEP_EVENTS = ("beforeSubmitPrompt", "afterFileEdit", "afterAgentResponse")
 
 
 def layout(project_root: str | None) -> Layout:
@@ -15,9 +26,24 @@ def layout(project_root: str | None) -> Layout:
     if project_root:
         notes.append("Cursor runs a project's hooks only in a workspace that you have trusted.")
     return Layout(
-        "Cursor",
         Server(servers, settings={"type": "stdio", "env": variables}),
-        Hooks(hooks, "sessionStart", "stop", grouped=False, skeleton={"version": 1}),
+        Hooks(hooks, "sessionStart", "stop", step_events=_STEP_EVENTS, grouped=False, skeleton={"version": 1}),
         notes,
         [Switch("the server", servers, ("mcpServers", NAME, "disabled"), True)],
     )
+
+
+class CursorReader(Reader):
+    """Reads the hooks' input alone. It does not give a command's exit code, so these drafts have no failing command."""
+
+    def read_hook(self, given: Row, from_transcript: list[Event]) -> Iterator[Event]:
+        event = given.get("hook_event_name")
+        if event == "beforeSubmitPrompt":
+            yield from self.prompt(given.get("prompt"))
+        elif event == "afterFileEdit":
+            yield from edit(given.get("file_path"))
+        elif event == "afterAgentResponse":
+            yield from self.reply(given.get("text"))
+
+
+READER = CursorReader

@@ -1,13 +1,22 @@
 """goose. Its hooks live only in plugins. A server inherits its environment, so nothing needs forwarding."""
 
+from __future__ import annotations
+
 import json
 import os
-from importlib.resources import files
 
 from hyphae.hosts.folders import absolute_variable, goose_folders
 from hyphae.hosts.layout import NAME, Hooks, Layout, Manifest, Place, Server, Switch, home
+from hyphae.hosts.reader import Event, Reader, as_text, command_result, edit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hyphae.hosts.reader import Row
 
 _PLUGIN = f".agents/plugins/{NAME}"
+_STEP_EVENTS = ("UserPromptSubmit", "AfterFileEdit", "AfterShellExecution", "PostToolUseFailure")
 
 
 def layout(project_root: str | None) -> Layout:
@@ -25,9 +34,11 @@ def layout(project_root: str | None) -> Layout:
         entry = {"enabled": True, "type": "stdio", "name": NAME, "timeout": 300}
         server = Server(config, "extensions", "cmd", entry)
         switches.append(Switch("the server", config, ("extensions", NAME, "enabled"), False))
-    hooks = Hooks(Place(base, f"{_PLUGIN}/hooks/hooks.json"), skeleton=_shipped("hooks/hooks.json"))
+    hooks = Hooks(
+        Place(base, f"{_PLUGIN}/hooks/hooks.json"), step_events=_STEP_EVENTS, skeleton=_shipped("hooks/hooks.json")
+    )
     manifest = Manifest(Place(base, f"{_PLUGIN}/plugin.json"), _shipped("plugin.json"))
-    return Layout("goose", server, hooks, notes, switches, manifest)
+    return Layout(server, hooks, notes, switches, manifest=manifest)
 
 
 def _settings_place(file: str) -> Place:
@@ -36,4 +47,28 @@ def _settings_place(file: str) -> Place:
 
 
 def _shipped(file: str) -> dict[str, object]:
+    from importlib.resources import files
+
     return dict(json.loads(files("hyphae.hosts").joinpath(f"goose_plugin/{file}").read_bytes()))
+
+
+class GooseReader(Reader):
+    """Reads the hooks' input alone, since goose names no transcript."""
+
+    def read_hook(self, given: Row, from_transcript: list[Event]) -> Iterator[Event]:
+        event, arguments = given.get("event"), given.get("tool_input") or {}
+        subject = given.get("matcher_context")  # the prompt, the path or the command
+        if event == "UserPromptSubmit":
+            yield from self.prompt(given.get("message") or subject)
+        elif event == "AfterFileEdit":
+            yield from edit(arguments.get("path") or subject)
+        elif event == "AfterShellExecution":
+            yield from command_result(arguments.get("command") or subject, failed=False)
+        elif event == "PostToolUseFailure" and as_text(given.get("tool_name")).endswith("shell"):
+            output = as_text(given.get("error") or given.get("tool_output"))
+            yield from command_result(arguments.get("command"), failed=True, output=output)
+        else:
+            yield from super().read_hook(given, from_transcript)
+
+
+READER = GooseReader

@@ -5,20 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hyphae.errors import HyphaeError, RecordError, UsageError
-from hyphae.hosts import claude, codex, cursor, gemini, goose
 from hyphae.hosts.hook_entries import HookEntries
-from hyphae.hosts.layout import Place, Switch
+from hyphae.hosts.layout import HOOK_COMMANDS, Hooks, Place, Switch
 from hyphae.hosts.server_entry import ServerEntry
 from hyphae.hosts.settings.document import Document
 from hyphae.hosts.settings.settings_file import SettingsFile
-
-LAYOUTS = {
-    "goose": goose.layout,
-    "claude": claude.layout,
-    "codex": codex.layout,
-    "gemini": gemini.layout,
-    "cursor": cursor.layout,
-}
+from hyphae.hosts.table import HOSTS
 
 
 class UnusableSettingsError(HyphaeError):
@@ -29,9 +21,10 @@ class UnusableSettingsError(HyphaeError):
 
 class Installation:
     def __init__(self, host: str, project_root: str | None, launcher: list[str] | None = None) -> None:
-        if host not in LAYOUTS:
-            raise UsageError(f"There is no host named {host!r}.", f"Choose one of: {', '.join(LAYOUTS)}.")
-        self.layout = LAYOUTS[host](project_root and os.path.abspath(project_root))
+        if host not in HOSTS:
+            raise UsageError(f"There is no host named {host!r}.", f"Choose one of: {', '.join(sorted(HOSTS))}.")
+        self.title = HOSTS[host].title
+        self.layout = HOSTS[host].layout(project_root and os.path.abspath(project_root))
         self._launcher = launcher
         self._files: dict[str, SettingsFile] = {}
 
@@ -52,9 +45,20 @@ class Installation:
             yield ServerEntry(document, self.layout.server, self._launcher)
 
     @contextmanager
-    def hooks(self) -> Iterator[HookEntries]:
-        with self.document(self.layout.hooks.place) as document:
-            yield HookEntries(document, self.layout.hooks, self._launcher)
+    def hooks(self, hooks: Hooks) -> Iterator[HookEntries]:
+        with self.document(hooks.place) as document:
+            yield HookEntries(document, hooks, self._launcher)
+
+    def lacks_approval(self) -> bool:
+        """Whether the host will skip a hook of ours because its user has not approved it."""
+        approvals = self.layout.approvals
+        if not (approvals and self.layout.hooks):
+            return False
+        with self.hooks(self.layout.hooks) as hooks:
+            keys = [approvals.key(hook.path) for command in HOOK_COMMANDS for hook in hooks.find(command)]
+        with self.document(approvals.place) as document:
+            approved = {_with_real_path(str(key)) for key in document.container(approvals.table, dict)}
+        return not approved.issuperset(map(_with_real_path, keys))
 
     def changed_files(self) -> list[SettingsFile]:
         return [file for file in self._files.values() if file.changed]
@@ -64,7 +68,7 @@ class Installation:
         return [
             (
                 switch.place,
-                f"{self.layout.title} has {switch.what} turned off: see {switch.path[-1]} in {switch.place.path}.",
+                f"{self.title} has {switch.what} turned off: see {switch.path[-1]} in {switch.place.path}.",
             )
             for switch in self.layout.switches
             if self._is_off(switch)
@@ -77,3 +81,9 @@ class Installation:
         except UnusableSettingsError:
             return False
         return switch.value in value if isinstance(value, list) else value is switch.value
+
+
+def _with_real_path(approval_key: str) -> str:
+    """A key begins with the hooks' file, which the host may have spelled another way."""
+    path, *rest = approval_key.rsplit(":", 3)
+    return ":".join([os.path.realpath(path), *rest])

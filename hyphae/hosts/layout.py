@@ -1,74 +1,111 @@
-"""How a host is described: where its settings are, and what our entries in them look like."""
+"""How a host's settings are described: where they are, and what our entries in them look like.
+
+The turn-end hook loads each host's module, and with it this one. So these are plain classes, not dataclasses.
+"""
+
+from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
 
 from hyphae.hosts.folders import absolute_variable
-from hyphae.hosts.settings.document import KeyPath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from hyphae.hosts.settings.document import KeyPath
 
 NAME = "hyphae"
+# The subcommands that hosts run as hooks.
+START = "session-start"
+TURN_STEP = "turn-step"
+TURN_END = "turn-end"
+REMIND = "session-stop"
+HOOK_COMMANDS = (START, TURN_STEP, TURN_END, REMIND)
 
 
-@dataclass(frozen=True)
 class Place:
-    """A settings file. Folders below `base` that our leaving empties go too."""
+    """A settings file. When `setup --remove` leaves a folder below `base` empty, that folder goes too."""
 
-    base: str
-    relative: str
-
-    @property
-    def path(self) -> str:
-        return os.path.join(self.base, self.relative)
+    def __init__(self, base: str, relative: str) -> None:
+        self.base, self.relative = base, relative
+        self.path = os.path.join(base, relative)
 
 
-@dataclass(frozen=True)
 class Server:
-    """`settings` go into a new entry, and into an existing one that lacks them."""
+    """`settings` go into a new entry, and into an existing one that lacks them.
 
-    place: Place
-    table: str = "mcpServers"
-    command_key: str = "command"
-    settings: dict[str, object] = field(default_factory=dict)
+    With `one_list`, the program and its arguments stand together under `command_key`.
+    """
+
+    def __init__(
+        self,
+        place: Place,
+        table: str = "mcpServers",
+        command_key: str = "command",
+        settings: dict[str, object] | None = None,
+        *,
+        one_list: bool = False,
+    ) -> None:
+        self.place, self.table, self.command_key, self.one_list = place, table, command_key, one_list
+        self.settings = settings or {}
 
 
-@dataclass(frozen=True)
 class Hooks:
-    """`skeleton` is what a new file starts as. With `grouped`, an event lists groups, and these list the hooks."""
+    """`skeleton` is what a new file starts as. With `grouped`, an event lists groups, and these list the hooks.
 
-    place: Place
-    start_event: str = "SessionStart"
-    stop_event: str = "Stop"
-    timeout: int = 10
-    grouped: bool = True
-    skeleton: dict[str, object] = field(default_factory=dict)
+    `step_events` are those within a turn that hyphae must hear of too.
+    """
+
+    def __init__(
+        self,
+        place: Place,
+        start_event: str = "SessionStart",
+        stop_event: str = "Stop",
+        *,
+        step_events: Sequence[str] = (),
+        timeout: int = 10,
+        grouped: bool = True,
+        skeleton: dict[str, object] | None = None,
+    ) -> None:
+        self.place, self.timeout, self.grouped, self.skeleton = place, timeout, grouped, skeleton or {}
+        self.events = {START: [start_event], TURN_STEP: [*step_events], TURN_END: [stop_event], REMIND: [stop_event]}
 
 
-@dataclass(frozen=True)
 class Switch:
     """A setting that turns `what` off when it equals `value`, or is a list that holds it."""
 
-    what: str
-    place: Place
-    path: KeyPath
-    value: object
+    def __init__(self, what: str, place: Place, path: KeyPath, value: object) -> None:
+        self.what, self.place, self.path, self.value = what, place, path, value
 
 
-@dataclass(frozen=True)
 class Manifest:
     """The file that makes the hooks' folder a plugin."""
 
-    place: Place
-    content: dict[str, object]
+    def __init__(self, place: Place, content: dict[str, object]) -> None:
+        self.place, self.content = place, content
 
 
-@dataclass(frozen=True)
+class Approvals:
+    """Where a host notes the hooks that its user has approved. `key` gives a hook's name in that table."""
+
+    def __init__(self, place: Place, table: KeyPath, key: Callable[[KeyPath], str], how: str) -> None:
+        self.place, self.table, self.key, self.how = place, table, key, how
+
+
 class Layout:
-    title: str
-    server: Server
-    hooks: Hooks
-    notes: list[str]
-    switches: list[Switch] = field(default_factory=list)
-    manifest: Manifest | None = None
+    def __init__(
+        self,
+        server: Server,
+        hooks: Hooks | None,
+        notes: list[str],
+        switches: Sequence[Switch] = (),
+        *,
+        manifest: Manifest | None = None,
+        approvals: Approvals | None = None,
+    ) -> None:
+        self.server, self.hooks, self.notes, self.switches = server, hooks, notes, switches
+        self.manifest, self.approvals = manifest, approvals
 
 
 def home() -> str:

@@ -1,4 +1,4 @@
-"""What a host writes to a hook's stdin, and what it expects back. Runs at every session start, so it imports little."""
+"""What a host writes to a hook's stdin, and what it expects back. Every hook of a session loads this module."""
 
 from __future__ import annotations
 
@@ -6,16 +6,14 @@ import json
 import os
 
 from hyphae.hosts.folders import goose_folders
+from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID
+from hyphae.text.invisible import mark_invisible
 
-_SESSION_ID_LIMIT = 200
-# Cursor's `cwd` is no guide: it runs a user's hooks in ~/.cursor.
-_FOLDER_KEYS = {"cursor": ("workspace_roots",), "goose": ("working_dir", "cwd")}
-_FOLDER_VARIABLES = {
-    "claude": ("CLAUDE_PROJECT_DIR",),
-    "gemini": ("GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
-    "cursor": ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"),
-}
-_SESSION_VARIABLES = {"claude": "CLAUDE_CODE_SESSION_ID", "gemini": "GEMINI_SESSION_ID", "goose": "AGENT_SESSION_ID"}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_TURN_ENDS = ("Stop", "stop", "AfterAgent", "Interrupt")
 
 
 class HostCall:
@@ -29,6 +27,7 @@ class HostCall:
         compacted: bool = False,
         continuing: bool = False,
         interrupted: bool = False,
+        given: dict[str, Any] | None = None,
     ) -> None:
         self.host = host
         self.session_id = session_id
@@ -36,6 +35,27 @@ class HostCall:
         self.compacted = compacted
         self.continuing = continuing  # a stop hook already forced this turn
         self.interrupted = interrupted  # the user or an error ended this turn
+        self.given = given or {}  # the hook's whole input
+        self.event = _text(self.given.get("hook_event_name") or self.given.get("event"))
+
+    @property
+    def ends_turn(self) -> bool:
+        return self.event in _TURN_ENDS
+
+    @property
+    def transcript(self) -> str:
+        path = os.path.expanduser(_text(self.given.get("transcript_path")))
+        return os.path.abspath(os.path.join(self.folder, path)) if path else ""
+
+    @property
+    def loses_start_text(self) -> bool:
+        """After a resume or /clear, Gemini CLI shows the session-start text to the user but not to the model."""
+        return self.host == "gemini" and self.given.get("source") in ("resume", "clear")
+
+    @property
+    def reaches_model(self) -> bool:
+        """Whether a model will read the session-start text. goose shows it to the user alone."""
+        return self.host not in ("", "goose") and not self.loses_start_text
 
     @property
     def variables_file(self) -> str:
@@ -43,28 +63,29 @@ class HostCall:
         return os.environ.get("CLAUDE_ENV_FILE", "") if self.host == "claude" else ""
 
     @property
-    def is_lost(self) -> bool:
-        """Cursor runs a user's hooks in ~/.cursor, which says nothing of the project."""
+    def lacks_project(self) -> bool:
+        """Cursor runs a user's hooks in ~/.cursor, so without a folder in the input there is no telling the project."""
         return self.host == "cursor" and not self.folder
 
 
 def read_call(stdin_text: str) -> HostCall:
     """Never raises: input that names no host gives a call with none."""
     try:
-        event = json.loads(stdin_text.lstrip("\ufeff"))
+        given = json.loads(stdin_text.lstrip("\ufeff"))
     except (ValueError, RecursionError):
         return HostCall()
-    if not isinstance(event, dict):
+    if not isinstance(given, dict):
         return HostCall()
-    host = _host(event)
-    loops = event.get("loop_count")
+    host = _host(given)
+    loops = given.get("loop_count")
     return HostCall(
         host,
-        _session_id(event, host),
-        _folder(event, host),
-        compacted=event.get("source") == "compact",
-        continuing=event.get("stop_hook_active") is True or (isinstance(loops, int) and loops > 0),
-        interrupted=event.get("status") in ("aborted", "error"),
+        _session_id(given, host),
+        _folder(given, host),
+        compacted=given.get("source") == "compact",
+        continuing=given.get("stop_hook_active") is True or (isinstance(loops, int) and loops > 0),
+        interrupted=given.get("status") in ("aborted", "error"),
+        given=given,
     )
 
 
@@ -72,49 +93,34 @@ def start_reply(call: HostCall, context: str, headline: str, variables: dict[str
     """Each host gets its own keys only, since Codex fails a hook over any that it does not know."""
     if not context or not call.host:
         return context
-    reply: dict[str, object]
     if call.host == "goose":
-        reply = {"banner": context}
-    elif call.host == "cursor":
-        reply = {"additional_context": context, "env": variables}
-    else:
-        for_model = {"hookEventName": "SessionStart", "additionalContext": context}
-        reply = {"systemMessage": headline, "hookSpecificOutput": for_model}
-    return json.dumps({key: value for key, value in reply.items() if value})
+        return _encoded(banner=context)
+    if call.host == "cursor":
+        return _encoded(additional_context=context, env=variables)
+    return _encoded(systemMessage=headline, hookSpecificOutput=_for_model("SessionStart", context))
 
 
-def stop_reply(call: HostCall, reason: str) -> str:
-    """Asks for one more turn, unless the user cut this one short."""
-    if not reason or call.interrupted:
+def prompt_reply(call: HostCall, context: str) -> str:
+    """Adds `context` to the prompt that the user has just sent."""
+    return _encoded(hookSpecificOutput=_for_model(call.event, context)) if context else ""
+
+
+def stop_reply(call: HostCall, request: str, headline: str = "") -> str:
+    """Asks for one more turn, unless the user cut this one short. `headline` tells the user why."""
+    if not request or call.interrupted:
         return ""
     if not call.host:
-        return reason
+        return request
     if call.host == "cursor":
-        return json.dumps({"followup_message": reason})
-    return json.dumps({"decision": "block", "reason": reason})
+        return _encoded(followup_message=request)
+    # Claude Code shows a block as a problem. Its versions that send `prompt_id` take a quieter form.
+    if call.host == "claude" and "prompt_id" in call.given:
+        return _encoded(hookSpecificOutput=_for_model("Stop", request))
+    return _encoded(decision="block", reason=request, systemMessage="" if call.host == "goose" else headline)
 
 
-def export_variables(path: str, variables: dict[str, str], *, create: bool = True) -> None:
-    """Add to a host's `variables_file`. Other hooks write to it too."""
-    lines = [
-        f"export {name}={_shell_quoted(value)}\n"
-        for name, value in variables.items()
-        if name.isascii() and name.isidentifier()
-    ]
-    if not path or not lines or not (create or os.path.isfile(path)):
-        return
-    try:
-        with open(path, "a+b") as file:
-            file.seek(0)
-            if file.read()[-1:] not in (b"", b"\n"):
-                file.write(b"\n")
-            file.write("".join(lines).encode("utf-8", "replace"))
-    except OSError:
-        pass  # the tag file says the same, and a session must start regardless
-
-
-def goose_banner_provider() -> bool:
-    """Whether goose's own banner already shows the threads."""
+def goose_shows_banner() -> bool:
+    """Whether a script of the user's in goose's banner.d already shows the threads."""
     if os.environ.get("HYPHAE_FORCE_BANNER") == "1":
         return False
     for folder in goose_folders():
@@ -126,36 +132,46 @@ def goose_banner_provider() -> bool:
     return False
 
 
-def _host(event: dict[str, object]) -> str:
-    if "cursor_version" in event:
-        return "cursor"
-    if "hook_event_name" not in event:
-        return "goose" if "event" in event else ""
-    if "timestamp" in event or event["hook_event_name"] == "AfterAgent":
+def _for_model(event: str, context: str) -> dict[str, str]:
+    return {"hookEventName": event, "additionalContext": mark_invisible(context)}
+
+
+def _encoded(**reply: object) -> str:
+    shown = {key: mark_invisible(value) if isinstance(value, str) else value for key, value in reply.items() if value}
+    return json.dumps(shown)
+
+
+def _host(given: dict[str, object]) -> str:
+    if not {"hook_event_name", "event", "cursor_version"} & given.keys():
+        return ""
+    # goose alone has no `hook_event_name`. Another host's `event` is just one more key.
+    keys = given.keys() - {"event"} if "hook_event_name" in given else given.keys()
+    if named := [host.name for host in HOSTS.values() if host.input_key and host.input_key in keys]:
+        return named[0]
+    if given["hook_event_name"] in ("BeforeAgent", "AfterAgent"):
         return "gemini"
-    return "codex" if _is_codex(event) else "claude"
+    return "codex" if _is_codex(given) else "claude"
 
 
-def _is_codex(event: dict[str, object]) -> bool:
-    """Codex copies Claude Code's input, so only details tell them apart. Both take the same reply."""
-    transcript = event.get("transcript_path", "")
-    if "turn_id" in event or transcript is None or os.path.basename(_text(transcript)).startswith("rollout-"):
+def _is_codex(given: dict[str, object]) -> bool:
+    """Codex copies Claude Code's input, so outside a turn only details tell them apart."""
+    transcript = given.get("transcript_path", "")
+    if transcript is None or os.path.basename(_text(transcript)).startswith("rollout-"):
         return True
-    under_claude = "CLAUDE_PROJECT_DIR" in os.environ or "CLAUDE_ENV_FILE" in os.environ
-    return "permission_mode" in event and "model" in event and not under_claude
+    under_claude = "CLAUDE_PROJECT_DIR" in os.environ or "CLAUDE_ENV_FILE" in os.environ or "prompt_id" in given
+    return "permission_mode" in given and "model" in given and not under_claude
 
 
-def _session_id(event: dict[str, object], host: str) -> str:
-    candidates = (event.get("session_id"), event.get("conversation_id"), os.getenv(_SESSION_VARIABLES.get(host, "")))
-    return next((text[:_SESSION_ID_LIMIT] for text in map(_text, candidates) if text and text.isprintable()), "")
+def _session_id(given: dict[str, object], host: str) -> str:
+    variable = HOSTS[host].session_variable if host else ""
+    candidates = (given.get("session_id"), given.get("conversation_id"), os.getenv(variable))
+    return next((text[:LONGEST_SESSION_ID] for text in map(_text, candidates) if text and text.isprintable()), "")
 
 
-def _folder(event: dict[str, object], host: str) -> str:
-    candidates = [event.get(key) for key in _FOLDER_KEYS.get(host, ("cwd",))]
-    candidates += [os.getenv(name) for name in _FOLDER_VARIABLES.get(host, ())]
-    for candidate in candidates:
-        folder = _text(candidate[0] if isinstance(candidate, list) and candidate else candidate)
-        if folder:
+def _folder(given: dict[str, object], host: str) -> str:
+    keys, variables = (HOSTS[host].folder_keys, HOSTS[host].folder_variables) if host else (("cwd",), ())
+    for candidate in [*map(given.get, keys), *map(os.getenv, variables)]:
+        if folder := _text(candidate[0] if isinstance(candidate, list) and candidate else candidate):
             return folder
     return ""
 
@@ -166,9 +182,3 @@ def _text(value: object) -> str:
         return value if isinstance(value, str) and b"\0" not in os.fsencode(value) else ""
     except UnicodeError:
         return ""
-
-
-def _shell_quoted(value: str) -> str:
-    if value.isascii() and value.isalnum():
-        return value
-    return "'" + value.replace("\0", "").replace("'", "'\\''") + "'"

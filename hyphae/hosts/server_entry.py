@@ -10,7 +10,7 @@ from hyphae.hosts.settings.document import Document, KeyPath
 
 SUBCOMMAND = "mcp"
 _OLDER_EXTENSION = re.compile(r"\bmcp[_-]hyphae\b")
-_VARIABLE_TABLES = ("env", "envs")
+_VARIABLE_TABLES = ("env", "envs", "environment")
 
 
 class ServerEntry:
@@ -40,7 +40,8 @@ class ServerEntry:
                 f"{self._server.place.path} has another server named {NAME}.", "Rename or delete it, then try again."
             )
         added = arguments_after(self.words, SUBCOMMAND, launcher)
-        launch = {self._server.command_key: launcher[0], "args": [*launcher[1:], SUBCOMMAND, *(added or [])]}
+        words, key = [*launcher, SUBCOMMAND, *(added or [])], self._server.command_key
+        launch = {key: words} if self._server.one_list else {key: words[0], "args": words[1:]}
         if not self._entry:
             self._document.put(self._path, {**launch, **self._server.settings})
             return
@@ -66,7 +67,10 @@ class ServerEntry:
                 self._document.put((*path, index), value)
 
     def _words(self, entry: object) -> list[str]:
-        return words_of(entry.get(self._server.command_key), entry.get("args")) if isinstance(entry, dict) else []
+        if not isinstance(entry, dict):
+            return []
+        command = entry.get(self._server.command_key)
+        return list(map(str, command)) if isinstance(command, list) else words_of(command, entry.get("args"))
 
     def _is_ours(self, words: list[str]) -> bool:
         return mentions(words, SUBCOMMAND) or arguments_after(words, SUBCOMMAND, self._launcher) is not None

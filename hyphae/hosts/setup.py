@@ -4,15 +4,16 @@ import os
 from typing import Literal, TypedDict
 
 from hyphae.errors import HyphaeError
+from hyphae.hosts import table
 from hyphae.hosts.checks import HostFinding, check
-from hyphae.hosts.hook_entries import START, STOP
-from hyphae.hosts.installation import LAYOUTS, Installation
+from hyphae.hosts.installation import Installation
 from hyphae.hosts.launch import PORTABLE
+from hyphae.hosts.layout import HOOK_COMMANDS
 from hyphae.hosts.settings.settings_file import write_all
 
 __all__ = ["HOSTS", "HostFinding", "SetupResult", "check", "setup"]
 
-HOSTS = tuple(LAYOUTS)
+HOSTS = tuple(sorted(table.HOSTS))
 _PRIVATE = 0o600  # hosts later add credentials to a user's settings
 
 
@@ -71,12 +72,16 @@ def _install(installation: Installation, launcher: list[str], remind: bool) -> l
                 "Only the server sees that entry's variables. For the hooks and the command line, give the same"
                 " values to `git hyphae init --home PATH --machine NAME`."
             )
-    with installation.hooks() as hooks:
-        hooks.install(launcher, remind)
-        if layout.manifest and hooks.has_older():
-            notes.append(
-                f"The older extension's session-start.sh still runs: delete it from {layout.hooks.place.path}."
-            )
+    if layout.hooks:
+        with installation.hooks(layout.hooks) as hooks:
+            hooks.install(launcher, remind)
+            if layout.manifest and hooks.has_goose_extension_script():
+                notes.append(
+                    f"The older extension's session-start.sh still runs: delete it from {layout.hooks.place.path}."
+                )
+        notes.append("Sessions are drafted and sent only in clones where you have run: git hyphae init --auto")
+    elif remind:
+        notes.append(f"--remind needs a hook, so it does nothing in {installation.title}.")
     if layout.manifest:
         with installation.document(layout.manifest.place) as manifest:
             if not manifest.data:
@@ -84,7 +89,7 @@ def _install(installation: Installation, launcher: list[str], remind: bool) -> l
                     manifest.put((key,), value)
     notes += [sentence for _, sentence in installation.switched_off()]
     if installation.changed_files():
-        notes.append(f"Restart {layout.title} to load the change.")
+        notes.append(f"Restart {installation.title} to load the change.")
     return notes
 
 
@@ -95,9 +100,11 @@ def _remove(installation: Installation) -> list[str]:
         server.remove()
         if server.present and server.variables():
             notes.append(f"The server's entry goes with its variables: {', '.join(server.variables())}.")
-    with installation.hooks() as hooks:
+    if not layout.hooks:
+        return notes
+    with installation.hooks(layout.hooks) as hooks:
         hooks.remove()
-        if hooks.find(START) or hooks.find(STOP):
+        if any(map(hooks.find, HOOK_COMMANDS)):
             notes.append(f"A hook of your own in {layout.hooks.place.path} still runs hyphae.")
     if layout.manifest:
         with (

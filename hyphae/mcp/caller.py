@@ -6,16 +6,9 @@ from dataclasses import dataclass
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import NoRepoError
-from hyphae.hosts.installation import LAYOUTS
+from hyphae.hosts.table import HOSTS
 from hyphae.store.store import Store, open_store
 from hyphae.system.paths import expand
-
-HOST_VARIABLES = {
-    "AGENT_SESSION_ID": "goose",
-    "GEMINI_CLI": "gemini",
-    "WORKSPACE_FOLDER_PATHS": "cursor",
-    "CLAUDECODE": "claude",
-}
 
 
 @dataclass(frozen=True)
@@ -28,12 +21,15 @@ class Caller:
 
 
 def read_caller(client_name: str, meta: Mapping[str, object]) -> Caller:
-    named = [host for host in LAYOUTS if host in client_name.lower()]
-    named += [host for variable, host in HOST_VARIABLES.items() if os.environ.get(variable)]
-    session, folder = (meta.get(key) for key in ("agent-session-id", "agent-working-dir"))
+    """`meta` is the call's `_meta`. Codex serves several sessions with one server, and only this tells them apart."""
+    named = [name for name in HOSTS if name in client_name.lower()]
+    sessions = {host.name: meta.get(host.call_session_key) for host in HOSTS.values() if host.call_session_key}
+    sessions = {name: given for name, given in sessions.items() if isinstance(given, str) and given.isprintable()}
+    named += [host.name for host in HOSTS.values() if host.marker_variable and os.environ.get(host.marker_variable)]
+    folder = meta.get("agent-working-dir")
     return Caller(
-        host=named[0] if named else "",
-        session_id=session if isinstance(session, str) and session.isprintable() else "",
+        host=next(iter([*named, *sessions]), ""),
+        session_id=str(next(iter(sessions.values()), "")),
         folder=folder if isinstance(folder, str) else "",
     )
 

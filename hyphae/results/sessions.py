@@ -1,6 +1,6 @@
 """What the actions on agents' sessions return."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from hyphae.results.common import Result
 
@@ -14,3 +14,19 @@ class Metrics(Result):
     lifespans: dict[str, int]
     current_machine: str
     last_fruit: dict[str, Any] | None
+
+
+class DraftSummary(TypedDict):
+    branch: str
+    machine: str
+    host: str
+    first_prompt: str
+    last_updated: str
+
+
+class Capture(TypedDict):
+    """The last time that a host's session went into a draft."""
+
+    host: str
+    at: str
+    branch: str

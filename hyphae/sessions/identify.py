@@ -109,9 +109,9 @@ def session_tag(store: Store, session: str) -> dict[str, str]:
 def export_tag(store: Store, tag: dict[str, str]) -> None:
     """Bring the variables up to date that the session's hook exported before anything had germinated."""
     if path := sessions_of(store).get(session_id(store), {}).get("variables_file"):
-        from hyphae.hosts.protocol import export_variables
+        from hyphae.hosts.shell_variables import update_variables
 
-        export_variables(path, tag, create=False)
+        update_variables(path, tag)
 
 
 def _same_process(facts: Facts, process: Facts) -> bool:

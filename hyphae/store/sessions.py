@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.json_files import load_json, save_json
@@ -13,14 +14,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-HOST_VARIABLES = ("AGENT_SESSION_ID", "CLAUDE_CODE_SESSION_ID", "GEMINI_SESSION_ID")
 MOST_SESSIONS = 200
 
 
 def given_session_id(store: Store) -> str:
     """The id that the user or the agent host gave this session, if any."""
-    given = [os.environ.get("SPORE_SESSION_ID"), store.caller.host_session, *map(os.environ.get, HOST_VARIABLES)]
-    return next((value.strip()[:200] for value in given if value and value.strip()), "")
+    from_hosts = [os.environ.get(host.session_variable) for host in HOSTS.values() if host.session_variable]
+    given = [os.environ.get("SPORE_SESSION_ID"), store.caller.host_session, *from_hosts]
+    return next((value.strip()[:LONGEST_SESSION_ID] for value in given if value and value.strip()), "")
 
 
 def session_id(store: Store) -> str:

@@ -1,0 +1,156 @@
+"""Renew the drafts from agents' sessions. Callers check the user's consent first."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.errors import HyphaeError
+from hyphae.git.repo import HEADS, Repo
+from hyphae.hosts.protocol import HostCall
+from hyphae.hosts.reader import EDIT
+from hyphae.hosts.table import HOSTS
+from hyphae.machine.drafts.bookmarks import Bookmark, load_bookmarks, save_bookmarks
+from hyphae.machine.drafts.folder import DraftFolder
+from hyphae.machine.drafts.health import record_capture, record_trouble
+from hyphae.machine.drafts.noting import Batch, Noter
+from hyphae.machine.drafts.session_news import SessionNews
+from hyphae.records.draft import Draft
+from hyphae.store.allowed_secrets import allowed_digests
+from hyphae.store.store import Store
+from hyphae.system.files import read_text
+from hyphae.text.times import now
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+DETACHED = "HEAD"  # stands for the branch of a session that never had one
+_USUAL_TRUNKS = ("main", "master")
+# The trunk never ships, so nothing else would end its draft.
+_TRUNK_DRAFT_LASTS = 14 * 24 * 3600 * 1_000_000
+
+
+def capture_call(store: Store, repo: Repo, call: HostCall) -> None:
+    """For every hook of a session in `repo`. The transcript is noted at once, since the first turn may be killed."""
+    folder = DraftFolder(store)
+    with folder.lock:
+        bookmarks = load_bookmarks(folder.private.transcript_bookmarks)
+        transcript = call.transcript if HOSTS[call.host].reader().MARKS else ""
+        key = transcript or f"{call.host}:{call.session_id}"
+        bookmark = bookmarks[key] = bookmarks.pop(key, None) or Bookmark(call.host, transcript)
+        capture = _Capture(store, repo, folder, bookmark)
+        if call.ends_turn or not transcript:
+            capture.read(call)
+        elif not bookmark.read_at:
+            bookmark.began_at = bookmark.read_at = now()
+            bookmark.root, bookmark.branch = repo.root, _checked_out(repo) or DETACHED
+        elif bookmark.has_grown():
+            capture.read(None)
+        save_bookmarks(folder.private.transcript_bookmarks, bookmarks)
+
+
+def catch_up(store: Store, repo: Repo) -> None:
+    """Read what the sessions have added since their last hook: a turn that was killed has none at its end."""
+    folder = DraftFolder(store)
+    with folder.lock:
+        bookmarks = load_bookmarks(folder.private.transcript_bookmarks)
+        grown = [bookmark for bookmark in bookmarks.values() if bookmark.host in HOSTS and bookmark.has_grown()]
+        for bookmark in grown:
+            try:
+                work_tree = repo if bookmark.root == repo.root else Repo(bookmark.root)
+            except HyphaeError:
+                continue  # that work tree is gone
+            if work_tree.common_dir == repo.common_dir:
+                _Capture(store, work_tree, folder, bookmark).read(None)
+        if grown:
+            save_bookmarks(folder.private.transcript_bookmarks, bookmarks)
+
+
+class _Capture:
+    """One read of one session."""
+
+    def __init__(self, store: Store, repo: Repo, folder: DraftFolder, bookmark: Bookmark) -> None:
+        self._store, self._repo, self._folder, self._bookmark = store, repo, folder, bookmark
+        self._allowed = allowed_digests(store)
+
+    def read(self, call: HostCall | None) -> None:
+        """`call` is the hook that is running, or None when catching up."""
+        bookmark, private = self._bookmark, self._folder.private
+        news = SessionNews(bookmark, self._repo.work_trees())
+        news.read_transcript()
+        if call:
+            news.read_hook(call.given)
+        present = self._branch_of_last_turn(news, is_live=bool(call))
+        batches = news.by_branch(present)
+        for branch, batch in batches.items():
+            self._renew(branch, batch)
+        if batches:
+            record_capture(private, bookmark.host, present)
+        if call and bookmark.transcript:
+            record_trouble(private, bookmark.host, bookmark.transcript, news.trouble)
+        bookmark.has_edited |= any(event.kind == EDIT for batch in batches.values() for event in batch.events)
+        bookmark.root, bookmark.branch, bookmark.read_at = self._repo.root, present, now()
+        bookmark.began_at = bookmark.began_at or min((one.events[0].at for one in batches.values()), default=now())
+        bookmark.memory = self._redacted(bookmark.memory)
+
+    def _branch_of_last_turn(self, news: SessionNews, *, is_live: bool) -> str:
+        """When catching up, the user may have switched since that turn. The time of HEAD tells."""
+        noted, checked_out = self._bookmark.branch, _checked_out(self._repo)
+        if not is_live and noted:
+            switched_at = os.stat(f"{self._repo.git_dir}/HEAD").st_mtime_ns // 1000
+            if not self._bookmark.read_at <= switched_at <= news.written_at:
+                return noted
+        return checked_out or noted or DETACHED
+
+    def _renew(self, branch: str, batch: Batch) -> None:
+        repo, draft = self._repo, self._folder.read(branch)
+        if branch in _USUAL_TRUNKS and batch.events[0].at - draft.updated_at > _TRUNK_DRAFT_LASTS:
+            draft = Draft(branch)
+        left_behind = self._take_along_planning(draft) if draft.is_empty else None
+        Noter(repo.root, self._redact).note(draft, batch)
+        times = [entry.at for entries in (draft.replies, draft.files, draft.failures) for entry in entries]
+        draft.updated_at = max(draft.updated_at, draft.asked_at, *times, *draft.passed.values())
+        draft.machine, draft.author = self._store.identity.machine, self._store.identity.author
+        draft.host = self._bookmark.host
+        draft.commit = repo.head if branch in (repo.branch(), DETACHED) else repo.refs().get(HEADS + branch, "")
+        self._folder.write(draft)
+        if left_behind:
+            self._folder.write(left_behind)
+
+    def _take_along_planning(self, draft: Draft) -> Draft | None:
+        """A session that only talked on the trunk, and then began a branch, was planning that branch.
+
+        Moves its words to `draft`, and returns the trunk's draft without them.
+        """
+        bookmark = self._bookmark
+        if bookmark.has_edited or bookmark.branch not in _USUAL_TRUNKS or bookmark.branch == draft.branch:
+            return None
+        trunk, began = self._folder.read(bookmark.branch), bookmark.began_at
+        if trunk.updated_at > bookmark.read_at or any(file.at >= began for file in trunk.files):
+            return None  # another session has worked there since
+        draft.prompts = [prompt for prompt in trunk.prompts if prompt.at >= began]
+        draft.replies = [reply for reply in trunk.replies if reply.at >= began]
+        draft.failures = [failure for failure in trunk.failures if failure.at >= began]
+        trunk.prompts = [prompt for prompt in trunk.prompts if prompt.at < began]
+        trunk.replies = [reply for reply in trunk.replies if reply.at < began]
+        trunk.failures = [failure for failure in trunk.failures if failure.at < began]
+        trunk.asked_at = max((prompt.at for prompt in trunk.prompts), default=0)
+        return trunk
+
+    def _redact(self, text: str) -> str:
+        from hyphae.records.secrets import redact
+
+        return redact(text, self._allowed)
+
+    def _redacted(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._redacted(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._redacted(item) for item in value]
+        return self._redact(value) if isinstance(value, str) else value
+
+
+def _checked_out(repo: Repo) -> str:
+    """The branch that is checked out or being rebased; empty on a detached HEAD."""
+    rebased = (read_text(f"{repo.git_dir}/{folder}/head-name").strip() for folder in ("rebase-merge", "rebase-apply"))
+    return repo.branch() or next((name.removeprefix(HEADS) for name in rebased if name.startswith(HEADS)), "")
