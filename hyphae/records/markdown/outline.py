@@ -1,0 +1,97 @@
+"""The structure of a Markdown text, as places in its lines. Readers move whole lines, so that no word is lost."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from markdown_it import MarkdownIt
+
+from hyphae.errors import RecordError
+from hyphae.records import COMMENTS
+from hyphae.records.fields import plain_key
+from hyphae.records.reading.yaml_reader import read_yaml
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+    from hyphae.records import Record
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?P<yaml>(?:[^\n]*\n){0,500}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_HAS_KEY = re.compile(r"^[\w\"'][^\n:]{0,60}:(?: |$)", re.MULTILINE)
+_BOX = re.compile(r"\[([ xX])\]\s")
+_HEADING_WITHOUT_SPACE = re.compile(r"(#{2,6})([^\W\d].*)")
+_CODE_SPAN = re.compile(r"`[^`\n]*`")
+
+
+class Heading(NamedTuple):
+    lines: range
+    level: int
+    text: str
+
+
+class Item(NamedTuple):
+    """A list item, with the items nested in it."""
+
+    lines: range
+    box: str  # " " when unticked, "x" when ticked, empty without a box
+    is_nested: bool
+
+
+class Outline:
+    """`lines` is the text below the front matter. The other attributes point into it."""
+
+    def __init__(self, text: str) -> None:
+        self.front_matter, body = _split_front_matter(text)
+        self.lines = body.split("\n")
+        self.headings: list[Heading] = []
+        self.items: list[Item] = []
+        self.paragraph_lines: list[int] = []  # outside lists and quotes
+        self._inline_texts: list[str] = []
+        tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(body)
+        for at, token in enumerate(tokens):
+            if token.map:
+                self._note(token, range(*token.map), tokens[at + 1 : at + 3])
+
+    @property
+    def title(self) -> Heading | None:
+        """The first heading, if it stands above all the others."""
+        first, *others = self.headings or [None]
+        return first if first and all(other and other.level > first.level for other in others) else None
+
+    def prose(self) -> str:
+        """The text without its code, where brackets are no links."""
+        return _CODE_SPAN.sub("", "\n".join(self._inline_texts))
+
+    def _note(self, token: Token, lines: range, following: list[Token]) -> None:
+        if token.type == "inline":
+            self._inline_texts.append(token.content)
+        elif token.type == "list_item_open":
+            box = _BOX.match(following[-1].content) if following[0].type == "paragraph_open" else None
+            self.items.append(Item(lines, box[1].lower() if box else "", is_nested=token.level > 1))
+        elif token.type == "heading_open" and token.level == 0 and not _is_paragraph_above_rule(token, following[0]):
+            self.headings.append(Heading(lines, int(token.tag[1]), following[0].content))
+        elif token.type in ("heading_open", "paragraph_open") and token.level == 0:
+            for number in lines:
+                if typed := _HEADING_WITHOUT_SPACE.fullmatch(self.lines[number]):
+                    self.headings.append(Heading(range(number, number + 1), len(typed[1]), typed[2].strip("# ")))
+                else:
+                    self.paragraph_lines.append(number)
+
+
+def _is_paragraph_above_rule(heading: Token, inline: Token) -> bool:
+    """Markdown makes a heading of any text right above `---`, where the writer often meant a rule."""
+    return heading.markup == "-" and ("\n" in inline.content or inline.content.endswith("."))
+
+
+def _split_front_matter(text: str) -> tuple[Record, str]:
+    """Front matter that is not valid YAML stays in the text."""
+    found = _FRONT_MATTER.match(text)
+    if not found or not _HAS_KEY.search(found["yaml"]):
+        return {}, text
+    try:
+        given = read_yaml(found["yaml"])
+    except RecordError:
+        return {}, text
+    spelled = {plain_key(key) if key != COMMENTS else "comments": value for key, value in given.items()}
+    return (spelled if len(spelled) == len(given) else given), text[found.end() :]
