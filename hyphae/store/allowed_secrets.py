@@ -8,9 +8,8 @@ alone: a pulled file allows nothing else to leave.
 from __future__ import annotations
 
 from hyphae.errors import RecordError
-from hyphae.records.secrets import digest, has_secret, redact, redact_value, secret_values
+from hyphae.records.secrets import digest, has_secret, redact, redact_value, scannable, secret_values
 from hyphae.system.files import read_text, write_file
-from hyphae.text.decoding import decode
 from hyphae.text.lines import command, shell_word
 
 TYPE_CHECKING = False
@@ -36,8 +35,13 @@ def set_allowed_digests(store: Store, digests: Iterable[str]) -> None:
 
 
 def text_holds_secret(store: Store, text: str) -> bool:
-    """For a name, a diff or a file of the project."""
+    """For a name or a diff."""
     return has_secret(text, allowed_digests(store))
+
+
+def bytes_hold_secret(store: Store, data: bytes) -> bool:
+    """For a file of the project, in any encoding."""
+    return text_holds_secret(store, scannable(data))
 
 
 def redact_text(store: Store, text: str) -> str:
@@ -47,7 +51,7 @@ def redact_text(store: Store, text: str) -> str:
 
 def record_holds_secret(store: Store, data: bytes) -> bool:
     """For a file of the store that is about to travel. What a save wrote always passes."""
-    text = decode(data)
+    text = scannable(data)
     allowed = allowed_digests(store)
     if not has_secret(text, allowed):
         return False

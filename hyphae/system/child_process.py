@@ -1,4 +1,4 @@
-"""Start git and collect what it says.
+"""Run a program, usually git, and collect its output.
 
 This uses posix_spawn directly: importing `subprocess` alone would take a quarter of a hook's time budget.
 """
@@ -12,12 +12,18 @@ import time
 
 from hyphae.errors import HyphaeError, is_tracing
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 # These numbers are the same on every POSIX system; the `signal` module is slow to import.
 SIGKILL, SIGPIPE, SIGTERM = 9, 13, 15
 POLL_SECONDS = 0.1
 
 
 class Result:
+    """How a command ended, and what it printed."""
+
     def __init__(self, code: int, out: bytes, err: bytes, timeout: float = 0) -> None:
         self.code = code
         self.ok = code == 0
@@ -74,6 +80,7 @@ class Process:
             _close(*ends)
 
     def finish(self, timeout: float | None = None) -> Result:
+        """Wait for the command. It is stopped once `timeout` seconds have passed since its start."""
         received: dict[int, list[bytes]] = {self.output: [], self.errors: []}
         try:
             code = self._pump(received, None if timeout is None else self.started + timeout)
@@ -100,7 +107,7 @@ class Process:
                     os.close(writing.pop())
                 if deadline is not None and time.monotonic() > deadline:
                     return None
-                readable, writable, _ = select.select(reading, writing, [], POLL_SECONDS)
+                readable, writable = _ready(reading, writing, POLL_SECONDS)
                 for descriptor in readable:
                     if chunk := os.read(descriptor, 1 << 18):
                         received[descriptor].append(chunk)
@@ -113,7 +120,7 @@ class Process:
                         unsent = unsent[:0]
                 elif not readable and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
                     # A daemon that git started, such as an ssh master, may hold the pipes for hours.
-                    for descriptor in select.select(reading, [], [], 0)[0]:
+                    for descriptor in _ready(reading, [], 0)[0]:
                         received[descriptor].append(os.read(descriptor, 1 << 18))
                     return os.waitstatus_to_exitcode(ended[1])
         finally:
@@ -121,8 +128,8 @@ class Process:
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
     def _stop(self) -> None:
-        """Ask first, so that git removes its lock files."""
-        # A helper that waits at a prompt must end too, and gives the terminal back as it does.
+        """End the command: with SIGTERM first, so that git removes its lock files, then with SIGKILL."""
+        # A credential helper or ssh that waits at a prompt must end too, so that it restores the terminal.
         for helper in [] if self.detached else _descendants(self.pid):
             try:
                 os.kill(helper, SIGTERM)
@@ -151,6 +158,7 @@ def run_attached(argv: list[str], env: dict[str, str], *, stdout_to_stderr: bool
 
 
 def trace(argv: list[str], started: float) -> None:
+    """With HYPHAE_TRACE=1, print a finished command and how long it took."""
     if is_tracing():
         from hyphae.records.secrets import redact
         from hyphae.text.decoding import printable
@@ -172,29 +180,51 @@ def _descendants(pid: int) -> list[int]:
     return found[1:]
 
 
+def _ready(reading: list[int], writing: list[int], seconds: float) -> tuple[list[int], list[int]]:
+    """Wait until some of the pipes can be read or written, and return those.
+
+    `select.select` fails on a descriptor above 1,023, which a host with many open files hands down.
+    """
+    poller = select.poll()
+    for descriptor in reading:
+        poller.register(descriptor, select.POLLIN)
+    for descriptor in writing:
+        poller.register(descriptor, select.POLLOUT)
+    ready = [descriptor for descriptor, _ in poller.poll(seconds * 1000)]
+    return [each for each in reading if each in ready], [each for each in writing if each in ready]
+
+
 def _spawn(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]], detached: bool) -> int:
-    actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in streams]
+    """Start a command and return its process id. Each of `streams` is a child's descriptor and our source for it."""
     try:
-        try:
-            return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setsid=detached, setsigdef=[SIGPIPE])
-        except NotImplementedError:
-            if env.get("GIT_ALLOW_PROTOCOL") == "none":  # offline nothing prompts, so a process group will do
-                return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setpgroup=0, setsigdef=[SIGPIPE])
-            return _spawn_in_new_session(argv, env, [source for _, source in streams])
+        return _spawn_detached(argv, env, streams) if detached else _posix_spawn(argv, env, streams)
     except FileNotFoundError:
         wanted = "git 2.30 or later" if argv[0] == "git" else "it"
         raise HyphaeError(f"{argv[0]} was not found on PATH.", f"Install {wanted}, then try again.") from None
 
 
-def _spawn_in_new_session(argv: list[str], env: dict[str, str], ends: list[int]) -> int:
-    """For a Python built against an old C library, such as conda's, whose posix_spawn cannot start a session."""
+def _spawn_detached(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]]) -> int:
+    """Start a command in a session of its own, where it has no terminal."""
+    try:
+        return _posix_spawn(argv, env, streams, setsid=True)
+    except NotImplementedError:
+        pass  # this Python was built against an old C library, as conda's is
+    if env.get("GIT_ALLOW_PROTOCOL") == "none":  # git is offline and will not prompt, so a process group will do
+        return _posix_spawn(argv, env, streams, setpgroup=0)
     import subprocess
 
+    stdin, stdout, stderr = (source for _, source in streams)
     child = subprocess.Popen(
-        argv, env=env, stdin=ends[0], stdout=ends[1], stderr=ends[2], close_fds=False, start_new_session=True
+        argv, env=env, stdin=stdin, stdout=stdout, stderr=stderr, close_fds=False, start_new_session=True
     )
     child.returncode = 0  # the caller waits for it, so Popen must not
     return child.pid
+
+
+def _posix_spawn(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]], **grouping: Any) -> int:
+    actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in streams]
+    # Python ignores SIGPIPE, and a child would inherit that.
+    return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setsigdef=[SIGPIPE], **grouping)
 
 
 def _close(*descriptors: int) -> None:

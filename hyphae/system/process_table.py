@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
+import sys
 
-from hyphae.system.child_process import Process
+from hyphae.system.child_process import Process, decode
 from hyphae.system.files import read_text
 
-SHELLS = ("sh", "bash", "dash", "zsh", "ash", "fish", "busybox", "env", "timeout")
+# The names of the setting in macOS's sysctl that holds a process's arguments.
+CTL_KERN, KERN_PROCARGS2 = 1, 49
+SHELLS = ("sh", "bash", "dash", "zsh", "ash", "ksh", "csh", "tcsh", "fish", "busybox", "env", "timeout")
 
 
 class ProcessInfo:
     def __init__(self, pid: int, parent: int, name: str, started: str) -> None:
-        self.pid, self.parent, self.name = pid, parent, name
+        self.pid, self.parent = pid, parent
+        self.name = name.removeprefix("-")  # `ps` on macOS names a login shell -zsh
         self.started = started  # tells this process from a later one with the same number
 
 
 def inspect(pid: int) -> ProcessInfo | None:
-    """None when the process has ended."""
+    """The facts about a process; None when it has ended."""
     return from_proc(pid) if _has_proc() else from_ps(pid)
 
 
@@ -35,12 +39,38 @@ def from_ps(pid: int) -> ProcessInfo | None:
 
 
 def is_running(pid: int, started: str) -> bool:
+    """Whether the process with this id and start time is still there."""
     process = inspect(pid)
     return process is not None and process.started == started
 
 
 def arguments(pid: int) -> list[str]:
-    return read_text(f"/proc/{pid}/cmdline").split("\0")[:-1] if _has_proc() else _ps(pid, "args")
+    """A process's command line. Where `exact_arguments` has no answer, a value with spaces comes as several words."""
+    return exact_arguments(pid) or _ps(pid, "args")
+
+
+def exact_arguments(pid: int) -> list[str] | None:
+    """A process's arguments as they were given; None where only `ps` can tell, which joins them with spaces."""
+    if _has_proc():
+        return read_text(f"/proc/{pid}/cmdline").split("\0")[:-1] or None
+    return split_procargs(_read_procargs(pid)) if sys.platform == "darwin" else None
+
+
+def split_procargs(block: bytes) -> list[str] | None:
+    """The arguments in macOS's answer: their count, the program's path, padding, the arguments, the environment."""
+    count = int.from_bytes(block[:4], sys.byteorder)
+    words = block[4:].partition(b"\0")[2].lstrip(b"\0").split(b"\0")[:-1]
+    return [decode(word) for word in words[:count]] if 0 < count <= len(words) else None
+
+
+def _read_procargs(pid: int) -> bytes:
+    import ctypes
+
+    name = (ctypes.c_int * 3)(CTL_KERN, KERN_PROCARGS2, pid)
+    block = ctypes.create_string_buffer(os.sysconf("SC_ARG_MAX"))
+    size = ctypes.c_size_t(len(block))
+    failed = ctypes.CDLL(None).sysctl(name, 3, block, ctypes.byref(size), None, ctypes.c_size_t(0))
+    return b"" if failed else block.raw[: size.value]
 
 
 def nearest_git() -> ProcessInfo | None:

@@ -2,12 +2,11 @@
 
 from hyphae.text.invisible import mark_invisible
 
-_BYTE_ORDER_MARKS = (
-    (b"\xff\xfe\0\0", "utf-32"),
-    (b"\0\0\xfe\xff", "utf-32"),
-    (b"\xff\xfe", "utf-16"),
-    (b"\xfe\xff", "utf-16"),
-)
+# The encodings that are read, in order of preference. The first two need a byte-order mark, and latin_1 fits any
+# bytes. The library's own first choice goes by statistics, which take the UTF-8 in "task: €5" for Chinese.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "latin_1"]
+_UNMARKED_UTF_16 = ["utf_16_le", "utf_16_be"]  # offered only where there are zero bytes, for the same reason
+_NAME_PUNCTUATION = dict.fromkeys(map(ord, "-_. @()"))
 # Controls, line and paragraph separators, bidi overrides and isolates, and the two non-characters that YAML forbids.
 ESCAPES = {
     **{code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(0x7F, 0xA0))},
@@ -16,39 +15,30 @@ ESCAPES = {
 }
 
 
+class DecodedFile:
+    """A file's text with its own line ends. `mark + text.encode(encoding)` gives its bytes back."""
+
+    def __init__(self, data: bytes) -> None:
+        from charset_normalizer import from_bytes  # three Python starts: hooks get here only for a hand-edited file
+
+        offered = _ENCODINGS + (_UNMARKED_UTF_16 if b"\0" in data else [])
+        reading = min(
+            from_bytes(data, cp_isolation=offered, threshold=100, preemptive_behaviour=False),
+            key=lambda each: ("\0" in str(each), {" ", "\n"}.isdisjoint(str(each)), offered.index(each.encoding)),
+        )
+        self.text = str(reading)
+        self.encoding = reading.encoding
+        if self.encoding in ("utf_16", "utf_32"):
+            self.encoding += "_le" if data.startswith(b"\xff") else "_be"
+        self.mark = "\ufeff".encode(self.encoding) if reading.bom else b""
+
+
 def decode(data: bytes) -> str:
-    """Never fails. Line ends become `\\n`."""
-    encoding = _wide_encoding(data)
-    text = data.decode(encoding, "replace") if encoding else _decode_narrow(data)
-    text = text.lstrip("\ufeff")
+    """The text of a file that a person may have saved. Never fails. Line ends become `\\n`."""
+    text = DecodedFile(data).text.lstrip("\ufeff")
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.removesuffix("\x1a")  # the end-of-file mark of DOS tools
-
-
-def _wide_encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Keys are ASCII, so UTF-16 shows as zeros in every other byte.
-    start = data[:64]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) * 8 > len(start) and min(even, odd) * 4 < max(even, odd):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return ""
-
-
-def _decode_narrow(data: bytes) -> str:
-    data = data.removeprefix(b"\xef\xbb\xbf")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        valid = data.decode("utf-8", "ignore")
-    stray_bytes = len(data) - len(valid.encode())
-    utf8_letters = len(valid) - len(valid.encode("ascii", "ignore"))
-    # A UTF-8 file with a line added by an older editor keeps both halves readable.
-    text = data.decode("utf-8" if utf8_letters >= stray_bytes else "ascii", "surrogateescape")
-    return text.translate({0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)})
 
 
 def printable(text: str) -> str:
@@ -65,6 +55,9 @@ def escape_controls(text: str) -> str:
 
 def first_word_line(data: bytes) -> str:
     """The value in a file that holds one, such as `~/.agent-machine`."""
+    as_written = data.decode("utf-8", "replace").strip()
+    if as_written.translate(_NAME_PUNCTUATION).isalnum():  # a bare name, as `init` writes it and every hook reads it
+        return as_written
     for line in decode(data).split("\n"):
         line = line.strip()
         if not line or line.startswith("#"):
@@ -78,4 +71,5 @@ def first_word_line(data: bytes) -> str:
 
 
 def is_true(value: object) -> bool:
+    """Whether a record's value says yes. Anything doubtful says no."""
     return value is True or (isinstance(value, str) and value.strip().lower() in ("true", "yes", "on"))

@@ -2,7 +2,7 @@
 
 import re
 
-from hyphae.text.calendar import SECOND, moment_of
+from hyphae.text.iso_times import SECOND, read_iso
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -22,6 +22,7 @@ _CLOCK = re.compile(
 
 
 def read_typed_time(text: str) -> int | None:
+    """Microseconds since the epoch; None for text that is no date or is ambiguous. No zone means UTC."""
     if len(text) > 100:
         return None
     text = " ".join(text.lower().replace("\u2212", "-").replace("\u2013", "-").split())
@@ -52,7 +53,11 @@ def read_typed_time(text: str) -> int | None:
         elif not _place_in(_WEEKDAYS, word) and word not in ("t", "at", "of", "st", "nd", "rd", "th", "年", "月", "日"):
             return None
     date = _read_date(re.findall(r"\d+", text), month, dotted=bool(re.search(r"\d\. ?\d+\. ?\d", text)))
-    return moment_of(date, (hour, minute, second), parts["fraction"], offset) if date else None
+    if not date or second > 60 or abs(offset) >= 24 * 60:
+        return None
+    # The seconds are added afterwards, so that a leap second is read too.
+    moment = read_iso("{:04}-{:02}-{:02}T{:02}:{:02}:00.{}Z".format(*date, hour, minute, parts["fraction"] or 0))
+    return None if moment is None else moment + (second - offset * 60) * SECOND
 
 
 def _with_separators(compact: re.Match[str]) -> str:

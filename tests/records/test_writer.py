@@ -78,4 +78,5 @@ print(*set(sys.modules) - before)
     # -S, since a .pth file may import `re` before the program starts.
     start = f"import sys; sys.path.insert(0, {str(Path(hyphae.__file__).parents[1])!r})"
     loaded = subprocess.run([sys.executable, "-S", "-c", start + program], capture_output=True, text=True, check=True)
-    assert {name for name in loaded.stdout.split() if not name.startswith("hyphae")} <= {"__future__"}
+    slow = {"charset_normalizer", "hashlib", "json", "pathlib", "re", "typing", "unicodedata", "yaml"}
+    assert "hyphae.records.secrets" in loaded.stdout and slow.isdisjoint(loaded.stdout.split())

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hyphae.errors import ConflictMarkersError, RecordError
 from hyphae.records.conflicts import first_marker_line
 from hyphae.records.limits import check_size
+from hyphae.records.reading.as_written import read_as_written
 from hyphae.text.decoding import decode
 
 TYPE_CHECKING = False
@@ -13,7 +14,10 @@ if TYPE_CHECKING:
 
 
 def read_document(data: bytes) -> Record:
+    """Read a record's file, be it YAML or JSON. Raises RecordError with the line and the remedy."""
     check_size(len(data))
+    if (record := read_as_written(data)) is not None:
+        return record
     text = decode(data)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     IsSecret = Callable[[str], bool]
 
 __all__ = [
-    "REDACTED", "digest", "has_secret", "is_secret_file", "redact", "redact_fields", "secret_values",
-    "strip_credentials",
+    "REDACTED", "digest", "has_secret", "is_secret_file", "redact", "redact_fields", "scannable",
+    "secret_values", "strip_credentials",
 ]  # fmt: skip
 
 
@@ -28,6 +28,11 @@ def digest(value: str) -> str:
     import hashlib
 
     return hashlib.sha256("".join(value.split()).encode("utf-8", "surrogatepass")).hexdigest()[:16]
+
+
+def scannable(data: bytes) -> str:
+    """A file's bytes as text for the check, which needs no encoding: without its zero bytes, UTF-16 is ASCII too."""
+    return data.replace(b"\0", b"").decode("utf-8", "replace")
 
 
 def secret_values(text: str, allowed: Container[str] = ()) -> Iterator[str]:

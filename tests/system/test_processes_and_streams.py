@@ -1,0 +1,56 @@
+import io
+import os
+import resource
+import sys
+
+import pytest
+
+from hyphae.errors import HyphaeError, RecordError
+from hyphae.system import process_table
+from hyphae.system.child_process import Process
+from hyphae.system.streams import read_stdin, read_stream
+
+
+def test_a_command_runs_with_more_than_1023_descriptors_open():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 1200), limits[1]))
+    opened = [os.open(os.devnull, os.O_RDONLY) for _ in range(1100)]
+    try:
+        data = b"x" * 300_000
+        assert Process(["cat"], dict(os.environ), data, detached=True).finish(30).out == data
+    finally:
+        for descriptor in opened:
+            os.close(descriptor)
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_arguments_keep_their_spaces():
+    command = ["sh", "-c", "echo; read line", "title=Fix the -n queue", ""]
+    waiting = Process(command, dict(os.environ))
+    os.read(waiting.output, 1)  # it has started
+    assert process_table.exact_arguments(waiting.pid) == command
+    waiting.finish(30)
+
+
+def test_the_argument_block_of_macos():
+    block = (4).to_bytes(4, sys.byteorder) + b"/usr/bin/git\0\0\0\0git\0push\0\0-otitle=Fix the queue\0HOME=/x\0"
+    assert process_table.split_procargs(block) == ["git", "push", "", "-otitle=Fix the queue"]
+    assert process_table.split_procargs(b"") is None
+
+
+def test_a_login_shell_is_a_shell(tmp_path, monkeypatch):
+    ps = tmp_path / "ps"
+    ps.write_text("#!/bin/sh\necho '  412 Mon Mar  2 17:40:00 2026 -zsh'\n")
+    ps.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert process_table.from_ps(500).name == "zsh"
+
+
+def test_endless_input_is_refused_at_the_limit(monkeypatch):
+    assert read_stream(io.BytesIO(b"abc"), 3) == b"abc"
+    with open("/dev/zero") as endless:
+        with pytest.raises(RecordError, match="1 MiB"):
+            read_stream(endless.buffer)
+        monkeypatch.setattr(sys, "stdin", endless)
+        with pytest.raises(HyphaeError, match=r"stdin .* 1 MiB"):
+            read_stdin()
