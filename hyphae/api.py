@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 from hyphae import results
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
+from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.germinate import germinate
 from hyphae.install.doctor import doctor
 from hyphae.install.init import init
@@ -57,7 +58,9 @@ class Hyphae:
         """Each call opens the store anew, so it sees what git and other programs have done since the last."""
         store = open_store(self.folder)
         store.caller.via = "api"
-        return cast(Reply, store.report.added_to(action(store)))
+        result = action(store)
+        report_failed_send(store)
+        return cast(Reply, store.report.added_to(result))
 
     # Set-up
 

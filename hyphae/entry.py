@@ -7,6 +7,7 @@ import sys
 from hyphae.errors import INTERRUPTED
 
 STREAM_ENCODING = "HYPHAE_STREAM_ENCODING"
+HOST_HOOKS = ("session-start", "session-stop", "turn-end", "turn-step")
 
 
 def main() -> None:
@@ -27,10 +28,14 @@ def _run() -> int:
         from hyphae.hooks.dispatch import run_hook
 
         return run_hook(arguments)
-    if name in ("session-start", "session-stop") and not {"-h", "--help", "--json"} & set(arguments):
+    if name in HOST_HOOKS and not {"-h", "--help", "--json"} & set(arguments):
         from hyphae.hooks.session import run_session_hook
 
         return run_session_hook(name)
+    if name == "send-in-background":
+        from hyphae.handoff.background_send import run_sender
+
+        return run_sender()
     from hyphae.cli.app import run
 
     return run(sys.argv[1:])

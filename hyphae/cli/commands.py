@@ -35,7 +35,14 @@ SECTIONS = {
         "activity": "coordinate",
         "protocol": "coordinate",
     },
-    "Agents": {"setup": "agents", "mcp": "agents", "session-start": "agents", "session-stop": "agents"},
+    "Agents": {
+        "setup": "agents",
+        "mcp": "agents",
+        "session-start": "agents",
+        "session-stop": "agents",
+        "turn-end": "agents",
+        "turn-step": "agents",
+    },
     "Set-up and help": {
         "init": "installing",
         "doctor": "installing",

@@ -12,6 +12,7 @@ import click
 from hyphae.cli.commands import PROGRAM
 from hyphae.cli.terminal import emit, paint
 from hyphae.errors import HyphaeError, ReadOnlyError, explain
+from hyphae.handoff.background_state import report_failed_send
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.store.store import Store, open_store
 
@@ -100,6 +101,7 @@ class Invocation:
             from hyphae.install.self_repair import warn_if_not_live
 
             warn_if_not_live(self._store)
+        report_failed_send(self._store)
         return self._store.report.added_to(result)
 
 
