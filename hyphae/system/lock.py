@@ -13,7 +13,7 @@ COMMAND_SECONDS = 30
 
 
 class Lock:
-    """A context manager that its holder may enter again."""
+    """A context manager that its holder may enter again. With 0 `seconds` it takes the lock only if that is free."""
 
     def __init__(self, path: str, seconds: float = COMMAND_SECONDS) -> None:
         self.path, self.seconds = path, seconds
@@ -35,11 +35,13 @@ class Lock:
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
         descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
         deadline = time.monotonic() + self.seconds
-        while time.monotonic() < deadline:
+        while True:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return descriptor
             except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    break
                 time.sleep(0.005)
         os.close(descriptor)
         raise HyphaeError(

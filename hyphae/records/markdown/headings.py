@@ -27,7 +27,8 @@ _TELLING = {
     "decisions": r"\b(decision|decided|what (worked|did not work|failed|we tried)|dead end|rejected)\b"
     r"|\b(failed (approache?|attempt)|tried)\b",
     "next_steps": r"\b(next (step|action|task|goal)|todo|to do|remaining|follow up|action item)\b"
-    r"|\bwhat (is )?(left|next)\b|^((pending|open|outstanding|upcoming) (task|work|item)|next session$|how to (resume|continue))",
+    r"|\bwhat (is )?(left|next)\b"
+    r"|^((pending|open|outstanding|upcoming) (task|work|item)|next session$|how to (resume|continue))",
     "relevant_files": r"^(\w+ )?file( (changed|modified|touched|involved|created|edited|to \w+|of interest))*$",
     "task": r"^((project|session|primary|original) )?(goal|objective)\b|^what (we|i) (are|were|am|was) (doing|working)",
 }
