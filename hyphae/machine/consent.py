@@ -46,7 +46,7 @@ def code_veto(store: Store) -> str:
                 return _forbids(store.display(path))
         except RecordError as error:
             return _unreadable(store.display(path), error)
-    return next(filter(None, (veto_in_commits(store, repo, default_branches(repo)) for repo in repos)), "")
+    return next(filter(None, (veto_in_commits(store, repo, _default_branches(repo)) for repo in repos)), "")
 
 
 def read_policy(store: Store, path: str) -> bool | None:
@@ -57,16 +57,16 @@ def read_policy(store: Store, path: str) -> bool | None:
     return answer
 
 
-def default_branches(repo: Repo) -> dict[str, str]:
-    """Each remote's default branch as this clone last saw it: a name for messages, and its commit."""
-    refs, found = repo.refs(), {}
-    for remote in repo.config.remotes():
-        known = [ref for name in ("HEAD", "main", "master") if (ref := f"refs/remotes/{remote}/{name}") in refs]
-        if known:
-            found[f"the default branch of {remote}"] = refs[known[0]]
-    if not repo.config.remotes():
-        found = {name: refs[HEADS + name] for name in ("main", "master") if HEADS + name in refs}
-    return found
+def default_tip(repo: Repo, remote: str) -> str:
+    """The commit of a remote's default branch, as this clone last saw it; empty when it has not."""
+    refs = repo.refs()
+    return next(filter(None, (refs.get(f"refs/remotes/{remote}/{name}") for name in ("HEAD", "main", "master"))), "")
+
+
+def _default_branches(repo: Repo) -> dict[str, str]:
+    if names := repo.config.remotes():
+        return {f"the default branch of {remote}": tip for remote in names if (tip := default_tip(repo, remote))}
+    return {name: tip for name in ("main", "master") if (tip := repo.refs().get(HEADS + name))}
 
 
 def veto_in_commits(store: Store, repo: Repo, commits: dict[str, str]) -> str:

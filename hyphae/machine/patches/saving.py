@@ -6,6 +6,7 @@ import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.git.status import Status
+from hyphae.machine.consent import read_policy
 from hyphae.machine.repo_state import Survey, repo_name
 from hyphae.machine.repos import home_users, open_listed
 from hyphae.store.layout import PATCHES, POLICY, STORE, in_store
@@ -19,18 +20,16 @@ HEADER = "# hyphae patch, format 1\n"
 CONSENT = "hyphae.patches"
 
 
+def patches_travel(store: Store) -> bool:
+    return policy_allows_patches(store) and clone_consents(store)
+
+
 def policy_allows_patches(store: Store) -> bool:
     """A policy that cannot be read means no."""
-
-    def derive(data: bytes, _: str) -> bool:
-        from hyphae.records.policy import patches_allowed
-
-        return patches_allowed(data)
-
     for folder in dict.fromkeys((store.folder, store.content_folder)):
         if os.path.lexists(path := f"{folder}/{POLICY}"):
             try:
-                return bool(store.cache.of_file("policy", path, derive))
+                return read_policy(store, path) is True
             except RecordError as error:
                 store.report_unreadable(path, error)
                 break

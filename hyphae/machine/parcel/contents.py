@@ -1,0 +1,59 @@
+"""What this clone's parcel should hold right now, as far as that can be told without reading the code."""
+
+from __future__ import annotations
+
+import zlib
+
+from hyphae.git.work_tree_changes import newest_stash_time
+from hyphae.machine import consent
+from hyphae.machine.parcel.ledger import Ledger, author_id
+from hyphae.machine.parcel.survey import Unfinished, checksum, survey
+from hyphae.store.store import Store
+from hyphae.text.times import SECOND
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class Contents:
+    def __init__(self, store: Store, ledger: Ledger, pushed: Iterable[str]) -> None:
+        """`pushed` holds the commits that a push is about to send."""
+        assert store.here
+        self.arrivals = ledger.arrivals()
+        self.drafts: dict[str, bytes] = {}
+        if consent.allows_drafts(store):
+            from hyphae.machine.drafts.outgoing import files_to_send
+
+            self.drafts = files_to_send(store)
+        agreed = consent.agreed_to_code(store)
+        branches = _branches_of_threads(store) if agreed else set()
+        # A branch that was taken over is looked at even without consent: its label says whether work stays here.
+        self.works = survey(store.here, sorted({*branches, *self.arrivals}), pushed) if agreed or self.arrivals else []
+        self.code: list[Unfinished] = [w for w in self.works if agreed and (w.folder or w.key in branches)]
+        self.veto = consent.code_veto(store) if self.code else ""
+        if self.veto:
+            self.code = []
+        stashed_at = newest_stash_time(store.here) if self.arrivals else 0
+        self.stashed = {key for key, arrival in self.arrivals.items() if stashed_at >= arrival["time"] // SECOND}
+        self._whose = (author_id(store), store.identity.machine)
+
+    def fingerprint(self) -> str:
+        """Changes when the parcel or its label would. Empty when there is nothing to say."""
+        unfinished = {work.key for work in self.works} | self.stashed
+        parts = (
+            [(work.key, work.mark(), len(work.unpushed)) for work in self.code],
+            [(key, arrival["time"], key in unfinished) for key, arrival in self.arrivals.items()],
+            [(name, zlib.crc32(data)) for name, data in sorted(self.drafts.items())],
+            self.veto,
+        )
+        return checksum((self._whose, sorted(parts[0]), parts[1:])) if any(parts) else ""
+
+
+def _branches_of_threads(store: Store) -> set[str]:
+    from hyphae.projects.identity import identity_of
+    from hyphae.threads.catalog import Catalog
+
+    threads = [version for version in Catalog(store).open_threads() if version.branch]
+    project = identity_of(store) if threads and store.is_home else None
+    return {version.branch for version in threads if not project or project.owns(version)}
