@@ -46,7 +46,7 @@ def code_veto(store: Store) -> str:
                 return _forbids(store.display(path))
         except RecordError as error:
             return _unreadable(store.display(path), error)
-    return next(filter(None, (veto_in_commits(store, repo, _default_branches(repo)) for repo in repos)), "")
+    return next(filter(None, (veto_in_commits(store, repo, default_branches(repo)) for repo in repos)), "")
 
 
 def read_policy(store: Store, path: str) -> bool | None:
@@ -63,7 +63,8 @@ def default_tip(repo: Repo, remote: str) -> str:
     return next(filter(None, (refs.get(f"refs/remotes/{remote}/{name}") for name in ("HEAD", "main", "master"))), "")
 
 
-def _default_branches(repo: Repo) -> dict[str, str]:
+def default_branches(repo: Repo) -> dict[str, str]:
+    """The commit of each remote's default branch, under a name for messages."""
     if names := repo.config.remotes():
         return {f"the default branch of {remote}": tip for remote in names if (tip := default_tip(repo, remote))}
     return {name: tip for name in ("main", "master") if (tip := repo.refs().get(HEADS + name))}
