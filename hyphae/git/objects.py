@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from hyphae.errors import HyphaeError
-from hyphae.git.repo import Repo
+from hyphae.git.object_format import FILE_MODE, FOLDER_MODE, NewObjects, format_tree, parse_tree
+from hyphae.git.object_format import object_id as object_id
+from hyphae.git.repo import OFFLINE, Repo
 from hyphae.system.child_process import decode, encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping
 
 FILE_MODES = ("100644", "100755")
 # Reading can reach the network, in a partial clone.
 READ_SECONDS = 30
-
-
-def object_id(repo: Repo, data: bytes, kind: str = "blob") -> str:
-    import hashlib
-
-    return hashlib.new(repo.hash_name, f"{kind} {len(data)}\0".encode() + data, usedforsecurity=False).hexdigest()
 
 
 def empty_tree(repo: Repo) -> str:
@@ -93,31 +93,73 @@ def _blobs_of(entry: str) -> tuple[str, str]:
 
 
 def write_blobs(repo: Repo, contents: dict[str, bytes | None]) -> dict[str, str]:
-    """Store each content. The result is fit for `edit_tree`: an empty id stands for None."""
-    stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents.values() if data is not None)
-    if stream:
-        repo.must("fast-import", "--quiet", stdin=stream)
-    return {path: "" if data is None else object_id(repo, data) for path, data in contents.items()}
+    """Store each content and return its blob's id, as `edit_tree` takes it: empty for None."""
+    new = NewObjects(repo)
+    blobs = {path: "" if data is None else new.add("blob", data) for path, data in contents.items()}
+    new.write()
+    return blobs
 
 
-def edit_tree(repo: Repo, tree: str, changes: dict[str, str]) -> str:
-    """`tree` with each path set to a blob, or removed for an empty id. An empty result is an empty id."""
-    entries = {}
-    for field in repo.must("ls-tree", "-z", tree).fields if tree else []:
-        entry, _, name = field.partition("\t")
-        entries[name] = entry
-    folders: dict[str, dict[str, str]] = {}
-    for path, blob in changes.items():
-        name, _, rest = path.partition("/")
-        if rest:
-            folders.setdefault(name, {})[rest] = blob
-        else:
-            entries[name] = blob and f"100644 blob {blob}"
-    for name, inner in folders.items():
-        subtree = edit_tree(repo, entries.get(name, "").partition(" tree ")[2], inner)
-        entries[name] = subtree and f"040000 tree {subtree}"
-    listing = "".join(f"{entry}\t{name}\0" for name, entry in entries.items() if entry)
-    return listing and repo.must("mktree", "-z", "--missing", stdin=encode(listing)).text
+def edit_tree(repo: Repo, tree: str, changes: Mapping[str, str | bytes | None]) -> str:
+    """Write `tree` with each path set to a blob's id or a content, or removed for "" or None. Returns the new tree.
+
+    An empty result is an empty id. It takes two git processes, however many folders change.
+    """
+    folders = {""}
+    for path in changes:
+        while path := path.rpartition("/")[0]:
+            folders.add(path)
+    old_trees = _read_trees(repo, tree, sorted(folders)) if tree else {}
+    new = NewObjects(repo)
+
+    def edit(folder: str, exists: bool, changes: Mapping[str, str | bytes | None]) -> str:
+        if exists and folder not in old_trees:
+            raise HyphaeError("Git could not read a tree.", "Run: git fsck")
+        entries = parse_tree(repo, old_trees[folder]) if exists else {}
+        inner: dict[str, dict[str, str | bytes | None]] = {}
+        edited: dict[str, tuple[bytes, str]] = {}
+        for path, change in changes.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                inner.setdefault(name, {})[rest] = change
+            else:
+                edited[name] = (FILE_MODE, new.add("blob", change) if isinstance(change, bytes) else change or "")
+        for name, its_changes in inner.items():
+            is_folder = entries.get(encode(name), (b"",))[0] == FOLDER_MODE
+            edited[name] = (FOLDER_MODE, edit(f"{folder}/{name}" if folder else name, is_folder, its_changes))
+        entries.update({encode(name): (mode, bytes.fromhex(oid)) for name, (mode, oid) in edited.items()})
+        content = format_tree({name: entry for name, entry in entries.items() if entry[1]})
+        return new.add("tree", content) if content else ""
+
+    result = edit("", bool(tree), changes)
+    new.write()
+    return result
+
+
+def _read_trees(repo: Repo, tree: str, folders: list[str]) -> dict[str, bytes]:
+    """The raw tree at each of these paths that has one."""
+    request = "".join(f"{tree}:{folder}\n" for folder in folders)
+    out = repo.must("cat-file", "--batch=%(objecttype) %(objectsize)", stdin=encode(request), timeout=READ_SECONDS).out
+    trees, position = {}, 0
+    for folder in folders:
+        start = out.index(b"\n", position) + 1
+        kind, _, size = out[position : start - 1].rpartition(b" ")
+        position = start + int(size) + 1 if size.isdigit() else start
+        if kind == b"tree":
+            trees[folder] = out[start : position - 1]
+    return trees
+
+
+def commit_message_of(repo: Repo, commit: str) -> str:
+    return repo.run("cat-file", "commit", commit).text.partition("\n\n")[2] if commit else ""
+
+
+def present(repo: Repo, ids: Collection[str]) -> set[str]:
+    """Those of these objects that are in the clone. A partial clone is kept from fetching the others."""
+    if unknown := set(ids) - repo.objects_seen:
+        listed = repo.run("cat-file", "--batch-check=%(objectname)", stdin="\n".join(unknown).encode(), env=OFFLINE)
+        repo.objects_seen |= unknown.intersection(listed.text.split("\n"))
+    return repo.objects_seen.intersection(ids)
 
 
 def commit_tree(repo: Repo, tree: str, parent: str, message: str, *, terminal: bool = False) -> str:

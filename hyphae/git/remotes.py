@@ -36,6 +36,46 @@ def push_urls(repo: Repo, remote: str) -> list[str]:
     return repo.config.all(f"remote.{remote}.pushurl") or repo.config.all(f"remote.{remote}.url")
 
 
+def state_url(repo: Repo) -> str:
+    """The URL that state is pushed to; the first, where there are several."""
+    return next(iter(push_urls(repo, state_remote(repo))), "")
+
+
+def state_source(repo: Repo) -> str:
+    """Where the state ref is fetched from: the state's remote, or its push URL if that is another repo, such as a fork."""
+    return state_remote(repo) if is_same_place(state_url(repo), remote_url(repo)) else state_url(repo)
+
+
+def is_state_place(repo: Repo, remote: str) -> bool:
+    """Whether a push to this remote or URL reaches the repo that state goes to."""
+    own = state_remote(repo)
+    urls = push_urls(repo, remote) or [remote]
+    return remote == own or any(is_same_place(url, urls[0]) for url in push_urls(repo, own))
+
+
+def is_same_place(url: str, other: str) -> bool:
+    if url == other:
+        return True
+    from hyphae.git.urls import normalise_url
+
+    return normalise_url(url) == normalise_url(other)
+
+
+def default_branch(repo: Repo, remote: str) -> str:
+    """The name of the remote's default branch, as far as the clone knows it; else empty."""
+    prefix = f"refs/remotes/{remote}/"
+    if prefix + "HEAD" in repo.refs():
+        return repo.run("symbolic-ref", "-q", prefix + "HEAD").text.removeprefix(prefix)
+    usual = (repo.config.get("init.defaultbranch", "main"), "main", "master")
+    return next((name for name in usual if prefix + name in repo.refs()), "")
+
+
+def fetched_patterns(repo: Repo, remote: str) -> list[str]:
+    """The remote's refs that a plain `git fetch` keeps remote-tracking refs for."""
+    specs = repo.config.all(f"remote.{remote}.fetch")
+    return [spec.lstrip("+").partition(":")[0] for spec in specs if ":refs/remotes/" in spec]
+
+
 def upstream(repo: Repo, branch: str) -> tuple[str, str]:
     """The remote and the ref there that `git pull` uses."""
     return repo.config.get(f"branch.{branch}.remote"), repo.config.get(f"branch.{branch}.merge")

@@ -7,6 +7,11 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.config import Config
 from hyphae.system.child_process import Process, Result, run_attached
+from hyphae.system.files import read_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.git.login import Login
 
 # What `git rev-parse --local-env-vars` lists, less the settings: inherited in a hook, these name the wrong repo.
 REPO_VARIABLES = (
@@ -22,19 +27,32 @@ OPERATIONS = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+# A reftable repo keeps these as refs, with no file.
+OPERATION_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 LOCATE = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--git-path", "hooks", "--verify", "-q", "HEAD")
 HEADS = "refs/heads/"
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
 class NoRepoError(HyphaeError):
-    """Carries the settings that hold outside any repo, where `hyphae.home` may still name a store."""
+    """Git opens no work tree at a folder. `is_outside` means that there is no repo at all, not one that git refuses.
 
-    def __init__(self, folder: str, reason: str, config: Config) -> None:
-        if "not a git repository" in reason:
-            super().__init__(f"{folder} is not in a git repository.", "Go to your project, or run: git init")
-        else:
-            super().__init__(f"Git finds no work tree at {folder}: {reason}.", "Go to your project's work tree.")
+    `config` holds the settings outside any repo, where `hyphae.home` may still name a store.
+    """
+
+    def __init__(self, folder: str, refusal: Result, config: Config) -> None:
         self.config = config
+        self.is_outside = "not a git repository" in refusal.reason
+        # Git's remedy for a repo of another owner is a command on a line of its own.
+        remedy = next((line.strip() for line in refusal.err.split("\n") if "--add safe.directory" in line), "")
+        self.is_distrusted = bool(remedy)
+        if self.is_outside:
+            hint = "Go to your project, or run git init. For all of this machine's work: git hyphae status"
+            super().__init__(f"{folder} is not in a git repository.", hint)
+        elif remedy:
+            super().__init__(f"Git refuses {folder}: {refusal.reason}.", f"If you trust its owner, run: {remedy}")
+        else:
+            super().__init__(f"Git finds no work tree at {folder}: {refusal.reason}.", "Go to your project's work tree.")
 
 
 class Repo:
@@ -50,7 +68,7 @@ class Repo:
         self.config = Config(listing.finish(timeout).fields)
         lines = located.text.split("\n")
         if len(lines) < 4:
-            raise NoRepoError(folder, located.reason, self.config)
+            raise NoRepoError(folder, located, self.config)
         self.root, self.git_dir = lines[:2]
         real_folder = os.path.realpath(folder)
         self.common_dir, self.hooks_dir = (os.path.normpath(os.path.join(real_folder, line)) for line in lines[2:4])
@@ -59,6 +77,28 @@ class Repo:
         if inherit and "GIT_DIR" in os.environ:
             self.env.update(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
         self._refs: dict[str, str] | None = None
+        self.login: Login | None = None  # see git/login.py
+        self.objects_seen: set[str] = set()  # the ids that `objects.present` has found
+
+    def linked(self, root: str) -> Repo:
+        """Another work tree of this repo. It takes no git process where all work trees share one config."""
+        git_dir = f"{root}/.git"
+        if not os.path.isdir(git_dir):
+            git_dir = os.path.join(root, read_text(git_dir).rstrip("\n").removeprefix("gitdir: "))
+        git_dir = os.path.realpath(git_dir)
+        has_own_config = self.config.flag("extensions.worktreeconfig") or any(
+            key.startswith(("includeif.onbranch:", "core.worktree")) for key in self.config.values
+        )
+        is_ours = self.common_dir in (git_dir, os.path.dirname(os.path.dirname(git_dir)))
+        if has_own_config or self.is_reftable or not is_ours or not (head := read_text(f"{git_dir}/HEAD").rstrip()):
+            return Repo(root)
+        other = object.__new__(Repo)
+        vars(other).update(vars(self), root=os.path.realpath(root), git_dir=git_dir, _refs=self.refs())
+        other.env = {name: value for name, value in self.env.items() if name not in REPO_VARIABLES}
+        other.head = self.refs().get(head.removeprefix("ref: "), "") if head.startswith("ref: ") else head
+        if hooks := self.config.get("core.hookspath"):  # a relative one starts from each work tree
+            other.hooks_dir = os.path.normpath(os.path.join(other.root, os.path.expanduser(hooks)))
+        return other
 
     def start(
         self,
@@ -69,9 +109,15 @@ class Repo:
         terminal: bool = False,
     ) -> Process:
         """Start git. The user's hooks run only with `hooks`, and a prompt is possible only with `terminal`."""
-        options = () if hooks else ("-c", "core.hooksPath=/dev/null")
+        options = () if hooks else self._without_hooks()
         environment = {**self.env, **env} if env else self.env
         return Process(["git", "-C", self.root, *options, *args], environment, stdin, detached=not terminal)
+
+    def _without_hooks(self) -> list[str]:
+        """The options that turn off hook files, and the hooks that git 2.54 and later take from the config."""
+        named = [key.removesuffix("event") for key in self.config.values if key.startswith("hook.") and "=" not in key]
+        settings = ["core.hooksPath=/dev/null", *(f"{key}enabled=false" for key in named if key.endswith("."))]
+        return [word for setting in settings for word in ("-c", setting)]
 
     def run(
         self,
@@ -98,7 +144,7 @@ class Repo:
 
     def stay_offline(self) -> None:
         """Keep a partial clone from fetching the objects that it lacks."""
-        self.env.update(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="none")
+        self.env.update(OFFLINE)
 
     def refs(self) -> dict[str, str]:
         """Local branches, remote-tracking branches and hyphae's own refs, with the commits they name."""
@@ -111,9 +157,13 @@ class Repo:
         return self._refs
 
     def moved(self) -> None:
-        """Forget what was read about refs, after a command that may have moved them."""
-        self._refs = None
+        """Read HEAD and the refs anew, after a command that may have moved them."""
+        self.forget_refs()
         self.head = self.resolve("HEAD")
+
+    def forget_refs(self) -> None:
+        """As `moved`, after a command that cannot have moved HEAD."""
+        self._refs = None
 
     def move_ref(self, ref: str, new: str, old: str, why: str) -> Result:
         """Move a ref, but only from the value that was read. An empty value is a ref that does not exist."""
@@ -142,7 +192,7 @@ class Repo:
             self.reload_config()
 
     def version(self) -> tuple[int, ...]:
-        """Of the git program, such as (2, 39)."""
+        """The version of the git program, such as (2, 39)."""
         return tuple(int(part) for part in self.must("version").text.split()[2].split(".")[:2])
 
     def owns(self, path: str) -> bool:
@@ -165,7 +215,31 @@ class Repo:
 
     def operation(self) -> str:
         """The merge, rebase or the like that is half done, if any."""
-        return next((name for file, name in OPERATIONS.items() if os.path.lexists(f"{self.git_dir}/{file}")), "")
+        found = [file for file in OPERATIONS if os.path.lexists(f"{self.git_dir}/{file}")]
+        if not found and self.is_reftable:
+            answers = self.run("cat-file", "--batch-check=%(objecttype)", stdin="\n".join(OPERATION_REFS).encode())
+            found = [ref for ref, kind in zip(OPERATION_REFS, answers.text.split("\n"), strict=False) if kind == "commit"]
+        if found:
+            return OPERATIONS[found[0]]
+        # Between two commits of a cherry-pick or revert of several, only the list of the rest is left.
+        return {"pick": "cherry-pick", "revert": "revert"}.get(
+            read_text(f"{self.git_dir}/sequencer/todo").partition(" ")[0], ""
+        )
+
+    def is_submodule(self) -> bool:
+        folder = self.root
+        while (parent := os.path.dirname(folder)) != folder:
+            if os.path.lexists(f"{parent}/.git"):  # only then is it worth two git processes
+                return bool(self.run("rev-parse", "--show-superproject-working-tree").out)
+            folder = parent
+        return False
+
+    def is_tagged(self, commit: str) -> bool:
+        return bool(self.run("for-each-ref", "--count=1", "--points-at", commit, "refs/tags").out)
+
+    def merge_base(self, one: str, other: str) -> str:
+        """The newest commit that both descend from; empty when there is none."""
+        return self.run("merge-base", one, other).text if one and other else ""
 
     def work_trees(self) -> list[str]:
         """The top of every work tree of this repo that still exists, the main one first."""
@@ -182,13 +256,17 @@ class Repo:
 
     @property
     def main_root(self) -> str:
-        """The work tree that this one was cut from, or this one."""
+        """The top of the main work tree, also from a linked one."""
         linked = self.git_dir != self.common_dir and os.path.basename(self.common_dir) == ".git"
         return os.path.dirname(self.common_dir) if linked else self.root
 
     @property
     def hash_name(self) -> str:
         return self.config.get("extensions.objectformat", "sha1")
+
+    @property
+    def is_reftable(self) -> bool:
+        return self.config.get("extensions.refstorage").startswith("reftable")
 
     @property
     def is_sparse(self) -> bool:

@@ -11,6 +11,7 @@ POLICY = "policy.yaml"
 FRUIT, TAG, PATCHES = "fruit.yaml", ".last-germination.yaml", "patches"
 # Without it, closing the last thread looks to git like renaming active/, and new threads then conflict.
 KEEP = "active/.gitkeep"
+FRUITS, EVENTS, PARCELS = "fruits", "events", "parcels"  # folders of the state ref
 SIDE_MARKER = "side.yaml"
 PATCH_LIMIT = 5 * 1024 * 1024
 
@@ -26,10 +27,12 @@ def is_state(path: str) -> bool:
     folder, *names = path.split("/")
     if not all(map(_is_plain, names)):
         return False
-    if folder in ("fruits", "projects", "reminders"):
+    if folder == PARCELS:
+        return len(names) == 1 and names[0].endswith(".json")
+    if folder in (FRUITS, "projects", "reminders"):
         return len(names) == 1 and is_record_file(names[0])
-    if folder in ("events", PATCHES):
-        return len(names) == 2 and names[1].endswith(".yaml" if folder == "events" else ".patch")
+    if folder in (EVENTS, PATCHES):
+        return len(names) == 2 and names[1].endswith(".yaml" if folder == EVENTS else ".patch")
     return path == SIDE_MARKER or is_content(path)
 
 
