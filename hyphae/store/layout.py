@@ -11,7 +11,7 @@ POLICY = "policy.yaml"
 FRUIT, TAG, PATCHES = "fruit.yaml", ".last-germination.yaml", "patches"
 # Without it, closing the last thread looks to git like renaming active/, and new threads then conflict.
 KEEP = "active/.gitkeep"
-FRUITS, EVENTS, PARCELS = "fruits", "events", "parcels"  # folders of the state ref
+FRUITS, EVENTS, PARCELS, BRANCHES = "fruits", "events", "parcels", "branches"  # folders of the state ref
 SIDE_MARKER = "side.yaml"
 PATCH_LIMIT = 5 * 1024 * 1024
 
@@ -27,7 +27,7 @@ def is_state(path: str) -> bool:
     folder, *names = path.split("/")
     if not all(map(_is_plain, names)):
         return False
-    if folder == PARCELS:
+    if folder in (PARCELS, BRANCHES):
         return len(names) == 1 and names[0].endswith(".json")
     if folder in (FRUITS, "projects", "reminders"):
         return len(names) == 1 and is_record_file(names[0])

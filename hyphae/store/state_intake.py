@@ -7,7 +7,7 @@ import os
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.store import state_history
-from hyphae.store.layout import ACTIVE, FRUITS, HISTORY, KEEP, PARCELS, PATCH_LIMIT, PATCHES, is_state
+from hyphae.store.layout import BRANCHES, FRUITS, HISTORY, PARCELS, PATCH_LIMIT, PATCHES, is_state
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.state_files import StateFiles, size_limit
 from hyphae.system.files import MIB, remove_file, too_large
@@ -100,25 +100,23 @@ class Intake:
                     self._set_aside(name, blobs.get(new))
 
     def _merge(self, name: str, ours: bytes | None, theirs: bytes | None) -> bytes | None:
-        from hyphae.store.merging import fold_into_closing, merge_versions
+        from hyphae.store.merging import merge_store_file
 
         state, old = self.state, self.diff[name][0]
-        if name.startswith((f"{FRUITS}/", f"{PATCHES}/")) and not self._is_mine(name):
-            return theirs
         if name.startswith((f"{FRUITS}/", f"{PATCHES}/")):
-            return ours
-        if name.startswith(f"{PARCELS}/"):  # each has one writer, so a clash comes from a `forget` or a rewind
-            return theirs if ours is None or self.lost_base else ours
+            return ours if self._is_mine(name) else theirs
+        if name.startswith((f"{PARCELS}/", f"{BRANCHES}/")):  # each has one writer, but for a `forget` or a rewind
+            return theirs if theirs and (ours is None or self.lost_base) else ours
         state.set_unsent([*state.unsent(), name])
         base = objects.read_blobs(self.repo, [old], MIB).get(old) if old else None
-        merged = merge_versions(name, base, ours, theirs)
-        if merged and name.startswith(ACTIVE + "/") and name != KEEP and None in (ours, theirs):
-            closed = [path for path in (*self.diff, *state.unsent()) if path.startswith(HISTORY + "/")]
-            closings = {path: data for path in closed if (data := state.read(path))}
-            if folded := fold_into_closing(base, merged, closings, editors=state.unsent() if ours else self.diff):
-                state.write(*folded)
-                return None
-        return merged
+
+        def closings() -> dict[str, bytes | None]:
+            return {path: state.read(path) for path in (*self.diff, *state.unsent()) if path.startswith(f"{HISTORY}/")}
+
+        merged = merge_store_file(name, base, ours, theirs, closings, editors=state.unsent() if ours else self.diff)
+        for other in merged.keys() - {name}:
+            state.write(other, merged[other])
+        return merged[name]
 
     def _set_aside(self, name: str, theirs: bytes | None) -> None:
         """Two versions that cannot be merged: ours moves to a name of its own, so that neither replaces the other."""
