@@ -30,7 +30,15 @@ NO_WRITE_WORDS = (
 NO_ACCESS_WORDS = ("returned error: 403", "write access", "read-only", "read only", " denied to ", "not authorized")
 CUT_OFF_WORDS = ("rpc failed", "unexpected disconnect", "remote end hung up")
 MISSING_WORDS = ("couldn't find remote ref", "not our ref", "unadvertised object")
-PROGRESS_WORDS = ("Resolving deltas", "Processing ", "Processed ", "Counting ", "Compressing ", "Enumerating ", "Total ")
+PROGRESS_WORDS = (
+    "Resolving deltas",
+    "Processing ",
+    "Processed ",
+    "Counting ",
+    "Compressing ",
+    "Enumerating ",
+    "Total ",
+)
 LONGEST_REASON = 300
 
 

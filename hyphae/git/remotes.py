@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hyphae.git.repo import HEADS, Repo
+from hyphae.git.urls import is_same_place
 from hyphae.system.child_process import Result
 
 NETWORK_SECONDS = 30
@@ -42,7 +43,7 @@ def state_url(repo: Repo) -> str:
 
 
 def state_source(repo: Repo) -> str:
-    """Where the state ref is fetched from: the state's remote, or its push URL if that is another repo, such as a fork."""
+    """Where the state ref is fetched from: the state's remote, or its push URL if that leads to a fork."""
     return state_remote(repo) if is_same_place(state_url(repo), remote_url(repo)) else state_url(repo)
 
 
@@ -51,14 +52,6 @@ def is_state_place(repo: Repo, remote: str) -> bool:
     own = state_remote(repo)
     urls = push_urls(repo, remote) or [remote]
     return remote == own or any(is_same_place(url, urls[0]) for url in push_urls(repo, own))
-
-
-def is_same_place(url: str, other: str) -> bool:
-    if url == other:
-        return True
-    from hyphae.git.urls import normalise_url
-
-    return normalise_url(url) == normalise_url(other)
 
 
 def default_branch(repo: Repo, remote: str) -> str:

@@ -52,7 +52,9 @@ class NoRepoError(HyphaeError):
         elif remedy:
             super().__init__(f"Git refuses {folder}: {refusal.reason}.", f"If you trust its owner, run: {remedy}")
         else:
-            super().__init__(f"Git finds no work tree at {folder}: {refusal.reason}.", "Go to your project's work tree.")
+            super().__init__(
+                f"Git finds no work tree at {folder}: {refusal.reason}.", "Go to your project's work tree."
+            )
 
 
 class Repo:
@@ -218,7 +220,9 @@ class Repo:
         found = [file for file in OPERATIONS if os.path.lexists(f"{self.git_dir}/{file}")]
         if not found and self.is_reftable:
             answers = self.run("cat-file", "--batch-check=%(objecttype)", stdin="\n".join(OPERATION_REFS).encode())
-            found = [ref for ref, kind in zip(OPERATION_REFS, answers.text.split("\n"), strict=False) if kind == "commit"]
+            found = [
+                ref for ref, kind in zip(OPERATION_REFS, answers.text.split("\n"), strict=False) if kind == "commit"
+            ]
         if found:
             return OPERATIONS[found[0]]
         # Between two commits of a cherry-pick or revert of several, only the list of the rest is left.

@@ -1,7 +1,7 @@
 """Where the remote's branches stood at hyphae's own last fetch.
 
-That fetch leaves `refs/remotes/*` alone, since moving them would disarm `git push --force-with-lease`. The branches that
-differ from their tracking refs are noted in a file instead. A note lapses once git itself has newer knowledge.
+That fetch leaves `refs/remotes/*` alone, since moving them would disarm `git push --force-with-lease`. The branches
+that differ from their tracking refs are noted in a file instead. A note lapses once git itself knows better.
 """
 
 from __future__ import annotations

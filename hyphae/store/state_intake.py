@@ -103,12 +103,18 @@ class Intake:
         from hyphae.store.merging import merge_store_file
 
         state, old = self.state, self.diff[name][0]
-        if name.startswith((f"{FRUITS}/", f"{PATCHES}/")):
-            return ours if self._is_mine(name) else theirs
+        if name.startswith((f"{FRUITS}/", f"{PATCHES}/")) and not self._is_mine(name):
+            return theirs
+        if name.startswith(f"{PATCHES}/"):
+            return ours
         if name.startswith((f"{PARCELS}/", f"{BRANCHES}/")):  # each has one writer, but for a `forget` or a rewind
             return theirs if theirs and (ours is None or self.lost_base) else ours
         state.set_unsent([*state.unsent(), name])
         base = objects.read_blobs(self.repo, [old], MIB).get(old) if old else None
+        if name.startswith(f"{FRUITS}/"):  # a second clone on this machine wrote it too
+            from hyphae.records.fruit import merge_fruits
+
+            return merge_fruits(base, ours, theirs) if ours and theirs else ours
 
         def closings() -> dict[str, bytes | None]:
             return {path: state.read(path) for path in (*self.diff, *state.unsent()) if path.startswith(f"{HISTORY}/")}
