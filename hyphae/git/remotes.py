@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.urls import is_same_place
+from hyphae.git.urls import normalise_url
 from hyphae.system.child_process import Result
 
 NETWORK_SECONDS = 30
@@ -44,14 +44,19 @@ def state_url(repo: Repo) -> str:
 
 def state_source(repo: Repo) -> str:
     """Where the state ref is fetched from: the state's remote, or its push URL if that leads to a fork."""
-    return state_remote(repo) if is_same_place(state_url(repo), remote_url(repo)) else state_url(repo)
+    return state_remote(repo) if has_same_readers(state_url(repo), remote_url(repo)) else state_url(repo)
 
 
 def is_state_place(repo: Repo, remote: str) -> bool:
     """Whether a push to this remote or URL reaches the repo that state goes to."""
     own = state_remote(repo)
     urls = push_urls(repo, remote) or [remote]
-    return remote == own or any(is_same_place(url, urls[0]) for url in push_urls(repo, own))
+    return remote == own or any(has_same_readers(url, urls[0]) for url in push_urls(repo, own))
+
+
+def has_same_readers(url: str, other: str) -> bool:
+    """Whether two URLs name one repo on one host. A project's mirror on another host may well be public."""
+    return url == other or normalise_url(url) == normalise_url(other)
 
 
 def default_branch(repo: Repo, remote: str) -> str:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from hyphae.git import remotes, transfer
 from hyphae.git.outcome import Outcome
-from hyphae.git.urls import is_same_place
 from hyphae.store.state_history import is_commit_id
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
@@ -47,7 +46,7 @@ def has_moved(store: Store) -> bool:
     place, url = confirmed_place(store), remotes.state_url(store.repo)
     if not (place and url) or store.repo.config.get("hyphae.remote") not in ("", place.remote):
         return False
-    return not is_same_place(place.url, _without_login(url))
+    return not remotes.has_same_readers(place.url, _without_login(url))
 
 
 def confirm_if_same_history(store: Store, timeout: float = transfer.NETWORK_SECONDS) -> Outcome:
