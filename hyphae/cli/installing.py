@@ -25,21 +25,42 @@ SETUPS = {
 @click.option("--home", metavar="PATH", type=click.Path(), help="Keep the state in this other repo.")
 @click.option("--side", is_flag=True, help="Keep threads on the state ref, so that no branch gets a commit.")
 @click.option("--in-repo", is_flag=True, help="Go back to keeping threads on this repo's branches.")
+@click.option(
+    "--auto/--no-auto",
+    default=None,
+    help="Keep drafts of your agent sessions, and send them in the background after each turn. Or withdraw that.",
+)
+@click.option(
+    "--code/--no-code", default=None, help="Let unpushed commits and uncommitted changes travel. Or withdraw that."
+)
 @with_invocation
-def init_command(invocation: Invocation, machine: str | None, home: str | None, side: bool, in_repo: bool) -> None:
+def init_command(
+    invocation: Invocation,
+    machine: str | None,
+    home: str | None,
+    side: bool,
+    in_repo: bool,
+    auto: bool | None,
+    code: bool | None,
+) -> None:
     """Set up this clone, so that git push carries threads and git pull announces them.
 
     It is safe to repeat, and hooks that are there keep running. Changing the set-up takes the open threads along.
+    Withdrawing a consent takes what had gone off the remote.
     """
     from hyphae.install.init import init
 
     def render(result: Initialized) -> str:
         lines = [f"Hyphae is set up on the machine '{result['machine']}'. {SETUPS[result['setup']].format(**result)}"]
         lines += [f"Taken along: {', '.join(result['moved'])}"] if result["moved"] else []
-        return wrap("\n".join([*lines, result["visibility"]]))
+        lines += filter(None, (result["review"], result["visibility"]))
+        # The recommendation holds a command, which must stay on one line.
+        return "\n".join(filter(None, (wrap("\n".join(lines)), result["recommendation"])))
 
     terminal = sys.stdin is not None and sys.stdin.isatty()
-    invocation.store, result = init(machine=machine, home=home, side=side, in_repo=in_repo, terminal=terminal)
+    invocation.store, result = init(
+        machine=machine, home=home, side=side, in_repo=in_repo, auto=auto, code=code, terminal=terminal
+    )
     invocation.finish(result, render)
     if result["announcement"] and not invocation.quiet:
         emit(result["announcement"], err=True)

@@ -14,32 +14,36 @@ from hyphae.system.lock import HOOK_SECONDS
 from hyphae.text.decoding import printable
 
 PUSH_EVENTS = ("pre-push", "second-step")
-# These scripts fall back: to git's text merge, and to removing the armed hook.
-FAILED = {"merge-driver": 1, "second-step": 127}
+MOST_UNREADABLE_NAMED = 3
+DRAFT_SECONDS = 5
 
 
 def run_hook(arguments: list[str]) -> int:
+    """The exit status is 0, but for a merge driver that leaves the file to git's text merge."""
     event, *rest = arguments or [""]
-    store, status = None, FAILED.get(event, 0)
+    store = None
     try:
         if event == "merge-driver":
             return _merge(*rest)
         store = open_store(lock_seconds=HOOK_SECONDS)
-        if store.config.flag("hyphae.enabled", True):
+        store.caller.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
+        store.caller.terminal = True  # git may ask again for credentials or a signature
+        if event == "other-git":
+            from hyphae.hooks.other_git import meet_other_git
+
+            meet_other_git(store, int(rest[0]))
+        elif store.config.flag("hyphae.enabled", True):
             _run(store, event, rest)
-            status = 0
     except (KeyboardInterrupt, NoRepoError):  # a bare repo has no work tree, and so nothing to carry
         pass
     except Exception as error:
         _explain(event, error)
     if store:
-        _say("\n".join(store.report.drain()))
-    return status
+        _say("\n".join(store.report.drain(most_problems=MOST_UNREADABLE_NAMED)))
+    return 1 if event == "merge-driver" else 0
 
 
 def _run(store: Store, event: str, arguments: list[str]) -> None:
-    store.caller.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
-    store.caller.terminal = True  # git may ask again for credentials or a signature
     if event == "second-step":
         from hyphae.travel.before_push import follow_through
 
@@ -52,13 +56,26 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 
         prepare(store, arguments[0], arguments[1], _stdin())
     else:
-        from hyphae.travel.announce import announce
+        _announce(store, fetch="--fetch" in arguments)
 
-        if "--fetch" in arguments and store.is_home:
-            from hyphae.travel.home import pull_home
 
-            pull_home(store)
-        _say(announce(store))
+def _announce(store: Store, *, fetch: bool) -> None:
+    """With `fetch`, sh has left fetching to Python: for a home repo, or a remote with no refspec of hyphae's."""
+    from hyphae.travel.announce import announce
+    from hyphae.travel.parcel_fetch import fetch_drafts
+
+    if fetch and store.is_home:
+        from hyphae.travel.home import pull_home
+
+        pull_home(store)
+    elif fetch:
+        from hyphae.git.remotes import state_remote
+        from hyphae.travel.fetch import fetch_store
+
+        if state_remote(store.repo) and (reason := fetch_store(store, branches=False)):
+            store.report.notify(f"Could not fetch your other machines' news ({reason}). Run: git hyphae status")
+    fetch_drafts(store, DRAFT_SECONDS)  # if that fails, the announcement only lacks the drafts
+    _say(announce(store))
 
 
 def _merge(base: str, ours: str, theirs: str, path: str) -> int:

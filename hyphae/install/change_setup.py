@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.status import Status
 from hyphae.machine.capture import capture, save_fruit
 from hyphae.machine.known_fruits import Fruits
-from hyphae.projects.identity import project_id, project_name
+from hyphae.projects.identity import ProjectIdentity, project_id, project_name
 from hyphae.records.format_version import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import is_record_file
 from hyphae.records.thread_version import Version
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, STORE
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, read_file, remove_file, remove_if_empty
+from hyphae.system.files import read_file, remove_file, remove_if_empty
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.find import in_folder
 from hyphae.threads.writing import next_time, write_closed, write_open
@@ -22,7 +24,10 @@ WRITTEN = ("priorities", "working_memory")
 
 
 def take_threads_along(before: Store | None, store: Store) -> list[str]:
-    """Returns the names of those that moved. Untracked files leave the work tree; tracked ones are the user's."""
+    """Copy the open threads of the store `before` into `store`, and return their names.
+
+    Untracked files leave the work tree. Tracked ones stay, since removing them takes a commit of the user's.
+    """
     assert store.here
     changed = before is not None and before.content_folder != store.content_folder
     in_work_tree = not (store.is_home or store.is_side)
@@ -40,6 +45,8 @@ def take_threads_along(before: Store | None, store: Store) -> list[str]:
             else:
                 _move_closings(source, store, loose, changed)
                 _move_files(source, store, (KNOWLEDGE,), loose, everything=False)
+            for problem in source.report.problems:
+                store.report.add_problem(problem)
     if before and changed and store.is_home and before.exists:
         _move_priorities(before, store)
     if not in_work_tree:
@@ -80,29 +87,29 @@ def _move_threads(source: Store, store: Store, loose: set[str], changed: bool) -
                 remove_file(path)
         except HyphaeError as error:
             store.report.notify(f"'{version.name}' stays where it was. {error}")
-    store.report.problems += [problem for problem in source.report.problems if problem not in store.report.problems]
     return moved
 
 
 def _began_apart(one: Version, other: Version) -> bool:
-    """Two threads of one name keep the words of both. Of one thread's versions, the newer is enough."""
+    """Whether these are two threads that share a name, which are merged, and not two versions of one thread."""
     return one.created_at != other.created_at
 
 
 def _of_another_project(store: Store, version: Version) -> bool:
-    return version.project not in ("", project_id(store.here))
+    assert store.here
+    return bool(version.project) and not ProjectIdentity(store.here).owns(version)
 
 
 def _is_ours(source: Store, store: Store, version: Version) -> bool:
-    """A colleague's threads stay in the team's repo, and other projects' threads in the home."""
+    """Whether a thread moves. A colleague's stay in the team's repo, and other projects' stay in the home."""
     assert store.here
     return not store.identity.is_other_author(version.author) and (
-        not source.is_home or version.project == project_id(store.here)
+        not source.is_home or (bool(version.project) and not _of_another_project(store, version))
     )
 
 
 def _move_closings(source: Store, store: Store, loose: set[str], changed: bool) -> None:
-    """A thread that was closed must not come back from an older copy. Nothing else of a home's history leaves it."""
+    """Copy the closings that keep an older open copy from coming back. The rest of a home's history stays there."""
     catalog = Catalog(source)
     latest = {version.key: version for version in reversed(catalog.closings()) if _is_ours(source, store, version)}
     target = Catalog(store, *(version.name for version in latest.values()))
@@ -131,9 +138,9 @@ def _move_priorities(before: Store, store: Store) -> None:
 
 
 def _move_files(source: Store, store: Store, parts: tuple[str, ...], loose: set[str], *, everything: bool) -> None:
-    """The untracked files of these folders, which would never travel again; or `everything` in them."""
+    """Copy the untracked files of these folders, which would never travel again, or `everything` in them."""
     folder = source.content_folder if everything else source.folder
-    for name in (f"{part}/{file}" for part in parts for file in list_folder(f"{folder}/{part}")):
+    for name in (f"{part}/{file}" for part in parts for file in source.list_files(folder, part)):
         path = f"{folder}/{name}"
         if not is_record_file(name.partition("/")[2]) or not (everything or path in loose):
             continue
@@ -153,8 +160,11 @@ def _untracked(store: Store) -> set[str]:
 
 
 def _tidy(store: Store, loose: set[str]) -> None:
+    """Remove the folders that moving the untracked files has left empty."""
     assert store.here
     folder = f"{store.here.root}/{STORE}"
+    if os.path.islink(folder):
+        return
     if f"{folder}/{KEEP}" in loose:
         remove_file(f"{folder}/{KEEP}")
     if loose:

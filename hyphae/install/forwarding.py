@@ -1,7 +1,8 @@
 """A private hooks folder that forwards every hook, for a repo whose own is husky's, shared or tracked.
 
-It is switched on by an include that holds only at this path. A tool that sets core.hooksPath again does not displace
-it, and a repo that is moved or copied gets its own hooks back.
+It is switched on by includes at the end of the repo's config, so a tool that sets core.hooksPath again does not
+displace it. The folder's absolute path holds only while the repo is where it was. In a repo that was moved or copied a
+relative path takes over, which serves the main work tree until hyphae has written the new absolute one.
 """
 
 from __future__ import annotations
@@ -13,8 +14,9 @@ from hyphae.install.slots import is_edited, is_stub, set_aside, write_stub
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, remove_file, remove_if_empty
+from hyphae.travel.listener import is_listener
 
-INCLUDED = "hyphae/forward.config"
+INCLUDED, INCLUDED_AFTER_A_MOVE = "hyphae/forward.config", "hyphae/forward-relative.config"
 ALWAYS = (
     "applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg",
     "commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "pre-push", "pre-receive", "update",
@@ -42,6 +44,12 @@ def is_forwarding(repo: Repo) -> bool:
     return repo.hooks_dir == forward_folder(repo)
 
 
+def includes_are_stale(repo: Repo) -> bool:
+    """Whether they were written for another path, or by a release that made no provision for a move."""
+    present = _present_includes(repo)
+    return bool(present) and set(present) != set(_wanted_includes(repo))
+
+
 def missing_forwarders(repo: Repo) -> list[str]:
     return [name for name in _wanted(repo) if not os.path.exists(f"{forward_folder(repo)}/{name}")]
 
@@ -55,12 +63,12 @@ def start_forwarding(store: Store) -> None:
     for name in set(IF_PRESENT) - set(wanted):
         if is_stub(f"{folder}/{name}"):
             remove_file(f"{folder}/{name}")
-    if not is_forwarding(repo):
+    if not is_forwarding(repo) or includes_are_stale(repo):
         _remove_includes(repo)
-        repo.must("config", "--file", f"{repo.common_dir}/{INCLUDED}", "core.hooksPath", folder)
-        pattern = "".join(f"\\{char}" if char in "*?[]\\" else char for char in repo.common_dir)
-        for ending in ("", "/"):  # the main work tree, and the linked ones
-            repo.must("config", "--add", f"includeIf.gitdir:{pattern}{ending}.path", INCLUDED)
+        for file, path in ((INCLUDED, folder), (INCLUDED_AFTER_A_MOVE, ".git/hyphae/forward")):
+            repo.must("config", "--file", f"{repo.common_dir}/{file}", "core.hooksPath", path)
+        for key, file in _wanted_includes(repo):
+            repo.must("config", "--add", key, file)
         repo.reload_config()
 
 
@@ -69,6 +77,7 @@ def stop_forwarding(store: Store) -> None:
     _rehome_strangers(store)
     _remove_includes(repo)
     remove_file(f"{repo.common_dir}/{INCLUDED}")
+    remove_file(f"{repo.common_dir}/{INCLUDED_AFTER_A_MOVE}")
     for name in list_folder(folder := forward_folder(repo)):
         remove_file(f"{folder}/{name}")
     remove_if_empty(folder)
@@ -76,12 +85,10 @@ def stop_forwarding(store: Store) -> None:
 
 def _rehome_strangers(store: Store) -> None:
     """A tool that asks git for the hooks folder writes into ours. Its hooks go where they would have gone."""
-    from hyphae.travel.push_hook import is_armed_hook
-
     folder, theirs = forward_folder(store.repo), users_folder(store.repo)
     for name in list_folder(folder):
         path = f"{folder}/{name}"
-        if is_armed_hook(path) or (is_stub(path) and not is_edited(path)):
+        if is_listener(path) or (is_stub(path) and not is_edited(path)):
             continue
         if is_stub(path) or os.path.lexists(f"{theirs}/{name}") or not os.path.isdir(theirs):
             set_aside(store, path)
@@ -96,12 +103,30 @@ def _rehome_strangers(store: Store) -> None:
 
 def _wanted(repo: Repo) -> list[str]:
     theirs = users_folder(repo)
-    return [*ALWAYS, *(name for name in IF_PRESENT if os.access(f"{theirs}/{name}", os.X_OK))]
+    return [*ALWAYS, *(name for name in IF_PRESENT if _is_users_hook(f"{theirs}/{name}"))]
+
+
+def _is_users_hook(path: str) -> bool:
+    return os.access(path, os.X_OK) and not is_listener(path)
+
+
+def _wanted_includes(repo: Repo) -> list[tuple[str, str]]:
+    """Each key of the config with its file. Of those that hold, the last one counts."""
+    pattern = "".join(f"\\{char}" if char in "*?[]\\" else char for char in repo.common_dir)
+    # Without the slash for the main work tree, and with it for the linked ones.
+    absolute = [(f"includeif.gitdir:{pattern}{ending}.path", INCLUDED) for ending in ("", "/")]
+    is_plain_layout = os.path.basename(repo.common_dir) == ".git"
+    return [("includeif.gitdir:**/.git.path", INCLUDED_AFTER_A_MOVE), *absolute] if is_plain_layout else absolute
+
+
+def _present_includes(repo: Repo) -> list[tuple[str, str]]:
+    includes = ((key, files) for key, files in repo.config.values.items() if key.startswith("includeif."))
+    return [(key, file) for key, files in includes for file in files if file in (INCLUDED, INCLUDED_AFTER_A_MOVE)]
 
 
 def _remove_includes(repo: Repo) -> None:
-    keys = [key for key, values in repo.config.values.items() if key.startswith("includeif.") and INCLUDED in values]
-    for key in keys:
-        repo.must("config", "--fixed-value", "--unset-all", key, INCLUDED)
-    if keys:
+    present = _present_includes(repo)
+    for key, file in dict.fromkeys(present):
+        repo.must("config", "--fixed-value", "--unset-all", key, file)
+    if present:
         repo.reload_config()

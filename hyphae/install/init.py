@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import copy
 import os
 
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
+from hyphae.install.advice import effect_on_reviews, recommendation
 from hyphae.install.change_setup import take_threads_along
+from hyphae.install.consenting import set_consent, who_reads_what
 from hyphae.install.hooks import install_hooks
 from hyphae.install.man_page import place_manual
 from hyphae.install.receipt import Receipt
 from hyphae.install.scripts import write_scripts
 from hyphae.install.settings import set_driver, set_refspec
+from hyphae.machine import consent
 from hyphae.machine.repos import set_home_user
 from hyphae.machine.stranded import warn_of_orphaned_nodes
+from hyphae.projects.identity import ProjectIdentity
 from hyphae.results.install import Initialized
 from hyphae.store.commit import uncommitted
 from hyphae.store.identity import machine_name, name_machine
@@ -26,7 +31,7 @@ from hyphae.travel.after_push import no_remote
 from hyphae.travel.announce import announce
 from hyphae.travel.fetch import fetch_store
 from hyphae.travel.home import follow_upstream
-from hyphae.travel.visibility import visibility, warn_of_fork
+from hyphae.travel.visibility import warn_of_fork
 
 MARKER_TEXT = b"format_version: 1\nside: true\n"
 
@@ -38,9 +43,14 @@ def init(
     home: str | None = None,
     side: bool = False,
     in_repo: bool = False,
+    auto: bool | None = None,
+    code: bool | None = None,
     terminal: bool = False,
 ) -> tuple[Store, Initialized]:
-    """With no set-up named, the clone keeps the one that it has. Returns the store that it uses from now on."""
+    """Set a clone up. Returns the store that it uses from now on, and the result.
+
+    With no set-up named, the clone keeps the one that it has. So it does a consent, unless that is True or False.
+    """
     if in_repo and (side or home):
         raise UsageError("--in-repo goes with neither --side nor --home.", "Choose one set-up.")
     cwd = expand(folder)
@@ -49,7 +59,7 @@ def init(
     if machine is not None:
         name_machine(machine)
     chooses = side or in_repo or home is not None
-    before = _store_so_far(Repo(cwd, inherit=not folder), cwd, may_be_gone=chooses)
+    before = _store_so_far(_as_it_is(here), cwd) if chooses else None
     Receipt(here).take()
     if chooses:
         _choose_home(here, home_repo)
@@ -57,12 +67,17 @@ def init(
     store.caller.terminal = terminal
     hooks = set_up(store)
     _fetch_once(store)
+    if not chooses:
+        repo = _as_it_is(store.repo)
+        before = Store(repo, repo if store.is_in_project else here, cwd)
     _choose_side(store, side if side or (chooses and not store.is_home) else None)
     moved = take_threads_along(before, store)
     if before and before.is_home and before.repo.root != store.repo.root:
         set_home_user(before, here.main_root, uses=False)
+    ProjectIdentity(here).remember()
+    set_consent(store, here, auto=auto, code=code)
     place_manual()
-    _point_out(store, machine, chooses)
+    _warn_of_surprises(store, machine, chooses)
     return store, {
         "status": "initialized",
         "machine": store.identity.machine,
@@ -70,7 +85,11 @@ def init(
         "store": home_as_tilde(store.repo.root),
         "remote": remotes.state_remote(store.repo),
         "hooks": hooks,
-        "visibility": visibility(store),
+        "visibility": who_reads_what(store),
+        "auto": consent.allows_drafts(store) and consent.allows_auto_send(store),
+        "code": consent.allows_code(store),
+        "review": effect_on_reviews(store),
+        "recommendation": recommendation(store, here),
         "moved": moved,
         "announcement": announce(store, only_news=False),
     }
@@ -98,12 +117,18 @@ def set_up(store: Store) -> str:
     return hooks
 
 
-def _store_so_far(here: Repo, cwd: str, *, may_be_gone: bool) -> Store | None:
+def _as_it_is(repo: Repo) -> Repo:
+    """A copy that keeps the present settings when `repo` gets new ones."""
+    frozen = copy.copy(repo)
+    frozen.config = copy.deepcopy(repo.config)
+    return frozen
+
+
+def _store_so_far(here: Repo, cwd: str) -> Store | None:
+    """None when it was a home repo that has gone."""
     try:
         return store_of(here, cwd)
     except HyphaeError:
-        if not may_be_gone:
-            raise
         return None
 
 
@@ -126,7 +151,7 @@ def _fetch_once(store: Store) -> None:
 
 
 def _choose_side(store: Store, side: bool | None) -> None:
-    """With None, follow the other clones: one that uses --side leaves a marker on the state ref."""
+    """Turn --side on or off. With None, follow the other clones, which leave a marker on the state ref."""
     marked = store.state.read(SIDE_MARKER) is not None
     if side is None:
         side = store.repo.config.flag("hyphae.side", marked)
@@ -136,7 +161,13 @@ def _choose_side(store: Store, side: bool | None) -> None:
         store.repo.set_config({"hyphae.side": str(side).lower()})
 
 
-def _point_out(store: Store, machine: str | None, chooses: bool) -> None:
+def tracked_machine_files(store: Store) -> list[str]:
+    """The files of this machine's own that an older store tracks."""
+    present = [name for name in (FRUIT, TAG) if os.path.lexists(f"{store.folder}/{name}")]
+    return [f"{STORE}/{name}" for name in present if store.is_tracked(name)]
+
+
+def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None:
     if machine is not None and machine.strip() != machine_name():
         store.report.notify(f"AGENT_MACHINE is set, and names this machine '{machine_name()}' while it is.")
     if chooses and os.environ.get("HYPHAE_REPO_ROOT"):
@@ -145,7 +176,7 @@ def _point_out(store: Store, machine: str | None, chooses: bool) -> None:
         store.report.notify("The hooks are turned off. To turn them on: git config hyphae.enabled true")
     if store.here and not store.here.head:
         store.report.notify("This repo has no commit yet. Threads will travel with your first push.")
-    if tracked := [f"{STORE}/{name}" for name in (FRUIT, TAG) if store.is_tracked(name)]:
+    if tracked := tracked_machine_files(store):
         store.report.notify(
             f"This store tracks {' and '.join(tracked)}, which hyphae now reads and no longer writes. "
             "To untrack: git hyphae doctor --fix"

@@ -1,4 +1,4 @@
-"""The copy of githooks/ under the git directory. Git's hooks call it, so they outlive an upgrade or a removal."""
+"""The copy of githooks/ under the git directory. Git calls the copy, which outlives the package."""
 
 from __future__ import annotations
 
@@ -10,12 +10,20 @@ from hyphae.git.repo import Repo
 from hyphae.install.program import PACKAGE, program_path, shipped_hook
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty, write_file
+from hyphae.travel.listener import TEMPLATE
 
 EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout")
-SCRIPTS = (*EVENTS, "reference-transaction.template", "second-step", "merge-driver", "common.sh")
+# In the order of writing: git may run a script at any moment, and must find the ones that it loads.
+SCRIPTS = ("announce.sh", *EVENTS, "second-step", "merge-driver", "listener.sh", "common.sh", TEMPLATE)
 PATHS = "paths.sh"
 # Names the events at which lefthook runs the scripts.
 BY_LEFTHOOK = "by-lefthook"
+# Present while the hooks are in git's config. It lists the exec paths of the gits that are known to run them.
+IN_CONFIG = "in-config"
+# Present once a git that ignores hooks in the config has worked in this clone.
+OLDER_GIT = "older-git"
+# Not empty while a pull has not been announced.
+UNHEARD = "unheard"
 
 
 def scripts_folder(repo: Repo) -> str:
@@ -27,7 +35,7 @@ def has_scripts(repo: Repo) -> bool:
 
 
 def launcher(script: str, arguments: str, otherwise: str) -> str:
-    """A line of sh that runs one of the scripts. It names no absolute path, so the repo may move."""
+    """A line of sh that runs one of the scripts, or `otherwise` if it is gone. The repo may move."""
     return (
         'd=.git; [ -z "$GIT_DIR" ] && [ -d .git ] || d=$(git rev-parse --git-common-dir); '
         f'[ -x "$d/hyphae/hooks/{script}" ] || {otherwise}; exec "$d/hyphae/hooks/{script}" {arguments}'
@@ -48,10 +56,12 @@ def remove_scripts(repo: Repo) -> None:
 
 
 def scripts_are_stale(repo: Repo) -> bool:
-    """Whether they come from an earlier release of this installation, or name one that is gone."""
+    """Whether the scripts come from an earlier release, or name an installation that is gone."""
     text = read_text(f"{scripts_folder(repo)}/{PATHS}")
     if text.startswith(_installation()):
         return False
+    if not os.path.exists(f"{scripts_folder(repo)}/listener.sh"):  # the first release wrote them
+        return True
     import shlex
 
     try:
@@ -69,7 +79,7 @@ def write_if_changed(path: str, text: str) -> None:
 
 
 def _release() -> str:
-    """The time tells apart two installs of one version, as from a git URL."""
+    """The first line of paths.sh. The time tells apart two installs of one version, as from a git URL."""
     return f"# {__version__} {os.stat(__file__).st_mtime_ns}\n"
 
 

@@ -13,7 +13,6 @@ from hyphae.store.store import Store
 from hyphae.system import marked_blocks
 
 DRIVER = {
-    "merge.hyphae.name": "hyphae's files, field by field",
     "merge.hyphae.driver": launcher("merge-driver", "%O %A %B %P", "exec git merge-file %A %O %B"),
 }
 ATTRIBUTES = [f"/{STORE}/**/*.{extension} merge=hyphae" for extension in ("yaml", "yml")]
@@ -29,7 +28,8 @@ def has_driver(repo: Repo) -> bool:
 
 
 def set_driver(repo: Repo, *, wanted: bool = True) -> None:
-    repo.set_config({key: value if wanted else None for key, value in DRIVER.items()})
+    # The first release also gave the driver a name, which git does not need.
+    repo.set_config({**DRIVER} if wanted else dict.fromkeys([*DRIVER, "merge.hyphae.name"]))
     marked_blocks.set_lines(attributes_file(repo), ATTRIBUTES if wanted else [])
 
 
@@ -38,7 +38,7 @@ def has_refspec(store: Store) -> bool:
 
 
 def set_refspec(store: Store, *, wanted: bool = True) -> None:
-    """Follows `hyphae.remote` and `hyphae.ref`, also when they change after `init`."""
+    """Make a plain fetch bring the state ref, as `hyphae.remote` and `hyphae.ref` name it now."""
     repo = store.repo
     present, needed = _refspecs(repo), _wanted_refspecs(store) if wanted else set()
     for key, refspec in present - needed:

@@ -36,20 +36,27 @@ def slot_for(folder: str, event: str) -> str:
 
 
 def is_edited(path: str) -> bool:
-    """A stub ends in a checksum of its text, which tells an earlier release's from one that someone has changed."""
+    """Whether someone has changed a stub. Each release's stub ends in a checksum of its own text."""
     text, _, rest = hook_text(path).partition(CHECKSUM)
     return rest.strip() != _checksum(text)
 
 
 def write_stub(path: str) -> None:
-    """One that was edited holds the user's lines, and stays as it is."""
+    """Write the stub. One that was edited holds the user's lines, and stays as it is."""
     text = shipped_hook("stub")
     write_if_changed(
         path, hook_text(path) if is_stub(path) and is_edited(path) else f"{text}{CHECKSUM}{_checksum(text)}\n"
     )
 
 
+def renew_stubs(folder: str) -> None:
+    """Bring the stubs of an earlier release up to date, where they stand."""
+    for path in filter(is_stub, (f"{folder}/{name}" for name in list_folder(folder))):
+        write_stub(path)
+
+
 def wrap(store: Store, event: str) -> None:
+    """Put the stub in an event's slot, and move the hook that was there to hooks.prev/."""
     repo = store.repo
     slot, kept = slot_for(own_folder(repo), event), _kept(repo, event)
     if not is_stub(slot):
@@ -68,7 +75,7 @@ def wrap(store: Store, event: str) -> None:
 
 
 def unwrap(store: Store, event: str) -> None:
-    """Put the earlier hook back."""
+    """Take the stub out, and put back the hook that it had replaced."""
     for path in filter(is_stub, (os.path.join(own_folder(store.repo), event + ending) for ending in ENDINGS)):
         if is_edited(path):
             store.report.notify(f"{store.display(path)} was edited, so hyphae leaves it in place.")
@@ -79,7 +86,7 @@ def unwrap(store: Store, event: str) -> None:
 
 
 def set_aside(store: Store, path: str) -> None:
-    """A hook with no place left to run from is never deleted."""
+    """Keep a hook that has no place left to run from, and say where."""
     aside = f"{_kept(store.repo, os.path.basename(path))}.replaced-{os.urandom(3).hex()}"
     os.makedirs(os.path.dirname(aside), exist_ok=True)
     os.rename(path, aside)

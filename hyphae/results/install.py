@@ -12,6 +12,10 @@ class Initialized(Result):
     remote: str
     hooks: str
     visibility: str
+    auto: bool
+    code: bool
+    review: str
+    recommendation: str
     moved: list[str]
     announcement: str
 

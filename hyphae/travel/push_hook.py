@@ -1,83 +1,74 @@
 """Tie pre-push to the end of the same push.
 
-Git has no post-push hook, but it runs reference-transaction when it records that a branch went through. Installed for
-good, that hook would slow every commit and fetch, so it is there only while a push has something to carry.
+Git has no post-push hook, but it runs reference-transaction when it records that a branch went through. So pre-push
+arms the listener: it leaves a plan under the id of the git process, which githooks/listener.sh looks for.
 """
 
 from __future__ import annotations
 
-import os
+import marshal
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.store.private_files import PrivateFiles
-from hyphae.store.store import exclude_file
-from hyphae.system import marked_blocks
 from hyphae.system.files import list_folder, read_text, remove_file, write_file
-from hyphae.system.json_files import load_json, save_json
 from hyphae.system.lock import HOOK_SECONDS, Lock
 from hyphae.system.process_table import ProcessInfo, is_running
+from hyphae.travel.listener import obstacle_to_listening, place_listener
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-HOOK = "reference-transaction"
-TEMPLATE = f"{HOOK}.template"
 AWAITS = ".awaits"
-MARK = "\n# hyphae-armed: "
 
 
 def obstacle_to_arming(repo: Repo) -> str:
-    if not repo.owns(repo.hooks_dir):
-        return "other repos share the hooks folder"
-    if os.path.lexists(path := f"{repo.hooks_dir}/{HOOK}") and not is_armed_hook(path):
-        return f"another tool holds the {HOOK} hook"
-    return ""
+    """Why git cannot report the end of a push to hyphae; empty when it can."""
+    return obstacle_to_listening(repo)
 
 
 def arm(repo: Repo, push: ProcessInfo, awaited: str, plan: dict[str, Any]) -> None:
-    """githooks/second-step starts Python only for a ref update that holds the text `awaited`."""
-    path = os.path.join(os.path.realpath(repo.hooks_dir), HOOK)
-    if not (script := read_text(f"{PrivateFiles(repo).scripts}/{TEMPLATE}")):
-        raise HyphaeError("One of hyphae's scripts is missing.", "Run: git hyphae init")
+    """Keep `plan` for step 2. githooks/second-step starts Python only for a ref update that holds `awaited`."""
+    record = f"{_records(repo)}/{push.pid}"
     with _lock(repo):
-        if not path.startswith(repo.common_dir + "/"):
-            marked_blocks.add_lines(exclude_file(repo), [path.removeprefix(repo.root)])
-        write_file(f"{_records(repo)}/{push.pid}{AWAITS}", awaited + "\n", durable=False)
-        save_json(f"{_records(repo)}/{push.pid}", {"started": push.started, "hook": path, "plan": plan})
-        write_file(path, script, 0o755, durable=False)
+        write_file(record, marshal.dumps({"started": push.started, "plan": plan}), durable=False)
+        write_file(record + AWAITS, awaited + "\n", durable=False)
+        # Only now: a listener that sees the record no longer steps aside.
+        if not place_listener(repo):
+            raise HyphaeError("One of hyphae's scripts is missing.", "Run: git hyphae init")
 
 
 def claim(repo: Repo, pid: int, has_come: Callable[[str], bool]) -> dict[str, Any] | None:
-    """The plan of the push with this process id, once what it awaits `has_come`. The hook goes with the last plan."""
+    """Take the plan of the push with this process id, if what it awaits `has_come`. Plans of ended pushes go."""
     claimed = None
     with _lock(repo):
-        hooks, needed = {os.path.join(os.path.realpath(repo.hooks_dir), HOOK)}, set()
         for name in filter(str.isdecimal, list_folder(_records(repo))):
-            record = load_json(f"{_records(repo)}/{name}")
-            hooks.add(record.get("hook", ""))
-            if is_running(int(name), record.get("started", "")):
-                if int(name) != pid or not has_come(read_text(f"{_records(repo)}/{name}{AWAITS}").rstrip("\n")):
-                    needed.add(record["hook"])
+            path = f"{_records(repo)}/{name}"
+            if (record := _read_record(path)) and is_running(int(name), record["started"]):
+                if int(name) != pid or not has_come(read_text(path + AWAITS).rstrip("\n")):
                     continue
                 claimed = record["plan"]
-            remove_file(f"{_records(repo)}/{name}{AWAITS}")
-            remove_file(f"{_records(repo)}/{name}")
-        for path in filter(is_armed_hook, hooks - needed):
+            remove_file(path + AWAITS)
             remove_file(path)
     return claimed
 
 
 def disarm_all(repo: Repo) -> None:
-    """Clear what failed pushes left behind."""
-    if list_folder(_records(repo)) or is_armed_hook(f"{repo.hooks_dir}/{HOOK}"):
+    """Clear the plans that failed pushes left behind."""
+    if list_folder(_records(repo)):
         claim(repo, 0, bool)
 
 
-def is_armed_hook(path: str) -> bool:
-    return not os.path.islink(path) and MARK in read_text(path)
+def _read_record(path: str) -> dict[str, Any]:
+    """Empty for one that was cut short, or that an earlier release wrote."""
+    try:
+        with open(path, "rb") as file:
+            record = marshal.loads(file.read())
+    except (OSError, EOFError, ValueError, TypeError):
+        return {}
+    return record if isinstance(record, dict) and "started" in record else {}
 
 
 def _records(repo: Repo) -> str:

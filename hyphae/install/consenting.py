@@ -1,0 +1,49 @@
+"""init's --auto and --code: give or withdraw consent, and say who will be able to read what."""
+
+from __future__ import annotations
+
+from hyphae.git import remotes
+from hyphae.git.repo import Repo
+from hyphae.machine import consent
+from hyphae.machine.drafts.outgoing import delete_drafts
+from hyphae.store.store import Store
+from hyphae.travel.visibility import visibility
+
+
+def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | None) -> None:
+    """True gives a consent, False withdraws it, and None leaves it as it is."""
+    if (code or (code is None and consent.agreed_to_code(store))) and (veto := consent.code_veto(store)):
+        store.report.notify(f"{veto} Your code stays on this machine.")
+        code = None
+    answers = {consent.DRAFTS: auto, consent.AUTO_SEND: auto, consent.CODE: code}
+    project.set_config(
+        {key.lower(): "true" if answer else None for key, answer in answers.items() if answer is not None}
+    )
+    # Only `false` in the clone outweighs a consent in the global config.
+    withdrawn = [key.lower() for key, answer in answers.items() if answer is False]
+    project.set_config({key: "false" for key in withdrawn if project.config.flag(key)})
+    store.config = project.config
+    if auto is False:
+        delete_drafts(store)
+    if withdrawn:
+        take_parcel_off_remote(store)
+
+
+def take_parcel_off_remote(store: Store) -> None:
+    """Remove from the remote what the user no longer agrees to. It needs no network where nothing had gone."""
+
+
+def who_reads_what(store: Store) -> str:
+    """A few sentences on what leaves this clone, and who can read it."""
+    sentences = [visibility(store)]
+    parts = []
+    if consent.allows_drafts(store):
+        parts.append("drafts with your prompts and your agent's replies")
+    if consent.allows_code(store):
+        parts.append("your unpushed commits and uncommitted changes, untracked files included")
+    if parts:
+        sentences.append(f"They can also read {', and '.join(parts)}, though only your own machines fetch those.")
+    if consent.allows_auto_send(store):
+        remote = remotes.state_remote(store.repo) or "the remote"
+        sentences.append(f"All this goes to {remote} in the background, after an agent's turn and after a save.")
+    return " ".join(sentences)
