@@ -76,3 +76,42 @@ def test_whose_threads_are_announced(world, work, personal, origin, setting, cou
     said = personal.git("pull", "-q").stderr
     assert said.startswith(HEADLINE.format(count)) if count else said == ""
     assert ("theirs (Colleague on personal" in said) == (setting == "all")
+    assert setting != "all" or said.index("   mine (") < said.index("   theirs (")
+
+
+def test_only_the_new_thread_is_named_and_the_command_works_for_any_name(work, personal):
+    work.git("switch", "-q", "-c", "feature")
+    work.hyphae("save", "--task", "Go on", "--", "-v2 of it")
+    work.git("push", "-u", "origin", "feature")
+    assert personal.git("pull", "-q").stderr.splitlines()[1:] == [
+        "   -v2 of it (work, just now, branch feature): Go on",
+        "   Run: git hyphae arrive",
+    ]
+    assert "hyphae" not in personal.git("switch", "feature").stderr
+    assert "Go on" in personal.run("sh", "-c", personal.json("status", "--no-fetch")["waiting"][0]["command"]).stdout
+    send(work, "first")
+    assert "   first (" in personal.git("pull", "-q").stderr
+    send(work, "second")
+    said = personal.git("pull", "-q").stderr
+    assert said.startswith(HEADLINE.format(2)) and "   second (" in said and "first" not in said
+
+
+@pytest.mark.parametrize("setup", [(), ("--side",)])
+def test_shipped_work_gets_one_line_at_the_pull_and_none_at_session_start(world, origin, setup):
+    work, forge = world.machine("work").clone(origin, init=setup), world.machine("forge").clone(origin, init=None)
+    work.git("switch", "-q", "-c", "feature")
+    work.commit("queue.py")
+    work.save("retry", task="Open the pull request")
+    work.git("push", "-u", "origin", "feature")
+    work.git("switch", "main")
+    assert "retry" in work.hyphae("session-start").stdout
+    forge.git("fetch")
+    forge.git("merge", "--squash", "origin/feature")
+    forge.git("commit", "-m", "Squashed")
+    forge.git("push", "origin", "main", ":feature")
+
+    assert work.git("pull", "-q").stderr == "🌿 [hyphae] Shipped: retry. To close: git hyphae close --shipped\n"
+    forge.commit()
+    forge.git("push")
+    assert work.git("pull", "-q").stderr == ""
+    assert work.hyphae("session-start").stdout == ""

@@ -6,6 +6,8 @@ import time
 
 from world import HEADLINE
 
+import hyphae
+
 HEAVY = ("typing", "dataclasses", "pathlib", "subprocess", "yaml", "click", "pygit2", "mcp")
 
 
@@ -135,6 +137,25 @@ def test_a_fruit_with_no_thread_and_a_reminder_are_told_once(work, personal, tol
     assert hook(personal, "claude") is None
 
 
+def test_a_reminder_is_used_up_only_when_a_model_sees_it(work, told, hook):
+    work.hyphae("remind", "Check the deploy", "--at", "2020-01-01 10:00")
+    assert "Check the deploy" in work.hyphae("session-start").stdout
+    assert "Check the deploy" in hook(work, "goose")["banner"]
+    assert "Check the deploy" in told(work)
+    assert hook(work, "claude") is None
+
+
+def test_with_auto_send_it_fetches_and_names_the_tool_that_takes_the_work(work, personal, told, hook):
+    work.git("switch", "-q", "-c", "fix\U000e0041")
+    work.commit(message="Mend the \u200bqueue\U000e0049\U000e0047")
+    work.git("push", "-u", "origin", "HEAD")
+    assert hook(personal, "claude") is None
+    personal.git("config", "hyphae.autoSend", "true")
+    text = told(personal)
+    assert "branch fix" in text and "Mend the" in text and "hyphae_arrive" in text
+    assert text.replace("\n", "").isprintable()
+
+
 def test_each_session_counts_once_on_every_machine(work, arrived, hook):
     for source in ("startup", "resume", "compact"):
         hook(arrived, "claude", source=source)
@@ -165,10 +186,12 @@ def test_typing_it_at_a_terminal_is_no_session(work):
 
 
 def test_a_warm_start_imports_nothing_heavy(arrived):
+    """Without `site`, since the finder of an editable install loads some of these before hyphae starts."""
     arrived.hyphae("session-start")
     script = (
-        "import sys; before = set(sys.modules); from hyphae.hooks.session import run_session_hook;"
-        f"run_session_hook('session-start'); print(sorted((set(sys.modules) - before) & set({HEAVY})))"
+        f"import sys; sys.path[:] = {sys.path}; sys.path.append({os.path.dirname(hyphae.__path__[0])!r});"
+        "from hyphae.hooks.session import run_session_hook; run_session_hook('session-start');"
+        f"print(sorted(set(sys.modules) & set({HEAVY})))"
     )
-    out = arrived.run(sys.executable, "-c", script).stdout
+    out = arrived.run(sys.executable, "-S", "-c", script).stdout
     assert out.startswith("🌿") and out.endswith("\n[]\n")

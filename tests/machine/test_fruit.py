@@ -1,6 +1,8 @@
 import os
+import threading
 from pathlib import Path
 
+import pytest
 import yaml
 from support.repos import (
     TOKEN,
@@ -13,6 +15,8 @@ from support.repos import (
     statuses,
 )
 from world import STATE_REF
+
+from hyphae.api import Hyphae
 
 GOOSE = """extensions:
   developer: {enabled: true, envs: {KEY: hunter2}}
@@ -68,6 +72,7 @@ def test_many_dirty_files_become_a_count_and_any_name_will_do(work):
     assert reply["patches_created"] == 1
 
 
+@pytest.mark.slow
 def test_a_repo_that_is_missing_plain_or_stalled_is_named(world, work):
     stalled = listed(work, world.remote("stalled"))
     stalled.git("config", "core.fsmonitor", stalled.hook("monitor", "exec sleep 600"))
@@ -78,6 +83,32 @@ def test_a_repo_that_is_missing_plain_or_stalled_is_named(world, work):
     assert plain == "~/plain was not read: it is not a git repository"
     assert slow.startswith("~/stalled was not read") and "no answer" in slow
     assert reply["repos_captured"] == 1
+
+
+def test_a_mount_that_hangs_costs_only_its_own_repo(work, monkeypatch):
+    """Every look at a path on such a mount waits for ever, before any git is started."""
+    mount, released, real_stat, real_lstat = f"{work.machine.path}/nfs", threading.Event(), os.stat, os.lstat
+
+    def hanging(look):
+        return lambda path, **options: (str(path).startswith(mount) and released.wait(60), look(path, **options))[1]
+
+    work.git("config", "hyphae.repo", "~/nfs/lib")
+    monkeypatch.setattr("hyphae.machine.repos.DISK_SECONDS", 0.1)
+    monkeypatch.setattr("hyphae.machine.repo_state.STATUS_SECONDS", 1.5)
+    monkeypatch.setattr(os, "stat", hanging(real_stat))
+    monkeypatch.setattr(os, "lstat", hanging(real_lstat))
+    with work.inside():
+        reply = Hyphae().fruit()
+        released.set()
+    assert reply["repos_captured"] == 1 and reply["warnings"][0].startswith("~/nfs/lib was not read: no answer")
+
+
+def test_it_says_that_a_patch_stays_unless_patches_travel(work):
+    work.write("draft.txt", "half done\n")
+    assert "1 patch(es) kept on this machine" in work.hyphae("fruit").stdout
+    work.write(".hyphae/policy.yaml", "policy: {patches_cross_machine: true}\n")
+    work.git("config", "hyphae.patches", "true")
+    assert "1 patch(es). It leaves with the next push." in work.hyphae("fruit").stdout
 
 
 def test_a_hook_in_a_linked_work_tree_reads_each_repo_as_itself(world, work, origin):

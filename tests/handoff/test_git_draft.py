@@ -1,0 +1,46 @@
+"""With nothing saved, the other machine still learns the branch, what its commits say and what to type."""
+
+
+def test_a_branch_with_no_thread_is_announced_listed_and_briefed(work, personal):
+    work.git("switch", "-q", "-c", "feat/dates")
+    work.commit("parser.py", message="Parse ISO dates")
+    work.write("test_parser.py", "half done")
+    work.git("push", "-q", "-u", "origin", "feat/dates")
+
+    assert personal.git("pull", "-q").stderr.splitlines() == [
+        "🌿 [hyphae] Work from another machine is waiting on 1 branch",
+        "   branch feat/dates (work, just now): Parse ISO dates",
+        "   ! project: 1 file left uncommitted on work",
+        "   Run: git hyphae arrive",
+    ]
+    assert personal.git("pull", "-q").stderr == ""
+
+    work.commit("zones.py", message="Handle time zones")
+    assert "hyphae" not in work.git("push").stderr  # the fruit is as it was
+    assert "Handle time zones" in personal.git("pull", "-q").stderr
+    assert personal.git("pull", "-q").stderr == ""
+
+    [draft] = personal.json("list")["drafts"]
+    assert (draft["branch"], draft["machine"], draft["summary"]) == ("feat/dates", "work", "Handle time zones")
+    assert "hyphae_arrive" in personal.hyphae("session-start").stdout
+    brief = personal.hyphae("germinate", "feat/dates").stdout
+    for words in ("draft", "Handle time zones\n  Parse ISO dates", "parser.py, zones.py", "work: test_parser.py"):
+        assert words in brief
+    assert personal.json("status", "--no-fetch")["waiting"] == []
+
+
+def test_a_branch_that_was_taken_in_amended_or_only_begun_does_not_wait(work, personal):
+    def waiting():
+        personal.git("fetch", "-q")
+        return [row["branch"] for row in personal.json("status", "--no-fetch")["waiting"]]
+
+    work.git("switch", "-q", "-c", "topic")
+    work.git("push", "-q", "-u", "origin", "topic")
+    assert waiting() == []
+    work.commit(message="Begin the topic")
+    work.git("push", "-q")
+    assert waiting() == ["topic"]
+    personal.git("switch", "-q", "topic")
+    assert waiting() == []
+    personal.git("commit", "-q", "--amend", "-m", "Begin it better")
+    assert waiting() == []
