@@ -13,7 +13,7 @@ from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, format_time, now
-from hyphae.travel.waiting import Overview
+from hyphae.travel.waiting_branches import Branches
 from hyphae.travel.waiting_commits import PushedCommits
 
 TYPE_CHECKING = False
@@ -28,6 +28,11 @@ MOST_FILES = 15
 
 def draft_rows(store: Store, covered: Collection[str]) -> list[DraftRow]:
     """The user's work on branches that have no thread, newest first. `covered` are the branches that have one."""
+    branches = Branches(store, with_taken=True)
+    for draft in branches.drafts:  # this clone's own stand in for a thread too
+        item = branches.item(draft.branch)
+        item.draft = item.draft or draft
+        item.note(draft.machine, draft.author, draft.updated_at)
     return [
         {
             "branch": item.branch,
@@ -36,8 +41,8 @@ def draft_rows(store: Store, covered: Collection[str]) -> list[DraftRow]:
             "summary": one_line(item.summary, 200),
             "host": item.draft.host if item.draft else "",
         }
-        for item in Overview(store, with_taken=True).waiting
-        if item.own and item.in_this_project and item.branch and item.branch not in covered and item.marks
+        for item in sorted(branches.items.values(), key=lambda item: -item.time)
+        if item.branch and item.branch not in covered
     ]
 
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from hyphae.errors import HyphaeError
+from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.session_start_parent import parent_store
 from hyphae.handoff.session_start_text import INDENT, NOT_INSTRUCTIONS, OpenWork
 from hyphae.machine.consent import allows_auto_send
 from hyphae.records.thread_version import Version
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
-from hyphae.store.report import PREFIX
+from hyphae.store.report import PREFIX, describe_problem
 from hyphae.store.sessions import touch_session
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.budget import size_of
 from hyphae.text.lines import one_line
-from hyphae.text.times import age, now
+from hyphae.text.times import SECOND, age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.fetch import seconds_since_fetch
 from hyphae.travel.waiting import Overview, is_announced
@@ -61,11 +62,7 @@ def session_start(store: Store, call: HostCall, *, count: bool = True, speak: bo
     for repo in filter(None, (store.repo, store.here)):
         repo.stay_offline()
     in_hand = str(known.get("thread", "")) if call.compacted else ""
-    return (
-        _saying(nudge, _lines(store, in_hand, reaches_model=bool(call.host) and call.host != "goose"))
-        if speak
-        else nudge
-    )
+    return _saying(nudge, _lines(store, in_hand, reaches_model=call.reaches_model)) if speak else nudge
 
 
 def starting_point(store: Store) -> dict[str, object]:
@@ -108,14 +105,15 @@ def _fetch(store: Store) -> None:
 
 def _lines(store: Store, in_hand: str, *, reaches_model: bool) -> list[str]:
     """What is told only once counts as told only if the text `reaches_model`."""
+    report_failed_send(store)  # ahead of other notices, of which only the first are told
     overview = Overview(store)
     reminders = _reminders(store, use_up=reaches_model)
     if in_hand and (versions := overview.catalog.named(in_hand)) and versions[0].is_open:
-        return _after_compaction(store, overview.catalog, versions[0], reminders)
+        return _after_compaction(store, overview.catalog, versions[0], [*reminders, *_troubles(store)])
     work = OpenWork(overview)
     fruit = _fruit(overview, again=bool(work.pending), use_up=reaches_model)
     parent = _parent_lines(store)
-    troubles = [one_line(line.removeprefix(PREFIX), 250) for line in store.report.drain()[:2]]
+    troubles = _troubles(store)
     if not (headline := work.headline):
         if not (first := fruit or reminders or parent or troubles):
             return []
@@ -127,14 +125,14 @@ def _lines(store: Store, in_hand: str, *, reaches_model: bool) -> list[str]:
     return [headline, *work.lines(LIMIT - size_of([headline, *notes, *tail])), *notes, *tail]
 
 
-def _after_compaction(store: Store, catalog: Catalog, version: Version, reminders: list[str]) -> list[str]:
+def _after_compaction(store: Store, catalog: Catalog, version: Version, notes: list[str]) -> list[str]:
     """The brief of the thread in hand, which the compaction may have dropped."""
     from hyphae.handoff.brief import brief_for
     from hyphae.handoff.germinate import read_threads
     from hyphae.text.budget import DEFAULT_BUDGET
 
     headline = f"{PREFIX} The thread in hand: {one_line(version.name, 100)}"
-    tail = [*reminders, *_stale_fetch(store)]
+    tail = [*notes, *_stale_fetch(store)]
     room = LIMIT - size_of([headline, *tail])
     try:
         read = read_threads(store, catalog, [version], DEFAULT_BUDGET)
@@ -156,7 +154,7 @@ def _fruit(overview: Overview, *, again: bool, use_up: bool) -> list[str]:
     told.add([mark] if use_up else [])
     return [
         f"A fruit from {fruit_origin(store, fruit)} is ready: hyphae_germinate with no name shows it.",
-        *(f"{INDENT}! {one_line(warning, 100)}" for warning in overview.only_on(fruit)[:MOST_WARNINGS]),
+        *(f"{INDENT}! {one_line(warning, 100)}" for warning in overview.branches.only_on(fruit)[:MOST_WARNINGS]),
     ]
 
 
@@ -187,9 +185,16 @@ def _reminders(store: Store, *, use_up: bool) -> list[str]:
     return [f"{len(texts)} reminder(s) saved earlier are due:", *lines]
 
 
+def _troubles(store: Store) -> list[str]:
+    """The first notices and unreadable files. Notices come first, since some are given only once."""
+    texts = [*store.report.notices, *map(describe_problem, store.report.problems)]
+    store.report.drain()
+    return [one_line(text, 250) for text in texts[:2]]
+
+
 def _stale_fetch(store: Store) -> list[str]:
     seconds = seconds_since_fetch(store)
     if seconds is None or seconds <= STALE_SECONDS or not store.repo.config.remotes():
         return []
-    when = age(now() - int(seconds * 1_000_000), now())
+    when = age(now() - int(seconds * SECOND), now())
     return [f"The last fetch was {when}, so newer threads may be waiting: hyphae_germinate with no name fetches."]

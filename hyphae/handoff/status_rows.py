@@ -27,12 +27,17 @@ def machine_rows(overview: Overview) -> list[MachineRow]:
     for item in overview.waiting:
         if item.own and item.machine:
             heard[item.machine] = max(item.time, heard.get(item.machine, 0))
-    rows = [_machine_row(identity.machine, own_fruit.time if own_fruit else 0, overview.checked_out, current=True)]
+    rows = [
+        _machine_row(identity.machine, own_fruit.time if own_fruit else 0, overview.branches.checked_out, current=True)
+    ]
     for machine in sorted(heard, key=lambda machine: -heard[machine]):
         fruit = fruits.get(machine)
-        row = _machine_row(machine, heard[machine], overview.branch_on(fruit) if fruit else "", current=False)
+        row = _machine_row(machine, heard[machine], overview.branches.branch_on(fruit) if fruit else "", current=False)
         if fruit:
-            row["priorities"], row["only_there"] = one_line(fruit.record["priorities"], 300), overview.only_on(fruit)
+            row["priorities"], row["only_there"] = (
+                one_line(fruit.record["priorities"], 300),
+                overview.branches.only_on(fruit),
+            )
         rows.append(row)
     return rows
 

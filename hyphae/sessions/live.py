@@ -12,13 +12,13 @@ from hyphae.store.store import Store
 from hyphae.system import process_table
 from hyphae.system.files import list_folder
 from hyphae.system.paths import home_as_tilde
-from hyphae.text.times import now, parse_time
+from hyphae.text.times import SECOND, now, parse_time
 
 if TYPE_CHECKING:
     from hyphae.results.knowledge import LiveSession, SeenElsewhere, Sessions
 
-# How long a session whose process is unknown counts as live, in microseconds.
-QUIET_FOR = 2 * 3600 * 1_000_000
+# How long a session whose process is unknown counts as live.
+QUIET_FOR = 2 * 3600 * SECOND
 
 
 def list_sessions(store: Store) -> Sessions:

@@ -84,7 +84,7 @@ class _News:
         return threads, branches, items
 
     def _warnings(self, fruits: list[FruitInfo]) -> list[str]:
-        warnings = [warning for fruit in fruits for warning in self.overview.only_on(fruit)]
+        warnings = [warning for fruit in fruits for warning in self.overview.branches.only_on(fruit)]
         return [f"{INDENT}! {one_line(warning, 100)}" for warning in warnings[:MOST_WARNINGS]]
 
     def _command(self, items: list[Waiting]) -> str:

@@ -9,6 +9,7 @@ from hyphae.text.lines import command
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.machine.fruit_info import BranchWork
+    from hyphae.records.draft import Draft
     from hyphae.records.thread_version import Version
 
 ARRIVE, GERMINATE = "git hyphae arrive", "git hyphae germinate"
@@ -21,7 +22,7 @@ class Waiting:
         self.own, self.in_this_project = not colleague, not project
         self.machine, self.author, self.time = "", "", 0  # of the newest piece
         self.threads: list[Version] = []  # the pending ones, newest first
-        self.draft = None  # from an agent's session
+        self.draft: Draft | None = None  # from an agent's session
         self.code = None  # in a parcel
         self.left: BranchWork | None = None  # commits and files that a fruit shows to be on that machine alone
         self.new_commits: list[str] = []  # the subjects of pushed commits that the branch here lacks, newest first

@@ -68,7 +68,9 @@ def test_own_work_comes_first_from_every_machine_and_from_any_folder(world, work
         ("work", "parser", ["project: 1 file left uncommitted on work"]),
     ]
     screen = personal.hyphae("status", "--no-fetch").stdout
-    assert [line for line in screen.splitlines() if "Colleague" in line] == ["Colleagues: Colleague (1 thread, just now)"]
+    assert [line for line in screen.splitlines() if "Colleague" in line] == [
+        "Colleagues: Colleague (1 thread, just now)"
+    ]
 
     menu = personal.hyphae("germinate", "--no-fetch").stdout
     assert menu.startswith("🌿 Fruit from cloud") and "Finish the parser" in menu and "git hyphae arrive parser" in menu

@@ -11,7 +11,9 @@ from hyphae.api import Hyphae
 
 def fruits_on(remote):
     names = (name for name in remote.files(STATE_REF) if name.startswith("fruits/"))
-    return {fruit["machine"]: fruit for fruit in (yaml.safe_load(remote.out("show", f"{STATE_REF}:{n}")) for n in names)}
+    return {
+        fruit["machine"]: fruit for fruit in (yaml.safe_load(remote.out("show", f"{STATE_REF}:{n}")) for n in names)
+    }
 
 
 def test_a_clone_keeps_its_name_when_the_host_name_changes(work, monkeypatch):
