@@ -28,14 +28,17 @@ def fruit_command(
     Every push takes one by itself. This command also saves each dirty repo's changes as a patch.
     """
     from hyphae.machine.capture import fruit
+    from hyphae.machine.patches.saving import patches_travel
 
     def render(result: Fruited) -> str:
-        counts = f"{result['threads_captured']} thread(s), {result['repos_captured']} repo(s)"
-        counts += f", {result['dirty_repos']} dirty, {result['patches_created']} patch(es)" * bool(
-            result["dirty_repos"]
-        )
-        then = "" if then_push else " It leaves with the next push."
-        return "\n".join([f"Fruit of {result['machine']}: {counts}.{then}", *warning_lines(result["warnings"])])
+        counts = [f"{result['threads_captured']} thread(s)", f"{result['repos_captured']} repo(s)"]
+        patches_stay = result["patches_created"] and not patches_travel(invocation.store)
+        if result["dirty_repos"]:
+            kept = " kept on this machine" if patches_stay else ""
+            counts += [f"{result['dirty_repos']} dirty", f"{result['patches_created']} patch(es){kept}"]
+        then = "" if then_push else f" {'The fruit' if patches_stay else 'It'} leaves with the next push."
+        summary = f"Fruit of {result['machine']}: {', '.join(counts)}.{then}"
+        return "\n".join([summary, *warning_lines(result["warnings"])])
 
     result = fruit(invocation.store, *("\n".join(lines) if lines else None for lines in (priorities, working_memory)))
     invocation.finish(result, render, then_push=then_push)

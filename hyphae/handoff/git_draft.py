@@ -8,6 +8,7 @@ from hyphae.handoff.brief_parts import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
 from hyphae.machine.consent import default_branches
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.parcel.offers import in_parcels
 from hyphae.store.commit import TRAILER
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 
     from hyphae.results.status import DraftRow
 
-MOST_SUBJECTS = 10
-MOST_FILES = 15
+MOST_SUBJECTS = 8
+MOST_FILES = 10
 
 
 def draft_rows(store: Store, covered: Collection[str]) -> list[DraftRow]:
@@ -52,7 +53,8 @@ def git_draft_parts(store: Store, branch: str) -> list[Part]:
         return []
     works = [work for work in Fruits(store).work_on(branch) if not store.identity.is_other_author(work.author)]
     subjects, files = branch_commits(store, branch)
-    left = [line for work in works for line in _left_lines(work)]
+    packed = in_parcels(store)
+    left = [line for work in works for line in _unfinished(work, is_packed=(work.machine, branch) in packed)]
     if not (subjects or left):
         if not any(work.subject and not work.entry["no_upstream"] for work in works) or _is_here(store, branch):
             return []
@@ -62,7 +64,7 @@ def git_draft_parts(store: Store, branch: str) -> list[Part]:
     parts = [
         Part("Draft from git", about, NEXT),
         Part("Commits, newest first", "\n".join(first_lines(subjects, MOST_SUBJECTS)), DRIFT),
-        Part("Left on another machine", "\n".join(left), CLAIMS),
+        Part("Unfinished", "\n".join(left), CLAIMS),
         Part("Changed files", some_of(files, MOST_FILES), BACKGROUND),
     ]
     return [part for part in parts if part.text]
@@ -88,11 +90,12 @@ def _is_here(store: Store, branch: str) -> bool:
     return HEADS + branch in store.here.refs() or any(PushedCommits(store, store.here).remote_tip(branch))
 
 
-def _left_lines(work: BranchWork) -> list[str]:
+def _unfinished(work: BranchWork, *, is_packed: bool) -> list[str]:
     machine, lines = one_line(work.machine, 100), []
+    where = f"in the parcel from {machine}" if is_packed else f"only on {machine}"
     if work.unpushed:
         last = f", the last: {one_line(work.subject, 150)}" if work.subject else ""
-        lines.append(f"{counted(work.unpushed, 'commit')} not pushed from {machine}{last}")
+        lines.append(f"{counted(work.unpushed, 'unpushed commit')}, {where}{last}")
     if work.dirty_count:
-        lines.append(f"Uncommitted on {machine}: {some_of(work.dirty_files, MOST_FILES, total=work.dirty_count)}")
+        lines.append(f"Uncommitted, {where}: {some_of(work.dirty_files, MOST_FILES, total=work.dirty_count)}")
     return lines

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.machine.stay import DETACHED, folder_name, left_in, stay_sentence
+from hyphae.machine.stay import DETACHED, folder_name
 from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
@@ -42,11 +42,6 @@ class FruitInfo:
             for branch in (unpushed["branch"] for unpushed in entry["unpushed_branches"]):
                 found.setdefault("" if branch == DETACHED else branch, BranchWork(self, entry, branch))
         return found
-
-    @property
-    def warnings(self) -> list[str]:
-        """The work that exists on that machine alone, a sentence each."""
-        return [stay_sentence(item) for entry in self.repos for item in left_in(entry, self.machine)]
 
 
 class BranchWork:

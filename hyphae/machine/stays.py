@@ -8,6 +8,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import Repo
 from hyphae.machine import consent
+from hyphae.machine.parcel.sent import Carried, carried
 from hyphae.machine.repo_state import Survey, survey_repos
 from hyphae.machine.stay import (
     DETACHED,
@@ -31,6 +32,7 @@ from hyphae.text.lines import command, shell_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hyphae.records import Record
     from hyphae.results.status import Stay
 
 HERE = "this machine"
@@ -39,7 +41,17 @@ HERE = "this machine"
 def what_stays(store: Store, surveys: list[Survey] | None = None) -> list[Stay]:
     """For the store and every covered repo, with their linked work trees. What a parcel holds is left out."""
     surveys = survey_repos(store, []) if surveys is None else surveys
-    return [*_unsent_words(store, surveys), *(item for survey in surveys for item in _unsent_code(store, survey))]
+    found = _unsent_words(store, surveys)
+    in_parcel: dict[str, Carried] = {}  # by common git directory
+    for survey in surveys:
+        if not (repo := survey.repo):
+            found.append(_unreadable(survey.entry))
+            continue
+        if repo.common_dir not in in_parcel:
+            in_parcel[repo.common_dir] = carried(store, repo)
+            found += in_parcel[repo.common_dir].left_out
+        found += _unsent_code(store, repo, survey.entry, in_parcel[repo.common_dir])
+    return found
 
 
 def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
@@ -59,7 +71,15 @@ def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
     if names := list(dict.fromkeys([*in_work_tree, *filter(is_content, changed)])):
         found.append(stay(THREADS, f"{describe_files(names)} saved, but not sent", remedy, repo=root, files=names))
     elif changed:
-        found.append(stay(STATE, "the latest fruit or reminders were not sent", remedy, repo=root, files=changed))
+        found.append(
+            stay(
+                STATE,
+                "the latest changes to the state ref, such as the fruit, were not sent",
+                remedy,
+                repo=root,
+                files=changed,
+            )
+        )
     return [*found, *stranded_threads(store)]
 
 
@@ -74,15 +94,19 @@ def _unsent_state(store: Store) -> list[str]:
     return [name for name in names if not name.startswith("events/")]
 
 
-def _unsent_code(store: Store, survey: Survey) -> list[Stay]:
-    entry, repo = survey.entry, survey.repo
-    if not repo:
-        remedy = f"Mend it, or stop listing it: {command('git hyphae repos remove', entry['path'])}"
-        return [stay(UNREADABLE_REPO, f"it was not read: {entry['problem']}", remedy, repo=entry["path"])]
-    items = left_in(entry, HERE)
-    for item in items:
-        item["remedy"] = _remedy(store, repo, item, entry.get("operation", ""))
-    return items
+def _unreadable(entry: Record) -> Stay:
+    remedy = f"Mend it, or stop listing it: {command('git hyphae repos remove', entry['path'])}"
+    return stay(UNREADABLE_REPO, f"it was not read: {entry['problem']}", remedy, repo=entry["path"])
+
+
+def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried) -> list[Stay]:
+    def has_gone(item: Stay) -> bool:
+        if item["kind"] == UNPUSHED:
+            return item["branch"] in in_parcel.branches
+        return item["kind"] == UNCOMMITTED and repo.root in in_parcel.work_trees
+
+    items = [item for item in left_in(entry, HERE) if not has_gone(item)]
+    return [{**item, "remedy": _remedy(store, repo, item, entry["operation"])} for item in items]
 
 
 def _remedy(store: Store, repo: Repo, item: Stay, operation: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hyphae.machine.stay import folder_name
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
@@ -50,8 +51,12 @@ class Overview:
         self.catalog = catalog or Catalog(store)
         self.open_threads = listed_threads(store, self.catalog)
         self.shipped: list[Version] = []
-        self._of_others: dict[tuple[str, str, str], Waiting] = {}  # colleagues' threads, and other projects'
+        self._of_others: dict[tuple[str, str, str], Waiting] = {}  # colleagues' work, and other projects'
         self._add_pending_threads()
+        for offer in self.branches.offers:
+            if not offer.in_this_project:
+                project = folder_name(offer.label["project_url"]) or offer.project
+                self._item(offer.branch, project, "").add_code(offer, store.identity.author)
         items = [*self.branches.items.values(), *self._of_others.values()]
         self.waiting = sorted(items, key=lambda item: (not item.own, not item.in_this_project, -item.time))
 
@@ -63,20 +68,17 @@ class Overview:
         seen = germinated_stamps(self.store)
         for version in self.open_threads:
             if is_pending(self.store, version, seen):
-                item = self._item_for(version)
+                item = self._item(version.branch, self._other_project(version), version.author)
                 item.threads.append(version)
                 item.note(version.machine, version.author, version.written_at)
 
-    def _item_for(self, version: Version) -> Waiting:
-        project = self._other_project(version)
-        colleague = version.author if self.store.identity.is_other_author(version.author) else ""
+    def _item(self, branch: str, project: str, author: str) -> Waiting:
+        colleague = author if self.store.identity.is_other_author(author) else ""
         if not (project or colleague):
-            return self.branches.item(version.branch)
-        key = (version.branch, project, colleague)
+            return self.branches.item(branch)
+        key = (branch, project, colleague)
         if key not in self._of_others:
-            self._of_others[key] = Waiting(
-                *key, checked_out=not project and version.branch == self.branches.checked_out
-            )
+            self._of_others[key] = Waiting(*key, checked_out=not project and branch == self.branches.checked_out)
         return self._of_others[key]
 
     def _other_project(self, version: Version) -> str:

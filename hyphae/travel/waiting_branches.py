@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
-from hyphae.machine.stay import left_in, stay_sentence
+from hyphae.machine.stay import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
 from hyphae.projects.identity import identity_of
 from hyphae.store.store import Store
 from hyphae.travel.waiting_commits import PushedCommits
 from hyphae.travel.waiting_marks import Marks
 from hyphae.travel.waiting_work import Waiting, work_mark
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.machine.parcel.offers import Offer
+    from hyphae.results.status import Stay
 
 
 class Branches:
@@ -25,6 +32,11 @@ class Branches:
         self.drafts = known_drafts(store) if store.here else []
         self.items: dict[str, Waiting] = {}
         self._taken = () if with_taken else Marks(store.private.taken)
+        self.offers: list[Offer] = []  # in every project of the store
+        self.in_parcels: set[tuple[str, str]] = set()  # each machine and branch whose work is wholly in a parcel
+        self._taken_over: dict[tuple[str, str], int] = {}
+        if os.path.isdir(store.state.path("parcels")):
+            self._add_parcels(with_taken=with_taken)
         self._add_drafts()
         for fruit in self.fruits.from_own_machines():
             for branch, work in self._work_of(fruit).items():
@@ -40,7 +52,12 @@ class Branches:
 
     def only_on(self, fruit: FruitInfo) -> list[str]:
         """The work that exists on a fruit's machine alone, a sentence each."""
-        return [stay_sentence(item) for entry in fruit.repos for item in left_in(entry, fruit.machine)]
+        stays = [item for entry in fruit.repos for item in left_in(entry, fruit.machine)]
+        if self.in_parcels and not self.store.identity.is_other_author(fruit.author):
+            paths = {work.entry["path"] for work in self._work_of(fruit).values()}
+            paths |= {entry["work_tree_of"] for entry in fruit.repos if entry["path"] in paths}
+            stays = [item for item in stays if not (item["repo"] in paths and self._is_in_parcel(fruit, item))]
+        return [stay_sentence(item) for item in stays]
 
     def branch_on(self, fruit: FruitInfo) -> str:
         """The branch of this project that a fruit's machine had checked out."""
@@ -49,10 +66,24 @@ class Branches:
     def _work_of(self, fruit: FruitInfo) -> dict[str, BranchWork]:
         return fruit.work_in(self.project, holds_store=self.store.is_in_project) if self.project else {}
 
+    def _is_in_parcel(self, fruit: FruitInfo, item: Stay) -> bool:
+        branch = "" if item["branch"] == DETACHED else item["branch"]
+        return item["kind"] in (UNCOMMITTED, UNPUSHED) and (fruit.machine, branch) in self.in_parcels
+
+    def _add_parcels(self, *, with_taken: bool) -> None:
+        from hyphae.machine.parcel.offers import in_parcels, offers, take_overs
+
+        self.offers, self.in_parcels = offers(self.store), in_parcels(self.store)
+        self._taken_over = {} if with_taken else take_overs(self.store)
+        for offer in self.offers:
+            if offer.in_this_project:
+                self.item(offer.branch).add_code(offer, self.store.identity.author)
+
     def _add_drafts(self) -> None:
         for draft in self.drafts:
             mark = work_mark("draft", draft.branch, draft.machine, draft.updated_at)
-            if self.store.identity.is_elsewhere(draft.machine, draft.author) and mark not in self._taken:
+            is_taken = mark in self._taken or draft.updated_at <= self._taken_over.get((draft.machine, draft.branch), 0)
+            if self.store.identity.is_elsewhere(draft.machine, draft.author) and not is_taken:
                 item = self.item(draft.branch)
                 item.draft, item.commit = item.draft or draft, item.commit or draft.commit
                 item.note(draft.machine, draft.author, draft.updated_at, mark)
@@ -61,11 +92,13 @@ class Branches:
         """Fruits come newest first, and the first to tell of a branch describes it."""
         assert self.commits
         left_mark = work_mark("left", branch, work.machine, work.unpushed and work.commit, work.dirty_files)
-        has_left = bool(work.unpushed or work.dirty_count) and left_mark not in self._taken
+        is_settled = left_mark in self._taken or (work.machine, branch) in self.in_parcels
+        has_left = bool(work.unpushed or work.dirty_count) and not is_settled
         tip, subjects = self.commits.missing_here(work)
-        if not (has_left or subjects):
+        if not (has_left or subjects or branch in self.items):
             return
         item = self.item(branch)
+        item.unpushed_subject = item.unpushed_subject or (work.subject if work.unpushed else "")
         item.commit = item.commit or (work.commit if work.unpushed else tip or work.commit)
         if has_left:
             item.left = item.left or work

@@ -9,6 +9,7 @@ from hyphae.text.lines import command
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.machine.fruit_info import BranchWork
+    from hyphae.machine.parcel.offers import Offer
     from hyphae.records.draft import Draft
     from hyphae.records.thread_version import Version
 
@@ -23,9 +24,10 @@ class Waiting:
         self.machine, self.author, self.time = "", "", 0  # of the newest piece
         self.threads: list[Version] = []  # the pending ones, newest first
         self.draft: Draft | None = None  # from an agent's session
-        self.code = None  # in a parcel
+        self.code: Offer | None = None  # in a parcel
         self.left: BranchWork | None = None  # commits and files that a fruit shows to be on that machine alone
         self.new_commits: list[str] = []  # the subjects of pushed commits that the branch here lacks, newest first
+        self.unpushed_subject = ""  # of that machine's last commit, if it has not been pushed
         self.commit = ""  # that machine's head, perhaps abbreviated
         self.marks: list[str] = []  # for all but the threads
 
@@ -35,6 +37,12 @@ class Waiting:
             self.machine, self.author, self.time = machine, author, time
         if mark:
             self.marks.append(mark)
+
+    def add_code(self, offer: Offer, author: str) -> None:
+        """Offers come in the order in which `arrive` would take them."""
+        if not self.code:
+            self.code = offer
+            self.note(offer.machine, author, offer.time, work_mark("code", offer.branch, offer.id))
 
     @property
     def unpushed(self) -> int:
@@ -50,7 +58,7 @@ class Waiting:
         texts = [
             *(thread.task for thread in self.threads),
             self.draft.first_prompt if self.draft else "",
-            self.left.subject if self.left and self.left.unpushed else "",
+            self.unpushed_subject,
             *self.new_commits,
         ]
         return next(filter(None, texts), "")
