@@ -5,7 +5,6 @@ from __future__ import annotations
 from hyphae.git.repo import HEADS
 from hyphae.git.status import commits_beyond, files_changed_since_fork
 from hyphae.handoff.brief_parts import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
-from hyphae.machine.consent import default_branches
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import in_parcels
@@ -73,11 +72,11 @@ def git_draft_parts(store: Store, branch: str) -> list[Part]:
 def branch_commits(store: Store, branch: str) -> tuple[list[str], list[str]]:
     """The subjects of a branch's commits since the base, newest first, and the files that they change."""
     assert store.here
-    repo = store.here
-    local, remote = repo.refs().get(HEADS + branch, ""), PushedCommits(store, repo).remote_tip(branch)[1]
+    repo, pushed = store.here, PushedCommits(store, store.here)
+    local, remote = repo.refs().get(HEADS + branch, ""), pushed.remote_tip(branch)[1]
     # After `arrive` the branch here is ahead, with the commits from the parcel.
     tip = local if local and (not remote or repo.is_ancestor(remote, local)) else remote
-    bases = list(default_branches(repo).values()) or [repo.head]
+    bases = pushed.base_tips() or [repo.head]
     commits = commits_beyond(repo, tip, bases, without_trailer=TRAILER) if tip else None
     if not commits:
         return [], []

@@ -49,7 +49,7 @@ class _Neighbours:
         self.store, self.here, self.name, self.key = store, here, one_line(thread_name, 100), name_key(thread_name)
         self.sessions = self._other_sessions()
         roots = [root for root in here.work_trees() if root != here.root]
-        opened = in_parallel(lambda root: Repo(root, timeout=STATUS_SECONDS), roots, STATUS_SECONDS)
+        opened = in_parallel(here.linked, roots, STATUS_SECONDS)
         self.work_trees = [repo for repo in opened if isinstance(repo, Repo)]
 
     def notices(self, files: Iterable[str]) -> list[str]:

@@ -57,8 +57,12 @@ def session_start(store: Store, call: HostCall, *, count: bool = True, speak: bo
         return _saying(nudge, _parent_alone(store)) if speak else nudge
     session, known = _join(store, call, count=count)
     nudge["variables"] = session_tag(store, session) if known else tag_of(False, False)
+    if speak:
+        report_failed_send(store)  # ahead of other notices, of which only the first are told
     if allows_auto_send(store) and not call.compacted:
-        _fetch(store)
+        from hyphae.handoff.status_fetch import fetch_what_waits
+
+        fetch_what_waits(store, FETCH_SECONDS)
     for repo in filter(None, (store.repo, store.here)):
         repo.stay_offline()
     in_hand = str(known.get("thread", "")) if call.compacted else ""
@@ -97,15 +101,8 @@ def _join(store: Store, call: HostCall, *, count: bool) -> tuple[str, dict[str, 
     return session, known
 
 
-def _fetch(store: Store) -> None:
-    from hyphae.travel.fetch import fetch_store
-
-    fetch_store(store, FETCH_SECONDS)
-
-
 def _lines(store: Store, in_hand: str, *, reaches_model: bool) -> list[str]:
     """What is told only once counts as told only if the text `reaches_model`."""
-    report_failed_send(store)  # ahead of other notices, of which only the first are told
     overview = Overview(store)
     reminders = _reminders(store, use_up=reaches_model)
     if in_hand and (versions := overview.catalog.named(in_hand)) and versions[0].is_open:

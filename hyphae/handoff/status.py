@@ -52,9 +52,10 @@ def status_of_machine(folder: str, report: Report, *, fetch: bool = True) -> Sta
 
 
 def _fetch(store: Store) -> bool:
-    from hyphae.travel.fetch import fetch_news
+    from hyphae.handoff.status_fetch import fetch_what_waits
+    from hyphae.travel.fetch import QUICK_SECONDS
 
-    return bool(fetch_news(store))
+    return fetch_what_waits(store, QUICK_SECONDS)
 
 
 def _of_store_and_its_projects(root: str, folder: str, report: Report, fetch: bool) -> list[StatusReport]:

@@ -100,7 +100,7 @@ class _Surveyor:
     def other_work_tree(self, root: str) -> Survey:
         """Branches and stashes belong to the repo, whose entry has them already."""
         listed = self.repo_of_work_tree[root]
-        repo = Repo(root, timeout=STATUS_SECONDS)
+        repo = listed.linked(root)
         unpushed = self._unpushed[listed.common_dir] if repo.branch() else self._count_unpushed(repo)
         survey = self._work_tree(repo, unpushed)
         if commits := survey.entry["unpushed"] and not survey.entry["branch"] and unpushed[DETACHED]:

@@ -88,7 +88,7 @@ def open_listed(store: Store, path: str) -> Repo:
     try:
         repo = Repo(path, timeout=STATUS_SECONDS)
     except NoRepoError as error:
-        raise HyphaeError("it is not a git repository" if "not in a git" in error.message else error.message) from None
+        raise HyphaeError("it is not a git repository" if error.is_outside else error.message) from None
     if repo.root != os.path.realpath(path):
         raise HyphaeError("it is not the top of a git repository")
     return repo

@@ -6,8 +6,7 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
-from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import STATUS_SECONDS
+from hyphae.git.repo import HEADS
 from hyphae.knowledge.spare_copies import orphan_folders
 from hyphae.machine.stay import THREADS, stay
 from hyphae.records.thread_version import Version
@@ -64,7 +63,7 @@ def _in_other_work_trees(store: Store) -> Iterator[Stay]:
     for root in store.repo.work_trees():
         if root != store.repo.root and os.path.isdir(f"{root}/{STORE}"):
             try:
-                other = Repo(root, timeout=STATUS_SECONDS)
+                other = store.repo.linked(root)
                 names = uncommitted(Store(other, other))
                 names = [name for name in names if not is_backed_up(store, name, read_file(f"{root}/{STORE}/{name}"))]
             except HyphaeError:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from hyphae.git.remotes import state_remote, upstream
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commits_beyond
-from hyphae.machine.consent import default_branches
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.repo_state import USUAL_DEFAULT_BRANCHES
 from hyphae.store.commit import TRAILER
+from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store
 
 SECTION = "waiting-commits"
@@ -22,13 +22,25 @@ class PushedCommits:
         self.store, self.repo = store, repo
         self.tracking_refs: list[str] = []  # of the branches that were asked about
         self._cached: dict[tuple[str, ...], list[str]] | None = None
+        self._refs: dict[str, str] | None = None
         self._new: dict[tuple[str, ...], list[str]] = {}
+
+    @property
+    def refs(self) -> dict[str, str]:
+        if self._refs is None:
+            self._refs = refs_as_fetched(self.repo)
+        return self._refs
+
+    def base_tips(self) -> list[str]:
+        """The commits of the default branches: the remotes', or with no remote the local one."""
+        folders = [f"refs/remotes/{remote}/" for remote in self.repo.config.remotes()] or [HEADS]
+        names = (folder + name for folder in folders for name in (*USUAL_DEFAULT_BRANCHES, "HEAD"))
+        return list(dict.fromkeys(self.refs[name] for name in names if name in self.refs))
 
     def remote_tip(self, branch: str) -> tuple[str, str]:
         """The branch's tracking ref, and its commit as last fetched. Both are empty if it was never fetched."""
-        refs, config = self.repo.refs(), self.repo.config
-        for remote in (upstream(self.repo, branch)[0], state_remote(self.repo), *config.remotes()):
-            if commit := refs.get(ref := f"refs/remotes/{remote}/{branch}"):
+        for remote in (upstream(self.repo, branch)[0], state_remote(self.repo), *self.repo.config.remotes()):
+            if commit := self.refs.get(ref := f"refs/remotes/{remote}/{branch}"):
                 return ref, commit
         return "", ""
 
@@ -40,7 +52,7 @@ class PushedCommits:
         self.tracking_refs.append(ref or f"refs/remotes/{state_remote(self.repo)}/{work.branch}")
         if not tip and (work.unpushed or work.entry["no_upstream"] or not work.commit):
             return "", []
-        known = [*default_branches(self.repo).values(), *filter(None, [self.repo.refs().get(HEADS + work.branch)])]
+        known = [*self.base_tips(), *filter(None, [self.repo.refs().get(HEADS + work.branch)])]
         if (tip := tip or work.commit) in known:
             return tip, []
         if self._cached is None:

@@ -24,7 +24,12 @@ def test_a_branch_with_no_thread_is_announced_listed_and_briefed(work, personal)
     assert (draft["branch"], draft["machine"], draft["summary"]) == ("feat/dates", "work", "Handle time zones")
     assert "hyphae_arrive" in personal.hyphae("session-start").stdout
     brief = personal.hyphae("germinate", "feat/dates").stdout
-    for words in ("draft", "Handle time zones\n  Parse ISO dates", "parser.py, zones.py", "work: test_parser.py"):
+    for words in (
+        "draft",
+        "Handle time zones\n  Parse ISO dates",
+        "parser.py, zones.py",
+        "only on work: test_parser.py",
+    ):
         assert words in brief
     assert personal.json("status", "--no-fetch")["waiting"] == []
 
