@@ -10,7 +10,7 @@ from hyphae.travel.fetch import fetch_news, fetch_project
 
 
 def fetch_what_waits(store: Store, seconds: float) -> bool:
-    """The store and the drafts; with a home store also, side by side, the project's branches. Says if the store came."""
+    """The store and the drafts, and beside a home store the project's branches. Says whether the store came."""
     deadline = time.monotonic() + seconds
     if store.is_in_project or not store.here:
         fetched = bool(fetch_news(store, force=True, seconds=seconds))

@@ -25,7 +25,7 @@ class Identity:
         self.author = config.get("user.name") or os.environ.get("GIT_AUTHOR_NAME", "")
         self._memory_file = memory_file
         rows = (line.partition("\t") for line in read_text(memory_file).split("\n")) if memory_file else ()
-        self._memory = {fact: value for fact, _, value in rows if value}
+        self._memory = self._saved = {fact: value for fact, _, value in rows if value}
         chosen = chosen_machine_name()
         self.is_chosen = bool(chosen)
         self.given_name = chosen or self.recall("host") or machine_name()
@@ -53,13 +53,14 @@ class Identity:
 
     def remember(self, fact: str, value: str) -> None:
         """An empty value forgets the fact. Nothing is written in a repo where hyphae has written nothing else."""
-        if self.recall(fact) == value or not os.path.isdir(os.path.dirname(self._memory_file)):
-            return
-        self._memory[fact] = value
+        self._memory = {known: text for known, text in {**self._memory, fact: value}.items() if text}
         self._settle_name()
-        lines = (f"{known}\t{text}\n" for known, text in self._memory.items() if text)
+        if self._memory == self._saved or not os.path.isdir(os.path.dirname(self._memory_file)):
+            return
+        lines = (f"{known}\t{text}\n" for known, text in self._memory.items())
         try:
             write_file(self._memory_file, "".join(lines), durable=False)
+            self._saved = self._memory
         except OSError:
             pass  # a read must still work on a read-only disk
 
@@ -69,8 +70,8 @@ class Identity:
         self.machine = f"{self.given_name[:room]}-{suffix}" if suffix else self.given_name
         self.machine_id = file_id(self.machine, self.author)
         # AGENT_MACHINE speaks for one command, which may be playing another machine on purpose.
-        remembered = () if os.environ.get("AGENT_MACHINE", "").strip() else self._memory.items()
-        self.former_names = {fact[7:] for fact, value in remembered if value and fact.startswith("former ")}
+        remembered = () if os.environ.get("AGENT_MACHINE", "").strip() else self._memory
+        self.former_names = {fact.removeprefix("former ") for fact in remembered if fact.startswith("former ")}
 
 
 def machine_file() -> str:
