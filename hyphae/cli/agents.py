@@ -6,15 +6,11 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit, is_interactive, paint, wrap
-from hyphae.errors import HyphaeError, UsageError, explain
+from hyphae.errors import UsageError, explain
 from hyphae.git.repo import Repo
 from hyphae.hosts.setup import HOSTS, SetupResult, setup
 from hyphae.system.paths import home_as_tilde
 
-NO_SDK = (
-    "The MCP server needs the extra [mcp]. Install again with it, from your checkout or a git URL: "
-    "pipx install --force './git-hyphae[mcp]', or 'git-hyphae[mcp] @ git+URL'"
-)
 HEADLINES = {
     "configured": "Set up {host} at {scope} scope:",
     "removed": "Took hyphae out of {host} at {scope} scope:",
@@ -55,12 +51,8 @@ def mcp_command(invocation: Invocation, folder: str) -> None:
     An agent host starts this and talks to it on stdin and stdout; `git hyphae setup HOST` arranges that. It needs the
     extra [mcp].
     """
-    try:
-        from hyphae.mcp.server import serve
-    except ImportError as error:
-        if (error.name or "").partition(".")[0] == "hyphae":
-            raise
-        raise HyphaeError(NO_SDK) from None
+    from hyphae.mcp.server import serve
+
     if is_interactive():
         emit(
             "Waiting for MCP messages on stdin; Ctrl-D ends. To give this to an agent: git hyphae setup HOST", err=True

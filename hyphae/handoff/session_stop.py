@@ -1,4 +1,4 @@
-"""session-stop: ask once a session for a save, when the repo has moved and no capsule has."""
+"""session-stop: ask once a session for a save, when the repo has changed and neither a capsule nor a draft has."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import os
 from hyphae.git.repo import Repo
 from hyphae.git.status import Status
 from hyphae.handoff.session_start import silence, starting_point
+from hyphae.machine.consent import allows_drafts
+from hyphae.machine.drafts.health import has_trouble
 from hyphae.sessions.identify import host_process, join_from_hook, sessions_of
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE, in_store
@@ -20,10 +22,12 @@ if TYPE_CHECKING:
     from hyphae.handoff.session_start import Nudge
     from hyphae.hosts.protocol import HostCall
 
+# Codex and Gemini CLI show any request for one more turn as a block, so the headline says what it is.
+HEADLINE = f"{PREFIX} Not an error: asking the agent to save its work, as set up with --remind."
 REQUEST = (
-    "{} The repo has changed in this session, and no thread was saved. If the work will go on, save {} with "
-    "hyphae_sporulate (in a shell: git hyphae sporulate): decisions with their reasons, what failed, and the next "
-    "step. If not, just finish. This is asked only once."
+    "{} A reminder, not an error: the repo has changed in this session, and no thread was saved. If the work will go "
+    "on, save {} with the tool hyphae_sporulate: decisions with their reasons, what failed, and the next step. If not, "
+    "just finish. This is asked only once."
 )
 
 
@@ -41,7 +45,7 @@ def session_stop(store: Store, call: HostCall) -> Nudge:
         stood = {} if "since" in known else starting_point(store)
         facts = {"host": call.host, "host_id": call.session_id, "folder": store.cwd, **process} if call.host else {}
         touch_session(store, session, **facts, **stood)
-    if stood or known.get("asked") or call.continuing or call.interrupted:
+    if stood or known.get("asked") or call.continuing or call.interrupted or _is_drafted(store, call):
         return silence()
     if not _is_unsaved(store, store.here, known["since"], known["head"]):
         return silence()
@@ -50,7 +54,12 @@ def session_stop(store: Store, call: HostCall) -> Nudge:
             return silence()
         touch_session(store, session, asked=True)
     thread = f"the thread '{one_line(known['thread'], 100)}'" if known.get("thread") else "it"
-    return {**silence(), "status": "nudged", "text": REQUEST.format(PREFIX, thread)}
+    return {**silence(), "status": "nudged", "headline": HEADLINE, "text": REQUEST.format(PREFIX, thread)}
+
+
+def _is_drafted(store: Store, call: HostCall) -> bool:
+    """The turn-end hook runs beside this one, so a draft is counted on unless this host's captures are known to fail."""
+    return allows_drafts(store) and bool(call.host) and not has_trouble(store, call.host)
 
 
 def _is_unsaved(store: Store, repo: Repo, since: int, head: str) -> bool:

@@ -45,7 +45,7 @@ def run_session_hook(name: str) -> int:
 
 def answer(name: str, call: HostCall) -> Nudge | None:
     """What to tell the agent. None where hyphae has no business: outside a repo, with no store, or turned off."""
-    store = _open(call)
+    store = _open(call, is_start=name == START)
     if store is None:
         return None
     store.caller.via = f"hook:{name}"
@@ -54,7 +54,8 @@ def answer(name: str, call: HostCall) -> Nudge | None:
 
         return session_stop(store, call)
     try:
-        follow_session(store, call)
+        if store.exists:
+            follow_session(store, call)
     except Exception as error:  # the agent must still hear what is waiting
         _complain(error)
     if name == START:
@@ -111,14 +112,20 @@ def _parse(data: bytearray) -> HostCall:
     return protocol.read_call(data.decode("utf-8", "surrogateescape"))
 
 
-def _open(call: HostCall) -> Store | None:
+def _open(call: HostCall, *, is_start: bool) -> Store | None:
     if is_skipped() or call.lacks_project or not os.path.isdir(call.folder or "."):
         return None
     try:
         store = open_store(call.folder, lock_seconds=LOCK_SECONDS)
     except (NoRepoError, FileNotFoundError):  # the latter: the working folder was deleted
         return None
-    return store if store.exists and store.config.flag("hyphae.enabled", True) else None
+    if not store.config.flag("hyphae.enabled", True):
+        return None
+    if is_start and not store.exists:
+        from hyphae.handoff.session_start_parent import parent_store
+
+        return store if parent_store(store) else None
+    return store if store.exists else None
 
 
 def _complain(error: Exception) -> None:

@@ -11,6 +11,10 @@ from hyphae.store.store import Store, open_store
 from hyphae.system.paths import expand
 
 
+class NoProjectError(HyphaeError):
+    """None of the folders that the host points to is in a repo."""
+
+
 @dataclass(frozen=True)
 class Caller:
     """Text that is not known is empty."""
@@ -66,7 +70,7 @@ class Folders:
         cause = (
             outside[0].message if outside and isinstance(outside[0], NoRepoError) else "The server's folder is gone."
         )
-        raise HyphaeError(cause, "Call the tool again with cwd, the absolute path of the project.")
+        raise NoProjectError(cause, "Call the tool again with cwd, the absolute path of the project.")
 
     def _pointed_to(self, caller: Caller) -> list[str]:
         workspaces = os.environ.get("WORKSPACE_FOLDER_PATHS", "")

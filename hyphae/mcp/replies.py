@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.reply_budget import SMALLEST_BUDGET, shorten_reply
 from hyphae.install.self_repair import warn_if_not_live
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.store import Store
+from hyphae.text.invisible import mark_invisible
 
 REMINDER_ROOM = 2000
 # What JSON leaves as it is, though it could move a cursor, reorder a line or fail to encode.
@@ -32,6 +34,7 @@ def complete(store: Store, result: Mapping[str, Any]) -> dict[str, Any]:
     if store.exists:
         due = deliver_due(store, room)
         warn_if_not_live(store)
+        report_failed_send(store)
     reply = store.report.added_to(result) | ({"due_reminders": due} if due else {})
     return shorten_reply(reply, budget, encode) if budget else reply
 
@@ -41,4 +44,4 @@ def encode(reply: Mapping[str, Any]) -> str:
     text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
     if text.isascii() and "\x7f" not in text:
         return text
-    return UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return mark_invisible(UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text))

@@ -1,57 +1,51 @@
-"""Serve the tools over stdio. The only module that imports the SDK."""
+"""Serve the tools over stdio."""
 
+import contextlib
+import importlib
+import importlib.util
 import signal
-from typing import Any
+import threading
 
-import anyio
-from mcp import types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
-
-from hyphae import __version__
+from hyphae.errors import HyphaeError
 from hyphae.hosts.variables import drop_unexpanded
-from hyphae.mcp.caller import read_caller
-from hyphae.mcp.replies import encode
 from hyphae.mcp.service import Service
+from hyphae.mcp.transport import Wire
 
-Context = ServerRequestContext[Any]
+NO_SDK = (
+    "The MCP server needs the extra [mcp]. Install again with it, from your checkout or a git URL: "
+    "pipx install --force './git-hyphae[mcp]', or 'git-hyphae[mcp] @ git+URL'"
+)
 
 
 def serve(folder: str = "") -> None:
     """Returns when the host closes stdin."""
+    if not _has_sdk():
+        raise HyphaeError(NO_SDK)
     drop_unexpanded()
     # Else Ctrl-C would wait for the thread that reads stdin. Every write is atomic, so it is safe to stop at once.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    anyio.run(_run, _build(Service(folder)))
-
-
-def _build(service: Service) -> Server[Any]:
-    listing = types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in service.tools.definitions()])
-
-    async def list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        return listing
-
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        client = context.session.client_params
-        caller = read_caller(client.client_info.name if client else "", context.meta or {})
-        reply = await anyio.to_thread.run_sync(service.call, params.name, params.arguments or {}, caller)
-        # Text only: given structured content too, Claude Code drops the text.
-        content = types.TextContent(type="text", text=encode(reply))
-        return types.CallToolResult(content=[content], is_error=reply.get("status") == "error")
-
-    return Server(
-        "hyphae",
-        version=__version__,
-        instructions=service.instructions(),
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-    )
-
-
-async def _run(server: Server[Any]) -> None:
+    service, wire = Service(folder), Wire()
+    instructions = service.instructions()
+    loading = threading.Thread(target=_load_sdk, daemon=True)
     try:
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
-    except* BrokenPipeError:
-        pass  # the host has gone
+        if not wire.answer_opening(instructions, service.tools.definitions(), loading.start):
+            return
+    except BrokenPipeError:
+        return  # the host has gone
+    if loading.is_alive():
+        loading.join()
+    try:
+        from hyphae.mcp.server_sdk import run
+    except ImportError:
+        raise HyphaeError(NO_SDK) from None
+    run(service, instructions, wire)
+
+
+def _has_sdk() -> bool:
+    """Without importing it. Versions before 2 have no package `mcp_types`."""
+    return all(importlib.util.find_spec(name) for name in ("mcp", "mcp_types"))
+
+
+def _load_sdk() -> None:
+    with contextlib.suppress(ImportError):  # `serve` meets it again, and reports it
+        importlib.import_module("hyphae.mcp.server_sdk")

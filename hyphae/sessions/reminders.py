@@ -12,6 +12,7 @@ from hyphae.system.lock import HOOK_SECONDS, Lock
 from hyphae.system.paths import home_as_tilde, state_home
 from hyphae.text.calendar import SECOND
 from hyphae.text.decoding import printable
+from hyphae.text.lines import fits_several
 from hyphae.text.times import format_time, now, parse_time, read_time
 
 TYPE_CHECKING = False
@@ -56,14 +57,14 @@ FILES = StateRecords("reminders", "reminders", _summarise)
 
 
 def remind(store: Store, text: str, *, delay: str = "", at: str = "") -> ReminderChanged:
-    from hyphae.records.secrets import redact_fields
     from hyphae.sessions.due_times import due_time
+    from hyphae.store.allowed_secrets import redact_for_save
 
     if not text.strip():
         raise UsageError("A reminder needs a text.", 'Try: git hyphae remind "Check the deploy" --in 2h')
     reminder_id = os.urandom(4).hex()
     record = {"id": reminder_id, "text": home_as_tilde(text.strip()), "due": format_time(due_time(delay, at))}
-    redacted = redact_fields(record)
+    redacted = redact_for_save(store, record)
     record.update(status=SCHEDULED, machine=store.identity.machine, author=store.identity.author)
     with store.lock:
         FILES.write(store, f"{reminder_id}.yaml", record)
@@ -88,17 +89,22 @@ def cancel_reminder(store: Store, prefix: str) -> ReminderChanged:
         if not waiting:
             raise NotFoundError(f"No waiting reminder has the id '{prefix}'.", "See: git hyphae remind --list")
         if len(waiting) > 1:
-            ids = sorted(reminder["id"] for reminder in waiting.values())[:10]
-            raise HyphaeError(f"'{prefix}' fits several: {', '.join(ids)}.", "Type more of it.", candidates=ids)
+            ids = sorted(reminder["id"] for reminder in waiting.values())
+            raise fits_several(prefix, "reminders", ids)
         file, reminder = waiting.popitem()
         FILES.write(store, file, {**FILES.read(store, file), "status": CANCELLED})
     return {"status": "cancelled", **reminder, "state": CANCELLED, "redacted": []}
 
 
-def deliver_due(store: Store, room: int = 2000) -> list[str]:
-    """The texts that are due and fit in `room` characters. Only these count as delivered; the others wait."""
+def deliver_due(store: Store, room: int = 2000, *, use_up: bool = True) -> list[str]:
+    """The texts that are due and fit in `room` characters. Only these count as delivered; the others wait.
+
+    Without `use_up` they all wait, as they must when no model will see the texts.
+    """
     if not _due(store):
         return []
+    if not use_up:
+        return list(_fitting(store, read_text(_ledger_path()).splitlines(), room).values())
     try:
         with store.lock:
             return _deliver(store, room)
@@ -120,24 +126,33 @@ def _due(store: Store) -> list[tuple[str, Reminder]]:
     return [(file, reminder) for _, file, reminder in sorted(due)]
 
 
+def _ledger_path() -> str:
+    """The reminders that this machine has shown. It is not the clone's, since another clone may hold the same ones."""
+    return f"{state_home()}/delivered-reminders"
+
+
+def _ledger_line(store: Store, file: str) -> str:
+    return f"{store.identity.machine_id} {file!a}"
+
+
+def _fitting(store: Store, ledger: list[str], room: int) -> dict[str, str]:
+    """By file, the texts that are due, have not been shown here, and fit. Only the first may be cut to fit."""
+    texts: dict[str, str] = {}
+    for file, reminder in _due(store):
+        text = printable(reminder["text"])
+        if _ledger_line(store, file) not in ledger and (len(text) <= room or (not texts and room >= SHORTEST_CUT)):
+            texts[file] = text if len(text) <= room else text[: room - len(CUT)] + CUT
+            room -= len(texts[file])
+    return texts
+
+
 def _deliver(store: Store, room: int) -> list[str]:
-    texts: list[str] = []
-    done = []
-    # The ledger is the machine's, since another clone here may hold the same reminder.
-    ledger_path = f"{state_home()}/delivered-reminders"
     with Lock(f"{state_home()}/lock", HOOK_SECONDS):
-        ledger = read_text(ledger_path).splitlines()
-        for file, reminder in _due(store):
-            if (line := f"{store.identity.machine_id} {file!a}") not in ledger:
-                text = printable(reminder["text"])
-                if len(text) > room and (texts or room < SHORTEST_CUT):
-                    continue
-                texts.append(text if len(text) <= room else text[: room - len(CUT)] + CUT)
-                room -= len(texts[-1])
-                ledger.append(line)
-            done.append(file)
-        if texts:
-            write_file(ledger_path, "".join(f"{line}\n" for line in ledger[-LEDGER_LINES:]), durable=False)
+        ledger = read_text(_ledger_path()).splitlines()
+        if texts := _fitting(store, ledger, room):
+            ledger += [_ledger_line(store, file) for file in texts]
+            write_file(_ledger_path(), "".join(f"{line}\n" for line in ledger[-LEDGER_LINES:]), durable=False)
+    done = [file for file, _ in _due(store) if _ledger_line(store, file) in ledger]
     try:
         for file in done:
             FILES.write(
@@ -146,7 +161,7 @@ def _deliver(store: Store, room: int) -> list[str]:
         _remove_old(store)
     except (HyphaeError, OSError) as error:
         store.report.notify(f"Other machines will not learn that a reminder was delivered. {error}")
-    return texts
+    return list(texts.values())
 
 
 def _remove_old(store: Store) -> None:

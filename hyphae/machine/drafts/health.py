@@ -40,10 +40,9 @@ def record_trouble(private: PrivateFiles, host: str, transcript: str, cause: str
     _update(private, host, unreadable=home_as_tilde(transcript) if cause else "", cause=cause)
 
 
-def is_capturing(store: Store, host: str) -> bool:
-    """Whether this host's turns do reach the drafts."""
-    facts = _facts(project_files(store)).get(host, {}) if allows_drafts(store) else {}
-    return bool(facts.get("at")) and not facts.get("cause")
+def has_trouble(store: Store, host: str) -> bool:
+    """Whether this host's transcript could not be read at its last turn."""
+    return "cause" in _facts(project_files(store)).get(host, {})
 
 
 def capture_report(store: Store) -> CaptureReport:
