@@ -13,8 +13,7 @@ from hyphae.cli.know_text import ago
 from hyphae.cli.terminal import Cell, paint, table, wrap
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
-from hyphae.text.calendar import SECOND
-from hyphae.text.times import parse_time
+from hyphae.text.times import SECOND, parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -90,8 +90,8 @@ def _start(store: Store, call: HostCall) -> Nudge:
     from hyphae.hosts.shell_variables import export_variables
     from hyphae.store.sessions import given_session_id
 
-    # Someone who types the command is no agent session.
-    count = bool(call.host or given_session_id(store)) or not os.isatty(0)
+    # A person or a script that runs the command is no agent session.
+    count = bool(call.host or call.session_id or given_session_id(store))
     speak = not (call.host == "goose" and protocol.goose_shows_banner())
     nudge = session_start(store, call, count=count, speak=speak)
     export_variables(call.variables_file, nudge["variables"])

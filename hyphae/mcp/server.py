@@ -19,7 +19,7 @@ NO_SDK = (
 
 def serve(folder: str = "") -> None:
     """Returns when the host closes stdin."""
-    if not _has_sdk():
+    if not importlib.util.find_spec("mcp"):
         raise HyphaeError(NO_SDK)
     drop_unexpanded()
     # Else Ctrl-C would wait for the thread that reads stdin. Every write is atomic, so it is safe to stop at once.
@@ -39,11 +39,6 @@ def serve(folder: str = "") -> None:
     except ImportError:
         raise HyphaeError(NO_SDK) from None
     run(service, instructions, wire)
-
-
-def _has_sdk() -> bool:
-    """Without importing it. Versions before 2 have no package `mcp_types`."""
-    return all(importlib.util.find_spec(name) for name in ("mcp", "mcp_types"))
 
 
 def _load_sdk() -> None:

@@ -4,8 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta
 
 from hyphae.errors import UsageError
-from hyphae.text.calendar import SECOND
-from hyphae.text.times import now
+from hyphae.text.times import SECOND, now
 
 UNIT_SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),

@@ -5,8 +5,7 @@ from __future__ import annotations
 from hyphae.store.sessions import given_session_id, known_sessions, new_session_id, session_id, touch_session
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.text.calendar import SECOND
-from hyphae.text.times import now
+from hyphae.text.times import SECOND, now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,10 +10,9 @@ from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
 from hyphae.system.paths import home_as_tilde, state_home
-from hyphae.text.calendar import SECOND
 from hyphae.text.decoding import printable
 from hyphae.text.lines import fits_several
-from hyphae.text.times import format_time, now, parse_time, read_time
+from hyphae.text.times import SECOND, format_time, now, parse_time, read_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

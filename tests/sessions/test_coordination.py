@@ -12,8 +12,7 @@ from hyphae.sessions.playbooks import SCOPES
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.sessions import touch_session
 from hyphae.system import process_table
-from hyphae.text.calendar import SECOND
-from hyphae.text.times import now, parse_time
+from hyphae.text.times import SECOND, now, parse_time
 
 
 @pytest.fixture

@@ -16,7 +16,12 @@ from hyphae.hosts.settings.yaml_document import YamlDocument
 from hyphae.system.files import MIB, read_file, remove_file, remove_if_empty, write_file
 
 _SIZE_LIMIT = 128 * MIB  # Claude Code keeps its history in the same file
-_FORMATS: dict[str, type[Document]] = {".json": JsonDocument, ".toml": TomlDocument, ".yaml": YamlDocument}
+_FORMATS: dict[str, type[Document]] = {
+    ".json": JsonDocument,
+    ".jsonc": JsonDocument,
+    ".toml": TomlDocument,
+    ".yaml": YamlDocument,
+}
 
 
 class SettingsFile:
@@ -48,16 +53,25 @@ class SettingsFile:
             raise HyphaeError(f"{self.place.path} changed while hyphae was reading it.", "Try again.")
         if self._original is not None and not os.access(self.target, os.W_OK):
             raise HyphaeError(f"{self.place.path} is read-only.", "Make it writable, or copy from --dry-run by hand.")
+        try:
+            self._new_bytes()
+        except UnicodeEncodeError:
+            raise HyphaeError(
+                f"The encoding of {self.place.path} cannot hold hyphae's path.", "Save it as UTF-8, then try again."
+            ) from None
 
     def write(self, new_file_mode: int | None) -> None:
-        text = self._new_text()
-        self._store(None if text is None else self._decoded.encode(text), self._mode or new_file_mode)
+        self._store(self._new_bytes(), self._mode or new_file_mode)
 
     def restore(self) -> None:
         self._store(self._original, self._mode)
 
     def write_receipt(self, removed: bool) -> None:
         write_receipt(self.target, Receipt() if removed else Receipt(frozenset(self.document.kept), self._empty_text))
+
+    def _new_bytes(self) -> bytes | None:
+        text = self._new_text()
+        return None if text is None else self._decoded.encode(text)
 
     def _new_text(self) -> str | None:
         """None when the file goes."""

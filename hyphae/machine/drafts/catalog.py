@@ -5,6 +5,7 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.machine.consent import allows_drafts
 from hyphae.machine.drafts.folder import DraftFolder
+from hyphae.machine.parcel.received import received_drafts
 from hyphae.records.draft import Draft, read_draft
 from hyphae.store.store import Store
 
@@ -12,7 +13,7 @@ from hyphae.store.store import Store
 def known_drafts(store: Store) -> list[Draft]:
     """One for each branch and machine, newest first. Offline."""
     drafts = DraftFolder(store).read_all() if allows_drafts(store) else []
-    for data in list[bytes]():
+    for data in received_drafts(store):
         try:
             drafts.append(read_draft(data))
         except RecordError as error:
