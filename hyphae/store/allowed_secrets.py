@@ -8,7 +8,7 @@ alone: a pulled file allows nothing else to leave.
 from __future__ import annotations
 
 from hyphae.errors import RecordError
-from hyphae.records.secrets import digest, has_secret, redact, redact_value, scannable, secret_values
+from hyphae.records.secrets import digest, has_secret, redact, redact_value, scannable
 from hyphae.system.files import read_text, write_file
 from hyphae.text.lines import command, shell_word
 
@@ -69,10 +69,11 @@ def record_holds_secret(store: Store, data: bytes) -> bool:
     return has_secret(text, allowed)
 
 
-def redact_for_save(store: Store, record: Record, kind: str = "", name: str = "") -> list[str]:
+def redact_for_save(store: Store, record: Record, kind: str = "", name: str = "", *, offer: bool = True) -> list[str]:
     """Redact a record in place, tell the user how to allow each value, and return the fields that changed.
 
     With `kind` (thread, node or fruit) and the thread's name or the node's id, `allow` puts the value back itself.
+    Without `offer` nothing is said or kept, which suits text that is still in a file of the user's.
     """
     allowed = allowed_digests(store) | _listed_in(record)
     typed = {key: value for key, value in record.items() if key != FALSE_ALARMS}
@@ -90,14 +91,14 @@ def redact_for_save(store: Store, record: Record, kind: str = "", name: str = ""
             found.setdefault(secret, {})[clean_key] = value
     if passed:
         record[FALSE_ALARMS] = " ".join(sorted(passed))
-    for secret, fields in list(found.items())[:MOST_OFFERS]:
-        _offer_to_allow(store, secret, fields, kind, name)
-    if len(found) > MOST_OFFERS:
-        store.report.notify(
-            f"{len(found) - MOST_OFFERS} more values that look like secrets were replaced. For false alarms, run "
-            "`git hyphae allow --value VALUE` or `git hyphae allow FILE`, then save again."
-        )
+    if offer:
+        _offer_to_allow(store, found, kind, name)
     return changed
+
+
+def glimpse_of(value: str) -> str:
+    """Enough of a value for its owner to know it, and too little to use."""
+    return f"{value[: min(3, len(value) // 4)]}…, {len(value)} characters"
 
 
 def allow_file_command(*paths: str) -> str:
@@ -108,11 +109,6 @@ def allow_file_command(*paths: str) -> str:
 def allow_value_command(value: str) -> str:
     """The same for a name that the user has just typed. It repeats the value, so never give it a file's text."""
     return f"git hyphae allow --value {shell_word(value)}"
-
-
-def values_in(text: str) -> list[str]:
-    """The distinct values that the check finds in a text."""
-    return list(dict.fromkeys(secret_values(text)))
 
 
 class _Check:
@@ -139,17 +135,22 @@ def _listed_in(record: Record) -> frozenset[str]:
     return frozenset(listed.split() if isinstance(listed, str) else ())
 
 
-def _offer_to_allow(store: Store, secret: str, fields: dict[str, Any], kind: str, name: str) -> None:
-    from hyphae.store.withheld import Withheld, withhold
+def _offer_to_allow(store: Store, found: dict[str, dict[str, Any]], kind: str, name: str) -> None:
+    for secret, fields in list(found.items())[:MOST_OFFERS]:
+        from hyphae.store.withheld import Withheld, withhold
 
-    glimpse = f"{secret[: min(3, len(secret) // 4)]}…, {len(secret)} characters"
-    texts = {key: value for key, value in fields.items() if isinstance(value, str)}
-    try:
-        argument = withhold(store.private, Withheld(secret, kind, name, texts))
-    except OSError:
-        argument, kind = "--value VALUE", ""
-    then = "to allow it and put it back as typed, run" if kind and texts else "allow it, then save again"
-    store.report.notify(
-        f"What looked like a secret was replaced in: {', '.join(fields)} ({glimpse}). "
-        f"If it is none, {then}: git hyphae allow {argument}"
-    )
+        texts = {key: value for key, value in fields.items() if isinstance(value, str)}
+        try:
+            argument = withhold(store.private, Withheld(secret, kind, name, texts))
+        except OSError:
+            argument, texts = "--value VALUE", {}
+        then = "this allows it and saves it as typed" if kind and texts else "allow it with this, then save again"
+        store.report.notify(
+            f"What looked like a secret was replaced in: {', '.join(fields)}. "
+            f"If that value ({glimpse_of(secret)}) is no secret, {then}: git hyphae allow {argument}"
+        )
+    if len(found) > MOST_OFFERS:
+        store.report.notify(
+            f"{len(found) - MOST_OFFERS} more values that look like secrets were replaced. For false alarms, run "
+            "`git hyphae allow --value VALUE` or `git hyphae allow FILE`, then save again."
+        )

@@ -1,0 +1,1 @@
+"""import: bring in the hand-offs, notes and memory files that people already keep."""

@@ -1,0 +1,110 @@
+"""Save a hand-off as a thread. A capsule remembers its file, so that a second import finds it."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from hyphae.errors import HyphaeError
+from hyphae.importing.sources import Source
+from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.fields import as_text, plain_key
+from hyphae.records.names import name_key
+from hyphae.results.importing import Change, ImportedThread
+from hyphae.store.allowed_secrets import redact_text
+from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
+from hyphae.threads.catalog import Catalog
+from hyphae.threads.fields import other_owner
+from hyphae.threads.sporulate import sporulate
+
+if TYPE_CHECKING:
+    from hyphae.records import Record
+
+IMPORTED_FROM, IMPORTED_DIGEST = "imported_from", "imported_digest"
+LONGEST_NAME = 80
+# A save rewrites the paths in `relevant_files`, so that field cannot show whether the thread has been edited since.
+_COMPARED = [field for field in TEXT_FIELDS if field != "relevant_files"]
+
+
+def import_handoff(store: Store, source: Source, given: Record, taken: set[str], *, dry_run: bool) -> ImportedThread:
+    """`taken` holds the keys of the names that this import has used, and gains one."""
+    typed = {field: home_as_tilde(as_text(given.get(field))) for field in TEXT_FIELDS}
+    typed["task"] = typed["task"].strip() or _first_line(typed) or f"Go on from {source.name}"
+    clean = {field: redact_text(store, text) for field, text in typed.items()}
+    origin = redact_text(store, source.name)
+    name, earlier = _find_thread(store, _names(source, as_text(given.get("thread_name"))), origin, taken)
+    taken.add(name_key(name))
+    # Digests are of the redacted text, since one of a short password could be guessed.
+    digests = [_digest(clean, _COMPARED), _digest(clean, ["relevant_files"])]
+    earlier_digests = as_text(earlier.get(IMPORTED_DIGEST)).split()
+    change: Change = "created" if not earlier else "unchanged" if earlier_digests == digests else "updated"
+    redacted = [field for field in TEXT_FIELDS if clean[field] != typed[field]]
+    if change != "unchanged" and not dry_run:
+        fields = typed
+        if earlier and [_digest(earlier, _COMPARED)] != earlier_digests[:1]:
+            fields = _with_later_saves(earlier, typed, clean)
+            store.report.notify(f"'{name}' was saved to since its import, so the file's new lines were added to it.")
+        fields = {field: text for field, text in fields.items() if text or earlier.get(field)}
+        fields |= {IMPORTED_FROM: origin, IMPORTED_DIGEST: " ".join(digests)}
+        name = sporulate(store, name, fields, reopen=bool(earlier.get("completed_at")))["thread"]
+    file = store.display(source.path)
+    return {"thread_name": name, "task": clean["task"], "file": file, "change": change, "redacted": redacted}
+
+
+def _names(source: Source, given: str) -> Iterator[str]:
+    """Names to try in turn. They come from the file's name, which outlasts the title of a hand-off that is rewritten."""
+    stem = given.strip() or _slug(source.stem) or "handoff"
+    yield stem
+    if "/" in source.name and (folder := _slug(source.folder)):
+        yield f"{folder}-{stem}"[:LONGEST_NAME]
+    yield from (f"{stem[:LONGEST_NAME]}-{number}" for number in itertools.count(2))
+
+
+def _slug(name: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", plain_key(name)))[:LONGEST_NAME]
+
+
+def _find_thread(store: Store, names: Iterator[str], origin: str, taken: set[str]) -> tuple[str, Record]:
+    """The thread that this file was imported to, open or closed; else a free name, and an empty record."""
+    for name in names:
+        if name_key(name) in taken:
+            continue
+        catalog = Catalog(store, name)
+        if not (versions := catalog.named(name)):
+            return name, {}
+        capsule = catalog.read_whole(versions[0])
+        if capsule.get(IMPORTED_FROM) == origin and not (store.is_home and other_owner(store, versions[0])):
+            return versions[0].name, capsule
+    raise HyphaeError("No name is free.")
+
+
+def _with_later_saves(earlier: Record, typed: dict[str, str], clean: dict[str, str]) -> dict[str, str]:
+    """Each field as it stands, and after it the file's lines that it lacks."""
+    fields = {}
+    for field in TEXT_FIELDS:
+        kept = as_text(earlier.get(field)).rstrip("\n")
+        known = {line.strip() for line in kept.split("\n")}
+        # Redaction may have joined lines, as with a private key. Then the redacted ones must do.
+        lines = clean[field].split("\n")
+        as_typed = typed[field].split("\n") if typed[field].count("\n") == len(lines) - 1 else lines
+        new = [
+            line for line, shown in zip(as_typed, lines, strict=True) if known.isdisjoint((line.strip(), shown.strip()))
+        ]
+        fields[field] = "\n".join(line for line in (kept, *new) if line.strip())
+    return fields
+
+
+def _digest(capsule: Record, fields: list[str]) -> str:
+    words = ascii([as_text(capsule.get(field)).split() for field in fields])
+    return hashlib.sha256(words.encode()).hexdigest()[:12]
+
+
+def _first_line(fields: dict[str, str]) -> str:
+    """What stands in for the task of a hand-off that names none."""
+    lines = (line for field in ("next_steps", "context") for line in fields[field].split("\n", 50)[:50])
+    prose = (re.sub(r"^\s*(?:[-*+>]|\d+[.)]) +", "", line).strip() for line in lines if line.strip()[:1] not in "#|`<")
+    return next((line for line in prose if 10 <= len(line) <= 300), "")
