@@ -29,6 +29,7 @@ SECTIONS = {
     "Machines": {"fruit": "machine", "push": "push", "sync": "sync", "repos": "machine", "apply": "machine"},
     "Knowledge": {
         "know": "know",
+        "import": "importing",
         "project": "project",
         "sessions": "coordinate",
         "remind": "coordinate",
@@ -47,6 +48,7 @@ SECTIONS = {
         "init": "installing",
         "doctor": "installing",
         "uninstall": "installing",
+        "allow": "secrets",
         "completion": "completion",
         "demo": "demo",
         "help": "help",
