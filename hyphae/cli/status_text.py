@@ -8,6 +8,7 @@ from hyphae.cli.terminal import paint
 from hyphae.machine.stay import stay_lines
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time
+from hyphae.travel.waiting_text import commits_and_files
 
 if TYPE_CHECKING:
     from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, WaitingRow
@@ -56,10 +57,10 @@ def _section(heading: str, lines: list[str], if_empty: str) -> list[str]:
 
 def _waiting(row: WaitingRow, with_project: bool) -> str:
     place = ": ".join(filter(None, (row["project"] if with_project or not row["folder"] else "", row["branch"])))
-    code = [counted(row[key], noun) for key, noun in (("unpushed", "commit"), ("uncommitted", "file")) if row[key]]
+    code = commits_and_files(row["unpushed"], row["uncommitted"])
     facts = [row["machine"], age(parse_time(row["timestamp"]), now())]
     facts += [f"thread {some_of(row['threads'], 2)}"] if row["threads"] else ["draft"] if row["draft"] else []
-    facts += [f"{' and '.join(code)} {'in a parcel' if row['code'] else 'left there'}"] if code else []
+    facts += [f"{code} {'in a parcel' if row['code'] else 'left there'}"] if code else []
     summary = f": {one_line(row['summary'], 70)}" if row["summary"] else ""
     title = paint(one_line(place, 100) or "no branch", "bold")
     return f"{title} ({one_line(', '.join(filter(None, facts)), 200)}){summary}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hyphae.git.repo import HEADS
 from hyphae.git.status import commits_beyond, files_changed_since_fork
 from hyphae.handoff.brief_parts import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
+from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import in_parcels
@@ -29,10 +30,8 @@ MOST_FILES = 10
 def draft_rows(store: Store, covered: Collection[str]) -> list[DraftRow]:
     """The user's work on branches that have no thread, newest first. `covered` are the branches that have one."""
     branches = Branches(store, with_taken=True)
-    for draft in branches.drafts:  # this clone's own stand in for a thread too
-        item = branches.item(draft.branch)
-        item.draft = item.draft or draft
-        item.note(draft.machine, draft.author, draft.updated_at)
+    for draft in known_drafts(store) if store.here else []:  # this clone's own stand in for a thread too
+        branches.item(draft.branch).add_draft(draft)
     return [
         {
             "branch": item.branch,

@@ -60,13 +60,13 @@ def is_shown(overview: Overview, author: str) -> bool:
 
 
 def _waiting_row(overview: Overview, item: Waiting) -> WaitingRow:
-    store = overview.store
+    store, project = overview.store, overview.branches.project
     root = (store.here or store.repo).root
     command = item.command
     if store.here and not f"{os.path.realpath(store.cwd)}/".startswith(f"{root}/"):
         command = command.replace("git ", f"git -C {shell_word(home_as_tilde(root))} ", 1)
     return {
-        "project": item.project or (overview.project.name if overview.project else ""),
+        "project": item.project or (project.name if project else ""),
         "folder": home_as_tilde(root) if item.in_this_project else "",
         "branch": item.branch,
         "machine": item.machine,

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from hyphae.projects.identity import ProjectIdentity
     from hyphae.records import Record
 
+# A fruit does not say which branch is its repo's default. Work on these is never taken for a topic of its own.
+USUAL_DEFAULT_BRANCHES = ("main", "master")
+
 
 class FruitInfo:
     def __init__(self, path: str, record: Record, written: Record) -> None:
@@ -52,7 +55,7 @@ class BranchWork:
         self.fruit, self.entry, self.branch = fruit, entry, branch
         self.machine, self.author, self.time = fruit.machine, fruit.author, fruit.time
         self.is_checked_out = entry["branch"] == branch
-        head = entry["last_commit"] if self.is_checked_out else ""
+        head: str = entry["last_commit"] if self.is_checked_out else ""
         commit, _, self.subject = head.partition(" ")
         # Abbreviated, and checked because it is given to git.
         self.commit: str = commit if len(commit) >= 4 and not commit.strip("0123456789abcdef") else ""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.namesakes import Installation, settle_name, was_written_here
-from hyphae.projects.identity import identity_of
 from hyphae.records.names import is_record_file
 from hyphae.store.layout import FRUIT
 from hyphae.store.store import Store
@@ -69,6 +68,8 @@ class Fruits:
 
     def work_on(self, branch: str) -> list[BranchWork]:
         """How this project's branch stood on each other machine that had it checked out or had commits on it."""
+        from hyphae.projects.identity import identity_of
+
         fruits = self.from_elsewhere()
         if not (project := identity_of(self.store) if fruits else None):
             return []

@@ -15,6 +15,7 @@ from hyphae.git.status import (
     stash_count,
     unpushed_commits,
 )
+from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.machine.stay import DETACHED, folder_name, left_in
 from hyphae.projects.identity import origin_url
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 
 MOST_DIRTY_FILES = 200
 MOST_BRANCHES = 20
-USUAL_DEFAULT_BRANCHES = ("main", "master")
 
 
 class Survey:

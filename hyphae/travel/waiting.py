@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.machine.stay import folder_name
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
@@ -47,11 +49,12 @@ class Overview:
     def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
         self.store = store
         self.branches = Branches(store)
-        self.fruits, self.project = self.branches.fruits, self.branches.project
+        self.fruits = self.branches.fruits
         self.catalog = catalog or Catalog(store)
         self.open_threads = listed_threads(store, self.catalog)
         self.shipped: list[Version] = []
         self._of_others: dict[tuple[str, str, str], Waiting] = {}  # colleagues' work, and other projects'
+        self._serves_as_home = os.path.exists(store.private.home_users)
         self._add_pending_threads()
         for offer in self.branches.offers:
             if not offer.in_this_project:
@@ -83,6 +86,7 @@ class Overview:
 
     def _other_project(self, version: Version) -> str:
         """The name of the project that a thread of a home store belongs to, unless that is this one."""
-        if not (version.project or version.project_name) or (self.project and self.project.owns(version)):
+        if self.store.is_in_project and not self._serves_as_home:
             return ""
-        return version.project_name or version.project
+        project = self.branches.project
+        return "" if project and project.owns(version) else version.project_name or version.project

@@ -4,46 +4,54 @@ from __future__ import annotations
 
 import os
 
-from hyphae.machine.drafts.catalog import known_drafts
-from hyphae.machine.fruit_info import BranchWork, FruitInfo
+from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.stay import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
-from hyphae.projects.identity import identity_of
+from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
-from hyphae.travel.waiting_commits import PushedCommits
 from hyphae.travel.waiting_marks import Marks
 from hyphae.travel.waiting_work import Waiting, work_mark
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.machine.parcel.offers import Offer
+    from hyphae.projects.identity import ProjectIdentity
     from hyphae.results.status import Stay
+    from hyphae.travel.waiting_commits import PushedCommits
 
 
 class Branches:
-    """`items` has what parcels, drafts and fruits tell, as of the last fetch."""
+    """`items` has what parcels, drafts and fruits tell, as of the last fetch.
+
+    Every pull with news builds this, so each source's modules are loaded only when it has something to tell.
+    """
 
     def __init__(self, store: Store, *, with_taken: bool = False) -> None:
         self.store = store
         self.fruits = Fruits(store)  # first, since it may change which name counts as this machine's
-        self.project = identity_of(store)
         self.checked_out = store.here.branch() if store.here else ""
-        self.commits = PushedCommits(store, store.here) if store.here else None
-        self.drafts = known_drafts(store) if store.here else []
         self.items: dict[str, Waiting] = {}
-        self._taken = () if with_taken else Marks(store.private.taken)
         self.offers: list[Offer] = []  # in every project of the store
         self.in_parcels: set[tuple[str, str]] = set()  # each machine and branch whose work is wholly in a parcel
-        self._taken_over: dict[tuple[str, str], int] = {}
-        if os.path.isdir(store.state.path("parcels")):
+        self.commits: PushedCommits | None = None
+        self._project: ProjectIdentity | None = None
+        self._taken = () if with_taken else Marks(store.private.taken)
+        if store.here and os.path.isdir(store.state.path(PARCELS)):
             self._add_parcels(with_taken=with_taken)
-        self._add_drafts()
-        for fruit in self.fruits.from_own_machines():
+        for fruit in filter(_shows_work, self.fruits.from_own_machines()):
             for branch, work in self._work_of(fruit).items():
                 if work.is_checked_out or branch in self.items:
                     self._add_branch_work(branch, work)
         if self.commits:
             self.commits.save()
+
+    @property
+    def project(self) -> ProjectIdentity | None:
+        if self._project is None:
+            from hyphae.projects.identity import identity_of
+
+            self._project = identity_of(self.store)
+        return self._project
 
     def item(self, branch: str) -> Waiting:
         if branch not in self.items:
@@ -71,30 +79,36 @@ class Branches:
         return item["kind"] in (UNCOMMITTED, UNPUSHED) and (fruit.machine, branch) in self.in_parcels
 
     def _add_parcels(self, *, with_taken: bool) -> None:
+        from hyphae.machine.drafts.catalog import known_drafts
         from hyphae.machine.parcel.offers import in_parcels, offers, take_overs
 
-        self.offers, self.in_parcels = offers(self.store), in_parcels(self.store)
-        self._taken_over = {} if with_taken else take_overs(self.store)
+        store = self.store
+        self.offers, self.in_parcels = offers(store), in_parcels(store)
         for offer in self.offers:
             if offer.in_this_project:
-                self.item(offer.branch).add_code(offer, self.store.identity.author)
-
-    def _add_drafts(self) -> None:
-        for draft in self.drafts:
+                self.item(offer.branch).add_code(offer, store.identity.author)
+        taken_until = {} if with_taken else take_overs(store)
+        for draft in known_drafts(store):
             mark = work_mark("draft", draft.branch, draft.machine, draft.updated_at)
-            is_taken = mark in self._taken or draft.updated_at <= self._taken_over.get((draft.machine, draft.branch), 0)
-            if self.store.identity.is_elsewhere(draft.machine, draft.author) and not is_taken:
-                item = self.item(draft.branch)
-                item.draft, item.commit = item.draft or draft, item.commit or draft.commit
-                item.note(draft.machine, draft.author, draft.updated_at, mark)
+            is_taken = mark in self._taken or draft.updated_at <= taken_until.get((draft.machine, draft.branch), 0)
+            if store.identity.is_elsewhere(draft.machine, draft.author) and not is_taken:
+                self.item(draft.branch).add_draft(draft, mark)
+
+    def _missing_commits(self, work: BranchWork) -> tuple[str, list[str]]:
+        if not (self.store.here and work.branch) or work.branch in USUAL_DEFAULT_BRANCHES:
+            return "", []  # a plain pull brings those
+        if self.commits is None:
+            from hyphae.travel.waiting_commits import PushedCommits
+
+            self.commits = PushedCommits(self.store, self.store.here)
+        return self.commits.missing_here(work)
 
     def _add_branch_work(self, branch: str, work: BranchWork) -> None:
         """Fruits come newest first, and the first to tell of a branch describes it."""
-        assert self.commits
         left_mark = work_mark("left", branch, work.machine, work.unpushed and work.commit, work.dirty_files)
         is_settled = left_mark in self._taken or (work.machine, branch) in self.in_parcels
         has_left = bool(work.unpushed or work.dirty_count) and not is_settled
-        tip, subjects = self.commits.missing_here(work)
+        tip, subjects = self._missing_commits(work)
         if not (has_left or subjects or branch in self.items):
             return
         item = self.item(branch)
@@ -106,3 +120,10 @@ class Branches:
         if subjects:  # these wait until the branch here has them, whatever was marked as taken
             item.new_commits = subjects
             item.note(work.machine, work.author, work.time, work_mark("commits", branch, tip))
+
+
+def _shows_work(fruit: FruitInfo) -> bool:
+    return any(
+        entry["dirty_count"] or entry["unpushed_branches"] or entry["branch"] not in USUAL_DEFAULT_BRANCHES
+        for entry in fruit.repos
+    )

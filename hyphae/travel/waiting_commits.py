@@ -5,9 +5,7 @@ from __future__ import annotations
 from hyphae.git.remotes import state_remote, upstream
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commits_beyond
-from hyphae.machine.fruit_info import BranchWork
-from hyphae.machine.repo_state import USUAL_DEFAULT_BRANCHES
-from hyphae.store.commit import TRAILER
+from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store
 
@@ -46,8 +44,6 @@ class PushedCommits:
 
     def missing_here(self, work: BranchWork) -> tuple[str, list[str]]:
         """The branch's pushed tip, and the subjects of the user's commits there that this clone has not taken in."""
-        if not work.branch or work.branch in USUAL_DEFAULT_BRANCHES:
-            return "", []  # a plain pull brings those
         ref, tip = self.remote_tip(work.branch)
         self.tracking_refs.append(ref or f"refs/remotes/{state_remote(self.repo)}/{work.branch}")
         if not tip and (work.unpushed or work.entry["no_upstream"] or not work.commit):
@@ -69,6 +65,8 @@ class PushedCommits:
             self.store.cache.save(SECTION, dict([*(self._cached or {}).items(), *self._new.items()][-MOST_CACHED:]))
 
     def _read(self, branch: str, ref: str, tip: str, known: list[str]) -> list[str] | None:
+        from hyphae.store.commit import TRAILER
+
         commits = commits_beyond(self.repo, tip, known, without_trailer=TRAILER)
         if commits is None:
             return None

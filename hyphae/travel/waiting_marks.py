@@ -19,7 +19,7 @@ class Marks:
         self._path = path
         self._marks = dict.fromkeys(line for line in read_text(path).split("\n") if line)
 
-    def __contains__(self, mark: str) -> bool:
+    def __contains__(self, mark: object) -> bool:
         return mark in self._marks
 
     def add(self, marks: Collection[str]) -> None:

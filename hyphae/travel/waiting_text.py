@@ -55,14 +55,18 @@ def fruit_origin(store: Store, fruit: FruitInfo) -> str:
     return f"{sender} ({when[0]})" if when else sender
 
 
+def commits_and_files(commits: int, files: int) -> str:
+    """Such as "2 commits and 1 file"; empty for none of either."""
+    return " and ".join(counted(count, noun) for count, noun in ((commits, "commit"), (files, "file")) if count)
+
+
 def _origin(store: Store, machine: str, author: str, time: int) -> list[str]:
     sender = f"{author} on {machine}" if store.identity.is_other_author(author) else machine
     return [one_line(fact, 70) for fact in (sender, age(time, now())) if fact] or [""]
 
 
 def _parcel(item: Waiting) -> str:
-    parts = [counted(count, noun) for count, noun in ((item.unpushed, "commit"), (item.uncommitted, "file")) if count]
-    return f"{' and '.join(parts) or 'code'} in a parcel"
+    return f"{commits_and_files(item.unpushed, item.uncommitted) or 'code'} in a parcel"
 
 
 def _joined(facts: list[str]) -> str:

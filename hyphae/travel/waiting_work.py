@@ -44,6 +44,11 @@ class Waiting:
             self.code = offer
             self.note(offer.machine, author, offer.time, work_mark("code", offer.branch, offer.id))
 
+    def add_draft(self, draft: Draft, mark: str = "") -> None:
+        """Drafts come newest first."""
+        self.draft, self.commit = self.draft or draft, self.commit or draft.commit
+        self.note(draft.machine, draft.author, draft.updated_at, mark)
+
     @property
     def unpushed(self) -> int:
         return self.code.commits if self.code else self.left.unpushed if self.left else 0
