@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit, is_interactive, paint, wrap
 from hyphae.errors import UsageError, explain
 from hyphae.git.repo import Repo
-from hyphae.hosts.setup import HOSTS, SetupResult, setup
+from hyphae.hosts.table import HOSTS
 from hyphae.system.paths import home_as_tilde
+
+if TYPE_CHECKING:
+    from hyphae.hosts.setup import SetupResult
 
 HEADLINES = {
     "configured": "Set up {host} at {scope} scope:",
@@ -21,7 +26,7 @@ DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command("setup")
-@click.argument("host", type=click.Choice(HOSTS, case_sensitive=False), metavar="HOST")
+@click.argument("host", type=click.Choice(sorted(HOSTS), case_sensitive=False), metavar="HOST")
 @click.option("--project", is_flag=True, help="Set up this repo only, in files that you can commit.")
 @click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
 @click.option("--remove", is_flag=True, help="Take out hyphae's entries, and nothing else.")
@@ -33,6 +38,7 @@ def setup_command(invocation: Invocation, host: str, project: bool, dry_run: boo
     HOST is claude, codex, cursor, gemini, goose or opencode. All else in the host's settings stays as it is, comments
     too, and it is safe to run this again.
     """
+    from hyphae.hosts.setup import setup
     from hyphae.install.program import program_path
 
     if remove and remind:

@@ -48,8 +48,9 @@ def layout(project_root: str | None) -> Layout:
         Hooks(settings, stop_event="AfterAgent", step_events=["BeforeAgent"], timeout=10_000),
         [
             "Gemini CLI starts the server and the hooks only in a folder that you have trusted.",
-            "To save with nobody there to approve, as under `gemini -p`, add mcp_hyphae_hyphae_sporulate to "
-            "tools.allowed. Drafts need no approval.",
+            "To save with nobody there to approve, as under `gemini -p`, put this rule in "
+            '~/.gemini/policies/hyphae.toml: rule = [{mcpName = "hyphae", toolName = "hyphae_sporulate", '
+            'decision = "allow", priority = 200}]. Drafts need no approval.',
         ],
         [Switch("the server", settings, ("mcp", "excluded"), NAME)],
     )

@@ -14,7 +14,17 @@ from hyphae import __version__
 SERVER_NAME = "hyphae"
 # The versions whose handshake is known here. A client that asks for another waits for the SDK.
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+DISCOVERY_VERSION = "2026-07-28"  # opens with `server/discover` instead
 _REPLAYED_ID = "hyphae-replayed-handshake"
+_META = "io.modelcontextprotocol"
+_SERVER_INFO = {"name": SERVER_NAME, "version": __version__}
+_OFFERED = {"tools": {"listChanged": False}}
+_DISCOVERED_EXTRAS = {
+    "resultType": "complete",
+    "cacheScope": "private",
+    "ttlMs": 0,
+    "_meta": {f"{_META}/serverInfo": _SERVER_INFO},
+}
 
 
 class Wire:
@@ -30,18 +40,21 @@ class Wire:
 
     def answer_opening(self, instructions: str, tools: list[dict[str, Any]], on_answer: Callable[[], None]) -> bool:
         """Answer until a message needs the SDK. Returns False if the host closed stdin before that."""
-        is_greeted = False
+        extras: dict[str, Any] | None = None  # what every result carries, once the greeting has fixed the version
         for line in self._lines():
             message = _parse(line)
-            method, has_id = message.get("method"), type(message.get("id")) in (int, str)
-            parameters = message.get("params") or {}
-            if method == "initialize" and has_id and not is_greeted and _is_known_greeting(parameters):
-                self._reply(message, _greeting(parameters["protocolVersion"], instructions))
+            method, parameters = message.get("method"), message.get("params") or {}
+            is_request = type(message.get("id")) in (int, str) and isinstance(parameters, dict)
+            if is_request and extras is None and (greeting := _greeting(method, parameters)):
+                extras = _DISCOVERED_EXTRAS if method == "server/discover" else {}
+                self._reply(message, {**greeting, "capabilities": _OFFERED, "instructions": instructions, **extras})
                 self._for_the_sdk.append(json.dumps({**message, "id": _REPLAYED_ID}))
-                is_greeted = self._has_replayed_request = True
+                self._has_replayed_request = True
                 on_answer()
-            elif method == "tools/list" and has_id and is_greeted:
-                self._reply(message, {"tools": tools})
+            elif (
+                is_request and extras is not None and method == "tools/list" and _is_modern(parameters) == bool(extras)
+            ):
+                self._reply(message, {"tools": tools, **extras})
             else:
                 self._for_the_sdk.append(line)
                 if method != "notifications/initialized":
@@ -78,19 +91,23 @@ def _parse(line: str) -> dict[str, Any]:
     return message if isinstance(message, dict) and message.get("jsonrpc") == "2.0" else {}
 
 
-def _is_known_greeting(parameters: object) -> bool:
-    """Anything doubtful is left to the SDK, which words the refusal."""
-    if not isinstance(parameters, dict) or parameters.get("protocolVersion") not in HANDSHAKE_VERSIONS:
-        return False
-    client = parameters.get("clientInfo")
+def _greeting(method: object, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The start of the answer to a host's first request. Anything doubtful gets none, and is left to the SDK."""
+    if method == "server/discover" and _is_modern(parameters):
+        return {"supportedVersions": [DISCOVERY_VERSION]}
+    client, version = parameters.get("clientInfo"), parameters.get("protocolVersion")
     is_named = isinstance(client, dict) and all(isinstance(client.get(key), str) for key in ("name", "version"))
-    return is_named and isinstance(parameters.get("capabilities"), dict)
+    is_whole = is_named and isinstance(parameters.get("capabilities"), dict)
+    if method == "initialize" and is_whole and version in HANDSHAKE_VERSIONS:
+        return {"protocolVersion": version, "serverInfo": _SERVER_INFO}
+    return {}
 
 
-def _greeting(version: str, instructions: str) -> dict[str, Any]:
-    return {
-        "protocolVersion": version,
-        "capabilities": {"tools": {"listChanged": False}},
-        "serverInfo": {"name": SERVER_NAME, "version": __version__},
-        "instructions": instructions,
-    }
+def _is_modern(parameters: dict[str, Any]) -> bool:
+    """Whether a request states its own version and capabilities, as each does where there is no `initialize`."""
+    meta = parameters.get("_meta")
+    return (
+        isinstance(meta, dict)
+        and meta.get(f"{_META}/protocolVersion") == DISCOVERY_VERSION
+        and isinstance(meta.get(f"{_META}/clientCapabilities"), dict)
+    )

@@ -157,8 +157,11 @@ class Gemini(Driver):
             general={"enableAutoUpdate": False},
             privacy={"usageStatisticsEnabled": False},
             telemetry={"enabled": False},
-            tools={"allowed": ["run_shell_command", "write_file", *(f"mcp_hyphae_{tool}" for tool in tools)]},
         )
+        allowed = ['toolName = "run_shell_command"', 'toolName = "write_file"']
+        allowed += [f'mcpName = "hyphae", toolName = "{tool}"' for tool in tools]
+        rules = ", ".join(f'{{{tool}, decision = "allow", priority = 200}}' for tool in allowed)
+        self.machine.write(".gemini/policies/hyphae.toml", f"rule = [{rules}]\n")
         self.env |= {"GOOGLE_GEMINI_BASE_URL": MODEL_URL, "GEMINI_API_KEY": "made-up-key"}
         self.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
 

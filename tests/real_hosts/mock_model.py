@@ -33,7 +33,11 @@ def anthropic_events(step, number):
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn" if "say" in step else "tool_use"}, "usage": usage},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "end_turn" if "say" in step else "tool_use"},
+            "usage": usage,
+        },
         {"type": "message_stop"},
     ]
 
