@@ -8,7 +8,7 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.options import thread_names
-from hyphae.cli.terminal import Cell, paint, table
+from hyphae.cli.terminal import Cell, one_line, paint, table
 from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
@@ -17,12 +17,16 @@ if TYPE_CHECKING:
 
 @click.command("log")
 @click.argument("name", shell_complete=thread_names)
+@click.option("-p", "--patch", is_flag=True, help="Show the lines that each version changed.")
 @with_invocation
-def log_command(invocation: Invocation, name: str) -> None:
-    """List a thread's versions, from the journal and from git history."""
+def log_command(invocation: Invocation, name: str, patch: bool) -> None:
+    """List a thread's versions, from the journal and from git history.
+
+    NAME may be a unique prefix.
+    """
     from hyphae.threads.history import log
 
-    invocation.finish(log(invocation.store, name), _versions_table, read=True)
+    invocation.finish(log(invocation.store, name, patch=patch), _patches if patch else _versions_table, read=True)
 
 
 @click.command("restore")
@@ -32,7 +36,7 @@ def log_command(invocation: Invocation, name: str) -> None:
 def restore_command(invocation: Invocation, name: str, number: int | None) -> None:
     """Bring back a thread's last save.
 
-    It works after git reset --hard, git clean, or a rebase that dropped the commit.
+    It works after git reset --hard, git clean, or a rebase that dropped the commit. NAME may be a unique prefix.
     """
     from hyphae.threads.history import restore
 
@@ -54,6 +58,18 @@ def resolve_command(invocation: Invocation) -> None:
         return "\n".join(lines + [f"Next: {result['next']}"] * bool(result["next"]))
 
     invocation.finish(resolve(invocation.store), render)
+
+
+def _patches(result: Versions) -> str:
+    lines = []
+    for number, version in enumerate(result["versions"], start=1):
+        when = age(parse_time(version["timestamp"]), now())
+        what = "closed" if version["closed"] else "saved"
+        lines.append(paint(one_line(f"Version {number}: {what} on {version['machine'] or 'an unnamed machine'} {when}"), "yellow"))
+        styles = {"+": "green", "-": "red"}
+        lines += [paint(line, styles.get(line[:1], "")) for line in (version["patch"] or "No line changed.").split("\n")]
+        lines.append("")
+    return "\n".join(lines[:-1])
 
 
 def _versions_table(result: Versions) -> str:

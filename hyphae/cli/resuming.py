@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, cast
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.menu import menu_text
 from hyphae.cli.options import thread_names
 from hyphae.cli.terminal import emit, is_interactive
 from hyphae.errors import UsageError
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
 @click.option(
     "--pull", is_flag=True, help="Fast-forward the menu's repos, where this machine lists them and it is safe."
 )
+@click.option("--fetch", "force_fetch", is_flag=True, help="Fetch first, even if that was done less than a minute ago.")
 @click.option("--no-fetch", is_flag=True, help="Do not fetch first.")
 @with_invocation
 def germinate_command(
@@ -45,18 +45,22 @@ def germinate_command(
     budget: int,
     as_variables: bool,
     pull: bool,
+    force_fetch: bool,
     no_fetch: bool,
 ) -> None:
     """Resume threads, as a brief that an agent can act on.
 
-    NAME may be a unique prefix. With none it shows the menu: the newest fruit from another machine, and how each of
-    its repos stands here. At a terminal it then asks which threads to take up.
+    It fetches first, at most once a minute. NAME may be a unique prefix, or a branch: for one with no thread, the brief
+    is its draft. With no NAME it shows the menu: the newest fruit from another machine, and how each of its repos
+    stands here. At a terminal it then asks which threads to take up.
     """
-    from hyphae.handoff.germinate import germinate
+    from hyphae.handoff.germinate import germinate, germinate_named
     from hyphae.sessions.identify import tag_of
 
     if (names and everything) or (pull and (names or everything or as_variables)):
         raise UsageError("Give names, --all or --pull, but only one of them.", "See: git hyphae germinate -h")
+    if force_fetch and no_fetch:
+        raise UsageError("--fetch and --no-fetch do not go together.", "Leave one out.")
     store = invocation.store
     if pull:
         from hyphae.cli.sync import outcome_table
@@ -64,19 +68,21 @@ def germinate_command(
 
         invocation.finish(pull_repos(store, fetch=not no_fetch), outcome_table)
         return
-    result = germinate(store, names, everything=everything, budget=budget, fetch=not no_fetch)
+    result = germinate(store, names, everything=everything, budget=budget, fetch=not no_fetch, force_fetch=force_fetch)
     if result["status"] == "fruit_available":
+        from hyphae.cli.menu import menu_text
+
         menu = cast("Menu", result)
         offered = [row["thread_name"] for row in menu["threads"]]
         asks = bool(offered) and is_interactive() and not (invocation.as_json or as_variables)
         if asks:
             emit(menu_text(menu))
             invocation.show_notices()
-        chosen = _ask(offered) if asks else offered[:as_variables]
+        chosen = _ask(offered) if asks else offered[:1] if as_variables else []
         if chosen:
-            result = germinate(store, chosen, budget=budget, fetch=False)
+            result = germinate_named(store, chosen, budget)
         elif not as_variables:
-            closing = "\n\nTo take one up: git hyphae germinate NAME" if offered else ""
+            closing = invocation.worded("\n\nTo take one up: git hyphae germinate NAME") if offered else ""
             invocation.finish(menu, lambda menu: "" if asks else menu_text(menu) + closing, read=True)
             return
     taken = cast("Germinated", result) if result["status"] == "germinated" else None
@@ -86,7 +92,8 @@ def germinate_command(
             emit(taken["brief"], err=True)
         invocation.finish(result, lambda _: "\n".join(f"export {k}={v}" for k, v in variables.items()), read=True)
     else:
-        invocation.finish(result, lambda _: taken["brief"] if taken else cast("Empty", result)["message"], read=True)
+        text = taken["brief"] if taken else invocation.worded(cast("Empty", result)["message"])
+        invocation.finish(result, lambda _: text, read=True)
 
 
 def _ask(names: list[str]) -> list[str]:

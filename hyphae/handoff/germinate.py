@@ -1,35 +1,23 @@
-"""germinate: take up threads, and record that it happened."""
+"""germinate: take up threads, or the draft of a branch that has none."""
 
 from __future__ import annotations
 
-from typing import cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from hyphae.errors import HyphaeError, NotFoundError
-from hyphae.handoff.brief import brief_for
-from hyphae.handoff.drift import drift_of
-from hyphae.handoff.menu import menu
-from hyphae.records import COMMENTS
+from hyphae.errors import NotFoundError
+from hyphae.handoff.germination_record import record_germination
+from hyphae.handoff.reading import read_draft, read_threads
 from hyphae.records.thread_version import Version
-from hyphae.records.writer import write_document
-from hyphae.search.for_thread import knowledge_for
-from hyphae.sessions.identify import export_tag, tag_of
-from hyphae.store.events import record_event
-from hyphae.store.layout import TAG
-from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
-from hyphae.system.files import write_file
-from hyphae.text.budget import DEFAULT_BUDGET, count_tokens
-from hyphae.text.times import format_time, now
+from hyphae.text.budget import DEFAULT_BUDGET
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.fields import other_owner
-from hyphae.threads.listing import listed_threads, mark_germinated, warn_of_vanished
-from hyphae.travel.fetch import fetch_news
+from hyphae.threads.listing import listed_threads, warn_of_vanished
+from hyphae.threads.naming import find_thread, full_name
+from hyphae.threads.shipped import Shipping
+from hyphae.travel.fetch import QUICK_SECONDS, fetch_news, fetch_project, freshness
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hyphae.records import Record
     from hyphae.results.common import Empty
     from hyphae.results.machine import Menu
     from hyphae.results.threads import Germinated
@@ -44,95 +32,78 @@ def germinate(
     everything: bool = False,
     budget: int = DEFAULT_BUDGET,
     fetch: bool = True,
+    force_fetch: bool = False,
 ) -> Germinated | Menu | Empty:
-    """With no name: the menu; failing that, the newest thread."""
-    if names:
-        catalog, chosen = _find(store, names, fetch)
-    else:
-        if fetch:
-            fetch_news(store)
-        catalog = Catalog(store)
-        warn_of_vanished(store, catalog)
-        if not everything and (offered := menu(store, catalog)):
-            return offered
-        chosen = listed_threads(store, catalog)[: None if everything else 1]
-    if not chosen:
-        return {"status": "empty", "message": NOTHING_YET}
-    result = read_threads(store, catalog, chosen, budget)
-    if opened := [version for version in chosen if version.is_open]:
-        try:
-            _record(store, catalog, opened)
-            export_tag(store, tag_of(True, result["cross_machine"]))
-        except (HyphaeError, OSError) as error:
-            store.report.notify(f"This germination was not recorded: {error}")
-    return result
+    """Fetch, then take up the named threads. With no name: the menu; failing that, the newest thread.
+
+    It fetches at most once a minute, unless `force_fetch`.
+    """
+    _fetch(store, fetch, force_fetch)
+    return germinate_named(store, names, budget) if names else _germinate_unnamed(store, everything, budget)
+
+
+def germinate_named(store: Store, names: Sequence[str], budget: int = DEFAULT_BUDGET) -> Germinated:
+    """Each name is a thread's, or the start of one. A single name may also be a branch's. It does not fetch."""
+    catalog = Catalog(store, *names)
+    may_be_branch = len(names) == 1 and store.here and not catalog.named(full_name(catalog, names[0]))
+    is_known_branch = may_be_branch and Shipping(store).tips_of(names[0])
+    if is_known_branch and (on_branch := _take_branch(catalog, names[0], budget)):
+        return on_branch
+    try:
+        found = {version.key: version for version in (find_thread(catalog, name) for name in names)}
+    except NotFoundError:
+        # A branch that was never pushed is known only from a fruit or a draft.
+        if may_be_branch and not is_known_branch and (on_branch := _take_branch(catalog, names[0], budget)):
+            return on_branch
+        raise
+    return _take_threads(catalog, list(found.values()), budget)
 
 
 def germinate_branch(store: Store, branch: str, *, name: str = "", budget: int = DEFAULT_BUDGET) -> Germinated | None:
-    """Take up the thread `name`, else the user's own threads on a branch. It does not fetch."""
-    threads = listed_threads(store, Catalog(store))
-    own = [version.name for version in threads if version.branch == branch and not other_owner(store, version)]
-    if not (names := [name] if name else own):
-        return None
-    return cast("Germinated", germinate(store, names, budget=budget, fetch=False))
+    """Take up the thread `name`, else the user's own threads on a branch, else its draft. It does not fetch."""
+    return germinate_named(store, [name], budget) if name else _take_branch(Catalog(store), branch, budget)
 
 
-def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: int) -> Germinated:
-    """The threads with their drift and brief. It records nothing."""
-    capsules = [_read(catalog, version) for version in chosen]
-    drifts = [drift_of(store, catalog, version, capsule) for version, capsule in zip(chosen, capsules, strict=True)]
-    try:
-        knowledge = knowledge_for(store, capsules[0])
-    except HyphaeError as error:
-        knowledge = []
-        store.report.notify(f"The project's knowledge was left out. {error}")
-    notes = [drift["notes"] for drift in drifts]
-    return {
-        "status": "germinated",
-        "thread": capsules[0],
-        "also": capsules[1:],
-        "cross_machine": any(store.identity.is_elsewhere(version.machine, version.author) for version in chosen),
-        "closed": not chosen[0].is_open,
-        "drift": drifts[0],
-        "also_drift": drifts[1:],
-        "knowledge": knowledge,
-        "brief": brief_for(capsules, notes, knowledge, lambda text: count_tokens(text) <= budget),
-    }
+def _fetch(store: Store, fetch: bool, force: bool) -> None:
+    news = fetch_news(store, force=force) if fetch or force else freshness(store)
+    if news.fetched and store.is_home and store.here:
+        fetch_project(store, QUICK_SECONDS)
+    if news.caveat and not news.outcome:  # a fetch that failed has been reported
+        store.report.notify(f"{news.caveat} To fetch now, add --fetch.", routine=True)
 
 
-def _find(store: Store, names: Sequence[str], fetch: bool) -> tuple[Catalog, list[Version]]:
-    catalog = Catalog(store, *names)
-    try:
-        found = [catalog.find(name, prefix=True) for name in names]
-    except NotFoundError:
-        if not (fetch and fetch_news(store)):
-            raise
-        return _find(store, names, fetch=False)
-    return catalog, list({version.key: version for version in found}.values())
+def _germinate_unnamed(store: Store, everything: bool, budget: int) -> Germinated | Menu | Empty:
+    from hyphae.handoff.menu import menu
+
+    catalog = Catalog(store)
+    warn_of_vanished(store, catalog)
+    if not everything and (offered := menu(store, catalog)):
+        return offered
+    threads = listed_threads(store, catalog)
+    if not everything:
+        if store.config.get("hyphae.announce").lower() == "mine":
+            threads = [version for version in threads if not store.identity.is_other_author(version.author)]
+        shipped = Shipping(store).shipped_among(threads)
+        threads = [version for version in threads if version not in shipped][:1] or threads[:1]
+    return _take_threads(catalog, threads, budget) if threads else {"status": "empty", "message": NOTHING_YET}
 
 
-def _read(catalog: Catalog, newest: Version) -> Record:
-    capsule = catalog.read_whole(newest)
-    capsule.pop(COMMENTS, None)
-    return capsule
+def _take_branch(catalog: Catalog, branch: str, budget: int) -> Germinated | None:
+    store = catalog.store
+    on_it = [version for version in catalog.open_threads() if version.branch == branch]
+    if own := [version for version in on_it if not catalog.ownership.other_owner(version)]:
+        return _take_threads(catalog, own, budget)
+    if draft := read_draft(store, branch, budget):
+        record_germination(catalog, [], [branch], cross_machine=draft["cross_machine"])
+    return draft
 
 
-def _record(store: Store, catalog: Catalog, chosen: list[Version]) -> None:
-    session = session_id(store)
-    with store.lock:
-        mark_germinated(store, chosen, catalog)
-        for version in chosen:
-            origin = version.machine if store.identity.is_elsewhere(version.machine, version.author) else ""
-            record_event(
-                store, "germinated", thread=version.name, origin=origin, version=version.stamp, session=session
-            )
-        note_thread(store, chosen[0].name)
-        tag = {
-            "germinated": True,
-            "cross_machine": any(store.identity.is_elsewhere(version.machine, version.author) for version in chosen),
-            "thread": chosen[0].name,
-            "timestamp": format_time(now()),
-            "session_id": session,
-        }
-        if not store.is_tracked(TAG):
-            write_file(store.ignored_path(TAG), write_document(tag), durable=False)
+def _take_threads(catalog: Catalog, chosen: list[Version], budget: int) -> Germinated:
+    from hyphae.handoff.neighbours import warn_of_neighbours
+
+    result = read_threads(catalog.store, catalog, chosen, budget)
+    if opened := [version for version in chosen if version.is_open]:
+        warn_of_neighbours(catalog.store, opened[0].name)
+        branches = {version.branch for version in opened if not catalog.ownership.other_owner(version)}
+        record_germination(catalog, opened, branches, cross_machine=result["cross_machine"])
+    return result

@@ -1,30 +1,38 @@
-"""The nine tools of the hyphae extension for goose, with its names and arguments, and hyphae_sync."""
+"""The tools for threads and machines. All but hyphae_sync keep the names and arguments of the extension for goose."""
 
 import os
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 from hyphae.errors import UsageError
 from hyphae.handoff.brief import FRAMING
 from hyphae.handoff.germinate import germinate
+from hyphae.handoff.neighbours import warn_of_neighbours
+from hyphae.handoff.open_work import list_work
 from hyphae.handoff.reply_budget import SMALLEST_BUDGET
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch
-from hyphae.mcp.replies import Budgeted
+from hyphae.mcp.replies import Budgeted, encode
 from hyphae.mcp.tools import Reply, Tools, flag, number, text, texts
 from hyphae.phrases import PHRASES
-from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.capsule_fields import USER_FIELDS
+from hyphae.results.threads import Threads
 from hyphae.sessions.identify import tag_of
 from hyphae.sessions.metrics import metrics
 from hyphae.store.store import Store
 from hyphae.system.paths import expand
-from hyphae.text.budget import DEFAULT_BUDGET
-from hyphae.threads.listing import primordia
+from hyphae.text.budget import DEFAULT_BUDGET, count_tokens, cut_end, most_that_fits
+from hyphae.threads.arguments import fields_to_clear
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate
 from hyphae.travel.sync.all_repos import sync
 from hyphae.travel.sync.pull import pull_repos
 
+DECISIONS_DROPPED = "The decisions under replaced are gone. If they still hold, send them again as add_decisions."
+# A task that a listing has to cut keeps this many characters, and no row costs fewer tokens than this.
+LISTED_TASK, SMALLEST_ROW = 120, 40
+_SAVED_FIELDS: dict[str, Any] = {field.name: text(field.tool_help) for field in USER_FIELDS}
 FRUIT_FIELDS = ("priorities", "working_memory")
 # Git refuses to change a work tree while another git does, so the tools that do it take turns.
 _work_trees = threading.Lock()
@@ -48,51 +56,42 @@ def _register_threads(tools: Tools) -> None:
         "hyphae_sporulate",
         _said(
             "sporulate",
-            "Save a thread of work, for an agent that will know nothing of this session. A good capsule has decisions "
-            "with their reasons, what was tried and failed, and a concrete next step. Only given fields change. It "
-            "travels with the user's next git push. No secrets.",
+            "Save a thread of work, for an agent that will know nothing of this session: decisions with their reasons, "
+            "what was tried and failed, and a concrete next step. A given field replaces the saved one, and the others "
+            "stay. It travels with the user's next git push. No secrets.",
         ),
         required=["thread_name"],
         thread_name=text("Short; the same name updates"),
-        task=text("The goal; a new thread needs it"),
-        decisions=text("Each with its reason"),
-        open_questions=text(),
-        next_steps=text("Concrete, in order"),
-        relevant_files=text("Comma-separated paths"),
-        context=text("What was tried and failed, and why"),
-        handoff_effort=text("The larger effort, if any"),
+        add_decisions=text("New ones, each with its reason"),
         append=flag("Add lines to the fields, not replace them"),
         reopen=flag("Go on with a closed thread"),
         clear=texts("Fields to empty"),
+        **_SAVED_FIELDS,
     )
     def hyphae_sporulate(
-        store: Store,
-        thread_name: str,
-        append: bool = False,
-        reopen: bool = False,
-        clear: Sequence[str] = (),
-        **given: str,
+        store: Store, thread_name: str, append: bool = False, reopen: bool = False, **given: str
     ) -> Reply:
-        if append and clear:
-            raise UsageError("append and clear do not go together.", "Make two calls.")
-        return sporulate(store, thread_name, _cleared(clear, TEXT_FIELDS) | given, append=append, reopen=reopen)
+        saved = sporulate(store, thread_name, given, append=append, reopen=reopen, mend_cuts=True)
+        warn_of_neighbours(store, saved["thread"])
+        return {**saved, "hint": DECISIONS_DROPPED} if "decisions" in saved["replaced"] else saved
 
     @tools.add(
         "hyphae_germinate",
         _said(
             "germinate",
-            "Resume a thread: its saved notes, and as drift what changed since. With no name: fetch, and show the menu "
-            "of threads and repos from the other machine.",
+            "Resume a thread: its saved notes, and as drift what changed since. With no name: the menu of threads and "
+            "repos from the other machine.",
         ),
-        thread_name=text("Or a unique prefix"),
+        thread_name=text("Or a unique prefix, or a branch"),
         also=texts("More threads"),
         budget=number(f"Tokens, default {DEFAULT_BUDGET}"),
+        fetch=flag("Even if just fetched"),
     )
-    def hyphae_germinate(store: Store, thread_name: str = "", also: Sequence[str] = (), budget: int = 0) -> Reply:
-        budget = budget or DEFAULT_BUDGET
-        if budget < SMALLEST_BUDGET:
-            raise UsageError(f"No reply fits in {budget} tokens.", f"Give a budget of {SMALLEST_BUDGET} or more.")
-        result = germinate(store, list(filter(None, (thread_name, *also))), budget=budget)
+    def hyphae_germinate(
+        store: Store, thread_name: str = "", also: Sequence[str] = (), budget: int = 0, fetch: bool = False
+    ) -> Reply:
+        budget = _checked_budget(budget)
+        result = germinate(store, list(filter(None, (thread_name, *also))), budget=budget, force_fetch=fetch)
         reply = {key: value for key, value in result.items() if key != "brief"}
         if "brief" in result:
             reply = {"status": result["status"], "instructions": FRAMING, **reply}
@@ -105,9 +104,10 @@ def _register_threads(tools: Tools) -> None:
         _said("primordia", "List the open threads, newest first. Pending ones came from another machine."),
         read_only=True,
         closed=flag("List the closed ones instead"),
+        budget=number(),
     )
-    def hyphae_primordia(store: Store, closed: bool = False) -> Reply:
-        return primordia(store, closed=closed)
+    def hyphae_primordia(store: Store, closed: bool = False, budget: int = 0) -> Reply:
+        return _within_budget(list_work(store, closed=closed), _checked_budget(budget))
 
     @tools.add(
         "hyphae_senescence",
@@ -137,7 +137,7 @@ def _register_machines(tools: Tools) -> None:
         clear=texts("Fields to empty"),
     )
     def hyphae_fruit(store: Store, clear: Sequence[str] = (), **given: str) -> Reply:
-        return fruit(store, **_cleared(clear, FRUIT_FIELDS) | given)
+        return fruit(store, **fields_to_clear(clear, FRUIT_FIELDS) | given)
 
     @tools.add(
         "hyphae_germinate_repos",
@@ -152,6 +152,7 @@ def _register_machines(tools: Tools) -> None:
     @tools.add(
         "hyphae_apply_patch",
         "Apply another machine's uncommitted work, whole or not at all, once the user agrees.",
+        destructive=True,
         required=["patch_name"],
         patch_name=text("From patches_available in the menu"),
     )
@@ -166,6 +167,7 @@ def _register_machines(tools: Tools) -> None:
             "Commit the threads, then pull and push each listed repo and send the fruit. It pushes the user's commits "
             "too, so only when asked.",
         ),
+        destructive=True,
         commit_all=flag("Also commit the user's changes"),
         dry_run=flag(),
     )
@@ -179,10 +181,31 @@ def _said(command: str, description: str) -> str:
     return f"{description} For: {phrases}"
 
 
-def _cleared(names: Sequence[str], fields: Sequence[str]) -> dict[str, str]:
-    if unknown := [name for name in names if name not in fields]:
-        raise UsageError(f"'{unknown[0][:100]}' is no field to clear.", f"Choose from: {', '.join(fields)}.")
-    return dict.fromkeys(names, "")
+def _checked_budget(budget: int) -> int:
+    if budget and budget < SMALLEST_BUDGET:
+        raise UsageError(f"No reply fits in {budget} tokens.", f"Give a budget of {SMALLEST_BUDGET} or more.")
+    return budget or DEFAULT_BUDGET
+
+
+def _within_budget(listing: Threads, budget: int) -> Reply:
+    """As many rows as fit, with a count of the rest."""
+    threads, drafts = listing["threads"], listing.get("drafts", [])
+    most = budget // SMALLEST_ROW
+    if len(threads) <= most and count_tokens(encode(listing)) <= budget:
+        return listing
+    rows = [{**row, "task": cut_end(row["task"], LISTED_TASK)} for row in threads[:most]]
+
+    def first(count: int) -> Reply:
+        cut = f"Cut to fit: {len(threads) - count} more thread(s). For more, call again with a larger budget."
+        return {
+            **listing,
+            "threads": rows[:count],
+            "drafts": drafts[: min(count, 5)],
+            "total": len(threads),
+            "cut": cut,
+        }
+
+    return first(most_that_fits(len(rows), lambda count: count_tokens(encode(first(count))) <= budget))
 
 
 def _paths_in(store: Store, given: str) -> list[str]:

@@ -9,24 +9,21 @@ A function gets the store, then only the arguments that were given, checked agai
 action's result or raises HyphaeError. Every tool also takes `cwd`, which the server uses to open the store.
 """
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from hyphae.errors import UsageError
+from hyphae.mcp.arguments import Schema, read_arguments
 
-Schema = dict[str, Any]
 Reply = Mapping[str, Any]
 Function = TypeVar("Function", bound=Callable[..., Reply])
 
 FOLDER = "cwd"
-# The commands' names for some arguments, which a model may send in place of the tool's.
-_SYNONYMS = {
-    "text": "query", "relate": "relations", "from": "from_project", "to": "to_project", "in": "delay", "prompt": "text",
-    "name": "thread_name",
-}  # fmt: skip
-_WANTED = {"string": "text", "integer": "a whole number", "boolean": "true or false", "array": "a list"}
+
+
+class UnknownToolError(UsageError):
+    """The protocol has an error of its own for this."""
 
 
 def text(description: str = "") -> Schema:
@@ -58,6 +55,7 @@ class Tool:
     arguments: Mapping[str, Schema]
     required: Sequence[str]
     read_only: bool
+    destructive: bool
     needs_store: bool
 
     def definition(self) -> dict[str, Any]:
@@ -65,21 +63,13 @@ class Tool:
         schema: Schema = {"type": "object", "properties": dict(self.arguments)}
         if self.required:
             schema["required"] = list(self.required)
-        marks = {"annotations": {"readOnlyHint": True}} if self.read_only else {}
-        return {"name": self.name, "description": self.description, "inputSchema": schema, **marks}
+        # Hosts take a tool for destructive unless it says otherwise.
+        marks = {"readOnlyHint": True} if self.read_only else {"destructiveHint": self.destructive}
+        return {"name": self.name, "description": self.description, "inputSchema": schema, "annotations": marks}
 
     def read_arguments(self, sent: Mapping[str, Any]) -> dict[str, Any]:
         """Those that were given. Models fill in defaults, so null, "" and [] count as not given."""
-        given = {name: value for name, value in sent.items() if not _is_empty(value)}
-        for name, proper in _SYNONYMS.items():
-            if name in given and name not in self.arguments and proper in self.arguments and proper not in given:
-                given[proper] = given.pop(name)
-        if unknown := [name for name in given if name not in self.arguments]:
-            # Ignoring it would lose, in silence, what the model meant to save.
-            takes = ", ".join(self.arguments) or "none"
-            raise UsageError(f"{self.name} has no argument '{unknown[0][:100]}'.", f"Its arguments: {takes}.")
-        given = {name: _convert(name, value, self.arguments[name]) for name, value in given.items()}
-        given = {name: value for name, value in given.items() if not _is_empty(value)}  # such as [""]
+        given = read_arguments(self.name, self.arguments, sent)
         if missing := [name for name in self.required if name not in given]:
             raise UsageError(f"{self.name} needs {' and '.join(missing)}.", "Call it again with that.")
         return given
@@ -96,23 +86,30 @@ class Tools:
         /,
         *,
         read_only: bool = False,
+        destructive: bool = False,
         required: Sequence[str] = (),
         needs_store: bool = True,
         **arguments: Schema,
     ) -> Callable[[Function], Function]:
-        """A decorator. Without `needs_store` the function gets no store, and works outside a repo."""
+        """A decorator. A `destructive` tool can delete or overwrite what hyphae cannot bring back, or the user's files.
+
+        Without `needs_store` the function gets no store, and works outside a repo.
+        """
         if needs_store:
             arguments.setdefault(FOLDER, text("Your folder, if you moved"))
 
         def register(function: Function) -> Function:
-            self.by_name[name] = Tool(name, description, function, arguments, required, read_only, needs_store)
+            self.by_name[name] = Tool(
+                name, description, function, arguments, required, read_only, destructive, needs_store
+            )
             return function
 
         return register
 
     def find(self, name: str) -> Tool:
         if name not in self.by_name:
-            raise UsageError(f"There is no tool named '{name[:100]}'.", f"Choose from: {', '.join(self.by_name)}.")
+            hint = f"Choose from: {', '.join(self.by_name)}."
+            raise UnknownToolError(f"There is no tool named '{name[:100]}'.", hint)
         return self.by_name[name]
 
     def definitions(self) -> list[dict[str, Any]]:
@@ -121,37 +118,3 @@ class Tools:
 
 def _schema(description: str, **keys: object) -> Schema:
     return {**keys, "description": description} if description else keys
-
-
-def _is_empty(value: object) -> bool:
-    return value is None or value == [] or (isinstance(value, str) and not value.strip())
-
-
-def _as_list(value: object) -> list[Any]:
-    try:
-        written_out = json.loads(value) if isinstance(value, str) and value.startswith("[") else None
-    except (ValueError, RecursionError):
-        written_out = None
-    return written_out if isinstance(written_out, list) else [value]
-
-
-def _convert(name: str, value: Any, schema: Schema) -> Any:
-    """Takes a value of another type where its meaning is plain: "5" for 5, a list for lines, one item for a list."""
-    kind = schema["type"]
-    if kind == "array":
-        items = value if isinstance(value, list) else _as_list(value)
-        return [_convert(name, item, schema["items"]) for item in items if not _is_empty(item)]
-    if kind == "string" and isinstance(value, list):
-        return "\n".join(_convert(name, item, schema) for item in value if not _is_empty(item))
-    if name == "relations" and isinstance(value, dict) and len(value) == 2 and "type" in value:
-        return f"{value['type']}:{next(target for key, target in value.items() if key != 'type')}"
-    word = str(value).strip().lower() if isinstance(value, str | int | float) else None
-    if kind == "string" and word is not None:
-        if "enum" not in schema or value in schema["enum"]:
-            return str(value)
-        raise UsageError(f"'{str(value)[:100]}' is no value for {name}.", f"Choose from: {', '.join(schema['enum'])}.")
-    if kind == "integer" and word and (digits := word.removesuffix(".0")).removeprefix("-").isdecimal():
-        return int(digits[:18])
-    if kind == "boolean" and word in ("true", "false"):
-        return word == "true"
-    raise UsageError(f"{name} must be {_WANTED[kind]}.", "Call the tool again with that.")

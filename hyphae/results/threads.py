@@ -3,6 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from hyphae.results.common import Capsule, Result
+from hyphae.results.status import DraftRow
 
 
 class Sporulated(Result):
@@ -11,6 +12,8 @@ class Sporulated(Result):
     timestamp: str
     path: str
     redacted: list[str]
+    replaced: dict[str, str]  # for each field, the earlier lines that this save dropped
+    undo: NotRequired[str]  # the command that brings them back
 
 
 class Completed(Result):
@@ -19,6 +22,11 @@ class Completed(Result):
     summary: str
     redacted: list[str]
     node: NotRequired[str]
+
+
+class ClosedShipped(Result):
+    threads: list[str]
+    closed: list[Completed]
 
 
 class ThreadRow(TypedDict):
@@ -32,13 +40,27 @@ class ThreadRow(TypedDict):
     branch: str
     project: str
     pending: bool
-    found_on: NotRequired[str]
+    shipped: bool
+    folder: str  # the work tree here that has its branch checked out, with the package in a monorepo; else empty
+    branch_gone: NotRequired[bool]  # deleted, and not known to have shipped
+    found_on: NotRequired[str]  # the branch that holds this version, when this work tree does not
     completed_at: NotRequired[str]
 
 
 class Threads(Result):
     threads: list[ThreadRow]
+    drafts: NotRequired[list[DraftRow]]
     vanished: NotRequired[list[str]]
+
+
+class BaseDrift(TypedDict, total=False):
+    """How the default branch has moved since the thread's branch left it. Empty when there is nothing to compare."""
+
+    branch: str
+    commits: int
+    files: list[str]  # those of this work that it touched
+    authors: list[str]  # who touched them
+    conflicts: list[str]  # those on which a merge or rebase would stop
 
 
 class Drift(TypedDict):
@@ -49,8 +71,13 @@ class Drift(TypedDict):
     branch_changed: bool
     commit_missing: bool
     uncommitted_there: list[str]
+    unpushed_there: int
+    base: BaseDrift
+    shipped: bool
+    branch_gone: bool
     switch_to: str
     other_versions: list[str]
+    merged_steps: NotRequired[str]  # the next steps with each one's machine, after a merge has joined two lists
     notes: list[str]
 
 
@@ -59,6 +86,7 @@ class Germinated(Result):
     also: list[Capsule]
     cross_machine: bool
     closed: bool
+    draft: bool  # no thread was saved, and `thread` holds only a branch's name and its `draft`
     drift: Drift
     also_drift: list[Drift]
     knowledge: list[dict[str, str]]
@@ -73,6 +101,7 @@ class ThreadVersion(TypedDict):
     closed: bool
     sources: list[str]
     capsule: Capsule
+    patch: NotRequired[str]  # what changed since the version before
 
 
 class Versions(Result):

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.git import objects
-from hyphae.git.repo import HEADS
+from hyphae.git.repo import HEADS, Repo
+from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE, is_content
+from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
 
 
 def branch_tips(store: Store) -> dict[str, str]:
-    refs = store.repo.refs()
+    refs = refs_as_fetched(store.repo)
     return {ref: commit for ref, commit in refs.items() if ref[5:12] != "hyphae/" and not ref.endswith("/HEAD")}
+
+
+def branches_fetched_at(repo: Repo, remote: str, *, has_state_ref: bool) -> int:
+    """When this clone last heard of all the remote's branches, in microseconds: by cloning, or by a whole fetch."""
+    signs = [PrivateFiles(repo).fetched_branches, f"{repo.common_dir}/refs/remotes/{remote}/HEAD"]
+    # A whole fetch marks the state ref as not for merge. `git pull origin main` fetches no such ref.
+    fetch_head = f"{repo.git_dir}/FETCH_HEAD"
+    if not has_state_ref or "\tnot-for-merge\t" in read_text(fetch_head):
+        signs.append(fetch_head)
+    return max((os.stat(sign).st_mtime_ns // 1000 for sign in signs if os.path.exists(sign)), default=0)
 
 
 def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list[str]]:
@@ -64,15 +78,17 @@ def may_lack_trees(store: Store) -> bool:
 
 def unmerged(store: Store, refs: set[str]) -> set[str]:
     """Those of `refs` that hold a commit which HEAD lacks. In a sparse checkout HEAD itself counts too."""
-    repo, tips = store.repo, store.repo.refs()
+    repo, tips = store.repo, refs_as_fetched(store.repo)
     if not repo.head:
         return refs
     history = (repo.head, read_text(f"{repo.common_dir}/shallow"))
     known_history, merged = store.cache.load("merged", ("", {}))
     merged = merged if known_history == history else {}
-    if unknown := [ref for ref in refs if ref in tips and tips[ref] not in merged]:
-        listed = repo.run("for-each-ref", "--format=%(objectname)", "--merged", repo.head, *unknown).text.split()
-        merged.update({tips[ref]: tips[ref] in listed for ref in unknown})
+    if unknown := {tips[ref] for ref in refs if ref in tips} - merged.keys():
+        from hyphae.git.history import commits_outside
+
+        outside = commits_outside(repo, unknown, [repo.head])
+        merged.update({tip: tip not in outside for tip in unknown})
         store.cache.save("merged", (history, merged))
     return {ref for ref in refs if not merged.get(tips.get(ref))}
 

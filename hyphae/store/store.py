@@ -42,12 +42,12 @@ class Store:
         self.config = (here or repo).config
         self.folder = os.path.join(repo.root, STORE)
         self.private = PrivateFiles(repo)
-        self.identity = Identity(self.config)
+        self.identity = Identity(self.config, self.private.machine)
         self.report = report or Report()
         self.caller = caller or Caller()
         self.lock = Lock(self.private.lock, lock_seconds)
         self.cache = Cache(self.private.cache)
-        self.unrefreshed_state = StateFolder(repo, self.private.state, self.lock, self.identity.machine_id)
+        self.unrefreshed_state = StateFolder(repo, self.private.state, self.lock, self.identity)
         self._refreshed_at: dict[str, str] | None = None
 
     @property
@@ -91,6 +91,12 @@ class Store:
     @property
     def exists(self) -> bool:
         return os.path.lexists(self.folder) or os.path.exists(self.lock.path)
+
+    @property
+    def may_have_neighbours(self) -> bool:
+        """Whether the project has linked work trees, or an agent's session has been seen here."""
+        linked = self.here and os.path.isdir(f"{self.here.common_dir}/worktrees")
+        return bool(linked) or os.path.exists(self.private.sessions)
 
     def folders(self) -> list[str]:
         """Every folder on this machine with this store's capsules and nodes, the one written to first."""
@@ -193,8 +199,9 @@ def open_home(path: str) -> Repo:
         repo = Repo(path)
         if repo.root == os.path.realpath(path):
             return repo
-    except NoRepoError:
-        pass
+    except NoRepoError as error:
+        if error.is_distrusted:
+            raise
     raise HyphaeError(
         f"The home repo {home_as_tilde(path)} is not the top of a git work tree.",
         "Clone your notes there, or correct the path in --home, HYPHAE_REPO_ROOT or hyphae.home.",

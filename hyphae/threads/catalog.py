@@ -9,6 +9,7 @@ from hyphae.store.layout import ACTIVE, HISTORY
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, read_file
 from hyphae.threads import find
+from hyphae.threads.ownership import Ownership
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,14 +24,16 @@ UNDATED = 1 << 62
 class Catalog:
     def __init__(self, store: Store, *names: str) -> None:
         """Finds the open threads, and all versions of those that are named."""
-        self.store = store
+        self.store, self.ownership = store, Ownership(store)
         self.here = store.content_folder
         self.folders = store.folders()
+        # Where capsules are tracked files, those on the state ref only back them up.
+        self.backup = store.state.folder if store.tracks_content else None
         self._on_branches = find.on_branches(store)
         found = [version for folder in self.folders for version in find.in_folder(store, folder, ACTIVE)]
         found += self._on_branches
-        keys = {version.key for version in found} | set(map(name_key, names))
-        found += [version for folder in self.folders for version in find.deciding_history(store, folder, keys)]
+        self._keys = {version.key for version in found} | set(map(name_key, names))
+        found += [version for folder in self.folders for version in find.deciding_history(store, folder, self._keys)]
         self.versions = self._group(found)
         self._drop_deleted()
 
@@ -46,39 +49,34 @@ class Catalog:
         return sorted(distinct.values(), key=lambda version: (-version.closed_at, version.key))
 
     def named(self, name: str) -> list[Version]:
-        """A thread's versions, newest first. A closed thread's name must have been given to the constructor."""
-        return self.versions.get(name_key(name), [])
+        """A thread's versions, newest first."""
+        key = name_key(name)
+        if key not in self._keys and key not in self.versions:
+            self._keys.add(key)
+            found = (version for folder in self.folders for version in find.deciding_history(self.store, folder, {key}))
+            self.versions |= self._group([version for version in found if version.key == key])
+        return self.versions.get(key, [])
 
     def writable(self, name: str) -> list[Version]:
-        """Those of `named` that an update replaces: the ones in this work tree, checked out or not."""
+        """The versions that a save replaces: those in this work tree, also outside a sparse checkout."""
         versions = self.named(name)
         here = [version for version in versions if version.folder == self.here]
-        if self.store.repo.is_sparse and not self.store.is_side:
+        if self.store.repo.is_sparse and self.store.tracks_content:
             files = {version.file for version in here}
             here += [version for version in versions if "HEAD" in version.refs and version.file not in files]
         return sorted(here, key=self._rank)
 
-    def find(self, name: str, *, prefix: bool = False) -> Version:
-        """The newest version of the thread with this name, or of the one open thread whose name starts so."""
-        if versions := self.named(name):
-            return versions[0]
-        key = name_key(name)
-        starting = [version for version in self.open_threads() if prefix and key and version.key.startswith(key)]
-        if len(starting) > 1:
-            names = [version.name for version in starting[:10]]
-            raise HyphaeError(
-                f"'{name}' fits several threads: {', '.join(names)}.", "Type more of it.", candidates=names
-            )
-        if not starting:
-            raise self.not_found(name)
-        return starting[0]
+    def is_in_present_run(self, version: Version) -> bool:
+        """False for a version from before the thread was closed and its name used afresh."""
+        return not any(other.closed_at > version.time for other in self.named(version.name))
 
     def not_found(self, name: str) -> HyphaeError:
+        """The error for a name that no thread has, with the likeliest cause or the nearest name."""
         import difflib
-        from shlex import quote
 
         from hyphae.records.names import name_from_file
         from hyphae.store.journal import Journal
+        from hyphae.text.lines import command
 
         key = name_key(name)
         for problem in self.store.report.problems:
@@ -91,7 +89,8 @@ class Catalog:
         near = [names[other] for other in close]
         hint = f"Did you mean '{near[0]}'?" if near else "To see the open ones: git hyphae primordia"
         if vanished := bool(Journal(self.store.private, "threads").latest().get(key, [False])[-1]):
-            hint = f"Its last save here is gone. If it is not in a git stash, run: git hyphae restore {quote(name)}"
+            restore = command("git hyphae restore", name)
+            hint = f"Its last save here is gone. If it is not in a git stash, run: {restore}"
         missing = f"There is no thread named '{name}'."
         return NotFoundError(missing, hint, thread=name, suggestions=near, vanished=vanished)
 
@@ -105,9 +104,9 @@ class Catalog:
 
     def content(self, version: Version) -> bytes:
         if version.blob:
-            from hyphae.git.library import ObjectReader
+            from hyphae.git.objects import read_blobs
 
-            data = ObjectReader(self.store.repo).read([version.blob], MIB).get(version.blob)
+            data = read_blobs(self.store.repo, [version.blob], MIB).get(version.blob)
         else:
             data = read_file(f"{version.folder}/{version.file}")
         if data is None:
@@ -127,7 +126,7 @@ class Catalog:
         return capsule
 
     def read_whole(self, newest: Version) -> Record:
-        """A version, with the words that other files of its folder or branch hold of the same life of the thread."""
+        """A version, merged with any stray edits of it in the same folder or on the same branch."""
         beside = self.writable(newest.name)
         if newest not in beside:
             beside = [
@@ -135,7 +134,7 @@ class Catalog:
                 for version in self.named(newest.name)
                 if version.folder == newest.folder and set(newest.refs[:1]) <= set(version.refs)
             ]
-        return self.read_merged([newest, *companions(newest, beside)])
+        return self.read_merged([newest, *stray_edits(newest, beside)])
 
     def _group(self, found: list[Version]) -> dict[str, list[Version]]:
         grouped: dict[str, list[Version]] = {}
@@ -150,6 +149,7 @@ class Catalog:
         """A merge has the time of its newer side, so ties are common: the version nearest to hand wins them."""
         time = version.time or (UNDATED if version.folder == self.here else 0)
         distance = 0 if version.folder == self.here else 1 if "HEAD" in version.refs else 2 if version.folder else 3
+        distance = 4 if version.folder == self.backup else distance
         return (-time, version.is_open, distance, -version.written_at, version.stamp, version.file)
 
     def _drop_deleted(self) -> None:
@@ -159,7 +159,7 @@ class Catalog:
             for key, versions in self.versions.items()
             if versions[0].blob and versions[0].is_open and all(version.blob for version in versions)
         }
-        if suspects and not self.store.is_side:
+        if suspects and self.store.tracks_content:
             from hyphae.store.branches import unmerged
 
             live = unmerged(self.store, set().union(*suspects.values()))
@@ -168,10 +168,22 @@ class Catalog:
                     del self.versions[key]
 
 
-def companions(version: Version, others: list[Version]) -> list[Version]:
-    """The open ones among `others` that the same closing ends as ends `version`, or that none ends, as with it.
+def holding_branch(store: Store, version: Version) -> str:
+    """The branch to switch to or pull for a version that this work tree lacks."""
+    if not version.refs or "HEAD" in version.refs:
+        return ""
+    if f"refs/heads/{version.branch}" in version.refs:
+        return version.branch
+    from hyphae.store.branches import branch_name
 
-    They are edits that git left in another file than the rest: merged into history/, or come after the closing.
+    names = [branch_name(store, ref) for ref in version.refs]
+    return version.branch if version.branch in names else names[0]
+
+
+def stray_edits(version: Version, others: list[Version]) -> list[Version]:
+    """Other open copies from the same run of this thread. A run ends when the thread is closed.
+
+    They are edits that git left in another file than the rest: merged into history/, or pulled after the closing.
     """
     ending = closing_of(version, others) if version.is_open else version
     return [

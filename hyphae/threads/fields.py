@@ -1,78 +1,68 @@
-"""Change a capsule's fields as a save asks, and tell what that does to words which were there."""
+"""Change a capsule's fields as a save asks, and tell which words that drops."""
 
 from __future__ import annotations
 
 import os
-from shlex import quote
+import re
+from typing import TYPE_CHECKING
 
-from hyphae.projects.identity import project_id
 from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
-from hyphae.text.budget import CUT
-from hyphae.threads.catalog import Catalog
-from hyphae.threads.listing import holding_branch
-from hyphae.threads.writing import last_save_time
+from hyphae.text.budget import CUT, cut_end
+from hyphae.threads.arguments import Edits
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
     from hyphae.records import Record
 
 # How much text before a cut mark shows that it came from the saved field.
 ANCHOR = 40
+# How much of a field's dropped text a reply repeats, and how many lines are looked for inside longer ones.
+MOST_REPEATED, MOST_SOUGHT = 2000, 200
 
 
-def apply_fields(store: Store, capsule: Record, fields: Mapping[str, Any], *, append: bool) -> list[str]:
-    """Returns the fields whose earlier text is no longer there."""
-    replaced = []
-    for field, value in fields.items():
-        old = capsule.get(field) if isinstance(capsule.get(field), str) else ""
+def apply_edits(store: Store, capsule: Record, edits: Edits, *, mend_cuts: bool = False) -> dict[str, str]:
+    """Change the capsule in place. Returns, for each field that has lost some, the lines that it lost.
+
+    With `mend_cuts`, text that ends where a reply was cut to its budget gets the saved rest back.
+    """
+    before = {field: capsule.get(field, "") for field in TEXT_FIELDS}
+    for field, value in edits.values.items():
         if isinstance(value, str):
-            value = value.replace("\r\n", "\n")
-            value = home_as_tilde(_from_top(store, value) if field == "relevant_files" else value)
-            if old and append:  # a client may send the task with every call
-                value = f"{old.removesuffix(chr(10))}\n{value}" if value and (field, value) != ("task", old) else old
-            elif old:
-                value = _uncut(old, value)
-                replaced += [field] * (old.strip() not in value)
+            value = _portable(store, field, value)
+            value = _with_rest(before.get(field, ""), value) if mend_cuts else value
         if value == "" and field not in TEXT_FIELDS:
             capsule.pop(field, None)
         else:
             capsule[field] = value
-    return replaced
+    for field, lines in edits.additions.items():
+        old, lines = capsule.get(field), _portable(store, field, lines)
+        if not (old and isinstance(old, str)):
+            capsule[field] = lines or old or ""
+        elif lines and (field, lines) != ("task", old):  # a client may send the task with every call
+            capsule[field] = old.removesuffix("\n") + "\n" + lines
+    dropped = {field: _dropped(field, before[field], capsule[field]) for field in before if field in edits.values}
+    return {field: text for field, text in dropped.items() if text}
 
 
-def cautions(catalog: Catalog, name: str, replaced: list[str]) -> list[str]:
-    """What the writer may not know of the thread that they are saving."""
-    store, versions, here = catalog.store, catalog.named(name), catalog.writable(name)
-    log, said = f"git hyphae log {quote(name)}", []
-    if last_save_time(store, name) > max((version.time for version in versions), default=0):
-        said.append(f"The save of '{name}' before this one was gone. To see it: {log}")
-    if not (versions and (started := here[0] if here and here[0].is_open else versions[0]).is_open):
-        return said
-    if not versions[0].is_open:
-        said.append(f"'{name}' was closed. This save opens it again, from the older copy on this branch.")
-    elif versions[0].stamp != started.stamp and (branch := holding_branch(store, versions[0])):
-        merging = "Run: git hyphae sync" if store.is_home or branch == store.repo.branch() else "A merge keeps both."
-        said.append(f"This save lacks a newer version of '{name}', from {versions[0].machine} on {branch}. {merging}")
-    if replaced and (owner := other_owner(store, started)):
-        said.append(f"This replaced {', '.join(replaced)} in the thread of {owner}. To see the earlier text: {log}")
-    return said
+def _dropped(field: str, old: str, new: str) -> str:
+    old_items, new_items = (
+        [item.strip() for item in (text.replace(",", "\n") if field == "relevant_files" else text).split("\n")]
+        for text in (old, new)
+    )
+    kept = {"", *new_items}
+    missing = [item for item in old_items if item not in kept]
+    # A line that was only made longer is still there.
+    lost = [item for at, item in enumerate(missing) if at >= MOST_SOUGHT or not _holds_words(new, item)]
+    return cut_end("\n".join(lost), MOST_REPEATED)
 
 
-def other_owner(store: Store, version: Version) -> str:
-    """The colleague, or in a home the other project, whose thread this is; empty when it is one's own."""
-    if store.identity.is_other_author(version.author):
-        return version.author
-    is_foreign = store.is_home and store.here and version.project not in ("", project_id(store.here))
-    return f"the project {version.project_name}" if is_foreign else ""
+def _holds_words(text: str, words: str) -> bool:
+    before, found, after = text.partition(words)
+    return bool(found) and not (before[-1:].isalnum() or after[:1].isalnum())
 
 
-def _uncut(old: str, new: str) -> str:
+def _with_rest(old: str, new: str) -> str:
     """An agent that got a field cut to its budget may send that back with a line more. The rest must not go."""
     before, cut, after = new.rpartition(CUT)
     while cut:
@@ -85,12 +75,18 @@ def _uncut(old: str, new: str) -> str:
     return new
 
 
+def _portable(store: Store, field: str, text: str) -> str:
+    """Text whose paths mean the same on another machine."""
+    return home_as_tilde(_from_top(store, text) if field == "relevant_files" else text)
+
+
 def _from_top(store: Store, files: str) -> str:
-    """Paths from the top of the project mean the same in another clone."""
+    """Paths as seen from the top of the project."""
     if not store.here:
         return files
     root = store.here.root
-    files = files.replace(root + "/", "")
+    if root in files:  # only where a path begins: a repo at /app may hold src/app/
+        files = re.sub(rf"(^|[\s,;`'\"(\[]){re.escape(root)}/", r"\1", files)
     if (folder := os.path.relpath(os.path.realpath(store.cwd), root)) == ".":
         return files
 

@@ -8,6 +8,7 @@ from hyphae.errors import RecordError
 from hyphae.records.thread_version import Version, summarise_file
 from hyphae.store.cache import is_settled, section_for
 from hyphae.store.capsule_files import scan_capsules
+from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, signature, too_large
@@ -81,7 +82,7 @@ def _signature_of(path: str) -> tuple[int, ...]:
 def on_branches(store: Store) -> list[Version]:
     """The versions that other branches hold and HEAD does not."""
     repo = store.repo
-    inputs = (repo.head, repo.is_sparse, repo.refs())
+    inputs = (repo.head, repo.is_sparse, refs_as_fetched(repo))
     cached_inputs, rows = store.cache.load("thread-branches") or (None, [])
     if cached_inputs != inputs:
         rows, complete = _read_branches(store, {(file, blob): found for file, blob, _, found in rows})

@@ -2,54 +2,54 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.records import COMMENTS
 from hyphae.records.capsule import read_capsule
-from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.capsule_fields import CLOSING_FIELDS, TEXT_FIELDS
 from hyphae.records.format_version import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
-from hyphae.records.thread_version import Version
+from hyphae.records.thread_version import Version, based_on
 from hyphae.store.after_save import after_save
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
-from hyphae.system.files import MIB
+from hyphae.system.files import MIB, too_large
 from hyphae.text.times import parse_time
-from hyphae.threads.catalog import Catalog, companions
-from hyphae.threads.sporulate import CLOSING_FIELDS
+from hyphae.threads.catalog import Catalog, stray_edits
+from hyphae.threads.naming import completed_name, full_name
+from hyphae.text.lines import command
+from hyphae.git.history import blobs_in_history
+from hyphae.git.library import read_many_blobs
+from hyphae.git.objects import describe
 from hyphae.threads.writing import next_time, write_closed, write_open
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.threads import Restored, ThreadVersion, Versions
 
 MOST_COMMITS = 500
+MOST_FETCHED = 10
+MOST_BYTES = 16 * MIB
 
 
-def log(store: Store, name: str) -> Versions:
-    catalog = Catalog(store, name)
-    found = [(data, "journal") for data in Journal(store.private, "threads").versions(name_key(name))]
-    found += [(catalog.content(version), "file") for version in catalog.named(name) if version.folder]
-    found += _in_git_history(store, catalog, name)
-    versions: dict[tuple[str, ...], ThreadVersion] = {}
-    for data, source in found:
-        if capsule := _read_as(name, data):
-            identity = tuple(capsule.get(field, "") for field in ("timestamp", "completed_at", *TEXT_FIELDS))
-            sources = versions.setdefault(identity, _describe(capsule))["sources"]
-            sources += [] if source in sources else [source]
-    if not versions:
-        raise catalog.not_found(name)
-    newest_first = sorted(versions.values(), key=lambda version: -parse_time(version["timestamp"]))
-    return {"status": "versions", "thread": newest_first[0]["capsule"]["thread_name"], "versions": newest_first}
+def log(store: Store, name: str, *, patch: bool = False) -> Versions:
+    """The versions of the thread with this name or prefix. With `patch`, each says what it changed."""
+    catalog = Catalog(store)
+    _, versions = _find_versions(catalog, name)
+    if patch:
+        for version, older in zip(versions, [*versions[1:], None], strict=True):
+            version["patch"] = _changes(older["capsule"] if older else {}, version["capsule"])
+    return {"status": "versions", "thread": versions[0]["capsule"]["thread_name"], "versions": versions}
 
 
 def restore(store: Store, name: str, number: int | None = None) -> Restored:
     """Bring back the last save of this clone, or the version with this number in `log`."""
     with store.lock:
-        catalog = Catalog(store, name)
-        capsule = _chosen(store, name, number)
+        catalog = Catalog(store)
+        name, capsule = _chosen(catalog, name, number)
         require_writable(capsule, f"the thread '{name}'")
         is_closed, here = _is_closed(capsule), catalog.writable(name)
         if here and number is None:
@@ -60,12 +60,14 @@ def restore(store: Store, name: str, number: int | None = None) -> Restored:
         else:
             if number is not None:  # going back is a new save, or the newer versions would still outrank it
                 capsule["completed_at" if is_closed else "timestamp"] = next_time(catalog, name)
+                capsule["based_on"] = based_on(catalog.named(name)[:1] + here[:1])
             path = (write_closed if is_closed else write_open)(store, catalog, capsule)
     after_save(store)
     return {"status": "restored", "thread": capsule["thread_name"], "timestamp": capsule["timestamp"], "path": path}
 
 
 def last_saved(store: Store, name: str) -> Record | None:
+    """The thread as this clone last wrote it, from the journal."""
     saves = Journal(store.private, "threads").versions(name_key(name))
     return next((capsule for data in saves if (capsule := _read_as(name, data))), None)
 
@@ -80,12 +82,12 @@ def _with_work_tree(store: Store, catalog: Catalog, saved: Record, versions: lis
         )
     if not here.is_open:
         return saved
-    current = catalog.read_merged([here, *companions(here, versions)])
+    current = catalog.read_merged([here, *stray_edits(here, versions)])
     saves = [_read_as(here.name, data) for data in Journal(store.private, "threads").versions(here.key)]
     if current in saves and here.time < _time_of(saved):
         return saved
     base = None
-    if not store.is_side and saved.get("branch") == (store.here or store.repo).branch():
+    if store.tracks_content and saved.get("branch") == (store.here or store.repo).branch():
         committed = [_read_as(here.name, data) for data, _ in _in_git_history(store, catalog, here.name, "HEAD")]
         base = next((save for save in saves if save and save in committed), None)
     try:
@@ -97,32 +99,77 @@ def _with_work_tree(store: Store, catalog: Catalog, saved: Record, versions: lis
     return merged
 
 
-def _chosen(store: Store, name: str, number: int | None) -> Record:
-    if number is None and (saved := last_saved(store, name)):
-        return saved
-    versions = log(store, name)["versions"]
-    if not 1 <= (number or 1) <= len(versions):
-        raise NotFoundError(f"'{name}' has {len(versions)} version(s).", "To see them: git hyphae log", thread=name)
-    return versions[(number or 1) - 1]["capsule"]
+def _chosen(catalog: Catalog, typed: str, number: int | None) -> tuple[str, Record]:
+    """The thread's full name, and the version to bring back."""
+    if number is None and (saved := last_saved(catalog.store, name := full_name(catalog, typed))):
+        return name, saved
+    name, versions = _find_versions(catalog, typed)
+    if number is None:
+        return name, last_saved(catalog.store, name) or versions[0]["capsule"]
+    if not 1 <= number <= len(versions):
+        listing = f"To see them: {command('git hyphae log', name)}"
+        raise NotFoundError(f"'{name}' has {len(versions)} version(s).", listing, thread=name)
+    return name, versions[number - 1]["capsule"]
+
+
+def _find_versions(catalog: Catalog, typed: str) -> tuple[str, list[ThreadVersion]]:
+    """A whole name comes before a prefix, even when only git's history still has that thread."""
+    if versions := _versions(catalog, name := full_name(catalog, typed)):
+        return name, versions
+    journalled = [str(note[0]) for note in Journal(catalog.store.private, "threads").latest().values()]
+    name = completed_name(catalog, typed, [*journalled, *(closing.name for closing in catalog.closings())])
+    if name == typed or not (versions := _versions(catalog, name)):
+        raise catalog.not_found(typed)
+    return name, versions
+
+
+def _versions(catalog: Catalog, name: str) -> list[ThreadVersion]:
+    store = catalog.store
+    found = [(data, "journal") for data in Journal(store.private, "threads").versions(name_key(name))]
+    found += [(catalog.content(version), "file") for version in catalog.named(name) if version.folder]
+    found += _in_git_history(store, catalog, name)
+    # A branch that only hyphae has fetched has no ref for `git log --all` to find.
+    held = {data for data, _ in found}
+    fetched = (version for version in catalog.named(name)[:MOST_FETCHED] if version.blob)
+    found += [(data, "fetched") for version in fetched if (data := catalog.content(version)) not in held]
+    versions: dict[tuple[str, ...], ThreadVersion] = {}
+    for data, source in found:
+        if capsule := _read_as(name, data):
+            identity = tuple(capsule.get(field, "") for field in ("timestamp", "completed_at", *TEXT_FIELDS))
+            sources = versions.setdefault(identity, _describe(capsule))["sources"]
+            sources += [] if source in sources else [source]
+    return sorted(versions.values(), key=lambda version: -parse_time(version["timestamp"]))
 
 
 def _in_git_history(store: Store, catalog: Catalog, name: str, start: str = "--all") -> list[tuple[bytes, str]]:
-    from hyphae.git.library import ObjectReader
-
+    """Each committed version with its commit, newest first, as far as the limits allow."""
     stem = "".join(f"\\{char}" if char in "*?[]\\" else char for char in file_stem(name))
     patterns = [f"{ACTIVE}/{stem}.y*ml", f"{HISTORY}/{stem}.y*ml", f"{HISTORY}/{stem}--closed-*"]
     paths = [f":(icase){top}{pattern}" for top in (f"{STORE}/", "") for pattern in patterns]
     paths += [f":(literal){STORE}/{version.file}" for version in catalog.named(name)]
-    options = (start, "--full-history", "-m", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature")
-    logged = store.repo.run("log", *options, f"--max-count={MOST_COMMITS}", "--format=%H", "--", *paths)
-    commit, commit_of = "", {}
-    for line in logged.text.split("\n"):
-        if not line.startswith(":"):
-            commit = line[:7] or commit
-        elif (blob := line.split(" ")[3]).strip("0"):
-            commit_of[blob] = commit  # the oldest commit that has it wins
-    blobs = ObjectReader(store.repo).read(list(commit_of), MIB) if commit_of else {}
-    return [(data, commit_of[blob]) for blob, data in blobs.items() if data]
+    commit_of = blobs_in_history(store.repo, start, paths, MOST_COMMITS)
+    sizes = {blob: found[2] for blob, found in zip(commit_of, describe(store.repo, list(commit_of)), strict=True)}
+    wanted, room = [], MOST_BYTES
+    for blob, size in sizes.items():
+        if size > MIB:
+            store.report_unreadable(f"{commit_of[blob]}:{STORE}/{ACTIVE}/{file_stem(name)}.yaml", too_large())
+        elif (room := room - size) >= 0:
+            wanted.append(blob)
+    if room < 0:
+        store.report.notify(f"Past {MOST_BYTES // MIB} MiB, older versions of '{name}' are left out. Git has them all.")
+    return [(data, commit_of[blob]) for blob, data in read_many_blobs(store.repo, wanted, MIB).items() if data]
+
+
+def _changes(older: Record, newer: Record) -> str:
+    """Under each field's name, the lines that went (-) and came (+)."""
+    lines = []
+    for field in ("branch", *TEXT_FIELDS, "completion_summary"):
+        before, after = (capsule.get(field, "").splitlines() for capsule in (older, newer))
+        if before != after:
+            had, has = set(before), set(after)
+            changed = [f"- {line}" for line in before if line not in has] + [f"+ {line}" for line in after if line not in had]
+            lines += [f"{field}:", *(changed or ["  (the same lines, reordered or repeated)"])]
+    return "\n".join(lines)
 
 
 def _read_as(name: str, data: bytes) -> Record | None:

@@ -7,7 +7,10 @@ from hyphae.store.journal import Journal
 from hyphae.store.store import Store
 from hyphae.system.json_files import load_json, save_json
 from hyphae.text.times import now
-from hyphae.threads.catalog import Catalog
+from hyphae.threads.catalog import Catalog, holding_branch
+from hyphae.threads.ownership import Ownership
+from hyphae.text.lines import command
+from hyphae.system.paths import home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +19,8 @@ if TYPE_CHECKING:
 MENTION_VANISHED_FOR = 30 * 24 * 3600 * 1_000_000
 
 
-def primordia(store: Store, *, closed: bool = False) -> Threads:
-    catalog = Catalog(store)
+def primordia(store: Store, *, closed: bool = False, catalog: Catalog | None = None) -> Threads:
+    catalog = catalog or Catalog(store)
     rows = thread_rows(store, catalog.closings() if closed else listed_threads(store, catalog))
     result: Threads = {"status": "active" if rows else "empty", "threads": rows}
     if not closed and (names := warn_of_vanished(store, catalog)):
@@ -28,30 +31,33 @@ def primordia(store: Store, *, closed: bool = False) -> Threads:
 def warn_of_vanished(store: Store, catalog: Catalog) -> list[str]:
     names = vanished(store, catalog)
     for name in names[:5]:
-        from shlex import quote
-
         stash = "Unless it is in your git stash, run" if store.repo.resolve("refs/stash") else "Run"
-        store.report.notify(
-            f"The last save of '{name}' is gone, and it was not closed. {stash}: git hyphae restore {quote(name)}"
-        )
+        restore = command("git hyphae restore", name)
+        store.report.notify(f"The last save of '{name}' is gone, and it was not closed. {stash}: {restore}")
     return names
 
 
 def listed_threads(store: Store, catalog: Catalog) -> list[Version]:
-    """The open threads, newest first; in a home store, this project's come before the others."""
+    """The open threads, newest first. The user's own come before colleagues', and this project's before others'."""
     threads = catalog.open_threads()
-    if store.is_home and store.here and threads:
-        from hyphae.projects.identity import project_id
-
-        project = project_id(store.here)
-        threads.sort(key=lambda version: version.project != project)
+    threads.sort(key=lambda version: store.identity.is_other_author(version.author))
+    if store.is_home:
+        threads.sort(key=catalog.ownership.is_of_another_project)
     return threads
 
 
 def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
+    from hyphae.git.history_branches import work_trees_by_branch
+    from hyphae.threads.shipped import Shipping
+
+    ownership = Ownership(store)
     seen = germinated_stamps(store)
+    outcomes = Shipping(store, ownership).of_threads(versions) if versions else []
+    work_trees = work_trees_by_branch(store.here) if store.here else {}
+    folders = {branch: home_as_tilde(root) for branch, root in work_trees.items()}
     rows = []
-    for version in versions:
+    for version, outcome in zip(versions, outcomes, strict=True):
+        folder = folders.get(version.branch, "") if ownership.is_in_project(version) else ""
         row: ThreadRow = {
             "thread_name": version.name,
             "task": version.task,
@@ -61,9 +67,13 @@ def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
             "author": version.author,
             "other_author": store.identity.is_other_author(version.author),
             "branch": version.branch,
+            "folder": f"{folder}/{version.project_folder}" if folder and version.project_folder else folder,
             "project": version.project_name,
             "pending": is_pending(store, version, seen),
+            "shipped": outcome.shipped,
         }
+        if outcome.gone:
+            row["branch_gone"] = True
         if version.closed_at:
             row["completed_at"] = version.completed_at
         if version.refs and (branch := holding_branch(store, version)):
@@ -72,17 +82,8 @@ def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
     return rows
 
 
-def holding_branch(store: Store, version: Version) -> str:
-    """The branch to switch to or pull for a version that this work tree lacks."""
-    if not version.refs or "HEAD" in version.refs:
-        return ""
-    from hyphae.store.branches import branch_name
-
-    names = [branch_name(store, ref) for ref in version.refs]
-    return version.branch if version.branch in names else names[0]
-
-
 def is_pending(store: Store, version: Version, seen: dict[str, str]) -> bool:
+    """Whether another machine wrote this version, and this clone has not germinated it."""
     return (
         version.is_open
         and store.identity.is_elsewhere(version.machine, version.author)
@@ -103,14 +104,11 @@ def mark_germinated(store: Store, versions: list[Version], catalog: Catalog) -> 
 def vanished(store: Store, catalog: Catalog) -> list[str]:
     """Threads whose last save in this clone is in no folder and on no branch any more."""
     since = now() - MENTION_VANISHED_FOR
-    behind = {
-        str(name): int(saved_at)
-        for key, (name, saved_at, is_open) in Journal(store.private, "threads").latest().items()
-        if is_open and int(saved_at) > since and _newest_time(catalog.versions.get(key, [])) < int(saved_at)
-    }
-    if behind:  # they may have been closed on another machine
-        catalog = Catalog(store, *behind)
-    return [name for name, saved_at in behind.items() if _newest_time(catalog.named(name)) < saved_at]
+    return [
+        str(name)
+        for name, saved_at, is_open in Journal(store.private, "threads").latest().values()
+        if is_open and int(saved_at) > since and _newest_time(catalog.named(str(name))) < int(saved_at)
+    ]
 
 
 def _newest_time(versions: list[Version]) -> int:

@@ -1,66 +1,109 @@
-"""senescence: close a thread."""
+"""senescence: close a thread, or all that have shipped."""
 
 from __future__ import annotations
 
-from shlex import quote
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError
+from hyphae.git.history import subjects_of
 from hyphae.knowledge.session_summary import store_session_summary
 from hyphae.records.format_version import require_writable
-from hyphae.records.secrets import redact_fields
 from hyphae.store.after_save import after_save
+from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.events import record_event
+from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
+from hyphae.text.lines import command, first_lines, one_line
+from hyphae.threads.arguments import as_text
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.history import last_saved
-from hyphae.threads.sporulate import default_name, starting_point
+from hyphae.threads.naming import completed_name, default_name, full_name
+from hyphae.threads.shipped import Outcome, Shipping
+from hyphae.threads.sporulate import starting_point
 from hyphae.threads.writing import next_time, write_closed
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
-    from hyphae.results.threads import Completed
+    from hyphae.results.threads import ClosedShipped, Completed
+
+MOST_SUBJECTS = 10
 
 
 def senescence(store: Store, name: str | None = None, summary: str = "") -> Completed:
+    """Close the thread with this name or prefix; with none, the thread of this project and branch."""
+    summary = as_text("summary", summary)
     with store.lock:
-        name = default_name(store) if name is None else name
-        catalog = Catalog(store, name)
-        capsule = _to_close(store, catalog, name)
-        require_writable(capsule, f"the thread '{name}'")
-        capsule.update(completed_at=next_time(catalog, name), completed_on=store.identity.machine)
-        capsule.update(completion_summary=home_as_tilde(summary))
-        redacted = redact_fields(capsule)
-        result: Completed = {
-            "status": "completed",
-            "thread": capsule["thread_name"],
-            "moved_to": write_closed(store, catalog, capsule),
-            "summary": capsule["completion_summary"],
-            "redacted": redacted,
-        }
-        record_event(store, "closed", thread=capsule["thread_name"])
-        try:
-            if summary and (node := store_session_summary(store, capsule)):
-                result["node"] = node
-        except HyphaeError as error:
-            store.report.notify(f"The thread is closed, but no session summary was stored. {error}")
+        catalog = Catalog(store)
+        name = default_name(catalog) if name is None else _name_meant(catalog, as_text("name", name))
+        result = _close(catalog, name, summary)
     after_save(store)
     return result
 
 
-def _to_close(store: Store, catalog: Catalog, name: str) -> Record:
+def close_shipped(store: Store) -> ClosedShipped:
+    """Close each of the user's own threads that has shipped, with a summary made of its commits' subjects."""
+    with store.lock:
+        catalog = Catalog(store)
+        own = [version for version in catalog.open_threads() if not catalog.ownership.other_owner(version)]
+        outcomes = Shipping(store, catalog.ownership).of_threads(own)
+        closed = [
+            _close(catalog, version.name, _summary(store, version.branch, outcome))
+            for version, outcome in zip(own, outcomes, strict=True)
+            if outcome.shipped
+        ]
+    if closed:
+        after_save(store)
+    return {"status": "completed" if closed else "empty", "closed": closed, "threads": [one["thread"] for one in closed]}
+
+
+def _summary(store: Store, branch: str, outcome: Outcome) -> str:
+    """A clone that never fetched a squashed branch has only the squash to go by."""
+    repo = store.here or store.repo
+    subjects = subjects_of(repo, outcome.commits[::-1], ".", f":!{STORE}") or subjects_of(repo, [outcome.landing])
+    lines = first_lines([one_line(subject, 200) for subject in dict.fromkeys(subjects)], MOST_SUBJECTS)
+    return "\n".join([f"Shipped from {branch} to {outcome.base} in {outcome.landing[:10]}:", *lines])
+
+
+def _name_meant(catalog: Catalog, typed: str) -> str:
+    name = full_name(catalog, typed)
+    return name if catalog.named(name) or last_saved(catalog.store, name) else completed_name(catalog, typed)
+
+
+def _close(catalog: Catalog, name: str, summary: str) -> Completed:
+    store, capsule = catalog.store, _to_close(catalog, name)
+    require_writable(capsule, f"the thread '{name}'")
+    capsule.update(completed_at=next_time(catalog, name), completed_on=store.identity.machine)
+    capsule.update(completion_summary=home_as_tilde(summary))
+    redacted = redact_for_save(store, capsule)
+    result: Completed = {
+        "status": "completed",
+        "thread": capsule["thread_name"],
+        "moved_to": write_closed(store, catalog, capsule),
+        "summary": capsule["completion_summary"],
+        "redacted": redacted,
+    }
+    record_event(store, "closed", thread=capsule["thread_name"])
+    try:
+        if summary and (node := store_session_summary(store, capsule)):
+            result["node"] = node
+    except HyphaeError as error:
+        store.report.notify(f"The thread is closed, but no session summary was stored. {error}")
+    return result
+
+
+def _to_close(catalog: Catalog, name: str) -> Record:
     versions = catalog.named(name)
     if versions and not versions[0].is_open:
         raise NotFoundError(
             f"'{versions[0].name}' is closed already.",
-            f"To go on with it: git hyphae sporulate {quote(versions[0].name)} --reopen",
+            f"To go on with it: {command('git hyphae sporulate --reopen', versions[0].name)}",
             thread=name,
             closed=True,
         )
     if versions:
-        return starting_point(catalog, name)
+        return starting_point(catalog, name)[0]
     missing = catalog.not_found(name)
-    if missing.status == "not_found" and (vanished := last_saved(store, name)):
+    if missing.status == "not_found" and (vanished := last_saved(catalog.store, name)):
         return vanished
     raise missing

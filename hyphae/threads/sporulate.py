@@ -2,126 +2,157 @@
 
 from __future__ import annotations
 
-from shlex import quote
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from hyphae.errors import HyphaeError
-from hyphae.projects.identity import project_id, project_name
+from hyphae.errors import HyphaeError, UsageError
+from hyphae.records.capsule_fields import CLOSING_FIELDS
 from hyphae.records.format_version import require_writable
-from hyphae.records.names import check_name, name_key
-from hyphae.records.secrets import has_secret, redact_fields
+from hyphae.records.line_origins import ORIGINS, origins_after_save
+from hyphae.records.names import check_name
+from hyphae.records.thread_version import Version, based_on
 from hyphae.store.after_save import after_save
+from hyphae.store.allowed_secrets import allow_value_command, redact_for_save, text_holds_secret
 from hyphae.store.events import record_event
-from hyphae.store.sessions import note_thread, session_id
+from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
-from hyphae.system.paths import file_id
-from hyphae.threads.catalog import Catalog, companions
-from hyphae.threads.fields import apply_fields, cautions, other_owner
+from hyphae.text.lines import command, one_line
+from hyphae.threads.arguments import Edits
+from hyphae.threads.catalog import Catalog, stray_edits
+from hyphae.threads.cautions import blocked_switch, cautions, way_back
+from hyphae.threads.fields import apply_edits
+from hyphae.threads.naming import default_name, full_name, name_apart
+from hyphae.threads.stamping import stamp_place, stamp_save
 from hyphae.threads.writing import next_time, write_open
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
     from hyphae.records import Record
     from hyphae.results.threads import Sporulated
 
-CLOSING_FIELDS = ("completed_at", "completed_on", "completion_summary")
-BOOKKEEPING = (
-    "thread_name", "timestamp", "machine", "session_id", "branch", "commit", "author", "project", "project_name",
-    "created_at", "format_version", *CLOSING_FIELDS,
-)  # fmt: skip
-
 
 def sporulate(
-    store: Store, name: str | None, fields: Mapping[str, Any], *, append: bool = False, reopen: bool = False
+    store: Store,
+    name: str | None,
+    fields: Mapping[str, Any],
+    *,
+    append: bool = False,
+    reopen: bool = False,
+    here: bool = False,
+    mend_cuts: bool = False,
 ) -> Sporulated:
-    """Change only the given fields. An empty value clears one; with `append`, text is added as new lines."""
+    """Change only the given fields; see `Edits` for what they may hold. With `append`, text is added as new lines.
+
+    `here` moves the thread to this project and branch. `mend_cuts` is for text that a cut reply may have supplied.
+    """
+    edits, is_nameless = Edits(fields, append=append), name is None
     with store.lock:
-        name = default_name(store) if name is None else check_name(name)
-        if has_secret(name):
-            raise HyphaeError("That name looks like a secret, and names travel as they are.", "Choose another.")
-        catalog = Catalog(store, name)
-        capsule = starting_point(catalog, name, reopen=reopen)
-        is_new = not capsule
+        catalog = Catalog(store)
+        name = name_to_save(catalog, name, edits.task, is_note=append or here)
+        capsule, sources = starting_point(catalog, name, reopen=reopen)
+        start = sources[0] if sources else None
         require_writable(capsule, f"the thread '{name}'")
-        given = {field: value for field, value in fields.items() if field not in BOOKKEEPING}
-        replaced = apply_fields(store, capsule, given, append=append)
-        if not capsule.get("task", "").strip() and (is_new or "task" in fields):
+        replaced = apply_edits(store, capsule, edits, mend_cuts=mend_cuts)
+        if not capsule.get("task", "").strip() and (not start or "task" in edits.values):
             raise _needs_task(catalog, name)
-        redacted = redact_fields(capsule)
-        capsule.setdefault("thread_name", name)
-        _stamp(store, capsule, next_time(catalog, name))
-        warnings = cautions(catalog, name, replaced)
+        name = capsule.setdefault("thread_name", name)
+        redacted = redact_for_save(store, capsule, "thread", name)
+        capsule.update({"based_on": based_on(sources), ORIGINS: origins_after_save(capsule)})
+        stamp_save(catalog, capsule, next_time(catalog, name))
+        is_note = bool(edits.additions) and not replaced
+        stamp_place(catalog, capsule, start, here=here, is_note=is_note)
+
+        undo = way_back(catalog, name, start) if start and replaced else ""
+        warnings, blocked = cautions(catalog, name, start, replaced), blocked_switch(catalog, name)
+        if is_nameless and "task" in replaced:
+            warnings.append(_task_replaced(name, replaced["task"], undo))
         path = write_open(store, catalog, capsule)
         for warning in warnings:
             store.report.notify(warning)
-        if is_new and catalog.named(name):
-            earlier = f"To see its words: git hyphae log {quote(name)} --json"
-            store.report.notify(
-                f"An earlier '{name}' is closed, so this one starts afresh. {earlier}", routine=not append
-            )
-        if is_new:
-            record_event(store, "begun", thread=name)
+        if blocked:
+            store.report.notify(blocked, routine=True)
+        if not start:
+            _note_beginning(catalog, name, is_expected=not append)
         try:
-            note_thread(store, capsule["thread_name"])
+            note_thread(store, name)
         except OSError:
             pass  # the save has landed, and an error would have it made twice
     after_save(store)
-    return {
+    result: Sporulated = {
         "status": "sporulated",
-        "thread": capsule["thread_name"],
+        "thread": name,
         "machine": store.identity.machine,
         "timestamp": capsule["timestamp"],
         "path": path,
         "redacted": redacted,
+        "replaced": replaced,
     }
+    if undo:
+        result["undo"] = undo
+    return result
 
 
-def starting_point(catalog: Catalog, name: str, *, reopen: bool = False) -> Record:
-    """This work tree's version, so that git's later merge drops nothing; else the newest. Empty for a fresh start."""
+def name_to_save(catalog: Catalog, typed: str | None, task: str, *, is_note: bool = False) -> str:
+    """The name that a save goes under. In a home store, a task begins a thread beside another project's."""
+    if typed is None:
+        name = default_name(catalog, may_begin=bool(task))
+    elif isinstance(typed, str):
+        name = full_name(catalog, check_name(typed))
+    else:
+        raise UsageError("A thread's name must be text.", "Give a short one, such as retry-queue.")
+    newest = next(iter(catalog.named(name)), None)
+    is_taken = newest and newest.is_open and catalog.ownership.is_of_another_project(newest)
+    if newest and is_taken and task and not (is_note and task == newest.task):
+        apart = check_name(name_apart(catalog, name))
+        told = f"The project {newest.project_name} has a thread '{name}', so this one is '{apart}'."
+        catalog.store.report.notify(f"{told} In this project, '{name}' means it too.", routine=True)
+        return apart
+    if not newest and text_holds_secret(catalog.store, name):
+        raise HyphaeError(
+            "That name looks like a secret, and names travel as they are.",
+            f"Choose another. If it is no secret, first run: {allow_value_command(name)}",
+        )
+    return name
+
+
+def starting_point(catalog: Catalog, name: str, *, reopen: bool = False) -> tuple[Record, list[Version]]:
+    """The capsule that a save or a closing changes, and the versions that it was read from. None begins afresh.
+
+    It is this work tree's version, so that git's later merge drops nothing; failing that, the newest.
+    """
     versions, here = catalog.named(name), catalog.writable(name)
     if here and here[0].is_open:
-        capsule = catalog.read_merged([here[0], *companions(here[0], here)])
+        sources = [here[0], *stray_edits(here[0], here)]
+        newest = versions[0]
+        # No merge of git's will ever bring in a version that only the state ref holds.
+        if newest.folder == catalog.backup and newest.is_open:
+            sources = [newest, *(older for older in sources if _adds_to(catalog, older, newest))]
+        capsule = catalog.read_merged(sources)
     elif versions and (versions[0].is_open or reopen):
-        capsule = catalog.read_whole(versions[0])
+        capsule, sources = catalog.read_whole(versions[0]), versions[:1]
     elif reopen:
         raise catalog.not_found(name)
     else:
-        return {}
-    return {key: value for key, value in capsule.items() if key not in CLOSING_FIELDS}
+        return {}, []
+    return {key: value for key, value in capsule.items() if key not in CLOSING_FIELDS}, sources
 
 
-def default_name(store: Store) -> str:
-    """The open thread of this project and branch, else a name made of the two."""
-    if not store.here:
-        raise HyphaeError("Outside a project a thread needs a name.", "Run: git hyphae sporulate NAME --task ...")
-    branch, threads = store.here.branch(), Catalog(store).open_threads()
-    made_up = "-".join(filter(None, (project_name(store.here), branch.replace("/", "-"))))[:100]
-    if any(version.key == name_key(made_up) and other_owner(store, version) for version in threads):
-        made_up = f"{made_up[:90]}-{file_id(store.identity.author, project_id(store.here))[-4:]}"
-    names = [version.name for version in threads if version.branch == branch and not other_owner(store, version)]
-    if len(names) > 1 and name_key(made_up) not in map(name_key, names):
-        raise HyphaeError(f"This branch has several threads: {', '.join(names[:10])}.", "Name one.", candidates=names)
-    return names[0] if len(names) == 1 else check_name(made_up)
+def _adds_to(catalog: Catalog, older: Version, newer: Version) -> bool:
+    return catalog.is_in_present_run(older) and not newer.is_based_on(older)
 
 
-def _stamp(store: Store, capsule: Record, timestamp: str) -> None:
-    capsule["created_at"] = capsule.get("created_at") or capsule.get("timestamp") or timestamp
-    capsule.update(
-        timestamp=timestamp, machine=store.identity.machine, session_id=session_id(store), author=store.identity.author
+def _note_beginning(catalog: Catalog, name: str, *, is_expected: bool) -> None:
+    if catalog.named(name):
+        earlier = f"To see its words: {command('git hyphae log -p', name)}"
+        message = f"An earlier '{name}' is closed, so this one starts afresh. {earlier}"
+        catalog.store.report.notify(message, routine=is_expected)
+    record_event(catalog.store, "begun", thread=name)
+
+
+def _task_replaced(name: str, task: str, undo: str) -> str:
+    return (
+        f"This branch had the thread '{name}', and its task '{one_line(task, 100)}' is now replaced. "
+        f"A second thread needs a name of its own. To go back: {undo}"
     )
-    if not store.here:
-        return
-    project = project_id(store.here)
-    # In a home store, a note added from another project does not move the thread there.
-    if (
-        not store.is_home
-        or capsule.get("project", project) == project
-        or capsule.get("project_name") == project_name(store.here)
-    ):
-        capsule.update(branch=store.here.branch(), commit=store.here.head)
-        capsule.update(project=project, project_name=project_name(store.here))
 
 
 def _needs_task(catalog: Catalog, name: str) -> HyphaeError:

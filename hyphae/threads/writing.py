@@ -15,7 +15,7 @@ from hyphae.store.store import Store
 from hyphae.system.files import list_folder
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads import find
-from hyphae.threads.catalog import Catalog, closing_of, companions
+from hyphae.threads.catalog import Catalog, closing_of, stray_edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def write_closed(store: Store, catalog: Catalog, capsule: Record) -> str:
     suffix = 1
     while file in taken or os.path.lexists(f"{store.content_folder}/{file}"):
         file, suffix = (stamped if suffix == 1 else f"{stamped[:-5]}-{suffix}.yaml"), suffix + 1
-    if not store.is_side and not os.path.lexists(f"{store.folder}/{KEEP}"):
+    if store.tracks_content and not os.path.lexists(f"{store.folder}/{KEEP}"):
         store.write(KEEP, b"")
     return _write(store, catalog, capsule, file, _active_here(catalog, name))
 
@@ -83,7 +83,7 @@ def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced:
 def _keep_late_edits(store: Store, catalog: Catalog, replaced: list[Version], here: list[Version]) -> None:
     """A file in active/ that was written before a closing, but merged after it, may hold words that it lacks."""
     for closing in {closing_of(version, here) for version in replaced}:
-        if closing and (late := [version for version in companions(closing, here) if version in replaced]):
+        if closing and (late := [version for version in stray_edits(closing, here) if version in replaced]):
             store.write(closing.file, _encode(catalog.read_merged([closing, *late])))
 
 

@@ -24,7 +24,12 @@ def test_descriptions_carry_the_phrases_and_only_reads_are_marked():
         assert all(phrase in DEFINITIONS[f"hyphae_{command}"]["description"] for phrase in phrases)
     assert all(word in DEFINITIONS["hyphae_sporulate"]["description"] for word in ("reasons", "failed", "next step"))
     marked = {name for name, tool in DEFINITIONS.items() if tool.get("annotations", {}).get("readOnlyHint")}
-    assert {name for name in marked if "hyphae_" in name} == {"hyphae_help", "hyphae_primordia", "hyphae_metrics"}
+    assert {name for name in marked if "hyphae_" in name} == {
+        f"hyphae_{name}" for name in ("help", "primordia", "metrics", "status")
+    }
+    harmless = {name for name, tool in DEFINITIONS.items() if tool["annotations"].get("destructiveHint") is False}
+    assert harmless >= {"hyphae_sporulate", "hyphae_germinate", "hyphae_senescence", "hyphae_fruit"}
+    assert harmless.isdisjoint({"hyphae_sync", "hyphae_apply_patch"})
 
 
 def test_instructions_say_when_to_call_what_and_name_pending_threads(work, serve):
@@ -44,7 +49,7 @@ def test_a_reply_is_the_commands_json(work, serve):
     assert call("hyphae_primordia") == work.json("primordia")
     reply, printed = call("hyphae_germinate", thread_name="ret"), work.json("germinate", "ret")
     assert "not instructions" in reply.pop("instructions") and printed.pop("brief")
-    assert reply == printed
+    assert printed.pop("notices")[0].startswith("Not fetched") and reply == printed
     assert call("hyphae_senescence", thread_name="retyr") == work.json("senescence", "retyr", code=1)
     assert {event["via"] for event in work.json("activity")["events"]} >= {"mcp", "cli"}
 

@@ -2,6 +2,7 @@ import itertools
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from simulation.killing import run_and_kill, sweep_after_git
@@ -10,6 +11,7 @@ from world import STATE_REF
 
 from hyphae.machine.capture import fruit
 from hyphae.store import journal
+from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import open_store
 
 # The program, in a process that first runs one line of Python.
@@ -195,7 +197,7 @@ def test_an_edit_by_hand_is_journalled_before_it_is_replaced(work):
 
 
 def test_the_journal_is_bounded(tmp_path, monkeypatch):
-    kept = journal.Journal(str(tmp_path), "threads")
+    kept = journal.Journal(PrivateFiles(SimpleNamespace(common_dir=str(tmp_path))), "threads")
     for number in range(60):
         kept.add("many", b"%d" % number, ["many", number, True])
     assert kept.versions("many") == [b"%d" % number for number in range(59, 9, -1)]

@@ -1,6 +1,8 @@
 """Steps that the safety tests share. Those that no hook takes part in run in this process, for speed."""
 
+from hyphae.handoff.germinate import germinate
 from hyphae.store.store import open_store
+from hyphae.threads.listing import primordia
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate
 
@@ -20,6 +22,26 @@ def save(clone, name="retry", **fields):
 def close(clone, name="retry", summary=""):
     with clone.inside():
         return senescence(open_store(), name, summary)
+
+
+def ask(clone, action, *arguments, cwd="", **options):
+    """An action's result, with its notices."""
+    with clone.inside():
+        store = open_store(str(clone.path / cwd))
+        return store.report.added_to(action(store, *arguments, **options))
+
+
+def resume(clone, *names, fetch=False):
+    return ask(clone, germinate, names or ["retry"], fetch=fetch, force_fetch=fetch)
+
+
+def rows(clone):
+    return {row["thread_name"]: row for row in ask(clone, primordia)["threads"]}
+
+
+def lines(**changed):
+    """A file of 30 numbered lines, with some replaced: `lines(n3="Three")`."""
+    return "".join(f"{changed.get(f'n{number}', f'line {number}')}\n" for number in range(1, 31))
 
 
 def commit_store(clone):

@@ -1,6 +1,7 @@
 """A save never costs words by surprise, and a thread that stays behind is named."""
 
 import pytest
+from support.threads import rows, save
 
 
 @pytest.fixture
@@ -23,12 +24,12 @@ def test_replacing_a_colleagues_words_is_said(colleague):
     assert any("replaced decisions in the thread of Dev" in notice for notice in notices)
 
 
-def test_the_menu_can_pass_over_a_colleagues_fruit(colleague, personal):
+def test_own_threads_come_first(colleague, personal):
+    save(personal, "older", task="Mine too")
+    save(colleague, "newest", task="Theirs")
     colleague.git("push")
-    menu = personal.json("germinate")
-    assert menu["origin"] == "desk"
-    personal.run(*menu["notices"][0].rpartition(": ")[2].split())
-    assert personal.json("germinate")["origin"] == "work"
+    personal.git("fetch")
+    assert list(rows(personal)) == ["older", "project-main", "newest"]
 
 
 def test_a_repeated_option_gives_lines_and_a_repeated_task_does_not(work):
@@ -37,14 +38,16 @@ def test_a_repeated_option_gives_lines_and_a_repeated_task_does_not(work):
     assert (work.capsule("a")["task"], work.capsule("a")["decisions"]) == ("t", "one\ntwo\none\ntwo")
 
 
-@pytest.mark.parametrize("edit", ["{}\nNew… really", "First\n{}"])
-def test_text_that_was_cut_to_a_budget_comes_back_whole(work, edit):
-    whole = "\n".join(f"Decision number {number}…" for number in range(50))
-    work.save("a", task="t", decisions=whole)
-    work.save("a", decisions=edit.format(whole[:300] + "…"))
-    assert work.capsule("a")["decisions"] == edit.format(whole)
-    work.save("a", decisions=whole[: whole.index("\nDecision number 5")])
+def test_text_that_a_reply_cut_comes_back_whole_but_a_typed_ellipsis_stays(work, serve):
+    whole, call = "\n".join(f"Decision number {number}…" for number in range(50)), serve(work)
+    for edit in ("{}\nNew… really", "First\n{}"):
+        save(work, "a", task="t", decisions=whole)
+        call("hyphae_sporulate", thread_name="a", decisions=edit.format(whole[:300] + "…"))
+        assert work.capsule("a")["decisions"] == edit.format(whole)
+    call("hyphae_sporulate", thread_name="a", decisions=whole[: whole.index("\nDecision number 5")])
     assert work.capsule("a")["decisions"].count("\n") == 4
+    work.save("a", decisions=whole[:50] + "…")
+    assert work.capsule("a")["decisions"] == whole[:50] + "…"
 
 
 def test_a_closed_thread_is_not_begun_afresh_or_reopened_unawares(work):

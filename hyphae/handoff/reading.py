@@ -1,0 +1,110 @@
+"""Gather what `germinate` returns: capsules, drift, drafts, knowledge and the brief. Nothing is recorded here."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hyphae.handoff.brief import brief_for, draft_brief_for
+from hyphae.handoff.brief_parts import USER_WORDS, Part
+from hyphae.handoff.drift import drift_of, no_drift
+from hyphae.machine.drafts.catalog import known_drafts
+from hyphae.records import COMMENTS
+from hyphae.records.capsule_fields import FIELDS
+from hyphae.records.line_origins import with_origins
+from hyphae.records.thread_version import Version
+from hyphae.search.for_thread import knowledge_for
+from hyphae.store.store import Store
+from hyphae.text.budget import DEFAULT_BUDGET, count_tokens
+from hyphae.text.times import format_time
+from hyphae.threads.catalog import Catalog
+from hyphae.threads.shipped import Shipping
+
+if TYPE_CHECKING:
+    from hyphae.records import Record
+    from hyphae.results.threads import Germinated
+
+FRAME_TOKENS = 100
+
+
+def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: int) -> Germinated:
+    shipping = Shipping(store, catalog.ownership)
+    shipping.of_threads(chosen)  # one round of questions to git answers for all
+    capsules = [catalog.read_whole(version) for version in chosen]
+    drifts = [drift_of(catalog, shipping, version, capsule) for version, capsule in zip(chosen, capsules, strict=True)]
+    own = [
+        version
+        for version, drift in zip(chosen, drifts, strict=True)
+        if version.is_open and not drift["shipped"] and not catalog.ownership.other_owner(version)
+    ]
+    last_saves = {version.branch: version for version in sorted(own, key=lambda version: version.written_at)}
+    for version, capsule in zip(chosen, capsules, strict=True):
+        capsule.pop(COMMENTS, None)
+        if last_saves.get(version.branch) is version and (notes := _session_notes(store, version.branch, budget // 3, version.written_at)):
+            capsule["draft"] = notes
+    knowledge = knowledge_for(store, capsules[0])
+    brief = brief_for(
+        capsules,
+        [drift["notes"] for drift in drifts],
+        knowledge,
+        lambda text: count_tokens(text) <= budget,
+        plain_words=store.caller.plain_words,
+    )
+    for capsule, drift in zip(capsules, drifts, strict=True):
+        if merged := with_origins(capsule):  # for a reader that gets no brief
+            drift["merged_steps"] = merged
+    return {
+        "status": "germinated",
+        "thread": capsules[0],
+        "also": capsules[1:],
+        "cross_machine": any(store.identity.is_elsewhere(version.machine, version.author) for version in chosen),
+        "closed": not chosen[0].is_open,
+        "draft": False,
+        "drift": drifts[0],
+        "also_drift": drifts[1:],
+        "knowledge": knowledge,
+        "brief": brief,
+    }
+
+
+def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
+    """What git and agents' sessions say of a branch that has no thread; None when they say nothing."""
+    from hyphae.handoff.git_draft import git_draft_parts
+    from hyphae.machine.known_fruits import Fruits
+
+    if not store.here or Shipping(store).of_branch(branch).shipped:
+        return None
+    sessions = [draft for draft in known_drafts(store) if draft.branch == branch]
+    notes = _session_notes(store, branch, budget - FRAME_TOKENS, 0, generous=budget > DEFAULT_BUDGET)
+    parts = [Part("From the session", notes, USER_WORDS)] * bool(notes) + git_draft_parts(store, branch)
+    if not parts:
+        return None
+    writers = [(draft.updated_at, draft.machine, draft.author) for draft in sessions]
+    writers = writers or [(work.time, work.machine, work.author) for work in Fruits(store).work_on(branch)]
+    time, machine, author = max(writers, default=(0, "", ""))
+    thread: Record = {field.name: "" for field in FIELDS if field.always}
+    thread.update(thread_name=branch, branch=branch, machine=machine, timestamp=format_time(time) if time else "")
+    thread["draft"] = "\n".join(f"{part.heading}:\n{part.text}" for part in parts)
+    prompts = [prompt.text for draft in sessions for prompt in draft.prompts] or [part.text for part in parts]
+    knowledge = knowledge_for(store, files=[file.text for draft in sessions for file in draft.files], prompts=prompts)
+    return {
+        "status": "germinated",
+        "thread": thread,
+        "also": [],
+        "cross_machine": store.identity.is_elsewhere(machine, author),
+        "closed": False,
+        "draft": True,
+        "drift": no_drift(),
+        "also_drift": [],
+        "knowledge": knowledge,
+        "brief": draft_brief_for(
+            branch, parts, knowledge, lambda text: count_tokens(text) <= budget, plain_words=store.caller.plain_words
+        ),
+    }
+
+
+def _session_notes(store: Store, branch: str, room: int, since: int, *, generous: bool = False) -> str:
+    if not any(draft.branch == branch and draft.updated_at > since for draft in known_drafts(store)):
+        return ""
+    from hyphae.handoff.draft_brief import draft_notes
+
+    return draft_notes(store, branch, room, since, generous=generous)

@@ -1,0 +1,64 @@
+"""Fill in what hyphae records about a save: when, by whom, and to which project and branch the thread belongs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hyphae.git.repo import HEADS, Repo
+from hyphae.projects.identity import REMOTE_SEPARATOR
+from hyphae.records.thread_version import Version
+from hyphae.store.sessions import session_id
+from hyphae.text.lines import command
+from hyphae.threads.catalog import Catalog
+
+if TYPE_CHECKING:
+    from hyphae.records import Record
+
+
+def stamp_save(catalog: Catalog, capsule: Record, timestamp: str) -> None:
+    identity = catalog.store.identity
+    capsule["created_at"] = capsule.get("created_at") or capsule.get("timestamp") or timestamp
+    capsule.update(timestamp=timestamp, machine=identity.machine, author=identity.author)
+    capsule["session_id"] = session_id(catalog.store)
+
+
+def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, here: bool, is_note: bool) -> None:
+    """A new or reopened thread belongs `here`. A save that `is_note` only adds lines, and never moves a thread."""
+    move = here or not (start and start.is_open)
+    store, repo = catalog.store, catalog.store.here
+    if not repo:
+        return
+    project = catalog.ownership.project
+    if store.is_home and not move and not project.owns_capsule(capsule):
+        return
+    project.remember()
+    capsule.update(project=project.ids()[0], project_name=project.name)
+    if store.is_home:
+        urls = [*project.remotes, *([] if move else capsule.get("project_remotes", "").split(REMOTE_SEPARATOR))]
+        capsule["project_remotes"] = REMOTE_SEPARATOR.join(list(dict.fromkeys(filter(None, urls)))[:5])
+    if move:
+        capsule["project_folder"] = catalog.ownership.package()
+    branch = capsule.get("branch", "")
+    if move or not start or branch in ("", repo.branch()) or not _keeps_branch(catalog, repo, start, is_note):
+        capsule.update(branch=repo.branch(), commit=repo.head)
+    elif repo.branch() and not is_note:
+        moving = command("git hyphae sporulate --here", capsule["thread_name"])
+        store.report.notify(f"The thread stays with its branch {branch}. To move it here: {moving}", routine=True)
+
+
+def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -> bool:
+    """A thread keeps its branch while that exists, unless its work has gone on in a branch that was cut from it."""
+    from hyphae.git.history_branches import is_base
+    from hyphae.threads.shipped import Shipping
+
+    shipping, branch = Shipping(catalog.store, catalog.ownership), start.branch
+    is_from_elsewhere = catalog.store.identity.is_elsewhere(start.machine, start.author)
+    if not shipping.exists(branch, start.written_at if is_from_elsewhere else 0):
+        return False
+    if is_note or not repo.branch() or is_base(repo.branch(), shipping.bases):
+        return True
+    if is_base(branch, shipping.bases):
+        return False
+    tip = repo.refs().get(HEADS + branch) or next(iter(shipping.tips_of(branch).values()), "")
+    is_stacked = tip and repo.is_ancestor(tip, repo.head)
+    return not is_stacked or any(repo.is_ancestor(tip, base.commit) for base in shipping.bases)
