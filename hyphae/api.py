@@ -11,8 +11,15 @@ from typing import Any, TypeVar, cast
 
 from hyphae import results
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
+from hyphae.git.repo import NoRepoError
+from hyphae.handoff.allow import allow
+from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.germinate import germinate
+from hyphae.handoff.neighbours import warn_of_neighbours
+from hyphae.handoff.open_work import list_work
+from hyphae.handoff.status import status, status_of_machine
+from hyphae.importing.files import import_files
 from hyphae.install.doctor import doctor
 from hyphae.install.init import init
 from hyphae.install.uninstall import uninstall
@@ -32,12 +39,12 @@ from hyphae.sessions.activity import activity
 from hyphae.sessions.live import list_sessions
 from hyphae.sessions.metrics import metrics
 from hyphae.sessions.protocol import protocol
+from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
 from hyphae.text.budget import DEFAULT_BUDGET
 from hyphae.threads.history import log, restore
-from hyphae.threads.listing import primordia
 from hyphae.threads.resolve import resolve
-from hyphae.threads.senescence import senescence
+from hyphae.threads.senescence import close_shipped, senescence
 from hyphae.threads.sporulate import sporulate
 from hyphae.travel.push_command import push
 from hyphae.travel.sync.all_repos import sync
@@ -62,13 +69,30 @@ class Hyphae:
         report_failed_send(store)
         return cast(Reply, store.report.added_to(result))
 
+    def _save(self, action: Callable[[Store], Reply]) -> Reply:
+        """As `_run`, then start the background send, where the user has agreed to it."""
+
+        def save_and_send(store: Store) -> Reply:
+            result = action(store)
+            start_if_allowed(store)
+            return result
+
+        return self._run(save_and_send)
+
     # Set-up
 
     def init(
-        self, *, machine: str | None = None, home: str | None = None, side: bool = False, in_repo: bool = False
+        self,
+        *,
+        machine: str | None = None,
+        home: str | None = None,
+        side: bool = False,
+        in_repo: bool = False,
+        auto: bool | None = None,
+        code: bool | None = None,
     ) -> results.Initialized:
-        """Set this clone up. With no set-up named, it keeps the one that it has."""
-        store, result = init(self.folder, machine=machine, home=home, side=side, in_repo=in_repo)
+        """Set this clone up. What is not named stays as it is; False for `auto` or `code` withdraws that consent."""
+        store, result = init(self.folder, machine=machine, home=home, side=side, in_repo=in_repo, auto=auto, code=code)
         return cast(results.Initialized, store.report.added_to(result))
 
     def uninstall(self) -> results.Uninstalled:
@@ -80,31 +104,75 @@ class Hyphae:
         """Find what keeps state from travelling. `fix` mends what it can, and never commits or pushes."""
         return self._run(lambda store: doctor(store, fix=fix))
 
+    def allow(self, targets: Sequence[str] = (), *, values: Sequence[str] = (), reset: bool = False) -> results.Allowed:
+        """Let false alarms of the secret check pass. A target is a file, or the code that a save's reply gave."""
+        return self._run(lambda store: allow(store, targets, values=values, reset=reset))
+
+    # Changing machines
+
+    def status(self, *, fetch: bool = True) -> results.StatusReport:
+        """Say what is waiting, and what would stay behind. Outside a repo it covers all of this machine's stores."""
+        try:
+            if open_store(self.folder).here:
+                return self._run(lambda store: status(store, fetch=fetch))
+        except NoRepoError as error:
+            if not error.is_outside:
+                raise
+        report = Report()
+        return cast(results.StatusReport, report.added_to(status_of_machine(self.folder, report, fetch=fetch)))
+
     # Threads
 
     def sporulate(
-        self, /, name: str | None = None, *, append: bool = False, reopen: bool = False, **fields: str
+        self,
+        /,
+        name: str | None = None,
+        *,
+        append: bool = False,
+        reopen: bool = False,
+        here: bool = False,
+        **fields: str | Sequence[str] | None,
     ) -> results.Sporulated:
-        """Save a thread. The fields are named as in its capsule."""
-        return self._run(lambda store: sporulate(store, name, fields, append=append, reopen=reopen))
+        """Save a thread. The fields are named as in its capsule. `here` moves it to the checked-out branch."""
+
+        def save(store: Store) -> results.Sporulated:
+            saved = sporulate(store, name, fields, append=append, reopen=reopen, here=here)
+            warn_of_neighbours(store, saved["thread"])
+            return saved
+
+        return self._save(save)
 
     def germinate(
-        self, /, *names: str, everything: bool = False, budget: int = DEFAULT_BUDGET, fetch: bool = True
+        self,
+        /,
+        *names: str,
+        everything: bool = False,
+        budget: int = DEFAULT_BUDGET,
+        fetch: bool = True,
+        force_fetch: bool = False,
     ) -> results.Germinated | results.Menu | results.Empty:
-        """Resume threads; with no name, get the menu."""
-        return self._run(lambda store: germinate(store, names, everything=everything, budget=budget, fetch=fetch))
+        """Resume threads; with no name, get the menu. It fetches at most once a minute, unless `force_fetch`."""
+        return self._run(
+            lambda store: germinate(
+                store, names, everything=everything, budget=budget, fetch=fetch, force_fetch=force_fetch
+            )
+        )
 
     def primordia(self, *, closed: bool = False) -> results.Threads:
         """List the open threads, or the closed ones."""
-        return self._run(lambda store: primordia(store, closed=closed))
+        return self._run(lambda store: list_work(store, closed=closed))
 
     def senescence(self, name: str | None = None, summary: str = "") -> results.Completed:
         """Close a thread."""
-        return self._run(lambda store: senescence(store, name, summary))
+        return self._save(lambda store: senescence(store, name, summary))
 
-    def log(self, name: str) -> results.Versions:
-        """List a thread's past versions, newest first."""
-        return self._run(lambda store: log(store, name))
+    def close_shipped(self) -> results.ClosedShipped:
+        """Close all your threads whose branch has shipped, each with a summary from its commits."""
+        return self._save(close_shipped)
+
+    def log(self, name: str, *, patch: bool = False) -> results.Versions:
+        """List a thread's past versions, newest first. With `patch`, each says what it changed."""
+        return self._run(lambda store: log(store, name, patch=patch))
 
     def restore(self, name: str, number: int | None = None) -> results.Restored:
         """Bring back the last save of this clone, or the version with this number in `log`."""
@@ -208,6 +276,10 @@ class Hyphae:
     ) -> knowledge.Walked:
         """Follow relations from a node, nearest first. With no start, from this folder's project."""
         return self._run(lambda store: walk(store, start, depth=depth, limit=limit))
+
+    def import_files(self, paths: Sequence[str], *, dry_run: bool = False, kind: str = "") -> results.Imported:
+        """Turn hand-off files, notes and memory files into threads and nodes. `kind` may be "thread" or "node"."""
+        return self._run(lambda store: import_files(store, paths, dry_run=dry_run, kind=kind))
 
     # Projects
 

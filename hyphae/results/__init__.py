@@ -4,11 +4,16 @@ Code on the hooks' path imports these for type checking only, which keeps `typin
 """
 
 from hyphae.results.common import Capsule, Empty, Problem, Result
+from hyphae.results.importing import Imported, ImportedNode, ImportedThread
 from hyphae.results.install import Diagnosis, Finding, Initialized, Uninstalled
 from hyphae.results.machine import Applied, Fruited, ListedRepo, Menu, MenuRepo, Repos
-from hyphae.results.sessions import Metrics
+from hyphae.results.secrets import Allowed
+from hyphae.results.sessions import Capture, DraftSummary, Metrics
+from hyphae.results.status import ColleagueRow, DraftRow, MachineRow, StatusReport, Stay, WaitingRow
 from hyphae.results.sync import RepoOutcome, RepoOutcomes, Synced
 from hyphae.results.threads import (
+    BaseDrift,
+    ClosedShipped,
     Completed,
     Drift,
     Germinated,
@@ -23,17 +28,28 @@ from hyphae.results.threads import (
 from hyphae.results.travel import Pushed
 
 __all__ = [
+    "Allowed",
     "Applied",
+    "BaseDrift",
     "Capsule",
+    "Capture",
+    "ClosedShipped",
+    "ColleagueRow",
     "Completed",
     "Diagnosis",
+    "DraftRow",
+    "DraftSummary",
     "Drift",
     "Empty",
     "Finding",
     "Fruited",
     "Germinated",
+    "Imported",
+    "ImportedNode",
+    "ImportedThread",
     "Initialized",
     "ListedRepo",
+    "MachineRow",
     "Menu",
     "MenuRepo",
     "Metrics",
@@ -46,10 +62,13 @@ __all__ = [
     "Restored",
     "Result",
     "Sporulated",
+    "StatusReport",
+    "Stay",
     "Synced",
     "ThreadRow",
     "ThreadVersion",
     "Threads",
     "Uninstalled",
     "Versions",
+    "WaitingRow",
 ]
