@@ -102,13 +102,11 @@ def is_settled(changed_ns: int) -> bool:
 
 
 def _read_entry(path: str, current: tuple[int, ...], old: tuple[Any, ...] | None, derive: Derive) -> tuple[Any, ...]:
-    import hashlib
-
     trusted = current if is_settled(current[0]) else None
     data = read_file(path)
     if data is None:
         raise FileNotFoundError(path)
-    digest = hashlib.blake2b(data, digest_size=12).digest()
+    digest = (len(data), zlib.crc32(data), zlib.adler32(data))  # hashlib would cost a hook half a Python start
     return (trusted, digest, old[2] if old and old[1] == digest else derive(data, os.path.basename(path)))
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from benchmark import secrets_held_out, secrets_tuning
 from benchmark.secrets_values import Sample
+
 from hyphae.records.secrets import has_secret, redact, scannable
 
 COLUMNS = ("set", "what is counted", "of", "hyphae", "Kingfisher")
