@@ -149,6 +149,16 @@ def test_the_whole_reply_keeps_to_the_budget(work, serve, word):
     assert "cut" not in whole and all(whole["thread"][field].endswith("END") for field in fields)
 
 
+def test_a_long_listing_is_cut_with_a_count(work, serve):
+    for number in range(100):
+        work.write(f".hyphae/active/t{number}.yaml", f"task: {'long ' * 100}\n")
+    call = serve(work)
+    reply = call("hyphae_primordia")
+    assert count_tokens(call.text) <= 2000 and reply["total"] == 100
+    assert len(reply["threads"]) > 10 and f"{100 - len(reply['threads'])} more" in reply["cut"]
+    assert len(call("hyphae_primordia", budget=50_000)["threads"]) == 100
+
+
 def test_a_cut_never_halves_a_name_or_an_id(work, serve):
     call = serve(work)
     call("hyphae_sporulate", thread_name="retry", task="Retry")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from simulation.killing import run_and_kill, sweep_after_git
-from support.threads import RETRY, close, commit_store, publish, save, store_files
+from support.threads import RETRY, close, commit_store, publish, resume, save, store_files
 from world import STATE_REF
 
 from hyphae.machine.capture import fruit
@@ -22,7 +22,13 @@ def hyphae_after(clone, line, *arguments, **options):
     return clone.run(sys.executable, "-B", "-c", AFTER.format(line), *arguments, **options)
 
 
-@pytest.mark.parametrize("setting", ["hyphae.side=false", "hyphae.side=true", "hyphae.commitOnSave=true"])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "hyphae.commitOnSave=true",
+        *(pytest.param(f"hyphae.side={side}", marks=pytest.mark.slow) for side in ("false", "true")),
+    ],
+)
 def test_twelve_appends_at_once_all_land(work, setting):
     work.git("config", *setting.split("="))
     save(work, task="Retry")
@@ -70,10 +76,10 @@ def test_a_closing_that_is_killed_at_any_write_leaves_the_thread_whole(work, sid
             "event in ('os.rename', 'os.remove') and not next(left) and os.kill(os.getpid(), 9))"
         )
         status = hyphae_after(work, die, "senescence", name, code=None).returncode
-        if not work.json("germinate", name)["closed"]:
+        if not resume(work, name)["closed"]:
             assert status
             close(work, name)
-        assert work.thread(name)["decisions"] == "Keep me" and ".tmp" not in work.status()
+        assert resume(work, name)["thread"]["decisions"] == "Keep me" and ".tmp" not in work.status()
         if not status:
             break
     assert point > 3
@@ -81,7 +87,12 @@ def test_a_closing_that_is_killed_at_any_write_leaves_the_thread_whole(work, sid
 
 @pytest.mark.parametrize(
     ("sent", "command", "stride"),
-    [(signal.SIGKILL, "push", 1), (signal.SIGINT, "push", 5), (signal.SIGINT, "hyphae push", 8)],
+    [
+        (signal.SIGKILL, "push", 13),
+        pytest.param(signal.SIGKILL, "push", 1, marks=pytest.mark.slow),
+        pytest.param(signal.SIGINT, "push", 5, marks=pytest.mark.slow),
+        pytest.param(signal.SIGINT, "hyphae push", 8, marks=pytest.mark.slow),
+    ],
 )
 def test_after_a_kill_at_any_point_the_next_push_carries_everything(work, origin, sent, command, stride):
     save(work, task="Retry")

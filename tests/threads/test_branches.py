@@ -20,7 +20,10 @@ def on_branch(clone, branch, name="retry", **fields):
     publish(clone)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.git_version
+@pytest.mark.parametrize(
+    "kind", [kind if kind == "sparse" else pytest.param(kind, marks=pytest.mark.slow) for kind in KINDS]
+)
 def test_a_thread_on_another_branch_in_every_kind_of_clone(world, kind):
     if git_version() < NEEDS_GIT.get(kind, ()):
         pytest.skip(f"this git has no {kind}")
@@ -39,7 +42,7 @@ def test_a_thread_on_another_branch_in_every_kind_of_clone(world, kind):
     save(work, task="Survive a restart", decisions="Use SQLite")
     work.git("push", "-u", "origin", "feat/x")
 
-    reply = here.json("germinate", "retry")  # it misses the name, and fetches
+    reply = here.json("germinate", "retry")
     assert (reply["thread"]["decisions"], reply["drift"]["switch_to"]) == ("Use SQLite", "feat/x")
     assert "git switch feat/x" in reply["brief"]
     rows = {row["thread_name"]: row.get("found_on") for row in here.json("primordia")["threads"]}
@@ -72,7 +75,7 @@ def test_it_is_in_the_menu_and_the_next_announcement(work, personal):
     assert HEADLINE.format(1) in personal.git("switch", "-c", "other").stderr
     [row] = personal.json("germinate")["threads"]
     assert (row["thread_name"], row["found_on"], row["pending"]) == ("retry", "feat/x", True)
-    assert "pygit2 read 1 blob" in personal.hyphae("germinate", "retry", env={"HYPHAE_TRACE": "1"}).stderr
+    assert "pygit2" not in personal.hyphae("germinate", "retry", env={"HYPHAE_TRACE": "1"}).stderr
 
 
 def test_germinate_fetches_once_a_minute_and_not_when_told(work, personal):
@@ -80,7 +83,12 @@ def test_germinate_fetches_once_a_minute_and_not_when_told(work, personal):
     personal.hyphae("germinate", "retry", "--no-fetch", code=1)
     assert personal.json("germinate")["thread"]["task"] == "First"
     on_branch(work, "feat/y", "export", task="Second")
-    assert personal.json("germinate", "export", code=1)["status"] == "not_found"
+    missed = personal.json("germinate", "export", code=1)
+    assert missed["status"] == "not_found" and "s ago" in missed["notices"][0] and "--fetch" in missed["notices"][0]
+    work.git("switch", "-q", "feat/x")
+    save(work, task="Changed")
+    publish(work)
+    assert personal.json("germinate", "retry", "--fetch")["thread"]["task"] == "Changed"
 
 
 def test_a_stale_branch_never_revives_a_closed_thread(shared, work, personal):
