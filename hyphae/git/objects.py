@@ -74,7 +74,7 @@ def diff_trees(repo: Repo, pairs: list[tuple[str, str]], *options: str) -> list[
         *headers, entry = field.split("\n")
         diffs.extend({} for _ in headers)
         if entry:
-            diffs[-1][next(fields)] = _blobs_of(entry)
+            diffs[-1][next(fields)] = blobs_of_entry(entry)
     if len(diffs) != len(pairs):
         raise HyphaeError("Git could not read a tree.", "Run: git fsck")
     return diffs
@@ -84,10 +84,11 @@ def diff_commits(repo: Repo, old: str, new: str, *paths: str) -> dict[str, tuple
     """As `diff_trees`, for two commits. An empty name is a commit with no files."""
     ends = (old or empty_tree(repo), new or empty_tree(repo))
     fields = repo.must("diff-tree", "-r", "-z", "--no-renames", *ends, "--", *paths).fields
-    return {path: _blobs_of(entry) for entry, path in zip(fields[::2], fields[1::2], strict=True)}
+    return {path: blobs_of_entry(entry) for entry, path in zip(fields[::2], fields[1::2], strict=True)}
 
 
-def _blobs_of(entry: str) -> tuple[str, str]:
+def blobs_of_entry(entry: str) -> tuple[str, str]:
+    """The old and new blob in a line of raw diff output."""
     old_mode, new_mode, old, new, _ = entry[1:].split(" ")
     return (old if old_mode in FILE_MODES else "", new if new_mode in FILE_MODES else "")
 

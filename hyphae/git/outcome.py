@@ -28,6 +28,7 @@ NO_WRITE_WORDS = (
 )  # fmt: skip
 # These mean the whole repo only when the server has looked at no ref yet.
 NO_ACCESS_WORDS = ("returned error: 403", "write access", "read-only", "read only", " denied to ", "not authorized")
+REF_NAME_WORDS = {"ref", "refs", "refname", "reference", "references", "namespace", "namespaces", "branches"}
 CUT_OFF_WORDS = ("rpc failed", "unexpected disconnect", "remote end hung up")
 MISSING_WORDS = ("couldn't find remote ref", "not our ref", "unadvertised object")
 PROGRESS_WORDS = (
@@ -43,10 +44,13 @@ LONGEST_REASON = 300
 
 
 class Outcome:
-    """`verdict` is one of the constants above, and `reason` is what git or the server said."""
+    """`verdict` is one of the constants above, and `reason` is what git and the server said.
 
-    def __init__(self, verdict: str, reason: str = "") -> None:
-        self.verdict, self.reason = verdict, reason
+    A refusal is `about_ref_name` unless the server gave a reason that does not speak of refs.
+    """
+
+    def __init__(self, verdict: str, reason: str = "", *, about_ref_name: bool = False) -> None:
+        self.verdict, self.reason, self.about_ref_name = verdict, reason, about_ref_name
         self.ok = verdict == DONE
 
     def __repr__(self) -> str:
@@ -82,7 +86,10 @@ def _rejection(summary: str, result: Result) -> Outcome:
     if not summary.startswith("[remote rejected]"):
         return Outcome(UNKNOWN, reason)  # the server never reported on this ref
     is_read_only = any(words in result.err.lower() for words in NO_WRITE_WORDS)
-    return Outcome(READ_ONLY if is_read_only else REFUSED, _with_servers_words(reason, result))
+    told = _with_servers_words(reason, result)
+    words = {word.strip("'\"`.,:;()").partition("/")[0] for word in told.lower().split()}
+    about_ref_name = (told == reason and reason.endswith("hook declined")) or bool(words & REF_NAME_WORDS)
+    return Outcome(READ_ONLY if is_read_only else REFUSED, told, about_ref_name=about_ref_name)
 
 
 def _classify(result: Result, words_of: dict[str, tuple[str, ...]]) -> Outcome:

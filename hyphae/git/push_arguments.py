@@ -11,28 +11,36 @@ if TYPE_CHECKING:
 
 TAKE_A_VALUE = ("--push-option", "--receive-pack", "--exec", "--repo", "--recurse-submodules")
 EVERY_BRANCH = ("--all", "--branches", "--mirror")
+# Git takes any unique start of a long option.
+KNOWN_OPTIONS = (*TAKE_A_VALUE, *EVERY_BRANCH, "--dry-run", "--no-dry-run", "--delete", "--tags")
 
 
 class PushArguments:
     def __init__(self, arguments: list[str]) -> None:
         self.options: list[str] = []
         self.push_options: list[str] = []
-        positional = []
+        positional, repo_option = [], ""
         words = iter(arguments)
         for word in words:
-            if word.startswith("--"):
-                name, has_value, value = word.partition("=")
+            if word in ("--", "--end-of-options"):
+                positional += words
+            elif word.startswith("--"):
+                typed, has_value, value = word.partition("=")
+                name = _in_full(typed)
                 value = next(words, "") if name in TAKE_A_VALUE and not has_value else value
                 self.options.append(name)
-                self.push_options += [value] * (name == "--push-option")
+                if name == "--push-option":
+                    self.push_options.append(value)
+                repo_option = value if name == "--repo" else repo_option
             elif word.startswith("-"):
                 letters, has_option, value = word[1:].partition("o")
                 self.options += [f"-{letter}" for letter in letters]
                 self.push_options += [value or next(words, "")] if has_option else []
             else:
                 positional.append(word)
-        self.remote, *self.refspecs = positional or [""]
-        self.dry_run = any(word == "-n" or (len(word) > 3 and "--dry-run".startswith(word)) for word in self.options)
+        self.remote, *self.refspecs = positional or [repo_option]
+        dry_run_options = [option for option in self.options if option in ("-n", "--dry-run", "--no-dry-run")]
+        self.dry_run = bool(dry_run_options) and dry_run_options[-1] != "--no-dry-run"
         self.deletes = "-d" in self.options or "--delete" in self.options
 
     def destination(self, repo: Repo, remote: str) -> str:
@@ -64,5 +72,41 @@ class PushArguments:
         return any(source in refs or HEADS + source in refs for source, _ in map(_ends, self.refspecs))
 
 
+def without_split_values(words: list[str], remote: str, branches: Container[str]) -> list[str]:
+    """The arguments of a push that `ps` has split at every space, less each push option that may have had one.
+
+    Only an option of the form KEY=VALUE can. It is kept if it surely ends where its word does. Otherwise it is left
+    out with all that may belong to it: a wrong value is worse than none, and its words must not pass for options.
+    """
+    kept: list[str] = []
+    position = 0
+    while position < len(words):
+        width = 2 if words[position] in ("-o", "--push-option") else 1
+        option = words[position : position + width]
+        position += width
+        pushed = PushArguments(option).push_options
+        if not (pushed and "=" in pushed[0]):
+            kept += option
+            continue
+        end = len(words)
+        while end > position and _may_follow_value(words[end - 1], remote, branches):
+            end -= 1
+        end = next((at for at in range(position, end) if PushArguments([words[at], "x"]).push_options), end)
+        kept += option if end == position else []
+        position = end
+    return kept
+
+
+def _may_follow_value(word: str, remote: str, branches: Container[str]) -> bool:
+    is_refspec = _ends(word)[0] in ("HEAD", "@") or HEADS + _ends(word)[0].removeprefix(HEADS) in branches
+    return word == remote or is_refspec or (word.startswith("-") and word != "-n")
+
+
+def _in_full(option: str) -> str:
+    fitting = [known for known in KNOWN_OPTIONS if known.startswith(option)]
+    return fitting[0] if len(fitting) == 1 and len(option) > 3 else option
+
+
 def _ends(refspec: str) -> tuple[str, str]:
+    """The source and the target."""
     return refspec.lstrip("+").partition(":")[::2]

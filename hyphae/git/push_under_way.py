@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from hyphae.git.push_arguments import PushArguments
+from hyphae.git.push_arguments import PushArguments, without_split_values
 from hyphae.git.repo import HEADS, Repo
+from hyphae.system import process_table
 
 
 class PushUnderWay:
-    def __init__(self, repo: Repo, remote: str, command_line: list[str], listing: str) -> None:
-        """`listing` is the hook's stdin, where git names only the refs that it will change."""
+    def __init__(self, repo: Repo, remote: str, pid: int, listing: str) -> None:
+        """`pid` is the git process, or 0. `listing` is the hook's stdin, which names only the refs that will change."""
         self.repo, self.remote = repo, remote
-        self.asked = PushArguments(command_line[command_line.index("push") + 1 :] if "push" in command_line else [])
+        self.asked = PushArguments(self._arguments(pid) if pid else [])
         lines = [line.rsplit(" ", 3) for line in listing.split("\n") if line.count(" ") >= 3]
         # Each ref on the remote, with the local name and the commit that it gets.
         self.updates = {target: (source, commit) for source, commit, target, _ in lines if commit.strip("0")}
@@ -23,6 +24,17 @@ class PushUnderWay:
     def is_for_review(self) -> bool:
         """Whether the checked-out branch goes to a ref that is no branch, as with Gerrit."""
         return not self.tip and bool(self.asked.destination(self.repo, self.remote))
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the checked-out branch is pushed, and the remote has its tip already."""
+        return bool(self.tip) and self.tip not in self.branches
+
+    def _arguments(self, pid: int) -> list[str]:
+        exact = process_table.exact_arguments(pid)
+        words = process_table.arguments(pid) if exact is None else exact
+        words = words[words.index("push") + 1 :] if "push" in words else []
+        return without_split_values(words, self.remote, self.repo.refs()) if exact is None else words
 
     def _tip_destination(self) -> str:
         """The branch on the remote that gets the tip of the checked-out one; empty when none does."""

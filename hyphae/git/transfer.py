@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BEHIND", "DONE", "FAILED", "LOGIN", "NETWORK_SECONDS", "NO_SUCH_REF", "READ_ONLY", "REFUSED", "UNKNOWN",
-    "Outcome", "RefUpdate", "Tips", "fetch", "fetch_tips", "list_remote", "push",
+    "Outcome", "RefUpdate", "Tips", "fetch", "fetch_tips", "list_remote", "push", "push_large_files",
 ]  # fmt: skip
 
 NETWORK_SECONDS = 30
@@ -79,6 +79,12 @@ def push(
     result = _run(repo, (*settings, "push", *options, "--", remote, *refspecs), terminal, timeout, hooks=hooks)
     repo.forget_refs()
     return outcomes_of_push(result, [update.ref for update in updates])
+
+
+def push_large_files(repo: Repo, remote: str, commit: str, *, terminal: bool = False) -> Outcome:
+    """Have Git LFS upload what the remote lacks of a commit."""
+    result = _run(repo, ("lfs", "push", remote, commit), terminal, NETWORK_SECONDS)
+    return Outcome(DONE) if result.ok else Outcome(FAILED, f"git lfs push: {result.reason}")
 
 
 def fetch(

@@ -7,6 +7,7 @@ import os
 
 from hyphae.errors import RecordError
 from hyphae.store.firings import firings_file
+from hyphae.store.layout import EVENTS
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_text
 from hyphae.text.times import format_time, now
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # A month's file is a YAML list whose items are JSON objects: it merges by lines and reads without PyYAML.
 ITEM = "- "
+# Past this size a month goes on in another file, since each push sends and checks the latest file whole.
+FULL_FILE = 256 * 1024
 
 
 def record_event(store: Store, kind: str, **details: str) -> None:
@@ -30,20 +33,30 @@ def record_event(store: Store, kind: str, **details: str) -> None:
         **details,
     }
     line = ITEM + json.dumps({key: value for key, value in event.items() if value}, ensure_ascii=False) + "\n"
-    name = f"events/{store.identity.machine_id}/{at[:7]}.yaml"
     try:
         with store.lock:
+            name = _open_file(store, at[:7])
             store.state.write(name, (store.state.read(name) or b"") + line.encode("utf-8", "replace"))
     except (OSError, RecordError) as error:
         store.report.notify(f"This was not counted in the metrics: {error}.")
 
 
+def _open_file(store: Store, month: str) -> str:
+    """This machine's file for the month: MONTH.yaml, then MONTH_002.yaml and so on, which sort after it."""
+    start = f"{EVENTS}/{store.identity.machine_id}/{month}"
+    name, number = f"{start}.yaml", 1
+    while os.path.exists(path := store.state.path(name)) and os.path.getsize(path) >= FULL_FILE:
+        number += 1
+        name = f"{start}_{number:03}.yaml"
+    return name
+
+
 def events_by_month(store: Store) -> Iterator[list[dict[str, str]]]:
     """Every machine's events, a month at a time, latest month first, in no order within it."""
     months: dict[str, list[str]] = {}
-    for machine in list_folder(store.state.path("events")):
-        for name in store.state.names(f"events/{machine}"):
-            months.setdefault(os.path.basename(name), []).append(name)
+    for machine in list_folder(store.state.path(EVENTS)):
+        for name in store.state.names(f"{EVENTS}/{machine}"):
+            months.setdefault(os.path.basename(name)[: len("YYYY-MM")], []).append(name)
     for month in sorted(months, reverse=True):
         yield [event for name in months[month] for event in read_events(store, name)]
 

@@ -13,6 +13,8 @@ FRUIT, TAG, PATCHES = "fruit.yaml", ".last-germination.yaml", "patches"
 KEEP = "active/.gitkeep"
 FRUITS, EVENTS, PARCELS, BRANCHES = "fruits", "events", "parcels", "branches"  # folders of the state ref
 SIDE_MARKER = "side.yaml"
+# One of each kind, to ask which of git's attributes hold for the store.
+SAMPLE_PATHS = [f"{STORE}/{POLICY}", *(f"{STORE}/{folder}/any.yaml" for folder in CONTENT_FOLDERS)]
 PATCH_LIMIT = 5 * 1024 * 1024
 
 

@@ -7,7 +7,7 @@ import os
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.store import state_history
-from hyphae.store.layout import BRANCHES, FRUITS, HISTORY, PARCELS, PATCH_LIMIT, PATCHES, is_state
+from hyphae.store.layout import ACTIVE, BRANCHES, FRUITS, HISTORY, PARCELS, PATCH_LIMIT, PATCHES, is_state
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.state_files import StateFiles, size_limit
 from hyphae.system.files import MIB, remove_file, too_large
@@ -122,7 +122,15 @@ class Intake:
         merged = merge_store_file(name, base, ours, theirs, closings, editors=state.unsent() if ours else self.diff)
         for other in merged.keys() - {name}:
             state.write(other, merged[other])
-        return merged[name]
+        if (data := merged[name]) and ours and theirs and name.startswith(f"{ACTIVE}/") and self._holds_copies():
+            from hyphae.store.state_copies import as_later_save
+
+            return as_later_save(name, data, ours, theirs)
+        return data
+
+    def _holds_copies(self) -> bool:
+        """Whether the capsules here are copies of tracked files, as in the default set-up."""
+        return not self.repo.config.flag("hyphae.side")
 
     def _set_aside(self, name: str, theirs: bytes | None) -> None:
         """Two versions that cannot be merged: ours moves to a name of its own, so that neither replaces the other."""

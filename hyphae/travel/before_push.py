@@ -1,4 +1,4 @@
-"""How state rides a plain `git push`: see before it what there is to carry, and send it once a branch is through."""
+"""The first step of a plain `git push`: see what there is to carry, and arm the second step if there is any."""
 
 from __future__ import annotations
 
@@ -6,17 +6,16 @@ from hyphae.git import remotes
 from hyphae.git.push_under_way import PushUnderWay
 from hyphae.git.repo import HEADS
 from hyphae.machine.capture import capture, was_sent
-from hyphae.machine.stranded import warn_of_orphaned_nodes
-from hyphae.store.commit import uncommitted
+from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
+from hyphae.store.commit_checks import uncommitted
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.travel import push_hook
-from hyphae.travel.announce import mark_head_known
-from hyphae.travel.home import has_unpushed_capsules
-from hyphae.travel.state_ref import unsent_state
+from hyphae.text.lines import command, shell_word
+from hyphae.travel import parcels, push_hook
+from hyphae.travel.backup import Backup
+from hyphae.travel.push_plan import ANY_BRANCH, PushedTip, has_words_waiting, is_other_remote, spares_idle_branch
+from hyphae.travel.seen import mark_head_known
 from hyphae.travel.visibility import warn_of_fork, warn_of_other_remote, warn_of_state_ref
-
-ANY_BRANCH = " refs/remotes/"
 
 
 def prepare(store: Store, remote: str, url: str, listing: str) -> None:
@@ -25,89 +24,94 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
         return
     push_hook.disarm_all(repo)
     process = process_table.nearest_git()
-    push = PushUnderWay(repo, remote, process_table.arguments(process.pid) if process else [], listing)
+    push = PushUnderWay(repo, remote, process.pid if process else 0, listing)
     if push.asked.dry_run or url in remotes.push_urls(repo, remote)[1:]:  # the hook runs once for each URL
         return
     warn_of_other_remote(store, remote, [commit for _, commit in push.updates.values()])
     warn_of_state_ref(store, remote, list(push.updates))
     warn_of_orphaned_nodes(store)
     if not push.sends_a_branch or is_other_remote(store, remote):
-        if (capsules := uncommitted(store)) and not store.is_home:
-            store.report.notify(capsules_stay(store, for_review=push.is_for_review))
-        elif has_words_waiting(store, capsules):
-            store.report.notify(f"Threads stay behind: this push does not carry them. Run: {_by_hand(push)}")
+        _tell_what_stays(store, push)
         return
-    if push.branches and not store.is_home:
+    if push.branches and store.is_in_project:
         mark_head_known(store)
-    snapshot, status = capture(store, [*push.branches.values(), *[repo.head] * bool(push.tip)])
+    pushed = [*push.branches.values(), *([repo.head] if push.tip else [])]
+    snapshot, status = capture(store, pushed)
     capsules = uncommitted(store, status)
-    if not has_words_waiting(store, capsules) and was_sent(store, snapshot):
+    tip = _plan_for_tip(store, push, capsules) if store.commits_on_branch else None
+    has_news = tip or (store.is_home and capsules) or not was_sent(store, snapshot) or has_words_waiting(store)
+    if not (has_news or parcels.has_changed(store, pushed)):
         return
-    from hyphae.machine.stranded import warn_of_stranded
-
     warn_of_stranded(store, push.branches.values())
-    if (obstacle := _obstacle(push)) or not process:
-        store.report.notify(f"State stays behind: {obstacle or 'the git process was not found'}. Run: {_by_hand(push)}")
-        return
-    tip = None
-    if capsules and not store.is_home and push.tip:
-        warn_of_fork(store, once=True)
-        tip = [repo.branch(), repo.head, push.tip, push.asked.push_options, _by_hand(push)]
-    elif capsules and not store.is_home:
-        store.report.notify(capsules_stay(store))
-        if was_sent(store, snapshot) and not unsent_state(store):
-            return
-    waits_for_tip = tip or push.tip in push.branches
-    awaited = f" {repo.head} {remotes.tracking_ref(repo, remote, push.tip)}" if waits_for_tip else ANY_BRANCH
-    push_hook.arm(repo, process, awaited, {"snapshot": snapshot, "tip": tip})
+    if obstacle := _obstacle(push) or ("" if process else "the git process was not found"):
+        store.report.notify(f"State stays behind: {obstacle}. Run: {_by_hand(push)}")
+    elif process:
+        if tip:
+            warn_of_fork(store, once=True)
+        waits_for_tip = tip or push.tip in push.branches
+        awaited = f" {repo.head} {remotes.tracking_ref(repo, remote, push.tip)}" if waits_for_tip else ANY_BRANCH
+        push_hook.arm(repo, process, awaited, {"snapshot": snapshot, "tip": tip and vars(tip)})
 
 
 def follow_through(store: Store, pid: int, updates: str) -> None:
-    """Step 2. `updates` are the refs that the git process `pid` has just moved, as lines of OLD NEW REF."""
-    arrived = [line for line in updates.split("\n") if line.count(" ") > 1 and line.split(" ")[1].strip("0")]
+    from hyphae.travel import after_push
 
-    def has_come(awaited: str) -> bool:
-        return any(awaited in line if awaited == ANY_BRANCH else line.endswith(awaited) for line in arrived)
-
-    if store.here and (plan := push_hook.claim(store.here, pid, has_come)):
-        from hyphae.travel.after_push import PushedTip, carry
-
-        carry(store, plan["snapshot"], plan["tip"] and PushedTip(*plan["tip"]))
+    after_push.follow_through(store, pid, updates)
 
 
-def has_words_waiting(store: Store, capsules: list[str]) -> bool:
-    return bool(capsules or unsent_state(store) or (store.is_home and has_unpushed_capsules(store)))
+def _plan_for_tip(store: Store, push: PushUnderWay, capsules: list[str]) -> PushedTip | None:
+    """In the default set-up: what step 2 needs to commit or copy capsules. None when it has neither to do."""
+    if not push.tip:
+        _tell_of_capsules(store, capsules, for_review=False)
+        return None
+    takes_commit = not (capsules and push.is_idle and spares_idle_branch(store, push.tip))
+    backup = None if capsules and takes_commit else Backup(store, capsules, with_nodes=not takes_commit)
+    if backup and not takes_commit and backup.is_encrypted:
+        takes_commit = True
+    elif backup and not backup.is_due:
+        return None
+    return PushedTip(
+        branch=push.repo.branch(),
+        commit=push.repo.head,
+        ref=push.tip,
+        options=push.asked.push_options,
+        by_hand=_by_hand(push),
+        capsules=capsules,
+        takes_commit=takes_commit,
+    )
 
 
-def is_other_remote(store: Store, remote: str) -> bool:
-    """With a home repo, a push to any of the project's remotes sets the home's off."""
-    own = remotes.state_remote(store.repo)
-    return not store.is_home and own not in ("", remote) and remote in store.repo.config.remotes()
+def _tell_what_stays(store: Store, push: PushUnderWay) -> None:
+    """For a push that carries nothing of hyphae's, such as one of a tag, for review, or to another remote."""
+    capsules = uncommitted(store)
+    if store.commits_on_branch and _tell_of_capsules(store, capsules, for_review=push.is_for_review):
+        return
+    if (store.is_home and capsules) or has_words_waiting(store):
+        store.report.notify("Threads stay behind: this push does not carry them. Run: git hyphae leave")
 
 
-def capsules_stay(store: Store, *, for_review: bool = False) -> str:
-    """The advice names the remote and the branch, since a plain push may go somewhere else."""
-    from shlex import quote
+def _tell_of_capsules(store: Store, capsules: list[str], *, for_review: bool) -> bool:
+    """Name the uncommitted capsules that stay, unless the state ref has them already. Returns whether it did."""
+    if not (capsules and Backup(store, capsules, with_nodes=True).lacks_any(capsules)):
+        return False
+    from hyphae.travel.advice import capsules_stay
 
-    branch, remote = store.repo.branch(), remotes.state_remote(store.repo) or "origin"
-    if for_review:
-        return "Threads stay behind: this push moves no branch. To keep them beside it: git hyphae init --side"
-    if not branch:
-        return "Threads stay behind: HEAD is detached. Switch to a branch, and push that."
-    advice = f"git hyphae push {quote(remote)} {quote(branch)}"
-    return f"Threads stay behind: they go with a push of {branch} to {remote}. To push it: {advice}"
+    store.report.notify(capsules_stay(store, for_review=for_review))
+    return True
 
 
 def _by_hand(push: PushUnderWay) -> str:
     """The same push through `git hyphae push`."""
-    words = [*filter(None, [push.asked.remote]), *push.asked.refspecs] if not push.asked.deletes else []
-    if not words:
-        return "git hyphae push"
-    import shlex
+    # A superproject's push starts this one, so the user is not in this folder.
+    start = f"git -C {shell_word(push.repo.root)} hyphae push" if push.repo.is_submodule() else "git hyphae push"
+    remote = push.asked.remote
+    if push.asked.deletes or not remote:
+        return start
+    if "@" in remote:
+        from hyphae.records.secrets import strip_credentials
 
-    from hyphae.records.secrets import strip_credentials
-
-    return f"git hyphae push {shlex.join([strip_credentials(words[0]) if '@' in words[0] else words[0], *words[1:]])}"
+        remote = strip_credentials(remote)
+    return command(start, remote, *push.asked.refspecs)
 
 
 def _obstacle(push: PushUnderWay) -> str:
@@ -119,5 +123,7 @@ def _obstacle(push: PushUnderWay) -> str:
         return f"{remote} has several push URLs"
     targets = [push.tip] if push.tip else list(push.branches)
     if targets and not any(remotes.tracking_ref(repo, remote, target) for target in targets):
-        return f"this clone does not track {targets[0].removeprefix(HEADS)} of {remote}"
+        branch = targets[0].removeprefix(HEADS)
+        remedy = command("git remote set-branches --add", remote, branch)
+        return f"this clone does not track {branch} of {remote} (`{remedy}` mends that for good)"
     return push_hook.obstacle_to_arming(repo)

@@ -9,6 +9,7 @@ from hyphae.git import remotes, transfer
 from hyphae.git.outcome import FAILED, Outcome
 from hyphae.git.repo import Repo
 from hyphae.store import fetched_branches
+from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
 from hyphae.system.files import write_file
 from hyphae.text.times import age, now
@@ -54,7 +55,13 @@ def fetch_news(store: Store, *, force: bool = False, seconds: float = QUICK_SECO
         write_file(store.private.fetch_tried, "", durable=False)
     except OSError as error:
         return Freshness(store, Outcome(FAILED, error.strerror or "the git directory cannot be written"))
+    deadline = time.monotonic() + seconds
     outcome = fetch_state(store, seconds)
+    if outcome.ok and (store.state.names(PARCELS) or os.path.isdir(store.private.received_drafts)):
+        from hyphae.travel.parcel_fetch import fetch_drafts
+
+        if reason := fetch_drafts(store, max(0.5, round(deadline - time.monotonic(), 1))):
+            store.report.notify(f"Could not fetch the drafts of your other machines ({reason}).")
     if not outcome.ok:
         store.report.notify(f"Could not fetch ({outcome.reason}). This is what the clone already had.")
     return Freshness(store, outcome)

@@ -4,91 +4,130 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes
-from hyphae.git.remotes import BEHIND, SENT
-from hyphae.git.repo import Repo
-from hyphae.store.commit import all_ours, commit_capsules, describe_files
+from hyphae.git.repo import HEADS, Repo
+from hyphae.store import fetched_branches
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.travel.state_ref import Delivery
+    from hyphae.git.outcome import Outcome
+    from hyphae.results.status import Stay
+    from hyphae.travel.delivery import Delivery
 
 MOST_TRIES = 4
 
 
+class HomePush:
+    """The files that went on the home's branch, or else why they stay."""
+
+    def __init__(self, names: list[str], stays: list[Stay]) -> None:
+        self.names, self.stays = names, stays
+
+
 def has_unpushed_capsules(store: Store) -> bool:
     repo, fetched = store.repo, _fetched_tip(store.repo)
-    if store.is_side or repo.head in ("", fetched):
+    if not store.tracks_content or repo.head in ("", fetched):
         return False
     return bool(repo.run("rev-list", "-1", repo.head, *([f"^{fetched}"] if fetched else []), "--", STORE).out)
 
 
-def send_home_capsules(store: Store, delivery: Delivery) -> str:
-    """Returns what went, if anything did. What cannot go draws a notice."""
-    from hyphae.travel.fetch import fetch_store
-    from hyphae.travel.replant import replant
+def send_home_capsules(store: Store, delivery: Delivery) -> HomePush:
+    """Commit the home's capsules, put that commit on the remote's tip, and push it with the state."""
+    from hyphae.git.outcome import UNKNOWN
+    from hyphae.machine.stay import THREADS, stay
+    from hyphae.store.commit import commit_capsules
+    from hyphae.travel.unanswered import note_unanswered
 
     repo, commit = store.repo, None
+    place = home_as_tilde(repo.root)
     try:
         commit = commit_capsules(store)
         if not (commit or has_unpushed_capsules(store)):
-            return ""
-        if repo.operation() or not repo.branch():
-            raise HyphaeError("It is not on a branch, or a merge or rebase is in progress.")
-        if not all_ours(repo, _fetched_tip(repo)):
-            fetch_store(store)  # the user may have pushed them from another clone
-        for _ in range(MOST_TRIES):
-            fetched = _fetched_tip(repo)
-            if not all_ours(repo, fetched):
-                raise HyphaeError("It has commits of yours that are not pushed.")
-            if fetched:
-                replant(store, fetched)
-            verdict, reason = delivery.send(_destination(repo), repo.head)
-            if verdict == SENT:
-                names = [path[len(STORE) + 1 :] for path in objects.diff_commits(repo, fetched, repo.head)]
-                return describe_files(names) if names else ""  # another project's push took them along
-            if verdict != BEHIND or (reason := fetch_store(store)):
-                break
-        raise HyphaeError(f"The push failed ({reason or 'other pushes kept coming first'}).")
+            return HomePush([], [])
+        outcome, base = _push_on_top(store, delivery)
+        if outcome.ok:  # another project's push may have taken the files along, which leaves none
+            return HomePush([path[len(STORE) + 1 :] for path in objects.diff_commits(repo, base, repo.head)], [])
+        if outcome.verdict != UNKNOWN:
+            raise HyphaeError(f"The push failed ({outcome.reason}).")
+        note_unanswered(store, _destination(repo), repo.head)
+        cause = f"It is not known whether the remote of {place} got the threads ({outcome.reason})."
     except HyphaeError as error:
         if commit:
             commit.take_back()
-        store.report.notify(f"Threads stay behind in {home_as_tilde(repo.root)}. {error} Run: git hyphae sync")
-        return ""
+        cause = f"Threads stay behind in {place}. {error}"
+    return HomePush([], [stay(THREADS, cause, "Run: git hyphae sync", repo=place)])
 
 
 def pull_home(store: Store) -> None:
-    from hyphae.travel.fetch import fetch_store
+    from hyphae.travel.fetch import fetch_state
 
     if not remotes.state_remote(store.repo):
         return
-    if reason := fetch_store(store):
-        store.report.notify(f"Could not fetch {home_as_tilde(store.repo.root)} ({reason}). Run: git hyphae sync")
-    else:
+    if (fetched := fetch_state(store)).ok:
         follow_upstream(store)
+    else:
+        place = home_as_tilde(store.repo.root)
+        store.report.notify(f"Could not fetch {place} ({fetched.reason}). Run: git hyphae sync")
 
 
 def follow_upstream(store: Store) -> None:
     """After a fetch, take in what touches the store alone, so that the next save starts from the newest words."""
-    from hyphae.travel.replant import check_out
-
     repo, fetched = store.repo, _fetched_tip(store.repo)
     if fetched in ("", repo.head) or repo.operation() or (repo.head and not repo.is_ancestor(repo.head, fetched)):
         return
     if all(map(in_store, objects.diff_commits(repo, repo.head, fetched))):
+        from hyphae.travel.replant import check_out
+
         try:
             with store.lock:
                 check_out(repo, fetched)
+                _mark_taken_in(repo, fetched)
         except HyphaeError:
             pass  # unsaved capsules are in the way: threads are read from the fetched branch until the next push
 
 
+def _push_on_top(store: Store, delivery: Delivery) -> tuple[Outcome, str]:
+    """Push HEAD, after moving hyphae's commits onto the remote's tip. Returns the outcome, and that tip."""
+    from hyphae.git.transfer import BEHIND, RefUpdate
+    from hyphae.store.commit_message import all_ours
+    from hyphae.travel.fetch import fetch_state
+    from hyphae.travel.replant import replant
+
+    repo = store.repo
+    if repo.operation() or not repo.branch():
+        raise HyphaeError("It is not on a branch, or a merge or rebase is in progress.")
+    if not all_ours(repo, _fetched_tip(repo)):
+        fetch_state(store)  # the user may have pushed them from another clone
+    for _ in range(MOST_TRIES):
+        fetched = _fetched_tip(repo)
+        if not all_ours(repo, fetched):
+            raise HyphaeError("It has commits of yours that the remote lacks.")
+        if fetched:
+            replant(store, fetched)
+            _mark_taken_in(repo, fetched)
+        # The lease keeps this fast-forward from bringing back commits that the remote has dropped since the fetch.
+        lease = fetched if fetched and repo.is_ancestor(fetched, repo.head) else None
+        outcome = delivery.send(RefUpdate(_destination(repo), repo.head, lease))
+        if outcome.verdict != BEHIND:
+            return outcome, fetched
+        if not (refetched := fetch_state(store)).ok:
+            raise HyphaeError(f"The fetch failed ({refetched.reason}).")
+    raise HyphaeError("Other pushes kept coming first.")
+
+
+def _mark_taken_in(repo: Repo, commit: str) -> None:
+    fetched_branches.move_tracking_ref(repo, remotes.state_remote(repo), _destination(repo), commit)
+
+
 def _destination(repo: Repo) -> str:
     remote, ref = remotes.upstream(repo, repo.branch())
-    return ref if ref and remote == remotes.state_remote(repo) else f"refs/heads/{repo.branch()}"
+    return ref if ref and remote == remotes.state_remote(repo) else HEADS + repo.branch()
 
 
 def _fetched_tip(repo: Repo) -> str:
-    return repo.refs().get(remotes.tracking_ref(repo, remotes.state_remote(repo), _destination(repo)), "")
+    """Where the home's branch stands on the remote, as last heard; empty if the remote lacks it."""
+    tracking = remotes.tracking_ref(repo, remotes.state_remote(repo), _destination(repo))
+    is_gone = tracking in fetched_branches.gone_branches(repo)
+    return "" if is_gone else fetched_branches.refs_as_fetched(repo).get(tracking, "")

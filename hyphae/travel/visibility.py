@@ -11,9 +11,11 @@ from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.paths import file_id, home_as_tilde
+from hyphae.text.lines import command
 
 
 def visibility(store: Store) -> str:
+    """The sentence with which `init` names the readers."""
     remote = remotes.state_remote(store.repo) or "the remote"
     place = f"{remote} of {home_as_tilde(store.repo.root)}" if store.is_home else remote
     return (
@@ -23,9 +25,9 @@ def visibility(store: Store) -> str:
 
 
 def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after_push: bool = False) -> None:
-    """Once for each remote, when history that holds the store first goes somewhere else than the state does."""
+    """Warn, once for each remote, when commits that hold the store go somewhere else than the state does."""
     repo = store.repo
-    if store.is_home or not commits or not _is_elsewhere(repo, remote):
+    if store.is_home or not commits or remotes.is_state_place(repo, remote):
         return
     told = read_text(store.private.told_of_remotes)
     if file_id(remote) in told.split():
@@ -42,33 +44,36 @@ def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after
 
 
 def warn_of_state_ref(store: Store, remote: str, refs: list[str]) -> None:
-    """`git push --mirror` takes the state ref along, wherever it goes."""
-    if MIRROR in refs and store.here and _is_elsewhere(store.here, remote) and MIRROR in store.here.refs():
-        from shlex import quote
-
+    """Warn when `git push --mirror` takes the state ref along to another remote."""
+    if MIRROR in refs and store.here and not remotes.is_state_place(store.here, remote) and MIRROR in store.here.refs():
         from hyphae.records.secrets import strip_credentials
 
         place = strip_credentials(remote)
         store.report.notify(
             f"This push takes {MIRROR} to {place}: all who can read it can read your machines' fruits, and any threads "
-            f"kept there. To take it off again: git push {quote(place)} :{MIRROR}"
+            f"kept there. To take it off again: {command('git push', place, f':{MIRROR}')}"
         )
 
 
-def _is_elsewhere(repo: Repo, remote: str) -> bool:
-    own = remotes.state_remote(repo)
-    return remote != own and remote not in remotes.push_urls(repo, own)
-
-
 def warn_of_fork(store: Store, *, once: bool = False) -> None:
-    """In a fork, hyphae's commits on a branch would end up in its pull request."""
-    repo, told = store.repo, store.private.told_of_fork
-    pushes_to = remotes.state_remote(repo)
-    pulls_from = remotes.upstream(repo, repo.branch())[0]
-    if pushes_to and pulls_from not in ("", ".", pushes_to) and not (store.is_home or store.is_side):
-        if not (once and os.path.exists(told)):
-            store.report.notify(
-                f"This clone pulls from {pulls_from} and pushes to {pushes_to}, so threads would show in your pull "
-                "requests. To keep them off your branches: git hyphae init --side"
-            )
+    """In a fork, hyphae's commits on a branch would end up in its pull request. A push says so only `once`."""
+    told = store.private.told_of_fork
+    if not store.commits_on_branch or (once and os.path.exists(told)) or not (sign := _sign_of_fork(store.repo)):
+        return
+    store.report.notify(
+        f"{sign}, so threads would show in your pull requests. To keep them off your branches: git hyphae init --side"
+    )
+    if once:
         write_file(told, "", durable=False)
+
+
+def _sign_of_fork(repo: Repo) -> str:
+    if not (pushes_to := remotes.state_remote(repo)):
+        return ""
+    if (pulls_from := remotes.upstream(repo, repo.branch())[0]) not in ("", ".", pushes_to):
+        return f"This clone pulls from {pulls_from} and pushes to {pushes_to}"
+    if remotes.state_source(repo) != pushes_to:
+        return f"{pushes_to} pushes to another repo than it pulls from"
+    if "upstream" in repo.config.remotes() and not remotes.is_state_place(repo, "upstream"):
+        return f"{pushes_to} seems to be a fork of upstream"
+    return ""

@@ -1,0 +1,60 @@
+"""What the first step of a push hands to the second, and the rules that `git hyphae push` shares with both."""
+
+from __future__ import annotations
+
+from hyphae.git import remotes
+from hyphae.git.repo import HEADS
+from hyphae.store.store import Store
+
+# What the second step waits for when any branch will do: a part of the line that reference-transaction gets.
+ANY_BRANCH = " refs/remotes/"
+
+
+class PushedTip:
+    """The push sent `commit`, the tip of the checked-out `branch`, to `ref` on the remote.
+
+    `options` are its push options, and `by_hand` is the same push as a `git hyphae push`. `capsules` are the store's
+    uncommitted files. Unless the branch `takes_commit`, they go by the state ref alone.
+    """
+
+    def __init__(
+        self,
+        *,
+        branch: str,
+        commit: str,
+        ref: str,
+        options: list[str],
+        by_hand: str,
+        capsules: list[str],
+        takes_commit: bool,
+    ) -> None:
+        self.branch, self.commit, self.ref, self.options, self.by_hand = branch, commit, ref, options, by_hand
+        self.capsules, self.takes_commit = capsules, takes_commit
+
+
+def is_other_remote(store: Store, remote: str) -> bool:
+    """Whether a push to this remote or URL carries no state. With a home repo, a push to any remote pushes the home."""
+    repo = store.repo
+    return not store.is_home and bool(remotes.state_remote(repo)) and not remotes.is_state_place(repo, remote)
+
+
+def spares_idle_branch(store: Store, ref: str) -> bool:
+    """Whether `hyphae.idlePush` keeps hyphae's commit off `ref` when the user has nothing new for it.
+
+    Such a commit would dismiss a pull request's approval. The default branch has none.
+    """
+    if store.config.get("hyphae.idlepush").lower() != "state":
+        return False
+    return ref != HEADS + remotes.default_branch(store.repo, remotes.state_remote(store.repo))
+
+
+def has_words_waiting(store: Store) -> bool:
+    """Whether anything but the fruit and uncommitted files is waiting for a push."""
+    from hyphae.travel.state_ref import unsent_state
+
+    if store.is_home:
+        from hyphae.travel.home import has_unpushed_capsules
+
+        if has_unpushed_capsules(store):
+            return True
+    return bool(unsent_state(store))
