@@ -6,7 +6,7 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.config import Config
-from hyphae.system.child_process import Process, Result, run_attached
+from hyphae.system.child_process import Process, Result, encode, run_attached
 from hyphae.system.files import read_text
 
 TYPE_CHECKING = False
@@ -58,15 +58,19 @@ class NoRepoError(HyphaeError):
 
 
 class Repo:
-    def __init__(self, folder: str, *, inherit: bool = False, timeout: float | None = None) -> None:
-        """Open the work tree around `folder`. With `inherit` it is the repo that git's variables name."""
+    def __init__(self, folder: str, *, inherit: bool = False, timeout: float | None = None, location: str = "") -> None:
+        """Open the work tree around `folder`. With `inherit` it is the repo that git's variables name.
+
+        `location` spares a git process. It is that of an earlier Repo of this folder, whose refs and config still hold.
+        """
         self.env = {name: value for name, value in os.environ.items() if name not in REPO_VARIABLES}
         if not inherit:
             self.env.pop("GIT_CONFIG_PARAMETERS", None)
         probe_env = {**(os.environ if inherit else self.env), "LC_ALL": "C"}
-        locating = Process(["git", "-C", folder, "rev-parse", *LOCATE], probe_env)
+        locating = None if location else Process(["git", "-C", folder, "rev-parse", *LOCATE], probe_env)
         listing = Process(["git", "-C", folder, "config", "--list", "-z"], probe_env)
-        located = locating.finish(timeout)
+        located = locating.finish(timeout) if locating else Result(0, encode(location), b"")
+        self.location = located.text if located.ok else ""
         self.config = Config(listing.finish(timeout).fields)
         lines = located.text.split("\n")
         if len(lines) < 4:
@@ -190,8 +194,11 @@ class Repo:
                 self.run("config", "--unset-all", key)
             else:
                 self.must("config", "--replace-all", key, value)
-        if changes:
+        # After an unset, a value from another file may show through. Keys are read in lower case.
+        if any(value is None or key != key.lower() or key == "core.hookspath" for key, value in changes.items()):
             self.reload_config()
+        else:
+            self.config.values.update({key: [value] for key, value in changes.items() if value is not None})
 
     def version(self) -> tuple[int, ...]:
         """The version of the git program, such as (2, 39)."""

@@ -6,14 +6,14 @@ from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.commit_checks import HIDDEN_FIX, fit_to_send, is_hidden, uncommitted
-from hyphae.store.commit_message import all_ours, commit_message, describe_files
+from hyphae.store.commit_message import TRAILER, all_ours, commit_message, describe_files
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
 
 __all__ = [
-    "HIDDEN_FIX", "CapsuleCommit", "all_ours", "commit_capsules", "commit_message", "commit_now", "describe_files",
-    "fit_to_send", "is_hidden", "uncommitted",
+    "HIDDEN_FIX", "TRAILER", "CapsuleCommit", "all_ours", "commit_capsules", "commit_message", "commit_now",
+    "describe_files", "fit_to_send", "is_hidden", "uncommitted",
 ]  # fmt: skip
 
 
@@ -25,7 +25,7 @@ class CapsuleCommit:
         self._index_before = self._index_entries()
 
     def make(self, store: Store) -> None:
-        """Commit the files. The index is changed first: a crash then leaves staged capsules, which the next push carries."""
+        """The index is changed first: a crash then leaves staged capsules, which the next push carries."""
         repo, made = self.repo, ""
         self._stage()
         try:

@@ -11,7 +11,7 @@ import os
 from hyphae.git import objects, remotes
 from hyphae.git.repo import Repo
 from hyphae.store.private_files import PrivateFiles
-from hyphae.system.files import read_text, remove_file, write_file
+from hyphae.system.files import read_text, write_file
 
 NONE = "-"
 
@@ -48,10 +48,8 @@ def note_fetch(repo: Repo, remote: str, tips: dict[str, str], before: dict[str, 
         for ref, commit in sorted(fetched.items())
         if ref.startswith("refs/remotes/") and commit != before.get(ref)
     ]
-    if lines:
-        write_file(PrivateFiles(repo).fetched_branches, "".join(lines), durable=False)
-    else:
-        remove_file(PrivateFiles(repo).fetched_branches)
+    # An empty file still says when all branches were last heard of.
+    write_file(PrivateFiles(repo).fetched_branches, "".join(lines), durable=False)
 
 
 def move_tracking_ref(repo: Repo, remote: str, ref: str, commit: str) -> None:

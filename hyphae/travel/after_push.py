@@ -46,9 +46,9 @@ def follow_through(store: Store, pid: int, updates: str) -> None:
 def carry(
     store: Store, snapshot: Record | None, tip: PushedTip | None = None, *, on_branch: Collection[str] = ()
 ) -> Delivery:
-    """Send the state and the parcel, and uncommitted capsules on top of `tip` or from the home. A notice says what went.
+    """Send the state and the parcel, and uncommitted capsules on top of `tip` or from the home.
 
-    `on_branch` are files that the user's own push has carried.
+    A notice says what went. `on_branch` are files that the user's own push has carried.
     """
     delivery = Delivery(store, snapshot)
     if obstacle := delivery.obstacle():
