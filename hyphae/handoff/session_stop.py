@@ -22,8 +22,7 @@ if TYPE_CHECKING:
     from hyphae.handoff.session_start import Nudge
     from hyphae.hosts.protocol import HostCall
 
-# Codex and Gemini CLI show any request for one more turn as a block, so the headline says what it is.
-HEADLINE = f"{PREFIX} Not an error: asking the agent to save its work, as set up with --remind."
+# Codex and Gemini CLI show any request for one more turn to the user as a block, so it first says what it is.
 REQUEST = (
     "{} A reminder, not an error: the repo has changed in this session, and no thread was saved. If the work will go "
     "on, save {} with the tool hyphae_sporulate: decisions with their reasons, what failed, and the next step. If not, "
@@ -54,11 +53,10 @@ def session_stop(store: Store, call: HostCall) -> Nudge:
             return silence()
         touch_session(store, session, asked=True)
     thread = f"the thread '{one_line(known['thread'], 100)}'" if known.get("thread") else "it"
-    return {**silence(), "status": "nudged", "headline": HEADLINE, "text": REQUEST.format(PREFIX, thread)}
+    return {**silence(), "status": "nudged", "text": REQUEST.format(PREFIX, thread)}
 
 
 def _is_drafted(store: Store, call: HostCall) -> bool:
-    """The turn-end hook runs beside this one, so a draft is counted on unless this host's captures are known to fail."""
     return allows_drafts(store) and bool(call.host) and not has_trouble(store, call.host)
 
 

@@ -49,10 +49,6 @@ def answer(name: str, call: HostCall) -> Nudge | None:
     if store is None:
         return None
     store.caller.via = f"hook:{name}"
-    if name == REMIND:
-        from hyphae.handoff.session_stop import session_stop
-
-        return session_stop(store, call)
     try:
         if store.exists:
             follow_session(store, call)
@@ -60,6 +56,10 @@ def answer(name: str, call: HostCall) -> Nudge | None:
         _complain(error)
     if name == START:
         return _start(store, call)
+    if name == REMIND:
+        from hyphae.handoff.session_stop import session_stop
+
+        return session_stop(store, call)
     text = take_untold_text(store, call) if call.event == "BeforeAgent" else ""
     return {"status": "nudged" if text else "empty", "headline": "", "text": text, "variables": {}}
 
@@ -104,7 +104,7 @@ def _reply(name: str, call: HostCall, nudge: Nudge) -> str:
     if name == START:
         return protocol.start_reply(call, nudge["text"], nudge["headline"], nudge["variables"])
     if name == REMIND:
-        return protocol.stop_reply(call, nudge["text"], nudge["headline"])
+        return protocol.stop_reply(call, nudge["text"])
     return protocol.prompt_reply(call, nudge["text"])
 
 

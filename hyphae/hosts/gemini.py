@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+import zlib
 
 from hyphae.hosts.folders import absolute_variable
 from hyphae.hosts.layout import NAME, Hooks, Layout, Place, Server, Switch, home
 from hyphae.hosts.reader import (
     PROMPT,
-    REPLY,
     Event,
     Reader,
     as_text,
@@ -78,28 +78,44 @@ class GeminiReader(Reader):
         if self.memory.get("repeating"):
             return
         if kind == "user":
-            yield from self._typed(texts_of(content))
+            yield from self._prompt(_typed(texts_of(content)))
         elif kind == "gemini":
-            yield from self.reply("\n".join(texts_of(content)))
+            yield from self._reply("\n".join(texts_of(content)))
             for call in row.get("toolCalls") or ():
                 if call.get("status") in ("success", "error"):
                     yield from _finished_call(call)
 
     def read_hook(self, given: Row, from_transcript: list[Event]) -> Iterator[Event]:
+        """The hook repeats the turn's prompt, and joins all its replies. They count where the transcript lacked them."""
         if given.get("hook_event_name") != "AfterAgent" or given.get("stop_hook_active") is True:
             return
-        if not any(event.kind == PROMPT for event in from_transcript):
-            yield from self._typed([as_text(given.get("prompt"))])
-        # The hook joins all texts of the turn, and the transcript has the last one by itself.
-        response = as_text(given.get("prompt_response")).strip()
-        replies = [event.text for event in from_transcript if event.kind == REPLY]
-        if not (replies and response.endswith(replies[-1])) and response != "[no response text]":
-            yield from self.reply(response)
+        prompt, response = _typed([as_text(given.get("prompt"))]), as_text(given.get("prompt_response")).strip()
+        if not any(event.kind == PROMPT for event in from_transcript) and self.memory.get("prompt") != _mark(prompt):
+            yield from self._prompt(prompt)
+        length, _ = last_reply = self.memory.get("reply", [0, 0])
+        if _mark(response[-length:]) != last_reply and response != "[no response text]":
+            yield from self._reply(response)
 
-    def _typed(self, texts: list[str]) -> Iterator[Event]:
-        texts = [without_tags(text, "hook_context") for text in texts]
-        typed = "\n".join(text for text in texts if not text.startswith(_NOT_TYPED))
-        return self.prompt(typed.partition(_ATTACHED_FILES)[0])
+    def _prompt(self, text: str) -> Iterator[Event]:
+        for event in self.prompt(text):
+            self.memory.update(prompt=_mark(text), reply=[0, 0])
+            yield event
+
+    def _reply(self, text: str) -> Iterator[Event]:
+        for event in self.reply(text):
+            self.memory["reply"] = _mark(text.strip())
+            yield event
+
+
+def _typed(texts: list[str]) -> str:
+    """What the user typed, of a message with the user's role."""
+    texts = [without_tags(text, "hook_context") for text in texts]
+    return "\n".join(text for text in texts if not text.startswith(_NOT_TYPED)).partition(_ATTACHED_FILES)[0].strip()
+
+
+def _mark(text: str) -> list[int]:
+    """Enough to know a text again without keeping it."""
+    return [len(text), zlib.crc32(text.encode("utf-8", "replace"))]
 
 
 def _finished_call(call: Row) -> Iterator[Event]:

@@ -105,8 +105,8 @@ def prompt_reply(call: HostCall, context: str) -> str:
     return _encoded(hookSpecificOutput=_for_model(call.event, context)) if context else ""
 
 
-def stop_reply(call: HostCall, request: str, headline: str = "") -> str:
-    """Asks for one more turn, unless the user cut this one short. `headline` tells the user why."""
+def stop_reply(call: HostCall, request: str) -> str:
+    """Asks for one more turn, unless the user cut this one short."""
     if not request or call.interrupted:
         return ""
     if not call.host:
@@ -116,7 +116,7 @@ def stop_reply(call: HostCall, request: str, headline: str = "") -> str:
     # Claude Code shows a block as a problem. Its versions that send `prompt_id` take a quieter form.
     if call.host == "claude" and "prompt_id" in call.given:
         return _encoded(hookSpecificOutput=_for_model("Stop", request))
-    return _encoded(decision="block", reason=request, systemMessage="" if call.host == "goose" else headline)
+    return _encoded(decision="block", reason=request)
 
 
 def goose_shows_banner() -> bool:

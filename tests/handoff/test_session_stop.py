@@ -1,4 +1,5 @@
 import pytest
+from support.agent_sessions import Claude
 
 
 def test_it_asks_once_a_session_in_each_hosts_shape(work, hook):
@@ -48,3 +49,14 @@ def test_a_session_whose_start_was_missed_is_watched_from_its_first_stop(work, h
     assert hook(work, "codex", "stop") is None
     work.commit()
     assert hook(work, "codex", "stop")["decision"] == "block"
+
+
+def test_with_drafts_it_asks_only_when_the_transcript_cannot_be_read(work, hook):
+    work.git("config", "hyphae.drafts", "true")
+    agent = Claude(work).prompt("Round the total")
+    hook(work, "claude", transcript_path=str(agent.path))
+    work.commit()
+    assert hook(work, "claude", "stop", transcript_path=str(agent.path)) is None
+    assert "Round the total" in work.hyphae("germinate", "main").stdout  # an older setup has no other hook
+    agent.path.unlink()
+    assert hook(work, "claude", "stop", transcript_path=str(agent.path))["decision"] == "block"

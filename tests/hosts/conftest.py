@@ -12,6 +12,7 @@ SETTINGS = {
     "codex": {".codex/config.toml": "codex.toml", ".codex/hooks.json": "hooks.json"},
     "gemini": {".gemini/settings.json": "gemini.json"},
     "cursor": {".cursor/mcp.json": "cursor-mcp.json", ".cursor/hooks.json": "cursor-hooks.json"},
+    "opencode": {".config/opencode/opencode.jsonc": "opencode.jsonc"},
 }
 
 

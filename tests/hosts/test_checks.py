@@ -1,6 +1,8 @@
+import json
 import os
 
 import pytest
+from support.agent_fixtures import faults_in_settings
 
 from hyphae.hosts.setup import HOSTS, check, setup
 
@@ -15,11 +17,11 @@ def test_hosts_without_hyphae_are_left_alone(user_home):
 @pytest.mark.parametrize("host", HOSTS)
 def test_setup_mends_a_program_that_moved(program, host):
     setup(host, program="/gone/git-hyphae", remind=True)
-    [finding] = check(None)
+    [finding] = faults_in_settings()
     assert "/gone/git-hyphae" in finding["message"]
     assert (finding["host"], finding["fix"], finding["fixable"]) == (host, f"git hyphae setup {host}", True)
     setup(host, program=program)
-    assert check(None) == []
+    assert faults_in_settings() == []
 
 
 @pytest.mark.parametrize(("lost", "words"), [(0, "not its server"), (1, "without the session-start hook")])
@@ -52,3 +54,25 @@ def test_a_file_that_broke_after_setup(program, host):
 def test_a_repo_of_dotfiles_is_not_taken_for_a_project(user_home, program):
     setup("claude", program=program)
     assert check(str(user_home.root)) == []
+
+
+def test_an_older_setup_is_told_to_run_it_again(user_home, program):
+    setup("claude", program=program, remind=True)
+    settings = json.loads(user_home.read(".claude/settings.json"))
+    del settings["hooks"]["Stop"][0]
+    user_home.write(".claude/settings.json", json.dumps(settings))
+    [finding] = check(None)
+    assert "turn-end hook" in finding["message"] and finding["fix"] == "git hyphae setup claude"
+    setup("claude", program=program)
+    assert check(None) == [] and "session-stop" in user_home.read(".claude/settings.json")
+
+
+def test_codex_hooks_are_a_problem_until_each_is_approved(user_home, program):
+    user_home.write(".codex/hooks.json", '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "bell"}]}]}}')
+    setup("codex", program=program)
+    for approved in ("session_start:0:0", "stop:0:0", "stop:1:0"):  # the second is the user's own hook
+        [finding] = check(None)
+        assert "/hooks" in finding["message"] and not finding["fixable"]
+        entry = f'[hooks.state."{user_home.root}/.codex/hooks.json:{approved}"]\ntrusted_hash = "sha256:0"\n'
+        user_home.write(".codex/config.toml", user_home.read(".codex/config.toml") + entry)
+    assert check(None) == []

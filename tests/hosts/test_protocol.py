@@ -7,6 +7,7 @@ import pytest
 
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import HostCall, read_call, start_reply, stop_reply
+from hyphae.hosts.shell_variables import export_variables, update_variables
 
 HOSTS = ["goose", "claude", "codex", "gemini", "cursor"]
 
@@ -20,7 +21,9 @@ def call(sample):
 @pytest.mark.parametrize("event", ["start", "stop"])
 @pytest.mark.parametrize("host", HOSTS)
 def test_the_input_tells_host_session_and_folder(call, host, event):
-    assert vars(call(host, event)) == vars(HostCall(host, "a1", "/shop"))
+    read = call(host, event)
+    assert (read.host, read.session_id, read.folder, read.ends_turn) == (host, "a1", "/shop", event == "stop")
+    assert not (read.compacted or read.continuing or read.interrupted)
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", "null", "{}", "\0", "[" * 100_000, "9" * 10_000], ids=lambda t: t[:4])
@@ -66,16 +69,27 @@ def test_stop_replies(call):
     assert json.loads(stop_reply(call("gemini", "stop"), "Save.")) == {"decision": "block", "reason": "Save."}
     assert json.loads(stop_reply(call("cursor", "stop"), "Save.")) == {"followup_message": "Save."}
     assert stop_reply(call("cursor", "stop", status="aborted"), "Save.") == ""
+    assert json.loads(stop_reply(call("claude", "stop"), "Save."))["decision"] == "block"
+    quiet = {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": "Save."}}
+    assert json.loads(stop_reply(call("claude", "stop", prompt_id="p1"), "Save.")) == quiet
 
 
 def test_exported_variables_reach_a_shell_unchanged(user_home, monkeypatch):
     file = user_home.write("env", "export FIRST=1")
     monkeypatch.setenv("CLAUDE_ENV_FILE", str(file))
     value = "it's $(echo no) `echo no`\n\\"
-    protocol.export_variables(HostCall("claude").variables_file, {"SECOND": value, "not a name": "x"})
-    protocol.export_variables(HostCall("codex").variables_file, {"FIRST": "2"})
+    export_variables(HostCall("claude").variables_file, {"SECOND": value, "not a name": "x"})
+    export_variables(HostCall("codex").variables_file, {"FIRST": "2"})
     shown = subprocess.run(["sh", "-c", '. "$0"; printf %s "$FIRST$SECOND"', file], capture_output=True, text=True)
     assert (shown.stdout, shown.stderr) == ("1" + value, "")
+
+
+def test_a_later_value_reaches_a_host_that_read_the_file_only_once(user_home):
+    file = user_home.write("it's env", "")
+    export_variables(str(file), {"TAG": "false"})
+    read_once = file.read_text()
+    update_variables(str(file), {"TAG": "true"})
+    assert subprocess.check_output(["sh", "-ec", read_once + 'printf %s "$TAG"'], text=True) == "true"
 
 
 @pytest.mark.parametrize(
@@ -84,15 +98,16 @@ def test_exported_variables_reach_a_shell_unchanged(user_home, monkeypatch):
 def test_banner_provider(user_home, monkeypatch, variable, folder):
     monkeypatch.setenv(variable, str(user_home.root))
     user_home.write(f"{folder}/banner.d/10-weather.sh", "")
-    assert not protocol.goose_banner_provider()
+    assert not protocol.goose_shows_banner()
     user_home.write(f"{folder}/banner.d/20-hyphae.sh", "")
-    assert protocol.goose_banner_provider()
+    assert protocol.goose_shows_banner()
     monkeypatch.setenv("HYPHAE_FORCE_BANNER", "1")
-    assert not protocol.goose_banner_provider()
+    assert not protocol.goose_shows_banner()
 
 
 def test_the_hooks_path_imports_nothing_slow():
-    code = "import sys, hyphae.hosts.protocol, hyphae.hosts.goose_config; print(*sys.modules)"
+    code = "import sys, hyphae.hooks.session, hyphae.machine.drafts.capture, hyphae.hosts.goose_config; "
+    code += "[host.reader() for host in hyphae.hosts.table.HOSTS.values()]; print(*sys.modules)"
     source = os.path.join(os.path.dirname(protocol.__file__), "..", "..")
     loaded = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=source, text=True).split()
     assert not {"typing", "dataclasses", "pathlib", "subprocess", "yaml"} & set(loaded)

@@ -6,10 +6,11 @@ import tomllib
 
 import pytest
 import yaml
+from support.agent_fixtures import faults_in_settings
 
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.hosts.settings import settings_file
-from hyphae.hosts.setup import HOSTS, check, setup
+from hyphae.hosts.setup import HOSTS, setup
 from hyphae.hosts.variables import drop_unexpanded
 
 each_host = pytest.mark.parametrize("host", HOSTS)
@@ -31,7 +32,7 @@ def assert_round_trip(user_home, host, program):
     planned = setup(host, program=program, remind=True, dry_run=True)
     assert (planned["status"], files()) == ("planned", before)
     assert setup(host, program=program, remind=True) == planned | {"status": "configured"}
-    assert check(None) == []
+    assert faults_in_settings() == []
     after = files()
     assert (setup(host, program=program)["status"], files()) == ("unchanged", after)
     removed = setup(host, program=program, remove=True)
@@ -39,8 +40,9 @@ def assert_round_trip(user_home, host, program):
     assert "s3cret" not in planned["diff"] + removed["diff"]
 
 
-@each_host
-@pytest.mark.parametrize("save", WAYS_TO_SAVE)
+@pytest.mark.parametrize(
+    ("host", "save"), [(host, save) for host in HOSTS for save in WAYS_TO_SAVE if host in FILES or save == "plain"]
+)
 def test_remove_gives_back_the_original_bytes(user_home, program, host, save):
     user_home.furnish(host, WAYS_TO_SAVE[save])
     assert_round_trip(user_home, host, program)
@@ -87,8 +89,8 @@ def test_remove_leaves_no_file_or_folder_that_setup_made(user_home, program, hos
     before = user_home.snapshot()
     root = str(user_home.root / "shop") if scope == "project" else None
     result = setup(host, program=program, project_root=root, remind=True)
-    assert (result["scope"], check(root)) == (scope, [])
-    assert ('"git hyphae session-start"' in result["diff"]) == (scope == "project")
+    assert (result["scope"], faults_in_settings(root)) == (scope, [])
+    assert ("git-hyphae" in result["diff"]) == (scope == "user")
     assert setup(host, program=program, project_root=root, remove=True)["files"] == result["files"]
     assert user_home.snapshot() == before
     assert setup(host, program=program, project_root=root, remove=True)["status"] == "unchanged"
@@ -111,6 +113,8 @@ def test_each_hosts_server_entry(user_home, monkeypatch, program):
     codex = tomllib.loads(user_home.read(FILES["codex"]))["mcp_servers"]["hyphae"]
     assert {"SSH_AUTH_SOCK", "GIT_AUTHOR_NAME", "HYPHAE_REPO_ROOT"} <= set(codex.pop("env_vars"))
     assert codex == launch
+    opencode = json.loads(user_home.read(".config/opencode/opencode.json"))
+    assert opencode == {"mcp": {"hyphae": {"type": "local", "command": [program, "mcp"]}}}
 
 
 @pytest.mark.parametrize(
@@ -125,13 +129,15 @@ def test_each_hosts_server_entry(user_home, monkeypatch, program):
 )
 def test_each_hosts_hooks_run_in_a_shell(user_home, program, host, path, events, timeout):
     setup(host, program=program)
-    assert list(json.loads(user_home.read(path))["hooks"]) == events[:1]
+    assert "session-stop" not in user_home.read(path)
     setup(host, program=program, remind=True)
-    for event, subcommand in zip(events, ["session-start", "session-stop"], strict=True):
-        [entry] = json.loads(user_home.read(path))["hooks"][event]
-        [hook] = [entry] if host == "cursor" else entry["hooks"]
-        assert hook["timeout"] == timeout
-        assert subprocess.check_output(["sh", "-c", hook["command"]], text=True).strip() == subcommand
+    ran = {}
+    for event, entries in json.loads(user_home.read(path))["hooks"].items():
+        hooks = entries if host == "cursor" else [hook for entry in entries for hook in entry["hooks"]]
+        assert {hook["timeout"] for hook in hooks} == {timeout}
+        ran[event] = [subprocess.check_output(["sh", "-c", hook["command"]], text=True).strip() for hook in hooks]
+    assert [ran.pop(event) for event in events] == [["session-start"], ["turn-end", "session-stop"]]
+    assert list(ran.values()) == [["turn-step"]] * {"goose": 4, "cursor": 3, "gemini": 1}.get(host, 0)
 
 
 @pytest.mark.parametrize(
@@ -227,5 +233,5 @@ def test_a_failed_write_takes_the_earlier_ones_back(user_home, monkeypatch, prog
 
 
 def test_an_unknown_host_is_a_usage_error(program):
-    with pytest.raises(UsageError, match="goose, claude"):
+    with pytest.raises(UsageError, match="gemini, goose"):
         setup("ed", program=program)

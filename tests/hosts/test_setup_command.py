@@ -6,7 +6,7 @@ import pytest
 from world import BIN
 
 
-@pytest.mark.parametrize("host", ["goose", "claude", "codex", "gemini", "cursor"])
+@pytest.mark.parametrize("host", ["goose", "codex"])
 def test_plan_set_up_repeat_and_remove(world, host):
     user = world.machine("work")
 

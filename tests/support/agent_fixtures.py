@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from hyphae.hosts.setup import check
+
 CALLS = json.loads((Path(__file__).parents[1] / "hosts/fixtures/calls.json").read_text())
 
 
@@ -33,3 +35,8 @@ def arrived(work, personal):
     work.hyphae("push")
     personal.git("pull")
     return personal
+
+
+def faults_in_settings(project_root=None):
+    """What `doctor` finds, but for Codex's wait for approval, which follows every new setup."""
+    return [finding for finding in check(project_root) if finding["fix"] != "codex"]

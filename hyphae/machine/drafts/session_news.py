@@ -27,6 +27,8 @@ class SessionNews:
         self._bookmark, self._roots = bookmark, roots
         self._reader = HOSTS[bookmark.host].reader()(bookmark.memory)
         self._is_inside: dict[str, bool] = {"": True}
+        owner = self._reader.project_folder(bookmark.transcript) if bookmark.transcript else ""
+        self._is_of_another_project = not self._in_project(owner)  # as far as the session has been read
         self._last_time = 0
         self._has_prompt = False
         self._earlier_turns: dict[str, Batch] = {}  # by the branch that the host gave at each turn's end
@@ -39,7 +41,7 @@ class SessionNews:
         bookmark = self._bookmark
         if not (bookmark.transcript and self._reader.MARKS):
             return
-        if not self._in_project(self._reader.project_folder(bookmark.transcript)):
+        if self._is_of_another_project:
             return
         try:
             with Transcript(bookmark.transcript, bookmark.offset, bookmark.checksum) as transcript:
@@ -52,6 +54,8 @@ class SessionNews:
             self.trouble = (error.strerror or "reading it failed").lower()
 
     def read_hook(self, given: Row) -> None:
+        if self._is_of_another_project:
+            return
         try:
             for event in list(self._reader.read_hook(given, self._turn.events)):
                 self._add(event, now())
@@ -74,7 +78,9 @@ class SessionNews:
             self._reader.memory.clear()
         for row in transcript.rows(self._reader.MARKS):
             try:
-                is_ours = self._in_project(self._reader.folder(row))
+                if folder := self._reader.folder(row):
+                    self._is_of_another_project = not self._in_project(folder)
+                is_ours = not self._is_of_another_project
                 events = list(self._reader.read_row(row)) if is_ours else []
             except _STRANGE_ROW:
                 continue
