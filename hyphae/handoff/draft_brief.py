@@ -134,7 +134,7 @@ class _Page:
 
     def _files(self, _: int, most: int) -> str:
         paths = [file.text for file in reversed(self._draft.files)]
-        return f"Edited: {some_of(paths, most, len(paths) + self._draft.files_left_out)}" if paths else ""
+        return f"Edited: {some_of(paths, most, total=len(paths) + self._draft.files_left_out)}" if paths else ""
 
 
 def _bullets(pieces: dict[int, str]) -> list[str]:

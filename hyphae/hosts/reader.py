@@ -92,8 +92,8 @@ def command_result(command: object, *, failed: bool, exit_code: int = 0, output:
 def without_here_document(command: str) -> str:
     """A here-document is a file's contents, which a draft never holds."""
     if "<<" in command:
-        body = r"(?ms)(<<-?[ \t]*['\"\\]?(\w+)[^\n]*+)\n.*?(?:^\t*\2$|\Z)"
-        command = re.sub(body, r"\1 …", command)
+        document = r"""(?ms)<<-?[ \t]*['"\\]?([A-Za-z_]\w*+)['"]?([^\n]*+)\n.*?(?:^\t*\1$|\Z)"""
+        command = re.sub(document, r"<<…\2", command)
     return _both_ends(command.strip())
 
 

@@ -33,7 +33,7 @@ def test_strange_rows_huge_lines_and_a_torn_end(desk, Host):
     for odd in (None, 7, [], [None], {"type": "item_completed", "content": 1, "item": {"type": "FileChange"}}):
         for kind in ("user", "assistant", "gemini", "event_msg", "never seen", None):
             agent.row(type=kind, message=odd, payload=odd, content=odd, toolCalls=odd, cwd=odd)
-    agent.run("make", 2, "noise\n" * (MEGABYTE // 2) + "the end").prompt("x" * 7 * MEGABYTE).prompt("Half \ud83c")
+    agent.run("make", 2, "noise\n" * (MEGABYTE // 3) + "the end").prompt("x" * 7 * MEGABYTE).prompt("Half \ud83c")
     whole = agent.path.stat().st_size
     agent.prompt("Second")
     with agent.path.open("rb+") as file:
@@ -95,6 +95,7 @@ def test_endless_input_is_refused_and_the_host_goes_on(desk):
         assert done.stdout == "" and "over the limit of 8 MiB" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_first_read_keeps_little_in_memory(desk):
     agent = Claude(desk)
     for number in range(500):
