@@ -58,18 +58,23 @@ class Invocation:
         """Print a result. `--quiet` drops its text, unless the command `failed` or the text is what was `read`."""
         if not self.as_json and (failed or read or not self.quiet) and (text := render(result)):
             emit(text)
-        status = self.push(["--quiet"] * self.quiet)["exit_code"] if then_push else 0
-        reply = self._with_notices({**result, "pushed": not status} if then_push else result)
+        push_failed = then_push and not self._push_what_was_saved()
+        reply = self._with_notices({**result, "pushed": not push_failed} if then_push else result)
         if self.as_json:
             _emit_json(reply)
         self.show_notices()
-        if failed or status:
+        if failed or push_failed:
             raise click.exceptions.Exit(1)
 
-    def push(self, arguments: Sequence[str]) -> Pushed:
+    def push(self, arguments: Sequence[str], *, for_save: bool = False) -> Pushed:
         from hyphae.travel.push_command import push
 
-        return push(self.store, arguments, stdout_to_stderr=self.as_json)
+        return push(self.store, arguments, stdout_to_stderr=self.as_json, for_save=for_save)
+
+    def _push_what_was_saved(self) -> bool:
+        """For `--push`. Returns whether both the branch and the threads reached the remote."""
+        pushed = self.push(["--quiet"] if self.quiet else [], for_save=True)
+        return pushed["exit_code"] == 0 and pushed["threads_sent"]
 
     def tell_of_secrets(self, fields: list[str]) -> None:
         if fields:
