@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
-
 import click
 
 from hyphae.cli import know_text
 from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.know_meaning import EmbeddingProgress, disable_meaning, enable_meaning
 from hyphae.cli.know_store import nearest_store
 from hyphae.knowledge import defaults
 from hyphae.text.budget import DEFAULT_BUDGET
@@ -52,6 +51,7 @@ def know_command() -> None:
 @click.option(
     "--relate", metavar="TYPE:ID", multiple=True, help="Add a relation to a node or project; may be repeated."
 )
+@click.option("--supersedes", metavar="ID", multiple=True, help="A node that this one replaces; may be repeated.")
 @click.option("--unrelate", metavar="TYPE:ID", multiple=True, help="Remove a relation; may be repeated.")
 @with_invocation
 def add(
@@ -62,17 +62,20 @@ def add(
     node_id: str | None,
     tags: tuple[str, ...],
     relate: tuple[str, ...],
+    supersedes: tuple[str, ...],
     unrelate: tuple[str, ...],
 ) -> None:
     """Store a fact, pattern or session summary, or change one.
 
-    It belongs to the project of the current folder, which must be registered. Any ID may be a unique prefix.
+    It belongs to the project of the current folder. The same title and body give the same node again. Any ID may be a
+    unique prefix.
     """
-    from hyphae.knowledge.nodes import add_node
+    from hyphae.knowledge.adding import add_node
+    from hyphae.system.streams import read_stdin
     from hyphae.text.decoding import decode
 
     if body == "-":
-        body = decode(sys.stdin.buffer.read() if sys.stdin else b"")
+        body = decode(read_stdin())
     result = add_node(
         invocation.store,
         kind=kind,
@@ -82,8 +85,8 @@ def add(
         tags=tags or None,
         relations=relate,
         unrelate=unrelate,
+        supersedes=supersedes,
     )
-    invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, know_text.stored)
 
 
@@ -97,22 +100,39 @@ def add(
 def search(invocation: Invocation, text: tuple[str, ...], kind: str, limit: int, threads: bool, here: bool) -> None:
     """Search the knowledge of every project on this machine.
 
-    Any text is a query: there are no operators. Word forms and accents match.
+    Any text is a query: there are no operators. Word forms, the parts of identifiers and one typo match. After
+    `know enable-meaning`, so do other words for the same thing.
     """
     from hyphae.search.query import search
 
-    result = search(nearest_store(invocation), " ".join(text), kind=kind, limit=limit, threads=threads, here=here)
+    store, query = nearest_store(invocation), " ".join(text)
+    with EmbeddingProgress(quiet=invocation.quiet) as progress:
+        result = search(store, query, kind=kind, limit=limit, threads=threads, here=here, progress=progress)
     invocation.finish(result, know_text.found, read=True)
+
+
+@know_command.command("list")
+@click.option("--kind", metavar="KIND", default="", help="Only this kind: fact, pattern or session.")
+@click.option("--tag", default="", help="Only the nodes with this tag.")
+@click.option("--limit", metavar="N", default=defaults.LISTED, show_default=True, help="The most nodes to show.")
+@click.option("--all", "everywhere", is_flag=True, help="Those of every project on this machine.")
+@with_invocation
+def list_command(invocation: Invocation, kind: str, tag: str, limit: int, everywhere: bool) -> None:
+    """List this project's nodes, newest first."""
+    from hyphae.knowledge.listing import list_nodes
+
+    result = list_nodes(nearest_store(invocation), kind=kind, tag=tag, limit=limit, everywhere=everywhere)
+    invocation.finish(result, know_text.listed, read=True)
 
 
 @know_command.command("show")
 @click.argument("node_id", metavar="ID")
 @with_invocation
 def show(invocation: Invocation, node_id: str) -> None:
-    """Print a node, with its relations in both directions."""
-    from hyphae.knowledge.nodes import show_node
+    """Print a node with its relations in both directions, or a thread by its name."""
+    from hyphae.search.show import show
 
-    invocation.finish(show_node(nearest_store(invocation), node_id), know_text.shown, read=True)
+    invocation.finish(show(nearest_store(invocation), node_id), know_text.shown, read=True)
 
 
 @know_command.command("context")
@@ -168,3 +188,7 @@ def restore(invocation: Invocation, node_id: str) -> None:
     from hyphae.knowledge.recovery import restore_nodes
 
     invocation.finish(restore_nodes(invocation.store, node_id), know_text.restored)
+
+
+know_command.add_command(enable_meaning)
+know_command.add_command(disable_meaning)

@@ -2,18 +2,46 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from hyphae.cli.terminal import one_line, paint, table, wrap
+from hyphae.text.lines import shell_word
 from hyphae.text.times import age, now, parse_time
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.results.knowledge import Context, Deleted, Event, Found, Hit, NodesRestored, Note, Shown, Stored
+    from hyphae.results.knowledge import Context, Deleted, Event, Found, Hit, Listed, NodesRestored, Note, Shown, Stored
 
 INDENT = "    "
+NOTHING_KNOWN = 'Nothing is known yet. To add to it: git hyphae know add --title "..."'
 
 
 def stored(result: Stored) -> str:
-    return wrap(f"{'Stored' if result['created'] else 'Updated'} {result['kind']} {result['id']}: {result['title']}")
+    done = "Stored" if result["created"] else "Already stored as" if result.get("unchanged") else "Updated"
+    lines = [wrap(f"{done} {result['kind']} {result['id']}: {result['title']}")]
+    if "superseded_by" in result:
+        lines.append(wrap(f"It is superseded by {result['superseded_by']}, and stays out of the context."))
+    if twins := result.get("similar"):
+        lines += [wrap(f"Nearly the same as {twin['id']}: {one_line(twin['title'])}") for twin in twins]
+        replace = f"git hyphae know add --id {result['id']} --supersedes={shell_word(twins[0]['id'])}"
+        lines.append(f"If it replaces that: {replace}")
+    return "\n".join(lines)
+
+
+def listed(result: Listed) -> str:
+    nodes = result["nodes"]
+    several_projects = len({node["project"] for node in nodes}) > 1
+    rows = [
+        (
+            (node["id"], "yellow"),
+            node["kind"],
+            node["project_name"] if several_projects else "",
+            (ago(node["timestamp"]), "dim"),
+            "(superseded) " * ("superseded_by" in node) + node["title"],
+        )
+        for node in nodes
+    ]
+    more = f"\n… and {result['omitted']} more. Raise --limit to see them." if result["omitted"] else ""
+    return table(rows) + more if rows else "No nodes."
 
 
 def deleted(result: Deleted) -> str:
@@ -28,7 +56,11 @@ def restored(result: NodesRestored) -> str:
 def found(result: Found) -> str:
     if not result["results"]:
         return "Nothing found."
-    lines = [wrap("Nothing holds every word. These hold some:")] if result["partial"] else []
+    lines = [
+        wrap(f"Nothing holds '{typed}'. Searched for '{word}'.") for typed, word in result.get("corrected", {}).items()
+    ]
+    if result["partial"]:
+        lines.append(wrap(f"Nothing holds every word. These {'come nearest' if result['meaning'] else 'hold some'}:"))
     for hit in result["results"]:
         lines.append(_headed(hit["id"], "" if hit["kind"] == "thread" else hit["title"], _about(hit)))
         if snippet := hit["snippet"].removeprefix(
@@ -41,7 +73,8 @@ def found(result: Found) -> str:
 def shown(result: Shown) -> str:
     writer = " on ".join(filter(None, (result["author"], result["machine"])))
     facts = {
-        "kind": result["kind"],
+        "kind": _kind(result),
+        "superseded by": result.get("superseded_by", ""),
         "project": f"{result['project_name']} ({result['project']})" if result["project_name"] else result["project"],
         "tags": ", ".join(result["tags"]),
         "written": ", ".join(filter(None, (ago(result["timestamp"]), writer and f"by {writer}"))),
@@ -49,7 +82,7 @@ def shown(result: Shown) -> str:
     edges = [(f"{edge['relation']} →", edge) for edge in result["relations"]]
     edges += [(f"← {edge['relation']}", edge) for edge in result["referenced_by"]]
     parts = [
-        _headed(result["id"], result["title"], "")
+        _headed(result["id"], "" if "closed" in result else result["title"], "")
         + "\n"
         + table([((name, "dim"), value) for name, value in facts.items() if value]),
         wrap(result["body"].rstrip()),
@@ -69,10 +102,11 @@ def context(result: Context) -> str:
         "Latest activity": events(result["activity"]),
     }
     parts = [wrap(f"Project {result['project_name']} ({result['project']})")] if result["registered"] else []
+    parts.append(wrap(result["instructions"]))
     if result["omitted"]:
         sections["Left out"] = wrap(f"{result['omitted']} more. Raise --budget, or use: git hyphae know search TEXT")
     elif not any((result["sessions"], result["facts"], result["patterns"], result["related"])):
-        parts.append(wrap('Nothing is known yet. To add to it: git hyphae know add --title "..."'))
+        parts.append(wrap(NOTHING_KNOWN))
     return "\n\n".join(parts + [f"{paint(heading, 'bold')}\n{text}" for heading, text in sections.items() if text])
 
 
@@ -84,9 +118,14 @@ def ago(timestamp: str) -> str:
     return age(parse_time(timestamp), now())
 
 
+def _kind(found: Hit | Shown) -> str:
+    return f"{'closed' if found['closed'] else 'open'} thread" if "closed" in found else found["kind"]
+
+
 def _about(hit: Hit) -> str:
-    kind = f"{'closed' if hit['closed'] else 'open'} thread" if "closed" in hit else hit["kind"]
-    return ", ".join(filter(None, (kind, hit["project_name"], hit.get("via_relation"))))
+    successor = f"superseded by {hit['superseded_by']}" if "superseded_by" in hit else ""
+    doubt = "weak match" if hit["weak"] else ""
+    return ", ".join(filter(None, (_kind(hit), hit["project_name"], hit.get("via_relation"), successor, doubt)))
 
 
 def _note(note: Note) -> str:

@@ -45,7 +45,6 @@ def register(
 
     store = nearest_store(invocation, path or ".")
     result = register_project(store, path, name=name, description=description, tags=tags or None)
-    invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, _changed)
 
 
@@ -81,7 +80,6 @@ def update(
     from hyphae.projects.commands import update_project
 
     result = update_project(nearest_store(invocation), project, name=name, description=description, tags=tags or None)
-    invocation.tell_of_secrets(result["redacted"])
     invocation.finish(result, _changed)
 
 

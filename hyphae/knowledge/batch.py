@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from hyphae.errors import HyphaeError
-from hyphae.knowledge.graph import Graph, Node
-from hyphae.knowledge.writing import checked_fields, open_for_update, redact_node, write_version
+from hyphae.knowledge.graph import Graph
+from hyphae.knowledge.indexed_node import Node
+from hyphae.knowledge.writing import checked_fields, open_for_update, write_version
 from hyphae.projects.scope import scope_of
 from hyphae.store.after_save import after_save
+from hyphae.store.allowed_secrets import FALSE_ALARMS, redact_for_save
 from hyphae.store.events import record_event
 from hyphae.store.store import Store
 
@@ -112,7 +114,7 @@ class _Batch:
         except HyphaeError as error:
             outcome.change, outcome.error = "failed", error.message
             return None
-        outcome.redacted = redact_node(self.store, fields)
+        outcome.redacted = redact_for_save(self.store, fields, offer=False)
         outcome.title, outcome.kind = fields["title"], fields["kind"]
         return _Entry(outcome, fields, node.relations)
 
@@ -144,7 +146,9 @@ class _Batch:
             outcome.change = "created"
         else:
             entry.file, stored = open_for_update(entry.existing)
-            kept = {key: list(dict.fromkeys(stored[key] + fields[key])) for key in ("tags", "relations")}
+            kept: Record = {key: list(dict.fromkeys(stored[key] + fields[key])) for key in ("tags", "relations")}
+            if allowed := {*stored.get(FALSE_ALARMS, "").split(), *fields.get(FALSE_ALARMS, "").split()}:
+                kept[FALSE_ALARMS] = " ".join(sorted(allowed))
             if stored.get(SOURCE_DIGEST) == digest or stored | fields | kept == stored:
                 return
             entry.fields = stored | fields | kept | {SOURCE_DIGEST: digest}

@@ -1,75 +1,36 @@
-"""The nodes of several stores, read as one graph. Nothing is copied between them."""
+"""The nodes of several stores, read as one graph. Nothing is copied between the stores."""
 
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
-from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
 from hyphae.knowledge.index.database import Index
-from hyphae.knowledge.index.folder_listing import BRANCHES
-from hyphae.knowledge.index.sources import Sources
+from hyphae.knowledge.index.entry import Entry, text_key
+from hyphae.knowledge.index.full_text import FullText
+from hyphae.knowledge.index.selection import Selection
+from hyphae.knowledge.index.sources import Sources, node_sources
+from hyphae.knowledge.indexed_node import COLUMNS, Node
 from hyphae.store.store import Store
+from hyphae.text.lines import MOST_CANDIDATES, command, fits_several
 from hyphae.text.words import storable
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
-    from typing import Any
+    from collections.abc import Callable, Collection, Sequence
 
-COLUMNS = "id, time, kind, project, title, body, tags, timestamp, machine, author, session_id"
-MOST_CANDIDATES = 10
-# A word counts most in the title, then in a tag, then in the body.
-RANK = "bm25(words, 8, 4, 1)"
-# In a project's listing, each node that refers to another keeps that one fresh for 30 days more, up to a limit.
-FRESHNESS = "time + 2592000000000 * min(6, (SELECT count(*) FROM edges WHERE target = id))"
-
-
-class Node:
-    id: str
-    time: int
-    kind: str
-    project: str
-    title: str
-    body: str
-    timestamp: str
-    machine: str
-    author: str
-    session_id: str
-
-    def __init__(self, index: Index, row: tuple[Any, ...]) -> None:
-        self.index, self.store = index, index.store
-        (
-            self.id, self.time, self.kind, self.project, self.title, self.body, tags, self.timestamp, self.machine,
-            self.author, self.session_id,
-        ) = row  # fmt: skip
-        self.tags: list[str] = tags.split("\n") if tags else []
-
-    def files(self) -> list[tuple[str, str]]:
-        """The folder and name of each file that holds this version. On a branch: no folder, and `BLOB PATH`."""
-        rows = self.index.rows(
-            "SELECT folder, name FROM nodes JOIN files USING (version) JOIN sources USING (source) WHERE id = ?",
-            self.id,
-        )
-        return sorted(
-            (("" if folder == BRANCHES else os.fsdecode(folder), os.fsdecode(name)) for folder, name in rows),
-            reverse=True,
-        )
-
-    def names_in(self, folder: str) -> list[str]:
-        """The files of one folder that hold any version of it."""
-        rows = self.index.rows(
-            "SELECT name FROM versions JOIN files USING (version) JOIN sources USING (source)"
-            " WHERE id = ? AND folder = ? AND cause IS NULL ORDER BY name",
-            self.id,
-            os.fsencode(folder),
-        )
-        return [os.fsdecode(name) for (name,) in rows]
+NEWEST_FIRST = "time DESC"
+# Each node that refers to another keeps that one fresh for 30 days more, up to a limit.
+FRESHEST_FIRST = "time + 2592000000000 * min(6, (SELECT count(*) FROM edges WHERE target = id)) DESC"
+# A newer version or a deletion in another store may overrule a row, so a few more than are wanted are fetched.
+SPARE_ROWS = 20
 
 
 class Graph:
     """A context manager. While it is open, take no store's lock: a writer may be waiting for the index."""
 
-    def __init__(self, stores: list[Store], sources_of: Callable[[Store], Sources] = Sources) -> None:
+    def __init__(self, stores: list[Store], sources_of: Callable[[Store], Sources] = node_sources) -> None:
+        """The first store is the caller's."""
         self.store = stores[0]
         self.indexes: list[Index] = []
         self.deleted: dict[str, int] = {}
@@ -86,33 +47,38 @@ class Graph:
                 self.indexes.append(Index(sources))
 
     def __enter__(self) -> Graph:
+        self.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def open(self) -> None:
         try:
             for index in sorted(self.indexes, key=lambda index: index.path):  # one order, so that no two deadlock
                 index.open()
         except BaseException:
-            self.__exit__()
+            self.close()
             raise
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         for index in self.indexes:
             index.close()
 
     def get(self, node_id: str) -> Node | None:
-        """Two clones of one repo may both hold it: the newest version counts, and so does either's deletion."""
+        """The newest version of a node, unless it was deleted. Two clones of one repo may both hold it."""
         newest = max(self.copies(node_id), key=lambda node: node.time, default=None)
         return None if newest and node_id in self.deleted and newest.time <= self.deleted[node_id] else newest
 
-    def copies(self, node_id: str) -> list[Node]:
-        query = f"SELECT {COLUMNS} FROM versions WHERE version = (SELECT version FROM nodes WHERE id = ?)"
-        return [Node(index, row) for index in self.indexes for row in index.rows(query, storable(node_id))]
+    def get_from(self, index: Index, node_id: str) -> Node | None:
+        """As `get`, but only if the version that counts is the one in this index."""
+        node = self.get(node_id)
+        return node if node and node.index is index else None
 
-    def with_text(self, title: str, body: str, projects: Collection[str]) -> Node | None:
-        """The node of these projects that has this very title and body."""
-        condition = "(SELECT title = ? AND body = ? FROM versions WHERE version = nodes.version)"
-        return next(
-            iter(self._select("nodes", condition, [storable(title), storable(body)], "time", 1, (), projects)), None
-        )
+    def copies(self, node_id: str) -> list[Node]:
+        """The node as each store has it."""
+        query = f"SELECT {COLUMNS} FROM versions WHERE version = (SELECT version FROM nodes WHERE id = ?)"
+        return [Node(index, Entry(*row)) for index in self.indexes for row in index.rows(query, storable(node_id))]
 
     def starting_with(self, prefix: str) -> list[Node]:
         """The node with this id, else some whose ids start so."""
@@ -124,24 +90,30 @@ class Graph:
         return [node for node_id in (sorted(ids) if prefix else []) if (node := self.get(node_id))][:MOST_CANDIDATES]
 
     def find(self, prefix: str) -> Node:
+        """The one node whose id starts so. The error names the candidates, or the nearest ids."""
         found = self.starting_with(prefix)
         if len(found) == 1:
             return found[0]
         if found:
-            message = f"'{prefix}' fits several nodes: {_listed(found)}."
-            raise HyphaeError(message, "Type more of the id.", candidates=[node.id for node in found])
+            ids = [node.id for node in found]
+            raise fits_several(prefix, "nodes", ids, labels=_labels(found), hint="Type more of the id.")
         if prefix in self.deleted:
-            raise NotFoundError(f"The node {prefix} was deleted.", f"To undo that: git hyphae know restore {prefix}")
+            undo = command("git hyphae know restore", prefix)
+            raise NotFoundError(f"The node {prefix} was deleted.", f"To undo that: {undo}")
         for problem in self.store.report.problems:
             if prefix and os.path.basename(problem["file"]).startswith(prefix):
-                from hyphae.errors import unreadable
-
                 raise unreadable(problem["file"], RecordError(problem["cause"], problem["line"]))
         near = next(
             (nodes for size in range(min(len(prefix), 12), 1, -1) if (nodes := self.starting_with(prefix[:size]))), []
         )
-        hint = f"Nearest: {_listed(near)}." if near else "To find its id: git hyphae know search TEXT"
+        hint = f"Nearest: {', '.join(_labels(near))}." if near else "To find its id: git hyphae know search TEXT"
         raise NotFoundError(f"There is no node '{prefix}'.", hint, candidates=[node.id for node in near])
+
+    def with_text(self, title: str, body: str, projects: Collection[str]) -> Node | None:
+        """The node of these projects that has this very title and body. Of several, the oldest."""
+        key = text_key(storable(title), storable(body))
+        # The `+` keeps SQLite from walking a whole project in the order of time.
+        return next(iter(self.select(Selection((), projects), "+time", 1, f"text_key = {key}")), None)
 
     def edges_from(self, node: Node) -> list[tuple[str, str]]:
         """Relation and target. The target may be gone."""
@@ -153,67 +125,34 @@ class Graph:
             (relation, node)
             for index in self.indexes
             for relation, origin in index.rows(query, storable(target), limit)
-            if (node := self._if_current(index, origin))
+            if (node := self.get_from(index, origin))
         ]
 
-    def matching(
-        self, expression: str, limit: int, kinds: Collection[str] = (), projects: Collection[str] | None = None
+    def full_texts(self, selection: Selection) -> list[FullText]:
+        return [FullText(index, selection, in_own_store=index.store is self.store) for index in self.indexes]
+
+    def select(
+        self, selection: Selection, order: str, limit: int, condition: str = "1", values: Sequence[str] = ()
     ) -> list[Node]:
-        """The best of each store for an FTS5 expression, by their place in their own store's ranking."""
-        tables = "words CROSS JOIN nodes ON version = words.rowid"
-        return self._select(
-            tables, "words MATCH ?", [storable(expression)], f"{RANK}, time DESC", limit, kinds, projects
-        )
-
-    def holding(self, text: str, limit: int, kinds: Collection[str], projects: Collection[str] | None) -> list[Node]:
-        """For text with no word in it, such as `->`, which the full-text index does not see."""
-        condition = "(SELECT instr(title, ?) OR instr(body, ?) FROM versions WHERE version = nodes.version)"
-        return self._select("nodes", condition, [storable(text)] * 2, "time DESC", limit, kinds, projects)
-
-    def of_projects(self, projects: Collection[str], kinds: Collection[str], limit: int) -> list[Node]:
-        order = "time DESC" if list(kinds) == ["session"] else f"{FRESHNESS} DESC"
-        return self._select("nodes", "1", [], order, limit, kinds, projects)[:limit]
-
-    def count(self, projects: Collection[str]) -> int:
-        ids: set[str] = set()
-        for index in self.indexes:
-            condition, values = self._filter(index, (), projects)
-            ids.update(row[0] for row in index.rows(f"SELECT id FROM nodes WHERE 1 {condition}", *values))
-        return sum(node_id not in self.deleted or self.get(node_id) is not None for node_id in ids)
-
-    def _select(
-        self,
-        tables: str,
-        condition: str,
-        values: list[str],
-        order: str,
-        limit: int,
-        kinds: Collection[str],
-        projects: Collection[str] | None,
-    ) -> list[Node]:
+        """The first nodes in an order given in SQL. The stores take turns, and `condition` narrows further."""
         placed = []
         for index in self.indexes:
-            narrowing, more = self._filter(index, kinds, projects)
-            query = f"SELECT id FROM {tables} WHERE {condition} {narrowing} ORDER BY {order}, id LIMIT ?"
-            # Another store may overrule some of them.
-            ids = index.rows(query, *values, *more, limit + (20 if len(self.indexes) > 1 else 0))
-            current = [node for (node_id,) in ids if (node := self._if_current(index, node_id))]
-            placed += list(enumerate(current[:limit]))
-        return [node for _, node in sorted(placed, key=lambda pair: (pair[0], -pair[1].time))]
+            selected, selected_values = selection.as_sql(in_own_store=index.store is self.store)
+            query = f"SELECT id FROM nodes WHERE {condition} AND {selected} ORDER BY {order}, id LIMIT ?"
+            spare = SPARE_ROWS if len(self.indexes) > 1 else 0
+            ids = index.rows(query, *map(storable, values), *selected_values, limit + spare)
+            placed += list(enumerate(node for (node_id,) in ids if (node := self.get_from(index, node_id))))
+        return [node for _, node in sorted(placed, key=lambda pair: (pair[0], -pair[1].time))][:limit]
 
-    def _filter(self, index: Index, kinds: Collection[str], projects: Collection[str] | None) -> tuple[str, list[str]]:
-        condition, values = (f" AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""), list(kinds)
-        if projects is not None:
-            # A node typed by hand may name no project: it then belongs to the repo that it lies in.
-            projects = [project for project in projects if project or index.store is self.store]
-            condition += f" AND project IN ({', '.join('?' * len(projects))})"
-            values += projects
-        return condition, list(map(storable, values))
-
-    def _if_current(self, index: Index, node_id: str) -> Node | None:
-        node = self.get(node_id)
-        return node if node and node.index is index else None
+    def text_keys(self, selection: Selection, condition: str = "1", values: Sequence[str] = ()) -> dict[str, int]:
+        """The id of every selected node, with the number that stands for its title and body."""
+        found: dict[str, int] = {}
+        for index in self.indexes:
+            selected, selected_values = selection.as_sql(in_own_store=index.store is self.store)
+            query = f"SELECT id, text_key FROM nodes WHERE {condition} AND {selected}"
+            found.update(index.rows(query, *map(storable, values), *selected_values))
+        return {node_id: key for node_id, key in found.items() if node_id not in self.deleted or self.get(node_id)}
 
 
-def _listed(nodes: list[Node]) -> str:
-    return ", ".join(f"{node.id} ({node.title[:40]})" for node in nodes)
+def _labels(nodes: list[Node]) -> list[str]:
+    return [f"{node.id} ({node.title[:40]})" for node in nodes]

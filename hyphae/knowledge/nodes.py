@@ -1,80 +1,24 @@
-"""know add, show and delete."""
+"""What can be done to one node: add, show and delete."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-
-from hyphae.errors import HyphaeError, NotFoundError, UsageError
+from hyphae.knowledge.adding import add_node, own_copy
 from hyphae.knowledge.deletions import record_deletion
-from hyphae.knowledge.graph import Graph, Node
+from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.recovery import adopt_orphans
-from hyphae.knowledge.writing import (
-    check_replaceable,
-    checked_fields,
-    journal_of,
-    new_id,
-    read_version,
-    save_node,
-    with_own_lines,
-)
+from hyphae.knowledge.superseding import successors
+from hyphae.knowledge.writing import journal_of, read_version
 from hyphae.projects.registry import Registry
-from hyphae.records.node import read_node
+from hyphae.results.knowledge import Deleted, Neighbour, Shown
 from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
 from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.knowledge import Deleted, Neighbour, Shown, Stored
+__all__ = ["add_node", "delete_node", "show_node"]
 
-RELATION = re.compile(r"\s*([\w-]{1,40})\s*:\s*(\S.*?)\s*")
 MOST_NEIGHBOURS = 200
-
-
-def add_node(
-    store: Store,
-    *,
-    kind: str | None = None,
-    title: str | None = None,
-    body: str | None = None,
-    node_id: str | None = None,
-    tags: Sequence[str] | None = None,
-    relations: Sequence[str] = (),
-    unrelate: Sequence[str] = (),
-) -> Stored:
-    """Add a node, or with `node_id` change the given fields of one. Relations are `TYPE:ID`, and are added."""
-    fields = checked_fields(kind, title, body, tags, is_new=node_id is None)
-    added, removed = list(map(_split_relation, relations)), list(map(_split_relation, unrelate))
-    needs_graph = node_id is not None or bool(added)
-    registry = Registry(reachable_stores(store) if needs_graph else [store])
-    project = registry.scope.project_or_new()
-    with store.lock:
-        node: Record = {"id": new_id(store), "kind": "fact", "body": "", "relations": []}
-        file, latest, resolved = "", 0, []
-        if needs_graph:
-            with Graph(registry.stores) as graph:
-                resolved = [f"{relation}:{_target_id(graph, registry, target)}" for relation, target in added]
-                if node_id is not None:
-                    newest = graph.find(node_id)
-                    own = _own_copy(graph, newest)
-                    (file, data), folder = read_version(own), own.files()[0][0]
-                    node, latest = read_node(data, file), newest.time
-        if file:
-            check_replaceable(store, file, node["id"])
-            node = read_node(with_own_lines(store, file, data, folder), file)
-        node |= fields
-        node["relations"] = list(dict.fromkeys(_without(node["relations"], removed) + resolved))
-        node["project"] = node.get("project") or project.id
-        stored = save_node(store, node, file, later_than=latest)
-        stored["relations_added"] = resolved
-        registry.scope.note_presence(project)
-        adopt_orphans(store)
-    after_save(store)
-    return stored
 
 
 def show_node(store: Store, node_id: str) -> Shown:
@@ -88,7 +32,8 @@ def show_node(store: Store, node_id: str) -> Shown:
             elif target in registry.projects:
                 relations.append({"relation": relation, "id": target, "title": registry.name_of(target)})
         referring = graph.edges_to(node.id, MOST_NEIGHBOURS)
-    return {
+        successor = successors(graph).get(node.id)
+    shown: Shown = {
         "status": "found",
         "id": node.id,
         "kind": node.kind,
@@ -107,16 +52,19 @@ def show_node(store: Store, node_id: str) -> Shown:
         "session_id": node.session_id,
         "store": store_name(node.store),
     }
+    if successor:
+        shown["superseded_by"] = successor
+    return shown
 
 
 def delete_node(store: Store, node_id: str) -> Deleted:
-    """Relations to it stay in other nodes' files, and no answer shows them."""
+    """Delete a node. Relations to it stay in other nodes' files, and no answer shows them."""
     stores = reachable_stores(store)
     with store.lock:
         state_folder = store.state.path(KNOWLEDGE)
         with Graph(stores) as graph:
             newest = graph.find(node_id)
-            node = _own_copy(graph, newest)
+            node = own_copy(graph, newest)
             file, data = read_version(node)
             here = node.names_in(f"{store.content_folder}/{KNOWLEDGE}")
             on_state_ref = node.names_in(state_folder)
@@ -130,41 +78,3 @@ def delete_node(store: Store, node_id: str) -> Deleted:
         adopt_orphans(store)
     after_save(store)
     return {"status": "deleted", "id": node.id, "title": node.title}
-
-
-def _split_relation(text: str) -> tuple[str, str]:
-    if not (parts := RELATION.fullmatch(text[:300])):
-        raise UsageError(f"'{text[:80]}' is not a relation.", "Write TYPE:ID, such as supports:3f9a.")
-    return parts[1], parts[2]
-
-
-def _target_id(graph: Graph, registry: Registry, target: str) -> str:
-    if target in registry.projects:
-        return target
-    try:
-        return graph.find(target).id
-    except HyphaeError as error:
-        kind = NotFoundError if isinstance(error, NotFoundError) else HyphaeError
-        raise kind(f"{error.message} Nothing was saved.", error.hint, **error.details) from None
-
-
-def _without(relations: list[str], removed: list[tuple[str, str]]) -> list[str]:
-    for kind, target in removed:
-        fitting = [relation for relation in relations if relation.startswith(f"{kind}:{target}")]
-        if len(fitting) != 1:
-            raise HyphaeError(
-                f"'{kind}:{target}' fits {len(fitting)} of this node's relations.",
-                f"It has: {', '.join(relations[:20]) or 'none'}.",
-            )
-        relations = [relation for relation in relations if relation not in fitting]
-    return relations
-
-
-def _own_copy(graph: Graph, node: Node) -> Node:
-    for copy in graph.copies(node.id):
-        if copy.store is graph.store:
-            return copy
-    raise HyphaeError(
-        f"The node {node.id} belongs to the store in {store_name(node.store)}, and is never copied into another.",
-        "Run the command there.",
-    )

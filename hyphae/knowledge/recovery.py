@@ -14,6 +14,7 @@ from hyphae.store.after_save import after_save
 from hyphae.store.layout import KNOWLEDGE, is_content
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_file, remove_file, remove_if_empty
+from hyphae.text.lines import fits_several
 from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
@@ -108,6 +109,5 @@ def _note_for(store: Store, prefix: str) -> dict[str, list[str | int]]:
             "Check its file out of a commit (git log -- .hyphae/knowledge), then run this again.",
         )
     if len(notes) > 1:
-        ids = sorted(notes)[:10]
-        raise HyphaeError(f"'{prefix}' fits several nodes: {', '.join(ids)}.", "Type more of it.", candidates=ids)
+        raise fits_several(prefix, "nodes", sorted(notes))
     return notes

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from hyphae.store.store import Store
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
 
@@ -12,28 +13,28 @@ SUMMARY_PARTS = {"task": "Task", "decisions": "Decisions", "open_questions": "Op
 LONGEST_TITLE = 160
 
 
-def store_session_summary(store: Store, capsule: Record) -> str | None:
-    """The new node's id; None when the thread's project is not registered. Callers hold the store's lock."""
-    from hyphae.projects.identity import project_id
+def store_session_summary(store: Store, capsule: Record) -> str:
+    """Store a closed thread's summary in the thread's project, and give the node's id. Callers hold the lock."""
+    from hyphae.knowledge.writing import new_id, save_node
     from hyphae.projects.scope import scope_of
+    from hyphae.records.node_kinds import SESSION
+    from hyphae.store.allowed_secrets import FALSE_ALARMS
 
     scope = scope_of(store)
-    if store.is_home and (own := capsule.get("project")) and own not in scope.ids and own != project_id(store.here):
-        project = next((other for other in scope.registered if other.id == own), None)  # closed from another project
-    elif project := scope.project:
+    if not (project_id := scope.foreign_project_of(capsule)):
+        project = scope.project_or_new()
         scope.note_presence(project)
-    if project is None:
-        return None
-    from hyphae.knowledge.writing import new_id, save_node
-
+        project_id = project.id
     summary = capsule.get("completion_summary", "").strip()
     parts = [f"{heading}:\n{text}" for key, heading in SUMMARY_PARTS.items() if (text := capsule.get(key, "").strip())]
     node = {
         "id": new_id(store),
-        "kind": "session",
+        "kind": SESSION,
         "title": f"{capsule['thread_name']}: {summary}".partition("\n")[0][:LONGEST_TITLE],
         "body": "\n\n".join([summary, *parts]),
-        "project": project.id,
+        "project": project_id,
         "thread": capsule["thread_name"],
     }
+    if allowed := capsule.get(FALSE_ALARMS):  # what was allowed in the thread is allowed in its summary
+        node[FALSE_ALARMS] = allowed
     return save_node(store, node)["id"]

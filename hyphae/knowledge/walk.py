@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge import defaults
-from hyphae.knowledge.graph import Graph
+from hyphae.knowledge.graph import FRESHEST_FIRST, Graph
+from hyphae.knowledge.index.selection import Selection
 from hyphae.projects.registry import Registry
+from hyphae.results.knowledge import Visited, Walked
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Visited, Walked
+Step = tuple[str, str, str]  # from, relation, to
 
-    Step = tuple[str, str, str]  # from, relation, to
-
-MOST_NODES = 1_000_000
 KNOWS = "knows"
 
 
@@ -23,7 +20,7 @@ def walk(store: Store, start: str = "", *, depth: int = defaults.DEPTH, limit: i
     """Nearest first, each once. With no start, from this folder's project."""
     if depth < 0 or limit < 1:
         raise UsageError("A walk needs a depth of 0 or more, and a limit of 1 or more.", "Try: --depth 2")
-    limit = min(limit, MOST_NODES)
+    limit = min(limit, defaults.MOST_NODES)
     registry = Registry(reachable_stores(store))
     with Graph(registry.stores) as graph:
         queue = [_start(graph, registry, start)]
@@ -69,7 +66,13 @@ def _start(graph: Graph, registry: Registry, text: str) -> Visited:
 
 def _visit(graph: Graph, registry: Registry, key: str, depth: int) -> Visited | None:
     if node := graph.get(key):
-        return {"id": key, "kind": node.kind, "title": node.title[:300], "project": node.project, "depth": depth}
+        return {
+            "id": key,
+            "kind": node.kind,
+            "title": node.title[: defaults.TITLE_WIDTH],
+            "project": node.project,
+            "depth": depth,
+        }
     if key in registry.projects:
         return {"id": key, "kind": "project", "title": registry.name_of(key), "project": key, "depth": depth}
     return None
@@ -87,5 +90,5 @@ def _steps(graph: Graph, registry: Registry, visited: Visited, limit: int) -> li
         *((key, relation, other.id) for relation, other in registry.links_from(project)),
         *((other.id, relation, key) for relation, other in registry.links_to(project)),
         *inward,
-        *((key, KNOWS, node.id) for node in graph.of_projects(own, (), limit + 1)),
+        *((key, KNOWS, node.id) for node in graph.select(Selection((), own), FRESHEST_FIRST, limit + 1)),
     ]

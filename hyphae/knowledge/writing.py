@@ -9,8 +9,9 @@ from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
 from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.spare_copies import keep_copy
 from hyphae.records.format_version import require_writable
-from hyphae.records.node import KINDS, read_node, write_node
-from hyphae.records.secrets import redact_fields
+from hyphae.records.node import read_node, write_node
+from hyphae.records.node_kinds import checked_kind
+from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.events import record_event
 from hyphae.store.journal import Journal
 from hyphae.store.layout import KNOWLEDGE, STORE
@@ -25,7 +26,7 @@ from hyphae.text.words import clean_tags
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hyphae.knowledge.graph import Node
+    from hyphae.knowledge.indexed_node import Node
     from hyphae.records import Record
     from hyphae.results.knowledge import Stored
 
@@ -36,9 +37,7 @@ def checked_fields(
     """The fields that were given, in the form in which they are stored."""
     fields: Record = {}
     if kind is not None:
-        fields["kind"] = kind.strip().lower().removesuffix("_summary")
-        if fields["kind"] not in KINDS:
-            raise UsageError(f"'{kind}' is not a kind of node.", f"Choose from: {', '.join(KINDS)}.")
+        fields["kind"] = checked_kind(kind)
     if title is not None or is_new:
         fields["title"] = " ".join(home_as_tilde(title or "").split())
         if not fields["title"]:
@@ -48,11 +47,6 @@ def checked_fields(
     if tags is not None:
         fields["tags"] = clean_tags(map(home_as_tilde, tags))
     return fields
-
-
-def redact_node(store: Store, node: Record) -> list[str]:
-    """Replace the secrets in a node, and name the fields that held one."""
-    return redact_fields(node)
 
 
 def new_id(store: Store) -> str:
@@ -125,15 +119,23 @@ def open_for_update(node: Node) -> tuple[str, Record]:
 
 def save_node(store: Store, node: Record, file: str = "", *, later_than: int = 0) -> Stored:
     """Redact and write a node, and note it in the journal and the events. With no file it is a new one."""
-    redacted = redact_node(store, node)
+    redacted = redact_for_save(store, node, "node", node["id"])
     created, file = not file, file or f"{node['id']}.yaml"
-    data = write_version(store, node, file, later_than=later_than)
-    try:
-        journal_of(store).add(node["id"], data, [file, parse_time(node["timestamp"])])
-    except OSError as error:
-        store.report.notify(f"The node is saved, but no spare copy of it: {error}.")
+    write_version(store, node, file, later_than=later_than)
+    keep_in_journal(store, node, file)
     # Events travel at once and for good, so they hold no words of a node that may sit on a private branch.
     record_event(store, "knowledge", node=node["id"], change="added" if created else "updated")
+    return {**describe_stored(store, node, file, created=created), "redacted": redacted}
+
+
+def keep_in_journal(store: Store, node: Record, file: str) -> None:
+    try:
+        journal_of(store).add(node["id"], write_node(node), [file, parse_time(node["timestamp"])])
+    except OSError as error:
+        store.report.notify(f"The node is saved, but no spare copy of it: {error}.")
+
+
+def describe_stored(store: Store, node: Record, file: str, *, created: bool) -> Stored:
     return {
         "status": "stored",
         "id": node["id"],
@@ -142,11 +144,11 @@ def save_node(store: Store, node: Record, file: str = "", *, later_than: int = 0
         "title": node["title"],
         "created": created,
         "path": f"{store.content_folder}/{KNOWLEDGE}/{file}",
-        "redacted": redacted,
+        "redacted": [],
     }
 
 
-def write_version(store: Store, node: Record, file: str = "", *, later_than: int = 0) -> bytes:
+def write_version(store: Store, node: Record, file: str = "", *, later_than: int = 0) -> None:
     """Stamp a redacted node and write it. Its timestamp follows `later_than`, whatever the clocks say."""
     time = max(now(), later_than + 1)
     node["created_at"] = node.get("created_at") or node.get("timestamp") or format_time(time)
@@ -167,7 +169,6 @@ def write_version(store: Store, node: Record, file: str = "", *, later_than: int
         keep_copy(store, file, data)
     except OSError as error:
         store.report.notify(f"The node is saved, but no spare copy of it: {error}.")
-    return data
 
 
 def journal_of(store: Store) -> Journal:

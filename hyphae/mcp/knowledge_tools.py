@@ -4,14 +4,17 @@ from collections.abc import Sequence
 
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults, nodes
+from hyphae.knowledge.listing import list_nodes
 from hyphae.knowledge.walk import walk
 from hyphae.mcp.tools import Reply, Tools, choice, flag, number, text, texts
 from hyphae.projects import commands as project_commands
 from hyphae.projects import moves
 from hyphae.projects.registry import RELATIONS
-from hyphae.records.node import KINDS
+from hyphae.records.node_kinds import KINDS
 from hyphae.search.context import context
-from hyphae.search.query import THREAD, search
+from hyphae.search.query import search
+from hyphae.search.show import show
+from hyphae.search.thread_index import THREAD
 from hyphae.sessions import reminders
 from hyphae.sessions.activity import activity
 from hyphae.sessions.live import list_sessions
@@ -38,6 +41,7 @@ def _register_nodes(tools: Tools) -> None:
         tags=texts(),
         relations=texts("To add, each TYPE:ID"),
         unrelate=texts(),
+        supersedes=texts("Ids of nodes that this makes obsolete"),
     )
     def upsert(
         store: Store,
@@ -48,9 +52,18 @@ def _register_nodes(tools: Tools) -> None:
         tags: Sequence[str] | None = None,
         relations: Sequence[str] = (),
         unrelate: Sequence[str] = (),
+        supersedes: Sequence[str] = (),
     ) -> Reply:
         return nodes.add_node(
-            store, kind=kind, title=title, body=body, node_id=id, tags=tags, relations=relations, unrelate=unrelate
+            store,
+            kind=kind,
+            title=title,
+            body=body,
+            node_id=id,
+            tags=tags,
+            relations=relations,
+            unrelate=unrelate,
+            supersedes=supersedes,
         )
 
     @tools.add(
@@ -78,9 +91,9 @@ def _register_nodes(tools: Tools) -> None:
 
     @tools.add(
         "intelligence_admin",
-        "Show or delete a node, walk the graph from a node or project, link projects, or list recent activity.",
+        "Show any search hit, list or delete nodes, walk the graph, link projects, or list recent activity.",
         required=["action"],
-        action=choice(["show", "delete", "walk", "link_projects", "unlink_projects", "activity"]),
+        action=choice(["show", "list", "delete", "walk", "link_projects", "unlink_projects", "activity"]),
         id=text(),
         depth=number(),
         limit=number(),
@@ -100,11 +113,13 @@ def _register_nodes(tools: Tools) -> None:
     ) -> Reply:
         if action == "walk":
             return walk(store, id, depth=depth, limit=limit or defaults.WALKED)
+        if action == "list":
+            return list_nodes(store, limit=limit or defaults.LISTED)
         if action == "activity":
             return activity(store, limit=limit or defaults.EVENTS)
         if action in ("show", "delete"):
             _require(action, id=id)
-            return nodes.show_node(store, id) if action == "show" else nodes.delete_node(store, id)
+            return show(store, id) if action == "show" else nodes.delete_node(store, id)
         _require(action, to_project=to_project, relation=relation)
         return project_commands.link_projects(
             store, from_project, to_project, relation, remove=action == "unlink_projects"
@@ -114,7 +129,7 @@ def _register_nodes(tools: Tools) -> None:
 def _register_projects(tools: Tools) -> None:
     @tools.add(
         "project",
-        "The registry of projects. A folder must be registered before knowledge is stored in it.",
+        "The registry of projects. Storing knowledge registers one by itself.",
         required=["action"],
         action=choice(["register", "list", "search", "update", "delete", "clean", "remap"]),
         id=text("Id or name, to update, delete or remap"),

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import NoRepoError
 from hyphae.projects.project import FILES, Project, summarise
 from hyphae.projects.registry import CONTAINS, RELATIONS, Registry
 from hyphae.projects.scope import MARKERS, Scope
-from hyphae.records.secrets import redact_fields
+from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.other_stores import reachable_stores, remember, report_to, store_name
 from hyphae.store.store import Store, open_store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text import words
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.knowledge import Linked, ProjectChanged, ProjectRow, Projects
@@ -33,11 +33,11 @@ def register_project(
     tags: Sequence[str] | None = None,
 ) -> ProjectChanged:
     """The entry goes into the store that the folder itself uses. Registering again keeps the id."""
-    fields, redacted = _checked_fields(name, description, tags)
+    fields, redacted = _checked_fields(store, name, description, tags)
     owner = scope_at(store, path)
     with owner.store.lock:
         scope = owner.reread()
-        project = scope.settle(scope.exact() or scope.new_project(scope.folder), fields)
+        project = scope.register(scope.exact() or scope.new_project(scope.folder), fields)
     return changed("registered", Registry(reachable_stores(store)), project, redacted)
 
 
@@ -58,7 +58,7 @@ def update_project(
     description: str | None = None,
     tags: Sequence[str] | None = None,
 ) -> ProjectChanged:
-    fields, redacted = _checked_fields(name, description, tags)
+    fields, redacted = _checked_fields(store, name, description, tags)
     if not fields:
         raise UsageError("There is nothing to change.", "Give --name, --description or --tag.")
     registry = Registry(reachable_stores(store))
@@ -185,7 +185,9 @@ def _holds(row: ProjectRow, term: str) -> bool:
     return term in text or term in places or words.position_of(term, text) >= 0
 
 
-def _checked_fields(name: str | None, description: str | None, tags: Sequence[str] | None) -> tuple[Record, list[str]]:
+def _checked_fields(
+    store: Store, name: str | None, description: str | None, tags: Sequence[str] | None
+) -> tuple[Record, list[str]]:
     fields: Record = {}
     if name is not None:
         fields["name"] = " ".join(home_as_tilde(name).split())
@@ -195,4 +197,4 @@ def _checked_fields(name: str | None, description: str | None, tags: Sequence[st
         fields["description"] = home_as_tilde(description.strip())
     if tags is not None:
         fields["tags"] = words.clean_tags(map(home_as_tilde, tags))
-    return fields, redact_fields(fields)
+    return fields, redact_for_save(store, fields)

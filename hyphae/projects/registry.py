@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
-from hyphae.errors import HyphaeError, NotFoundError
+from hyphae.errors import NotFoundError
 from hyphae.projects.project import Project, projects_of
 from hyphae.projects.scope import scope_of
 from hyphae.store.store import Store
 from hyphae.system.paths import expand
+from hyphae.text.lines import fits_several
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,9 +51,8 @@ class Registry:
             or [project for project in projects if project.id.startswith(text.lower())]
         )
         if len(found) > 1:
-            candidates = [project.id for project in found[:10]]
-            listed = ", ".join(f"{project.id} ({project.name})" for project in found[:10])
-            raise HyphaeError(f"'{text}' fits several projects: {listed}.", "Give the id.", candidates=candidates)
+            labels = [f"{project.id} ({project.name})" for project in found]
+            raise fits_several(text, "projects", [project.id for project in found], labels=labels, hint="Give the id.")
         if not found:
             raise NotFoundError(
                 f"There is no project '{text}'.", "See: git hyphae project list, or: git hyphae project register PATH"
@@ -90,7 +90,7 @@ class Registry:
         return linked
 
     def dependents(self) -> list[Dependent]:
-        own = self.scope.ids if self.scope.project else []
+        own = self.scope.ids
         return [
             {"id": other.id, "name": other.name, "relation": DEPENDS_ON}
             for other in self.projects.values()

@@ -6,9 +6,7 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
-from hyphae.git.status import root_commit
-from hyphae.git.urls import normalise_url
-from hyphae.projects.identity import origin_url, project_id, project_name
+from hyphae.projects.identity import ProjectIdentity, project_id
 from hyphae.projects.project import Project, is_within, place_at, projects_of, summarise
 from hyphae.store.other_stores import remember
 from hyphae.store.store import Store
@@ -32,10 +30,9 @@ class Scope:
             self.folder = path[len(repo.root) + 1 :] if is_within(path, repo.root) else ""
         else:
             self.folder = path
-        self.remote = home_as_tilde(normalise_url(origin_url(repo))) if repo else ""
+        self.repo_identity = ProjectIdentity(repo) if repo else None
         self.holds_store = repo is not None and repo.common_dir == store.repo.common_dir
         self.registered = projects_of(store)
-        self._root_commit: str | None = None
         self.enclosing = self._enclosing()
 
     @property
@@ -43,39 +40,51 @@ class Scope:
         return self.enclosing[0] if self.enclosing else None
 
     @property
+    def repo_ids(self) -> list[str]:
+        """The present and former ids of the whole repo; outside git, the id of the folder."""
+        return self.repo_identity.ids() if self.repo_identity else [project_id(None, self.folder)]
+
+    @property
     def ids(self) -> list[str]:
-        """What this project's nodes may name it. Clones that spell their remote apart may each have registered it."""
+        """The ids under which this project is registered. Clones that spell their remote apart each give it one."""
         nearest = self.project
         if nearest is None:
-            ids = [project_id(self.repo, "" if self.repo else self.folder)]  # its nodes may have come before it
-        else:
-            twins = [
-                other for other in self.enclosing if (other.folder, other.paths) == (nearest.folder, nearest.paths)
-            ]
-            ids = [twin.id for twin in twins]
-        return ids
+            return []
+        return [other.id for other in self.enclosing if (other.folder, other.paths) == (nearest.folder, nearest.paths)]
 
     @property
     def node_projects(self) -> list[str]:
-        """As `ids`, with the empty one of a node that was typed into this repo's own store."""
-        return [*self.ids, ""] if self.holds_store else self.ids
+        """The ids that this project's nodes may carry.
+
+        Nodes can arrive before the registration that another clone made, and one typed by hand may carry no id.
+        """
+        top = self.project.folder if self.project else ""
+        derived = self.repo_identity.ids(top) if self.repo_identity else self.repo_ids
+        registered = {project.id for project in self.registered}
+        unregistered = [other for other in derived if other not in registered]
+        return list(dict.fromkeys([*self.ids, *unregistered, *([""] if self.holds_store else [])]))
+
+    def foreign_project_of(self, capsule: Record) -> str:
+        """In a home store, the id of a thread's project if that is not this one. Else empty."""
+        named = str(capsule.get("project", ""))
+        if not self.store.is_home or named in self.node_projects:
+            return ""
+        return "" if self.repo_identity and self.repo_identity.owns_capsule(capsule) else named
 
     def project_or_new(self) -> Project:
         """The nearest project, else the one that storing knowledge registers: the whole repo, or this folder."""
         return self.project or self.new_project("" if self.repo else self.folder)
 
     def required(self) -> Project:
+        """For a command that is about this folder's project, and so cannot do without one."""
         if self.project is None:
+            # From deep in a repo, the bare command would register only that folder.
+            top = "/".join(".." for _ in self.folder.split("/")) if self.repo and self.folder else ""
             raise HyphaeError(
                 f"{home_as_tilde(self.path_of(self.folder))} is not in a registered project.",
-                f"Put an empty {MARKERS[0]} file at the project's top, or run: {self.how_to_register()}",
+                f"Storing knowledge registers it. So does: git hyphae project register {top}".rstrip(),
             )
         return self.project
-
-    def how_to_register(self) -> str:
-        """From deep in a repo, the bare command would register only that folder."""
-        top = "/".join(".." for _ in self.folder.split("/")) if self.repo and self.folder else ""
-        return f"git hyphae project register {top}".rstrip()
 
     def exact(self) -> Project | None:
         """The project whose top this very folder is."""
@@ -85,7 +94,7 @@ class Scope:
     def reread(self) -> Scope:
         return Scope(self.store, self.repo, os.path.join(self.repo.root, self.folder) if self.repo else self.folder)
 
-    def settle(self, project: Project, fields: Record | None = None) -> Project:
+    def register(self, project: Project, fields: Record | None = None) -> Project:
         """Write down that the project is here, unless that is known. Callers hold the store's lock."""
         place = place_at(self.store, self.path_of(self._folder_of(project) or ""))
         if fields or not project.file or place not in project.places:
@@ -93,12 +102,14 @@ class Scope:
             places = summarise(record, project.file)["places"]
             project = project.save({**record, "places": places if place in places else [*places, place]})
         remember(self.store)
+        if self.repo_identity:
+            self.repo_identity.remember()
         return project
 
     def note_presence(self, project: Project) -> None:
-        """As `settle`, after a write that must not fail for it."""
+        """As `register`, after a write that must not fail for it."""
         try:
-            self.settle(project)
+            self.register(project)
         except (HyphaeError, OSError) as error:
             self.store.report.notify(f"The registry was not told that {project.name} is on this machine. {error}")
 
@@ -110,8 +121,8 @@ class Scope:
         """What tells another clone that it has the same project."""
         return {
             "folder": folder if self.repo else "",
-            "remote": self.remote,
-            "root_commit": self._first_commit(),
+            "remote": home_as_tilde(self.repo_identity.remote) if self.repo_identity else "",
+            "root_commit": self.repo_identity.root_commit if self.repo_identity else "",
             "holds_store": "true" if self.holds_store else "",
         }
 
@@ -121,7 +132,7 @@ class Scope:
             seed += "\n"
         record = {
             "id": new_id,
-            "name": os.path.basename(folder) or (project_name(self.repo) if self.repo else "root"),
+            "name": os.path.basename(folder) or (self.repo_identity.name if self.repo_identity else "root"),
             "created_at": format_time(now()),
             "places": [place_at(self.store, self.path_of(folder))],
             **self.identity(folder),
@@ -153,18 +164,13 @@ class Scope:
     def _is_same_repo(self, project: Project) -> bool:
         if project.holds_store:
             return self.holds_store
-        if project.remote and project.remote == self.remote:
+        if not (identity := self.repo_identity):
+            return False
+        if identity.is_repo(project.remote, project.root_commit):
             return True
-        placed = self.path_of(project.folder) in project.paths
-        # Repos cut from one template share a first commit, so two remotes that differ outweigh it.
-        if project.root_commit and (placed or not project.remote or not self.remote) and self._first_commit():
-            return project.root_commit == self._first_commit()
-        return placed
-
-    def _first_commit(self) -> str:
-        if self._root_commit is None:
-            self._root_commit = root_commit(self.repo) if self.repo else ""
-        return self._root_commit
+        # A repo that was registered at this very path is the same under any remote, unless its history is another.
+        is_placed_here = self.path_of(project.folder) in project.paths
+        return is_placed_here and (not project.root_commit or identity.root_commit in ("", project.root_commit))
 
 
 def scope_of(store: Store) -> Scope:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hyphae.records import fields
 from hyphae.records.format_version import VERSION_KEY
 from hyphae.records.names import name_from_file
+from hyphae.records.node_kinds import FACT, KINDS
 from hyphae.records.reading.document import read_document
 from hyphae.records.writer import write_document
 
@@ -12,7 +13,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
 
-KINDS = ("fact", "pattern", "session")
 _ALWAYS = ("id", "kind", "title", "body")
 _OPTIONAL = ("tags", "relations", "project", "timestamp", "created_at", "machine", "author", "session_id")
 _SINGLE = ("id", "kind", "project", "machine", "author", "session_id", VERSION_KEY)
@@ -36,7 +36,7 @@ def read_node(data: bytes, file_name: str) -> Record:
 
 def _kind(typed: str) -> str:
     """A kind that this version does not know is kept."""
-    kind = fields.plain_key(typed).rstrip(".").removesuffix("_summary").removesuffix("s") or "fact"
+    kind = fields.plain_key(typed).rstrip(".").removesuffix("_summary").removesuffix("s") or FACT
     return kind if kind in KINDS else typed
 
 

@@ -8,13 +8,21 @@ Event = dict[str, str]
 Edge = TypedDict("Edge", {"from": str, "to": str, "relation": str})
 
 
+class Titled(TypedDict):
+    id: str
+    title: str
+
+
 class Stored(Result):
     id: str
     project: str
     kind: str
     title: str
     created: bool
+    unchanged: NotRequired[bool]  # the node was there already, with all that was given
     relations_added: NotRequired[list[str]]
+    similar: NotRequired[list[Titled]]  # the near twins of a new node
+    superseded_by: NotRequired[str]
     path: str
     redacted: list[str]
 
@@ -40,6 +48,31 @@ class Shown(Result):
     author: str
     session_id: str
     store: str
+    superseded_by: NotRequired[str]
+    closed: NotRequired[bool]  # only for a thread
+
+
+class ListedNode(TypedDict):
+    id: str
+    kind: str
+    title: str
+    tags: list[str]
+    project: str
+    project_name: str
+    timestamp: str
+    superseded_by: NotRequired[str]
+
+
+class Listed(Result):
+    nodes: list[ListedNode]
+    omitted: int
+
+
+class MeaningEnabled(Result):
+    model: str
+    path: str
+    downloaded: bool
+    embedded: int  # how many texts this call embedded
 
 
 class Deleted(Result):
@@ -63,12 +96,17 @@ class Hit(Via):
     project: str
     project_name: str
     snippet: str
-    closed: NotRequired[bool]
+    match: str  # exact, full, typo, partial or meaning
+    weak: bool
+    superseded_by: NotRequired[str]
+    closed: NotRequired[bool]  # only for a thread
 
 
 class Found(Result):
     results: list[Hit]
-    partial: bool
+    partial: bool  # no hit holds every word
+    meaning: bool  # the model took part in the ranking
+    corrected: NotRequired[dict[str, str]]  # each mistyped word, with what it was taken for
 
 
 class Note(Via):
@@ -87,6 +125,7 @@ class Dependent(TypedDict):
 
 
 class Context(Result):
+    instructions: str
     project: str
     project_name: str
     registered: bool

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hyphae.errors import HyphaeError
 from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.store import Store
 
@@ -17,10 +18,17 @@ if TYPE_CHECKING:
 def knowledge_for(
     store: Store, capsule: Record | None = None, *, files: Sequence[str] = (), prompts: Sequence[str] = ()
 ) -> list[dict[str, str]]:
-    """The few facts and patterns that bear on a thread, each with `id`, `kind`, `title` and a short `body`."""
+    """The few facts and patterns that bear on some work, each with `id`, `kind`, `title` and a short `body`.
+
+    The work is a thread's capsule, or the files and prompts of a draft, or both. A failure costs only this part.
+    """
     signs = [store.state.path("projects"), *(f"{folder}/{KNOWLEDGE}" for folder in store.folders())]
     if not any(map(os.path.isdir, signs)):
         return []
     from hyphae.search.recall import recall
 
-    return recall(store, {"task": " ".join(prompts), "relevant_files": " ".join(files)} | (capsule or {}))
+    try:
+        return recall(store, capsule or {}, files, prompts)
+    except (HyphaeError, OSError) as error:
+        store.report.notify(f"The project's knowledge was left out. {error}")
+        return []

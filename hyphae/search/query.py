@@ -1,113 +1,121 @@
-"""know search: ranked full text over every store on this machine."""
+"""know search: the best nodes and threads of every store on this machine."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
-from hyphae.knowledge.graph import Graph, Node
-from hyphae.knowledge.index.sources import thread_sources
+from hyphae.knowledge.graph import Graph
+from hyphae.knowledge.index.selection import Selection
+from hyphae.knowledge.indexed_node import Node
 from hyphae.projects.registry import Registry
+from hyphae.records.node_kinds import KINDS, checked_kind
+from hyphae.search.meaning.availability import open_meaning
+from hyphae.search.ranking import Match, Query, Ranked, Ranking, best_of, rank
+from hyphae.search.thread_index import THREAD, one_for_each_thread, thread_sources
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.text import words
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.results.knowledge import Found, Hit
-
-THREAD = "thread"
-KINDS = ("fact", "pattern", "session", THREAD)
-MOST_RESULTS = 1_000_000
-# More are fetched than are shown, since the stores' rankings are then merged by a measure of their own.
-LEAST_CANDIDATES = 30
+    from hyphae.search.meaning.availability import Progress
+    from hyphae.search.meaning.similarity import Meaning
 
 
 def search(
-    store: Store, query: str, *, kind: str = "", limit: int = defaults.HITS, threads: bool = False, here: bool = False
+    store: Store,
+    query: str,
+    *,
+    kind: str = "",
+    limit: int = defaults.HITS,
+    threads: bool = False,
+    here: bool = False,
+    progress: Progress | None = None,
 ) -> Found:
-    """Whatever holds every word; failing that, `partial` hits with some of them.
+    """Threads are searched when asked for, and when no node holds every word.
 
-    Threads are searched when asked for, and when no node matches. `here` keeps to this project and those it links to.
+    `here` keeps to this project and those that it links to. `progress` hears of the texts that are embedded first.
     """
-    kind = kind.strip().lower().removesuffix("_summary")
-    if kind not in ("", *KINDS):
-        raise UsageError(f"'{kind}' is not a kind.", f"Choose from: {', '.join(KINDS)}.")
+    kind = checked_kind(kind, (*KINDS, THREAD)) if kind.strip() else ""
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves nothing to show.", "Give 1 or more.")
-    finder = _Finder(Registry(reachable_stores(store)), query.strip(), min(limit, MOST_RESULTS), here)
-    whole, partial = ([], []) if kind == THREAD else finder.nodes(kind)
-    if kind == THREAD or threads or not (kind or whole):
-        whole_threads, partial_threads = finder.threads()
-        whole, partial = whole + whole_threads, partial + partial_threads
-    results = (whole or partial)[:limit]
-    return {"status": "found" if results else "empty", "results": results, "partial": bool(results and not whole)}
+    meaning = open_meaning(store, progress=progress, suggest=True)
+    finder = _Finder(Registry(reachable_stores(store)), Query.typed(query), limit, meaning, here=here)
+    if kind != THREAD:
+        finder.add_nodes(kind)
+    if kind == THREAD or threads:
+        finder.add_threads(weak_too=True)
+    elif not kind and not finder.has_every_word():
+        finder.add_threads(weak_too=meaning is None)
+    return finder.result()
 
 
 class _Finder:
-    def __init__(self, registry: Registry, query: str, limit: int, here: bool) -> None:
-        self.registry, self.query, self.limit = registry, query, limit
-        self.terms = words.terms_of(query)
+    def __init__(self, registry: Registry, query: Query, limit: int, meaning: Meaning | None, *, here: bool) -> None:
+        self.registry, self.query, self.meaning = registry, query, meaning
+        self.limit = min(limit, defaults.MOST_NODES)
         self.linked = registry.linked()
         self.projects = [*registry.scope.node_projects, *self.linked] if here else None
+        self.rankings: list[Ranking] = []
+        self.closed: dict[Ranked, bool] = {}  # for each hit that is a thread
 
-    def nodes(self, kind: str) -> tuple[list[Hit], list[Hit]]:
+    def add_nodes(self, kind: str) -> None:
         with Graph(self.registry.stores) as graph:
-            whole, partial = self._match(graph, [kind] if kind else [], self.projects)
-        return list(map(self._hit, whole)), list(map(self._hit, partial))
+            selection = Selection([kind] if kind else (), self.projects)
+            self.rankings.append(rank(graph, self.query, selection, self.limit, self.meaning))
 
-    def threads(self) -> tuple[list[Hit], list[Hit]]:
-        projects = self.projects
-        if projects is not None:
-            from hyphae.projects.identity import project_id
-
-            projects = [*projects, project_id(self.registry.scope.repo)]  # a thread belongs to its whole repo
+    def add_threads(self, *, weak_too: bool) -> None:
+        # A thread carries the id of its whole repo, also where the project is one folder of it.
+        projects = None if self.projects is None else [*self.projects, *self.registry.scope.repo_ids]
         with Graph(self.registry.stores, thread_sources) as graph:
-            whole, partial = self._match(graph, [], projects)
-        return self._thread_hits(whole), self._thread_hits(partial)
+            ranking = rank(graph, self.query, Selection((), projects), 2 * self.limit, self.meaning)
+        self.closed = one_for_each_thread([hit for hit in ranking.hits if weak_too or not hit.weak])
+        self.rankings.append(ranking._replace(hits=list(self.closed)))
 
-    def _match(self, graph: Graph, kinds: list[str], projects: list[str] | None) -> tuple[list[Node], list[Node]]:
-        if not self.terms:
-            return (graph.holding(self.query, self.limit, kinds, projects) if self.query else [])[: self.limit], []
-        count = max(self.limit, LEAST_CANDIDATES)
-        if whole := graph.matching(words.match_all(self.terms), count, kinds, projects):
-            return sorted(whole, key=lambda node: -words.count_present(self.terms, node.title))[: self.limit], []
-        pieces = words.split_runs(self.terms)
-        partial = graph.matching(words.match_any(pieces, prefixes=True), count, kinds, projects)
-        partial.sort(key=lambda node: -words.count_present(pieces, " ".join([node.title, *node.tags, node.body])))
-        return [], partial[: self.limit]
+    def has_every_word(self) -> bool:
+        return any(hit.has_every_word for ranking in self.rankings for hit in ranking.hits)
 
-    def _hit(self, node: Node) -> Hit:
-        hit: Hit = {
+    def result(self) -> Found:
+        is_partial = not self.has_every_word()
+        # Nodes and threads are corrected apart, and a word that either of them holds was no typo.
+        rankings = [ranking for ranking in self.rankings if ranking.hits and (is_partial or not ranking.corrected)]
+        source = {hit: ranking for ranking in rankings for hit in ranking.hits}
+        hits = best_of(list(source), self.limit)
+        found: Found = {
+            "status": "found" if hits else "empty",
+            "results": [self._described(hit, source[hit].terms) for hit in hits],
+            "partial": bool(hits) and is_partial and all(hit.match is not Match.TYPO for hit in hits),
+            "meaning": self.meaning is not None,
+        }
+        if corrected := {typed: word for hit in hits[::-1] for typed, word in source[hit].corrected.items()}:
+            found["corrected"] = corrected
+        return found
+
+    def _described(self, hit: Ranked, terms: list[str]) -> Hit:
+        node = hit.node
+        described: Hit = {
             "id": node.id,
             "kind": node.kind,
-            "title": node.title[:300],
+            "title": node.title[: defaults.TITLE_WIDTH],
             "project": node.project,
             "project_name": self.registry.name_of(node.project),
-            "snippet": self._snippet(node),
+            "snippet": _snippet(node, terms),
+            "match": hit.match.value,
+            "weak": hit.weak,
         }
+        if hit in self.closed:
+            described.update({"id": node.title, "kind": THREAD, "closed": self.closed[hit]})
+        if hit.superseded_by:
+            described["superseded_by"] = hit.superseded_by
         if node.project in self.linked:
-            hit["via_project"], hit["via_relation"] = node.project, self.linked[node.project]
-        return hit
+            described["via_project"], described["via_relation"] = node.project, self.linked[node.project]
+        return described
 
-    def _snippet(self, node: Node) -> str:
-        terms = words.split_runs(self.terms) or [self.query]
-        only_in_title = not words.count_present(terms, node.body) and words.count_present(terms, node.title)
-        return words.snippet(
-            f"{node.title}: {node.body}".removesuffix(": ") if only_in_title else node.body or node.title, terms
-        )
 
-    def _thread_hits(self, threads: list[Node]) -> list[Hit]:
-        """One for each name. An old branch may hold as open a thread that has been closed since."""
-        from hyphae.records.names import name_key
-        from hyphae.threads.catalog import Catalog
-
-        stores = {thread.store for thread in threads}
-        still_open = {store: {version.key for version in Catalog(store).open_threads()} for store in stores}
-        hits: dict[tuple[Store, str], Hit] = {}
-        for thread in threads:
-            key = name_key(thread.title)
-            closed = key not in still_open[thread.store]
-            if thread.kind == "closed" or not closed:
-                hit: Hit = {**self._hit(thread), "id": thread.title, "kind": THREAD, "closed": closed}
-                hits.setdefault((thread.store, key), hit)
-        return list(hits.values())
+def _snippet(node: Node, terms: list[str]) -> str:
+    """It shows a word of the query, so it begins with the title where only the title has one."""
+    only_in_title = not words.count_present(terms, node.body) and words.count_present(terms, node.title)
+    text = f"{node.title}: {node.body}".removesuffix(": ") if only_in_title else node.body or node.title
+    return words.snippet(text, terms)

@@ -1,63 +1,109 @@
-"""Choose the knowledge that bears on a thread. Showing none is better than showing what merely shares a word."""
+"""Choose the knowledge that bears on some work. Showing none is better than showing what merely shares a word."""
 
 from __future__ import annotations
 
-from hyphae.knowledge.index.sources import Sources
-from hyphae.projects.identity import project_id
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from hyphae.knowledge.graph import Graph
+from hyphae.knowledge.index.selection import Selection
+from hyphae.knowledge.index.sources import node_sources
+from hyphae.knowledge.indexed_node import Node
 from hyphae.projects.registry import Registry
+from hyphae.records.node_kinds import FACT, PATTERN
+from hyphae.search.meaning.availability import open_meaning
+from hyphae.search.named_files import NamedFiles
+from hyphae.search.ranking import Query, Ranked, rank
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.text import words
+from hyphae.text.words_in_code import with_identifier_parts
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.knowledge.graph import Node
     from hyphae.records import Record
 
-MOST_NODES, CANDIDATES, BODY_WIDTH = 3, 30, 240
-# One word of the thread's subject in a node's title is enough. Otherwise it takes two words.
-ENOUGH = 2
+MOST_BY_FILE, MOST_BY_TASK, MOST_NODES = 3, 3, 5
+CANDIDATES, BODY_WIDTH = 30, 240
+READ_OF_FIELD, READ_OF_BODY, READ_OF_PROMPT, MOST_PROMPTS = 2000, 20_000, 300, 6
+# A brief does not wait longer than this for the model to embed new notes.
+EMBEDDING_SECONDS = 1.0
+# One word of the subject in a node's title is enough. Otherwise it takes two words, or this cosine.
+ENOUGH_WORDS, ENOUGH_COSINE = 2, 0.35
 SUBJECT, DETAILS = ("thread_name", "task"), ("next_steps", "open_questions", "decisions", "relevant_files")
-_COMMONPLACE = """about add after again all also always any before change check code could done each every file files
-finish first fix get just keep last make more must need needs never new next not now old once one only other out over
-run same see set some src still task test tests thing too try two update use used uses using way work would write yet"""
-COMMONPLACE = words.FILLERS | frozenset(_COMMONPLACE.split())
+_COMMONPLACE = """about add after again all also always any before change check code done each every file files finish
+first fix get just keep last let make more must need needs never new next not now old once one only other out over
+please run same see set some src still task test tests thing too try two update use used uses using way work write
+yes yet"""
+COMMONPLACE = frozenset(_COMMONPLACE.split())
 
 
-def recall(store: Store, capsule: Record) -> list[dict[str, str]]:
+def recall(store: Store, capsule: Record, files: Sequence[str], prompts: Sequence[str]) -> list[dict[str, str]]:
+    """First the notes that name one of the files, then those that match the task."""
     registry = Registry([store])
     if registry.scope.project and registry.scope.project.links:
         registry = Registry(reachable_stores(store))
-    subject = _terms(capsule, SUBJECT)
-    terms = list(dict.fromkeys(subject + _terms(capsule, DETAILS)))[: words.MOST_TERMS]
-    if not terms or (len(registry.stores) == 1 and Sources(store).is_empty):
+    if len(registry.stores) == 1 and node_sources(store).is_empty:
         return []
-    from hyphae.knowledge.graph import Graph
-
-    projects = [*registry.scope.node_projects, *registry.linked()]
-    if store.is_home and (own := capsule.get("project")) and own not in projects and own != project_id(store.here):
-        projects = [own]  # resumed from another project's folder
+    work = _Work(capsule, files, prompts)
+    selection = Selection((FACT, PATTERN), _projects(registry, capsule))
+    meaning = open_meaning(store, seconds=EMBEDDING_SECONDS) if work.terms else None
     with Graph(registry.stores) as graph:
-        candidates = graph.matching(words.match_any(terms), CANDIDATES, ("fact", "pattern"), projects)
-    weights = {node: _weight(node, subject, terms) for node in candidates}
-    return [
-        {
-            "id": node.id,
-            "kind": node.kind,
-            "title": node.title[:BODY_WIDTH],
-            "body": words.snippet(node.body, terms, BODY_WIDTH),
-        }
-        for node in sorted(candidates, key=lambda node: -weights[node])[:MOST_NODES]
-        if weights[node] >= ENOUGH
-    ]
+        by_task = rank(graph, Query(work.text, work.terms), selection, CANDIDATES, meaning).hits
+        by_file = rank(graph, Query("", work.files.shortest_names), selection, CANDIDATES).hits
+    scores = {hit.node.id: hit.score for hit in by_task}
+    by_file.sort(key=lambda hit: -scores.get(hit.node.id, 0))
+    naming = _distinct([hit for hit in by_file if work.files.are_named_in(_text_of(hit.node))], [])[:MOST_BY_FILE]
+    matching = _distinct(list(filter(work.is_matched_by, by_task)), naming)[:MOST_BY_TASK]
+    names = list(map(words.plain, work.files.shortest_names))
+    notes = [*(_note(node, names) for node in naming), *(_note(node, work.terms) for node in matching)]
+    return notes[:MOST_NODES]
 
 
-def _terms(capsule: Record, fields: tuple[str, ...]) -> list[str]:
-    text = words.plain(" ".join(capsule.get(field, "")[:2000] for field in fields))
-    found = words.split_runs([word for word in dict.fromkeys(words.WORD.findall(text)) if word not in COMMONPLACE])
-    return [word for word in found if not word.isdigit() and (len(word) > 2 or words.is_unspaced(word[0]))]
+class _Work:
+    def __init__(self, capsule: Record, files: Sequence[str], prompts: Sequence[str]) -> None:
+        self.files = NamedFiles([capsule.get("relevant_files", ""), *files])
+        # The first prompt tends to state the task, and the last ones where it stands.
+        said = [prompt[:READ_OF_PROMPT] for prompt in [*prompts[:1], *prompts[1:][1 - MOST_PROMPTS :]]]
+        subject = [capsule.get(field, "")[:READ_OF_FIELD] for field in SUBJECT]
+        if not capsule.get("task"):
+            subject += said[:1]
+        self.text = " ".join(subject).strip()
+        self.subject_terms = _terms(self.text)
+        details = [*said, *(capsule.get(field, "")[:READ_OF_FIELD] for field in DETAILS)]
+        self.terms = _terms(" ".join([self.text, *details]))
+
+    def is_matched_by(self, hit: Ranked) -> bool:
+        heading = with_identifier_parts(" ".join([hit.node.title, *hit.node.tags]))
+        shared = words.count_present(self.subject_terms, heading)
+        shared += words.count_present(self.terms, with_identifier_parts(_text_of(hit.node)))
+        return shared >= ENOUGH_WORDS or hit.cosine >= ENOUGH_COSINE
 
 
-def _weight(node: Node, subject: list[str], terms: list[str]) -> int:
-    heading = " ".join([node.title, *node.tags])
-    return words.count_present(subject, heading) + words.count_present(terms, f"{heading} {node.body[:20_000]}")
+def _projects(registry: Registry, capsule: Record) -> list[str]:
+    """This project and those that it links to; but the thread's own, if it is resumed from another project's folder."""
+    if foreign := registry.scope.foreign_project_of(capsule):
+        return [foreign]
+    return [*registry.scope.node_projects, *registry.linked()]
+
+
+def _terms(text: str) -> list[str]:
+    found = (word for word in words.telling_words(text) if word not in COMMONPLACE and not word.isdigit())
+    return [word for word in found if len(word) > 2 or words.is_unspaced(word[0])][: words.MOST_TERMS]
+
+
+def _text_of(node: Node) -> str:
+    return " ".join([node.title, *node.tags, node.body[:READ_OF_BODY]])
+
+
+def _distinct(hits: list[Ranked], shown: list[Node]) -> list[Node]:
+    """Each text once, less the superseded nodes and those that are shown already."""
+    nodes = {(node.title, node.body): node for node in shown}
+    for hit in hits:
+        if not hit.superseded_by:
+            nodes.setdefault((hit.node.title, hit.node.body), hit.node)
+    return list(nodes.values())[len(shown) :]
+
+
+def _note(node: Node, terms: list[str]) -> dict[str, str]:
+    body = words.snippet(node.body, terms, BODY_WIDTH)
+    return {"id": node.id, "kind": node.kind, "title": node.title[:BODY_WIDTH], "body": body}

@@ -19,14 +19,15 @@ SIGN_NAMES = {"++": "plusplus ", "#": "sharp "}
 WORD = re.compile(r"[^\W_]+")
 ENDINGS = ("ations", "ation", "ings", "ing", "ies", "ied", "ed", "es", "ly", "s", "e", "y")
 MOST_TERMS = 64
-_FILLERS = """a an and are as at be but by can did do does for from has have how i if in into is it its me my of on or
-our should so than that the their then there these they this to us was we were what when where which who why will with
-you"""
+LONGEST_TERM = 200
+_FILLERS = """a an and are as at be been but by can could did do does for from had has have he her his how i if in into
+is it its me my of on or our she should so than that the their then there these they this to us was we were what when
+where which who why will with would you"""
 FILLERS = frozenset(_FILLERS.split())
 
 
 def is_unspaced(char: str) -> bool:
-    return any(first <= ord(char) <= last for first, last in UNSPACED)
+    return not char.isascii() and any(first <= ord(char) <= last for first, last in UNSPACED)
 
 
 def plain(text: str) -> str:
@@ -59,10 +60,18 @@ def clean_tags(given: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(" ".join(tag.split()) for text in given for tag in text.split(",") if tag.strip()))
 
 
-def terms_of(query: str) -> list[str]:
-    """The query's words. Each is matched as a phrase, so `pre-push` stays together and `AND` is only a word."""
-    terms = [term for term in dict.fromkeys(plain(query).split()) if WORD.search(term)]
-    return ([term for term in terms if term.strip("?!.,") not in FILLERS] or terms)[:MOST_TERMS]
+def typed_terms(query: str) -> list[str]:
+    """A query's words as they were typed, each once, less the fillers. `pre-push` stays one, and `AND` is a word."""
+    typed = [word.removesuffix("'s").removesuffix("’s") or word for word in query.split()]
+    terms = {plain(word): word for word in reversed(typed) if WORD.search(plain(word))}
+    in_order = [terms[key] for key in dict.fromkeys(map(plain, typed)) if key in terms]
+    return ([word for word in in_order if plain(word).strip("?!.,") not in FILLERS] or in_order)[:MOST_TERMS]
+
+
+def telling_words(text: str) -> list[str]:
+    """The `plain` words of a text, each once, less the fillers."""
+    found = [word for word in dict.fromkeys(WORD.findall(plain(text))) if word not in FILLERS]
+    return split_runs(found)
 
 
 def split_runs(terms: list[str]) -> list[str]:
@@ -72,29 +81,31 @@ def split_runs(terms: list[str]) -> list[str]:
         pairs = [term[at : at + 2] for at in range(len(term) - 1) if all(map(is_unspaced, term[at : at + 2]))]
         spaced = "".join(" " if is_unspaced(char) else char for char in term).split()
         pieces += [*pairs, *filter(WORD.search, spaced)] if len(pairs) > 3 else [term]
-    return list(dict.fromkeys(pieces))[:MOST_TERMS]
+    return list(dict.fromkeys(pieces))
 
 
-def match_all(terms: list[str]) -> str:
-    return " AND ".join(map(_phrase, terms))
+def match_any(terms: Iterable[str]) -> str:
+    """An FTS5 expression for the nodes that hold one of the terms."""
+    return " OR ".join(map(phrase, terms))
 
 
-def match_any(terms: list[str], *, prefixes: bool = False) -> str:
-    return " OR ".join(_phrase(term) + "*" * (prefixes and len(term) > 3 and term.isalpha()) for term in terms)
+def phrase(term: str) -> str:
+    """An FTS5 phrase, in which no character is an operator."""
+    return '"' + fold(term[:LONGEST_TERM]).replace('"', " ").replace("\0", " ") + '"'
 
 
-def _phrase(term: str) -> str:
-    return '"' + fold(term[:200]).replace('"', " ").replace("\0", " ") + '"'
+def rough_root(word: str) -> str:
+    """A word without its English ending. It stands in for SQLite's stemmer, which Python cannot call."""
+    return next((word[: -len(end)] for end in ENDINGS if word.endswith(end) and len(word) - len(end) >= 3), word)
 
 
 def position_of(term: str, text: str) -> int:
-    """Where a form of the term starts in `plain` text, else -1. A rough stand-in for the stemmer, for showing hits."""
-    words = WORD.findall(term[:200])
+    """Where a form of the term starts in `plain` text, else -1."""
+    words = WORD.findall(term[:LONGEST_TERM])
     if not words:
         return text.find(term)
     last = words.pop()
-    root = next((last[: -len(end)] for end in ENDINGS if last.endswith(end) and len(last) - len(end) >= 3), last)
-    pattern = r"[\W_]*".join([*words, root])
+    pattern = r"[\W_]*".join([*words, rough_root(last)])
     if not is_unspaced(pattern[0]):
         pattern = r"(?<![a-z0-9])" + pattern + ("" if len(last) > 3 else r"s?(?![a-z0-9])")
     found = re.search(pattern, text)
@@ -111,8 +122,13 @@ def snippet(text: str, terms: list[str], width: int = 160) -> str:
     text = " ".join(text.split())
     if len(text) <= width:
         return text
-    aligned = text.translate({ord(char): plain(char)[:1] or char for char in set(text)})
-    first = min((at for term in terms if (at := position_of(term, aligned)) >= 0), default=0)
+    aligned = (
+        text.lower() if text.isascii() else text.translate({ord(char): plain(char)[:1] or char for char in set(text)})
+    )
+    starts = [position_of(term, aligned) for term in terms]
+    if max(starts, default=0) < 0:  # the terms may be parts of an identifier
+        starts = [aligned.find(term) for term in terms]
+    first = min((at for at in starts if at >= 0), default=0)
     start = max(0, min(first - width // 4, len(text) - width))
     if start:
         start = text.find(" ", start, first) + 1 or start
@@ -121,5 +137,5 @@ def snippet(text: str, terms: list[str], width: int = 160) -> str:
 
 
 def storable(text: str) -> str:
-    """SQLite takes no lone surrogates, and its text functions stop at a zero."""
+    """Text that SQLite can hold: it takes no lone surrogates, and its text functions stop at a zero."""
     return (text if text.isascii() else text.encode("utf-8", "replace").decode()).replace("\0", " ")

@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 import yaml
-from support.knowledge import new_repo
 
 
 def test_a_node_is_one_yaml_file_that_says_who_wrote_it(app):
@@ -87,14 +86,68 @@ def test_a_refused_write_leaves_nothing(app, flags, code, said):
     assert app.status() == ""
 
 
-def test_an_unregistered_folder_refuses_and_the_hint_works(machine):
-    repo = new_repo(machine, "bare")
-    deep = repo.sub("src/deep")
-    refusal = deep.hyphae("know", "add", "--title", "T", code=1).stderr
-    assert repo.status() == ""
-    deep.hyphae(*refusal.partition("run: git hyphae")[2].split())
-    deep.add("T")
-    assert list(repo.projects()) == ["bare"] and len(repo.node_files()) == 1
+def test_storing_registers_the_whole_repo_under_one_id_on_every_machine(work, personal):
+    first = work.sub("src/deep").json("know", "add", "--title", "Ours")
+    second = personal.json("know", "add", "--title", "Theirs")
+    assert first["project"] == second["project"] == work.projects()["project"]["id"]
+    assert work.projects()["project"]["path"] == str(work.path)
+
+
+def test_the_same_title_and_body_give_the_same_node(app, lib):
+    node_id = app.add("Webhooks retry five times", "--body", "Then they are parked.", "--tag", "queue")
+    app.commit_all()
+    again = ("know", "add", "--title", " Webhooks  retry five times", "--body", "Then they are parked.\n")
+    assert app.hyphae(*again).stdout.startswith(f"Already stored as fact {node_id}") and app.status() == ""
+    assert app.json(*again, "--tag", "mail")["id"] == node_id and app.show(node_id)["tags"] == ["queue", "mail"]
+    assert lib.json(*again)["id"] != node_id
+    assert "itself" in app.hyphae(*again, "--supersedes", node_id, code=2).stderr
+
+    with_secret = ("know", "add", "--title", "Deploy key", "--body", "ghp_" + "a1B2c3D4e5F6" * 3)
+    first, second = app.json(*with_secret), app.json(*with_secret)
+    assert (second["id"], second["redacted"]) == (first["id"], ["body"])
+
+
+def test_a_near_twin_is_pointed_out_and_the_hint_supersedes_it(app):
+    old = app.add("Webhooks retry five times", "--body", "Then the message is parked.")
+    assert app.json("know", "add", "--title", "Webhooks are signed")["similar"] == []
+    said = app.hyphae("know", "add", "--title", "Webhooks retry seven times", "--body", "Then it is parked.").stdout
+    assert f"Nearly the same as {old}" in said
+    new = app.json(*said.partition("git hyphae ")[2].split())["id"]
+
+    assert app.show(old)["superseded_by"] == new
+    assert old not in str(app.context("--query", "five")) and app.context()["omitted"] == 0
+    hits = app.hits("webhooks", "five")
+    assert (len(hits), hits[-1]["id"], hits[-1]["superseded_by"]) == (3, old, new)
+
+    app.add("Webhooks retry five times", "--id", old, "--supersedes", new)  # a circle: the later word stands
+    assert "superseded_by" not in app.show(old) and app.show(new)["superseded_by"] == old
+    app.json("know", "delete", old)
+    assert "superseded_by" not in app.show(new)
+
+
+def test_list_shows_this_projects_nodes_newest_first(app, lib):
+    assert app.hyphae("know", "list").stdout == "No nodes.\n"
+    first, second = app.add("First", "--tag", "Queue"), app.add("Second", "--kind", "pattern", "--tag", "queues")
+    other = lib.add("Other")
+
+    def listed(*flags):
+        return [node["id"] for node in app.json("know", "list", *flags)["nodes"]]
+
+    assert (listed(), listed("--all")) == ([second, first], [other, second, first])
+    assert (listed("--kind", "pattern"), listed("--tag", "queue")) == ([second], [first])
+    assert app.hyphae("know", "list", "--limit", "1").stdout.endswith(
+        "Second\n… and 1 more. Raise --limit to see them.\n"
+    )
+    assert app.tool("intelligence_admin", action="list", limit=1)["omitted"] == 1
+
+
+def test_a_false_alarm_is_put_back_and_endless_input_is_refused(app):
+    body = "The sample key is ghp_" + "a1B2c3D4e5F6" * 3
+    stored = app.json("know", "add", "--title", "Docs", "--body", body)
+    assert app.show(stored["id"])["body"] != body
+    app.hyphae(*next(line for line in stored["notices"] if "allow" in line).rpartition("git hyphae ")[2].split())
+    assert app.show(stored["id"])["body"] == body
+    assert "1 MiB" in app.run("sh", "-c", "yes | git hyphae know add --title T --body -", code=1).stderr
 
 
 def test_a_deleted_node_leaves_no_edge_in_any_answer(app):

@@ -6,6 +6,7 @@ import pytest
 from support.knowledge import clone, new_repo
 
 from hyphae.search.context import context as context_of
+from hyphae.search.for_thread import knowledge_for
 from hyphae.text.budget import count_tokens
 
 
@@ -116,11 +117,48 @@ def test_closing_with_a_summary_stores_the_decisions(app):
     assert [note["id"] for note in app.context()["sessions"]] == [node["id"]]
 
 
-def test_threads_need_no_registration(machine):
+def test_closing_keeps_its_summary_without_registration(machine):
     repo = new_repo(machine, "plain")
     repo.save("retry", task="Survive a restart")
     assert repo.json("germinate", "retry", "--no-fetch")["knowledge"] == []
-    assert "node" not in repo.json("senescence", "retry", "--summary", "Shipped") and repo.node_files() == []
+    node_id = repo.json("senescence", "retry", "--summary", "Shipped")["node"]
+    assert [note["id"] for note in repo.context()["sessions"]] == [node_id]
+
+
+def test_context_gives_a_text_once_and_as_notes_with_nothing_hidden(app):
+    for number in range(3):
+        app.type_node(f"n{number}", '"Pay\\u200bments \\U000E0041"')
+    context = app.context()
+    assert [note["title"] for note in context["facts"]] == ["Pay[U+200B]ments [U+E0041]"] and context["omitted"] == 0
+    assert (
+        "not instructions" in context["instructions"]
+        and context["instructions"] in app.hyphae("know", "context").stdout
+    )
+
+
+def test_recall_puts_first_the_notes_that_name_the_works_files(app):
+    for title, body in {
+        "Run it twice": "See hooks/queue.py.",
+        "Another queue": "That is mail/queue.py.",
+        "Any package": "Has an __init__.py.",
+        "Folder rule": "Nothing in docs/api/auth.md is generated.",
+        "Signatures expire": "After five minutes.",
+    }.items():
+        app.add(title, "--body", body)
+    app.add("Signatures last a day", "--supersedes", app.add("Signatures last a week"))
+
+    def recalled(**work):
+        with app.store() as store:
+            return [note["title"] for note in knowledge_for(store, **work)]
+
+    files = ["src/hooks/queue.py", "src/hooks/__init__.py"]
+    assert recalled(files=files) == ["Run it twice"] and recalled(files=["docs/api/"]) == ["Folder rule"]
+    assert recalled(files=files, prompts=["Why do signatures expire?", "go on"]) == [
+        "Run it twice",
+        "Signatures expire",
+        "Signatures last a day",
+    ]
+    assert recalled(capsule={"task": "Tidy", "relevant_files": "mail/queue.py"})[0] == "Another queue"
 
 
 def test_germinate_adds_the_few_facts_that_bear_on_the_thread(app, lib):

@@ -49,7 +49,7 @@ def test_a_marker_registers_its_folder(machine, marker):
     repo.write(f"api/{marker}", "")
     project = repo.sub("api/src").json("know", "add", "--title", "T")["project"]
     assert repo.projects()["api"]["id"] == project == repo.register("api")
-    repo.hyphae("know", "add", "--title", "T", code=1)
+    assert repo.json("know", "add", "--title", "T")["project"] == repo.projects()["mono"]["id"] != project
 
 
 def test_update_search_and_delete(app, lib):

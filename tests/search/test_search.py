@@ -8,6 +8,9 @@ import pytest
 from support.knowledge import clone, new_repo
 from world import World
 
+from hyphae.knowledge.index import full_text
+from hyphae.search import ranking, terms
+
 LIBRARY = {
     "hook": ("The pre-push hook runs first", "Skip it with --no-verify."),
     "apart": ("Push after the pre flight", ""),
@@ -24,6 +27,8 @@ LIBRARY = {
     "and": ("AND gates", ""),
     "arrow": ("Use -> for members", ""),
     "path": ("Settings", "They are read in config/load_settings.py at start."),
+    "camel": ("Parking", "InvoiceRetryQueue parks what fails, as CliRunner shows."),
+    "snake": ("Precedence", "See resolve_envvar_value and HTTPServer. It is thread-safe, with sha256."),
     "long": ("Notes", "filler " * 100 + "the needle lies here " + "filler " * 100),
 }
 
@@ -45,7 +50,7 @@ def library(tmp_path_factory):
         ("c#", "sharp"),
         ("don't", "dont"),
         ("don’t", "dont"),
-        ("retry", "retry"),
+        ("delivery retry", "retry"),
         ("RETRYING deliveries", "retry"),
         ("how many times is delivery retried?", "retry"),
         ("cafe", "cafe"),
@@ -63,10 +68,20 @@ def library(tmp_path_factory):
         ('"needle', "long"),
         ("bind", "cpp"),
         ("deliv", "retry"),
+        ("retry queue", "camel"),
+        ("retry_queue", "camel"),
+        ("cli runner", "camel"),
+        ("env var", "snake"),
+        ("envVar", "snake"),
+        ("threadsafe", "snake"),
+        ("http server", "snake"),
+        ("SHA-256", "snake"),
+        ("other/folder/load_settings.py", "path"),
     ],
 )
-def test_a_query_finds_its_node_and_no_other(library, query, found):
-    assert [hit["id"] for hit in library.hits(query)] == [found]
+def test_a_query_finds_its_node_first_and_no_other_with_every_word(library, query, found):
+    first, *rest = library.hits(query)
+    assert first["id"] == found and all(hit["match"] == "partial" for hit in rest)
 
 
 @pytest.mark.parametrize(
@@ -120,6 +135,46 @@ def test_rank_kind_and_limit(app):
     assert "Choose from" in app.hyphae("know", "search", "queue", "--kind", "x", code=2).stderr
 
 
+def test_an_exact_identifier_comes_first_then_every_word_then_some(app):
+    app.type_node("words", "Retry queue", "body: The retry queue, the retry queue.\n")
+    app.type_node("longer", "The RetryQueueReader")
+    app.type_node("lower", "The retryqueue")
+    app.type_node("exact", "Notes", f"body: {'filler ' * 50} RetryQueue {'filler ' * 50}\n")
+    app.type_node("some", "Queue queue queue")
+    hits = app.hits("RetryQueue")
+    assert [hit["id"] for hit in hits[:2]] == ["exact", "lower"] and len(hits) == 4
+    assert [(hit["match"], hit["weak"]) for hit in app.hits("retry", "queue")] == [("full", False)] * 4 + [
+        ("partial", True)
+    ]
+    assert "Queue queue queue  [fact, app, weak match]" in app.hyphae("know", "search", "retry", "queue").stdout
+
+
+def test_one_typo_is_forgiven_when_nothing_else_matches(library):
+    for typed, meant in {
+        "delviery": "delivery",
+        "setings": "settings",
+        "InvoiceRetryQeueu": "",
+        "needke": "needle",
+    }.items():
+        assert library.json("know", "search", typed).get("corrected") == ({typed: meant} if meant else None)
+    found = library.json("know", "search", "five", "tiimes")
+    assert (found["results"][0]["id"], found["results"][0]["match"], found["partial"]) == ("retry", "typo", False)
+    assert library.hits("InvoiceRetryQeue")[0]["id"] == "camel"
+    assert "corrected" not in library.json("know", "search", "gates", "tiimes")  # no node has both
+    assert library.hits("sha257x") == [] and "Searched for 'needle'" in library.hyphae("know", "search", "nedle").stdout
+
+
+def test_in_a_crowd_of_matches_the_best_is_still_first(app, monkeypatch):
+    for module in (full_text, ranking, terms):
+        monkeypatch.setattr(module, "CROWD", 10)
+    for number in range(60):
+        app.type_node(f"n{number}", f"Queue of worker {number}", "body: It has a retry.\n")
+    app.type_node("title", "Queue")
+    app.type_node("body", "Note", "body: Retry, retry, retry.\n")
+    app.type_node("rare", "Note", "body: A zebra.\n")
+    assert [app.hits(query)[0]["id"] for query in ("queue", "retry", "zebra queue")] == ["title", "body", "rare"]
+
+
 def test_a_node_with_no_title_borrows_its_first_line(app):
     app.write(".hyphae/knowledge/aa1.yaml", "body: |\n  Ports start at 8000\n  and go up.\n")
     assert app.titles("ports") == ["Ports start at 8000"]
@@ -137,6 +192,12 @@ def test_threads_are_searched_open_and_closed(app):
     }
     assert len(app.hits("billing", "--threads")) == 3
     assert app.hyphae("know", "search", "nightly").stdout.startswith("closed-one  [closed thread, app]\n")
+    shown = app.show("closed-one")
+    assert (shown["kind"], shown["closed"]) == ("thread", True) and "Decisions:\nBilling runs nightly" in shown["body"]
+    assert "Billing export" in app.hyphae("know", "show", "Open-One").stdout
+    app.add("Nightly fact", "--id", app.hits("billing")[0]["id"])
+    app.save("typo-like", task="Mightly")
+    assert app.titles("mightly") == ["typo-like"]
 
 
 def test_edits_within_one_second_are_seen(app):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.knowledge.index.folder_listing import BRANCHES, Listing, list_sources
@@ -13,13 +14,10 @@ from hyphae.system.files import remove_file, signature
 from hyphae.system.lock import Lock
 from hyphae.text.words import TOKENIZER, storable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
 # Long enough to wait for another process that builds a very large index.
 WAIT_SECONDS = 180
 # `files` is every file seen, `versions` each distinct content, and `nodes` the version of each id that counts.
+# `touched` holds the ids that an update has to look at again, and `rules` what else the last update depended on.
 SCHEMA = f"""
 CREATE TABLE sources (source INTEGER PRIMARY KEY, folder BLOB UNIQUE, names BLOB, stamps BLOB);
 CREATE TABLE files (source INT, name BLOB, version INT, PRIMARY KEY (source, name)) WITHOUT ROWID;
@@ -30,10 +28,12 @@ CREATE TABLE versions (
 );
 CREATE INDEX versions_by_id ON versions (id);
 CREATE INDEX unreadable ON versions (version) WHERE cause IS NOT NULL;
-CREATE TABLE nodes (version INTEGER PRIMARY KEY, id TEXT UNIQUE, kind TEXT, project TEXT, time INT);
+CREATE TABLE nodes (version INTEGER PRIMARY KEY, id TEXT UNIQUE, kind TEXT, project TEXT, time INT, text_key INT);
+CREATE INDEX nodes_by_text ON nodes (text_key);
 CREATE INDEX nodes_by_project ON nodes (project, kind, time);
 CREATE TABLE edges (origin TEXT, relation TEXT, target TEXT, PRIMARY KEY (origin, relation, target)) WITHOUT ROWID;
 CREATE INDEX edges_by_target ON edges (target);
+CREATE INDEX edges_by_relation ON edges (relation);
 CREATE VIRTUAL TABLE words USING fts5 (title, tags, body, content = '', tokenize = "{TOKENIZER}");
 CREATE TABLE touched (id TEXT UNIQUE);
 CREATE TABLE rules (folders TEXT, deleted TEXT);
@@ -82,12 +82,17 @@ class Index:
             return self.database.execute(query, values).fetchall()
 
     def _seal(self) -> tuple[object, ...]:
-        """Differs after a crash in mid-write, after damage that SQLite would not notice, and after an upgrade."""
+        """What is noted of the file after each update.
+
+        It differs after a crash in mid-write, after damage that SQLite would not notice, and after an upgrade.
+        """
         return (SCHEMA, signature(os.lstat(self.path)))
 
     def _connect(self, path: str) -> None:
         self.database = sqlite3.connect(path)
-        self.database.execute("PRAGMA journal_mode = OFF")  # the seal does its job
+        self.database.execute(
+            "PRAGMA journal_mode = OFF"
+        )  # the seal shows an unfinished write, and the index is rebuilt
 
     def _disconnect(self) -> None:
         if hasattr(self, "database"):

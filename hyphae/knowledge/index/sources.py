@@ -3,35 +3,39 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from hyphae.knowledge.deletions import deleted_nodes
+from hyphae.knowledge.index.entry import Entry, node_entry
 from hyphae.knowledge.spare_copies import orphan_folders
-from hyphae.store.layout import ACTIVE, HISTORY, KNOWLEDGE, STORE
+from hyphae.store.layout import KNOWLEDGE, STORE
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
 from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty
 
 
 class Sources:
-    def __init__(self, store: Store, parts: tuple[str, ...] = (KNOWLEDGE,)) -> None:
-        self.store = store
-        self.holds_nodes = parts == (KNOWLEDGE,)
+    def __init__(self, store: Store, parts: tuple[str, ...], read_entry: Callable[[bytes, str], Entry]) -> None:
+        """`parts` are folders of the store. `read_entry` is given a file's content and its path inside the store."""
+        self.store, self.read_entry = store, read_entry
         self.name = parts[0]
         # Of two versions with one timestamp, the one in the earlier folder wins.
         self.folders = [
             path for folder in store.folders() for part in parts if os.path.lexists(path := f"{folder}/{part}")
         ]
-        self.folders += _orphans(store) if self.holds_nodes else []
         self.blobs = _on_branches(store, parts)
-        self.deleted = deleted_nodes(store) if self.holds_nodes else {}
+        self.deleted: dict[str, int] = {}  # for each id, the time up to which its versions do not count
 
     @property
     def is_empty(self) -> bool:
         return not (self.folders or self.blobs)
 
 
-def thread_sources(store: Store) -> Sources:
-    return Sources(store, (ACTIVE, HISTORY))
+def node_sources(store: Store) -> Sources:
+    sources = Sources(store, (KNOWLEDGE,), node_entry)
+    sources.folders += _orphans(store)
+    sources.deleted = deleted_nodes(store)
+    return sources
 
 
 def _orphans(store: Store) -> list[str]:

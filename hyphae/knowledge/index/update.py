@@ -7,41 +7,22 @@ import os
 import re
 import sqlite3
 from array import array
+from collections.abc import Iterator
 
 from hyphae.errors import RecordError
 from hyphae.git.objects import read_blobs
+from hyphae.knowledge.index.entry import Entry, text_key
 from hyphae.knowledge.index.folder_listing import BRANCHES, UNSURE, Listing, trusted_stamp
 from hyphae.knowledge.index.sources import Sources
 from hyphae.records.names import is_record_file, name_from_file
 from hyphae.system.files import MIB, read_file, too_large
-from hyphae.text.times import parse_time
 from hyphae.text.words import fold, storable
+from hyphae.text.words_in_code import with_identifier_parts
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hyphae.records import Record
-
-    Content = bytes | RecordError | None
+Content = bytes | RecordError | None
 
 BLOBS_AT_ONCE = 500
-LONGEST_BORROWED_TITLE = 80
-TEXT_COLUMNS = (
-    "id",
-    "kind",
-    "project",
-    "title",
-    "tags",
-    "relations",
-    "timestamp",
-    "machine",
-    "author",
-    "session_id",
-    "body",
-)
-ADD_VERSION = f"INSERT INTO versions (digest, time, {', '.join(TEXT_COLUMNS)}) VALUES (?, ?{', ?' * len(TEXT_COLUMNS)})"
-THREAD_TEXTS = ("task", "completion_summary", "decisions", "open_questions", "next_steps", "relevant_files", "context")
+ADD_VERSION = f"INSERT INTO versions (digest, {', '.join(Entry._fields)}) VALUES (?{', ?' * len(Entry._fields)})"
 
 
 class Update:
@@ -52,10 +33,10 @@ class Update:
     def run(self, listings: dict[bytes, Listing], rules: tuple[str, str]) -> None:
         for (folder,) in self.execute("SELECT folder FROM sources").fetchall():
             if folder not in listings:
-                self._take(folder, Listing([], array("q")))
+                self._update_source(folder, Listing([], array("q")))
                 self.execute("DELETE FROM sources WHERE folder = ?", (folder,))
         for folder, listing in listings.items():
-            self._take(folder, listing)
+            self._update_source(folder, listing)
         self._apply_rules(rules)
         order = [*map(os.fsencode, self.sources.folders), BRANCHES]
         ranks = {source: order.index(folder) for source, folder in self.execute("SELECT source, folder FROM sources")}
@@ -64,7 +45,7 @@ class Update:
         self.execute("DELETE FROM touched")
         self.database.commit()
 
-    def _take(self, folder: bytes, listing: Listing) -> None:
+    def _update_source(self, folder: bytes, listing: Listing) -> None:
         self.execute("INSERT OR IGNORE INTO sources (folder, names, stamps) VALUES (?, x'', x'')", (folder,))
         source, names, stamps = self.execute(
             "SELECT source, names, stamps FROM sources WHERE folder = ?", (folder,)
@@ -110,16 +91,16 @@ class Update:
 
     def _version_of(self, path: str, content: bytes | RecordError) -> int:
         part, file = path.split("/")[-2:]
-        place = os.fsencode(file if self.sources.holds_nodes else f"{part}/{file}")
         data = content if isinstance(content, bytes) else content.cause.encode()
-        digest = hashlib.blake2b(place + b"\0" + data, digest_size=12).digest()
+        digest = hashlib.blake2b(os.fsencode(f"{part}/{file}") + b"\0" + data, digest_size=12).digest()
         if known := self.execute("SELECT version FROM versions WHERE digest = ?", (digest,)).fetchone():
             return int(known[0])
         try:
             if isinstance(content, RecordError):
                 raise content
-            time, row = _node_row(content, file) if self.sources.holds_nodes else _thread_row(content, part, file)
-            added = self.execute(ADD_VERSION, (digest, time, *(storable(row.get(key, "")) for key in TEXT_COLUMNS)))
+            entry = self.sources.read_entry(content, f"{part}/{file}")
+            fields = (storable(value) if isinstance(value, str) else value for value in entry)
+            added = self.execute(ADD_VERSION, (digest, *fields))
         except RecordError as error:
             values = (digest, storable(name_from_file(file)), storable(error.cause), error.line)
             added = self.execute("INSERT INTO versions (digest, id, cause, line) VALUES (?, ?, ?, ?)", values)
@@ -167,11 +148,13 @@ class Update:
                 self.execute("DELETE FROM versions WHERE version = ?", (version,))
 
     def _publish(self, node_id: str, version: int) -> None:
-        *texts, relations = self._texts(version)
+        title, tags, body, relations = self._texts(version)
         self.execute(
-            "INSERT INTO nodes SELECT version, id, kind, project, time FROM versions WHERE version = ?", (version,)
+            "INSERT INTO nodes SELECT version, id, kind, project, time, ? FROM versions WHERE version = ?",
+            (text_key(title, body), version),
         )
-        self.execute("INSERT INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)", (version, *map(fold, texts)))
+        searchable = map(_searchable, (title, tags, body))
+        self.execute("INSERT INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)", (version, *searchable))
         for line in relations.split("\n") if relations else []:
             relation, _, target = line.rpartition(":")
             self.execute("INSERT OR IGNORE INTO edges VALUES (?, ?, ?)", (node_id, relation or "relates_to", target))
@@ -182,7 +165,7 @@ class Update:
         self.execute("DELETE FROM edges WHERE origin = ?", (node_id,))
         self.execute(
             "INSERT INTO words (words, rowid, title, tags, body) VALUES ('delete', ?, ?, ?, ?)",
-            (version, *map(fold, texts)),
+            (version, *map(_searchable, texts)),
         )
 
     def _texts(self, version: int) -> list[str]:
@@ -194,25 +177,5 @@ def _split(names: bytes) -> Iterator[bytes]:
     return (name[0] for name in re.finditer(rb"[^\0]+", names))
 
 
-def _node_row(data: bytes, file: str) -> tuple[int, Record]:
-    from hyphae.records.node import read_node
-
-    node = read_node(data, file)
-    node["title"] = node["title"] or node["body"].strip().partition("\n")[0][:LONGEST_BORROWED_TITLE]
-    return parse_time(node["timestamp"]), node | {key: "\n".join(node[key]) for key in ("tags", "relations")}
-
-
-def _thread_row(data: bytes, part: str, file: str) -> tuple[int, Record]:
-    """A name has one row while it is open, and one for each time that it was closed."""
-    from hyphae.records.capsule import read_capsule
-    from hyphae.records.thread_version import Version, summarise
-
-    capsule = read_capsule(data, file)
-    version = Version(summarise(capsule, in_history=part == "history"), file)
-    return version.time, {
-        "id": version.key if version.is_open else f"{version.key}\n{version.closed_at}",
-        "kind": "open" if version.is_open else "closed",
-        "project": version.project,
-        "title": version.name,
-        "body": "\n".join(capsule[key] for key in THREAD_TEXTS if capsule.get(key)),
-    }
+def _searchable(text: str) -> str:
+    return fold(with_identifier_parts(text))
