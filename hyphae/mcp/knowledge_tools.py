@@ -92,6 +92,7 @@ def _register_nodes(tools: Tools) -> None:
     @tools.add(
         "intelligence_admin",
         "Show any search hit, list or delete nodes, walk the graph, link projects, or list recent activity.",
+        destructive=True,
         required=["action"],
         action=choice(["show", "list", "delete", "walk", "link_projects", "unlink_projects", "activity"]),
         id=text(),
@@ -130,6 +131,7 @@ def _register_projects(tools: Tools) -> None:
     @tools.add(
         "project",
         "The registry of projects. Storing knowledge registers one by itself.",
+        destructive=True,
         required=["action"],
         action=choice(["register", "list", "search", "update", "delete", "clean", "remap"]),
         id=text("Id or name, to update, delete or remap"),
@@ -170,6 +172,7 @@ def _register_coordination(tools: Tools) -> None:
     @tools.add(
         "scheduled_prompts",
         "Leave a reminder for a later session, or list or cancel them.",
+        destructive=True,
         action=choice(["schedule", "list", "cancel"]),
         text=text(),
         delay=text("Such as 2h"),

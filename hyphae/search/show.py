@@ -27,8 +27,8 @@ def show(store: Store, name: str) -> Shown:
 def _thread_named(store: Store, name: str) -> Shown | None:
     for other in reachable_stores(store):
         catalog = Catalog(other, name)
-        if catalog.named(name):
-            return _shown(catalog, catalog.find(name))
+        if versions := catalog.named(name):
+            return _shown(catalog, versions[0])
     return None
 
 

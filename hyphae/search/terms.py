@@ -72,13 +72,12 @@ class Vocabulary:
             return ""
         commonest = max(known, key=lambda word: self.count(words.phrase(word)))
         # Several spellings may share its stem. The one that a node really holds is the one to show.
-        written = (
-            word
-            for word in sorted(known, key=len, reverse=True)
-            if self.count(words.phrase(word)) == self.count(words.phrase(commonest)) < CROWD
-            if any(full_text.texts_holding(word, words.phrase(word), 1) for full_text in self._full_texts)
-        )
-        return next(written, commonest)
+        alike = [word for word in known if self.count(words.phrase(word)) == self.count(words.phrase(commonest))]
+        return next(filter(self._is_written, alike), commonest)
+
+    def _is_written(self, word: str) -> bool:
+        found = (row for full_text in self._full_texts for row in full_text.texts_holding(word, words.phrase(word), 5))
+        return any(words_in_code.holds_identifier(text.lower(), word) for _, text in found)
 
     def _add_spellings(self, term: Term, spellings: list[str], worth: float) -> None:
         for spelling in self._known(spellings):

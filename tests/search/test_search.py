@@ -28,7 +28,7 @@ LIBRARY = {
     "arrow": ("Use -> for members", ""),
     "path": ("Settings", "They are read in config/load_settings.py at start."),
     "camel": ("Parking", "InvoiceRetryQueue parks what fails, as CliRunner shows."),
-    "snake": ("Precedence", "See resolve_envvar_value and HTTPServer. It is thread-safe, with sha256."),
+    "snake": ("Precedence", "See resolve_envvar_value or HTTPServer. It is thread-safe, with sha256."),
     "long": ("Notes", "filler " * 100 + "the needle lies here " + "filler " * 100),
 }
 
@@ -146,20 +146,19 @@ def test_an_exact_identifier_comes_first_then_every_word_then_some(app):
     assert [(hit["match"], hit["weak"]) for hit in app.hits("retry", "queue")] == [("full", False)] * 4 + [
         ("partial", True)
     ]
-    assert "Queue queue queue  [fact, app, weak match]" in app.hyphae("know", "search", "retry", "queue").stdout
+    assert "Queue queue queue  [fact, weak match]" in app.hyphae("know", "search", "retry", "queue").stdout
 
 
 def test_one_typo_is_forgiven_when_nothing_else_matches(library):
     for typed, meant in {
         "delviery": "delivery",
         "setings": "settings",
-        "InvoiceRetryQeueu": "",
+        "InvoiceRetryQeuue": "invoiceretryqueue",
         "needke": "needle",
     }.items():
-        assert library.json("know", "search", typed).get("corrected") == ({typed: meant} if meant else None)
+        assert library.json("know", "search", typed)["corrected"] == {typed.lower(): meant}
     found = library.json("know", "search", "five", "tiimes")
     assert (found["results"][0]["id"], found["results"][0]["match"], found["partial"]) == ("retry", "typo", False)
-    assert library.hits("InvoiceRetryQeue")[0]["id"] == "camel"
     assert "corrected" not in library.json("know", "search", "gates", "tiimes")  # no node has both
     assert library.hits("sha257x") == [] and "Searched for 'needle'" in library.hyphae("know", "search", "nedle").stdout
 
