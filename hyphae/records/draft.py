@@ -6,6 +6,7 @@ It is stored as JSON, so that hooks read and write it without a YAML parser. Tim
 from __future__ import annotations
 
 from hyphae.errors import RecordError
+from hyphae.records.format_version import FORMAT_VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
     Value = TypeVar("Value")
 
-FORMAT_VERSION = 1
+DETACHED = "HEAD"  # stands for the branch of a session that never had one
+STALE_AFTER = 14 * 24 * 3600 * 1_000_000  # for a draft that nothing else would end
 LARGEST_DRAFT = 1024 * 1024
 _LATEST_TIME = 253_402_300_799_000_000  # the end of the year 9999
 # "go on" and "yes please" say nothing about the work.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zlib
 
 from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID
 from hyphae.store.store import Store
@@ -21,7 +22,17 @@ def given_session_id(store: Store) -> str:
     """The id that the user or the agent host gave this session, if any."""
     from_hosts = [os.environ.get(host.session_variable) for host in HOSTS.values() if host.session_variable]
     given = [os.environ.get("SPORE_SESSION_ID"), store.caller.host_session, *from_hosts]
-    return next((value.strip()[:LONGEST_SESSION_ID] for value in given if value and value.strip()), "")
+    session = next((value.strip()[:LONGEST_SESSION_ID] for value in given if value and value.strip()), "")
+    return _without_secret(store, session)
+
+
+def _without_secret(store: Store, session: str) -> str:
+    """The id goes into files that travel. One that holds a key is replaced, always by the same digits."""
+    if len(session) < 16 or (len(session) == 36 and not session.strip("0123456789abcdef-")):
+        return session  # too short, or a UUID: hooks are spared the scanner's import
+    from hyphae.store.allowed_secrets import text_holds_secret
+
+    return f"{zlib.crc32(session.encode('utf-8', 'replace')):08x}" if text_holds_secret(store, session) else session
 
 
 def session_id(store: Store) -> str:

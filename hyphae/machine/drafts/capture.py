@@ -14,7 +14,7 @@ from hyphae.machine.drafts.folder import DraftFolder
 from hyphae.machine.drafts.health import record_capture, record_trouble
 from hyphae.machine.drafts.noting import Batch, Noter
 from hyphae.machine.drafts.session_news import SessionNews
-from hyphae.records.draft import Draft
+from hyphae.records.draft import DETACHED, STALE_AFTER, Draft
 from hyphae.store.allowed_secrets import allowed_digests
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
@@ -24,10 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-DETACHED = "HEAD"  # stands for the branch of a session that never had one
-_USUAL_TRUNKS = ("main", "master")
-# The trunk never ships, so nothing else would end its draft.
-_TRUNK_DRAFT_LASTS = 14 * 24 * 3600 * 1_000_000
+_USUAL_TRUNKS = ("main", "master", "trunk", "develop")  # by name, since asking git would slow every turn
 
 
 def capture_call(store: Store, repo: Repo, call: HostCall) -> None:
@@ -104,9 +101,11 @@ class _Capture:
 
     def _renew(self, branch: str, batch: Batch) -> None:
         repo, draft = self._repo, self._folder.read(branch)
-        if branch in _USUAL_TRUNKS and batch.events[0].at - draft.updated_at > _TRUNK_DRAFT_LASTS:
-            draft = Draft(branch)
-        left_behind = self._take_along_planning(draft) if draft.is_empty else None
+        if branch in _USUAL_TRUNKS and batch.events[0].at - draft.updated_at > STALE_AFTER:
+            draft = Draft(branch)  # a trunk never ships, so its draft begins afresh after a long pause
+        left_behind = None
+        if draft.is_empty and branch not in (*_USUAL_TRUNKS, self._bookmark.branch):
+            left_behind = self._take_along_planning(draft) or self._follow_rename(draft)
         Noter(repo.root, self._redact).note(draft, batch)
         times = [entry.at for entries in (draft.replies, draft.files, draft.failures) for entry in entries]
         draft.updated_at = max(draft.updated_at, draft.asked_at, *times, *draft.passed.values())
@@ -123,7 +122,7 @@ class _Capture:
         Moves its words to `draft`, and returns the trunk's draft without them.
         """
         bookmark = self._bookmark
-        if bookmark.has_edited or bookmark.branch not in _USUAL_TRUNKS or bookmark.branch == draft.branch:
+        if bookmark.has_edited or bookmark.branch not in _USUAL_TRUNKS:
             return None
         trunk, began = self._folder.read(bookmark.branch), bookmark.began_at
         if trunk.updated_at > bookmark.read_at or any(file.at >= began for file in trunk.files):
@@ -136,6 +135,15 @@ class _Capture:
         trunk.failures = [failure for failure in trunk.failures if failure.at < began]
         trunk.asked_at = max((prompt.at for prompt in trunk.prompts), default=0)
         return trunk
+
+    def _follow_rename(self, draft: Draft) -> Draft | None:
+        """If the session's branch is gone and this one stands in its place, moves all to `draft` and returns the rest."""
+        former = self._bookmark.branch
+        earlier = self._folder.read(former)
+        if earlier.is_empty or earlier.commit != self._repo.head or HEADS + former in self._repo.refs():
+            return None
+        vars(draft).update(vars(earlier), branch=draft.branch)
+        return Draft(former)
 
     def _redact(self, text: str) -> str:
         from hyphae.records.secrets import redact

@@ -1,27 +1,43 @@
-"""When a draft has served its purpose: its thread was closed, or its branch has shipped."""
+"""When a draft has served its purpose: its thread was closed, or its branch has shipped or is long gone."""
 
 from __future__ import annotations
 
-from hyphae.projects.identity import identity_of
-from hyphae.records.draft import Draft
+from hyphae.records.draft import DETACHED, STALE_AFTER, Draft
 from hyphae.store.store import Store
+from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog
+from hyphae.threads.shipped import Shipping
 
 
 def drop_finished_work(store: Store, drafts: list[Draft]) -> list[Draft]:
-    """Takes out of each draft what is finished, and returns those that changed. Later turns on the branch stay."""
-    closed_at = _closing_times(store, {draft.branch for draft in drafts}) if drafts else {}
-    return [draft for draft in drafts if draft.forget_until(closed_at.get(draft.branch, 0))]
+    """Takes out of each draft what is finished, and returns those that changed. Turns after a closing stay."""
+    if not drafts:
+        return []
+    catalog = Catalog(store)
+    shipping = Shipping(store, catalog.ownership)
+    closed_at = _closing_times(store, catalog, {draft.branch for draft in drafts})
+    return [
+        draft
+        for draft in drafts
+        if draft.forget_until(draft.updated_at if _is_over(shipping, draft) else closed_at.get(draft.branch, 0))
+    ]
 
 
-def _closing_times(store: Store, branches: set[str]) -> dict[str, int]:
+def _is_over(shipping: Shipping, draft: Draft) -> bool:
+    is_stale = now() - draft.updated_at > STALE_AFTER
+    if draft.branch == DETACHED:
+        return is_stale
+    outcome = shipping.of_branch(draft.branch, draft.commit)
+    return outcome.shipped or (outcome.gone and is_stale)
+
+
+def _closing_times(store: Store, catalog: Catalog, branches: set[str]) -> dict[str, int]:
     """For each branch, when the last of the user's threads on it was closed."""
-    catalog, project = Catalog(store), identity_of(store)
     own = [
         version
         for version in (*catalog.open_threads(), *catalog.closings())
         if version.branch in branches and not store.identity.is_other_author(version.author)
-        if not (store.is_home and project) or project.owns(version)
+        if catalog.ownership.is_in_project(version)
     ]
     times: dict[str, int] = {}
     for closing in (version for version in own if not version.is_open):
