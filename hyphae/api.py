@@ -24,6 +24,8 @@ from hyphae.install.doctor import doctor
 from hyphae.install.init import init
 from hyphae.install.uninstall import uninstall
 from hyphae.knowledge import defaults, nodes
+from hyphae.knowledge.adding import add_node
+from hyphae.knowledge.listing import list_nodes
 from hyphae.knowledge.recovery import restore_nodes
 from hyphae.knowledge.walk import walk
 from hyphae.machine import repos
@@ -33,7 +35,9 @@ from hyphae.projects import commands as projects
 from hyphae.projects import moves
 from hyphae.results import knowledge
 from hyphae.search.context import context
+from hyphae.search.meaning.enabling import disable_meaning, enable_meaning
 from hyphae.search.query import search
+from hyphae.search.show import show
 from hyphae.sessions import reminders
 from hyphae.sessions.activity import activity
 from hyphae.sessions.live import list_sessions
@@ -234,10 +238,11 @@ class Hyphae:
         tags: Sequence[str] | None = None,
         relations: Sequence[str] = (),
         unrelate: Sequence[str] = (),
+        supersedes: Sequence[str] = (),
     ) -> knowledge.Stored:
         """Add a node, or with `node_id` change the given fields of one. Relations are `TYPE:ID`, and are added."""
         return self._run(
-            lambda store: nodes.add_node(
+            lambda store: add_node(
                 store,
                 kind=kind,
                 title=title,
@@ -246,12 +251,29 @@ class Hyphae:
                 tags=tags,
                 relations=relations,
                 unrelate=unrelate,
+                supersedes=supersedes,
             )
         )
 
     def know_show(self, node_id: str) -> knowledge.Shown:
-        """Read one node whole."""
-        return self._run(lambda store: nodes.show_node(store, node_id))
+        """Read a search hit whole: a node, or a thread."""
+        return self._run(lambda store: show(store, node_id))
+
+    def know_list(
+        self, *, kind: str = "", tag: str = "", limit: int = defaults.LISTED, everywhere: bool = False
+    ) -> knowledge.Listed:
+        """List this project's nodes, newest first; with `everywhere`, those of every project on this machine."""
+        return self._run(lambda store: list_nodes(store, kind=kind, tag=tag, limit=limit, everywhere=everywhere))
+
+    def know_enable_meaning(
+        self, *, folder: str = "", progress: Callable[[int, int], None] | None = None
+    ) -> knowledge.MeaningEnabled:
+        """Turn on search by meaning. It downloads the model, unless `folder` holds it, and reads every node."""
+        return self._run(lambda store: enable_meaning(store, folder=folder, progress=progress))
+
+    def know_disable_meaning(self) -> results.Result:
+        """Go back to search by words alone."""
+        return disable_meaning()
 
     def know_delete(self, node_id: str) -> knowledge.Deleted:
         """Delete a node. Relations to it stay in other nodes' files, and no answer shows them."""

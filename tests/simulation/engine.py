@@ -14,7 +14,8 @@ from world import World
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.handoff.germinate import germinate
-from hyphae.knowledge.nodes import add_node, show_node
+from hyphae.knowledge.adding import add_node
+from hyphae.knowledge.nodes import show_node
 from hyphae.threads.history import restore
 from hyphae.threads.listing import primordia
 from hyphae.threads.senescence import senescence
