@@ -9,10 +9,12 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit, paint, wrap
+from hyphae.text.lines import first_lines
 
 if TYPE_CHECKING:
-    from hyphae.results.install import Diagnosis, Initialized
+    from hyphae.results.install import Diagnosis, Initialized, Uninstalled
 
+MOST_LINES = 10
 SETUPS = {
     "in-repo": "Threads ride on the branch that you push.",
     "side": "Threads ride beside your branches, which get no commit.",
@@ -72,16 +74,26 @@ def init_command(
 def doctor_command(invocation: Invocation, fix: bool) -> None:
     """Find what keeps threads from travelling.
 
-    It checks the hooks, the merge driver, the program's path, the machine's name, ignore rules, unreadable files,
-    unsent state and the agent hosts. The exit status is 1 while a problem is left.
+    It checks the hooks, the merge driver, the program's path, the machine's name, ignore rules, unreadable and stray
+    files, what the remote holds, unsent work, the agent hosts and their drafts. The exit status is 1 while a problem
+    is left.
     """
     from hyphae.install.doctor import doctor
+    from hyphae.machine.stay import stay_lines
 
     def render(result: Diagnosis) -> str:
         lines = [paint(wrap(finding["message"], "fixed: ", "  "), "green") for finding in result["fixed"]]
         for finding in result["findings"]:
             lines += [paint(wrap(finding["message"], "problem: ", "  "), "yellow"), f"  fix: {finding['fix']}"]
-        return "\n".join(lines + ["All is well."] * (not result["findings"]))
+        if not result["findings"]:
+            is_well = result["remote_checked"] and not result["stays"]
+            lines.append("All is well." if is_well else "This clone's set-up is sound.")
+        if result["stays"]:
+            lines += ["Only on this machine:", *stay_lines(result["stays"], MOST_LINES)]
+        if result["waiting"]:
+            waiting = first_lines(result["waiting"], MOST_LINES, indent="  ", hint="git hyphae status")
+            lines += ["Waiting for you:", *waiting]
+        return "\n".join([*lines, *map(wrap, result["notes"])])
 
     invocation.checks_hooks = False
     result = doctor(invocation.store, fix=fix)
@@ -91,9 +103,13 @@ def doctor_command(invocation: Invocation, fix: bool) -> None:
 @click.command("uninstall")
 @with_invocation
 def uninstall_command(invocation: Invocation) -> None:
-    """Take hyphae's hooks and config out of this clone. The threads stay."""
+    """Take hyphae's hooks and config out of this clone, and its parcel off the remote. The threads stay."""
     from hyphae.install.uninstall import uninstall
 
+    def render(result: Uninstalled) -> str:
+        lines = [f"Hooks and config are as they were. Your data stays in {result['kept']}"]
+        return "\n".join([*lines, *(f"Also left: {item}" for item in result["left"])])
+
     invocation.checks_hooks = False
-    invocation.store, result = uninstall()
-    invocation.finish(result, lambda done: f"Hooks and config are as they were. Your data stays in {done['kept']}")
+    invocation.store, result = uninstall(terminal=sys.stdin is not None and sys.stdin.isatty())
+    invocation.finish(result, render)

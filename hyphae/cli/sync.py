@@ -9,14 +9,12 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import clip, columns, one_line, paint, wrap
+from hyphae.text.lines import some_of
 
 if TYPE_CHECKING:
     from hyphae.results.sync import RepoOutcomes, Synced
 
 MOST_FILES = 10
-
-
-FINE = ("synced", "planned", "pulled", "up_to_date", "present")
 
 
 @click.command("sync")
@@ -78,8 +76,7 @@ def outcome_table(result: RepoOutcomes) -> str:
         status = paint(entry["status"].replace("_", " "), status_style(entry["status"]))
         lines.append(f"{paint(one_line(entry['path']), 'bold')}: {status}")
         files = entry.get("uncommitted", [])
-        more = f" and {len(files) - MOST_FILES} more" if len(files) > MOST_FILES else ""
-        left = f"left uncommitted: {', '.join(files[:MOST_FILES])}{more}" if files else ""
+        left = f"left uncommitted: {some_of(files, MOST_FILES)}" if files else ""
         details = (", ".join(entry.get("steps", [])), entry["message"], left)
         lines += [wrap(one_line(detail), "  ") for detail in details if detail]
     return "\n".join(lines)
@@ -90,4 +87,7 @@ def warning_lines(warnings: list[str]) -> list[str]:
 
 
 def status_style(status: str) -> str:
-    return "green" if status in FINE else "red"
+    """For a repo's status in a sync, or in the menu, which also knows `present`."""
+    from hyphae.travel.sync.outcomes import FINE
+
+    return "green" if status in (*FINE, "present") else "red"

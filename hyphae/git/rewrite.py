@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from hyphae.git.remotes import has_same_readers, push_urls
 from hyphae.git.repo import HEADS, Repo
 from hyphae.system.child_process import encode
 
-PUSHED_FROM_HERE = "update by push"  # git's reflog message, which is never translated
+# Git's notes in a reflog, which it never translates.
+PUSHED_FROM_HERE, AMENDED = "update by push", "commit (amend)"
 
 
 class Relation(Enum):
@@ -25,13 +27,15 @@ class Relation(Enum):
 
 
 class Standing:
-    """`own` are the branch's commits that the upstream never had, and `dropped` those that a rewrite took out.
-
-    Both lists have the newest commit first.
-    """
+    """Each list of commits has the newest first."""
 
     def __init__(self, relation: Relation, own: Sequence[str] = (), dropped: Sequence[str] = ()) -> None:
-        self.relation, self.own, self.dropped = relation, list(own), list(dropped)
+        self.relation = relation
+        self.own = list(own)  # the branch's commits that the upstream never had
+        self.dropped = list(dropped)  # those that the rewrite took out
+        # These two are known only where both sides have commits of their own.
+        self.incoming: list[str] = []  # the upstream's commits that the branch lacks
+        self.was_amended = False  # whether one of `own` was made by `git commit --amend`
 
     @property
     def can_follow(self) -> bool:
@@ -48,26 +52,42 @@ def compare(repo: Repo, branch: str, tip: str, tracking: str, *, earlier_tips: S
     head = repo.resolve(HEADS + branch)
     if head == tip:
         return Standing(Relation.SAME)
-    if not head or not (only_here := _commits(repo, head, [tip])):
+    if not (only_here := commits_beyond(repo, head, [tip])):
         return Standing(Relation.BEHIND)
-    once_upstream = _reflog(repo, tracking)
-    own = _commits(repo, head, [tip, *earlier_tips, *(commit for commit, _ in once_upstream)])
+    once_upstream = _upstream_history(repo, tracking) if tip else []
+    own = commits_beyond(repo, head, [tip, *earlier_tips, *(commit for commit, _ in once_upstream)])
     if dropped := _without(only_here, own):
         # Someone who pushed an older commit over their branch, and kept the rest here, still wants the rest.
         rewound_from_here = once_upstream[:1] == [(tip, PUSHED_FROM_HERE)]
         return Standing(Relation.REWRITTEN, only_here if rewound_from_here else own, dropped)
-    if not tip or not (incoming := _commits(repo, tip, [head])):
+    if not (incoming := commits_beyond(repo, tip, [head])):
         return Standing(Relation.AHEAD, own)
-    never_here = _commits(repo, tip, [head, *(commit for commit, _ in _reflog(repo, HEADS + branch))])
-    if dropped := _without(incoming, never_here):
-        return Standing(Relation.REWRITTEN_HERE, own, dropped)
-    return Standing(Relation.DIVERGED, own)
+    once_here = _reflog(repo, HEADS + branch)
+    dropped = _without(incoming, commits_beyond(repo, tip, [head, *(commit for commit, _ in once_here)]))
+    standing = Standing(Relation.REWRITTEN_HERE if dropped else Relation.DIVERGED, own, dropped)
+    standing.incoming = incoming
+    standing.was_amended = not set(own).isdisjoint(commit for commit, note in once_here if note.startswith(AMENDED))
+    return standing
 
 
-def _commits(repo: Repo, tip: str, known: Sequence[str]) -> list[str]:
-    """The commits of `tip` that none of `known` has. A reflog may name commits that have been pruned."""
+def commits_beyond(repo: Repo, tip: str, known: Sequence[str]) -> list[str]:
+    """The commits of `tip` that none of `known` has. Any may be empty, and one of `known` may have been pruned."""
+    if not tip:
+        return []
     request = "".join(f"{line}\n" for line in (tip, *(f"^{commit}" for commit in dict.fromkeys(known) if commit)))
     return repo.must("rev-list", "--topo-order", "--ignore-missing", "--stdin", stdin=encode(request)).text.split()
+
+
+def all_have_trailer(repo: Repo, commits: Sequence[str], trailer: str) -> bool:
+    options = ("-1", "--no-walk", "--invert-grep", f"--grep=^{trailer}: ", "--stdin")
+    return not commits or not repo.must("rev-list", *options, stdin=encode("\n".join(commits) + "\n")).out
+
+
+def is_only_on_branch(repo: Repo, known: str) -> bool:
+    """Whether HEAD's commits beyond `known` are on no other branch, no remote and no tag."""
+    others = (f"--exclude={repo.branch()}", "--branches", "--remotes", "--tags")
+    unshared = repo.must("rev-list", repo.head, "--not", known, *others, "--").text.split()
+    return len(unshared) == len(commits_beyond(repo, repo.head, [known]))
 
 
 def _without(commits: list[str], others: list[str]) -> list[str]:
@@ -75,12 +95,21 @@ def _without(commits: list[str], others: list[str]) -> list[str]:
     return [commit for commit in commits if commit not in left_out]
 
 
+def _upstream_history(repo: Repo, tracking: str) -> list[tuple[str, str]]:
+    """As `_reflog`. With a push URL that leads to a fork, what was pushed was never on the upstream."""
+    entries = _reflog(repo, tracking) if tracking else []
+    for remote in repo.config.remotes():
+        urls = repo.config.get(f"remote.{remote}.url"), push_urls(repo, remote)[0]
+        if tracking.startswith(f"refs/remotes/{remote}/") and not has_same_readers(*urls):
+            return [(commit, note) for commit, note in entries if note != PUSHED_FROM_HERE]
+    return entries
+
+
 def _reflog(repo: Repo, ref: str) -> list[tuple[str, str]]:
     """Every commit that a ref has named, the newest first, each with git's note of how it got there."""
-    if not ref:
-        return []
-    entries = repo.start("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--")
+    logging = repo.start("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--")
     # A clone writes no reflog for its remote-tracking refs, so the first value is only the first entry's old one.
-    first = repo.start("rev-parse", "--verify", "-q", f"{ref}@{{1980-01-01}}")
-    lines = [*entries.finish().text.split("\n"), first.finish().text, repo.resolve(ref)]
-    return [(commit, note) for commit, _, note in (line.partition(" ") for line in lines) if commit]
+    first = repo.run("rev-parse", "--verify", "-q", f"{ref}@{{1980-01-01}}").text
+    entries = [line.partition(" ")[::2] for line in logging.finish().text.split("\n") if line]
+    logged = {commit for commit, _ in entries}
+    return entries + [(commit, "") for commit in (repo.resolve(ref), first) if commit and commit not in logged]

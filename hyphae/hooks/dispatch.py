@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.install.self_repair import refresh_installation
 from hyphae.store.firings import record_firing
+from hyphae.store.layout import PARCELS
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system.lock import HOOK_SECONDS
@@ -45,7 +47,7 @@ def run_hook(arguments: list[str]) -> int:
 
 def _run(store: Store, event: str, arguments: list[str]) -> None:
     if event == "second-step":
-        from hyphae.travel.before_push import follow_through
+        from hyphae.travel.after_push import follow_through
 
         follow_through(store, int(arguments[0]), _stdin())
         return
@@ -62,7 +64,6 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 def _announce(store: Store, *, fetch: bool) -> None:
     """With `fetch`, sh has left fetching to Python: for a home repo, or a remote with no refspec of hyphae's."""
     from hyphae.travel.announce import announce
-    from hyphae.travel.parcel_fetch import fetch_drafts
 
     if fetch and store.is_home:
         from hyphae.travel.home import pull_home
@@ -70,11 +71,14 @@ def _announce(store: Store, *, fetch: bool) -> None:
         pull_home(store)
     elif fetch:
         from hyphae.git.remotes import state_remote
-        from hyphae.travel.fetch import fetch_store
+        from hyphae.travel.fetch import fetch_state
 
-        if state_remote(store.repo) and (reason := fetch_store(store, branches=False)):
-            store.report.notify(f"Could not fetch your other machines' news ({reason}). Run: git hyphae status")
-    fetch_drafts(store, DRAFT_SECONDS)  # if that fails, the announcement only lacks the drafts
+        if state_remote(store.repo) and not (outcome := fetch_state(store, branches=False)).ok:
+            store.report.notify(f"Could not fetch your other machines' news ({outcome.reason}). Run: git hyphae status")
+    if os.path.isdir(store.state.path(PARCELS)):
+        from hyphae.travel.parcel_fetch import fetch_drafts
+
+        fetch_drafts(store, DRAFT_SECONDS)  # if that fails, the announcement only lacks the drafts
     _say(announce(store))
 
 

@@ -26,10 +26,18 @@ def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | 
     if auto is False:
         delete_drafts(store)
     if withdrawn:
-        take_parcel_off_remote(store)
+        _take_off_remote(store)
 
 
-def take_parcel_off_remote(store: Store) -> None:
+def withdraw_everything(store: Store) -> None:
+    """For uninstall: take the drafts and the code off the remote, whatever the config says."""
+    for key in (consent.DRAFTS, consent.AUTO_SEND, consent.CODE):
+        store.config.values[key.lower()] = ["false"]  # for this process only
+    delete_drafts(store)
+    _take_off_remote(store)
+
+
+def _take_off_remote(store: Store) -> None:
     """Remove from the remote what the user no longer agrees to. It needs no network where nothing had gone."""
 
 

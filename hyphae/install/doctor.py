@@ -2,164 +2,83 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
-from hyphae.git.repo import HEADS
-from hyphae.git.status import Status
 from hyphae.hosts import setup as hosts
-from hyphae.install import forwarding
-from hyphae.install.hooks import dead_events
-from hyphae.install.init import set_up
+from hyphae.install.check_files import check_files, check_machine
+from hyphae.install.check_setup import check_setup
+from hyphae.install.check_travel import check_remote, check_travel, is_problem
+from hyphae.install.finding import Problem
 from hyphae.install.program import program_path
-from hyphae.install.receipt import Receipt
-from hyphae.install.scripts import has_scripts, scripts_are_stale
-from hyphae.install.self_repair import wants_hooks
-from hyphae.install.settings import has_driver, has_refspec
-from hyphae.install.slots import own_folder
-from hyphae.machine.known_fruits import Fruits
-from hyphae.machine.patches.saving import policy_allows_patches
-from hyphae.machine.stranded import stranded, warn_of_orphaned_nodes
-from hyphae.records.names import is_record_file
-from hyphae.records.node import read_node
-from hyphae.results.install import Diagnosis, Finding
-from hyphae.store.commit import HIDDEN_FIX, describe_files, fit_to_send, is_hidden, uncommitted
-from hyphae.store.identity import chosen_machine_name, machine_file
-from hyphae.store.layout import FRUIT, KNOWLEDGE, STORE, TAG
-from hyphae.store.store import IGNORE_RULES, Store, exclude_file
-from hyphae.system import marked_blocks
-from hyphae.threads.catalog import Catalog
-from hyphae.travel.push_hook import obstacle_to_arming
-from hyphae.travel.state_ref import unsent_state
+from hyphae.machine.drafts.health import CaptureReport, capture_report
+from hyphae.machine.stay import STATE
+from hyphae.machine.stays import what_stays
+from hyphae.results.install import Diagnosis
+from hyphae.results.status import Stay
+from hyphae.store.store import Store
+from hyphae.travel.remote_state import AHEAD, UNREACHABLE, RemoteState, inspect_remote
+from hyphae.travel.waiting import what_waits
+from hyphae.travel.waiting_text import item_lines
 
-FIX = "git hyphae doctor --fix"
-NAMELESS = ("localhost", "unnamed")
-
-# A finding, and what mends it if hyphae can.
-Found = tuple[Finding, Callable[[], object] | None]
+MOST_THREADS_A_BRANCH = 5
 
 
 def doctor(store: Store, *, fix: bool = False) -> Diagnosis:
-    """`fix` never pushes or commits: that stays the user's to do."""
-    found = _examine(store)
-    fixed = []
-    if fix:
-        for mend in dict.fromkeys(mend for _, mend in found if mend):
-            try:
-                mend()
-            except (HyphaeError, OSError) as error:
-                store.report.notify(f"A fix failed: {error}")
-        before, found = found, _examine(store)
-        left = [finding for finding, _ in found]
-        fixed = [finding for finding, _ in before if finding not in left]
-    findings = [finding for finding, _ in found]
-    return {"status": "problems" if findings else "ok", "findings": findings, "fixed": fixed}
+    """Examine the clone and its remote. `fix` never pushes or commits: that stays the user's to do."""
+    remote = inspect_remote(store) if remotes.state_remote(store.repo) else None
+    stays, captures = what_stays(store), capture_report(store)
+    waiting = [line for item in what_waits(store) for line in item_lines(store, item, MOST_THREADS_A_BRANCH)]
+    problems = before = list(_examine(store, remote, stays, captures))
+    if fix and any(problem.mend for problem in before):
+        _mend(store, before)
+        problems = list(_examine(store, remote, stays, captures))
+    findings = [problem.as_finding() for problem in problems]
+    return {
+        "status": "problems" if findings else "ok",
+        "findings": findings,
+        "fixed": [problem.as_finding() for problem in before if problem.mend and problem.as_finding() not in findings],
+        "stays": [item for item in stays if item["kind"] != STATE and not is_problem(store, item)],
+        "waiting": waiting,
+        "remote_checked": bool(remote and remote.kind != UNREACHABLE),
+        "captures": captures.captures,
+        "notes": [*_notes_on_remote(store, remote), *captures.lines],
+    }
 
 
-def _examine(store: Store) -> list[Found]:
-    return [found for check in (_set_up, _machine, _files, _travel, _hosts) for found in check(store)]
+def _examine(store: Store, remote: RemoteState | None, stays: list[Stay], captures: CaptureReport) -> Iterator[Problem]:
+    yield from check_setup(store)
+    yield from check_machine(store)
+    if remote:
+        yield from check_remote(store, remote)
+    yield from check_travel(store, stays)
+    yield from check_files(store)  # after the others, whose reading may have met unreadable files
+    yield from _check_hosts(store)
+    yield from (Problem("drafts", problem.message, problem.fix) for problem in captures.problems)
 
 
-def _found(check: str, message: str, fix: str = FIX, mend: Callable[[], object] | None = None) -> Found:
-    return {"check": check, "message": message, "fix": fix}, mend
+def _mend(store: Store, problems: list[Problem]) -> None:
+    for mend in dict.fromkeys(problem.mend for problem in problems if problem.mend):
+        try:
+            mend()
+        except (HyphaeError, OSError) as error:
+            store.report.notify(f"A fix failed: {error}")
 
 
-def _set_up(store: Store) -> Iterator[Found]:
-    def mend() -> None:
-        if here and not Receipt(here).is_home_only:
-            Receipt(here).take()
-        set_up(store)
-
-    repo, here = store.repo, store.here
-    if here and wants_hooks(store):
-        if dead := dead_events(here):
-            yield _found("hooks", f"The hooks are not live: {', '.join(dead)}.", mend=mend)
-        elif forwarding.is_forwarding(here) and (missing := forwarding.missing_forwarders(here)):
-            yield _found("hooks", f"Your own hooks are not forwarded: {', '.join(missing)}.", mend=mend)
-        elif forwarding.is_forwarding(here) and forwarding.users_folder(here) == own_folder(here):
-            yield _found("hooks", "Hyphae still sets core.hooksPath, which is no longer needed.", mend=mend)
-        elif obstacle := obstacle_to_arming(here):
-            message = f"A plain git push cannot carry state: {obstacle}."
-            yield (
-                _found("hooks", message, "git hyphae push")
-                if here.owns(here.hooks_dir)
-                else _found("hooks", message, mend=mend)
-            )
-    elif not store.config.flag("hyphae.enabled", True):
-        yield _found("hooks", "The hooks are turned off.", "git config hyphae.enabled true")
-    if any(has_scripts(one) and scripts_are_stale(one) for one in (repo, here or repo)):
-        yield _found("program", "The hooks name an installation of hyphae that has moved or changed.", mend=mend)
-    if not (has_driver(repo) and has_scripts(repo)):
-        yield _found("driver", "The merge driver is not set up.", mend=mend)
-    if not remotes.state_remote(repo):
-        command = "git config hyphae.remote NAME" if repo.config.remotes() else "git remote add origin URL"
-        yield _found("remote", f"{store.display(repo.root)} has no remote for state to go to.", command)
-    elif not has_refspec(store):
-        yield _found("refspec", "A plain pull does not bring the state ref.", mend=mend)
-    if not set(IGNORE_RULES) <= set(marked_blocks.block_lines(exclude_file(repo))):
-        yield _found("ignore", "The ignore rules for this machine's own files are missing.", mend=mend)
-
-
-def _machine(store: Store) -> Iterator[Found]:
-    fix = "git hyphae init --machine NAME"
-    if not chosen_machine_name() and os.path.lexists(machine_file()):
-        yield _found("machine", f"~/.agent-machine holds no name, so this machine is '{store.identity.machine}'.", fix)
-    elif store.identity.machine in NAMELESS:
-        yield _found("machine", f"This machine is called '{store.identity.machine}', as many others are.", fix)
-
-
-def _files(store: Store) -> Iterator[Found]:
-    Catalog(store).closings()
-    Fruits(store)
-    policy_allows_patches(store)
-    for folder in (f"{folder}/{KNOWLEDGE}" for folder in store.folders()):
-        _, errors = store.cache.scan(
-            "node-check", folder, is_record_file, lambda data, name: bool(read_node(data, name))
-        )
-        for name, error in errors.items():
-            store.report_unreadable(f"{folder}/{name}", error)
-    problems, store.report.problems = store.report.problems, []
-    for problem in problems:
-        place = problem["file"] + (f":{problem['line']}" if problem["line"] else "")
-        fix = "git hyphae resolve" if "conflict markers" in problem["cause"] else f"edit or move {problem['file']}"
-        yield _found("files", f"{place} cannot be read: {problem['cause']}.", fix)
-    for path in (f"{STORE}/{name}" for name in (FRUIT, TAG) if store.is_tracked(name)):
-        untrack = partial(store.repo.must, "update-index", "--force-remove", "--", path)
-        yield _found("files", f"{path} is tracked, and is no longer written.", f"{FIX}, then git commit", untrack)
-
-
-def _travel(store: Store) -> Iterator[Found]:
-    repo, fix = store.repo, "git hyphae sync" if store.is_home else "git hyphae push"
-    status = Status(repo, STORE)
-    warn_of_orphaned_nodes(store)
-    if not store.is_side and is_hidden(store, status):
-        yield _found("ignore", f"An ignore rule hides {STORE}/, so threads stay behind.", HIDDEN_FIX)
-    elif names := uncommitted(store, status):
-        checker = Store(repo, store.here)  # its notices would only repeat these findings
-        fit = fit_to_send(checker, store.folder, names)
-        for path in (store.display(f"{store.folder}/{name}") for name in names if name not in fit):
-            if any(notice.startswith(f"{path} seems to hold a secret") for notice in checker.report.notices):
-                yield _found("travel", f"{path} seems to hold a secret, and stays behind.", f"edit {path}")
-        if fit:
-            yield _found("travel", f"Not sent yet: {describe_files(fit)}.", fix)
-    remote, branch = remotes.state_remote(repo), repo.branch()
-    unpushed = (HEADS + branch, "--not", f"--remotes={remote}", "--", STORE)
-    is_tracked = branch and repo.head and remotes.tracking_ref(repo, remote, HEADS + branch)
-    if is_tracked and not store.is_side and repo.run("rev-list", "-1", *unpushed).out:
-        yield _found("travel", f"Commits of {STORE}/ on {branch} are not pushed.", fix)
-    for sentence, command in stranded(store):
-        yield _found("travel", sentence, command)
-    if store.exists and (unsent := unsent_state(store)):
-        yield _found("travel", f"{len(unsent)} file(s) for the state ref are not sent yet.", "git hyphae push")
-
-
-def _hosts(store: Store) -> Iterator[Found]:
+def _check_hosts(store: Store) -> Iterator[Problem]:
     root = store.here.root if store.here else None
     for found in hosts.check(root):
-        mend = partial(
+        set_up_again = partial(
             hosts.setup, found["host"], program=program_path(), project_root=root if found["project"] else None
         )
-        yield _found("hosts", found["message"], found["fix"], mend if found["fixable"] else None)
+        yield Problem("hosts", found["message"], found["fix"], set_up_again if found["fixable"] else None)
+
+
+def _notes_on_remote(store: Store, remote: RemoteState | None) -> Iterator[str]:
+    name = remotes.state_remote(store.repo)
+    if remote and remote.kind == UNREACHABLE:
+        yield f"What {name} holds is not known: it could not be asked ({remote.outcome.reason})."
+    elif remote and remote.kind == AHEAD:
+        yield f"There is news on {name} that this clone has not fetched. To see it: git hyphae status"

@@ -21,16 +21,18 @@ from hyphae.machine.repos import set_home_user
 from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.projects.identity import ProjectIdentity
 from hyphae.results.install import Initialized
-from hyphae.store.commit import uncommitted
+from hyphae.store.commit_checks import uncommitted
 from hyphae.store.identity import machine_name, name_machine
 from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.paths import expand, home_as_tilde
-from hyphae.travel.after_push import no_remote
+from hyphae.travel import advice
 from hyphae.travel.announce import announce
-from hyphae.travel.fetch import fetch_store
+from hyphae.travel.fetch import fetch_state
 from hyphae.travel.home import follow_upstream
+from hyphae.travel.parcel_fetch import fetch_drafts
+from hyphae.travel.state_place import confirm_place
 from hyphae.travel.visibility import warn_of_fork
 
 MARKER_TEXT = b"format_version: 1\nside: true\n"
@@ -66,7 +68,7 @@ def init(
     store = store_of(here, cwd)
     store.caller.terminal = terminal
     hooks = set_up(store)
-    _fetch_once(store)
+    _meet_remote(store)
     if not chooses:
         repo = _as_it_is(store.repo)
         before = Store(repo, repo if store.is_in_project else here, cwd)
@@ -141,13 +143,22 @@ def _choose_home(here: Repo, home: Repo | None) -> None:
         here.set_config({"hyphae.home": "."})
 
 
-def _fetch_once(store: Store) -> None:
+def _meet_remote(store: Store) -> None:
+    """Fetch what is waiting, and confirm the remote as the place for state."""
     if not remotes.state_remote(store.repo):
-        store.report.notify(no_remote(store))
-    elif reason := fetch_store(store, branches=store.is_home):
-        store.report.notify(f"Could not fetch ({reason}). The next pull brings what is waiting.")
-    elif store.is_home:
+        store.report.notify(advice.sentence(advice.no_remote(store)))
+        return
+    # Fetch first: under a new URL, the lack of a state ref must not count as its deletion.
+    outcome = fetch_state(store, branches=store.is_home)
+    if old_url := confirm_place(store):
+        remote = remotes.state_remote(store.repo)
+        store.report.notify(f"State went to {old_url} so far. From the next push on, all who can read {remote} see it.")
+    if not outcome.ok:
+        store.report.notify(f"Could not fetch ({outcome.reason}). The next pull brings what is waiting.")
+        return
+    if store.is_home:
         follow_upstream(store)
+    fetch_drafts(store)
 
 
 def _choose_side(store: Store, side: bool | None) -> None:

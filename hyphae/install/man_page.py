@@ -10,9 +10,13 @@ from hyphae.system.files import read_text, write_file
 PAGE = "git-hyphae.1"
 
 
+def manual_path() -> str:
+    return os.path.expanduser(f"~/.local/share/man/man1/{PAGE}")
+
+
 def place_manual() -> None:
-    """`man` looks in ../share/man beside each folder on PATH, and so in ~/.local/share/man."""
-    own = os.path.expanduser(f"~/.local/share/man/man1/{PAGE}")
+    """Write the page, unless `man` finds one already: it looks in ../share/man beside each folder on PATH."""
+    own = manual_path()
     text = read_text(f"{PACKAGE}/cli/data/{PAGE}")
     beside_path = (f"{os.path.dirname(folder.rstrip('/'))}/share/man/man1/{PAGE}" for folder in os.get_exec_path())
     needed = os.path.lexists(own) or not any(map(os.path.isfile, beside_path))

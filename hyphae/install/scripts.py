@@ -24,6 +24,8 @@ IN_CONFIG = "in-config"
 OLDER_GIT = "older-git"
 # Not empty while a pull has not been announced.
 UNHEARD = "unheard"
+# The listener, while it has stepped aside.
+LISTENER_ASIDE = "aside"
 
 
 def scripts_folder(repo: Repo) -> str:
@@ -32,6 +34,10 @@ def scripts_folder(repo: Repo) -> str:
 
 def has_scripts(repo: Repo) -> bool:
     return os.path.exists(f"{scripts_folder(repo)}/{PATHS}")
+
+
+def missing_scripts(repo: Repo) -> list[str]:
+    return [name for name in SCRIPTS if not os.access(f"{scripts_folder(repo)}/{name}", os.X_OK)]
 
 
 def launcher(script: str, arguments: str, otherwise: str) -> str:

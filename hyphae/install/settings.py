@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hyphae.git.remotes import state_remote
+from hyphae.git.remotes import state_remote, state_source
 from hyphae.git.repo import Repo
 from hyphae.install.scripts import launcher
 from hyphae.store.layout import STORE
@@ -58,4 +58,6 @@ def _wanted_refspecs(store: Store) -> set[tuple[str, str]]:
     key = f"remote.{state_remote(store.repo)}.fetch"
     # With no refspec, as in a bare clone, `git pull` takes the remote's HEAD. Ours alone would break that.
     has_own = any(not refspec.endswith(f":{MIRROR}*") for refspec in store.repo.config.all(key))
-    return {(key, store.unrefreshed_state.refspec)} if has_own else set()
+    # With a push URL that leads to a fork, a pull would bring the state of the wrong repo.
+    is_same_repo = state_source(store.repo) == state_remote(store.repo)
+    return {(key, store.unrefreshed_state.refspec)} if has_own and is_same_repo else set()

@@ -3,48 +3,69 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from hyphae.errors import HyphaeError
+from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
+from hyphae.install.consenting import withdraw_everything
 from hyphae.install.hooks import remove_hooks
+from hyphae.install.man_page import manual_path
 from hyphae.install.receipt import Receipt
-from hyphae.install.scripts import remove_scripts
+from hyphae.install.scripts import LISTENER_ASIDE, remove_scripts, scripts_folder
 from hyphae.install.settings import set_driver, set_refspec
 from hyphae.machine.repos import home_users, set_home_user
 from hyphae.results.install import Uninstalled
-from hyphae.store.layout import FRUIT, TAG
+from hyphae.store.layout import FRUIT, STORE, TAG
+from hyphae.store.private_files import PrivateFiles
+from hyphae.store.report import Report
 from hyphae.store.store import Store, exclude_file, store_of
 from hyphae.system import marked_blocks
-from hyphae.system.files import write_file
+from hyphae.system.files import remove_file, write_file
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.travel.push_hook import disarm_all
 from hyphae.travel.state_ref import unsent_state
 
 
-def uninstall(folder: str = "") -> tuple[Store, Uninstalled]:
+def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Uninstalled]:
+    """Returns the store that the clone had, and the result."""
     here = Repo(expand(folder), inherit=not folder)
-    own = Store(here, here)
     try:
         store = store_of(here)
     except HyphaeError:  # a home that has gone must not keep the hooks here
-        store = own
+        store = Store(here, here)
+    store.caller.terminal = terminal
     kept = store.content_folder
-    if store.exists and unsent_state(store):
-        store.report.notify(
-            "Some state has not travelled. It stays under the git directory. To send it: git hyphae push"
-        )
+    if store.exists:
+        withdraw_everything(store)
+        if unsent_state(store):
+            store.report.notify(
+                "Some state has not travelled. It stays under the git directory. To send it: git hyphae leave"
+            )
+    left = list(_what_is_left(store, here))
     if store.is_home:
         set_home_user(store, here.main_root, uses=False)
         if not home_users(store) and Receipt(store.repo).is_home_only:
-            _take_out(Store(store.repo, store.repo), store)
-    _take_out(own, store)
-    return store, {"status": "uninstalled", "kept": home_as_tilde(kept)}
+            _take_out(store.repo, store.report)
+    _take_out(here, store.report)
+    return store, {"status": "uninstalled", "kept": home_as_tilde(kept), "left": left}
 
 
-def _take_out(own: Store, told: Store) -> None:
-    repo = own.repo
+def _what_is_left(store: Store, here: Repo) -> Iterator[str]:
+    """What uninstall leaves, beside the store's own files."""
+    if os.path.isdir(private := PrivateFiles(here).folder):
+        yield f"the journal of your saves, set-aside work and caches, in {home_as_tilde(private)}"
+    if store.unrefreshed_state.base:
+        remote = state_remote(store.repo) or "the remote"
+        yield f"{store.unrefreshed_state.ref} on {remote}, which your other machines use"
+    if os.path.isfile(manual_path()):
+        yield f"the man page {home_as_tilde(manual_path())}, which your other clones share"
+
+
+def _take_out(repo: Repo, report: Report) -> None:
+    own = Store(repo, repo, report=report)
     disarm_all(repo)
-    own.report = told.report
+    remove_file(f"{scripts_folder(repo)}/{LISTENER_ASIDE}")  # else a listener that has stepped aside would return
     remove_hooks(own)
     if Receipt(repo).lfs_came_later and not os.path.lexists(f"{repo.hooks_dir}/pre-push"):
         repo.run("lfs", "update", hooks=True)  # the stub has stood in for its hooks, which large files need
@@ -52,15 +73,15 @@ def _take_out(own: Store, told: Store) -> None:
     set_refspec(own, wanted=False)
     if marked_blocks.block_lines(exclude_file(repo)):
         for root in repo.work_trees():
-            _keep_ignored(own.folder.replace(repo.root, root, 1))
+            _keep_ignored(f"{root}/{STORE}")
     marked_blocks.set_lines(exclude_file(repo), [])
     remove_scripts(repo)
     if gone := Receipt(repo).put_back():
-        told.report.notify(f"These settings went too: {', '.join(gone)}", routine=True)
+        report.notify(f"These settings went too: {', '.join(gone)}", routine=True)
 
 
 def _keep_ignored(folder: str) -> None:
-    """With the ignore rules gone, `git add -A` would publish what was meant for this machine."""
+    """Ignore this machine's own files from inside the store. Else `git add -A` would now publish them."""
     local = [name for name in (FRUIT, TAG) if os.path.exists(f"{folder}/{name}")]
     if local and not os.path.islink(folder) and not os.path.lexists(f"{folder}/.gitignore"):
         write_file(f"{folder}/.gitignore", "".join(f"/{name}\n" for name in (".gitignore", *local)))

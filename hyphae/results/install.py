@@ -3,6 +3,8 @@
 from typing import TypedDict
 
 from hyphae.results.common import Result
+from hyphae.results.sessions import Capture
+from hyphae.results.status import Stay
 
 
 class Initialized(Result):
@@ -22,6 +24,7 @@ class Initialized(Result):
 
 class Uninstalled(Result):
     kept: str
+    left: list[str]
 
 
 class Finding(TypedDict):
@@ -33,3 +36,8 @@ class Finding(TypedDict):
 class Diagnosis(Result):
     findings: list[Finding]
     fixed: list[Finding]
+    stays: list[Stay]
+    waiting: list[str]
+    remote_checked: bool
+    captures: list[Capture]
+    notes: list[str]

@@ -6,33 +6,46 @@ It needs no merge commit and no clean work tree, and changes nothing if the user
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git import objects
+from hyphae.git import objects, remotes
 from hyphae.git.repo import HEADS, Repo
-from hyphae.store.commit import all_ours, commit_message
-from hyphae.store.layout import ACTIVE, HISTORY, KEEP, STORE, in_store
-from hyphae.store.merging import fold_into_closing, merge_versions
+from hyphae.git.rewrite import Relation, Standing, all_have_trailer, compare, is_only_on_branch
+from hyphae.store.commit_message import TRAILER, all_ours, commit_message
+from hyphae.store.layout import HISTORY, STORE, in_store
+from hyphae.store.merging import merge_store_file
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
 from hyphae.system.files import MIB
+from hyphae.text.lines import some_of
 
 
 def can_replant(repo: Repo, upstream: str) -> bool:
-    """Whether all that `upstream` lacks is hyphae's, and nowhere else: not on a fork, a tag or another branch."""
-    if not all_ours(repo, upstream):
+    """Whether every commit that `upstream` lacks is hyphae's, and is on no fork, tag or other branch."""
+    return all_ours(repo, upstream) and is_only_on_branch(repo, upstream)
+
+
+def is_rewritten_by_user(repo: Repo, standing: Standing) -> bool:
+    """Whether the user has amended or rebased pushed commits, so that a merge would bring the old ones back.
+
+    A branch that was merely reset does not count, as long as the commits on one side are all hyphae's.
+    """
+    if standing.relation is not Relation.REWRITTEN_HERE:
         return False
-    others = (f"--exclude={repo.branch()}", "--branches", "--remotes", "--tags")
-    unsent = repo.must("rev-list", repo.head, f"^{upstream}", "--").out
-    return unsent == repo.must("rev-list", repo.head, "--not", upstream, *others, "--").out
+    sides = (standing.own, standing.dropped)
+    return standing.was_amended or not any(all_have_trailer(repo, commits, TRAILER) for commits in sides)
 
 
 def replant(store: Store, upstream: str) -> None:
-    """The caller has checked that every commit which `upstream` lacks is hyphae's."""
+    """Set the branch to the commit `upstream`, with one commit on top for what hyphae's unsent ones had changed.
+
+    The caller has checked that the branch has no unsent commit of the user's. What a rewrite of the upstream has
+    dropped is not brought back.
+    """
     repo = store.repo
-    with store.lock:
-        base = repo.run("merge-base", repo.head, upstream).text if repo.head else ""
-        if base == upstream:
+    with store.lock if store.exists else nullcontext():
+        if (base := _start_of_unsent(repo, upstream)) == upstream:
             return
         try:
             changes = _merge(repo, base, upstream)
@@ -41,9 +54,26 @@ def replant(store: Store, upstream: str) -> None:
         tip = upstream
         if changes:
             tree = objects.edit_tree(repo, upstream, objects.write_blobs(repo, changes))
-            message = commit_message(store, [path.removeprefix(STORE + "/") for path in changes])
+            message = commit_message(store, [path.removeprefix(STORE + "/") for path in changes], parent=upstream)
             tip = objects.commit_tree(repo, tree, upstream, message, terminal=store.caller.terminal)
         check_out(repo, tip)
+
+
+def _start_of_unsent(repo: Repo, upstream: str) -> str:
+    """The newest commit of the branch that the upstream has, or once had."""
+    if repo.head in ("", upstream):
+        return repo.head
+    branch = repo.branch()
+    remote, ref = remotes.upstream(repo, branch)
+    tracking = remotes.tracking_ref(repo, remote or remotes.state_remote(repo), ref or HEADS + branch)
+    standing = compare(repo, branch, upstream, tracking)
+    if is_rewritten_by_user(repo, standing):
+        raise HyphaeError(f"You have rewritten pushed commits of {branch}.")
+    if standing.relation is not Relation.REWRITTEN:
+        return repo.merge_base(repo.head, upstream)
+    if standing.dropped[0] in standing.own:
+        raise HyphaeError(f"{branch} still has commits that you took off the remote.")
+    return standing.dropped[0]
 
 
 def check_out(repo: Repo, commit: str) -> None:
@@ -51,7 +81,7 @@ def check_out(repo: Repo, commit: str) -> None:
     branch, head = repo.branch(), repo.head
     if repo.resolve("HEAD") != head:
         raise HyphaeError(f"{branch} moved in the meantime.")
-    spare_ignored(repo, commit)
+    refuse_to_overwrite_ignored(repo, commit)
     repo.run("update-index", "-q", "--refresh")
     moved = repo.run("read-tree", "-m", "-u", head or objects.empty_tree(repo), commit)
     if not moved.ok:
@@ -61,18 +91,18 @@ def check_out(repo: Repo, commit: str) -> None:
         raise HyphaeError(f"{branch} moved in the meantime.")
 
 
-def spare_ignored(repo: Repo, commit: str) -> None:
+def refuse_to_overwrite_ignored(repo: Repo, commit: str) -> None:
     """Git overwrites an ignored file, such as a .env, without a word when a commit brings one of that name."""
     added = [path for path, (old, _) in objects.diff_commits(repo, repo.head, commit).items() if not old]
     present = [path for path in added if not in_store(path) and os.path.lexists(f"{repo.root}/{path}")]
     names = encode("".join(f"./{path}\0" for path in present))
     if present and (ignored := repo.run("check-ignore", "-z", "--stdin", stdin=names).fields):
-        named = ", ".join(path[2:] for path in ignored[:10])
+        named = some_of([path.removeprefix("./") for path in ignored])
         raise HyphaeError(f"A pull would overwrite the ignored {named}.", "Move it away first.")
 
 
 def _merge(repo: Repo, base: str, upstream: str) -> dict[str, bytes | None]:
-    """What to change in `upstream` so that it has our side too."""
+    """The files to change in `upstream` so that it has what the branch has changed in the store since `base`."""
     ours = objects.diff_commits(repo, base, repo.head, STORE)
     theirs = objects.diff_commits(repo, base, upstream, STORE) if ours else {}
     closings = [path for path in (*ours, *theirs) if path.startswith(f"{STORE}/{HISTORY}/")]
@@ -82,18 +112,15 @@ def _merge(repo: Repo, base: str, upstream: str) -> dict[str, bytes | None]:
         raise RecordError("it is missing, or over the limit of 1 MiB")
 
     merged: dict[str, bytes | None] = {}
+
+    def closed_files() -> dict[str, bytes | None]:
+        """Each closing as merged so far, or as the upstream has it."""
+        upstreams = {file: blobs.get(new) for file, (_, new) in theirs.items()}
+        return {file.removeprefix(f"{STORE}/"): merged.get(file) or upstreams.get(file) for file in closings}
+
     for path in sorted(ours, reverse=True):  # history/ before active/, so that a closing is there to be found
         before, mine = (blobs.get(blob) for blob in ours[path])
         other = blobs.get(theirs[path][1]) if path in theirs else before
-        merged[path] = data = merge_versions(path.removeprefix(STORE + "/"), before, mine, other)
-        if (
-            data
-            and before
-            and None in (mine, other)
-            and path.startswith(f"{STORE}/{ACTIVE}/")
-            and not path.endswith(KEEP)
-        ):
-            closed = {file: merged.get(file) or blobs.get(theirs.get(file, ("", ""))[1]) for file in closings}
-            if folded := fold_into_closing(before, data, {file: text for file, text in closed.items() if text}):
-                merged.update({folded[0]: folded[1], path: None})
+        files = merge_store_file(path.removeprefix(f"{STORE}/"), before, mine, other, closed_files)
+        merged.update({f"{STORE}/{name}": data for name, data in files.items()})
     return merged

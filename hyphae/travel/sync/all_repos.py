@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
@@ -11,33 +13,33 @@ from hyphae.git.repo import Repo
 from hyphae.machine.capture import capture, save_fruit, warnings_for, was_sent
 from hyphae.machine.repos import listed_repos, open_listed
 from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
+from hyphae.results.sync import RepoOutcome, Synced
 from hyphae.store.events import record_event
 from hyphae.store.store import Store, store_of
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import home_as_tilde
-from hyphae.travel.after_push import no_remote
 from hyphae.travel.announce import announce
-from hyphae.travel.fetch import fetch_store
-from hyphae.travel.state_ref import Delivery, unsent_state
+from hyphae.travel.backup import back_up
+from hyphae.travel.delivery import Delivery
+from hyphae.travel.fetch import fetch_state
+from hyphae.travel.parcel_fetch import fetch_drafts
+from hyphae.travel.parcels import Outgoing, has_changed
+from hyphae.travel.state_ref import unsent_state
+from hyphae.travel.sync.obstacles import StatusFailedError
 from hyphae.travel.sync.one_repo import RepoSync
-from hyphae.travel.sync.pull import outcome
+from hyphae.travel.sync.outcomes import FINE, UNREACHED, RepoStatus, finished, stopped
 from hyphae.travel.sync.transfer import ASKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from hyphae.records import Record
-    from hyphae.results.sync import RepoOutcome, Synced
 
-FINE = ("synced", "planned")
 MOST_LISTED = 200
 
 
 def sync(
     store: Store, *, commit_all: bool = False, dry_run: bool = False, progress: Callable[[str, str], None] | None = None
 ) -> Synced:
-    """`progress` is told a repo's path and what is being done there."""
+    """Sync the store's repo and every listed one. `progress` is told a repo's path and what is being done there."""
     jobs: dict[str, RepoSync] = {}
     warn_of_orphaned_nodes(store)
     interrupted = threading.Event()
@@ -51,14 +53,14 @@ def sync(
 
         try:
             jobs[path] = _job(store, open_listed(store, path), commit_all, report)
-            return _run(jobs[path], dry_run)
+            return _run(jobs[path], dry_run, store.cwd)
         finally:
             report("done")
 
     paths = list(listed_repos(store))
     answers = in_parallel(sync_one, paths, on_interrupt=interrupted.set)
     results = [
-        outcome(home_as_tilde(path), answer) if isinstance(answer, HyphaeError) else answer
+        stopped(home_as_tilde(path), answer, store.cwd) if isinstance(answer, HyphaeError) else answer
         for path, answer in zip(paths, answers, strict=True)
     ]
     result: Synced = {"status": "synced", "dry_run": dry_run, "results": results, "warnings": [], "announcement": ""}
@@ -71,7 +73,7 @@ def sync(
         for path, entry in list(zip(paths, results, strict=True))[1:]:
             if (job := jobs.get(path)) and _has_state_waiting(store, job.store):
                 _send_state(job.store, capture(job.store)[0], entry)
-        result["warnings"] = _finish(store, jobs.get(paths[0]), results[0])
+        result["warnings"] = _exchange_state(store, results[0])
         result["announcement"] = announce(store)
     for job in jobs.values():
         for notice in job.store.report.notices:
@@ -93,21 +95,26 @@ def _job(store: Store, repo: Repo, commit_all: bool, report: Callable[[str], Non
 
 
 def _keeps_own_store(repo: Repo) -> bool:
-    """A project whose store is in a home repo never gets a commit or a ref from hyphae."""
+    """False for a project whose store is in a home repo: it never gets a commit or a ref from hyphae."""
     try:
         return not store_of(repo).is_home
     except HyphaeError:
         return False
 
 
-def _run(job: RepoSync, dry_run: bool) -> RepoOutcome:
-    answer: tuple[str, str] | HyphaeError = ("planned" if dry_run else "synced", "")
+def _run(job: RepoSync, dry_run: bool, cwd: str) -> RepoOutcome:
+    path, failure = home_as_tilde(job.repo.root), None
     try:
-        (job.plan if dry_run else job.run)()
+        if dry_run:
+            job.plan()
+        else:
+            job.run()
     except HyphaeError as error:
-        answer = error
-    entry: RepoOutcome = {**outcome(home_as_tilde(job.repo.root), answer), "steps": job.steps, "uncommitted": []}
-    if entry["message"].startswith("git status failed"):
+        failure = error
+    success = RepoStatus.PLANNED if dry_run else RepoStatus.SYNCED
+    entry = stopped(path, failure, cwd) if failure else finished(path, success)
+    entry.update({"steps": job.steps, "uncommitted": []})
+    if isinstance(failure, StatusFailedError):
         return entry
     try:
         planned = set(job.planned_files)
@@ -118,19 +125,17 @@ def _run(job: RepoSync, dry_run: bool) -> RepoOutcome:
 
 
 def _has_state_waiting(store: Store, other: Store) -> bool:
-    """A listed repo may have a store of its own, whose hooks this sync has kept from running."""
+    """Whether a listed repo has a store of its own with unsent state. Its hooks did not run in this sync."""
     apart = other.repo.common_dir != store.repo.common_dir
     return apart and other.exists and _keeps_own_store(other.repo) and bool(unsent_state(other))
 
 
-def _finish(store: Store, job: RepoSync | None, entry: RepoOutcome) -> list[str]:
+def _exchange_state(store: Store, entry: RepoOutcome) -> list[str]:
     """Exchange the state ref, and return what exists only on this machine."""
     store.repo.moved()
-    remote = remotes.state_remote(store.repo)
-    asks_for_state = store.unrefreshed_state.refspec in store.repo.config.all(f"remote.{remote}.fetch")
-    came_along = job and job.transfer.fetched_from == remote and asks_for_state
-    if remote and not came_along and entry["status"] != "offline":
-        fetch_store(store)  # if it fails, so does the push below
+    if remotes.state_remote(store.repo) and entry["status"] not in UNREACHED and fetch_state(store).ok:
+        fetch_drafts(store)  # a fetch that fails needs no word: so does the push below, and says why
+    back_up(store)  # capsules that the branch could not take still travel
     snapshot, _ = capture(store, with_patches=True)
     record_event(store, "sync")
     _send_state(store, snapshot, entry)
@@ -139,15 +144,20 @@ def _finish(store: Store, job: RepoSync | None, entry: RepoOutcome) -> list[str]
 
 
 def _send_state(store: Store, snapshot: Record, entry: RepoOutcome) -> None:
-    delivery = Delivery(store, snapshot)
-    trouble = "" if delivery.remote else no_remote(store)
-    if trouble or entry["status"] == "offline" or (was_sent(store, snapshot) and not unsent_state(store)):
+    """Send the fruit, the rest of the state and the parcel, and add to `entry` how that went."""
+    is_up_to_date = was_sent(store, snapshot) and not unsent_state(store) and not has_changed(store)
+    if is_up_to_date or entry["status"] in UNREACHED:
         save_fruit(store, snapshot)
-    else:
-        delivery.send()
-        went, trouble = delivery.report()
-        entry.setdefault("steps", []).extend(f"sent {item}" for item in went)
-    if trouble and entry["status"] == "synced":
-        entry.update({"status": "state_not_sent", "message": trouble})
+        return
+    delivery = Delivery(store, snapshot, Outgoing(store))
+    if delivery.obstacle():
+        save_fruit(store, snapshot)
+    delivery.send()
+    # Capsules that the branch has carried are among the steps already.
+    is_on_branch = store.commits_on_branch and entry["status"] in FINE
+    went, trouble = delivery.report(besides=delivery.sent if is_on_branch else ())
+    entry.setdefault("steps", []).extend(f"sent {item}" for item in went)
+    if trouble and entry["status"] == RepoStatus.SYNCED:
+        entry.update({"status": RepoStatus.STATE_NOT_SENT.value, "message": trouble})
     elif trouble:
         store.report.notify(trouble)

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 
+from hyphae.git.branch_updates import BranchUpdates
 from hyphae.git.objects import diff_commits, empty_tree
 from hyphae.git.repo import HEADS, Repo
 from hyphae.machine.patches.diffs import copy_index
-from hyphae.records.secrets import has_secret, is_secret_file
+from hyphae.records.secrets import is_secret_file
+from hyphae.store.allowed_secrets import bytes_hold_secret
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
-from hyphae.system.child_process import Result, encode
+from hyphae.system.child_process import encode
 from hyphae.system.files import MIB, remove_file
-from hyphae.text.decoding import decode
-from hyphae.travel.sync.transfer import StoppedError
+from hyphae.text.lines import some_of
+from hyphae.travel.sync.outcomes import RepoStatus, StoppedError
 
 SEARCHED_BYTES = 20 * MIB
 STAGE = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
@@ -24,31 +25,34 @@ def safe_files(store: Store, dirty: list[str]) -> list[str]:
     """Those of `dirty` to commit. A submodule is left out: its new commit may exist only here."""
     root = store.repo.root
     files = [file for file in dirty if not in_store(file) and not os.path.lexists(f"{root}/{file}/.git")]
-    held = dict.fromkeys(file for file in files if _holds_secret(root, file))
+    held = dict.fromkeys(file for file in files if _holds_secret(store, file))
     if held:
-        named = ", ".join(list(held)[:10])
+        named = some_of(list(held), 10)
         store.report.notify(f"{os.path.basename(root)}: not committed, as they may hold secrets: {named}")
     return [file for file in files if file not in held]
 
 
-def _holds_secret(root: str, file: str) -> bool:
-    path = f"{root}/{file}"
+def _holds_secret(store: Store, file: str) -> bool:
+    path = f"{store.repo.root}/{file}"
     if os.path.islink(path) or not os.path.isfile(path):
         return False
     with open(path, "rb") as opened:
-        return is_secret_file(file) or has_secret(decode(opened.read(SEARCHED_BYTES)))
+        return is_secret_file(file) or bytes_hold_secret(store, opened.read(SEARCHED_BYTES))
 
 
 class WorkCommit:
-    def __init__(self, repo: Repo) -> None:
+    """The commit of the user's files, made so that it can be taken back."""
+
+    def __init__(self, repo: Repo, *, terminal: bool) -> None:
+        self.git = BranchUpdates(repo, terminal=terminal)
         self.repo, self.parent, self.branch = repo, repo.head, HEADS + repo.branch()
         self.id = ""
         self._index = repo.must("write-tree").text
         # A tree cannot hold what `git add -N` has marked.
         self._intended = repo.must("diff", "--name-only", "--no-renames", "--diff-filter=A", "-z").out
 
-    def make(self, files: list[str], message: str, git: Callable[..., Result]) -> int:
-        """Returns how many files it holds. `git` runs a command with the user's hooks."""
+    def make(self, files: list[str], message: str) -> int:
+        """Commit `files`, and return how many files the commit holds."""
         repo = self.repo
         # In an index of its own, so that what else is staged stays out. `commit --only` fails on a file turned folder.
         index = {"GIT_INDEX_FILE": f"{repo.git_dir}/index-hyphae-{os.urandom(4).hex()}"}
@@ -58,11 +62,13 @@ class WorkCommit:
             repo.must(*STAGE, stdin=_listed(files), env=index)
             if repo.run("diff", "--cached", "--quiet", env=index).ok:
                 return 0
-            made = git("commit", "--quiet", "-m", message, env=index)
+            made = self.git.commit(message, index["GIT_INDEX_FILE"])
         finally:
             remove_file(index["GIT_INDEX_FILE"])
         if not made.ok:
-            raise StoppedError("commit_failed", f"The commit failed: {made.reason}. Run git commit there to see more.")
+            raise StoppedError(
+                RepoStatus.COMMIT_FAILED, f"The commit failed: {made.reason}. Run git commit there to see more."
+            )
         self.id = repo.head
         committed = diff_commits(repo, self.parent, self.id)  # a hook may have added to it
         repo.must(*STAGE, stdin=_listed(list(dict.fromkeys([*files, *committed]))))

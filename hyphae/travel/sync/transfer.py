@@ -6,29 +6,19 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from hyphae.errors import HyphaeError
-from hyphae.git import remotes
-from hyphae.git.remotes import FAILED, SENT
+from hyphae.git import transfer
+from hyphae.git.outcome import FAILED, LOGIN, NO_SUCH_REF, Outcome
 from hyphae.git.repo import Repo
 from hyphae.system.lock import Lock
 from hyphae.system.paths import file_id, state_home
+from hyphae.travel.sync.outcomes import RepoStatus, StoppedError
 
 TRANSFER_SECONDS = 120
 ASKING = "asking"  # the step during which git has the terminal
-# Git stays on the terminal, where Ctrl-C reaches it, but neither it nor ssh asks anything.
-SILENT = {**remotes.NO_PROMPT, "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force"}
-LOGIN_FAILURES = ("could not read", "authentication failed")
-GONE = "couldn't find remote ref"
+# Git stays on the terminal, where Ctrl-C reaches it, but neither it nor ssh asks anything there.
+SILENT = {**transfer.NO_PROMPT, "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force"}
 
 _terminal = threading.Lock()
-
-
-class StoppedError(HyphaeError):
-    """A repo is left as it is. `status` says why in one word."""
-
-    def __init__(self, status: str, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class Transfer:
@@ -36,47 +26,43 @@ class Transfer:
         self.repo, self.terminal, self.progress = repo, terminal, progress
         # Two work trees of one repo, or two syncs, must not fetch and merge at the same time.
         self.lock = Lock(f"{state_home()}/sync/{file_id(repo.common_dir)}", 300)
-        self.fetched_from = ""
+        self._has_asked = False
 
-    def fetch_upstream(self) -> str:
-        """The tip of the checked-out branch's upstream; empty while the remote has no branch at all."""
-        repo, branch = self.repo, require_upstream(self.repo)
-        remote, ref = remotes.upstream(repo, branch)
-        tracking = remotes.tracking_ref(repo, remote, ref)
+    def fetch(self, remote: str, ref: str) -> str:
+        """Fetch one branch, and return its tip; empty when the remote has no such branch. No ref moves here."""
+        tips: dict[str, str] = {}
 
-        def fetch() -> tuple[str, str]:
-            # Naming the branch tells a deleted one from the stale ref that it leaves here.
-            result = remotes.fetch(
-                repo, remote, required=f"+{ref}:{tracking}", terminal=self.terminal, timeout=TRANSFER_SECONDS
-            )
-            return (SENT, "") if result.ok else (FAILED, result.reason)
+        def attempt() -> Outcome:
+            found = transfer.fetch_tips(self.repo, remote, ref, terminal=self.terminal, timeout=TRANSFER_SECONDS)
+            tips.update(found.tips)
+            return found.outcome
 
-        reason = self._try("fetching", fetch)[1]
-        if GONE in reason:
-            if not any(name.startswith(f"refs/remotes/{remote}/") for name in repo.refs()):
-                return ""
-            raise StoppedError(
-                "no_upstream", f"{branch} is gone from {remote}. Switch branches, or run: git push -u {remote} HEAD"
-            )
-        if reason:
-            raise StoppedError("offline", f"Could not fetch from {remote}: {reason}. Try again when it answers.")
-        self.fetched_from = remote
-        return repo.refs()[tracking]
+        # An ssh that may not ask does not always say that it wanted to.
+        outcome = self._try("fetching", attempt, ask_after=(LOGIN, FAILED))
+        if outcome.verdict == LOGIN:
+            raise login_failed(remote, outcome)
+        if not outcome.ok and outcome.verdict != NO_SUCH_REF:
+            message = f"Could not fetch from {remote}: {outcome.reason}. Try again when it answers."
+            raise StoppedError(RepoStatus.OFFLINE, message)
+        return tips.get(ref, "")
 
-    def push(self, remote: str, ref: str) -> tuple[str, str]:
-        """Push HEAD as it was read, through the user's pre-push hook."""
-        commits = {ref: self.repo.head}
+    def push(self, remote: str, ref: str, tip: str) -> Outcome:
+        """Push HEAD as it was read, through the user's pre-push hook. `tip` is where `ref` was fetched at."""
+        # Always a fast-forward. The lease keeps it from bringing back commits that were dropped since the fetch.
+        lease = tip if tip and self.repo.is_ancestor(tip, self.repo.head) else None
+        updates = [transfer.RefUpdate(ref, self.repo.head, lease)]
 
-        def push() -> tuple[str, str]:
+        def attempt() -> Outcome:
             options = {"terminal": self.terminal, "hooks": True}
-            return remotes.push(self.repo, remote, commits, **options, timeout=TRANSFER_SECONDS)[ref]
+            return transfer.push(self.repo, remote, updates, **options, timeout=TRANSFER_SECONDS)[ref]
 
-        verdict, reason = self._try("pushing", push)
+        outcome = self._try("pushing", attempt, ask_after=(LOGIN,))
         self.repo.moved()
-        return verdict, reason
+        return outcome
 
     @contextmanager
     def at_terminal(self, then: str) -> Iterator[None]:
+        """Have the terminal alone. `then` is the step to report afterwards."""
         with _terminal:
             self.progress(ASKING)
             try:
@@ -84,37 +70,26 @@ class Transfer:
             finally:
                 self.progress(then)
 
-    def _try(self, step: str, attempt: Callable[[], tuple[str, str]]) -> tuple[str, str]:
-        """First with no prompt, beside the other repos. If that fails for a login, again and alone at the terminal."""
+    def _try(self, step: str, attempt: Callable[[], Outcome], *, ask_after: tuple[str, ...]) -> Outcome:
+        """First with no prompt, beside the other repos. After one of the verdicts `ask_after`, at the terminal."""
         self.progress(step)
+        if not self._has_asked:
+            outcome = self._without_prompts(attempt)
+            if not (self.terminal and outcome.verdict in ask_after):
+                return outcome
+        self._has_asked = True
+        with self.at_terminal(step):
+            return attempt()
+
+    def _without_prompts(self, attempt: Callable[[], Outcome]) -> Outcome:
         usual = self.repo.env
+        self.repo.env = {**usual, **SILENT}
         try:
-            self.repo.env = {**usual, **SILENT, "LANGUAGE": "en"}
-            verdict, reason = attempt()
-            if self.terminal and verdict == FAILED and reason.lower().startswith(LOGIN_FAILURES):
-                self.repo.env = {**usual, "LANGUAGE": "en"}
-                with self.at_terminal(step):
-                    verdict, reason = attempt()
+            return attempt()
         finally:
             self.repo.env = usual
-        return verdict, reason
 
 
-def require_upstream(repo: Repo) -> str:
-    """The checked-out branch, where it can be pulled."""
-    if operation := repo.operation():
-        raise StoppedError("in_progress", f"A {operation} is in progress. Finish or abort it first.")
-    if not (branch := repo.branch()):
-        raise StoppedError("detached", "HEAD is detached. Switch to a branch first.")
-    if not repo.config.remotes():
-        raise StoppedError("no_upstream", "It has no remote. Run: git remote add origin URL")
-    remote, ref = remotes.upstream(repo, branch)
-    if not ref or remote not in repo.config.remotes():
-        raise StoppedError(
-            "no_upstream", f"{branch} has no upstream. Run: git push -u {remotes.state_remote(repo) or 'origin'} HEAD"
-        )
-    if not remotes.tracking_ref(repo, remote, ref):
-        raise StoppedError(
-            "no_upstream", f"This clone does not track {branch}. Run: git remote set-branches --add {remote} {branch}"
-        )
-    return branch
+def login_failed(remote: str, outcome: Outcome) -> StoppedError:
+    message = f"Could not log in to {remote}: {outcome.reason}. Check your credentials, or sync at a terminal."
+    return StoppedError(RepoStatus.LOGIN_FAILED, message)

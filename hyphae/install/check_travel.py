@@ -1,0 +1,90 @@
+"""Doctor's checks of what has not travelled, and of what the remote really holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hyphae.git import remotes
+from hyphae.git.status import Status
+from hyphae.install.finding import Problem
+from hyphae.machine.stay import THREADS, UNCOMMITTED, stay_sentence
+from hyphae.machine.stranded import warn_of_orphaned_nodes
+from hyphae.results.status import Stay
+from hyphae.store.commit_checks import HIDDEN_FIX, Screening, describe_hiding, is_hidden, uncommitted
+from hyphae.store.layout import STORE, is_content
+from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
+from hyphae.text.lines import shell_word
+from hyphae.travel import remote_state
+from hyphae.travel.home import has_unpushed_capsules
+from hyphae.travel.remote_state import RemoteState
+from hyphae.travel.state_place import describe_move, has_moved
+from hyphae.travel.state_ref import unsent_state
+
+LEAVE = "git hyphae leave"
+STATE_BRANCH = "refs/heads/hyphae-state"
+
+
+def check_travel(store: Store, stays: list[Stay]) -> Iterator[Problem]:
+    status = Status(store.repo, STORE)
+    warn_of_orphaned_nodes(store)
+    if store.tracks_content and is_hidden(store, status):
+        yield Problem("ignore", describe_hiding(store, status), HIDDEN_FIX)
+    else:
+        yield from _held_for_secrets(store, uncommitted(store, status))
+    for item in stays:
+        if is_problem(store, item):
+            yield Problem("travel", f"{stay_sentence(item).rstrip('.')}.", item["remedy"].rpartition(": ")[2])
+    if not any(item["kind"] == THREADS for item in stays) and _has_unpushed_store_commits(store):
+        fix = "git hyphae sync" if store.is_home else "git hyphae push"
+        yield Problem("travel", f"Commits of {STORE}/ on {store.repo.branch()} are not pushed.", fix)
+    if store.exists and (others := [name for name in unsent_state(store) if not is_content(name)]):
+        yield Problem("travel", f"{len(others)} file(s) for the state ref are not sent yet.", LEAVE)
+
+
+def is_problem(store: Store, item: Stay) -> bool:
+    """Unsent threads are. So are changes in another work tree of the project, which `git status` here does not show."""
+    project = store.here
+    others = [home_as_tilde(root) for root in project.work_trees() if root != project.root] if project else []
+    return item["kind"] == THREADS or (item["kind"] == UNCOMMITTED and item["repo"] in others)
+
+
+def check_remote(store: Store, found: RemoteState) -> Iterator[Problem]:
+    remote, ref = remotes.state_remote(store.repo), store.unrefreshed_state.ref
+    git = f"git -C {shell_word(home_as_tilde(store.repo.root))}" if store.is_home else "git"
+    use_branch = f"{git} config hyphae.ref {STATE_BRANCH}"
+    if has_moved(store) and found.kind not in (remote_state.IN_STEP, remote_state.AHEAD):
+        yield Problem(
+            "remote", f"State waits until you confirm the new place: {describe_move(store)}.", "git hyphae init"
+        )
+    elif found.kind == remote_state.FOREIGN:
+        fix = use_branch if ref != STATE_BRANCH else f"{git} config --unset hyphae.ref"
+        yield Problem("remote", f"{ref} on {remote} holds other files than hyphae's.", fix)
+    elif found.refusal:
+        yield Problem("remote", f"{remote} refused {ref} at the last try ({found.refusal}).", LEAVE)
+    elif found.kind in (remote_state.DELETED, remote_state.REWOUND):
+        how = "deleted from" if found.kind == remote_state.DELETED else "rewound on"
+        yield Problem("remote", f"{ref} was {how} {remote}, so your other machines lack this one's state.", LEAVE)
+    for other in found.other_refs:
+        message = f"Another clone sends its state to {other}, and this one to {ref}, so neither hears of the other."
+        # A branch works on every host, so the clone that uses one stays with it.
+        if ref.startswith("refs/heads/") and not other.startswith("refs/heads/"):
+            fix = f"in the other clones, git config hyphae.ref {shell_word(ref)}; then git push {remote} :{other}"
+        else:
+            fix = f"{git} config hyphae.ref {shell_word(other)}"
+        yield Problem("remote", message, fix)
+
+
+def _held_for_secrets(store: Store, names: list[str]) -> Iterator[Problem]:
+    screening = Screening(store, store.folder, names)
+    screening.unreadable.clear()  # the check of the files names those
+    yield from (Problem("travel", cause, remedy) for cause, remedy in screening.held_back())
+
+
+def _has_unpushed_store_commits(store: Store) -> bool:
+    repo = store.repo
+    if store.is_home or not (store.tracks_content and repo.head and repo.branch()):
+        return store.is_home and has_unpushed_capsules(store)
+    remote, branch = remotes.state_remote(repo), f"refs/heads/{repo.branch()}"
+    unpushed = (branch, "--not", f"--remotes={remote}", "--", STORE)
+    return bool(remotes.tracking_ref(repo, remote, branch) and repo.run("rev-list", "-1", *unpushed).out)

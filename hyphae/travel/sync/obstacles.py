@@ -1,0 +1,119 @@
+"""What keeps a repo from being pulled or pushed, each with its outcome and its remedy."""
+
+from __future__ import annotations
+
+from hyphae.errors import HyphaeError
+from hyphae.git import remotes
+from hyphae.git.objects import diff_commits
+from hyphae.git.push_arguments import PushArguments
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.rewrite import Standing
+from hyphae.git.status import Status
+from hyphae.text.lines import counted, some_of
+from hyphae.travel.replant import refuse_to_overwrite_ignored
+from hyphae.travel.sync.outcomes import RepoStatus, StoppedError
+
+STATUS_SECONDS = 30
+MOST_FILES_NAMED = 10
+
+
+class StatusFailedError(StoppedError):
+    """`git status` failed or gave no answer, so asking it again would only cost time."""
+
+
+def require_upstream(repo: Repo) -> str:
+    """The checked-out branch, where it can be pulled."""
+    if operation := repo.operation():
+        raise StoppedError(RepoStatus.IN_PROGRESS, f"A {operation} is in progress. Finish or abort it first.")
+    if not (branch := repo.branch()):
+        raise StoppedError(RepoStatus.DETACHED, "HEAD is detached. Switch to a branch first.")
+    if not repo.config.remotes():
+        raise StoppedError(RepoStatus.NO_UPSTREAM, "It has no remote. Run:", "remote add origin URL")
+    remote, ref = remotes.upstream(repo, branch)
+    if not ref or remote not in repo.config.remotes():
+        remote = remotes.state_remote(repo) or repo.config.remotes()[0]
+        raise StoppedError(
+            RepoStatus.NO_UPSTREAM, f"The branch {branch} has no upstream. Run:", "push -u", remote, "HEAD"
+        )
+    if not remotes.tracking_ref(repo, remote, ref):
+        name = ref.removeprefix(HEADS)
+        raise StoppedError(
+            RepoStatus.NO_UPSTREAM, f"This clone does not track {name}. Run:", "remote set-branches --add", remote, name
+        )
+    return branch
+
+
+def require_destination(repo: Repo, branch: str) -> tuple[str, str]:
+    """The remote and the branch there that a plain `git push` would update."""
+    remote = remotes.push_remote(repo, branch)
+    ref = PushArguments([]).destination(repo, remote) or remotes.push_destination(repo, branch, remote)
+    pulls_from, merged = remotes.upstream(repo, branch)
+    if not ref.startswith(HEADS):
+        message = f"Its pushes go to {ref} for review, which sync leaves to you. To send your threads:"
+        raise StoppedError(RepoStatus.NO_UPSTREAM, message, "hyphae leave")
+    if remote == pulls_from and ref != merged and repo.config.get("push.default", "simple") == "simple":
+        message = f"The branch {branch} has no upstream of its own name. Run:"
+        raise StoppedError(RepoStatus.NO_UPSTREAM, message, "push -u", remote, "HEAD")
+    return remote, ref
+
+
+def require_no_conflicts(repo: Repo) -> None:
+    """This also finds a stalled repo before a command starts there that must not be cut short."""
+    try:
+        conflicted = Status(repo, timeout=STATUS_SECONDS).conflicted
+    except HyphaeError as error:
+        raise StatusFailedError(RepoStatus.ERROR, f"{error} Try:", "status") from None
+    if conflicted:
+        raise StoppedError(RepoStatus.IN_PROGRESS, "It has unresolved conflicts. See:", "status")
+
+
+def require_ignored_files_safe(repo: Repo, tip: str) -> None:
+    try:
+        refuse_to_overwrite_ignored(repo, tip)
+    except HyphaeError as error:
+        raise StoppedError(RepoStatus.BLOCKED, str(error)) from None
+
+
+def blocked(repo: Repo, tip: str, reason: str, *, since: str = "") -> StoppedError:
+    """Why git would not pull `tip`. Its own first line does not name the files."""
+    base = since or (repo.merge_base(repo.head, tip) if repo.head else "")
+    dirty = Status(repo, timeout=None).dirty
+    files = sorted(set(dirty) & set(diff_commits(repo, base, tip)))
+    cause = (
+        f"Your changes to {some_of(files, MOST_FILES_NAMED)} are in the way" if files else f"Could not pull: {reason}"
+    )
+    if dirty:
+        return StoppedError(RepoStatus.BLOCKED, f"{cause.rstrip('.')}. Commit or stash your changes, then try again.")
+    return StoppedError(RepoStatus.BLOCKED, f"{cause.rstrip('.')}. To see more:", "pull")
+
+
+def gone_from_remote(repo: Repo, remote: str, branch: str) -> StoppedError:
+    default = remotes.default_branch(repo, remote)
+    if default in ("", branch):
+        message = f"The branch {branch} is gone from {remote}. To put it back:"
+        return StoppedError(RepoStatus.NO_UPSTREAM, message, "push -u", remote, "HEAD")
+    message = f"The branch {branch} is gone from {remote}, as after a merged pull request. To leave it:"
+    return StoppedError(RepoStatus.NO_UPSTREAM, message, "switch", default)
+
+
+def rewritten_there(standing: Standing, remote: str, ref: str) -> StoppedError:
+    """The remote's branch has dropped commits, and this clone cannot simply follow."""
+    name, dropped = ref.removeprefix(HEADS), counted(len(standing.dropped), "commit")
+    if standing.dropped[0] in standing.own:
+        message = f"You took {dropped} off {name} of {remote}, which a sync would send again. If you mean that:"
+        return StoppedError(RepoStatus.REWRITTEN, message, "push")
+    message = (
+        f"The history of {name} was rewritten on {remote}, and a merge or a push would bring back {dropped} that "
+        "it dropped. To put your own commits on the new history:"
+    )
+    return StoppedError(RepoStatus.REWRITTEN, message, "pull --rebase", remote, name)
+
+
+def rewritten_here(standing: Standing, remote: str, tip: str) -> StoppedError:
+    """Pushed commits were amended or rebased in this clone."""
+    cause = f"You have rewritten {counted(len(standing.dropped), 'commit')} that {remote} still has"
+    if len(standing.incoming) > len(standing.dropped):
+        message = f"{cause}, and it has new ones too. Sync neither merges nor forces that. To see both sides:"
+        return StoppedError(RepoStatus.REWRITTEN, message, f"log --oneline --left-right HEAD...{tip[:12]}")
+    message = f"{cause}, and a merge would bring the old history back. To replace it there:"
+    return StoppedError(RepoStatus.REWRITTEN, message, "push --force-with-lease")
