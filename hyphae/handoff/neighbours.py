@@ -31,17 +31,13 @@ def warn_of_neighbours(store: Store, thread_name: str, files: Iterable[str] = ()
 
     `files` are paths from the repo's top, beyond the thread's own `relevant_files`.
     """
-    if not store.here or not (_has_other_work_trees(store.here) or os.path.exists(store.private.sessions)):
+    if not store.here or not store.may_have_neighbours:
         return
     try:
         for notice in _Neighbours(store, store.here, thread_name).notices(files)[:MOST_NOTICES]:
             store.report.notify(notice)
     except (HyphaeError, OSError) as error:
         store.report.notify(f"Other work trees and sessions were not looked at. {error}")
-
-
-def _has_other_work_trees(repo: Repo) -> bool:
-    return os.path.isdir(f"{repo.common_dir}/worktrees")
 
 
 class _Neighbours:

@@ -125,7 +125,7 @@ def _lines(store: Store, in_hand: str, *, reaches_model: bool) -> list[str]:
 def _after_compaction(store: Store, catalog: Catalog, version: Version, notes: list[str]) -> list[str]:
     """The brief of the thread in hand, which the compaction may have dropped."""
     from hyphae.handoff.brief import brief_for
-    from hyphae.handoff.germinate import read_threads
+    from hyphae.handoff.reading import read_threads
     from hyphae.text.budget import DEFAULT_BUDGET
 
     headline = f"{PREFIX} The thread in hand: {one_line(version.name, 100)}"

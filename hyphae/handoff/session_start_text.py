@@ -34,10 +34,10 @@ class OpenWork:
             if is_announced(store, item.author) and (item.threads or item.calls_for_arrive)
         ]
         self.pending = [version for item in self._waiting for version in item.threads]
-        listed = {version.key for version in (*self.pending, *overview.shipped)}
+        listed = {version.key for version in self.pending}
         self._others = [
             version
-            for version in overview.open_threads
+            for version in overview.unshipped
             if version.key not in listed and is_announced(store, version.author)
         ]
 

@@ -21,6 +21,7 @@ from hyphae.system.files import read_file, read_text, write_file
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import Catalog
+from hyphae.threads.evidence import record_evidence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,8 +73,10 @@ def capture(
 ) -> tuple[Record, Status | None]:
     """A fruit with no time yet, as things will stand once `pushed` has gone; and the status of the store's repo."""
     surveys = survey_repos(store, pushed or [])
-    threads = [version.name for version in Catalog(store).open_threads()]
     previous = Fruits(store).own()
+    open_threads = Catalog(store).open_threads()
+    record_evidence(store, open_threads)
+    threads = [version.name for version in open_threads]
     entries = [survey.entry for survey in surveys]
     snapshot = {
         "type": "fruit",

@@ -8,6 +8,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import Repo
 from hyphae.machine import consent
+from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.parcel.sent import Carried, carried
 from hyphae.machine.repo_state import Survey, survey_repos
 from hyphae.machine.stay import (
@@ -102,11 +103,24 @@ def _unreadable(entry: Record) -> Stay:
 def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried) -> list[Stay]:
     def has_gone(item: Stay) -> bool:
         if item["kind"] == UNPUSHED:
-            return item["branch"] in in_parcel.branches
+            return item["branch"] in in_parcel.branches or _is_merged(store, repo, item["branch"])
         return item["kind"] == UNCOMMITTED and repo.root in in_parcel.work_trees
 
     items = [item for item in left_in(entry, HERE) if not has_gone(item)]
     return [{**item, "remedy": _remedy(store, repo, item, entry["operation"])} for item in items]
+
+
+def _is_merged(store: Store, repo: Repo, branch: str) -> bool:
+    """After a squash, git counts a branch's own commits as unpushed, though all their changes are on the remote."""
+    if not _is_project(store, repo) or branch in (DETACHED, *USUAL_DEFAULT_BRANCHES) or not repo.config.remotes():
+        return False
+    from hyphae.threads.shipped import Shipping
+
+    return Shipping(store).of_branch(branch).is_in_base
+
+
+def _is_project(store: Store, repo: Repo) -> bool:
+    return bool(store.here and repo.common_dir == store.here.common_dir)
 
 
 def _remedy(store: Store, repo: Repo, item: Stay, operation: str) -> str:
@@ -115,8 +129,7 @@ def _remedy(store: Store, repo: Repo, item: Stay, operation: str) -> str:
         return f"A stash never travels. To turn it into a branch: {git} stash branch NAME"
     if kind == OPERATION:
         return f"Finish it, or give it up: {git} {operation} --abort"
-    is_project = bool(store.here and repo.common_dir == store.here.common_dir)
-    may_travel = is_project and not consent.code_veto(store)
+    may_travel = _is_project(store, repo) and not consent.code_veto(store)
     if kind == UNCOMMITTED:
         if may_travel and consent.agreed_to_code(store):
             return f"To send: {git} hyphae leave"

@@ -11,6 +11,7 @@ import os
 
 from hyphae.git.objects import describe
 from hyphae.git.repo import Repo
+from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.store.layout import STORE
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.state import MIRROR
@@ -49,6 +50,14 @@ def watch(store: Store, refs: list[str]) -> list[str]:
     return [f"{tips[ref]} tip" for ref in refs if ref in tips]
 
 
+def default_tracking_refs(store: Store) -> list[str]:
+    """The project's refs that move when a pull request is merged."""
+    repo = store.here or store.repo
+    names = ("HEAD", *USUAL_DEFAULT_BRANCHES)
+    refs = (f"refs/remotes/{remote}/{name}" for remote in repo.config.remotes() for name in names)
+    return [ref for ref in refs if ref in repo.refs()]
+
+
 def mark_head_known(store: Store) -> None:
     """Record the store in HEAD, which this clone is about to push, as no news."""
     tree = store.repo.resolve(f"HEAD:{STORE}") if os.path.lexists(store.folder) else ""
@@ -60,6 +69,11 @@ def mark_own_state_commit(store: Store, parent: str, commit: str) -> None:
     """Record a commit that this clone put on the state ref as no news, unless its parent is still unread."""
     if not parent or f"{parent} tip" in known_versions(store):
         mark_known(store, [f"{commit} tip"])
+    # The work that has just been sent may ship without any change to the store.
+    if store.here and store.here.branch() not in USUAL_DEFAULT_BRANCHES:
+        watched = read_text(_files(store).watched).split()[::2]
+        if not set(watched) & set(defaults := default_tracking_refs(store)) and defaults:
+            mark_known(store, watch(store, [*watched, *defaults])[-len(defaults) :])
 
 
 def mark_own_branch_commit(store: Store, parent: str, commit: str) -> None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 
+from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.stay import folder_name
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import germinated_stamps, is_pending, listed_threads
+from hyphae.travel.seen import default_tracking_refs
 from hyphae.travel.waiting_branches import Branches
 from hyphae.travel.waiting_marks import Marks
 from hyphae.travel.waiting_work import Waiting
@@ -51,8 +53,14 @@ class Overview:
         self.branches = Branches(store)
         self.fruits = self.branches.fruits
         self.catalog = catalog or Catalog(store)
-        self.open_threads = listed_threads(store, self.catalog)
-        self.shipped: list[Version] = []
+        threads = listed_threads(store, self.catalog)
+        on_topics = [version for version in threads if version.branch not in ("", *USUAL_DEFAULT_BRANCHES)]
+        shipped = set(self.branches.shipping.shipped_among(on_topics)) if on_topics else set()
+        own = [version for version in on_topics if not store.identity.is_other_author(version.author)]
+        self.open_threads = threads
+        self.unshipped = [version for version in threads if version not in shipped]
+        self.shipped = [version for version in own if version in shipped]  # the user's own
+        self._awaits_a_merge = len(own) > len(self.shipped)
         self._of_others: dict[tuple[str, str, str], Waiting] = {}  # colleagues' work, and other projects'
         self._serves_as_home = os.path.exists(store.private.home_users)
         self._add_pending_threads()
@@ -65,11 +73,12 @@ class Overview:
 
     def refs_to_watch(self) -> list[str]:
         """The tracking refs that can bring news without any change to the store."""
-        return self.branches.commits.tracking_refs if self.branches.commits else []
+        refs = self.branches.commits.tracking_refs if self.branches.commits else []
+        return [*refs, *default_tracking_refs(self.store)] if self._awaits_a_merge else refs
 
     def _add_pending_threads(self) -> None:
         seen = germinated_stamps(self.store)
-        for version in self.open_threads:
+        for version in self.unshipped:
             if is_pending(self.store, version, seen):
                 item = self._item(version.branch, self._other_project(version), version.author)
                 item.threads.append(version)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hyphae.machine.parcel.offers import Offer
     from hyphae.projects.identity import ProjectIdentity
     from hyphae.results.status import Stay
+    from hyphae.threads.shipped import Shipping
     from hyphae.travel.waiting_commits import PushedCommits
 
 
@@ -35,6 +36,7 @@ class Branches:
         self.in_parcels: set[tuple[str, str]] = set()  # each machine and branch whose work is wholly in a parcel
         self.commits: PushedCommits | None = None
         self._project: ProjectIdentity | None = None
+        self._shipping: Shipping | None = None
         self._taken = () if with_taken else Marks(store.private.taken)
         if store.here and os.path.isdir(store.state.path(PARCELS)):
             self._add_parcels(with_taken=with_taken)
@@ -53,6 +55,14 @@ class Branches:
             self._project = identity_of(self.store)
         return self._project
 
+    @property
+    def shipping(self) -> Shipping:
+        if self._shipping is None:
+            from hyphae.threads.shipped import Shipping
+
+            self._shipping = Shipping(self.store)
+        return self._shipping
+
     def item(self, branch: str) -> Waiting:
         if branch not in self.items:
             self.items[branch] = Waiting(branch, "", "", checked_out=branch == self.checked_out)
@@ -61,10 +71,10 @@ class Branches:
     def only_on(self, fruit: FruitInfo) -> list[str]:
         """The work that exists on a fruit's machine alone, a sentence each."""
         stays = [item for entry in fruit.repos for item in left_in(entry, fruit.machine)]
-        if self.in_parcels and not self.store.identity.is_other_author(fruit.author):
+        if stays and not self.store.identity.is_other_author(fruit.author):
             paths = {work.entry["path"] for work in self._work_of(fruit).values()}
             paths |= {entry["work_tree_of"] for entry in fruit.repos if entry["path"] in paths}
-            stays = [item for item in stays if not (item["repo"] in paths and self._is_in_parcel(fruit, item))]
+            stays = [item for item in stays if not (item["repo"] in paths and self._is_on_remote(fruit, item))]
         return [stay_sentence(item) for item in stays]
 
     def branch_on(self, fruit: FruitInfo) -> str:
@@ -74,9 +84,15 @@ class Branches:
     def _work_of(self, fruit: FruitInfo) -> dict[str, BranchWork]:
         return fruit.work_in(self.project, holds_store=self.store.is_in_project) if self.project else {}
 
-    def _is_in_parcel(self, fruit: FruitInfo, item: Stay) -> bool:
+    def _is_on_remote(self, fruit: FruitInfo, item: Stay) -> bool:
+        """Whether what a fruit counts as left behind is in a parcel, or has been merged as a squash."""
         branch = "" if item["branch"] == DETACHED else item["branch"]
-        return item["kind"] in (UNCOMMITTED, UNPUSHED) and (fruit.machine, branch) in self.in_parcels
+        if item["kind"] in (UNCOMMITTED, UNPUSHED) and (fruit.machine, branch) in self.in_parcels:
+            return True
+        return item["kind"] == UNPUSHED and self._has_shipped(branch)
+
+    def _has_shipped(self, branch: str, commit: str = "") -> bool:
+        return branch not in ("", *USUAL_DEFAULT_BRANCHES) and self.shipping.of_branch(branch, commit).shipped
 
     def _add_parcels(self, *, with_taken: bool) -> None:
         from hyphae.machine.drafts.catalog import known_drafts
@@ -101,7 +117,8 @@ class Branches:
             from hyphae.travel.waiting_commits import PushedCommits
 
             self.commits = PushedCommits(self.store, self.store.here)
-        return self.commits.missing_here(work)
+        tip, subjects = self.commits.missing_here(work)
+        return tip, subjects if subjects and self.shipping.exists(work.branch, since=work.time) else []
 
     def _add_branch_work(self, branch: str, work: BranchWork) -> None:
         """Fruits come newest first, and the first to tell of a branch describes it."""
@@ -109,7 +126,7 @@ class Branches:
         is_settled = left_mark in self._taken or (work.machine, branch) in self.in_parcels
         has_left = bool(work.unpushed or work.dirty_count) and not is_settled
         tip, subjects = self._missing_commits(work)
-        if not (has_left or subjects or branch in self.items):
+        if not (has_left or subjects or branch in self.items) or self._has_shipped(branch, work.commit):
             return
         item = self.item(branch)
         item.unpushed_subject = item.unpushed_subject or (work.subject if work.unpushed else "")
