@@ -21,15 +21,16 @@ class Fruits:
         self.store = store
         self.local: FruitInfo | None = None
         self.local_is_unreadable = False
+        self._parsed: dict[bytes, tuple[Record, Record]] = {}  # the work tree's fruit is on the state ref too
         local_path = f"{store.folder}/{FRUIT}"
         try:
-            if parsed := store.cache.of_file("whole-fruit", local_path, _parse):
+            if parsed := store.cache.of_file("whole-fruit", local_path, self._parse):
                 self.local = FruitInfo(local_path, *parsed)
         except RecordError as error:
             self.local_is_unreadable = True
             store.report_unreadable(local_path, error)
         folder = store.state.path("fruits")
-        records, errors = store.cache.scan("whole-fruits", folder, is_record_file, _parse)
+        records, errors = store.cache.scan("whole-fruits", folder, is_record_file, self._parse)
         for name, problem in errors.items():
             store.report_unreadable(f"{folder}/{name}", problem)
         self.on_state_ref = [FruitInfo(f"{folder}/{name}", *parsed) for name, parsed in sorted(records.items())]
@@ -92,10 +93,11 @@ class Fruits:
     def _colleague(self, fruit: FruitInfo) -> str:
         return fruit.author if self.store.identity.is_other_author(fruit.author) else ""
 
+    def _parse(self, data: bytes, _name: str) -> tuple[Record, Record]:
+        """A fruit, and the part of it that the user wrote."""
+        from hyphae.records.fruit import MEASURED_KEYS, read_fruit
 
-def _parse(data: bytes, _name: str) -> tuple[Record, Record]:
-    """A fruit, and the part of it that the user wrote."""
-    from hyphae.records.fruit import MEASURED_KEYS, read_fruit
-
-    fruit = read_fruit(data)
-    return fruit, {key: value for key, value in fruit.items() if key not in MEASURED_KEYS}
+        if data not in self._parsed:
+            fruit = read_fruit(data)
+            self._parsed[data] = fruit, {key: value for key, value in fruit.items() if key not in MEASURED_KEYS}
+        return self._parsed[data]

@@ -18,6 +18,7 @@ from hyphae.git.status import (
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.machine.stay import DETACHED, folder_name, left_in
+from hyphae.machine.unmoved import Known, UnmovedRepos
 from hyphae.projects.identity import origin_url
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
@@ -53,7 +54,7 @@ def survey_repos(
     surveys = _each(surveyor.listed_repo, paths)
     others = [root for root in surveyor.repo_of_work_tree if work_trees and root not in paths]
     surveys += filter(_holds_work, _each(surveyor.other_work_tree, others) if others else [])
-    surveyor.save_heads()
+    surveyor.save_caches()
     return surveys
 
 
@@ -85,10 +86,11 @@ class _Surveyor:
         # For each git directory: HEAD, its description and the root commit.
         self._cached_heads: dict[str, tuple[str, str, str]] = store.cache.load("heads") or {}
         self._heads = dict(self._cached_heads)
+        self._unmoved = UnmovedRepos(store.cache)
 
     def listed_repo(self, path: str) -> Survey:
-        repo = open_listed(self.store, path)
-        unpushed = self._unpushed[repo.common_dir] = self._count_unpushed(repo)
+        repo, unpushed = self._open(path)
+        self._unpushed[repo.common_dir] = unpushed
         survey = self._work_tree(repo, unpushed)
         branch = survey.entry["branch"]
         checked_out_first = sorted(unpushed, key=lambda name: name != branch)[:MOST_BRANCHES]
@@ -108,9 +110,21 @@ class _Surveyor:
         survey.entry["work_tree_of"] = home_as_tilde(listed.root)
         return survey
 
-    def save_heads(self) -> None:
+    def save_caches(self) -> None:
+        self._unmoved.save()
         if self._heads != self._cached_heads:
             self.store.cache.save("heads", dict(self._heads))
+
+    def _open(self, path: str) -> tuple[Repo, dict[str, int]]:
+        """A listed repo, and the count of unpushed commits on each of its branches."""
+        is_open = any(repo and repo.root == path for repo in (self.store.repo, self.store.here))
+        known = Known([]) if is_open else self._unmoved.recall(path)
+        repo = open_listed(self.store, path, known.location)
+        if self._going_now(repo):
+            return repo, self._count_unpushed(repo)
+        unpushed = known.unpushed if known.location else self._count_unpushed(repo)
+        self._unmoved.remember(repo, known, unpushed)
+        return repo, unpushed
 
     def _work_tree(self, repo: Repo, unpushed: dict[str, int]) -> Survey:
         status = Status(repo)

@@ -78,7 +78,7 @@ def still_there(paths: list[str]) -> list[str]:
     return [path for path, answer in found.items() if answer != ""]
 
 
-def open_listed(store: Store, path: str) -> Repo:
+def open_listed(store: Store, path: str, location: str = "") -> Repo:
     """Raises NotFoundError for a path with nothing at it, and HyphaeError for one that is no repo."""
     for repo in (store.repo, store.here):
         if repo and repo.root == path:
@@ -86,7 +86,7 @@ def open_listed(store: Store, path: str) -> Repo:
     if not os.path.isdir(path):
         raise NotFoundError("the folder is missing")
     try:
-        repo = Repo(path, timeout=STATUS_SECONDS)
+        repo = Repo(path, timeout=STATUS_SECONDS, location=location)
     except NoRepoError as error:
         raise HyphaeError("it is not a git repository" if error.is_outside else error.message) from None
     if repo.root != os.path.realpath(path):

@@ -63,6 +63,23 @@ def test_it_records_and_warns_of_all_that_is_only_here(world, work):
     assert [picture(clone) for clone in (work, lib, tools, site)] == before
 
 
+def test_each_move_of_a_listed_repos_refs_shows_in_the_next_fruit(world, work):
+    lib = listed(work, world.remote("lib"))
+    lib.git("switch", "-q", "-c", "deep/down/wip")
+    moves = [
+        (lib.commit, "1 commit on deep/down/wip"),
+        (lib.commit, "2 commits on deep/down/wip"),
+        (lambda: lib.git("push", "-q", "origin", "HEAD~1:refs/heads/deep/part"), "1 commit on deep/down/wip"),
+        (lambda: lib.git("branch", "-m", "renamed"), "1 commit on renamed"),
+    ]
+    with work.inside(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hyphae.machine.unmoved.is_settled", lambda _: True)
+        for move, expected in moves:
+            move()
+            for _ in range(2):  # from git, then from the cache
+                assert f"lib: {expected} exist" in Hyphae().fruit()["warnings"][0]
+
+
 def test_many_dirty_files_become_a_count_and_any_name_will_do(work):
     for number in range(230):
         work.write(f"many/{number}", "x")
