@@ -9,7 +9,7 @@ from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import in_parcels
-from hyphae.store.commit import TRAILER
+from hyphae.store.commit_message import TRAILER
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.text.lines import counted, first_lines, one_line, some_of

@@ -173,7 +173,7 @@ def _parent_alone(store: Store) -> list[str]:
 
 def _reminders(store: Store, *, use_up: bool) -> list[str]:
     """One line each, so that none can pass for another part of the message."""
-    texts = [" ".join(text.split()) for text in (deliver_due(store, REMINDER_ROOM) if use_up else [])]
+    texts = [" ".join(text.split()) for text in deliver_due(store, REMINDER_ROOM, use_up=use_up)]
     if not texts:
         return []
     lines = [INDENT + text for text in texts]

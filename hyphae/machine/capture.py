@@ -117,6 +117,7 @@ def save_unless_saved(store: Store, snapshot: Record) -> None:
 
 def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = None) -> tuple[str, list[str]]:
     """Stamp and write a captured fruit. Returns its path and the fields in which a secret was replaced."""
+    from hyphae.store.ignored_files import machine_file
     from hyphae.store.sessions import session_id
 
     with store.lock:
@@ -132,9 +133,8 @@ def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = 
         name = f"fruits/{store.identity.machine_id}.yaml"
         store.state.write(name, data)
         note_own_fruit(store, fruits.installation.id, time)
-        if fruits.local_is_unreadable or store.is_tracked(FRUIT):
+        if fruits.local_is_unreadable or not (path := machine_file(store, FRUIT)):
             return store.state.path(name), redacted
-        path = store.ignored_path(FRUIT)
         if fruits.local and fruits.local is not previous:  # it may be another machine's, left by an older store
             from hyphae.store.journal import Journal
 

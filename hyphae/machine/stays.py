@@ -23,11 +23,11 @@ from hyphae.machine.stay import (
     left_in,
     stay,
 )
-from hyphae.machine.stranded import is_backed_up, stranded_threads
-from hyphae.store.commit import describe_files, uncommitted
+from hyphae.machine.stranded import not_backed_up, stranded_threads
+from hyphae.store.commit_checks import Screening, uncommitted
+from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
-from hyphae.system.files import read_file
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, shell_word
 
@@ -62,16 +62,16 @@ def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
     if not state_remote(store.repo):
         remedy = f"Add a remote: {_git(store, store.repo)} remote add origin URL"
     status = next((survey.status for survey in surveys if survey.repo is store.repo), None)
-    in_work_tree = [
-        name
-        for name in uncommitted(store, status)
-        if not is_backed_up(store, name, read_file(f"{store.folder}/{name}"))
-    ]
     changed = _unsent_state(store)
-    found = []
-    if names := list(dict.fromkeys([*in_work_tree, *filter(is_content, changed)])):
+    waiting = {
+        store.folder: not_backed_up(store, store.folder, uncommitted(store, status)),
+        store.state.folder: list(filter(is_content, changed)),
+    }
+    screenings = [Screening(store, folder, names) for folder, names in waiting.items() if names]
+    found = [stay(THREADS, *held, repo=root, count=1) for screening in screenings for held in screening.held_back()]
+    if names := list(dict.fromkeys(name for screening in screenings for name in screening.fit)):
         found.append(stay(THREADS, f"{describe_files(names)} saved, but not sent", remedy, repo=root, files=names))
-    elif changed:
+    elif changed := [name for name in changed if not is_content(name)]:
         found.append(
             stay(
                 STATE,

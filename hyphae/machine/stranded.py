@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+import zlib
 
-from hyphae.errors import HyphaeError
+from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import HEADS
 from hyphae.knowledge.spare_copies import orphan_folders
 from hyphae.machine.stay import THREADS, stay
 from hyphae.records.thread_version import Version
-from hyphae.store.commit import describe_files, uncommitted
-from hyphae.store.layout import STORE
+from hyphae.store.commit_checks import uncommitted
+from hyphae.store.commit_message import describe_files
+from hyphae.store.layout import KEEP, STORE
 from hyphae.store.store import Store
-from hyphae.system.files import read_file
+from hyphae.system.files import read_file, read_text
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
@@ -52,11 +54,26 @@ def warn_of_orphaned_nodes(store: Store) -> None:
         warn_of_orphans(store)
 
 
-def is_backed_up(store: Store, name: str, data: bytes | None) -> bool:
-    """Whether the remote's state ref holds a file of the store with this content, or lacks it as the work tree does."""
-    if data is None:  # a closing removes the open capsule, and it is the closed one that has to travel
-        return True
-    return name not in store.state.unsent() and store.state.read(name) == data
+def not_backed_up(store: Store, folder: str, names: list[str]) -> list[str]:
+    """Those of the files in a work tree's store whose words the remote's state ref lacks."""
+    copied, unsent = (set(read_text(store.private.backed_up).split()), store.state.unsent()) if names else ((), ())
+
+    def is_backed_up(name: str) -> bool:
+        try:
+            data = read_file(f"{folder}/{name}")
+            if data is None or name == KEEP:  # after a closing, it is the file in history/ that has to travel
+                return True
+            # The copy may have been merged with another machine's edit since.
+            return name not in unsent and (backup_mark(name, data) in copied or store.state.read(name) == data)
+        except RecordError:
+            return False
+
+    return [name for name in names if not is_backed_up(name)]
+
+
+def backup_mark(name: str, data: bytes) -> str:
+    """Names one version of a file in the list of those that were copied to the state ref."""
+    return f"{zlib.crc32(os.fsencode(name)):08x}{zlib.crc32(data):08x}{len(data):x}"
 
 
 def _in_other_work_trees(store: Store) -> Iterator[Stay]:
@@ -64,8 +81,7 @@ def _in_other_work_trees(store: Store) -> Iterator[Stay]:
         if root != store.repo.root and os.path.isdir(f"{root}/{STORE}"):
             try:
                 other = store.repo.linked(root)
-                names = uncommitted(Store(other, other))
-                names = [name for name in names if not is_backed_up(store, name, read_file(f"{root}/{STORE}/{name}"))]
+                names = not_backed_up(store, f"{root}/{STORE}", uncommitted(Store(other, other)))
             except HyphaeError:
                 continue
             if names:

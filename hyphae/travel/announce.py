@@ -7,9 +7,6 @@ from hyphae.store.report import PREFIX
 from hyphae.store.store import Store
 from hyphae.text.lines import first_lines, one_line, some_of
 from hyphae.travel import seen
-from hyphae.travel.seen import known_versions as known_versions
-from hyphae.travel.seen import mark_head_known as mark_head_known
-from hyphae.travel.seen import mark_known as mark_known
 from hyphae.travel.waiting import Overview, is_announced
 from hyphae.travel.waiting_marks import Marks
 from hyphae.travel.waiting_text import MOST_WARNINGS, branch_line, fruit_origin, headline, thread_line, work_headline

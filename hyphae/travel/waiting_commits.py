@@ -65,7 +65,7 @@ class PushedCommits:
             self.store.cache.save(SECTION, dict([*(self._cached or {}).items(), *self._new.items()][-MOST_CACHED:]))
 
     def _read(self, branch: str, ref: str, tip: str, known: list[str]) -> list[str] | None:
-        from hyphae.store.commit import TRAILER
+        from hyphae.store.commit_message import TRAILER
 
         commits = commits_beyond(self.repo, tip, known, without_trailer=TRAILER)
         if commits is None:

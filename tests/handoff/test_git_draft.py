@@ -31,7 +31,11 @@ def test_a_branch_with_no_thread_is_announced_listed_and_briefed(work, personal)
         "only on work: test_parser.py",
     ):
         assert words in brief
-    assert personal.json("status", "--no-fetch")["waiting"] == []
+    assert personal.json("status", "--no-fetch")["waiting"], "reading the brief has not brought the branch"
+    personal.git("switch", "-q", "feat/dates")
+    personal.hyphae("germinate", "feat/dates")
+    reply = personal.json("status", "--no-fetch")
+    assert reply["waiting"] == [] and reply["machines"][1]["only_there"]
 
 
 def test_a_branch_that_was_taken_in_amended_or_only_begun_does_not_wait(work, personal):
