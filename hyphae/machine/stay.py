@@ -16,15 +16,23 @@ if TYPE_CHECKING:
 UNCOMMITTED, UNPUSHED, STASH, OPERATION = "uncommitted", "unpushed", "stash", "operation"
 THREADS = "threads"  # capsules and nodes that no remote has
 STATE = "state"  # the fruit, reminders and the like
-HELD = "held"  # left out of the parcel
 UNREADABLE_REPO = "unreadable_repo"
 DETACHED = "HEAD"  # stands for the branch of commits that are on none
 MOST_FILES = 20
 
 
 def stay(
-    kind: str, cause: str, remedy: str, *, repo: str = "", branch: str = "", count: int = 0, files: Sequence[str] = ()
+    kind: str,
+    cause: str,
+    remedy: str,
+    *,
+    repo: str = "",
+    branch: str = "",
+    count: int = 0,
+    files: Sequence[str] = (),
+    command: str = "",
 ) -> Stay:
+    """With a `command`, `remedy` is the words that lead up to it."""
     return {
         "kind": kind,
         "repo": repo,
@@ -32,7 +40,8 @@ def stay(
         "count": count or len(files),
         "files": list(files[:MOST_FILES]),
         "cause": cause,
-        "remedy": remedy,
+        "remedy": f"{remedy}: {command}" if command else remedy,
+        "command": command,
     }
 
 

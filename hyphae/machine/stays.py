@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from hyphae.results.status import Stay
 
 HERE = "this machine"
+TO_SEND = "To send"
 
 
 def what_stays(store: Store, surveys: list[Survey] | None = None) -> list[Stay]:
@@ -58,9 +59,9 @@ def what_stays(store: Store, surveys: list[Survey] | None = None) -> list[Stay]:
 def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
     """Threads, knowledge and the fruit, where no remote has them."""
     root = home_as_tilde(store.repo.root)
-    remedy = f"To send: {_git(store, store.here or store.repo)} hyphae leave"
+    remedy, send = TO_SEND, f"{_git(store, store.here or store.repo)} hyphae leave"
     if not state_remote(store.repo):
-        remedy = f"Add a remote: {_git(store, store.repo)} remote add origin URL"
+        remedy, send = _add_a_remote(store, store.repo), ""
     status = next((survey.status for survey in surveys if survey.repo is store.repo), None)
     changed = _unsent_state(store)
     waiting = {
@@ -70,7 +71,9 @@ def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
     screenings = [Screening(store, folder, names) for folder, names in waiting.items() if names]
     found = [stay(THREADS, *held, repo=root, count=1) for screening in screenings for held in screening.held_back()]
     if names := list(dict.fromkeys(name for screening in screenings for name in screening.fit)):
-        found.append(stay(THREADS, f"{describe_files(names)} saved, but not sent", remedy, repo=root, files=names))
+        found.append(
+            stay(THREADS, f"{describe_files(names)} saved, but not sent", remedy, command=send, repo=root, files=names)
+        )
     elif changed := [name for name in changed if not is_content(name)]:
         found.append(
             stay(
@@ -107,7 +110,10 @@ def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried) ->
         return item["kind"] == UNCOMMITTED and repo.root in in_parcel.work_trees
 
     items = [item for item in left_in(entry, HERE) if not has_gone(item)]
-    return [{**item, "remedy": _remedy(store, repo, item, entry["operation"])} for item in items]
+    for item in items:
+        item["command"] = _sending_command(store, repo, item)
+        item["remedy"] = f"{TO_SEND}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
+    return items
 
 
 def _is_merged(store: Store, repo: Repo, branch: str) -> bool:
@@ -123,25 +129,35 @@ def _is_project(store: Store, repo: Repo) -> bool:
     return bool(store.here and repo.common_dir == store.here.common_dir)
 
 
-def _remedy(store: Store, repo: Repo, item: Stay, operation: str) -> str:
+def _sending_command(store: Store, repo: Repo, item: Stay) -> str:
+    """Empty where no one command sends it."""
     git, kind, branch = _git(store, repo), item["kind"], item["branch"]
+    is_checked_out = kind == UNCOMMITTED or (kind == UNPUSHED and branch == (repo.branch() or DETACHED))
+    if is_checked_out and _is_project(store, repo) and state_remote(store.repo) and consent.allows_code(store):
+        return f"{git} hyphae leave"
+    remote = push_remote(repo, branch)
+    remote = remote if remote in repo.config.remotes() else state_remote(repo)
+    return command(f"{git} push -u", remote, branch) if kind == UNPUSHED and branch != DETACHED and remote else ""
+
+
+def _advice(store: Store, repo: Repo, item: Stay, entry: Record) -> str:
+    git, kind = _git(store, repo), item["kind"]
     if kind == STASH:
         return f"A stash never travels. To turn it into a branch: {git} stash branch NAME"
     if kind == OPERATION:
-        return f"Finish it, or give it up: {git} {operation} --abort"
-    may_travel = _is_project(store, repo) and not consent.code_veto(store)
+        return f"Finish it, or give it up: {git} {entry['operation']} --abort"
     if kind == UNCOMMITTED:
-        if may_travel and consent.agreed_to_code(store):
-            return f"To send: {git} hyphae leave"
-        return "Commit and push" + (f", or let code travel: {git} hyphae init --code" if may_travel else ".")
-    assert kind == UNPUSHED
-    if branch == DETACHED:
+        could_agree = _is_project(store, repo) and not (consent.agreed_to_code(store) or consent.code_veto(store))
+        return "Commit and push" + (f", or let code travel: {git} hyphae init --code" if could_agree else ".")
+    if item["branch"] == DETACHED:
         return f"Put them on a branch, and push that: {git} switch -c NAME"
-    if may_travel and consent.agreed_to_code(store) and branch == repo.branch():
-        return f"To send: {git} hyphae leave"
-    if not (remote := push_remote(repo, branch) or state_remote(repo)):
-        return f"Add a remote: {git} remote add origin URL"
-    return f"To send: {command(f'{git} push -u', remote, branch)}"
+    return _add_a_remote(store, repo)
+
+
+def _add_a_remote(store: Store, repo: Repo) -> str:
+    if repo.config.remotes():
+        return f"Choose among its remotes: {_git(store, repo)} config hyphae.remote NAME"
+    return f"Add a remote: {_git(store, repo)} remote add origin URL"
 
 
 def _git(store: Store, repo: Repo) -> str:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from hyphae.results.status import Stay
 
 MOST_WARNINGS = 3
-TO_SEND = "To send it: "
+TO_SEND = "To send it"
 
 
 def stranded_threads(store: Store, pushed: Collection[str] = ()) -> list[Stay]:
@@ -35,10 +35,6 @@ def stranded_threads(store: Store, pushed: Collection[str] = ()) -> list[Stay]:
     if store.is_side or store.is_home:
         return []
     return [*_in_other_work_trees(store), *_on_unpushed_branches(store, pushed)]
-
-
-def stranded(store: Store, pushed: Collection[str] = ()) -> list[tuple[str, str]]:
-    return [(item["cause"], item["remedy"].removeprefix(TO_SEND)) for item in stranded_threads(store, pushed)]
 
 
 def warn_of_stranded(store: Store, pushed: Collection[str] = ()) -> None:
@@ -86,8 +82,10 @@ def _in_other_work_trees(store: Store) -> Iterator[Stay]:
                 continue
             if names:
                 cause = f"Another work tree holds {describe_files(names)} that only a push from there carries."
-                remedy = f"{TO_SEND}git -C {shell_word(os.path.relpath(root, store.cwd))} hyphae push"
-                yield stay(THREADS, cause, remedy, repo=home_as_tilde(root), branch=other.branch(), files=names)
+                push = f"git -C {shell_word(os.path.relpath(root, store.cwd))} hyphae push"
+                yield stay(
+                    THREADS, cause, TO_SEND, command=push, repo=home_as_tilde(root), branch=other.branch(), files=names
+                )
 
 
 def _on_unpushed_branches(store: Store, pushed: Collection[str]) -> Iterator[Stay]:
@@ -105,8 +103,10 @@ def _on_unpushed_branches(store: Store, pushed: Collection[str]) -> Iterator[Sta
             files_on.setdefault(refs[0].removeprefix(HEADS), []).append(newest.file)
     for branch, files in files_on.items():
         cause = f"The branch {branch} holds {describe_files(files)} that no remote has."
-        remedy = TO_SEND + command("git push -u", state_remote(store.repo) or "origin", branch)
-        yield stay(THREADS, cause, remedy, repo=home_as_tilde(store.repo.root), branch=branch, files=files)
+        push = command("git push -u", state_remote(store.repo) or "origin", branch)
+        yield stay(
+            THREADS, cause, TO_SEND, command=push, repo=home_as_tilde(store.repo.root), branch=branch, files=files
+        )
 
 
 def _is_on_state_ref(store: Store, version: Version) -> bool:

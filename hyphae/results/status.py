@@ -15,6 +15,7 @@ class Stay(TypedDict):
     files: list[str]  # the first few
     cause: str
     remedy: str
+    command: str  # the remedy alone, where it is one command that loses nothing and needs no consent; else empty
 
 
 class WaitingRow(TypedDict):
