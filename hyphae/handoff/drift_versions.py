@@ -52,8 +52,10 @@ def _switch_command(repo: Repo, branch: str, shipping: Shipping) -> str:
     if local := tips.get(HEADS + branch):
         is_behind = any(tip != local and repo.is_ancestor(local, tip) for tip in tips.values())
         return command("git hyphae arrive", branch) if is_behind else switch
-    if not tracking_ref(repo, state_remote(repo), HEADS + branch):  # a single-branch clone
+    if not (tracking := tracking_ref(repo, state_remote(repo), HEADS + branch)):  # a single-branch clone
         return command("git hyphae arrive", branch)
+    if branch.startswith("-"):  # git makes no local branch of such a name
+        switch = command("git switch --detach", tracking)
     return switch if tips.items() <= repo.refs().items() else f"git fetch && {switch}"
 
 

@@ -134,7 +134,7 @@ def test_the_hint_for_a_branch_works_before_any_git_fetch_and_whatever_its_name(
     save(work, task="Retry")
     work.hyphae("push", "origin", "HEAD")
     personal.run("sh", "-c", drift(personal, fetch=True)["notes"][0].rpartition(": ")[2])
-    assert personal.out("branch", "--show-current") == "--discard-changes" and drift(personal)["notes"] == []
+    assert personal.rev() == work.rev()
 
 
 def test_on_a_protected_main_the_back_up_carries_saves_and_the_closing(shared, origin, work, personal):
