@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from hyphae.errors import HyphaeError
 from hyphae.git import history
 from hyphae.git.history import SECONDS, Hunk, blobs_of
 from hyphae.git.repo import Repo
@@ -21,11 +22,19 @@ class Commit(NamedTuple):
     subject: str
 
 
-def commits_between(repo: Repo, old: Sequence[str], new: str, paths: Sequence[str]) -> list[Commit]:
-    """The commits of `new` that none of `old` has and that touch the pathspecs, newest first."""
-    options = ("--no-merges", "--format=%h%x00%aN%x00%s", f"-n{history.MOST_COMMITS}")
-    listed = repo.must("rev-list", *options, new, "--not", *old, "--", *paths, timeout=SECONDS)
-    return [Commit(*line.split("\0", 2)) for line in listed.text.split("\n") if "\0" in line]
+class CommitSearch:
+    """For the commits of `new` that none of `old` has and that touch the pathspecs. Git starts at once."""
+
+    def __init__(self, repo: Repo, old: Sequence[str], new: str, pathspecs: Sequence[str]) -> None:
+        options = ("--no-merges", "--format=%h%x00%aN%x00%s", f"-n{history.MOST_COMMITS}")
+        self._process = repo.start("rev-list", *options, new, "--not", *old, "--", *pathspecs)
+
+    def commits(self) -> list[Commit]:
+        """Newest first."""
+        listed = self._process.finish(SECONDS)
+        if not listed.ok:
+            raise HyphaeError(f"git rev-list failed: {listed.reason}.")
+        return [Commit(*line.split("\0", 2)) for line in listed.text.split("\n") if "\0" in line]
 
 
 def changed_in_work_tree(repo: Repo, commit: str, paths: Sequence[str]) -> list[str]:

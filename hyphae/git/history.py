@@ -48,7 +48,7 @@ def commits_outside(repo: Repo, tips: Collection[str], bases: list[str]) -> dict
 
 
 def forks_of(repo: Repo, tips: Collection[str], bases: list[str]) -> dict[str, Fork]:
-    """For each tip that this clone has. The point is empty for a branch that shares no history with the bases."""
+    """For each tip. The point is empty for a branch that shares no history with the bases."""
     if not tips:
         return {}
     parents = commits_outside(repo, tips, bases)
@@ -80,7 +80,9 @@ def changes_in(repo: Repo, spans: Iterable[Span], paths: Collection[str] = ()) -
     found: dict[Span, Changes] = {span: {} for span in spans}
     if not found:
         return found
-    fields = iter(_diff(repo, found, paths, "--always", "-z", "--no-renames").decode("utf-8", "surrogateescape").split("\0"))
+    fields = iter(
+        _diff(repo, found, paths, "--always", "-z", "--no-renames").decode("utf-8", "surrogateescape").split("\0")
+    )
     in_turn = iter(found.values())
     changes: Changes = {}
     for field in fields:
@@ -145,7 +147,9 @@ def _diff(repo: Repo, spans: Iterable[Span], paths: Collection[str], *options: s
     settings = ("--literal-pathspecs", "-c", "core.bigFileThreshold=1m")
     limit = sorted(paths) if len(paths) <= MOST_PATHS else []
     request = _lines(f"{new} {old}" for old, new in spans)
-    return repo.must(*settings, "diff-tree", "--stdin", "-r", *options, "--", *limit, stdin=request, timeout=SECONDS).out
+    return repo.must(
+        *settings, "diff-tree", "--stdin", "-r", *options, "--", *limit, stdin=request, timeout=SECONDS
+    ).out
 
 
 def _hunks(patch: bytes) -> dict[tuple[str, str], list[Hunk]]:

@@ -27,6 +27,7 @@ class Work:
     def __init__(self, tip: str, fork: str, files: Changes, commits: list[str]) -> None:
         self.tip, self.fork, self.files, self.commits = tip, fork, files, commits
         self.marks: dict[str, list[str]] | None = None  # see `marks_of`; None while they can be had from git
+        self.is_unmerged = False  # whether this clone is known to have the tip, and no base has
         self.earlier: list[str] = []  # tips that the branch had before it was rewritten
 
 
@@ -56,12 +57,12 @@ def marks_of(hunks: Iterable[Hunk]) -> list[str]:
 
 def landings_of(repo: Repo, base: str, works: list[Work]) -> dict[Work, str]:
     """For each work that is in `base` and has not been reverted, the commit with which its last part arrived."""
-    named = list({commit for work in works for commit in (work.tip, work.fork)})
-    present = {
-        commit for commit, found in zip(named, objects.describe(repo, named), strict=True) if found[1] == "commit"
-    }
-    forks = history.forks_of(repo, {work.tip for work in works} & present, [base])
-    merged = {work for work in works if work.tip in forks and not forks[work.tip].commits}
+    doubtful = [work for work in works if not work.is_unmerged]
+    present = objects.present(repo, {commit for work in doubtful for commit in (work.tip, work.fork)})
+    tips = {work.tip for work in doubtful} & present
+    merged_tips = tips - history.commits_outside(repo, tips, [base]).keys() if tips else set()
+    merged = {work for work in doubtful if work.tip in merged_tips}
+    present |= {work.fork for work in works if work.is_unmerged}
     timelines = _timelines(repo, base, [work for work in works if work.fork in present])
     touched = [work for work, files in timelines.items() if work in merged or len(files) == len(work.files)]
     hunks = _hunks_needed(repo, {work: timelines[work] for work in touched})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hyphae.git import drift as queries
-from hyphae.git.history import MOST_COMMITS, changes_in
+from hyphae.git.history import MOST_COMMITS, MOST_PATHS, changes_in
 from hyphae.git.history_branches import Base
 from hyphae.git.repo import Repo
 from hyphae.store.layout import STORE, in_store
@@ -16,7 +16,7 @@ from hyphae.threads.branch_work import code_changes
 if TYPE_CHECKING:
     from hyphae.results.threads import BaseDrift
 
-MOST_FILES, MOST_AUTHORS, MOST_REMEMBERED = 20, 5, 20
+MOST_LISTED, MOST_REMEMBERED = 20, 20
 
 
 def base_drift(store: Store, repo: Repo, tip: str, base: Base, named_files: list[str]) -> BaseDrift:
@@ -43,23 +43,33 @@ def base_notes(base: BaseDrift) -> list[str]:
     return [touched, f"A rebase or merge would conflict in: {some_of(base['conflicts'])}"]
 
 
+def shortened(base: BaseDrift) -> BaseDrift:
+    """For a reply, whose notes give the full counts."""
+    if not base:
+        return base
+    files, authors, conflicts = (names[:MOST_LISTED] for names in (base["files"], base["authors"], base["conflicts"]))
+    return {**base, "files": files, "authors": authors, "conflicts": conflicts}
+
+
 def _measure(repo: Repo, tip: str, base: Base, named_files: list[str]) -> BaseDrift:
     if not (fork := repo.merge_base(tip, base.commit)):  # as in a shallow clone
         return {}
     found: BaseDrift = {"branch": base.label, "commits": 0, "files": [], "authors": [], "conflicts": []}
     if fork == base.commit:
         return found
-    found["commits"] = len(queries.commits_between(repo, [tip], base.commit, (".", f":!{STORE}")))
     ours, theirs = (fork, tip), (fork, base.commit)
+    # Walking the base's commits takes longest, so git does that while the files are compared.
+    all_commits = queries.CommitSearch(repo, [tip], base.commit, (".", f":!{STORE}"))
     our_files = code_changes(repo, [ours])[ours]
-    paths = {*our_files, *named_files}
-    their_files = changes_in(repo, [theirs], paths)[theirs] if paths else {}
-    folders = tuple(f"{path}/" for path in named_files)
-    touched = [path for path in their_files if (path in paths or path.startswith(folders)) and not in_store(path)]
-    if touched:
+    if paths := dict.fromkeys([*our_files, *named_files]):
+        pathspecs = [f":(literal){path}" for path in list(paths)[:MOST_PATHS]]
+        touching = queries.CommitSearch(repo, [tip], base.commit, pathspecs)
+        their_files = changes_in(repo, [theirs], paths)[theirs]
+        folders = tuple(f"{path}/" for path in named_files)
+        touched = [path for path in their_files if (path in paths or path.startswith(folders)) and not in_store(path)]
         conflicts = queries.conflicting_files(repo, ours, theirs, our_files, their_files)
-        found["conflicts"] = conflicts[:MOST_FILES]
-        found["files"] = list(dict.fromkeys(conflicts + touched))[:MOST_FILES]
-        commits = queries.commits_between(repo, [tip], base.commit, [f":(literal){path}" for path in found["files"]])
-        found["authors"] = list(dict.fromkeys(one_line(commit.author, 100) for commit in commits))[:MOST_AUTHORS]
+        authors = dict.fromkeys(one_line(commit.author, 100) for commit in touching.commits())
+        found["files"], found["conflicts"] = list(dict.fromkeys(conflicts + touched)), conflicts
+        found["authors"] = list(authors) if touched else []
+    found["commits"] = len(all_commits.commits())
     return found

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hyphae.git import drift as queries
 from hyphae.git.history import changes_in
 from hyphae.git.history_branches import is_base
-from hyphae.handoff.drift_base import base_drift, base_notes
+from hyphae.handoff.drift_base import base_drift, base_notes, shortened
 from hyphae.records.thread_version import Version
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
@@ -50,8 +50,9 @@ class BranchDrift:
         if self.tip or self.is_checked_out:
             self._add_files()
         if self.tip and self.bases and not outcome.is_in_base:
-            self.drift["base"] = base = base_drift(self.store, self.repo, self.tip, self.bases[0], self.files)
+            base = base_drift(self.store, self.repo, self.tip, self.bases[0], self.files)
             self.drift["notes"] += base_notes(base)
+            self.drift["base"] = shortened(base)
         for unsent in self.unsent:
             self._add_unsent(unsent, outcome)
 
@@ -73,21 +74,24 @@ class BranchDrift:
         if is_only_there or not self.tip:
             self._note(f"Its commit {commit} never reached this clone: push it from {origin}.")
         else:
-            self._note(f"Its commit {commit} never reached this clone: it is not fetched or pushed yet, or was rewritten.")
+            self._note(
+                f"Its commit {commit} never reached this clone: it is not fetched or pushed yet, or was rewritten."
+            )
 
     def _add_commits(self) -> None:
         repo, drift, branch = self.repo, self.drift, self.version.branch or "this branch"
         if self.saved_on != self.tip:
             known = [self.saved_on, *(base.commit for base in self.bases)]
-            commits = queries.commits_between(repo, known, self.tip, OUTSIDE_STORE)
+            search = queries.CommitSearch(repo, known, self.tip, OUTSIDE_STORE)
+            is_on_branch, commits = repo.is_ancestor(self.saved_on, self.tip), search.commits()
             lines = [one_line(f"{commit.short_id} {commit.subject}", 200) for commit in commits[:MOST_COMMITS]]
             drift["commits_since"], drift["commits"] = len(commits), lines
-            if not repo.is_ancestor(self.saved_on, self.tip):
+            if not is_on_branch:
                 self._note(f"Its commit {self.saved_on[:10]} is not on {branch}: not pulled yet, or rewritten since.")
             if commits:
                 self._note(f"{len(commits)} commit(s) since: {some_of(lines, total=len(commits))}")
         is_behind = self.is_checked_out and repo.head not in ("", self.tip)
-        if is_behind and (missing := queries.commits_between(repo, [repo.head], self.tip, OUTSIDE_STORE)):
+        if is_behind and (missing := queries.CommitSearch(repo, [repo.head], self.tip, OUTSIDE_STORE).commits()):
             self._note(f"The remote's {branch} has {counted(len(missing), 'commit')} not pulled yet.")
 
     def _add_files(self) -> None:

@@ -9,6 +9,7 @@ from hyphae.records.thread_version import Version
 from hyphae.records.writer import write_document
 from hyphae.sessions.identify import export_tag, tag_of
 from hyphae.store.events import record_event
+from hyphae.store.ignored_files import machine_file
 from hyphae.store.layout import TAG
 from hyphae.store.sessions import note_thread, session_id
 from hyphae.system.files import write_file
@@ -51,5 +52,5 @@ def _record(catalog: Catalog, threads: list[Version], cross_machine: bool) -> No
             "timestamp": format_time(now()),
             "session_id": session,
         }
-        if not store.is_tracked(TAG):
-            write_file(store.ignored_path(TAG), write_document(tag), durable=False)
+        if path := machine_file(store, TAG):
+            write_file(path, write_document(tag), durable=False)

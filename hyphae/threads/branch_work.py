@@ -18,16 +18,15 @@ MOST_MADE = 20
 
 
 def works_at(repo: Repo, tips: Collection[str], bases: list[Base]) -> dict[str, Work]:
-    """The work up to each tip that this clone has. A fresh branch, and one that is merged, have no files."""
-    described = objects.describe(repo, list(tips))
-    present = [tip for tip, (commit, kind, _) in zip(tips, described, strict=True) if (commit, kind) == (tip, "commit")]
-    forks = {
-        tip: fork
-        for tip, fork in history.forks_of(repo, present, [base.commit for base in bases]).items()
-        if fork.point
-    }
-    changes = code_changes(repo, [(fork.point, tip) for tip, fork in forks.items() if fork.commits])
-    return {tip: Work(tip, fork.point, changes.get((fork.point, tip), {}), fork.commits) for tip, fork in forks.items()}
+    """The work up to each tip, all of which this clone has. A fresh branch, and one that is merged, have no files."""
+    forks = history.forks_of(repo, tips, [base.commit for base in bases])
+    changes = code_changes(repo, [(fork.point, tip) for tip, fork in forks.items() if fork.point and fork.commits])
+    works = {}
+    for tip, fork in forks.items():
+        if fork.point:
+            works[tip] = Work(tip, fork.point, changes.get((fork.point, tip), {}), fork.commits)
+            works[tip].is_unmerged = bool(fork.commits)
+    return works
 
 
 def work_made_here(repo: Repo, moves: list[Move], *, besides: Collection[str] = ()) -> Work | None:
@@ -49,7 +48,7 @@ def work_merged_by(repo: Repo, merge: str, parents: list[str], base: Base) -> Wo
     if f"'{base.name}'" in subject.partition(" into ")[0] or f"/{base.name}'" in subject.partition(" into ")[0]:
         return None
     work = works_at(repo, [parents[1]], [Base(base.name, base.label, parents[0])]).get(parents[1])
-    return work if work and work.files else None
+    return Work(work.tip, work.fork, work.files, work.commits) if work and work.files else None
 
 
 def code_changes(repo: Repo, spans: list[Span]) -> dict[Span, Changes]:

@@ -1,8 +1,8 @@
 """Which threads' work has shipped.
 
 Shipped means that the branch had a commit of its own, all its changes outside the store are in the default branch, and
-no machine has later work on it. `verdicts.py` asks git about the commits. This file remembers the answers, and looks
-for uncommitted and unpushed work.
+no machine has later work on it. `verdicts.py` asks git about the commits. This file gathers what is known of each
+branch, and looks for uncommitted and unpushed work.
 """
 
 from __future__ import annotations
@@ -14,10 +14,10 @@ from hyphae.git.repo import HEADS
 from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
 from hyphae.store.store import Store
-from hyphae.system.paths import file_id
 from hyphae.threads.evidence_files import Evidence, is_commit_id, known_evidence
 from hyphae.threads.ownership import Ownership
 from hyphae.threads.shipping_case import Case, Verdict
+from hyphae.threads.verdict_cache import verdicts_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,6 @@ class Outcome:
 
 
 NOT_SHIPPED = Outcome()
-MOST_REMEMBERED = 2000
 
 
 class Shipping:
@@ -125,39 +124,20 @@ class Shipping:
 
     def _outcomes(self, cases: list[Case]) -> list[Outcome]:
         try:
-            verdicts = self._verdicts(cases) if cases else []
+            verdicts = verdicts_of(self.store, self.repo, self.bases, cases) if cases else []
             return [self._outcome(case, verdict) for case, verdict in zip(cases, verdicts, strict=True)]
         except HyphaeError as error:
             self.store.report.notify(f"It is not known which threads have shipped. {error}")
             return [NOT_SHIPPED] * len(cases)
 
-    def _verdicts(self, cases: list[Case]) -> list[Verdict | None]:
-        section = f"shipped-{file_id('', self.repo.common_dir)}"
-        bases = [(base.label, base.commit) for base in self.bases]
-        cached_bases, known = self.store.cache.load(section, (bases, {}))
-        known = known if cached_bases == bases else {}
-        keys = [case.key() for case in cases]
-        if unknown := {key: case for key, case in zip(keys, cases, strict=True) if key not in known}:
-            from hyphae.threads.verdicts import judge
-
-            known = dict(list(known.items())[-MOST_REMEMBERED:])
-            found = judge(self.store, self.repo, self.bases, list(unknown.values()))
-            known |= {key: verdict and vars(verdict) for key, verdict in zip(unknown, found, strict=True)}
-            if self.store.exists:
-                self.store.cache.save(section, (bases, known))
-        return [Verdict(**known[key]) if known.get(key) else None for key in keys]
-
-    def _outcome(self, case: Case, verdict: Verdict | None) -> Outcome:
-        if verdict:
+    def _outcome(self, case: Case, verdict: Verdict) -> Outcome:
+        if verdict.landing:
             from hyphae.threads.later_work import is_dirty_here
 
             is_later = any(_is_later(unsent, case, verdict) for unsent in self.unsent_on(case.branch))
             return Outcome(verdict, shipped=not is_later and not is_dirty_here(self.repo, case.branch))
-        return (
-            NOT_SHIPPED
-            if self.exists(case.branch, case.saved_at if case.is_from_elsewhere else 0)
-            else Outcome(gone=True)
-        )
+        since = case.saved_at if case.is_from_elsewhere else 0
+        return NOT_SHIPPED if self.exists(case.branch, since) else Outcome(gone=True)
 
 
 def _is_later(unsent: Unsent, case: Case, verdict: Verdict) -> bool:

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from hyphae.threads.evidence_files import Evidence
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 
 class Case:
     """All that is known of a branch: the commit of each of its refs, and what machines have recorded."""
@@ -23,7 +27,7 @@ class Case:
 
 
 class Verdict:
-    """A branch's changes to `files`, made by `commits`, are in `base` since its commit `landing`."""
+    """A branch changes `files`. If those changes have landed, its `commits` are in `base` since the commit `landing`."""
 
-    def __init__(self, base: str, landing: str, commits: list[str], files: list[str]) -> None:
-        self.base, self.landing, self.commits, self.files = base, landing, commits, files
+    def __init__(self, files: list[str], base: str = "", landing: str = "", commits: Sequence[str] = ()) -> None:
+        self.files, self.base, self.landing, self.commits = files, base, landing, list(commits)

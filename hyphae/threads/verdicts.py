@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.git import history
+from hyphae.git import history, objects
 from hyphae.git.history_branches import Base, cut_from, moves_of
 from hyphae.git.history_landing import Work, landings_of
 from hyphae.git.repo import HEADS, Repo
@@ -13,20 +13,24 @@ from hyphae.threads.shipping_case import Case, Verdict
 MOST_NAMED = 200
 
 
-def judge(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict | None]:
-    """For each case, how it landed, or None."""
-    tips = {tip for case in cases for tip in (*case.tips.values(), case.known_tip) if tip}
-    at_tip = works_at(repo, tips, bases)
+def judge(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict]:
+    tips = {tip for case in cases for tip in case.tips.values()}
+    at_tip = works_at(repo, tips | objects.present(repo, {case.known_tip for case in cases} - {"", *tips}), bases)
     merges = _Merges(repo, bases)
     works = {case: _works_of(store, repo, case, at_tip, merges) for case in cases}
     verdicts: dict[Case, Verdict] = {}
     for base in bases:
-        undecided = [case for case in cases if works[case] and case not in verdicts]
+        if not (undecided := [case for case in cases if works[case] and case not in verdicts]):
+            break
         landings = landings_of(repo, base.commit, list({work: None for case in undecided for work in works[case]}))
         for case in undecided:
             if verdict := _verdict(repo, base, case, works[case], at_tip, landings):
                 verdicts[case] = verdict
-    return [verdicts.get(case) for case in cases]
+    return [verdicts.get(case) or Verdict(_files_of(works[case])) for case in cases]
+
+
+def _files_of(works: list[Work]) -> list[str]:
+    return list({path: None for work in works for path in work.files})
 
 
 class _Merges:
@@ -76,7 +80,7 @@ def _verdict(
     if _only_borrowed(repo, case, fullest) or _goes_on_after(repo, case, fullest, landings[fullest]):
         return None
     commits = list(dict.fromkeys(commit for work in (fullest, *landed) for commit in work.commits))
-    return Verdict(base.label, landings[fullest], commits[:MOST_NAMED], list(fullest.files)[:MOST_NAMED])
+    return Verdict(_files_of(works), base.label, landings[fullest], commits[:MOST_NAMED])
 
 
 def _is_superseded(repo: Repo, case: Case, work: Work, landed: list[Work], at_tip: dict[str, Work]) -> bool:

@@ -52,7 +52,7 @@ def long_history(bench):
     again = Command(clone, *words, "behind", expect="would conflict")
     first = Command(clone, *words, "behind", before=forget_answers, expect="would conflict")
     first_units, again_units, plain = bench.units(first, again, Command(clone, *words, "plain"))
-    yield row("added by drift, 50,000 commits, after the base has moved", first_units - plain, 6, first)
+    yield row("added by drift, 50,000 commits, with nothing cached", first_units - plain, 6, first)
     yield row("added by drift, 50,000 commits, asked again", again_units - plain, 6, again)
 
 
