@@ -18,7 +18,6 @@ from hyphae.store.allowed_secrets import redact_text
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.fields import other_owner
 from hyphae.threads.sporulate import sporulate
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ def import_handoff(store: Store, source: Source, given: Record, taken: set[str],
 
 
 def _names(source: Source, given: str) -> Iterator[str]:
-    """Names to try in turn. They come from the file's name, which outlasts the title of a hand-off that is rewritten."""
+    """Names to try in turn. They come from the file's name, since a hand-off's title is often rewritten."""
     stem = given.strip() or _slug(source.stem) or "handoff"
     yield stem
     if "/" in source.name and (folder := _slug(source.folder)):
@@ -77,7 +76,7 @@ def _find_thread(store: Store, names: Iterator[str], origin: str, taken: set[str
         if not (versions := catalog.named(name)):
             return name, {}
         capsule = catalog.read_whole(versions[0])
-        if capsule.get(IMPORTED_FROM) == origin and not (store.is_home and other_owner(store, versions[0])):
+        if capsule.get(IMPORTED_FROM) == origin and not catalog.ownership.is_of_another_project(versions[0]):
             return versions[0].name, capsule
     raise HyphaeError("No name is free.")
 

@@ -42,8 +42,7 @@ def flagged_by_kingfisher(folder):
     done = subprocess.run([program, "scan", folder, *options], capture_output=True, text=True, check=False)
     assert done.returncode in (0, 200), done.stderr  # 200 says that it found something
     entries = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    findings = [finding for entry in entries for finding in entry.get("findings") or [entry] if "finding" in finding]
-    return {Path(finding["finding"]["path"]) for finding in findings}
+    return {Path(entry["finding"]["path"]) for entry in entries if "finding" in entry}
 
 
 def made_up_texts(bench):

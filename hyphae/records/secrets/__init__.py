@@ -5,7 +5,9 @@
 
 from __future__ import annotations
 
-from hyphae.records.secrets.patterns import REDACTED, find_secrets, may_name_secret
+from hyphae.records.secrets.long_values import find_long_values
+from hyphae.records.secrets.named_values import find_named_values, may_name_secret
+from hyphae.records.secrets.patterns import find_by_syntax
 from hyphae.records.secrets.places import is_secret_file, strip_credentials
 
 TYPE_CHECKING = False
@@ -21,6 +23,16 @@ __all__ = [
     "REDACTED", "digest", "has_secret", "is_secret_file", "redact", "redact_fields", "scannable",
     "secret_values", "strip_credentials",
 ]  # fmt: skip
+
+
+REDACTED = "[redacted]"
+
+
+def find_secrets(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each secret, in no order. They may overlap."""
+    yield from find_long_values(text)
+    yield from find_by_syntax(text)
+    yield from find_named_values(text)
 
 
 def digest(value: str) -> str:

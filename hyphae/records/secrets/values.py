@@ -1,4 +1,6 @@
-"""Tells a secret from a placeholder, a word or a piece of code."""
+"""Judge a value that stands where a secret could: it may as well be a placeholder, a word or a piece of code."""
+
+from hyphae.records.secrets.randomness import is_random, is_uuid
 
 _PLACEHOLDER_WORDS = frozenset(
     (
@@ -13,33 +15,35 @@ _NOT_PASSWORDS = frozenset(
         *("x-oauth-basic", "api_token", "access_token", "api_key", "current-password", "new-password"),
     )
 )
+# Words that often carry a number in a sentence about passwords: algorithms, standards, types and units.
+_TECHNICAL_WORDS = frozenset(
+    "argon id bcrypt scrypt pbkdf sha md aes rsa hmac hs rs es ed gcm cbc base utf http https rfc nist iso cve oauth "
+    "tls ssl fido pkcs ntlm scram varchar char int uint ipv k h fa x v password auth encoded hashed signed salted bit "
+    "bits byte bytes chars characters digit digits ms s sec secs min mins m d day days hour hours kb mb gb st nd rd "
+    "th t z b i".split()
+)
 _NAME_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
 _LETTERS_ONLY = {code: " " for code in range(128) if not chr(code).isalpha()}
 _WITHOUT_JOINERS = dict.fromkeys(map(ord, "_-./:+=,"), " ")
 
 
 def is_placeholder(value: str) -> bool:
+    """Whether a value stands in for a secret, as `${TOKEN}`, `<your key>` and `changeme` do."""
     lowered = value.lower()
     if any(mark in lowered for mark in ("${", "$(", "{{", "#{", "%(", "...", "***", "xxxxxx", "[redacted]")):
         return True
     if value[0] + value[-1] in ("<>", "{}", "[]", "%%", "()", "@@") or value.startswith(("<", "{", "%s", "__")):
         return True
-    if value[0] == "$" and value[1:].replace(":", "_").replace(".", "_").isidentifier():
+    if value[0] == "$" and _is_variable(value[1:]):
         return True
-    return not lowered.strip("x*.-_#?") or not _PLACEHOLDER_WORDS.isdisjoint(lowered.translate(_LETTERS_ONLY).split())
-
-
-def is_key_body(body: str) -> bool:
-    """What follows a provider's prefix. The prefix is strong evidence, so only plain stand-ins pass."""
-    last = body.lower().replace("_", "-").replace("/", "-").rstrip("-").rpartition("-")[2]
-    if len(last) >= 8 and not last.strip("x0"):
-        return False
-    parts = body.translate(_WITHOUT_JOINERS).split()
-    return not (len(parts) > 1 and all(len(part) < 16 and _is_word(part) and len(_digits(part)) < 5 for part in parts))
+    words = value.translate(_LETTERS_ONLY).split()
+    # A random value may hold "tBd" between two digits.
+    spelled = (word.lower() for word in words if (len(word) > 3 or len(words) < 5) and word[1:] in (word[1:].lower(), word[1:].upper()))
+    return not lowered.strip("x*.-_#?") or not _PLACEHOLDER_WORDS.isdisjoint(spelled)
 
 
 def is_login_password(value: str) -> bool:
-    """What stands after `user:`, where anything but a stand-in is a password."""
+    """Judge what stands after `user:` or in a command's option, where anything but a stand-in is a password."""
     port, query, _ = value.replace("#", "?").replace(",", "?").partition("?")
     if query and port.isdigit():
         return False
@@ -47,7 +51,7 @@ def is_login_password(value: str) -> bool:
 
 
 def is_token(value: str, shortest: int) -> bool:
-    """Long enough, and made by a machine rather than of words."""
+    """Whether a value is long enough, and made by a machine rather than of words."""
     if len(value) < shortest or not value.isascii() or is_placeholder(value):
         return False
     return any(len(part) >= 8 and not _is_word(part) for part in value.translate(_WITHOUT_JOINERS).split())
@@ -67,11 +71,13 @@ def assigned_length(name: str, sign: str, value: str, quoted: bool, in_query: bo
             return 0
         in_list = value.endswith((",", ")", "):"))
         value = value.rstrip(".,;:)]}")
-    if len(value) < 4 or is_placeholder(value) or _is_reference(value):
+    if len(value) < 4 or is_placeholder(value) or _is_reference(value) or _is_technical(value):
         return 0
-    if sign in (" ", " is ") and not _digits(value):
+    if not quoted and sign.strip() != "=" and _is_commit_or_uuid(value):  # long_values.py weighs their surroundings
         return 0
-    for_people = name.lower().startswith(("pass", "pw"))
+    if sign == " " and not _digits(value):
+        return 0
+    for_people = _is_for_people(name)
     if " " in value:
         found = for_people and _is_passphrase(value)
     elif for_people:
@@ -86,6 +92,41 @@ def assigned_length(name: str, sign: str, value: str, quoted: bool, in_query: bo
             and _is_mixed(value, 8 if "secret" in name.lower() else 12)
         )
     return len(value) if found else 0
+
+
+def spoken_length(name: str, value: str) -> int:
+    """As `assigned_length`, for a sentence or a table. Any word may stand there, so the value must look the part."""
+    value = value.rstrip(".,;:)]}*")
+    is_generated = len(value) >= 10 and is_random("".join(filter(str.isalpha, value))) and not value.islower()
+    if len(value) < 7 or not (_digits(value) or is_generated) or not value.isascii() or sum(map(str.isalpha, value)) < 3:
+        return 0
+    is_address = "." in value and all(map(_is_word, value.replace("@", ".").translate(_WITHOUT_JOINERS).split()))
+    if is_address or is_placeholder(value) or _is_code(value) or _is_reference(value) or _is_name(value):
+        return 0
+    if _is_technical(value) or _is_commit_or_uuid(value) or value.startswith(("-", "#")) or "=" in value[:-2] and _is_word(value.partition("=")[0]):
+        return 0
+    return len(value) if _is_for_people(name) or is_token(value, 12) else 0
+
+
+def _is_for_people(name: str) -> bool:
+    """Whether a name is that of a password, which a person may have chosen."""
+    return not name.lower().startswith(("secret", "token", "key", "auth"))
+
+
+def _is_technical(value: str) -> bool:
+    """Such as `argon2id`, `HTTP401` and `1200ms`."""
+    words = value.lower().translate(_LETTERS_ONLY).split()
+    is_plain = "".join(value.translate(_WITHOUT_JOINERS).split()).isalnum()
+    return bool(words) and is_plain and len(_digits(value)) <= 18 and _TECHNICAL_WORDS.issuperset(words) and not value.lower().startswith("password")
+
+
+def _is_commit_or_uuid(value: str) -> bool:
+    return is_uuid(value) or ((7 <= len(value) <= 12 or len(value) in (40, 64)) and not value.strip("0123456789abcdef") and not value.isdigit())
+
+
+def _is_variable(name: str) -> bool:
+    """What follows a `$`. A generated password may begin with one too."""
+    return name.replace(":", "_").replace(".", "_").isidentifier() and all(map(_is_word, name.translate(_WITHOUT_JOINERS).split()))
 
 
 def _is_password(value: str, name: str, sign: str, quoted: bool, in_list: bool) -> bool:
@@ -120,6 +161,8 @@ def _is_passphrase(value: str) -> bool:
 
 def _is_code(value: str) -> bool:
     """A call, an index or a generic type."""
+    if value.endswith(("(", "()")):
+        return True
     head = value.lstrip("(*&!@").replace("[", "(").replace("<", "(").replace("{", "(").partition("(")
     name = head[0].replace("::", ".").replace("->", ".").replace("?.", ".").rstrip("!")
     is_path = all(part.isidentifier() for part in name.lstrip("$").split("."))

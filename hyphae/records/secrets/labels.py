@@ -1,0 +1,85 @@
+"""What the words around a long value say about it."""
+
+from __future__ import annotations
+
+from hyphae.records.secrets.randomness import words_of
+
+# From the weakest evidence to the strongest.
+HARMLESS, ALONE, NEAR, GIVEN, ASSIGNED = range(5)
+"""The words call it something else; say nothing; speak of a secret; give it as one's value; do so beyond doubt."""
+
+_SECRET_WORDS = frozenset(
+    "password passwd passphrase pwd pw pass secret secrets token apikey apitoken accesskey secretkey privatekey "
+    "authtoken accesstoken credential credentials creds bearer pat psk sessionid appid".split()
+)
+# These name a secret only in some company, as in `api key`.
+_VAGUE_WORDS = frozenset(("key", "auth", "authorization", "cookie", "login", "sig"))
+_SECRET_KEYS = frozenset(
+    "api access secret private admin master app auth license signing encryption account subscription service client "
+    "deploy write staging production prod live test".split()
+)
+# Before "key" or "token", these make it no secret.
+HARMLESS_KINDS = frozenset(
+    "public pub publishable cache primary foreign sort partition idempotency storage host object row map dedup page "
+    "next continuation sync site gpg pgp fingerprint lock restore s3 translation change import cancel".split()
+)
+_OTHER_NAMES = frozenset(
+    "id ids uuid guid sid kid hash hashed hashes digest checksum integrity fingerprint md5 etag h1 nonce cursor commit "
+    "commits rev revision head branch trace span request tenant ipfs cid address wallet tx txn ssh rsa ed25519 public "
+    "publishable pubkey certificate cert signature boundary sri pin thumbprint file path folder dir name".split()
+)
+_GIT_WORDS = frozenset(
+    "commit commits committed revert reverted merge merged fix fixed fixes cherry rebase rebased git bisect head "
+    "introduced broke landed sha".split()
+)
+# What may stand between a name and its value.
+_FILLERS = frozenset(
+    "is was now str string bytes value default base64 b64 hex base new old current prod production staging dev test "
+    "live key token secret b bash sh text basic body read only 1 2".split()
+)
+_PREPOSITIONS = ("for", "of", "on", "to", "from")
+_SIGNS = ":=|>\"'`→"
+_REACH = 8  # words
+
+
+def evidence_for(text: str, start: int, end: int) -> int:
+    """How strongly the surroundings of `text[start:end]` say that it is a secret."""
+    before = text[max(0, start - 120) : start]
+    line = before.rpartition("\n")[2]
+    if "arn:" in line.rpartition(" ")[2]:  # the name of something at AWS
+        return HARMLESS
+    words = words_of(line)
+    on_own_line = all(word in _FILLERS and word not in ("key", "token", "secret") for word in words)
+    if on_own_line:  # its name may stand above it
+        line = "\n".join(before.split("\n")[-4:])
+        words = words_of(line)
+    words = words[-_REACH - 1 :]
+    after = words_of(text[end : end + 50].partition("\n")[0])[:6]
+    for distance, word in enumerate(reversed(words[-_REACH:])):
+        at = len(words) - 1 - distance
+        if word in _OTHER_NAMES or (word.startswith(("sha", "blake")) and word[-1] in "0123456789ab"):
+            return HARMLESS if distance < 4 else ALONE
+        if word in _SECRET_WORDS or word in _VAGUE_WORDS:
+            found = _evidence_of_name(line, words[:at], word, words[at + 1 :])
+            if found == ASSIGNED and not _GIT_WORDS.isdisjoint(words + after):
+                return GIVEN
+            return ALONE if on_own_line and found == NEAR else found
+    is_named_after = after[:1] in (["as"], ["is"]) and not {"key", "token", "secret", "password"}.isdisjoint(after)
+    return NEAR if is_named_after and HARMLESS_KINDS.isdisjoint(after) and _OTHER_NAMES.isdisjoint(after) else ALONE
+
+
+def _evidence_of_name(line: str, earlier: list[str], name: str, between: list[str]) -> int:
+    kind = earlier[-1] if earlier else ""
+    if kind in HARMLESS_KINDS or kind in _OTHER_NAMES - {"ssh", "name"} or (name == "key" and earlier[-2:-1] == ["md5"]):
+        return HARMLESS
+    at = line.lower().rfind(name)
+    gap = line[at + len(name) :]
+    has_sign = any(sign in gap for sign in _SIGNS) or between[-1:] in (["is"], ["was"], ["now"])
+    is_direct = all(word in _FILLERS for word in between) or (between[0] in _PREPOSITIONS and has_sign)
+    if not is_direct or ". " in gap:
+        return NEAR if name not in ("auth", "login", "pass") and ". " not in gap else ALONE
+    is_compound = at > 0 and (line[at - 1] in "_-" or (line[at].isupper() and line[at - 1].isalpha()))
+    if name in _VAGUE_WORDS and not (is_compound or kind in _SECRET_KEYS):
+        return GIVEN
+    is_label = has_sign or is_compound or name in ("bearer", "key") or line.lstrip().startswith("#")
+    return ASSIGNED if is_label or "authorization" in earlier else GIVEN
