@@ -1,18 +1,14 @@
 """When state cannot go, the push is unharmed, nothing is lost, and one line says what to type."""
 
 import pytest
+from notices import follow_advice, our_lines
 from world import HEADLINE, STATE_REF
 
 STAYS = "?? .hyphae/active/a.yaml"
-ARMED = ".git/hooks/reference-transaction"
 
 
-def our_lines(done):
-    return [line for line in done.stderr.splitlines() if line.startswith("🌿")]
-
-
-def follow_advice(clone, line):
-    return clone.run(*line[line.rindex(": git ") + 2 :].split())
+def is_armed(clone):
+    return any((clone.path / ".git/hyphae/armed").iterdir())
 
 
 def test_a_rejected_push_then_a_pull_that_rebases(work, personal, origin):
@@ -25,7 +21,7 @@ def test_a_rejected_push_then_a_pull_that_rebases(work, personal, origin):
 
     work.git("pull", "--rebase")  # its fetch meets the armed hook, which must not act
     assert (work.status(), origin.rev(STATE_REF)) == (STAYS, "")
-    assert not (work.path / ARMED).exists()
+    assert not is_armed(work)
     work.git("push")
     assert work.in_sync() and ".hyphae/active/a.yaml" in origin.files("main")
 
@@ -35,9 +31,9 @@ def test_a_leftover_armed_hook_does_not_act_on_a_push_that_skips_hooks(work, ori
     work.commit()
     origin.hook("pre-receive", "rm hooks/pre-receive; exit 1")
     work.git("push", code=1)
-    assert (work.path / ARMED).exists()
+    assert is_armed(work)
     assert our_lines(work.git("push", "--no-verify")) == []
-    assert work.status() == STAYS and not (work.path / ARMED).exists()
+    assert work.status() == STAYS and not is_armed(work)
 
 
 @pytest.mark.parametrize("hook", ["update", "pre-receive"])

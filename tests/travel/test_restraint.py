@@ -111,8 +111,9 @@ def test_a_submodule_leaves_its_superproject_unmodified(world, work):
     head = inner.commit()
     work.git("commit", "-qam", "Add the library")
     inner.save("a", task="t")
-    assert "submodule" in work.git("push", "--recurse-submodules=on-demand").stderr
-    assert library.rev("main") == head
+    said = work.git("push", "--recurse-submodules=on-demand").stderr
+    assert "A commit in a submodule" in said and "Bad file descriptor" not in said
+    assert library.rev("main") == head and "active/a.yaml" in library.files(STATE_REF)
     assert_no_commit(inner, library, head)
 
 

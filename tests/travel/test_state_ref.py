@@ -1,0 +1,174 @@
+"""The state ref when the remote purges, rewinds, moves or refuses it, and when its local files are damaged."""
+
+import pytest
+from notices import follow_advice, our_lines
+from world import STATE_REF
+
+from hyphae.store.events import FULL_FILE, events_by_month, record_event
+from hyphae.store.ignored_files import machine_file
+from hyphae.store.store import open_store
+from hyphae.travel import remote_state
+
+KEY = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+
+
+def remote_kind(clone):
+    with clone.inside():
+        return remote_state.inspect_remote(open_store()).kind
+
+
+def history(remote):
+    return remote.out("log", "-p", STATE_REF)
+
+
+@pytest.mark.git_version
+def test_a_purge_holds_when_another_clone_pushes(work, personal, origin):
+    assert remote_kind(work) == remote_state.NEVER_SENT
+    for words in ("Regretted", "Current"):
+        work.hyphae("fruit", "--priorities", words, "--push")
+    assert remote_kind(personal) == remote_state.AHEAD
+    personal.git("pull", "-q")
+    origin.git("update-ref", "-d", STATE_REF)
+    assert remote_kind(work) == remote_state.DELETED
+    personal.git("push")
+    assert origin.out("rev-list", "--count", STATE_REF) == "1"
+    assert remote_kind(work) == remote_state.REWOUND
+    work.hyphae("fruit", "--working-memory", "Later", "--push")
+    assert "Regretted" not in history(origin) and "Current" in history(origin) and "Later" in history(origin)
+    assert remote_kind(work) == remote_state.IN_STEP
+
+
+def test_a_rewound_ref_brings_no_withdrawn_line_back(world, origin):
+    work = world.machine("work").clone(origin, init=["--side"])
+    work.save("gone", task="Closed later")
+    work.save("t", "--push", task="First", next_steps="Withdrawn")
+    first = origin.rev(STATE_REF)
+    work.hyphae("close", "gone")
+    work.save("t", "--push", task="Second", next_steps="Also withdrawn")
+    personal = world.machine("personal").clone(origin)
+    origin.git("update-ref", STATE_REF, first)
+    work.save("t", "--push", task="Third", next_steps="Current")
+    personal.git("pull", "-q")
+    personal.git("push")
+    for clone in (work, personal):
+        thread = clone.thread("t")
+        assert (thread["task"], thread["next_steps"]) == ("Third", "Current")
+    assert "active/gone.yaml" not in origin.files(STATE_REF)
+
+
+def test_state_waits_at_a_new_place_but_not_at_a_renamed_one(world, work, origin):
+    for words in ("Old words", "Current"):
+        work.hyphae("fruit", "--priorities", words, "--push")
+    renamed = type(origin)(origin.path.rename(origin.path.with_name("renamed.git")), origin.env)
+    work.git("remote", "set-url", "origin", renamed.url)
+    work.save("a", task="t")
+    assert "HEAD moved" in work.git("push").stderr
+
+    public = world.remote("public", empty=True)
+    work.git("remote", "set-url", "origin", public.url)
+    work.save("b", task="t")
+    for push in (["push"], ["hyphae", "push"]):
+        (line,) = our_lines(work.git(*push))
+        assert f"origin is now {public.url}" in line
+    assert not public.rev(STATE_REF) and ".hyphae/active/b.yaml" not in public.files("main")
+    follow_advice(work, line)
+    work.git("push")
+    assert "Current" in history(public) and "Old words" not in history(public) and work.in_sync()
+
+
+def test_a_push_url_that_leads_to_a_fork(world, origin):
+    world.machine("theirs", author="Other").clone(origin).git("push")
+    fork, theirs = world.remote("fork"), origin.rev(STATE_REF)
+    work = world.machine("work").clone(origin, init=None)
+    work.git("remote", "set-url", "--push", "origin", fork.url)
+    assert "would show in your pull requests" in work.hyphae("init").stderr
+    work.hyphae("init", "--side")
+    for words in ("One", "Two"):
+        assert work.save("a", "--push", task=words)["pushed"]
+        work.git("fetch", "-q", "--prune")
+    assert "task: Two" in history(fork) and origin.rev(STATE_REF) == theirs
+    assert not [name for name in fork.files(STATE_REF) if name.startswith("fruits/theirs")]
+
+
+def test_a_fork_with_an_upstream_remote_is_warned_twice(world, origin):
+    work = world.machine("work").clone(origin, init=None)
+    work.git("remote", "add", "upstream", world.remote("upstream").url)
+    assert "init --side" in work.hyphae("init").stderr
+    for is_first in (True, False):
+        work.save("a", task=str(is_first))
+        assert ("seems to be a fork of upstream" in work.git("push").stderr) == is_first
+
+
+def test_every_way_to_name_another_remote_keeps_threads_off_it(world, work):
+    public = world.remote("pub")
+    work.git("remote", "add", "pub", public.url)
+    work.git("config", "push.default", "current")
+    work.save("a", task="t")
+    ways = [["pub"], ["--repo=pub"], ["--rep", "pub"], [public.url, "main"], []]
+    for arguments in ways:
+        if not arguments:
+            work.git("config", "branch.main.pushRemote", "pub")
+        assert "they go with a push of main to origin" in work.hyphae("push", *arguments).stderr
+    assert public.files("main") == ["README.md"] and not public.rev(STATE_REF)
+
+
+def test_the_servers_own_reason_and_fitting_advice(world, origin):
+    work = world.machine("work").clone(origin, init=["--side"])
+    for reason, advice in (
+        ("Repository is over its quota", "Once the server accepts it"),
+        ("User permission denied for writing", "init --home"),
+        ("Only refs/heads and refs/tags may be pushed", "config hyphae.ref"),
+    ):
+        origin.hook("pre-receive", f"echo '{reason}' >&2; exit 1")
+        saved = work.json("save", "a", "--task", reason, "--push", code=1)
+        assert saved["pushed"] is False and reason in saved["notices"][0] and advice in saved["notices"][0]
+
+    origin.hook("pre-receive", "! grep -q refs/heads/")
+    work.commit()
+    assert "Sent 1 thread" in work.hyphae("save", "a", "--task", "Goes", "--push", code=1).stderr
+    assert "task: Goes" in history(origin)
+
+
+def test_a_key_in_a_file_name_or_a_session_id_stays(work, origin):
+    work.write(f".hyphae/active/{KEY}.yaml", "thread_name: plain\ntask: t\n")
+    env = {"SPORE_SESSION_ID": KEY}
+    work.hyphae("save", "a", "--task", "t", env=env)
+    work.hyphae("resume", "a", "--no-fetch", env=env)
+    said = work.git("push", env=env).stderr
+    assert "seems to hold a secret" in said and KEY not in said
+    everything = origin.out("log", "--all", "-p")
+    assert KEY not in everything and "thread_name: a" in everything
+
+
+def test_no_tracked_rule_exposes_a_machines_own_files(work):
+    work.commit(".gitignore", "*\n!*/\n!*.yaml\n!*.patch\n!.gitignore\n")
+    with work.inside():
+        for name in ("fruit.yaml", "patches/one.patch"):
+            work.write(machine_file(open_store(), name), "private")
+        assert work.status() == ""
+        work.write(".hyphae/.gitignore", "!patches\n!fruit.yaml\n")
+        work.git("add", "-f", ".hyphae/.gitignore")
+        assert machine_file(open_store(), "fruit.yaml") == ""
+    assert work.status() == "A  .hyphae/.gitignore"
+
+
+def test_damaged_and_oversized_state_files_stop_nothing(world, origin):
+    work = world.machine("work").clone(origin, init=["--side"])
+    work.save("a", "--push", task="Sent")
+    work.save("b", task="Unsent")
+    for name in (".base", ".unsent"):
+        work.write(f".git/hyphae/state/{name}", "\0" * 40)
+    assert sorted(work.threads()) == ["a", "b"]
+
+    (events,) = (work.path / ".git/hyphae/state/events").glob("*/*.yaml")
+    events.write_bytes(events.read_bytes() + b"\n" * (20 * FULL_FILE))
+    with work.inside():
+        store = open_store()
+        store.state.set_unsent([*store.state.unsent(), str(events.relative_to(store.state.folder))])
+        record_event(store, "sync")
+    assert f"{events.name} stays behind (it is over the limit of 5 MiB)" in work.git("push").stderr
+    assert {"active/b.yaml", f"events/{events.parent.name}/{events.stem}_002.yaml"} <= set(origin.files(STATE_REF))
+    events.write_bytes(events.read_bytes().rstrip() + b"\n")
+    with work.inside():
+        (month,) = events_by_month(open_store())
+    assert len(month) == 3
