@@ -23,10 +23,14 @@ RACE_REASONS = (
 def state_remote(repo: Repo) -> str:
     """The one remote that state goes to; empty when there is none, or no way to choose."""
     remotes = repo.config.remotes()
-    chosen = repo.config.get("hyphae.remote") or repo.config.get("remote.pushdefault")
-    if chosen:
+    if chosen := chosen_remote(repo):
         return chosen if chosen in remotes else ""
     return "origin" if "origin" in remotes else remotes[0] if len(remotes) == 1 else ""
+
+
+def chosen_remote(repo: Repo) -> str:
+    """The remote that the user's config names for state, if any."""
+    return repo.config.get("hyphae.remote") or repo.config.get("remote.pushdefault")
 
 
 def remote_url(repo: Repo) -> str:

@@ -7,12 +7,12 @@ and never write them into a work tree.
 from __future__ import annotations
 
 import os
-import zlib
 
 from hyphae.errors import RecordError
 from hyphae.git import objects
 from hyphae.git.attributes import LFS, filters_of
 from hyphae.git.file_log import file_changes
+from hyphae.machine.stranded import backup_mark
 from hyphae.records.thread_version import Version, summarise_file
 from hyphae.store.commit_checks import fit_to_send, uncommitted
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, SAMPLE_PATHS, STORE, is_content
@@ -33,6 +33,7 @@ class Backup:
         self.folders = (ACTIVE, HISTORY, KNOWLEDGE) if with_nodes else (ACTIVE, HISTORY)
         self.removals: list[str] = []
         self._files: list[tuple[str, str, bytes]] = []  # the folder, empty for a commit's file; the name; the content
+        # Each version is dealt with once, so that an old branch does not bring a removed copy back.
         self._seen = dict.fromkeys(read_text(store.private.backed_up).split())
         if store.tracks_content:
             self._copies = {copy.file: copy for copy in find.in_folder(store, store.state.folder, ACTIVE)}
@@ -90,7 +91,7 @@ class Backup:
             for folder, name, data in self._files:
                 if name in fit[folder]:
                     written += [name] if write_copy(store, name, data) else []
-                    self._seen[_fingerprint(name, data)] = None
+                    self._seen[backup_mark(name, data)] = None
             write_file(store.private.backed_up, "\n".join(list(self._seen)[-MOST_REMEMBERED:]), durable=False)
         return list(dict.fromkeys(written))
 
@@ -116,7 +117,7 @@ class Backup:
 
     def _less_ignored(self, folder: str, names: list[str], changed: list[str]) -> list[str]:
         """What the user has told git to ignore stays on this machine."""
-        unseen = [name for name in names if _fingerprint(name, _read(folder, name) or b"") not in self._seen]
+        unseen = [name for name in names if backup_mark(name, _read(folder, name) or b"") not in self._seen]
         if not unseen:
             return []
         tracked = objects.list_files(self.store.repo, self.store.repo.linked(os.path.dirname(folder)).head, STORE)
@@ -126,7 +127,7 @@ class Backup:
         return any(copy.key == closing.key and copy.time <= closing.time for copy in self._copies.values())
 
     def _add(self, folder: str, name: str, data: bytes) -> None:
-        if _fingerprint(name, data) not in self._seen:
+        if backup_mark(name, data) not in self._seen:
             self._files.append((folder, name, data))
 
     def _is_copied(self, name: str) -> bool:
@@ -166,8 +167,3 @@ def _is_readable(name: str, data: bytes) -> bool:
         return bool(read_node(data, name) if name.startswith(KNOWLEDGE) else summarise_file(data, name))
     except RecordError:
         return False
-
-
-def _fingerprint(name: str, data: bytes) -> str:
-    """Names a version that was dealt with once, so that an old branch does not bring a removed copy back."""
-    return f"{zlib.crc32(os.fsencode(name)):08x}{zlib.crc32(data):08x}{len(data):x}"

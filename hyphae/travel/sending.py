@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from hyphae.git.outcome import DONE, Outcome
 from hyphae.machine.stay import THREADS, stay
-from hyphae.records import Record
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import Screening, uncommitted
 from hyphae.store.commit_message import describe_files
@@ -17,6 +17,9 @@ from hyphae.travel.delivery import Delivery
 from hyphae.travel.home import send_home_capsules
 from hyphae.travel.parcels import Outgoing
 from hyphae.travel.state_ref import unsent_state
+
+if TYPE_CHECKING:
+    from hyphae.records import Record
 
 
 @dataclass

@@ -42,9 +42,9 @@ def confirmed_place(store: Store) -> Place | None:
 
 
 def has_moved(store: Store) -> bool:
-    """Whether state would go to a place that nobody has confirmed. Naming a remote in `hyphae.remote` confirms it."""
+    """Whether state would go to an unconfirmed place. Naming another remote in the config confirms that one."""
     place, url = confirmed_place(store), remotes.state_url(store.repo)
-    if not (place and url) or store.repo.config.get("hyphae.remote") not in ("", place.remote):
+    if not (place and url) or remotes.chosen_remote(store.repo) not in ("", place.remote):
         return False
     return not remotes.has_same_readers(place.url, _without_login(url))
 

@@ -1,6 +1,6 @@
 """In the default set-up the state ref backs up the branch."""
 
-from notices import follow_advice, our_lines
+from travel.notices import follow_advice, our_lines
 from world import STATE_REF
 
 REFUSE_MAIN = '[ "$1" != refs/heads/main ] || { echo "main is protected" >&2; exit 1; }'

@@ -1,7 +1,7 @@
 """When state cannot go, the push is unharmed, nothing is lost, and one line says what to type."""
 
 import pytest
-from notices import follow_advice, our_lines
+from travel.notices import follow_advice, our_lines
 from world import HEADLINE, STATE_REF
 
 STAYS = "?? .hyphae/active/a.yaml"

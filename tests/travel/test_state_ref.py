@@ -1,7 +1,7 @@
 """The state ref when the remote purges, rewinds, moves or refuses it, and when its local files are damaged."""
 
 import pytest
-from notices import follow_advice, our_lines
+from travel.notices import follow_advice, our_lines
 from world import STATE_REF
 
 from hyphae.store.events import FULL_FILE, events_by_month, record_event

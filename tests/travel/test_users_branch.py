@@ -1,7 +1,7 @@
 """Hyphae's fetches and commits do no harm to the user's branch, its CI, or their later pushes."""
 
 import pytest
-from notices import our_lines
+from travel.notices import our_lines
 from world import STATE_REF, git_version
 
 from hyphae.git import transfer
