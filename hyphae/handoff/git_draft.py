@@ -58,10 +58,9 @@ def git_draft_parts(store: Store, branch: str) -> list[Part]:
             return []
         subjects = [works[0].subject]  # the branch has not been fetched
     stood = "; ".join(f"{one_line(work.machine, 100)} ({age(work.time, now())})" for work in works[:3])
-    about = "No thread was saved, so this draft is made from git alone." + (f" Last seen on: {stood}." * bool(stood))
     parts = [
-        Part("Draft from git", about, NEXT),
-        Part("Commits, newest first", "\n".join(first_lines(subjects, MOST_SUBJECTS)), DRIFT),
+        Part("Last seen on", stood, NEXT),
+        Part("Commits in git, newest first", "\n".join(first_lines(subjects, MOST_SUBJECTS)), DRIFT),
         Part("Unfinished", "\n".join(left), CLAIMS),
         Part("Changed files", some_of(files, MOST_FILES), BACKGROUND),
     ]

@@ -10,7 +10,6 @@ from hyphae.handoff.status_rows import colleague_rows, is_shown, machine_rows, w
 from hyphae.machine.capture import goose_extensions
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.saving import available_patches
-from hyphae.machine.repo_state import left_behind
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, shell_word
@@ -21,6 +20,7 @@ from hyphae.travel.waiting import Overview
 if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.machine import Menu, MenuRepo
+    from hyphae.results.status import Stay
 
 MOST_REPOS = 200
 INSTRUCTIONS = (
@@ -39,6 +39,8 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
     fruit, entries = info.record, info.repos[:MOST_REPOS]
     locator = Locator(store, entries=entries)
     cross_machine = info in overview.fruits.from_elsewhere()
+    stays = overview.branches.stays_on(info)
+    parcels = {item.branch: item.command for item in overview.waiting if item.code and item.in_this_project}
     enabled = goose_extensions(store) or []
     threads = [version for version in overview.open_threads if is_shown(overview, version.author)]
     return {
@@ -51,7 +53,7 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
         "working_memory": fruit["working_memory"],
         "threads": thread_rows(store, threads),
         "waiting": waiting_rows(overview),
-        "repos": [_compare(entry, info.machine, locator) for entry in entries],
+        "repos": [_compare(entry, info.machine, locator, stays, parcels) for entry in entries],
         "machines": machine_rows(overview),
         "colleagues": colleague_rows(overview),
         "extension_gaps": [name for name in fruit["goose_extensions"] if name not in enabled],
@@ -60,8 +62,8 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
     }
 
 
-def _compare(entry: Record, machine: str, locator: Locator) -> MenuRepo:
-    """One repo of the fruit, beside its clone here."""
+def _compare(entry: Record, machine: str, locator: Locator, stays: list[Stay], parcels: dict[str, str]) -> MenuRepo:
+    """One repo of the fruit, beside its clone here. `parcels` has the command that brings each branch's code."""
     repo = locator.anywhere(entry)
     branch = repo.branch() if repo else ""
     row: MenuRepo = {
@@ -77,12 +79,15 @@ def _compare(entry: Record, machine: str, locator: Locator) -> MenuRepo:
         "fruit_unpushed": entry["unpushed"],
         "branch_mismatch": bool(repo and entry["branch"]) and branch != entry["branch"],
         "behind": bool(repo and _is_behind(repo, entry)),
-        "notes": left_behind(entry, machine),
+        "notes": [item["cause"] for item in stays if item["repo"] == entry["path"]],
     }
     if entry["problem"]:
         row["notes"].append(f"not read on {machine}: {entry['problem']}")
     if entry["work_tree_of"]:  # the row of its repo says what to do
-        row["notes"].insert(0, f"a linked work tree on {machine}")
+        row["notes"].insert(0, f"in the work tree {entry['path']} on {machine}")
+    elif repo and repo is locator.store.here and entry["branch"] in parcels:
+        row["notes"].insert(0, "its code is in a parcel")
+        row["action"] = parcels[entry["branch"]]
     elif not repo:
         row["notes"].insert(0, "missing here")
         if entry["remote"]:

@@ -52,7 +52,12 @@ def what_stays(store: Store, surveys: list[Survey] | None = None) -> list[Stay]:
         if repo.common_dir not in in_parcel:
             in_parcel[repo.common_dir] = carried(store, repo)
             found += in_parcel[repo.common_dir].left_out
-        found += _unsent_code(store, repo, survey.entry, in_parcel[repo.common_dir])
+        checked_out = {
+            other.entry["branch"] or DETACHED
+            for other in surveys
+            if other.repo and other.repo.common_dir == repo.common_dir
+        }
+        found += _unsent_code(store, repo, survey.entry, in_parcel[repo.common_dir], checked_out)
     return found
 
 
@@ -103,7 +108,7 @@ def _unreadable(entry: Record) -> Stay:
     return stay(UNREADABLE_REPO, f"it was not read: {entry['problem']}", remedy, repo=entry["path"])
 
 
-def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried) -> list[Stay]:
+def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried, checked_out: set[str]) -> list[Stay]:
     def has_gone(item: Stay) -> bool:
         if item["kind"] == UNPUSHED:
             return item["branch"] in in_parcel.branches or _is_merged(store, repo, item["branch"])
@@ -111,7 +116,7 @@ def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried) ->
 
     items = [item for item in left_in(entry, HERE) if not has_gone(item)]
     for item in items:
-        item["command"] = _sending_command(store, repo, item)
+        item["command"] = _sending_command(store, repo, item, checked_out)
         item["remedy"] = f"{TO_SEND}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
     return items
 
@@ -129,12 +134,12 @@ def _is_project(store: Store, repo: Repo) -> bool:
     return bool(store.here and repo.common_dir == store.here.common_dir)
 
 
-def _sending_command(store: Store, repo: Repo, item: Stay) -> str:
+def _sending_command(store: Store, repo: Repo, item: Stay, checked_out: set[str]) -> str:
     """Empty where no one command sends it."""
     git, kind, branch = _git(store, repo), item["kind"], item["branch"]
-    is_checked_out = kind == UNCOMMITTED or (kind == UNPUSHED and branch == (repo.branch() or DETACHED))
-    if is_checked_out and _is_project(store, repo) and state_remote(store.repo) and consent.allows_code(store):
-        return f"{git} hyphae leave"
+    fits_parcel = kind == UNCOMMITTED or (kind == UNPUSHED and branch in checked_out)
+    if fits_parcel and _is_project(store, repo) and state_remote(store.repo) and consent.allows_code(store):
+        return f"{_git(store, store.here or repo)} hyphae leave"
     remote = push_remote(repo, branch)
     remote = remote if remote in repo.config.remotes() else state_remote(repo)
     return command(f"{git} push -u", remote, branch) if kind == UNPUSHED and branch != DETACHED and remote else ""

@@ -10,7 +10,7 @@ from hyphae.travel import seen
 from hyphae.travel.waiting import Overview, is_announced
 from hyphae.travel.waiting_marks import Marks
 from hyphae.travel.waiting_text import MOST_WARNINGS, branch_line, fruit_origin, headline, thread_line, work_headline
-from hyphae.travel.waiting_work import ARRIVE, GERMINATE, Waiting, thread_mark
+from hyphae.travel.waiting_work import ARRIVE, GERMINATE, Waiting, thread_mark, work_mark
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def announce(store: Store, *, only_news: bool = True) -> str:
     news = _News(overview, announced if only_news else ())
     lines = [*news.waiting_lines(), *news.shipped_lines()]
     announced.add(news.marks)
+    announced.remove(news.used_up)
     seen.mark_known(store, [*versions, *seen.watch(store, overview.refs_to_watch())])
     return "\n".join(lines)
 
@@ -36,6 +37,7 @@ class _News:
     def __init__(self, overview: Overview, told: Container[str]) -> None:
         self.overview, self.store, self._told = overview, overview.store, told
         self.marks: list[str] = []  # of all that could be told, new or not
+        self.used_up: list[str] = []
         self.waiting = [item for item in overview.waiting if is_announced(self.store, item.author)]
 
     def waiting_lines(self) -> list[str]:
@@ -71,7 +73,7 @@ class _News:
         threads, branches, items = [], [], []
         for item in self.waiting:
             new_threads = [version for version in item.threads if self._is_new([thread_mark(version)])]
-            has_other_news = self._is_new(item.marks) and item.calls_for_arrive
+            has_other_news = any([self._is_new(item.marks), self._has_new_commits(item)]) and item.calls_for_arrive
             if new_threads:
                 threads += [thread_line(self.store, version, item) for version in new_threads]
             elif has_other_news:
@@ -79,6 +81,18 @@ class _News:
             if new_threads or has_other_news:
                 items.append(item)
         return threads, branches, items
+
+    def _has_new_commits(self, item: Waiting) -> bool:
+        """A branch that was announced before it was fetched is no news when its commits come."""
+        commits, early = self.overview.branches.commits, work_mark("unfetched", item.branch)
+        if not (commits and item.own and item.in_this_project):
+            return False
+        is_new = self._is_new([item.commits_mark] if item.commits_mark else [])
+        if item.branch in commits.unfetched:
+            self.marks.append(early)
+            return is_new
+        self.used_up.append(early)
+        return is_new and early not in self._told
 
     def _warnings(self, fruits: list[FruitInfo]) -> list[str]:
         warnings = [warning for fruit in fruits for warning in self.overview.branches.only_on(fruit)]

@@ -70,12 +70,15 @@ class Branches:
 
     def only_on(self, fruit: FruitInfo) -> list[str]:
         """The work that exists on a fruit's machine alone, a sentence each."""
+        return [stay_sentence(item) for item in self.stays_on(fruit)]
+
+    def stays_on(self, fruit: FruitInfo) -> list[Stay]:
         stays = [item for entry in fruit.repos for item in left_in(entry, fruit.machine)]
-        if stays and not self.store.identity.is_other_author(fruit.author):
+        if stays and fruit in self.fruits.from_own_machines():
             paths = {work.entry["path"] for work in self._work_of(fruit).values()}
             paths |= {entry["work_tree_of"] for entry in fruit.repos if entry["path"] in paths}
             stays = [item for item in stays if not (item["repo"] in paths and self._is_on_remote(fruit, item))]
-        return [stay_sentence(item) for item in stays]
+        return stays
 
     def branch_on(self, fruit: FruitInfo) -> str:
         """The branch of this project that a fruit's machine had checked out."""
@@ -135,8 +138,8 @@ class Branches:
             item.left = item.left or work
             item.note(work.machine, work.author, work.time, left_mark)
         if subjects:  # these wait until the branch here has them, whatever was marked as taken
-            item.new_commits = subjects
-            item.note(work.machine, work.author, work.time, work_mark("commits", branch, tip))
+            item.new_commits, item.commits_mark = subjects, work_mark("commits", branch, tip)
+            item.note(work.machine, work.author, work.time)
 
 
 def _shows_work(fruit: FruitInfo) -> bool:

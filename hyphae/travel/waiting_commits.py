@@ -6,6 +6,7 @@ from hyphae.git.remotes import state_remote, upstream
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commits_beyond
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork
+from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store
 
@@ -19,6 +20,7 @@ class PushedCommits:
     def __init__(self, store: Store, repo: Repo) -> None:
         self.store, self.repo = store, repo
         self.tracking_refs: list[str] = []  # of the branches that were asked about
+        self.unfetched: set[str] = set()  # those whose commits may not all be here
         self._cached: dict[tuple[str, ...], list[str]] | None = None
         self._refs: dict[str, str] | None = None
         self._new: dict[tuple[str, ...], list[str]] = {}
@@ -46,23 +48,36 @@ class PushedCommits:
         """The branch's pushed tip, and the subjects of the user's commits there that this clone has not taken in."""
         ref, tip = self.remote_tip(work.branch)
         self.tracking_refs.append(ref or f"refs/remotes/{state_remote(self.repo)}/{work.branch}")
-        if not tip and (work.unpushed or work.entry["no_upstream"] or not work.commit):
-            return "", []
-        known = [*self.base_tips(), *filter(None, [self.repo.refs().get(HEADS + work.branch)])]
-        if (tip := tip or work.commit) in known:
-            return tip, []
-        if self._cached is None:
-            self._cached = self.store.cache.load(SECTION, {})
-        key = (work.branch, tip, *known)
-        subjects = self._cached.get(key) if self._cached else None
-        if subjects is None and (subjects := self._read(work.branch, ref, tip, known)) is not None:
-            self._new[key] = subjects
-        # A pull that names its branch does not fetch this one, and then the fruit is all there is to go by.
-        return tip, [work.subject] if subjects is None else subjects
+        # A pull that names its branch fetches no other, and then the fruit is all there is to go by.
+        if not tip or (not tip.startswith(work.commit) and self._is_newer_than_fetch(work)):
+            self.unfetched.add(work.branch)
+            if work.commit and not (work.unpushed or work.entry["no_upstream"]):
+                subjects = self._subjects(work.branch, "", work.commit)
+                if subjects is None or not tip:
+                    return work.commit, [work.subject] if subjects is None else subjects
+                self.unfetched.remove(work.branch)
+        return tip, (self._subjects(work.branch, ref, tip) or []) if tip else []
 
     def save(self) -> None:
         if self._new:
             self.store.cache.save(SECTION, dict([*(self._cached or {}).items(), *self._new.items()][-MOST_CACHED:]))
+
+    def _is_newer_than_fetch(self, work: BranchWork) -> bool:
+        remote = state_remote(self.repo)
+        return branches_fetched_at(self.repo, remote, has_state_ref=self.store.is_in_project) < work.time
+
+    def _subjects(self, branch: str, ref: str, tip: str) -> list[str] | None:
+        """None when this clone lacks `tip`."""
+        known = [*self.base_tips(), *filter(None, [self.repo.refs().get(HEADS + branch)])]
+        if tip in known:
+            return []
+        if self._cached is None:
+            self._cached = self.store.cache.load(SECTION, {})
+        key = (branch, tip, *known)
+        subjects = self._cached.get(key) if self._cached else None
+        if subjects is None and (subjects := self._read(branch, ref, tip, known)) is not None:
+            self._new[key] = subjects
+        return subjects
 
     def _read(self, branch: str, ref: str, tip: str, known: list[str]) -> list[str] | None:
         from hyphae.store.commit_message import TRAILER

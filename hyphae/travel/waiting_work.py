@@ -29,7 +29,8 @@ class Waiting:
         self.new_commits: list[str] = []  # the subjects of pushed commits that the branch here lacks, newest first
         self.unpushed_subject = ""  # of that machine's last commit, if it has not been pushed
         self.commit = ""  # that machine's head, perhaps abbreviated
-        self.marks: list[str] = []  # for all but the threads
+        self.marks: list[str] = []  # for the draft, the code and what was left
+        self.commits_mark = ""
 
     def note(self, machine: str, author: str, time: int, mark: str = "") -> None:
         """Count in a piece of work."""

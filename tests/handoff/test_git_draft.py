@@ -53,3 +53,13 @@ def test_a_branch_that_was_taken_in_amended_or_only_begun_does_not_wait(work, pe
     assert waiting() == []
     personal.git("commit", "-q", "--amend", "-m", "Begin it better")
     assert waiting() == []
+
+
+def test_a_pull_that_names_its_branch_tells_of_another_and_the_next_one_does_not_repeat_it(work, personal):
+    work.git("switch", "-q", "-c", "topic")
+    for message in ("Begin the topic", "Go on"):  # never fetched here, then fetched before
+        work.commit(message=message)
+        work.hyphae("fruit", "--priorities", message)
+        work.git("push", "-q", "-u", "origin", "topic")
+        assert f"branch topic (work, just now): {message}" in personal.git("pull", "-q", "origin", "main").stderr
+        assert personal.git("pull", "-q").stderr == ""

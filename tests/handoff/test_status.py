@@ -43,6 +43,25 @@ def test_all_that_exists_only_here_is_named_and_its_remedy_works(world, work):
     assert left == [("stash", "~/project"), ("uncommitted", "~/project-feature")]
 
 
+def test_what_a_parcel_carries_waits_there_and_does_not_stay_here(work, personal):
+    work.hyphae("init", "--code")
+    work.git("switch", "-q", "-c", "parser")
+    work.commit(message="Parse dates")
+    work.work_tree("docs").write("guide.md", "half done")
+    assert {item["command"] for item in work.json("status")["stays"]} == {"git hyphae leave"}
+    work.hyphae("leave")
+    assert work.json("status", "--no-fetch")["stays"] == []
+    work.write("later.py", "")
+    assert kinds(work.json("status", "--no-fetch")) == [("uncommitted", "~/project", "parser")]
+
+    said = personal.git("pull", "-q").stderr
+    assert "branch parser (work, just now, 1 commit in a parcel): Parse dates" in said and "only on" not in said
+    personal.hyphae("arrive", "parser")
+    reply = personal.json("status", "--no-fetch")
+    assert [(row["branch"], row["code"]) for row in reply["waiting"]] == [("docs", True)]
+    assert reply["machines"][1]["only_there"] == []
+
+
 def test_own_work_comes_first_from_every_machine_and_from_any_folder(world, work, personal, origin):
     cloud = world.machine("cloud").clone(origin)
     colleague = world.machine("desk", author="Colleague").clone(origin)
