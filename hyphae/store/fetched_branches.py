@@ -11,6 +11,7 @@ import os
 from hyphae.git import objects, remotes
 from hyphae.git.repo import Repo
 from hyphae.store.private_files import PrivateFiles
+from hyphae.store.state_files import MIRROR
 from hyphae.system.files import read_text, write_file
 
 NONE = "-"
@@ -66,10 +67,11 @@ def _notes(repo: Repo) -> dict[str, str]:
 
 
 def _user_has_fetched_since(repo: Repo) -> bool:
-    """A fetch of the whole remote marks refs as not for merge. One that names a branch does not."""
+    """A fetch of the whole remote lists the state ref as not for merge. One that names a branch does not."""
     try:
         noted_at = os.stat(PrivateFiles(repo).fetched_branches).st_mtime_ns
         path = f"{repo.git_dir}/FETCH_HEAD"
-        return os.stat(path).st_mtime_ns > noted_at and "\tnot-for-merge\t" in read_text(path)
+        listed = read_text(path) if os.stat(path).st_mtime_ns > noted_at else ""
+        return "\tnot-for-merge\t" in listed or (bool(listed) and MIRROR not in repo.refs())
     except OSError:
         return False

@@ -19,7 +19,8 @@ def test_a_thread_and_its_closing_get_past_a_protected_main(work, personal, orig
     personal.git("pull", "-q")
     assert personal.threads() == ["a"] and personal.status() == ""
 
-    personal.hyphae("close", "a", "--push", code=1)
+    personal.hyphae("close", "a")
+    personal.hyphae("push", code=1)
     work.git("pull", "-q")
     assert work.threads() == [] and copies(origin) == ["history/a.yaml"]
     assert work.rev() == personal.rev() == origin.rev("main") == head

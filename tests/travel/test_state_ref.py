@@ -78,7 +78,7 @@ def test_state_waits_at_a_new_place_but_not_at_a_renamed_one(world, work, origin
 
 def test_a_push_url_that_leads_to_a_fork(world, origin):
     world.machine("theirs", author="Other").clone(origin).git("push")
-    fork, theirs = world.remote("fork"), origin.rev(STATE_REF)
+    fork, theirs = world.remote("fork", empty=True), origin.rev(STATE_REF)
     work = world.machine("work").clone(origin, init=None)
     work.git("remote", "set-url", "--push", "origin", fork.url)
     assert "would show in your pull requests" in work.hyphae("init").stderr
@@ -100,7 +100,7 @@ def test_a_fork_with_an_upstream_remote_is_warned_twice(world, origin):
 
 
 def test_every_way_to_name_another_remote_keeps_threads_off_it(world, work):
-    public = world.remote("pub")
+    public = world.remote("pub", empty=True)
     work.git("remote", "add", "pub", public.url)
     work.git("config", "push.default", "current")
     work.save("a", task="t")
