@@ -11,8 +11,9 @@ from hyphae.machine.fruit_info import FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.namesakes import note_own_fruit
 from hyphae.machine.patches.saving import settle_patches
-from hyphae.machine.repo_state import left_behind, repo_name, survey_repos
+from hyphae.machine.repo_state import repo_name, survey_repos
 from hyphae.machine.repos import still_there
+from hyphae.machine.stay import left_in
 from hyphae.records.format_version import VERSION_KEY, require_writable
 from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT
@@ -61,7 +62,7 @@ def warnings_for(snapshot: Record) -> list[str]:
     """The work in a fruit's repos that exists only on this machine, and the repos that could not be read."""
     warnings = []
     for entry in snapshot["repos"]:
-        notes = left_behind(entry, "this machine")
+        notes = [item["cause"] for item in left_in(entry, "this machine")]
         notes += [f"{entry['branch']} has no upstream"] if entry.get("no_upstream") else []
         warnings += [f"{repo_name(entry)}: {note}" for note in notes]
         warnings += [f"{entry['path']} was not read: {entry['problem']}"] if entry.get("problem") else []

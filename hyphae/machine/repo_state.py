@@ -17,7 +17,7 @@ from hyphae.git.status import (
 )
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.repos import covered_repos, open_listed
-from hyphae.machine.stay import DETACHED, folder_name, left_in
+from hyphae.machine.stay import DETACHED, folder_name
 from hyphae.machine.unmoved import Known, UnmovedRepos
 from hyphae.projects.identity import origin_url
 from hyphae.store.layout import in_store
@@ -174,11 +174,6 @@ class _Surveyor:
         root = root or root_commit(repo)
         self._heads[repo.git_dir] = (repo.head, line, root)
         return line, root
-
-
-def left_behind(entry: Record, machine: str) -> list[str]:
-    """The work in a repo that exists on `machine` alone, a sentence each."""
-    return [item["cause"] for item in left_in(entry, machine)]
 
 
 def repo_name(entry: Record) -> str:

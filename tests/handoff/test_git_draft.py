@@ -25,7 +25,7 @@ def test_a_branch_with_no_thread_is_announced_listed_and_briefed(work, personal)
     assert "hyphae_arrive" in personal.hyphae("session-start").stdout
     brief = personal.hyphae("germinate", "feat/dates").stdout
     for words in (
-        "draft",
+        "Draft",
         "Handle time zones\n  Parse ISO dates",
         "parser.py, zones.py",
         "only on work: test_parser.py",
