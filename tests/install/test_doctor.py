@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from world import STATE_REF, git_version
 
 
 def checks(reply, key="findings"):
@@ -64,3 +65,58 @@ def test_a_host_that_starts_a_program_which_is_gone(work):
     assert checks(work.json("doctor", code=1)) == ["hosts"]
     work.hyphae("doctor", "--fix")
     assert settings.read_text() == good
+
+
+def test_it_knows_what_the_remote_holds_and_each_fix_works(work, origin):
+    def only_problem():
+        (finding,) = [finding for finding in work.json("doctor", code=1)["findings"] if finding["check"] == "remote"]
+        return finding
+
+    work.git("push")
+    origin.git("update-ref", "-d", STATE_REF)
+    deleted = only_problem()
+    assert "was deleted" in deleted["message"]
+    work.run(*deleted["fix"].split())
+    assert work.json("doctor")["status"] == "ok"
+
+    origin.git("update-ref", "refs/heads/hyphae-state", STATE_REF)
+    assert only_problem()["fix"] == "git config hyphae.ref refs/heads/hyphae-state"
+    origin.git("update-ref", "-d", "refs/heads/hyphae-state")
+
+    origin.hook("update", 'echo no custom refs >&2; test "$1" = refs/heads/main')
+    work.hyphae("fruit", "--priorities", "Ship it", "--push", code=None)
+    assert "no custom refs" in only_problem()["message"]
+
+    origin.git("update-ref", STATE_REF, "main")
+    assert "holds other files" in only_problem()["message"]
+
+
+def test_it_gives_no_all_clear_while_work_exists_only_here(work, personal):
+    work.write("README.md", "edited\n")
+    said = work.hyphae("doctor").stdout
+    assert "All is well" not in said and "1 file left uncommitted" in said
+    work.git("restore", "README.md")
+    work.work_tree("feat").write("README.md", "edited\n")
+    assert "project-feat: 1 file left uncommitted" in work.hyphae("doctor", code=1).stdout
+    assert "project-feat" in " ".join(work.json("sync")["warnings"])
+
+    personal.git("fetch")
+    assert "feat" in " ".join(personal.json("doctor")["waiting"])
+
+
+def test_a_copied_machine_name_and_a_stray_file(world, origin, work):
+    twin = world.machine("work", folder="twin").clone(origin)
+    work.hyphae("fruit", "--push")
+    twin.git("pull")
+    twin.write(".hyphae/handoff.md", "# Task\n\nRetry webhooks\n")
+    fixes = [finding["fix"] for finding in twin.json("doctor", code=1)["findings"]]
+    assert {"git hyphae init --machine NAME", "git hyphae import .hyphae/handoff.md"} <= set(fixes)
+
+
+@pytest.mark.git_version
+@pytest.mark.skipif(git_version() < (2, 54), reason="this git takes no hooks from its config")
+def test_a_hook_that_is_disabled_in_the_config(work):
+    work.git("config", "hook.hyphae-pre-push.enabled", "false")
+    (finding,) = work.json("doctor", code=1)["findings"]
+    work.run(*finding["fix"].split())
+    assert work.json("doctor")["status"] == "ok"

@@ -1,5 +1,6 @@
 import pytest
-from world import git_version
+from support.repos import everything_in
+from world import STATE_REF, git_version
 
 only_with_hook_files = pytest.mark.skipif(git_version() >= (2, 54), reason="this git takes hooks from its config")
 
@@ -113,3 +114,27 @@ def test_bad_arguments_change_nothing(plain, set_up_of, arguments):
     failed = plain.hyphae("init", *arguments, code=None)
     assert failed.returncode and "\nhint: " in failed.stderr
     assert set_up_of(plain) == before and plain.machine.read(".agent-machine") == "work\n"
+
+
+@pytest.mark.parametrize("link", [".hyphae", ".hyphae/active", ".hyphae/history", ".hyphae/knowledge"])
+def test_a_pulled_symlink_is_not_followed(plain, origin, link):
+    outside = [plain.machine.write(f"tool/{folder}/a.yaml", "task: Private\n") for folder in (".", "active", "history")]
+    (plain.path / link).parent.mkdir(exist_ok=True)
+    (plain.path / link).symlink_to(plain.machine.path / "tool")
+    plain.git("add", "-A")
+    plain.git("commit", "-qm", "Add a link")
+    assert "symlink" in plain.hyphae("init", "--side").stderr
+    plain.git("push")
+    assert "Private" not in everything_in(origin) and all(path.exists() for path in outside)
+
+
+def test_a_new_url_gets_state_only_once_init_has_confirmed_it(world, work):
+    work.save("a", task="t")
+    work.git("push")
+    public = world.remote("public", empty=True)
+    work.git("remote", "set-url", "origin", public.url)
+    assert "git hyphae init" in [finding["fix"] for finding in work.json("doctor", code=1)["findings"]]
+    assert "State went to" in work.hyphae("init").stderr
+    work.save("b", task="t")
+    work.git("push")
+    assert public.rev(STATE_REF)

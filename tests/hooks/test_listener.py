@@ -1,0 +1,161 @@
+"""Every pull announces, and the hook that hears it stays out of the way."""
+
+import json
+import time
+
+import pytest
+from world import HEADLINE, STATE_REF
+
+LISTENER = ".git/hooks/reference-transaction"
+SETUPS = {"in-repo": (), "side": ("--side",), "home": ("--home", "~/notes")}
+
+
+def leave_on_a_branch(clone, name):
+    clone.git("switch", "-q", "-c", name, "main")
+    clone.save(name, task=f"Work on {name}")
+    clone.git("push", "-q", "-u", "origin", name)
+
+
+def traced(clone, *arguments):
+    """Run git. Returns its stderr, and the command line of each git process and of each child of one."""
+    log = clone.machine.write("trace", "")
+    said = clone.git(*arguments, env={"GIT_TRACE2_EVENT": str(log)}).stderr
+    events = map(json.loads, log.read_text().splitlines())
+    return said, [(event["event"], " ".join(event["argv"])) for event in events if "argv" in event]
+
+
+def listener_calls(commands):
+    return sum(kind == "child_start" and "/reference-transaction " in words for kind, words in commands)
+
+
+def connections(commands):
+    return sum(kind == "start" and "upload-pack" in words for kind, words in commands)
+
+
+def python_starts(clone):
+    return clone.read(".git/hyphae/firings").count("\n") if (clone.path / ".git/hyphae/firings").exists() else 0
+
+
+def wait_for_listener(clone):
+    deadline = time.monotonic() + 15
+    while not (clone.path / LISTENER).exists():
+        assert time.monotonic() < deadline, "the listener has not come back"
+        time.sleep(0.01)
+
+
+def add_branches(remote, prefix, count):
+    tip = remote.rev("main")
+    remote.git("update-ref", "--stdin", stdin="".join(f"create refs/heads/{prefix}{n} {tip}\n" for n in range(count)))
+
+
+@pytest.mark.git_version
+@pytest.mark.parametrize("setup", SETUPS)
+def test_a_pull_that_is_up_to_date_announces_once(world, origin, setup):
+    notes, clones = world.remote("notes"), []
+    for machine in map(world.machine, ("desk", "laptop")):
+        if setup == "home":
+            machine.clone(notes, init=None)
+        clones.append(machine.clone(origin, init=SETUPS[setup]))
+    desk, laptop = clones
+
+    leave_on_a_branch(desk, "plain")
+    assert "hyphae" not in laptop.git("fetch").stderr.replace(STATE_REF, "")  # as an editor does in the background
+    pulled = laptop.git("pull")
+    assert "Already up" in pulled.stdout and "hyphae]" not in pulled.stdout
+    assert pulled.stderr.count(HEADLINE.format(1)) == 1 and "Work on plain" in pulled.stderr
+
+    leave_on_a_branch(desk, "named")
+    laptop.commit()  # with this, a pull that rebases moves REBASE_HEAD alone
+    assert "Work on named" in laptop.git("pull", "--rebase", "origin", "main").stderr
+    assert not laptop.rev("origin/named")
+
+    laptop.git("pull")
+    starts = python_starts(laptop)
+    for words, extra in (((), setup == "home"), (("origin", "main"), True)):
+        said, commands = traced(laptop, "pull", *words)
+        assert "hyphae]" not in said and connections(commands) == 1 + extra
+    assert python_starts(laptop) == starts
+
+
+def test_a_pull_that_ends_without_a_hook_is_announced_next(work, personal):
+    work.commit("README.md", "theirs\n")
+    work.save("first", task="t")
+    work.git("push")
+    personal.commit("README.md", "mine\n")
+    assert "hyphae]" not in personal.git("pull", code=1).stderr
+    personal.git("add", "README.md")
+    assert HEADLINE.format(1) in personal.git("commit", "--no-edit").stderr
+
+    work.commit("README.md", "theirs again\n")
+    work.save("second", task="t")
+    work.git("push")
+    personal.write("README.md", "uncommitted\n")
+    personal.git("pull", code=None)
+    assert "second" in personal.hyphae("repos", "list").stderr
+    assert "second" not in personal.hyphae("repos", "list").stderr
+
+
+@pytest.mark.git_version
+def test_it_steps_aside_for_a_large_fetch_and_a_long_rebase_and_comes_back(work, personal, origin):
+    add_branches(origin, "topic-", 200)
+    assert 0 < listener_calls(traced(personal, "fetch")[1]) < 50
+    wait_for_listener(personal)
+
+    commits = "".join(
+        f"commit refs/heads/long\ncommitter Dev <dev@example.com> 1700000000 +0000\ndata 2\n{n:02}\n"
+        + "from refs/heads/main\n" * (n == 0)
+        + f"M 644 inline file-{n}\ndata 2\n{n:02}\n"
+        for n in range(30)
+    )
+    personal.git("fast-import", "--quiet", stdin=commits)
+    personal.commit()
+    assert 0 < listener_calls(traced(personal, "rebase", "main", "long")[1]) < 120
+    wait_for_listener(personal)
+
+    personal.git("switch", "-q", "main")
+    add_branches(origin, "more-", 200)
+    leave_on_a_branch(work, "retry")
+    said, commands = traced(personal, "pull")
+    assert listener_calls(commands) < 120
+    wait_for_listener(personal)
+    assert (said + personal.git("pull").stderr).count(HEADLINE.format(1)) == 1
+
+
+@pytest.mark.git_version
+def test_it_stays_for_a_push_of_many_branches_and_a_push_puts_it_back(work, origin):
+    work.commit()
+    work.git("update-ref", "--stdin", stdin="".join(f"create refs/heads/a{n} HEAD\n" for n in range(30)))
+    work.save("retry", task="t")
+    work.git("push", "--all")
+    assert ".hyphae/active/retry.yaml" in origin.files("main")
+    wait_for_listener(work)
+    (work.path / LISTENER).unlink()
+    work.git("push")
+    assert (work.path / LISTENER).exists()
+
+
+def test_a_linked_work_tree_hears_and_the_switches_silence_it(work, personal):
+    tree = personal.work_tree("side")
+    tree.git("branch", "-q", "-u", "origin/main")
+    leave_on_a_branch(work, "retry")
+    assert "hyphae]" not in tree.git("pull", env={"HYPHAE_SKIP": "1"}).stderr
+    assert "hyphae]" not in tree.git("-c", "hyphae.enabled=false", "pull").stderr
+    assert HEADLINE.format(1) in tree.git("pull", env={"HYPHAE_SKIP": "False"}).stderr
+
+
+def test_a_fetch_that_fails_leaves_the_pull_alone(work, origin):
+    work.git("remote", "add", "mirror", origin.url)
+    work.git("remote", "set-url", "origin", work.machine.path / "gone.git")
+    pulled = work.git("pull", "mirror", "main")
+    assert "Could not fetch your other machines' news from origin" in pulled.stderr
+
+
+def test_unreadable_capsules_are_counted_on_a_pull(world, work, origin):
+    colleague = world.host.clone(origin, init=None)
+    for number in range(60):
+        colleague.write(f".hyphae/active/broken-{number}.yaml", b"task: \0")
+    colleague.git("add", "-A")
+    colleague.git("commit", "-qm", "Break them")
+    colleague.git("push", "-q")
+    lines = work.git("pull", "-q").stderr.splitlines()
+    assert len(lines) == 4 and "57 more files cannot be read" in lines[-1]

@@ -1,0 +1,66 @@
+"""init's consents, and the line that it recommends."""
+
+from support.repos import POLICY
+
+from hyphae.api import Hyphae
+
+KEYS = ("hyphae.drafts", "hyphae.autoSend", "hyphae.code")
+
+
+def consents(clone):
+    return [key for key in KEYS if clone.out("config", "--bool", key, code=None) == "true"]
+
+
+def parcel_refs(remote):
+    return remote.out("for-each-ref", "refs/hyphae/parcels").splitlines()
+
+
+def init(clone, **options):
+    with clone.inside():
+        return Hyphae().init(**options)
+
+
+def test_each_is_off_until_given_and_withdrawing_takes_the_code_off_the_remote(plain, origin):
+    said = plain.hyphae("init").stdout
+    assert consents(plain) == [] and said.endswith("\nRecommended: git hyphae init --auto --code\n")
+    assert all(words in said for words in ("CI", "approvals", "hyphae.idlePush", "--side")) and said.count("\n") <= 4
+
+    said = plain.hyphae("init", "--auto", "--code").stdout
+    assert consents(plain) == list(KEYS) and "Recommended" not in said
+    assert all(words in said for words in ("can read origin", "your prompts", "uncommitted changes", "background"))
+    assert (init(plain)["auto"], init(plain, auto=False)["code"], consents(plain)) == (True, True, ["hyphae.code"])
+
+    plain.write("README.md", "half done\n")
+    for withdrawal in (("init", "--no-code"), ("uninstall",)):
+        init(plain, code=True)
+        plain.git("push")
+        assert len(parcel_refs(origin)) == 1
+        plain.hyphae(*withdrawal)
+        assert parcel_refs(origin) == [] and consents(plain) == []
+
+
+def test_a_clone_can_withdraw_a_global_consent(plain):
+    plain.git("config", "--global", "hyphae.code", "true")
+    assert not init(plain, code=False)["code"] and consents(plain) == []
+
+
+def test_a_policy_keeps_code_off(plain):
+    plain.commit(".hyphae/policy.yaml", POLICY.format("false"))
+    reply = init(plain, auto=True, code=True)
+    assert (reply["auto"], reply["code"], reply["recommendation"]) == (True, False, "")
+    assert "hyphae.code" not in consents(plain) and ".hyphae/policy.yaml forbids" in reply["notices"][0]
+
+
+def test_the_recommendation_fits_the_repo(world, plain):
+    plain.commit(message="Bump a version (#12)")
+    plain.git("commit", "--allow-empty", "-m", "Bump another", "--author", "helper[bot] <bot@example.com>")
+    assert init(plain)["recommendation"] == "Recommended: git hyphae init --side --auto --code"
+
+    plain.git("commit", "--allow-empty", "-m", "Help out", "--author", "Colleague <colleague@example.com>")
+    line = init(plain)["recommendation"]
+    assert "init --side." in line and line.endswith("git hyphae init --home ~/notes --auto --code")
+    assert "--side" not in init(plain, side=True)["recommendation"]
+
+    plain.machine.clone(world.remote("notes"), init=None)
+    reply = init(plain, home="~/notes")
+    assert (reply["recommendation"], reply["review"]) == ("Recommended: git hyphae init --auto --code", "")
