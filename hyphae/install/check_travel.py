@@ -34,7 +34,7 @@ def check_travel(store: Store, stays: list[Stay]) -> Iterator[Problem]:
         yield from _held_for_secrets(store, uncommitted(store, status))
     for item in stays:
         if is_problem(store, item):
-            yield Problem("travel", f"{stay_sentence(item).rstrip('.')}.", item["remedy"].rpartition(": ")[2])
+            yield Problem("travel", f"{stay_sentence(item).rstrip('.')}.", item["command"] or item["remedy"])
     if not any(item["kind"] == THREADS for item in stays) and _has_unpushed_store_commits(store):
         fix = "git hyphae sync" if store.is_home else "git hyphae push"
         yield Problem("travel", f"Commits of {STORE}/ on {store.repo.branch()} are not pushed.", fix)

@@ -2,11 +2,10 @@
 
 import itertools
 
-from world import git_version
-
 from benchmark import stores
 from benchmark.targets import pair
 from benchmark.timing import Command
+from world import git_version
 
 COLUMNS = ("added to", "units", "at most")
 
