@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hyphae.git import remotes
+from hyphae.git.recent_commits import has_unpushed_changes
+from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
 from hyphae.install.finding import Problem
 from hyphae.machine.stay import THREADS, UNCOMMITTED, stay_sentence
 from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import HIDDEN_FIX, Screening, describe_hiding, is_hidden, uncommitted
-from hyphae.store.layout import STORE, is_content
+from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
-from hyphae.text.lines import shell_word
+from hyphae.text.lines import counted, shell_word
 from hyphae.travel import remote_state
 from hyphae.travel.home import has_unpushed_capsules
 from hyphae.travel.remote_state import RemoteState
@@ -35,11 +37,13 @@ def check_travel(store: Store, stays: list[Stay]) -> Iterator[Problem]:
     for item in stays:
         if is_problem(store, item):
             yield Problem("travel", f"{stay_sentence(item).rstrip('.')}.", item["command"] or item["remedy"])
-    if not any(item["kind"] == THREADS for item in stays) and _has_unpushed_store_commits(store):
+    if any(item["kind"] == THREADS for item in stays):
+        return  # what sends those threads sends the rest too
+    if _has_unpushed_store_commits(store):
         fix = "git hyphae sync" if store.is_home else "git hyphae push"
         yield Problem("travel", f"Commits of {STORE}/ on {store.repo.branch()} are not pushed.", fix)
-    if store.exists and (others := [name for name in unsent_state(store) if not is_content(name)]):
-        yield Problem("travel", f"{len(others)} file(s) for the state ref are not sent yet.", LEAVE)
+    elif store.exists and (unsent := unsent_state(store)):
+        yield Problem("travel", f"The state ref lacks {counted(len(unsent), 'file')} of this clone's.", LEAVE)
 
 
 def is_problem(store: Store, item: Stay) -> bool:
@@ -61,14 +65,17 @@ def check_remote(store: Store, found: RemoteState) -> Iterator[Problem]:
         fix = use_branch if ref != STATE_BRANCH else f"{git} config --unset hyphae.ref"
         yield Problem("remote", f"{ref} on {remote} holds other files than hyphae's.", fix)
     elif found.refusal:
-        yield Problem("remote", f"{remote} refused {ref} at the last try ({found.refusal}).", LEAVE)
+        message = f"{remote} refused {ref} at the last try ({found.refusal})."
+        if not ref.startswith(HEADS):
+            message += f" If it takes only branches, first run in each clone: {use_branch}"
+        yield Problem("remote", message, LEAVE)
     elif found.kind in (remote_state.DELETED, remote_state.REWOUND):
         how = "deleted from" if found.kind == remote_state.DELETED else "rewound on"
         yield Problem("remote", f"{ref} was {how} {remote}, so your other machines lack this one's state.", LEAVE)
     for other in found.other_refs:
         message = f"Another clone sends its state to {other}, and this one to {ref}, so neither hears of the other."
         # A branch works on every host, so the clone that uses one stays with it.
-        if ref.startswith("refs/heads/") and not other.startswith("refs/heads/"):
+        if ref.startswith(HEADS) and not other.startswith(HEADS):
             fix = f"in the other clones, git config hyphae.ref {shell_word(ref)}; then git push {remote} :{other}"
         else:
             fix = f"{git} config hyphae.ref {shell_word(other)}"
@@ -85,6 +92,5 @@ def _has_unpushed_store_commits(store: Store) -> bool:
     repo = store.repo
     if store.is_home or not (store.tracks_content and repo.head and repo.branch()):
         return store.is_home and has_unpushed_capsules(store)
-    remote, branch = remotes.state_remote(repo), f"refs/heads/{repo.branch()}"
-    unpushed = (branch, "--not", f"--remotes={remote}", "--", STORE)
-    return bool(remotes.tracking_ref(repo, remote, branch) and repo.run("rev-list", "-1", *unpushed).out)
+    remote, branch = remotes.state_remote(repo), HEADS + repo.branch()
+    return bool(remotes.tracking_ref(repo, remote, branch)) and has_unpushed_changes(repo, branch, remote, STORE)

@@ -45,7 +45,8 @@ def set_refspec(store: Store, *, wanted: bool = True) -> None:
         repo.must("config", "--fixed-value", "--unset-all", key, refspec)
     for key, refspec in needed - present:
         repo.must("config", "--add", key, refspec)
-    if present != needed:
+        repo.config.values.setdefault(key, []).append(refspec)
+    if present - needed:
         repo.reload_config()
 
 

@@ -28,7 +28,8 @@ def test_open_threads_come_along(world, origin, notes, old, new):
     reply = work.json("init", *FLAGS[new])
     assert (reply["setup"], reply["moved"]) == (new, ["edited", "sent", "unsent"])
     assert work.json("init")["moved"] == []
-    assert new == "in-repo" or "??" not in work.status()
+    assert ("?? .hyphae/active/unsent.yaml" in work.status()) == (new == "in-repo")
+    assert ("??" in work.status()) == (new == "in-repo")
     work.hyphae("senescence", "sent")
     work.git("push")
 

@@ -70,7 +70,13 @@ def linked_folder(clone, _):
     (clone.path / ".git/hooks").symlink_to("../hooks")
 
 
-MANAGERS = [husky, lefthook, pre_commit, global_folder, tracked_folder, linked_hook, linked_folder]
+MANAGERS = [
+    *(pytest.param(manager, marks=pytest.mark.slow) for manager in (husky, lefthook, pre_commit)),
+    global_folder,
+    tracked_folder,
+    pytest.param(linked_hook, marks=pytest.mark.slow),
+    pytest.param(linked_folder, marks=pytest.mark.slow),
+]
 
 
 def assert_both_run(clone, assert_carries):
@@ -80,19 +86,25 @@ def assert_both_run(clone, assert_carries):
     assert ran.read_text() == "theirs\n"
 
 
+@pytest.mark.git_version
 @pytest.mark.parametrize("manager", MANAGERS)
-def test_theirs_first(plain, need, assert_carries, set_up_of, manager):
+def test_theirs_first(plain, personal, need, assert_carries, set_up_of, manager):
     manager(plain, need)
     plain.commit()
     before = set_up_of(plain)
     plain.hyphae("init")
     assert plain.status() == ""
     assert_both_run(plain, assert_carries)
+    personal.git("switch", "-q", "-c", "feat")
+    personal.save("elsewhere", task="On another branch")
+    personal.git("push", "-q", "-u", "origin", "feat")
+    assert "On another branch" in plain.git("pull").stderr  # it is up to date, so only the listener hears it
     plain.hyphae("uninstall")
     after = set_up_of(plain)
     assert {path.name for path in before | after if before.get(path) != after.get(path)} == {"notes.txt"}
 
 
+@pytest.mark.git_version
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_theirs_after_ours(work, need, assert_carries, manager):
     manager(work, need)
@@ -105,6 +117,7 @@ def test_theirs_after_ours(work, need, assert_carries, manager):
     assert_both_run(work, assert_carries)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("manager", "again"),
     [(husky, "husky"), (lefthook, "lefthook install -f"), (pre_commit, "pre-commit install -t pre-push")],
@@ -126,7 +139,7 @@ def test_a_shared_folder_is_never_written_and_all_its_hooks_still_run(plain, wor
     linked.git("commit", "--allow-empty", "-m", "Unchecked", code=1)
     plain.git("commit", "--allow-empty", "-m", "Signed")
     origin.git("config", "receive.maxInputSize", "1")
-    plain.git("push", code=1)  # leaves the armed hook behind
+    plain.git("push", code=1)  # leaves its plan behind
     assert sorted(path.name for path in shared.iterdir()) == ["commit-msg", "pre-push"]
 
     plain.path = plain.path.rename(plain.path.with_name("moved"))
@@ -134,6 +147,7 @@ def test_a_shared_folder_is_never_written_and_all_its_hooks_still_run(plain, wor
     assert plain.machine.clone(origin, "other", init=None).out("config", "core.hooksPath") == "~/my hooks"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lfs_first", [True, False])
 def test_large_files_still_upload(plain, origin, need, assert_carries, lfs_first):
     need("git-lfs")
@@ -165,6 +179,7 @@ def test_a_hook_that_is_written_into_the_forwarding_folder_is_kept(plain, comman
     plain.git("config", "core.hooksPath", code=1)
 
 
+@pytest.mark.slow
 def test_beside_lefthook_in_a_new_work_tree_and_after_git_clean(plain, need, origin):
     lefthook(plain, need)
     plain.write(".lefthook/pre-push/check.sh", "true\n", executable=True)
