@@ -6,6 +6,7 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import HEADS, Repo
+from hyphae.system.child_process import Process
 
 STATUS_SECONDS = 5
 MOST_UNPUSHED = 5000
@@ -84,17 +85,26 @@ def root_commit(repo: Repo) -> str:
     return repo.run("rev-list", "--first-parent", "--max-parents=0", repo.head, timeout=STATUS_SECONDS).text
 
 
-def has_other_root(repo: Repo, earlier_head: str) -> bool:
-    """Whether HEAD's line may begin elsewhere than `earlier_head`'s. It walks only the commits between the two."""
-    roots = repo.run("rev-list", "--first-parent", "--max-parents=0", repo.head, f"^{earlier_head}")
-    return not roots.ok or bool(roots.out)
+class HeadLog:
+    """Describes HEAD. Git starts at once, and runs beside whatever the caller does until `finish`."""
 
+    def __init__(self, repo: Repo, earlier_head: str) -> None:
+        """Only the commits since `earlier_head` are walked."""
+        self._repo = repo
+        self._running = self._start(f"^{earlier_head}" if earlier_head else "-1")
 
-def describe_commit(repo: Repo, commit: str) -> tuple[str, str]:
-    """Its short id and subject in one line, and its first parent."""
-    shown = repo.must("log", "-1", "--no-show-signature", "--format=%P%n%h %s", commit, "--").text
-    parents, _, line = shown.partition("\n")
-    return line[:200], parents.partition(" ")[0]
+    def finish(self) -> tuple[str, bool]:
+        """HEAD's short id and subject in one line, and whether its history may begin elsewhere than before."""
+        logged = self._running.finish(STATUS_SECONDS)
+        lines = logged.text.split("\n")
+        has_other_root = not logged.ok or lines[-1].startswith("\0")
+        if not logged.out:  # HEAD went back, or the earlier head has been pruned
+            lines = [self._start("-1").finish(STATUS_SECONDS).text]
+        return lines[0].partition("\0")[2][:200], has_other_root
+
+    def _start(self, limit: str) -> Process:
+        options = ("--first-parent", "--no-show-signature", "--format=%p%x00%h %s")
+        return self._repo.start("log", *options, limit, self._repo.head, "--")
 
 
 class LoggedCommit:

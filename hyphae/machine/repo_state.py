@@ -7,9 +7,8 @@ from hyphae.git.remotes import upstream
 from hyphae.git.repo import Repo
 from hyphae.git.status import (
     STATUS_SECONDS,
+    HeadLog,
     Status,
-    describe_commit,
-    has_other_root,
     is_all_published,
     root_commit,
     stash_count,
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
 
 MOST_DIRTY_FILES = 200
 MOST_BRANCHES = 20
+NO_HEAD = ("", "", "")
 
 
 class Survey:
@@ -127,10 +127,14 @@ class _Surveyor:
         return repo, unpushed
 
     def _work_tree(self, repo: Repo, unpushed: dict[str, int]) -> Survey:
-        status = Status(repo)
+        known_head = self._heads.get(repo.git_dir, NO_HEAD)[0]
+        head_log = HeadLog(repo, known_head) if repo.head not in ("", known_head) else None
+        try:
+            status = Status(repo)
+        finally:
+            last_commit, root = self._describe_head(repo, head_log)
         branch = repo.branch()
         dirty = [path for path in status.dirty if not in_store(path)]
-        last_commit, root = self._describe_head(repo)
         entry = {
             "path": home_as_tilde(repo.root),
             "branch": branch,
@@ -162,15 +166,14 @@ class _Surveyor:
             return True
         return any(f"refs/remotes/{remote}/{branch}" in repo.refs() for remote in repo.config.remotes())
 
-    def _describe_head(self, repo: Repo) -> tuple[str, str]:
+    def _describe_head(self, repo: Repo, head_log: HeadLog | None) -> tuple[str, str]:
         """HEAD in one line, and the root commit. Finding the root walks all history, so it is cached."""
         if not repo.head:
             return "", ""
-        head, line, root = self._heads.get(repo.git_dir, ("", "", ""))
-        if head != repo.head:
-            line, first_parent = describe_commit(repo, repo.head)
-            if root and first_parent != head and has_other_root(repo, head):
-                root = ""
+        _, line, root = self._heads.get(repo.git_dir, NO_HEAD)
+        if head_log:
+            line, has_other_root = head_log.finish()
+            root = "" if has_other_root else root
         root = root or root_commit(repo)
         self._heads[repo.git_dir] = (repo.head, line, root)
         return line, root

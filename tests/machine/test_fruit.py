@@ -30,6 +30,11 @@ def repos_of(clone, **options):
     return reply, by_name(yaml.safe_load(Path(reply["path"]).read_text())["repos"])
 
 
+def orphan(clone):
+    clone.git("switch", "-q", "-f", "--orphan", "pages")
+    clone.commit("index.html")
+
+
 def sent_fruit(remote):
     (name,) = (name for name in remote.files(STATE_REF) if name.startswith("fruits/work-"))
     return yaml.safe_load(remote.out("show", f"{STATE_REF}:{name}"))
@@ -78,6 +83,16 @@ def test_each_move_of_a_listed_repos_refs_shows_in_the_next_fruit(world, work):
             move()
             for _ in range(2):  # from git, then from the cache
                 assert f"lib: {expected} exist" in Hyphae().fruit()["warnings"][0]
+
+
+def test_head_and_root_commit_follow_a_commit_a_reset_and_an_orphan_branch(work):
+    moves = (work.commit, work.commit, lambda: work.git("reset", "-q", "HEAD~1"), lambda: orphan(work), work.commit)
+    with work.inside():
+        for move in moves:
+            move()
+            [entry] = yaml.safe_load(Path(Hyphae().fruit()["path"]).read_text())["repos"]
+            assert entry["last_commit"] == work.out("log", "-1", "--format=%h %s")
+            assert entry["root_commit"] == work.out("rev-list", "--max-parents=0", "HEAD")
 
 
 def test_many_dirty_files_become_a_count_and_any_name_will_do(work):
