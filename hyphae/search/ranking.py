@@ -24,8 +24,10 @@ if TYPE_CHECKING:
 LEAST_CANDIDATES = 50
 # Holding a word at all counts for this share, however long the text is (as in BM25+).
 PRESENCE = 0.5
+# Beside the model, words count in full once the store knows this share of the query's, by weight.
+WELL_KNOWN = 0.8
 # A hit that lacks a word is weak below this score with the model, and below this share of the words' weight without.
-SURE_SCORE, SURE_COVERAGE = 0.5, 0.5
+SURE_SCORE, SURE_COVERAGE = 0.4, 0.5
 # Below this cosine, a node that shares no word with the query is no hit at all.
 LEAST_COSINE = 0.1
 
@@ -131,11 +133,12 @@ class _Ranker:
             versions.update(full_text.with_text_keys(similarity.nearest(full_text.index, self.wanted)))
         strength, coverage, held = (dict.fromkeys(versions, 0.0) for _ in range(3))
         total_weight = sum(term.weight for term in lookup.terms)
+        trust = _trust_in_words(lookup.terms) if similarity else 1
         for term in lookup.terms if versions else ():
             whole = _strengths(full_text, term.spellings, versions)
             begun = _strengths(full_text, {term.beginning: BEGINNING} if term.beginning else {}, versions)
             for version, value in (begun | whole).items():
-                strength[version] += value * term.weight / total_weight
+                strength[version] += value * term.weight / total_weight * (1 if term.is_code else trust)
                 coverage[version] += term.weight / total_weight
                 held[version] += version in whole
         identities = full_text.identities(versions)
@@ -188,6 +191,12 @@ class _Ranker:
                 hits.append(Ranked(node, found.match, found.score, found.cosine, found.weak, successor))
                 standing += not successor
         return best_of(hits, self.limit)
+
+
+def _trust_in_words(terms: list[Term]) -> float:
+    """From 0 to 1. A query whose words no node holds is in other words, and the few that do match are mostly chance."""
+    known = sum(term.weight for term in terms if term.spellings) / sum(term.weight for term in terms)
+    return min(1, known / WELL_KNOWN) ** 2
 
 
 def _strengths(full_text: FullText, spellings: dict[str, float], versions: set[int]) -> dict[int, float]:

@@ -28,7 +28,7 @@ READ_OF_FIELD, READ_OF_BODY, READ_OF_PROMPT, MOST_PROMPTS = 2000, 20_000, 300, 6
 # A brief does not wait longer than this for the model to embed new notes.
 EMBEDDING_SECONDS = 1.0
 # One word of the subject in a node's title is enough. Otherwise it takes two words, or this cosine.
-ENOUGH_WORDS, ENOUGH_COSINE = 2, 0.35
+ENOUGH_WORDS, ENOUGH_COSINE = 2, 0.4
 SUBJECT, DETAILS = ("thread_name", "task"), ("next_steps", "open_questions", "decisions", "relevant_files")
 _COMMONPLACE = """about add after again all also always any before change check code done each every file files finish
 first fix get just keep last let make more must need needs never new next not now old once one only other out over

@@ -36,6 +36,11 @@ class Term:
         return f"({' OR '.join(filter(None, [*self.spellings, self.beginning]))})"
 
     @property
+    def is_code(self) -> bool:
+        """Whether it is an identifier that does not also pass for prose, as `user-facing` and `API` do."""
+        return bool(self.identifier) and not (self.parts == self.text and self.identifier.replace("-", "").isalpha())
+
+    @property
     def is_unknown(self) -> bool:
         return not (self.spellings or self.beginning)
 

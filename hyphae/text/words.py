@@ -20,9 +20,10 @@ WORD = re.compile(r"[^\W_]+")
 ENDINGS = ("ations", "ation", "ings", "ing", "ies", "ied", "ed", "es", "ly", "s", "e", "y")
 MOST_TERMS = 64
 LONGEST_TERM = 200
-_FILLERS = """a an and are as at be been but by can could did do does for from had has have he her his how i if in into
-is it its me my of on or our she should so than that the their then there these they this to us was we were what when
-where which who why will with would you"""
+_FILLERS = """a about after an and another any are as at be because been before being but by can could did do does for
+from had has have he her him his how i if in into is it its many may me much must my of often on or our really she
+should so some than that the their them then there these they this those through to too us very was we were what when
+where whether which while who why will with would you your"""
 FILLERS = frozenset(_FILLERS.split())
 
 

@@ -125,4 +125,4 @@ def test_the_ranking_keeps_its_quality(machine, downloaded):
     with repo.store() as store:
         found = shares(notes, lambda queries: [search(store, query)["results"] for query in queries])
     everyday, paraphrase, identifier, _ = (float(share.split()[0]) for share in found)
-    assert everyday >= 0.85 and paraphrase >= 0.65 and identifier == 1
+    assert everyday >= 0.85 and paraphrase >= 0.72 and identifier == 1
