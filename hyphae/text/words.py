@@ -107,6 +107,8 @@ def position_of(term: str, text: str) -> int:
         return text.find(term)
     last = words.pop()
     pattern = r"[\W_]*".join([*words, rough_root(last)])
+    if (words or [pattern])[0] not in text:  # far quicker than compiling and running the pattern
+        return -1
     if not is_unspaced(pattern[0]):
         pattern = r"(?<![a-z0-9])" + pattern + ("" if len(last) > 3 else r"s?(?![a-z0-9])")
     found = re.search(pattern, text)

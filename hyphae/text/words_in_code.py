@@ -17,6 +17,8 @@ SHORTEST_WITH_TYPO, LONGEST_WITH_TYPO = 4, 40
 
 def split_identifier(text: str) -> str:
     """`InvoiceRetryQueue` as `Invoice Retry Queue`, and `sha256` as `sha 256`. Other text stays as it is."""
+    if text.isalpha() and _is_lower(text[1:]):  # spares most queries the compiling of these patterns
+        return text
     if re.search(HAS_HUMP, text) or re.search(NAME_AND_NUMBER, text):
         return re.sub(f"{WORD_BREAK}|{DIGIT_BREAK}", " ", text)
     return text
@@ -39,8 +41,12 @@ def as_prose(text: str) -> str:
 def identifier_in(word: str) -> str:
     """A typed word without the quotes and marks around it, if it is written as code. Else empty."""
     bare = word.strip(AROUND_A_WORD).rstrip(".").removesuffix("()")
-    is_code = re.search(r"[^A-Za-z'’\x80-\U0010ffff]|.[A-Z]", bare) and len(bare) <= LONGEST_IDENTIFIER
-    return bare if is_code else ""
+    is_code = any(char.isascii() and not char.isalpha() and char != "'" for char in bare) or not _is_lower(bare[1:])
+    return bare if is_code and len(bare) <= LONGEST_IDENTIFIER else ""
+
+
+def _is_lower(text: str) -> bool:
+    return text == text.lower()
 
 
 def holds_identifier(text: str, identifier: str) -> bool:

@@ -26,7 +26,7 @@ FILL_VECTORS = f"""
 import time, numpy
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.index.selection import EVERYTHING
-from hyphae.search.meaning import model, model_files, vector_file
+from hyphae.search.meaning import loading, model_files, vector_file
 from hyphae.store.store import open_store
 
 store, chance = open_store(), numpy.random.default_rng(0)
@@ -34,7 +34,7 @@ with Graph([store]) as graph:
     (full_text,) = graph.full_texts(EVERYTHING)
     keys = list(map(int, full_text.text_keys().split(",")))
     sample = full_text.texts(keys[:{SAMPLE}])
-loaded, started = model.load_model(model_files.model_folder()), time.process_time()
+loaded, started = loading.load_model(model_files.model_folder()), time.process_time()
 rows = [vector_file.as_rows(key, loaded.embed_note(*text)) for key, text in sample.items()]
 print(len(rows) / (time.process_time() - started))
 rows += [vector_file.as_rows(key, [chance.normal(size=384) / 384**0.5]) for key in keys[{SAMPLE}:]]

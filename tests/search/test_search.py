@@ -8,8 +8,9 @@ import pytest
 from support.knowledge import clone, new_repo
 from world import World
 
-from hyphae.knowledge.index import full_text
+from hyphae.knowledge.index import folder_listing, full_text
 from hyphae.search import ranking, terms
+from hyphae.search.query import search
 
 LIBRARY = {
     "hook": ("The pre-push hook runs first", "Skip it with --no-verify."),
@@ -211,6 +212,27 @@ def test_edits_within_one_second_are_seen(app):
         assert app.titles(f"word{number - 1} word{number}") == [f"word{number}"]
     path.unlink()
     assert app.titles("word5") == []
+
+
+@pytest.mark.parametrize("caller", ["cli", "mcp"])
+def test_the_short_cuts_for_a_large_folder_miss_no_change(app, monkeypatch, caller):
+    def titles():
+        time.sleep(0.06)  # long enough for the index to trust the files' stamps
+        with app.store() as store:
+            store.caller.via = caller
+            return [sorted(hit["title"] for hit in search(store, "note")["results"]) for _ in range(2)][1]
+
+    monkeypatch.setattr(folder_listing, "LARGE_FOLDER", 2)
+    paths = [app.type_node(name, f"Note {name}") for name in "ab"]
+    assert titles() == ["Note a", "Note b"]
+    for path, name in zip(paths, "cd", strict=True):
+        path.write_text(f"title: Note {name}\n")
+    assert titles() == ["Note c", "Note d"]
+    (app.path / ".hyphae").rename(app.path / "moved")
+    app.type_node("e", "Note e")
+    assert titles() == ["Note e"]
+    app.type_node("e", "Note f")
+    assert titles() == ["Note f"]
 
 
 def test_a_checkout_is_seen(app):

@@ -33,7 +33,7 @@ class Update:
     def run(self, listings: dict[bytes, Listing], rules: tuple[str, str]) -> None:
         for (folder,) in self.execute("SELECT folder FROM sources").fetchall():
             if folder not in listings:
-                self._update_source(folder, Listing([], array("q")))
+                self._update_source(folder, Listing(b"", array("q")))
                 self.execute("DELETE FROM sources WHERE folder = ?", (folder,))
         for folder, listing in listings.items():
             self._update_source(folder, listing)

@@ -48,14 +48,17 @@ def open_meaning(
     if not is_intact(folder):
         _tell_once(store, Obstacle.DAMAGED)
         return None
-    try:
-        from hyphae.search.meaning.model import load_model
-        from hyphae.search.meaning.similarity import Meaning
+    if store.caller.via != "api":  # where the process is hyphae's own, spare numpy's import a pool of idle threads
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from hyphae.search.meaning.loading import load_model
 
+    try:
         model = load_model(folder)
     except Exception:  # onnxruntime's errors share no class of their own
         _tell_once(store, Obstacle.WILL_NOT_LOAD if has_extra() else Obstacle.NO_EXTRA)
         return None
+    from hyphae.search.meaning.similarity import Meaning
+
     set_told(None)
     return Meaning(model, progress, seconds or (SERVER_SECONDS if store.caller.via == "mcp" else None))
 

@@ -15,6 +15,7 @@ from hyphae.results.common import Result
 from hyphae.results.knowledge import MeaningEnabled
 from hyphae.search.meaning import model_files
 from hyphae.search.meaning.availability import ENABLE, INSTALL, Obstacle, Progress, has_extra, set_told
+from hyphae.search.meaning.loading import load_model
 from hyphae.search.meaning.model_files import MODEL, SHA256, is_intact, is_published_file, model_folder
 from hyphae.search.thread_index import thread_sources
 from hyphae.store.other_stores import reachable_stores
@@ -42,13 +43,13 @@ def enable_meaning(
     if is_missing:
         _install(expand(folder) if folder else "", on_download)
     try:
-        from hyphae.search.meaning.model import load_model
-        from hyphae.search.meaning.similarity import Meaning
-
-        meaning = Meaning(load_model(model_folder()), progress, None)
+        model = load_model(model_folder())
     except Exception as error:  # onnxruntime's errors share no class of their own
         raise HyphaeError(f"The model does not load: {one_line(str(error), 300)}", f"{INSTALL} again.") from None
+    from hyphae.search.meaning.similarity import Meaning
+
     set_told(None)
+    meaning = Meaning(model, progress, None)
     stores = reachable_stores(store) if store else []
     for sources_of in (node_sources, thread_sources) if stores else ():
         with Graph(stores, sources_of) as graph:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-import os
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hyphae.search.meaning.model_files import TOKENIZER, WEIGHTS
 from hyphae.text.words import storable
 from hyphae.text.words_in_code import as_prose
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+    from tokenizers import CompiledTokenizer
 
 Vector = NDArray[np.float32]
 
@@ -19,27 +21,11 @@ DIMENSIONS = 384
 PASSAGE_TOKENS, TITLE_TOKENS, MOST_PASSAGES = 160, 48, 8
 MOST_CHARACTERS = 8000
 START, END = 101, 102  # the ids of [CLS] and [SEP]
-ERRORS_ONLY = 3
-
-
-@functools.cache
-def load_model(folder: str) -> Model:
-    """A server loads it once."""
-    return Model(folder)
 
 
 class Model:
-    def __init__(self, folder: str) -> None:
-        # Unless this is set before the import, onnxruntime stores a device id and reports to its maker.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        self._tokenizer = Tokenizer.from_file(f"{folder}/{TOKENIZER}").compile()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = ERRORS_ONLY
-        self._session = onnxruntime.InferenceSession(f"{folder}/{WEIGHTS}", options, ["CPUExecutionProvider"])
+    def __init__(self, tokenizer: CompiledTokenizer, session: InferenceSession) -> None:
+        self._tokenizer, self._session = tokenizer, session
 
     def knows(self, word: str) -> bool:
         """Whether the word is in the model's vocabulary whole."""
