@@ -31,6 +31,10 @@ if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.knowledge import Stored
 
+NOT_PULLED_YET = (
+    "This node has not come with a branch yet, and its new file can stop the pull that brings it. "
+    "If so, run: git hyphae sync"
+)
 RELATION = re.compile(r"\s*([\w-]{1,40})\s*:\s*(\S.*?)\s*")
 
 
@@ -61,10 +65,12 @@ def add_node(
             resolved = [f"{relation}:{_target_id(graph, registry, target)}" for relation, target in added]
             newest = _with_same_text(graph, fields, scope.node_projects) if node_id is None else graph.find(node_id)
             if newest:
-                file, before = open_for_update(own_copy(graph, newest))
+                own = own_copy(graph, newest)
+                (file, before), is_only_backup = open_for_update(own), not own.files_besides_backup()
                 twins, successor = [], successors(graph).get(newest.id)
             else:
                 file, before = "", {"id": new_id(store), "kind": FACT, "body": "", "tags": [], "relations": []}
+                is_only_backup = False
                 twins, successor = _standing_twins(graph, fields, scope.node_projects, resolved), None
         node = before | fields
         node["relations"] = list(dict.fromkeys(_without(before["relations"], removed) + resolved))
@@ -81,6 +87,8 @@ def add_node(
         else:
             node["project"] = node.get("project") or project.id
             stored = save_node(store, node, file, later_than=newest.time if newest else 0)
+            if is_only_backup:
+                store.report.notify(NOT_PULLED_YET)
         if newest and node_id is None:
             stored["redacted"] = redact_for_save(store, fields, "node", node["id"])
         scope.note_presence(project)

@@ -31,6 +31,11 @@ class Node:
             reverse=True,
         )
 
+    def files_besides_backup(self) -> list[tuple[str, str]]:
+        """As `files`, less the copy on the state ref, which no commit will ever pick up."""
+        backup = self.index.sources.backup
+        return [(folder, name) for folder, name in self.files() if not backup or folder != backup]
+
     def names_in(self, folder: str) -> list[str]:
         """The files of one folder that hold any version of the node."""
         rows = self.index.rows(

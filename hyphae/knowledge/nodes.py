@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.knowledge.adding import add_node, own_copy
 from hyphae.knowledge.deletions import record_deletion
 from hyphae.knowledge.graph import Graph
@@ -67,7 +69,7 @@ def delete_node(store: Store, node_id: str) -> Deleted:
             node = own_copy(graph, newest)
             file, data = read_version(node)
             here = node.names_in(f"{store.content_folder}/{KNOWLEDGE}")
-            on_state_ref = node.names_in(state_folder)
+            on_state_ref = {*node.names_in(state_folder), *([file] if os.path.exists(f"{state_folder}/{file}") else [])}
         journal_of(store).add(node.id, data, [file, node.time])
         record_deletion(store, node.id, newest.time)
         for name in here:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.knowledge.deletions import deleted_nodes
@@ -17,7 +18,6 @@ from hyphae.system.files import list_folder, read_file, remove_file, remove_if_e
 from hyphae.text.lines import fits_several
 from hyphae.text.times import parse_time
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.knowledge import NodesRestored
@@ -59,7 +59,10 @@ def restore_nodes(store: Store, prefix: str = "") -> NodesRestored:
             for node_id, (file, time) in notes.items():
                 present = graph.get(node_id)
                 was_deleted = node_id in graph.deleted and graph.deleted[node_id] >= int(time)
-                if (present and present.time >= int(time)) or (was_deleted and not prefix):
+                is_intact = present and (
+                    present.time > int(time) or (present.time == int(time) and present.files_besides_backup())
+                )
+                if is_intact or (was_deleted and not prefix):
                     continue
                 if is_content(f"{KNOWLEDGE}/{file}") and (versions := journal.versions(node_id)):
                     lost.append((str(file), read_node(versions[0], str(file)), graph.deleted.get(node_id, 0)))
@@ -87,7 +90,7 @@ def _orphans(store: Store) -> dict[str, Record | None]:
                 record = read_node(read_file(path) or b"", os.path.basename(path))
             except RecordError:
                 continue
-            holders = node.files() if (node := graph.get(record["id"])) else []
+            holders = node.files_besides_backup() if (node := graph.get(record["id"])) else []
             if os.path.split(path) in holders and all(folder in folders for folder, _ in holders):
                 orphans[path] = record
             elif not holders or any(folder and folder not in folders for folder, _ in holders):

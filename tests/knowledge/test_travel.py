@@ -230,3 +230,24 @@ def test_an_update_on_a_branch_that_is_behind_drops_no_line_of_either(work):
     work.git("commit", "-qam", "Tag")
     work.git("merge", "newer")
     assert sorted(work.capsule(node_id, "knowledge")["body"].split()) == ["base", "newer", "older"]
+
+
+def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal):
+    kept, reverted, removed = (work.add(f"Copied {word}") for word in ("kept", "reverted", "removed"))
+    work.hyphae("leave")
+    personal.git("pull", "-q")
+    assert len(personal.titles("copied")) == 3 and personal.status() == ""
+    assert personal.add("Copied kept") == kept and personal.status() == ""
+
+    work.git("clean", "-qfd")
+    assert len(work.json("know", "restore")["nodes"]) == 3 == len(work.node_files())
+    work.commit_all()
+    work.add("Copied by mistake", "--id", reverted)
+    work.hyphae("leave")
+    work.commit_all()
+    work.git("revert", "--no-edit", "HEAD")
+    work.git("rm", "-q", f".hyphae/knowledge/{removed}.yaml")
+    work.git("commit", "-q", "-m", "Remove a note")
+    assert sorted(work.titles("copied")) == ["Copied kept", "Copied reverted"]
+    hand_over(work, personal)
+    assert sorted(personal.titles("copied")) == ["Copied kept", "Copied reverted"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from array import array
 from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
@@ -19,7 +20,7 @@ WAIT_SECONDS = 180
 # `files` is every file seen, `versions` each distinct content, and `nodes` the version of each id that counts.
 # `touched` holds the ids that an update has to look at again, and `rules` what else the last update depended on.
 SCHEMA = f"""
-CREATE TABLE sources (source INTEGER PRIMARY KEY, folder BLOB UNIQUE, names BLOB, stamps BLOB);
+CREATE TABLE sources (source INTEGER PRIMARY KEY, folder BLOB UNIQUE, folder_stamp INT, names BLOB, stamps BLOB);
 CREATE TABLE files (source INT, name BLOB, version INT, PRIMARY KEY (source, name)) WITHOUT ROWID;
 CREATE INDEX files_by_version ON files (version);
 CREATE TABLE versions (
@@ -113,12 +114,15 @@ class Index:
         raise HyphaeError(f"The search index could not be built: {failure}.", "It needs Python's SQLite with FTS5.")
 
     def _refresh(self, *, seal: bool = True) -> None:
-        listings = list_sources(self.sources)
+        rows = self.database.execute("SELECT folder, names, stamps, folder_stamp FROM sources")
+        indexed = {folder: Listing(names, array("q", stamps), stamp) for folder, names, stamps, stamp in rows}
+        listings = list_sources(self.sources, indexed)
+        is_current = indexed.keys() == listings.keys() and all(listings[key].equals(indexed[key]) for key in listings)
         rules = (
             ascii(self.sources.folders),
             "\n".join(f"{time} {storable(node_id)}" for node_id, time in sorted(self.sources.deleted.items())),
         )
-        if self._is_current(listings) and self.database.execute("SELECT * FROM rules").fetchone() == rules:
+        if is_current and self.database.execute("SELECT * FROM rules").fetchone() == rules:
             return
         from hyphae.knowledge.index.update import Update
 
@@ -126,12 +130,6 @@ class Index:
         Update(self.database, self.sources).run(listings, rules)
         if seal:
             self.store.cache.save(self._seal_section, self._seal())
-
-    def _is_current(self, listings: dict[bytes, Listing]) -> bool:
-        stored = self.database.execute("SELECT folder, names, stamps FROM sources").fetchall()
-        return len(stored) == len(listings) and all(
-            folder in listings and listings[folder].equals(names, stamps) for folder, names, stamps in stored
-        )
 
     def _report_unreadable(self) -> None:
         for folder, name, cause, line in self.rows(

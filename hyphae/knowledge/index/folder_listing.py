@@ -25,19 +25,26 @@ _watches: dict[str, FolderWatch[Listing]] = {}
 
 
 class Listing:
-    def __init__(self, names: bytes, stamps: array[int]) -> None:
-        """The names have a zero between them. Each stamp changes whenever its file does."""
-        self.names, self.stamps = names, stamps
+    def __init__(self, names: bytes, stamps: array[int], folder_stamp: int = UNSURE) -> None:
+        """A zero separates the names. A file's stamp changes with the file, and the folder's with any name."""
+        self.names, self.stamps, self.folder_stamp = names, stamps, folder_stamp
 
-    def equals(self, names: bytes, stamps: bytes) -> bool:
-        return names == self.names and stamps == self.stamps.tobytes() and UNSURE not in self.stamps
+    def equals(self, other: Listing) -> bool:
+        stamps = self.stamps.tobytes()
+        return self.names == other.names and stamps == other.stamps.tobytes() and UNSURE not in self.stamps
 
 
-def list_sources(sources: Sources) -> dict[bytes, Listing]:
+def list_sources(sources: Sources, indexed: dict[bytes, Listing]) -> dict[bytes, Listing]:
+    """`indexed` is what the index holds. Its names are used again for a folder that has not changed."""
     listings = {}
     for folder in sources.folders:
         try:
-            listings[os.fsencode(folder)] = _listing_for(sources.store.caller.via, folder)
+            key = os.fsencode(folder)
+            if folder == sources.backup:
+                names = list(map(os.fsencode, sources.backup_names))
+                listings[key] = Listing(b"\0".join(names), _stamps(None, [key + b"/" + name for name in names]))
+            else:
+                listings[key] = _listing_for(sources.store.caller.via, folder, indexed.get(key))
         except FileNotFoundError:
             continue
         except OSError as error:
@@ -50,18 +57,21 @@ def list_sources(sources: Sources) -> dict[bytes, Listing]:
 def trusted_stamp(path: str) -> int:
     """The stamp to keep for a file that is about to be read. A fresh file could change again and keep its stamp."""
     try:
-        status = os.lstat(path)
+        return _stamp_if_settled(os.lstat(path))
     except OSError:
         return UNSURE
+
+
+def _stamp_if_settled(status: os.stat_result) -> int:
     return hash(SIGNATURE(status)) if is_settled(status.st_ctime_ns) else UNSURE
 
 
-def _listing_for(caller: str, folder: str) -> Listing:
+def _listing_for(caller: str, folder: str, indexed: Listing | None) -> Listing:
     if folder in _watches:
-        kept = _watches[folder].value(lambda: _list_folder(folder))
-        return Listing(kept.names, kept.stamps[:])  # an update writes into the stamps
+        kept = _watches[folder].value(lambda: _list_folder(folder, indexed))
+        return Listing(kept.names, kept.stamps[:], kept.folder_stamp)  # an update writes into the stamps
     # Only a command's process is known to have no other threads, which makes it safe to fork.
-    listing = _list_folder(folder, may_fork=caller == "cli")
+    listing = _list_folder(folder, indexed, may_fork=caller == "cli")
     if caller == "mcp" and len(listing.stamps) >= LARGE_FOLDER:
         from hyphae.knowledge.index.folder_watch import FolderWatch
 
@@ -69,17 +79,21 @@ def _listing_for(caller: str, folder: str) -> Listing:
     return listing
 
 
-def _list_folder(folder: str, *, may_fork: bool = False) -> Listing:
+def _list_folder(folder: str, indexed: Listing | None, *, may_fork: bool = False) -> Listing:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        names = os.listdir(os.fsencode(folder))
+        folder_stamp = _stamp_if_settled(os.fstat(descriptor))
+        if indexed and indexed.names and indexed.folder_stamp == folder_stamp != UNSURE:
+            names = indexed.names.split(b"\0")
+        else:
+            names = os.listdir(os.fsencode(folder))
         stamps = (_stamps_in_halves if may_fork and len(names) >= LARGE_FOLDER else _stamps)(descriptor, names)
-        return Listing(b"\0".join(names), stamps)
+        return Listing(b"\0".join(names), stamps, folder_stamp)
     finally:
         os.close(descriptor)
 
 
-def _stamps(folder: int, names: list[bytes]) -> array[int]:
+def _stamps(folder: int | None, names: list[bytes]) -> array[int]:
     stamps, lstat, remaining = array("q"), os.lstat, iter(names)
     while len(stamps) < len(names):
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from hyphae.knowledge.backup_copies import backup_folder, copies_that_count
 from hyphae.knowledge.deletions import deleted_nodes
 from hyphae.knowledge.index.entry import Entry, node_entry
 from hyphae.knowledge.spare_copies import orphan_folders
@@ -23,6 +24,8 @@ class Sources:
         self.folders = [
             path for folder in store.folders() for part in parts if os.path.lexists(path := f"{folder}/{part}")
         ]
+        self.backup = ""  # one of the folders, which loses every tie, even to a branch
+        self.backup_names: list[str] = []  # the files in it that count
         self.blobs = _on_branches(store, parts)
         self.deleted: dict[str, int] = {}  # for each id, the time up to which its versions do not count
 
@@ -34,6 +37,8 @@ class Sources:
 def node_sources(store: Store) -> Sources:
     sources = Sources(store, (KNOWLEDGE,), node_entry)
     sources.folders += _orphans(store)
+    if (backup := backup_folder(store)) in sources.folders:
+        sources.backup, sources.backup_names = backup, copies_that_count(store, backup)
     sources.deleted = deleted_nodes(store)
     return sources
 

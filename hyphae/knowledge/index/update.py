@@ -39,6 +39,7 @@ class Update:
             self._update_source(folder, listing)
         self._apply_rules(rules)
         order = [*map(os.fsencode, self.sources.folders), BRANCHES]
+        order.sort(key=os.fsencode(self.sources.backup).__eq__)
         ranks = {source: order.index(folder) for source, folder in self.execute("SELECT source, folder FROM sources")}
         for (node_id,) in self.execute("SELECT id FROM touched ORDER BY rowid"):
             self._choose_version(node_id, ranks)
@@ -50,7 +51,8 @@ class Update:
         source, names, stamps = self.execute(
             "SELECT source, names, stamps FROM sources WHERE folder = ?", (folder,)
         ).fetchone()
-        if listing.equals(names, stamps):
+        self.execute("UPDATE sources SET folder_stamp = ? WHERE source = ?", (listing.folder_stamp, source))
+        if listing.equals(Listing(names, array("q", stamps))):
             return
         old = dict(zip(_split(names), array("q", stamps), strict=True))
         changed = [
