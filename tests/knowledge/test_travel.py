@@ -187,7 +187,8 @@ def test_a_reminder_is_not_delivered_where_its_delivery_is_known(world, origin, 
 def test_a_reminder_comes_at_session_start_or_with_a_tool_reply(work, personal):
     work.json("remind", "Check the deploy", "--in", "0")
     hand_over(work, personal)
-    starts = [personal.run("git", "hyphae", "session-start").stdout for _ in range(2)]
+    from_host = '{"hook_event_name": "SessionStart", "session_id": "one", "source": "startup"}'
+    starts = [personal.run("git", "hyphae", "session-start", stdin=from_host).stdout for _ in range(2)]
     assert ["Check the deploy" in text for text in starts] == [True, False]
     replies = over_mcp(
         personal, ("scheduled_prompts", {"text": "Stretch", "at": "2001-01-01"}), *[("session_list", {})] * 2
@@ -232,9 +233,16 @@ def test_an_update_on_a_branch_that_is_behind_drops_no_line_of_either(work):
     assert sorted(work.capsule(node_id, "knowledge")["body"].split()) == ["base", "newer", "older"]
 
 
-def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal):
+def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal, origin):
+    def push_without_nodes():
+        """The remote refuses hyphae's commit, so the nodes go onto the state ref."""
+        origin.hook("update", 'case "$1" in refs/heads/*) git diff --quiet "$3^" "$3" -- .hyphae;; esac')
+        work.commit()
+        work.git("push", "-q")
+        origin.hook("update", "")
+
     kept, reverted, removed = (work.add(f"Copied {word}") for word in ("kept", "reverted", "removed"))
-    work.hyphae("leave")
+    push_without_nodes()
     personal.git("pull", "-q")
     assert len(personal.titles("copied")) == 3 and personal.status() == ""
     assert personal.add("Copied kept") == kept and personal.status() == ""
@@ -243,7 +251,7 @@ def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal)
     assert len(work.json("know", "restore")["nodes"]) == 3 == len(work.node_files())
     work.commit_all()
     work.add("Copied by mistake", "--id", reverted)
-    work.hyphae("leave")
+    push_without_nodes()
     work.commit_all()
     work.git("revert", "--no-edit", "HEAD")
     work.git("rm", "-q", f".hyphae/knowledge/{removed}.yaml")

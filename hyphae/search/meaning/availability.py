@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 from enum import Enum
 from typing import TYPE_CHECKING
@@ -66,7 +65,7 @@ def open_meaning(
 def has_extra() -> bool:
     from importlib.util import find_spec
 
-    return all(sys.modules.get(name, True) and find_spec(name) for name in LIBRARIES)
+    return all(map(find_spec, LIBRARIES))
 
 
 def set_told(obstacle: Obstacle | None) -> None:
