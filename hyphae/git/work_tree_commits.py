@@ -68,6 +68,12 @@ def messages_of(repo: Repo, commits: Sequence[str]) -> dict[str, str]:
     return {line.split()[-1]: message for line, message in zip(fields[::2], fields[1::2], strict=True)}
 
 
+def commit_times(repo: Repo, commits: Sequence[str]) -> list[int]:
+    request = "".join(f"{commit}\n" for commit in commits).encode()
+    listing = ("rev-list", "--no-walk", "--timestamp", "--ignore-missing", "--stdin")
+    return [int(time) for time in repo.must(*listing, stdin=request).text.split()[::2]] if commits else []
+
+
 def _entry_change(line: str) -> EntryChange:
     """From a raw diff line: a mode for each side, then an id for each side, then a status."""
     words = line.lstrip(":").split(" ")[:-1]

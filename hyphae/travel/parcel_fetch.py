@@ -36,7 +36,7 @@ def fetch_drafts(store: Store, seconds: float = 5, *, terminal: bool = False) ->
     refs = [parcel_ref(store, label["clone"], DRAFTS) for label in new]
     # With a `*`, a ref that has gone since is no error.
     patterns = (f"{ref}*" for ref in refs)
-    fetched = fetch_tips(store.repo, remotes.state_remote(store.repo), *patterns, terminal=terminal, timeout=seconds)
+    fetched = fetch_tips(store.repo, remotes.state_source(store.repo), *patterns, terminal=terminal, timeout=seconds)
     if not fetched.outcome.ok:
         return fetched.outcome.reason
     for label, ref in zip(new, refs, strict=True):

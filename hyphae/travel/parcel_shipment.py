@@ -13,7 +13,7 @@ from hyphae.machine import consent
 from hyphae.machine.parcel.building import Builder, label_for
 from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.labels import label_path
-from hyphae.machine.parcel.ledger import CODE, DRAFTS, Ledger, parcel_ref
+from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger, parcel_ref
 from hyphae.machine.stay import stay
 from hyphae.store.store import Store
 from hyphae.system.lock import Lock
@@ -111,7 +111,7 @@ class Shipment:
             else:
                 done = f"taken off {self._remote}" if ref in deleted else "sent"
                 cause, remedy = f"The parcel's {part} could not be {done} ({outcome.reason}).", "Run: git hyphae leave"
-            stays.append(stay("parcel", cause, remedy))
+            stays.append(stay(PARCEL, cause, remedy))
         return stays
 
     def _write_label(self, sent: Sent) -> bool:
@@ -125,7 +125,8 @@ class Shipment:
     def _ask_remote(self, sent: Sent) -> bool:
         """Correct `sent` by what the remote really holds."""
         refs = sorted({*sent["refs"], *(parcel_ref(self._store, sent["clone"], part) for part in (CODE, DRAFTS))})
-        listed = transfer.list_remote(self._store.repo, self._remote, *refs, terminal=self._store.caller.terminal)
+        source = remotes.state_source(self._store.repo)
+        listed = transfer.list_remote(self._store.repo, source, *refs, terminal=self._store.caller.terminal)
         if listed.outcome.ok:
             sent["contents"] = {r: its for r, its in sent["contents"].items() if listed.tips.get(r) == sent["refs"][r]}
             sent["refs"] = {ref: listed.tips[ref] for ref in refs if ref in listed.tips}

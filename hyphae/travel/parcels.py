@@ -5,9 +5,12 @@ A clone that has agreed to nothing and has never arrived pays for two lookups in
 
 from __future__ import annotations
 
+import os
+
 from hyphae.errors import HyphaeError, explain
+from hyphae.git import remotes
 from hyphae.machine import consent
-from hyphae.machine.parcel.ledger import Ledger
+from hyphae.machine.parcel.ledger import PARCEL, Ledger
 from hyphae.store.store import Store
 
 TYPE_CHECKING = False
@@ -47,7 +50,8 @@ class Outgoing:
         self.went: list[str] = []
         self.stays: list[Stay] = []
         self.failed = False
-        if _takes_part(store):
+        self.branches: list[str] = []  # whose code the parcel is to hold
+        if _takes_part(store) and remotes.state_remote(store.repo):
             try:
                 self._prepare(pushed, verify, dry_run)
             except (HyphaeError, OSError) as error:
@@ -85,7 +89,7 @@ class Outgoing:
 
         self._shipment = shipment = Shipment(store, ledger, contents)
         shipment.prepare(verify=verify or not _has_label(store, ledger), dry_run=dry_run)
-        self.updates = shipment.updates
+        self.updates, self.branches = shipment.updates, [work.key.partition(":")[0] for work in contents.code]
         if dry_run:
             self.went, self.stays = shipment.went(), shipment.stays()
             self._close()
@@ -95,7 +99,7 @@ class Outgoing:
 
         self._close()
         self.updates, self.failed = [], True
-        self.stays = [stay("parcel", error.message, error.hint or "Run: git hyphae leave")]
+        self.stays = [stay(PARCEL, error.message, error.hint or "Run: git hyphae leave")]
 
     def _close(self) -> None:
         if self._shipment:
@@ -113,8 +117,6 @@ def _is_current(store: Store, ledger: Ledger, contents: Contents) -> bool:
 
 def _has_label(store: Store, ledger: Ledger) -> bool:
     """False after `forget` on another machine, or a purge of the state ref."""
-    import os
-
     from hyphae.machine.parcel.labels import label_path
 
     is_due = ledger.fingerprint and (ledger.sent()["refs"] or ledger.arrivals())

@@ -124,7 +124,7 @@ class Builder:
     def _commit(self, files: dict[str, bytes]) -> str:
         repo = self._store.repo
         with writing_objects_to(repo, self._outbox):
-            tree = objects.edit_tree(repo, "", objects.write_blobs(repo, dict(files)))
+            tree = objects.edit_tree(repo, "", files)
             return objects.commit_tree(repo, tree, "", "hyphae: parcel\n", terminal=self._store.caller.terminal)
 
 

@@ -9,14 +9,12 @@ import os
 
 from hyphae.machine.parcel.ledger import Ledger, author_id
 from hyphae.records.parcel import read_label
+from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records.parcel import Label, Manifest, Origin
-
-
-PARCELS = "parcels"
 
 
 def label_path(store: Store, clone: str) -> str:

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
         time: int
         lineage: Lineage
         source: str  # the clone whose parcel it was; empty when no code came
+        machine: str
         serial: int
         head: str
         digest: str
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 
 PARCEL_REFS = "refs/hyphae/parcels"
 DRAFTS, CODE = "drafts", "code"
+PARCEL = "parcel"  # the kind of a `Stay` whose cause is a failed send
 MOST_TAKE_OVERS = 50
 
 
@@ -54,8 +56,17 @@ def author_id(store: Store) -> str:
     return file_id(store.identity.author)
 
 
+def author_refs(store: Store) -> str:
+    return f"{PARCEL_REFS}/{author_id(store)}"
+
+
 def parcel_ref(store: Store, clone: str, part: str) -> str:
-    return f"{PARCEL_REFS}/{author_id(store)}/{clone}/{part}"
+    return f"{author_refs(store)}/{clone}/{part}"
+
+
+def machine_of_clone(clone: str) -> str:
+    """The machine's name as a clone's id spells it: in lower case, with dashes for all but letters and digits."""
+    return clone.rpartition("-")[0]
 
 
 class Ledger:

@@ -93,3 +93,21 @@ def in_parcels(store: Store) -> set[tuple[str, str]]:
         for key, summary in label["branches"].items()
         if summary["complete"]
     }
+
+
+def finished_elsewhere(store: Store, labels: list[Label] | None = None) -> dict[str, Label]:
+    """The branches whose work went out in this clone's parcel, and was taken over by a clone with nothing to send back.
+
+    That clone has pushed the work or dropped it. The copy here would stop a pull, and `arrive` sets it aside.
+    """
+    ledger = Ledger(store)
+    sent, found = ledger.sent(), {}
+    for label in (own_labels(store) if labels is None else labels) if sent["branches"] else []:
+        for key, take_over in label["take_overs"].items():
+            serial = sent["branches"][key]["summary"]["serial"] if key in sent["branches"] else None
+            arrival = ledger.arrivals().get(key)
+            is_back = bool(arrival and serial and arrival["lineage"].get(sent["clone"], 0) >= serial)
+            is_taken = bool(serial and take_over["lineage"].get(sent["clone"], 0) >= serial)
+            if is_taken and not (is_back or take_over["left_behind"] or key in label["branches"]):
+                found[key] = label
+    return found

@@ -81,7 +81,7 @@ def survey(repo: Repo, branches: Iterable[str], pushed: Iterable[str] = ()) -> l
 
 
 def _in_work_tree(main: Repo, root: str) -> Unfinished:
-    repo = main if root == main.root else Repo(root, timeout=STATUS_SECONDS)
+    repo = main if root == main.root else main.linked(root)
     if repo.common_dir != main.common_dir:
         raise HyphaeError(f"{root} is no longer a work tree of this repo.")
     status = WorkTreeStatus(repo, STATUS_SECONDS)

@@ -1,0 +1,111 @@
+"""The leave, arrive and forget commands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.cli.terminal import one_line, paint
+from hyphae.text.lines import command, counted, first_lines, some_of
+
+if TYPE_CHECKING:
+    from hyphae.results.handover import Arrived, Forgotten, Left
+
+MOST_LINES = 12
+
+
+@click.command("leave")
+@click.option("--dry-run", is_flag=True, help="Show what would go and what would stay, and send nothing.")
+@with_invocation
+def leave_command(invocation: Invocation, dry_run: bool) -> None:
+    """Send all that your other machines need, and list what stays here.
+
+    Threads, knowledge and the fruit go, and after `init --code` your unpushed commits and uncommitted files. No branch
+    moves and no file changes. The exit status is 1 when something could not be sent.
+    """
+    from hyphae.handoff.leave import leave
+
+    result = leave(invocation.store, dry_run=dry_run)
+    invocation.finish(result, _left_text, failed=result["status"] == "partial", read=dry_run or bool(result["stays"]))
+
+
+@click.command("arrive")
+@click.argument("name", required=False)
+@click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
+@click.option("--undo", is_flag=True, help="Put this clone back as it stood before the last arrival.")
+@click.option("--all", "everywhere", is_flag=True, help="In every repo of this machine that has work waiting.")
+@click.option("--set-aside", is_flag=True, help="Put away your own work that is in the way. It is kept for 30 days.")
+@with_invocation
+def arrive_command(
+    invocation: Invocation, name: str | None, dry_run: bool, undo: bool, everywhere: bool, set_aside: bool
+) -> None:
+    """Make this clone stand as your other machine stood, and print the brief.
+
+    It switches to the branch and puts back the unpushed commits and the staged, unstaged and untracked files, wholly or
+    not at all. NAME is a thread or a branch; without it your newest waiting work arrives.
+    """
+    from hyphae.errors import HyphaeError
+    from hyphae.handoff.arrive import arrive
+    from hyphae.store.other_stores import any_store
+
+    try:
+        store = invocation.store
+    except HyphaeError:
+        if not (everywhere and (found := any_store("."))):
+            raise
+        invocation.store = store = found
+    result = arrive(store, name, dry_run=dry_run, undo=undo, everywhere=everywhere, set_aside=set_aside)
+    invocation.finish(result, _arrived_text, failed=result["status"] == "blocked", read=True)
+
+
+@click.command("forget")
+@click.argument("machine")
+@click.option("--force", is_flag=True, help="Also when its parcel has not been taken over.")
+@with_invocation
+def forget_command(invocation: Invocation, machine: str, force: bool) -> None:
+    """Take the fruit and the parcels of one of your own machines off the remote. Its threads stay."""
+    from hyphae.handoff.forget import forget
+
+    def render(result: Forgotten) -> str:
+        gone = f"{counted(result['fruits'], 'fruit')} and {counted(len(result['refs']), 'parcel ref')}"
+        return f"Forgot {one_line(result['machine'])}: {gone} left the remote. Its threads stay."
+
+    invocation.finish(forget(invocation.store, machine, force=force), render)
+
+
+def _left_text(result: Left) -> str:
+    from hyphae.machine.stay import stay_lines
+
+    if result["sent"]:
+        verb = "Would send" if result["dry_run"] else "Sent"
+        lines = [f"{verb} to {result['remote']}: {', '.join(result['sent'])}."]
+    else:
+        lines = [f"Nothing new to send to {result['remote']}." if result["reached_remote"] else "Nothing was sent."]
+    if result["stays"]:
+        return "\n".join([*lines, paint("Stays on this machine:", "yellow"), *stay_lines(result["stays"], MOST_LINES)])
+    return "\n".join([*lines, "Nothing stays behind. On your other machine, run: git hyphae arrive"])
+
+
+def _arrived_text(result: Arrived) -> str:
+    if each := [its for its in result.get("results", []) if its["status"] != "empty"]:
+        return "\n\n".join(f"{paint(one_line(its['path']), 'bold')}\n{_arrived_text(its)}" for its in each)
+    if result["in_the_way"]:
+        lines = [paint("Nothing was changed.", "red")]
+        for obstacle in result["in_the_way"]:
+            lines += [f"  {one_line(obstacle['cause'])}", f"    {obstacle['remedy']}"]
+    else:
+        lines = [
+            one_line(result["message"]),
+            *first_lines(list(map(one_line, result["restored"])), MOST_LINES, indent="  "),
+        ]
+    if aside := result.get("set_aside"):
+        counts = ((len(aside["files"]), "changed file"), (len(aside["commits"]), "commit"))
+        what = " and ".join(counted(number, noun) for number, noun in counts if number)
+        kept = f"Set aside for 30 days in {aside['folder']}" if aside["folder"] else "Would set aside"
+        lines.append(f"{kept}: {what}. The way back: {aside['command']}")
+    lines += [paint(f"! Stayed behind: {one_line(sentence)}", "yellow") for sentence in result["stayed"]]
+    if others := result["also_waiting"]:
+        lines.append(f"Also waiting: {some_of(others)}. For example: {command('git hyphae arrive', others[0])}")
+    return "\n\n".join(filter(None, ["\n".join(lines), result["brief"]]))

@@ -1,0 +1,78 @@
+"""Work on a throwaway index, so that the user's own changes in one step or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+
+from hyphae.errors import HyphaeError
+from hyphae.git import objects
+from hyphae.git.repo import Repo
+from hyphae.system.files import remove_file
+
+# A split index would leave a shared file behind, and `git add` would refuse paths outside a sparse checkout.
+PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "core.fsmonitor=")
+
+
+class ScratchIndex:
+    def __init__(self, repo: Repo, path: str) -> None:
+        self.repo, self.path = repo, path
+        self.env = {"GIT_INDEX_FILE": path}
+
+    def set_entries(self, entries: Mapping[str, str]) -> None:
+        """Give each path an entry ("MODE ID"), or with an empty one remove it."""
+        gone = f"0 {'0' * len(objects.empty_tree(self.repo))}"
+        removals_first = sorted(entries.items(), key=lambda item: bool(item[1]))
+        lines = os.fsencode("".join(f"{entry or gone}\t{path}\0" for path, entry in removals_first))
+        if lines:
+            self.repo.must(*PLAIN_INDEX, "update-index", "-z", "--index-info", stdin=lines, env=self.env)
+
+    def intend_to_add(self, paths: Collection[str], timeout: float | None = None) -> None:
+        if paths:
+            add = ("--literal-pathspecs", "add", "--force", "--intent-to-add", "--pathspec-from-file=-")
+            names = os.fsencode("\0".join(paths))
+            self.repo.must(*PLAIN_INDEX, *add, "--pathspec-file-nul", stdin=names, env=self.env, timeout=timeout)
+
+    def install(self) -> None:
+        """Make this the work tree's index."""
+        self.repo.run(*PLAIN_INDEX, "update-index", "-q", "--unmerged", "--refresh", env=self.env)
+        if not os.path.exists(self.path):
+            return
+        require_unlocked(self.repo)
+        # One rename, where taking the lock first would leave it behind after a kill.
+        os.replace(self.path, f"{self.repo.git_dir}/index")
+
+
+@contextlib.contextmanager
+def scratch_index(repo: Repo, folder: str, *, copy: bool = False) -> Iterator[ScratchIndex]:
+    """An empty index in `folder`, or a copy of the real one, which knows the files that git was told to skip."""
+    os.makedirs(folder, exist_ok=True)
+    path, real = f"{folder}/index-{os.urandom(6).hex()}", f"{repo.git_dir}/index"
+    try:
+        if copy and os.path.exists(real):
+            shutil.copy2(real, path)  # with its time, which git uses to spot an edit within the same second
+        yield ScratchIndex(repo, path)
+    finally:
+        remove_file(path)
+
+
+def require_unlocked(repo: Repo) -> None:
+    if os.path.lexists(lock := f"{repo.git_dir}/index.lock"):
+        raise HyphaeError("Another git command is using the index.", f"If none is running, remove {lock}")
+
+
+def index_entries(repo: Repo, paths: Collection[str]) -> dict[str, str]:
+    """Each path's entry ("MODE ID"): empty when it has none, and with its stage after it when it is unmerged."""
+    entries = dict.fromkeys(paths, "")
+    for field in repo.must("ls-files", "--stage", "-z").fields if paths else []:
+        entry, _, path = field.partition("\t")
+        if path in entries:
+            entries[path] = entry.removesuffix(" 0")
+    return entries
+
+
+def reapply_sparse_rules(repo: Repo) -> None:
+    if repo.is_sparse:
+        repo.run("sparse-checkout", "reapply")

@@ -1,0 +1,121 @@
+"""What an arrival does to the index and the files, path by path, and which local changes are in its way."""
+
+from __future__ import annotations
+
+from hyphae.errors import RecordError
+from hyphae.git import objects
+from hyphae.git.repo import Repo
+from hyphae.git.work_tree_changes import FILE, Change, WorkTreeStatus, read_on_disk
+from hyphae.git.work_tree_commits import changes_between
+from hyphae.git.work_tree_files import FilesOnDisk, FileVersion, obstacles
+from hyphae.git.work_tree_refs import history_has_blob
+from hyphae.handoff.arrival.incoming import Incoming
+from hyphae.handoff.arrival.move import Move
+from hyphae.handoff.arrival.release import Released
+from hyphae.store.layout import STORE, in_store, is_content
+from hyphae.store.merging import merge_versions
+from hyphae.store.state import MIRROR
+from hyphae.system.files import MIB
+
+
+class FilePlan:
+    """Fills in the `index` and `files` of a move whose heads are known."""
+
+    def __init__(
+        self, repo: Repo, move: Move, incoming: Incoming, status: WorkTreeStatus, released: Released, *, force: bool
+    ) -> None:
+        """With `force`, changes that are in the way are set aside too. Ignored files never are."""
+        self._repo, self._move, self._incoming, self._changes = repo, move, incoming, status.changes
+        empty = objects.empty_tree(repo)
+        self._committed = changes_between(repo, move.before.head or empty, move.after.head or empty)
+        self.changed: list[str] = []  # the user's changes that are in the way
+        self.unlisted: list[str] = []  # files in the way that `git status` does not show
+        self.set_aside: list[str] = []
+        arriving = dict.fromkeys([*self._committed, *incoming.staged, *incoming.unstaged])
+        incoming.check_paths({path: self._wanted(path)[1] for path in arriving})
+        # A plain fast-forward carries other changes along, as a pull does. Anything more would mix two pieces of work.
+        needs_clean_tree = incoming.has_changes or move.before.branch != move.after.branch
+        local = {path: change for path, change in self._changes.items() if not (in_store(path) or change.is_repo)}
+        examined = [p for p, c in local.items() if c.is_staged or not c.is_untracked or released.may_cover(p)]
+        self._disk = FilesOnDisk(repo, {*arriving, *examined})
+        free = {path for path in examined if released.covers(path, *self._entries(local[path]))}
+        mixed_in = [p for p, c in local.items() if (c.is_staged or not c.is_untracked) and p not in released.held]
+        paths = dict.fromkeys([*arriving, *sorted(free), *(mixed_in if needs_clean_tree else [])])
+        self._plan(list(paths), free, force)
+
+    def _plan(self, paths: list[str], free: set[str], force: bool) -> None:
+        before, after, disk = self._move.before, self._move.after, self._disk
+        wanted = {path: self._wanted(path) for path in paths}
+        in_index = {path: self._in_index(path) for path in paths}
+        unlike_wanted = set(disk.differing({path: [file] for path, (_, file) in wanted.items()}))
+        listed = {path for path in paths if path in self._changes and not self._changes[path].is_repo}
+        unlike_index = set(disk.differing({p: [FileVersion(in_index[p])] for p in unlike_wanted - listed}))
+        intents = (
+            set(self._incoming.work["intent_to_add"] if self._incoming.work else ()) & self._incoming.unstaged.keys()
+        )
+        for path, (entry, file) in wanted.items():
+            change, found = self._changes.get(path), disk.versions[path]
+            if change and path in listed:
+                loses_file = path in unlike_wanted and change.is_unstaged
+                loses_staged = change.is_staged and change.in_index not in (entry, file.entry)
+                if (loses_file or loses_staged) and (merged := self._merged_store_file(change, file)):
+                    file = merged
+                    unlike_wanted.add(path)
+                elif loses_file or loses_staged:
+                    (self.set_aside if force or path in free else self.changed).append(path)
+            elif path in unlike_index and found.entry:
+                self.unlisted.append(path)
+            is_intent = bool(change and change.is_intent)
+            will_intend = path in intents and file.is_file and not entry
+            if in_index[path] != entry or is_intent != will_intend or path in unlike_wanted:
+                before.index[path], after.index[path] = in_index[path], entry
+                before.intent_to_add += [path] if is_intent else []
+                after.intent_to_add += [path] if will_intend else []
+            if path in unlike_wanted or (not file.is_file and in_index[path] != entry):
+                is_as_in_index = path not in listed and path not in unlike_index
+                before.files[path], after.files[path] = FileVersion(in_index[path]) if is_as_in_index else found, file
+        for path in obstacles(self._repo, after.files):
+            (self.changed if path in self._changes else self.unlisted).append(path)
+
+    def _wanted(self, path: str) -> tuple[str, FileVersion]:
+        """A path's entry in the index, and its file, once the work has arrived."""
+        incoming = self._incoming
+        if path in incoming.staged:
+            entry = incoming.staged[path].new
+        elif path in incoming.unstaged:
+            entry = incoming.unstaged[path].olds[0]
+        else:
+            entry = self._committed[path].new if path in self._committed else self._changes[path].in_head
+        return entry, incoming.file_at(path) if path in incoming.unstaged else FileVersion(entry)
+
+    def _in_index(self, path: str) -> str:
+        if path in self._changes:
+            return self._changes[path].in_index
+        diffs = (self._committed, self._incoming.staged, self._incoming.unstaged)
+        return next(diff[path].olds[0] for diff in diffs if path in diff)
+
+    def _entries(self, change: Change) -> tuple[str, str]:
+        if not change.is_unstaged:
+            return change.in_index, change.in_index
+        blob = self._disk.versions[change.path].blob
+        return change.in_index, f"{change.file_mode} {blob}" if change.file_mode and blob else ""
+
+    def _merged_store_file(self, change: Change, incoming: FileVersion) -> FileVersion | None:
+        """A thread that is uncommitted here and changed there is merged, as it would be on the state ref."""
+        repo, name, found = self._repo, change.path.removeprefix(f"{STORE}/"), self._disk.versions[change.path]
+        if not (in_store(change.path) and is_content(name)) or found.mode not in ("", FILE):
+            return None
+        # The state ref keeps every version that went, and the other machine began from the last of them.
+        if incoming.entry and found.entry and history_has_blob(repo, repo.refs().get(MIRROR, ""), found.blob, name):
+            return incoming
+        base = FileVersion(change.in_head)
+        blobs = objects.read_blobs(repo, list(filter(None, (base.blob, incoming.blob))), MIB)
+        if None in blobs.values():
+            return None
+        ours = read_on_disk(repo, change.path) if found.entry else None
+        try:
+            merged = merge_versions(name, blobs.get(base.blob), ours, blobs.get(incoming.blob))
+        except RecordError:
+            return None
+        blob = objects.write_blobs(repo, {name: merged})[name]
+        return FileVersion(f"{FILE} {blob}", raw=True) if blob else FileVersion()

@@ -1,0 +1,193 @@
+"""Fetch what an arrival needs. The objects come into the repo, and no ref moves."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hyphae.errors import HyphaeError, RecordError
+from hyphae.git import objects, remotes, transfer
+from hyphae.git.bundle import require_complete, shallow_commits, unbundle
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.work_tree_commits import commit_times
+from hyphae.machine.parcel.labels import is_clone_id, own_labels
+from hyphae.machine.parcel.ledger import CODE, Ledger, machine_of_clone, parcel_ref
+from hyphae.records.parcel import BUNDLE, CODE_LIMIT, MANIFEST, MANIFEST_LIMIT, read_manifest
+from hyphae.store.store import Store
+from hyphae.system.files import MIB
+from hyphae.text.lines import command
+from hyphae.travel.fetch import fetch_state
+from hyphae.travel.parcel_fetch import fetch_drafts
+
+if TYPE_CHECKING:
+    from hyphae.records.parcel import Label, Manifest
+
+# The user is waiting for this very download, and a parcel may be 20 MiB.
+FETCH_SECONDS = 300
+DEPTHS = ("--deepen=50", "--deepen=1000", "--unshallow")
+
+
+class RefusedParcelError(HyphaeError):
+    def __init__(self, ref: str, machine: str, cause: RecordError) -> None:
+        super().__init__(
+            f"The parcel from {machine} ({ref}) was refused: {cause}. Nothing was written.",
+            f"Run `git hyphae leave` there again, or drop it: {command('git hyphae forget --force', machine)}",
+            parcel=ref,
+        )
+
+
+class Sources:
+    """The remotes as they stand now. Each is asked for its refs once."""
+
+    def __init__(self, store: Store, repo: Repo) -> None:
+        self._store, self._repo = store, repo
+        self._terminal = store.caller.terminal
+        self._listed: dict[tuple[str, str], dict[str, str]] = {}
+        self._manifests: dict[str, Manifest] = {}
+        self.refused: list[RefusedParcelError] = []
+
+    def fetch_news(self) -> None:
+        store = self._store
+        if not (remote := remotes.state_remote(store.repo)):
+            raise HyphaeError("There is no remote to arrive from.", "Run: git remote add origin URL")
+        if not (outcome := fetch_state(store)).ok:
+            raise _unreachable(remote, outcome)
+        if reason := fetch_drafts(store, transfer.NETWORK_SECONDS, terminal=self._terminal):
+            store.report.notify(f"The drafts could not be fetched ({reason}).")
+
+    def labels(self) -> list[Label]:
+        """The labels of the user's other clones, corrected by what the remote's refs really hold."""
+        store = self._store
+        before, _, after = parcel_ref(store, "*", CODE).partition("*")
+        tips = self._list(store.repo, remotes.state_source(store.repo))
+        clones = {ref[len(before) : -len(after)]: tip for ref, tip in tips.items() if ref.startswith(before)}
+        clones.pop(Ledger(store).clone_id(), None)
+        labels = {label["clone"]: label for label in own_labels(store)}
+        for clone, label in labels.items():
+            if label["code"] and clone not in clones:
+                store.report.notify(f"The code that {label['machine']} left is no longer on the remote.")
+                labels[clone] = {**label, "code": "", "branches": {}}
+        for clone, commit in clones.items():
+            known = labels.get(clone)
+            if is_clone_id(clone) and not (known and known["code"] == commit):
+                labels[clone] = self._label_from_manifest(clone, commit, known)
+        return list(labels.values())
+
+    def manifest(self, label: Label) -> Manifest:
+        if label["clone"] not in self._manifests:
+            repo, ref = self._store.repo, parcel_ref(self._store, label["clone"], CODE)
+            self._fetch_missing(repo, remotes.state_source(repo), ref, label["code"])
+            try:
+                self._manifests[label["clone"]] = read_manifest(self._file(label, MANIFEST, MANIFEST_LIMIT))
+            except RecordError as error:
+                raise self.refusal(label, RecordError(f"{MANIFEST}: {error}")) from None
+        return self._manifests[label["clone"]]
+
+    def unpack(self, label: Label, commits: list[str]) -> None:
+        """Bring the code of a parcel into the project's repo, and check that `commits` came whole."""
+        manifest = self.manifest(label)
+        try:
+            bundle = self._file(label, BUNDLE, CODE_LIMIT)
+            self._fetch_prerequisites(label, manifest["prerequisites"])
+            unbundle(self._repo, bundle)
+            if any(kind != "commit" for _, kind, _ in objects.describe(self._repo, commits)):
+                raise RecordError("its bundle lacks the commits that its manifest names")
+            require_complete(self._repo, commits)
+        except RecordError as error:
+            raise self.refusal(label, error) from None
+
+    def refusal(self, label: Label, cause: RecordError) -> RefusedParcelError:
+        return RefusedParcelError(parcel_ref(self._store, label["clone"], CODE), label["machine"], cause)
+
+    def has_branch(self, remote: str, ref: str) -> bool:
+        return remote in self._repo.config.remotes() and ref in self._list(self._repo, remote)
+
+    def tip(self, remote: str, ref: str) -> str:
+        """The commit that a branch of one of the project's remotes is at, fetched; empty when there is none."""
+        if not self.has_branch(remote, ref):
+            return ""
+        tip = self._list(self._repo, remote)[ref]
+        self._fetch_missing(self._repo, remote, ref, tip)
+        return tip
+
+    def connect(self, commit: str, tip: str, remote: str, ref: str) -> None:
+        """Deepen a shallow clone until it shows how `commit` stands to `tip`, which `ref` is at."""
+        for depth in DEPTHS:
+            if not (commit and tip and shallow_commits(self._repo)) or self._repo.merge_base(commit, tip):
+                return
+            self._fetch(remote, ref, options=[depth])
+
+    def _label_from_manifest(self, clone: str, commit: str, known: Label | None) -> Label:
+        label: Label = {
+            "clone": clone, "machine": machine_of_clone(clone), "project": "", "project_url": "", "root_commit": "",
+            "drafts": "", "code": "", "branches": {}, "take_overs": {},
+        }  # fmt: skip
+        label = {**(known or label), "code": commit}
+        try:
+            manifest = self.manifest(label)
+        except RefusedParcelError as error:
+            if not label["branches"]:  # otherwise it is refused when one of them is chosen
+                self.refused.append(error)
+            return label
+        for key in ("machine", "project", "project_url", "root_commit"):
+            label[key] = manifest[key]  # type: ignore[literal-required]
+        return {**label, "branches": dict(manifest["branches"])}
+
+    def _file(self, label: Label, name: str, limit: int) -> bytes:
+        path = f"{label['code']}:{name}"
+        data = objects.read_blobs(self._store.repo, [path], limit).get(path, b"")
+        if not data:
+            raise RecordError(f"it is over the limit of {limit // MIB} MiB" if data is None else f"it has no {name}")
+        return data
+
+    def _fetch_prerequisites(self, label: Label, times: dict[str, int]) -> None:
+        """By id, which most servers allow; then by fetching the branches, and deepening a shallow clone."""
+        repo = self._repo
+
+        def missing() -> list[str]:
+            return sorted(times.keys() - objects.present(repo, times) - {""})
+
+        names = sorted(repo.config.remotes(), key=lambda name: name != remotes.state_remote(repo))
+        for remote in names if missing() else []:
+            # A commit from before the cut would bring all history. Cutting at a later one would part it from ours.
+            cut_at = min(commit_times(repo, shallow_commits(repo)), default=0)
+            older = [commit for commit in missing() if times[commit] < cut_at]
+            if older:
+                self._fetch(remote, *older, options=["--depth=1"])
+            if lacking := missing():
+                self._fetch(remote, *lacking)
+            for depth in ((), *([depth] for depth in DEPTHS)):
+                if missing() and (not depth or shallow_commits(repo)):
+                    heads = [ref for ref in self._list(repo, remote) if ref.startswith(HEADS)]
+                    self._fetch(remote, *heads[:1000], options=list(depth))
+        if lacking := missing():
+            raise HyphaeError(
+                f"The parcel from {label['machine']} builds on commit {lacking[0][:7]}, which no remote here has.",
+                f"On {label['machine']}, run: git fetch && git hyphae leave",
+            )
+
+    def _fetch_missing(self, repo: Repo, remote: str, ref: str, commit: str) -> None:
+        if commit not in repo.refs().values() and not objects.describe(repo, [commit])[0][0]:
+            outcome = transfer.fetch(repo, remote, ref, terminal=self._terminal, timeout=FETCH_SECONDS)
+            if not outcome.ok:
+                raise _unreachable(remote, outcome)
+            if not objects.describe(repo, [commit])[0][0]:
+                raise HyphaeError(f"{ref} changed on {remote} just now.", "Nothing was written. Try again.")
+
+    def _fetch(self, remote: str, *wanted: str, options: list[str] | None = None) -> None:
+        if wanted:
+            transfer.fetch(
+                self._repo, remote, *wanted, options=options or [], terminal=self._terminal, timeout=FETCH_SECONDS
+            )
+
+    def _list(self, repo: Repo, remote: str) -> dict[str, str]:
+        if (repo.root, remote) not in self._listed:
+            patterns = (f"{HEADS}*", parcel_ref(self._store, "*", CODE))
+            listed = transfer.list_remote(repo, remote, *patterns, terminal=self._terminal)
+            if not listed.outcome.ok:
+                raise _unreachable(remote, listed.outcome)
+            self._listed[repo.root, remote] = listed.tips
+        return self._listed[repo.root, remote]
+
+
+def _unreachable(remote: str, outcome: transfer.Outcome) -> HyphaeError:
+    return HyphaeError(f"Could not fetch from {remote} ({outcome.reason}).", "Nothing was written. Try again later.")

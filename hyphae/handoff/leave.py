@@ -1,0 +1,78 @@
+"""leave: send all that another machine needs. It makes no commit on the project's branches and touches no file."""
+
+from __future__ import annotations
+
+from hyphae.git import remotes
+from hyphae.handoff.background_state import forget_failure, leave_lock
+from hyphae.machine.capture import capture
+from hyphae.machine.parcel.ledger import PARCEL, Ledger
+from hyphae.machine.stay import OPERATION, STATE, THREADS, UNCOMMITTED, UNPUSHED
+from hyphae.machine.stays import what_stays
+from hyphae.results.handover import Left
+from hyphae.results.status import Stay
+from hyphae.store.store import Store
+from hyphae.system.paths import expand
+from hyphae.travel.listener import keep_listening
+from hyphae.travel.parcels import Outgoing
+from hyphae.travel.sending import send_without_commit
+
+
+def leave(store: Store, *, dry_run: bool = False) -> Left:
+    """`partial` means that something could not be sent. Work that stays for want of consent is only listed."""
+    with leave_lock(store):
+        for repo in dict.fromkeys(filter(None, (store.repo, store.here))):
+            repo.moved()  # the wait may have been long
+        snapshot, _ = capture(store)
+        remote = remotes.state_remote(store.repo)
+        parcel = Outgoing(store, verify=True, dry_run=dry_run)
+        try:
+            sent = send_without_commit(store, snapshot, parcel=parcel, dry_run=dry_run)
+        finally:
+            parcel.finish({})  # in case no push ran
+        reached_remote = bool(remote) and sent.state.ok and not parcel.failed
+        if not dry_run:
+            keep_listening(store)
+            if reached_remote:
+                forget_failure(store)
+    failures = sorted([*sent.stays, *parcel.stays], key=lambda item: item["kind"] not in (STATE, PARCEL))
+    standing = [item for item in what_stays(store) if not (dry_run and _would_go(store, item, parcel))]
+    is_partial = not reached_remote or any(item["kind"] != OPERATION for item in failures)
+    return {
+        "status": "partial" if is_partial else "left",
+        "sent": sent.items,
+        "stays": _without_repeats([*failures, *standing]),
+        "remote": remote,
+        "reached_remote": reached_remote,
+        "dry_run": dry_run,
+    }
+
+
+def withdraw(store: Store) -> str:
+    """After consent was taken back: take what had gone off the remote. Returns why that failed, if it did."""
+    ledger = Ledger(store)
+    if not (store.here and ledger.exists and (ledger.sent()["refs"] or ledger.fingerprint)):
+        return ""
+    with leave_lock(store):
+        parcel = Outgoing(store)
+        try:
+            if parcel.updates:
+                send_without_commit(store, None, parcel=parcel)
+        finally:
+            parcel.finish({})
+    return " ".join(item["cause"] for item in parcel.stays if item["kind"] == PARCEL)
+
+
+def _would_go(store: Store, item: Stay, parcel: Outgoing) -> bool:
+    work_trees = store.here.work_trees() if store.here else []
+    if item["kind"] in (UNCOMMITTED, UNPUSHED):
+        return (item["branch"] or "HEAD") in parcel.branches and expand(item["repo"]) in work_trees
+    return item["kind"] in (THREADS, STATE)
+
+
+def _without_repeats(stays: list[Stay]) -> list[Stay]:
+    """The parcel and the survey of the machine both tell of what was held back, and of an operation under way."""
+    found: dict[tuple[str, ...], Stay] = {}
+    for item in stays:
+        key = (OPERATION, item["repo"]) if item["kind"] == OPERATION else (item["cause"], item["branch"])
+        found.setdefault(key, item)
+    return list(found.values())

@@ -1,0 +1,31 @@
+"""The tools hyphae_leave and hyphae_arrive."""
+
+from hyphae.handoff.arrive import arrive
+from hyphae.handoff.leave import leave
+from hyphae.mcp.tools import Reply, Tools, flag, text
+from hyphae.store.store import Store
+
+
+def register(tools: Tools) -> None:
+    @tools.add(
+        "hyphae_leave",
+        "Before switching machines: send threads and unfinished code. Moves no branch. Tell the user what stays.",
+        dry_run=flag(),
+    )
+    def hyphae_leave(store: Store, dry_run: bool = False) -> Reply:
+        return leave(store, dry_run=dry_run)
+
+    @tools.add(
+        "hyphae_arrive",
+        "Go on with work from the user's other machine: switch to its branch, restore its commits and uncommitted "
+        "files, and get the brief. If blocked, nothing changed: ask the user.",
+        destructive=True,
+        name=text("A thread or branch; default the newest"),
+        dry_run=flag(),
+        undo=flag("Reverse the last arrival"),
+        all=flag("In every repo"),
+    )
+    def hyphae_arrive(
+        store: Store, name: str = "", dry_run: bool = False, undo: bool = False, all: bool = False
+    ) -> Reply:
+        return arrive(store, name, dry_run=dry_run, undo=undo, everywhere=all)

@@ -1,0 +1,54 @@
+"""What `leave`, `arrive` and `forget` return."""
+
+from typing import NotRequired, TypedDict
+
+from hyphae.results.common import Result
+from hyphae.results.status import Stay
+
+
+class Left(Result):
+    """Its status is `left`, or `partial` when something could not be sent."""
+
+    sent: list[str]
+    stays: list[Stay]
+    remote: str
+    reached_remote: bool  # False when the send itself failed; the first of `stays` then says why
+    dry_run: bool
+
+
+class Obstacle(TypedDict):
+    kind: str  # changes, commits, ignored, rewritten, work_tree, operation, conflicts, branch_name or newer_work
+    cause: str
+    remedy: str
+    names: list[str]  # the files or commits
+
+
+class SetAside(TypedDict):
+    folder: str  # empty in a dry run
+    files: list[str]
+    commits: list[str]
+    command: str  # the way back
+
+
+class Arrived(Result):
+    """Its status is `arrived`, `blocked`, `empty` or `undone`."""
+
+    branch: str
+    machine: str  # where the work comes from
+    commits: int  # unpushed commits that were put back
+    restored: list[str]  # uncommitted files that were put back
+    brief: str
+    message: str
+    in_the_way: list[Obstacle]
+    stayed: list[str]  # what is still only on that machine
+    also_waiting: list[str]
+    dry_run: bool
+    set_aside: NotRequired[SetAside]
+    path: NotRequired[str]  # with --all
+    results: NotRequired[list["Arrived"]]
+
+
+class Forgotten(Result):
+    machine: str
+    fruits: int
+    refs: list[str]
