@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
@@ -11,9 +10,6 @@ from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.status_text import status_text
 from hyphae.git.repo import NoRepoError
 from hyphae.store.report import Report
-
-if TYPE_CHECKING:
-    from hyphae.store.store import Store
 
 
 @click.command("status")
@@ -26,20 +22,14 @@ def status_command(invocation: Invocation, no_fetch: bool) -> None:
     """
     from hyphae.handoff.status import status
 
-    if store := _store_of_repo(invocation):
-        invocation.finish(status(store, fetch=not no_fetch), status_text, read=True)
-    else:
-        _status_of_machine(invocation, fetch=not no_fetch)
-
-
-def _store_of_repo(invocation: Invocation) -> Store | None:
-    """None outside any repo, even where `hyphae.home` names a store."""
     try:
-        return invocation.store if invocation.store.here else None
+        store = invocation.store
     except NoRepoError as error:
-        if error.is_outside:
-            return None
-        raise
+        if not error.is_outside:
+            raise
+        _status_of_machine(invocation, fetch=not no_fetch)
+    else:
+        invocation.finish(status(store, fetch=not no_fetch), status_text, read=True)
 
 
 def _status_of_machine(invocation: Invocation, *, fetch: bool) -> None:
@@ -48,7 +38,6 @@ def _status_of_machine(invocation: Invocation, *, fetch: bool) -> None:
 
     report = Report()
     result = status_of_machine(os.getcwd(), report, fetch=fetch)
-    invocation.checks_hooks = False
     invocation.finish(report.added_to(result), lambda _: status_text(result), read=True)
     for line in report.drain(routine=not invocation.quiet):
         emit(line, err=True)

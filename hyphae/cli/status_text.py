@@ -13,7 +13,7 @@ from hyphae.travel.waiting_text import commits_and_files
 if TYPE_CHECKING:
     from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, WaitingRow
 
-# With these, the longest screen has 24 lines and a few more.
+# These keep the text to about one screen.
 MOST_WAITING = 4
 MOST_STAYS = 5
 MOST_MACHINES = 6

@@ -23,6 +23,9 @@ STORE_SECONDS = 20  # a fetch, and then the slowest repo's status
 
 
 def status(store: Store, *, fetch: bool = True) -> StatusReport:
+    """Outside a repo, where only `hyphae.home` names a store, it is `status_of_machine`."""
+    if not store.here:
+        return status_of_machine(store.cwd, store.report, fetch=fetch, home=store.repo.root)
     fetched = fetch and _fetch(store)
     overview = Overview(store)
     waiting = waiting_rows(overview)
@@ -38,9 +41,9 @@ def status(store: Store, *, fetch: bool = True) -> StatusReport:
     }
 
 
-def status_of_machine(folder: str, report: Report, *, fetch: bool = True) -> StatusReport:
+def status_of_machine(folder: str, report: Report, *, fetch: bool = True, home: str = "") -> StatusReport:
     """For a `folder` outside any repo: all of this machine's stores. One that cannot be read is named in `report`."""
-    roots = still_there(known_stores())
+    roots = still_there([*filter(None, [home]), *known_stores()])
     answers = in_parallel(lambda root: _of_store_and_its_projects(root, folder, report, fetch), roots, STORE_SECONDS)
     parts = []
     for root, answer in zip(roots, answers, strict=True):

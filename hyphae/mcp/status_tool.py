@@ -12,7 +12,7 @@ LISTS = ("waiting", "stays", "machines", "colleagues", "shipped")
 def register(tools: Tools) -> None:
     @tools.add("hyphae_status", "What waits from the user's other machines, and what exists only here.", read_only=True)
     def hyphae_status(store: Store) -> Reply:
-        return _first_rows(status(store)) if store.here else outside_any_repo(store.cwd)
+        return _first_rows(status(store))
 
 
 def outside_any_repo(folder: str) -> Reply:

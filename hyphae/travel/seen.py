@@ -43,6 +43,7 @@ def mark_known(store: Store, versions: list[str]) -> None:
 
 def watch(store: Store, refs: list[str]) -> list[str]:
     """Have the hooks look at these refs of the project too. Returns the lines for them as they stand now."""
+    refs = [ref for ref in refs if len(ref.split()) == 1]  # a pulled fruit can call its branch anything
     listed, path = "".join(f"{ref} tip\n" for ref in sorted(set(refs))), _files(store).watched
     if read_text(path).split() != listed.split():
         write_file(path, listed, durable=False)

@@ -81,7 +81,7 @@ class Waiting:
     def command(self) -> str:
         """What to type in this clone to take it up."""
         if self.calls_for_arrive:
-            return command(ARRIVE, self.branch) if self.branch else ARRIVE
+            return command(ARRIVE, self.branch) if self.branch and self.branch.isprintable() else ARRIVE
         names = [thread.name for thread in self.threads]
         return command(GERMINATE, *names) if len(names) == 1 and names[0].isprintable() else GERMINATE
 
