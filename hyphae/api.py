@@ -13,9 +13,12 @@ from hyphae import results
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import NoRepoError
 from hyphae.handoff.allow import allow
+from hyphae.handoff.arrive import arrive
 from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.background_state import report_failed_send
+from hyphae.handoff.forget import forget
 from hyphae.handoff.germinate import germinate
+from hyphae.handoff.leave import leave
 from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
 from hyphae.handoff.status import status, status_of_machine
@@ -113,6 +116,28 @@ class Hyphae:
         return self._run(lambda store: allow(store, targets, values=values, reset=reset))
 
     # Changing machines
+
+    def leave(self, *, dry_run: bool = False) -> results.Left:
+        """Send threads, knowledge, the fruit and the parcel. It moves no branch of the project."""
+        return self._run(lambda store: leave(store, dry_run=dry_run))
+
+    def arrive(
+        self,
+        name: str | None = None,
+        *,
+        dry_run: bool = False,
+        undo: bool = False,
+        everywhere: bool = False,
+        set_aside: bool = False,
+    ) -> results.Arrived:
+        """Make this clone stand as the other machine stood. `name` is a thread or a branch; `everywhere` is `--all`."""
+        return self._run(
+            lambda store: arrive(store, name, dry_run=dry_run, undo=undo, everywhere=everywhere, set_aside=set_aside)
+        )
+
+    def forget(self, machine: str, *, force: bool = False) -> results.Forgotten:
+        """Take the fruit and the parcels of one of your machines off the remote. Its threads stay."""
+        return self._run(lambda store: forget(store, machine, force=force))
 
     def status(self, *, fetch: bool = True) -> results.StatusReport:
         """Say what is waiting, and what would stay behind. Outside a repo it covers all of this machine's stores."""

@@ -15,7 +15,7 @@ PURPOSE = "Carry an AI coding agent's threads of work between machines with git 
 
 # Each command's module, under the heading and in the order that help shows them.
 SECTIONS = {
-    "Changing machines": {"status": "status"},
+    "Changing machines": {"leave": "handover", "arrive": "handover", "status": "status", "forget": "handover"},
     "Threads": {
         "sporulate": "saving",
         "germinate": "resuming",

@@ -4,6 +4,7 @@ Code on the hooks' path imports these for type checking only, which keeps `typin
 """
 
 from hyphae.results.common import Capsule, Empty, Problem, Result
+from hyphae.results.handover import Arrived, Forgotten, Left, Obstacle, SetAside
 from hyphae.results.importing import Imported, ImportedNode, ImportedThread
 from hyphae.results.install import Diagnosis, Finding, Initialized, Uninstalled
 from hyphae.results.machine import Applied, Fruited, ListedRepo, Menu, MenuRepo, Repos
@@ -30,6 +31,7 @@ from hyphae.results.travel import Pushed
 __all__ = [
     "Allowed",
     "Applied",
+    "Arrived",
     "BaseDrift",
     "Capsule",
     "Capture",
@@ -42,17 +44,20 @@ __all__ = [
     "Drift",
     "Empty",
     "Finding",
+    "Forgotten",
     "Fruited",
     "Germinated",
     "Imported",
     "ImportedNode",
     "ImportedThread",
     "Initialized",
+    "Left",
     "ListedRepo",
     "MachineRow",
     "Menu",
     "MenuRepo",
     "Metrics",
+    "Obstacle",
     "Problem",
     "Pushed",
     "RepoOutcome",
@@ -61,6 +66,7 @@ __all__ = [
     "Resolved",
     "Restored",
     "Result",
+    "SetAside",
     "Sporulated",
     "StatusReport",
     "Stay",

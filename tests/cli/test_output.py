@@ -26,7 +26,7 @@ def arrived(work, personal):
 
 def test_the_table_aligns_wide_characters_and_is_whole_in_a_pipe(arrived):
     header, *rows, _ = arrived.hyphae("primordia").stdout.splitlines()
-    assert header.split() == ["NAME", "MACHINE", "AGE", "TASK"]
+    assert header.split() == ["NAME", "MACHINE", "AGE", "BRANCH", "TASK"]
     assert {width_of(row.partition("just now")[0]) for row in rows} == {header.index("AGE")}
     assert [row[0] for row in rows] == [" ", "*", "*"] and rows[2].count("長い説明") == 30
 
