@@ -69,7 +69,7 @@ def test_a_clone_that_never_fetched_the_branch_sees_it_ship(world, origin, site,
     site.git("push", "-q")
 
     reply = resume(personal, fetch=True)
-    assert reply["drift"]["shipped"] and len(reply["drift"]["notes"]) == 1 + (setup == "default"), reply["drift"]
+    assert reply["drift"]["shipped"] and len(reply["drift"]["notes"]) == 1, reply["drift"]
     assert not any(hint in reply["brief"] for hint in ("git switch", "push it", "never reached"))
     work.git("fetch", "-q", "--prune")
     assert shipped(work) == shipped(personal) == ["retry"]
