@@ -66,7 +66,7 @@ def draft_brief_for(
     plain_words: bool = False,
 ) -> str:
     """The brief of a branch that has no thread."""
-    title = f"Draft for the branch {_one_line(branch)}. Nobody saved a thread, so hyphae noted this by itself."
+    title = f"Branch: {_one_line(branch)} (a draft: nobody saved a thread)"
     return _write([Section(branch, title, [], "", [*parts, _knowledge_part(knowledge)])], fits, plain_words)
 
 

@@ -1,4 +1,4 @@
-"""The part of drift that is about the thread's branch: its commits and files, here and on other machines."""
+"""The part of drift that is about the thread's branch: its commits and its files."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from hyphae.git import drift as queries
 from hyphae.git.history import changes_in
 from hyphae.git.history_branches import is_base
 from hyphae.handoff.drift_base import base_drift, base_notes, shortened
+from hyphae.handoff.drift_elsewhere import Elsewhere
 from hyphae.records.thread_version import Version
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
@@ -19,7 +20,6 @@ from hyphae.threads.shipped import Outcome, Shipping
 if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.threads import Drift
-    from hyphae.threads.later_work import Unsent
 
 MOST_COMMITS, MOST_FILES, MOST_NAMED_FILES = 5, 20, 200
 OUTSIDE_STORE = (".", f":!{STORE}")
@@ -38,7 +38,7 @@ class BranchDrift:
         self.is_commit = len(version.commit) >= 7 and not version.commit.strip("0123456789abcdef")
         self.saved_on = self.repo.resolve(f"{version.commit}^{{commit}}") if self.is_commit else ""
         self.tip = self._latest_tip()
-        self.unsent = shipping.unsent_on(version.branch)
+        self.elsewhere = Elsewhere(store, shipping, version)
 
     def add(self, outcome: Outcome) -> None:
         if outcome.is_in_base:
@@ -53,8 +53,7 @@ class BranchDrift:
             base = base_drift(self.store, self.repo, self.tip, self.bases[0], self.files)
             self.drift["notes"] += base_notes(base)
             self.drift["base"] = shortened(base)
-        for unsent in self.unsent:
-            self._add_unsent(unsent, outcome)
+        self.elsewhere.add_to(self.drift, self.tip, are_commits_in_base=outcome.is_in_base)
 
     def _latest_tip(self) -> str:
         """The branch as far as this clone knows it. Of two that have diverged, the one with the thread's commit."""
@@ -70,13 +69,12 @@ class BranchDrift:
     def _add_missing_commit(self) -> None:
         self.drift["commit_missing"] = True
         commit, origin = self.version.commit[:10], one_line(self.version.machine, 100) or "where it was made"
-        is_only_there = any(unsent.commits or unsent.is_unpublished for unsent in self.unsent)
-        if is_only_there or not self.tip:
+        if self.elsewhere.offers:
+            return  # `arrive` brings it
+        if self.elsewhere.has_commits or not self.tip:
             self._note(f"Its commit {commit} never reached this clone: push it from {origin}.")
         else:
-            self._note(
-                f"Its commit {commit} never reached this clone: it is not fetched or pushed yet, or was rewritten."
-            )
+            self._note(f"Its commit {commit} never reached this clone: not pushed or fetched yet, or rewritten.")
 
     def _add_commits(self) -> None:
         repo, drift, branch = self.repo, self.drift, self.version.branch or "this branch"
@@ -115,7 +113,6 @@ class BranchDrift:
 
     def _changed_in_work_tree(self) -> dict[str, bool]:
         """Less those that were already uncommitted when the thread was saved, and were not touched or came along."""
-        left_there = {path for unsent in self.unsent for path in unsent.files}
         changed = {}
         for path in queries.changed_in_work_tree(self.repo, self.repo.head, self.files) if self.saved_on else ():
             try:
@@ -123,38 +120,16 @@ class BranchDrift:
             except OSError:
                 changed[path] = False
                 continue
-            if path not in left_there and (self.is_from_elsewhere or touched_at > self.version.written_at):
+            is_touched = self.is_from_elsewhere or touched_at > self.version.written_at
+            if is_touched and path not in self.elsewhere.files:
                 changed[path] = True
         return changed
 
     def _expected_but_absent(self) -> list[str]:
         """A name may also be prose and no path at all, lie outside a sparse checkout, or wait on another machine."""
-        left_there = {path for unsent in self.unsent for path in unsent.files}
         paths = [file for file in self.files if " " not in file and ("." in file or "/" in file)]
         absent = [path for path in paths if not os.path.lexists(os.path.join(self.repo.root, path))]
-        return [] if self.repo.is_sparse else [path for path in absent if path not in left_there]
-
-    def _add_unsent(self, unsent: Unsent, outcome: Outcome) -> None:
-        """What exists only on another machine, unless `arrive` has brought it here."""
-        is_theirs = unsent.author == self.version.author or not self.store.identity.is_other_author(unsent.author)
-        if not is_theirs:
-            return
-        machine, branch = one_line(unsent.machine, 100), self.version.branch or "its detached HEAD"
-        is_here = unsent.head.isalnum() and self.tip and self.repo.is_ancestor(unsent.head, self.tip)
-        if unsent.commits and not (is_here or outcome.is_in_base):
-            self.drift["unpushed_there"] += unsent.commits
-            exist = "exists" if unsent.commits == 1 else "exist"
-            self._note(f"{counted(unsent.commits, 'commit')} on {branch} {exist} only on {machine}.")
-        elif unsent.is_unpublished and not self.tip:
-            self._note(f"The branch {branch} exists only on {machine}.")
-        if unsent.files and not self._are_uncommitted_here(unsent.files):
-            self.drift["uncommitted_there"] = [*self.drift["uncommitted_there"], *unsent.files][:MOST_FILES]
-            self._note(f"Left uncommitted on {machine}: {some_of(unsent.files, total=unsent.file_count)}")
-
-    def _are_uncommitted_here(self, files: tuple[str, ...]) -> bool:
-        from hyphae.git.status import Status
-
-        return self.is_checked_out and set(files) <= set(Status(self.repo).dirty)
+        return [] if self.repo.is_sparse else [path for path in absent if path not in self.elsewhere.files]
 
     def _note(self, note: str) -> None:
         self.drift["notes"].append(note)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hyphae.handoff.brief import brief_for, draft_brief_for
-from hyphae.handoff.brief_parts import USER_WORDS, Part
+from hyphae.handoff.brief_parts import NEXT, USER_WORDS, Part
 from hyphae.handoff.drift import drift_of, no_drift
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.records import COMMENTS
@@ -39,7 +39,8 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
     last_saves = {version.branch: version for version in sorted(own, key=lambda version: version.written_at)}
     for version, capsule in zip(chosen, capsules, strict=True):
         capsule.pop(COMMENTS, None)
-        if last_saves.get(version.branch) is version and (notes := _session_notes(store, version.branch, budget // 3, version.written_at)):
+        is_last_save = last_saves.get(version.branch) is version
+        if is_last_save and (notes := _session_notes(store, version.branch, budget // 3, version.written_at)):
             capsule["draft"] = notes
     knowledge = knowledge_for(store, capsules[0])
     brief = brief_for(
@@ -75,7 +76,9 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
         return None
     sessions = [draft for draft in known_drafts(store) if draft.branch == branch]
     notes = _session_notes(store, branch, budget - FRAME_TOKENS, 0, generous=budget > DEFAULT_BUDGET)
-    parts = [Part("From the session", notes, USER_WORDS)] * bool(notes) + git_draft_parts(store, branch)
+    parts = git_draft_parts(store, branch)
+    if notes:  # they take the place of the part that says that git is all there is
+        parts = [Part("Session", notes, USER_WORDS), *(part for part in parts if part.rank != NEXT)]
     if not parts:
         return None
     writers = [(draft.updated_at, draft.machine, draft.author) for draft in sessions]

@@ -8,16 +8,16 @@ from hyphae.store.store import Store
 def after_save(store: Store) -> None:
     """Commit at once for those who asked; warn those whose next pull an uncommitted capsule would stop."""
     repo = store.repo
-    if store.is_side:
+    if not store.tracks_content:
         return
     if repo.config.flag("hyphae.commitonsave"):
         from hyphae.store.commit import commit_now
 
         with store.lock:  # HEAD is read and moved in one turn, or saves made together would trip over each other
             commit_now(store)
-    elif not store.is_home and not repo.head:
+    elif store.commits_on_branch and not repo.head:
         store.report.notify("This repo has no commit yet. What you saved will travel with your first push.")
-    elif not store.is_home:
+    elif store.commits_on_branch:
         from hyphae.git.remotes import pull_rebases
 
         if pull_rebases(repo, repo.branch()):

@@ -14,8 +14,11 @@ from hyphae.system.files import read_text
 
 
 def branch_tips(store: Store) -> dict[str, str]:
+    """The commit of every local and fetched branch, by its ref."""
     refs = refs_as_fetched(store.repo)
-    return {ref: commit for ref, commit in refs.items() if ref[5:12] != "hyphae/" and not ref.endswith("/HEAD")}
+    return {
+        ref: commit for ref, commit in refs.items() if not ref.startswith("refs/hyphae/") and not ref.endswith("/HEAD")
+    }
 
 
 def branches_fetched_at(repo: Repo, remote: str, *, has_state_ref: bool) -> int:
@@ -71,7 +74,7 @@ def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list
 
 
 def may_lack_trees(store: Store) -> bool:
-    """In such a partial clone, a store that cannot be fetched just now looks like one that does not exist."""
+    """Whether this partial clone leaves trees out. A store that it cannot fetch then looks like none at all."""
     config = store.repo.config
     return any("tree" in config.get(f"remote.{remote}.partialclonefilter") for remote in config.remotes())
 

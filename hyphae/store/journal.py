@@ -16,7 +16,7 @@ MOST_BYTES_PER_RECORD = 4 * MIB
 
 
 class Journal:
-    """Callers that write hold the store's lock."""
+    """The saved versions of one kind of record, by key. Callers that write hold the store's lock."""
 
     def __init__(self, private: PrivateFiles, kind: str) -> None:
         self.folder = os.path.join(private.journal, kind)
@@ -38,12 +38,12 @@ class Journal:
             self._note(key, note)
 
     def versions(self, key: str) -> list[bytes]:
-        """Last saved first."""
+        """A record's saved versions, the last first."""
         folder = os.path.join(self.folder, file_id(key))
         return [data for name in self._names(folder) if (data := read_file(f"{folder}/{name}"))]
 
     def latest(self) -> dict[str, list[str | int]]:
-        """The last note on each record, oldest first."""
+        """The last note on each record, oldest first. A thread's holds its name, its time and whether it is open."""
         return load_json(self._index)
 
     def _note(self, key: str, note: list[str | int]) -> None:

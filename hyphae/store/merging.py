@@ -61,7 +61,7 @@ def merge_versions(path: str, base: bytes | None, ours: bytes | None, theirs: by
 def fold_into_closing(
     base: bytes | None, edited: bytes, closings: dict[str, bytes], *, editors: Collection[str] | None = None
 ) -> tuple[str, bytes] | None:
-    """When a thread was edited on one side and closed later on the other: the closed file, with the edit in it.
+    """Put an edit into the file of a later closing of its thread. Returns that file's path and content.
 
     None when no closing is later than the edit, so that the thread stays open. `editors` names the closings that the
     editing side wrote. Unless it is known to have none, nothing is taken out of the closed file: what looks like an
@@ -82,10 +82,12 @@ def fold_into_closing(
         return None
     path = later[0][1]
     is_plain_edit = editors is not None and len(closed_at) == 1 and path not in editors
-    return path, merge_file(path, base if is_plain_edit else _less_removals(base, capsule), edited, closings[path])
+    return path, merge_file(
+        path, base if is_plain_edit else _base_without_removals(base, capsule), edited, closings[path]
+    )
 
 
-def _less_removals(base: bytes | None, edited: Record) -> bytes | None:
+def _base_without_removals(base: bytes | None, edited: Record) -> bytes | None:
     """The base without the lines that `edited` lacks, so that a merge takes nothing out on its behalf."""
     try:
         was = read_capsule(base or b"", ACTIVE)

@@ -22,6 +22,7 @@ class Conflict:
 
 
 def conflicts(store: Store) -> dict[str, Conflict]:
+    """By path inside the store."""
     found: dict[str, Conflict] = {}
     for field in store.repo.must("ls-files", "--unmerged", "-z", "--", STORE).fields:
         entry, _, path = field.partition("\t")
@@ -33,6 +34,8 @@ def conflicts(store: Store) -> dict[str, Conflict]:
 
 
 def _undo_renames(store: Store, found: dict[str, Conflict], trees: list[dict[str, str]]) -> None:
+    """Where git has paired the wrong files, take each path's versions from the three commits' `trees`."""
+
     def sides_of(name: str) -> list[str]:
         return [tree.get(f"{STORE}/{name}", "") for tree in trees]
 

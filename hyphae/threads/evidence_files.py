@@ -6,6 +6,8 @@ has an open thread. It holds paths, ids and short checksums, and no code.
 
 from __future__ import annotations
 
+import zlib
+
 from hyphae.errors import RecordError
 from hyphae.store.layout import BRANCHES
 from hyphae.store.store import Store
@@ -30,6 +32,7 @@ class Evidence:
     is_fresh: bool  # the branch had no commit of its own
     threads: list[int]  # when each of its threads was begun, which tells them from later ones of the same name
     time: int
+    digest: int  # equal for two records of the same changes
 
     def __init__(self, file: str, summary: dict[str, Any]) -> None:
         self.__dict__ = summary.copy()
@@ -47,12 +50,15 @@ class Evidence:
 
 
 def known_evidence(store: Store, just_written: dict[bytes, dict[str, Any]] | None = None) -> list[Evidence]:
+    """Every machine's. `just_written` spares parsing those files again."""
+
     def derive(data: bytes, _file: str) -> dict[str, Any]:
         record = (just_written or {}).get(data) or read_evidence(data)
-        return {key: record[key] for key in _SUMMARY}
+        changes = ascii(sorted((path, entry[1]) for path, entry in record["files"].items()))
+        return {key: record[key] for key in _SUMMARY} | {"digest": zlib.crc32(changes.encode())}
 
     folder = store.state.path(BRANCHES)
-    summaries, errors = store.cache.scan("evidence", folder, lambda file: file.endswith(".json"), derive)
+    summaries, errors = store.cache.scan("branch-records", folder, lambda file: file.endswith(".json"), derive)
     for file, error in sorted(errors.items()):
         store.report_unreadable(f"{folder}/{file}", error)
     return [Evidence(file, summary) for file, summary in summaries.items()]

@@ -33,7 +33,7 @@ def in_folder(store: Store, folder: str, part: str, known: dict[bytes, Summary] 
 
 
 def deciding_history(store: Store, folder: str, keys: Collection[str]) -> list[Version]:
-    """What in history/ bears on which threads are open: the closings of `keys`, and threads that are open again.
+    """What in history/ decides which threads are open: the closings of `keys`, and threads that are open again.
 
     A large history is not walked while its folder is unchanged, so that everyday commands do not slow down with it.
     Git and hyphae change the folder whenever they write a file, and the files that are used are checked as well.

@@ -23,6 +23,7 @@ class Unsent:
     branch: str
     remote: str
     root_commit: str
+    is_first_repo: bool  # a fruit lists the repo of its store first
     head = ""  # the start of the commit's id, if the branch was checked out
     commits = 0
     file_count = 0
@@ -35,11 +36,12 @@ class Unsent:
 
 def unsent_elsewhere(store: Store, ownership: Ownership) -> dict[str, list[Unsent]]:
     """By branch, for the project that the user works in. A fruit that cannot be read is named by `status`."""
-    summaries, _ = store.cache.scan("unsent-work", store.state.path("fruits"), is_record_file, _rows)
+    summaries, _ = store.cache.scan("unsent", store.state.path("fruits"), is_record_file, _rows)
     found: dict[str, list[Unsent]] = {}
     for unsent in (Unsent(row) for _, rows in sorted(summaries.items()) for row in rows):
         is_elsewhere = store.identity.is_elsewhere(unsent.machine, unsent.author)
-        if is_elsewhere and ownership.project.is_repo(unsent.remote, unsent.root_commit):
+        is_stores_repo = unsent.is_first_repo and store.is_in_project
+        if is_elsewhere and (is_stores_repo or ownership.project.is_repo(unsent.remote, unsent.root_commit)):
             found.setdefault(unsent.branch, []).append(unsent)
     return found
 
@@ -63,7 +65,8 @@ def _rows(data: bytes, _file: str) -> list[dict[str, Any]]:
 
     def row_of(entry: dict[str, Any], branch: str) -> dict[str, Any]:
         place = {"remote": entry["remote"], "root_commit": entry["root_commit"], "branch": branch}
-        return rows.setdefault(tuple(place.values()), writer | place)
+        is_first = all(entry[key] == fruit["repos"][0][key] for key in ("remote", "root_commit"))
+        return rows.setdefault(tuple(place.values()), writer | place | {"is_first_repo": is_first})
 
     for entry in fruit["repos"]:
         row = row_of(entry, entry["branch"])

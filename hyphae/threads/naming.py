@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from hyphae.errors import HyphaeError
 from hyphae.records.names import MAX_NAME_LENGTH, check_name, name_key
 from hyphae.records.thread_version import Version
@@ -9,7 +11,6 @@ from hyphae.system.paths import file_id
 from hyphae.text.lines import fits_several, some_of
 from hyphae.threads.catalog import Catalog
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 

@@ -13,7 +13,7 @@ from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, P
 from hyphae.store.merging import merge_store_file, merge_versions
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
-from hyphae.system.files import MIB, list_folder, read_file, remove_file, write_file
+from hyphae.system.files import MIB, read_file, remove_file, write_file
 from hyphae.threads.conflicts import conflicts
 
 TYPE_CHECKING = False
@@ -32,13 +32,16 @@ def run_merge_driver(base_file: str, our_file: str, their_file: str, path: str) 
 
 
 def resolve(store: Store) -> Resolved:
+    """Merge and stage the store's conflicted files, and say what to type next."""
     with store.lock:
         unmerged = conflicts(store)
         wanted = {blob for conflict in unmerged.values() for blob in (*conflict.sides, *conflict.staged) if blob}
         blobs = objects.read_blobs(store.repo, list(wanted), MIB)
         # history/ comes before active/, so that a closing is there to be found.
-        done = [name for name in sorted(unmerged, reverse=True) if _settle(store, name, unmerged[name].sides, blobs)]
-        changed = _settle_markers(store, set(unmerged))
+        done = [
+            name for name in sorted(unmerged, reverse=True) if _resolve_file(store, name, unmerged[name].sides, blobs)
+        ]
+        changed = _mend_committed_markers(store, set(unmerged))
     if left := sorted(set(unmerged) - set(done)):
         raise HyphaeError(
             f"These could not be merged: {', '.join(f'{STORE}/{name}' for name in left)}.",
@@ -55,13 +58,16 @@ def resolve(store: Store) -> Resolved:
     }
 
 
-def _settle(store: Store, name: str, versions: list[str], blobs: dict[str, bytes | None]) -> bool:
-    """`blobs` holds those of every conflict, since git may have put one file's lines into another."""
+def _resolve_file(store: Store, name: str, versions: list[str], blobs: dict[str, bytes | None]) -> bool:
+    """Merge and stage one file, and say whether that worked.
+
+    `blobs` holds the versions of every conflict, since git may have put one file's lines into another.
+    """
     try:
         if any(blob and blobs.get(blob) is None for blob in versions):
             raise RecordError("one of its versions is missing, or over the limit of 1 MiB")
         base, ours, theirs = (blobs.get(blob) for blob in versions)
-        if typed := _typed_since(store.ignored_path(name), [data or b"" for data in blobs.values()]):
+        if typed := _edited_by_hand(store.ignored_path(name), [data or b"" for data in blobs.values()]):
             if sides := split_conflict(typed):
                 _, ours, theirs = sides
             elif ours is None or theirs is None:
@@ -79,7 +85,7 @@ def _settle(store: Store, name: str, versions: list[str], blobs: dict[str, bytes
     return True
 
 
-def _typed_since(path: str, versions: list[bytes]) -> bytes | None:
+def _edited_by_hand(path: str, versions: list[bytes]) -> bytes | None:
     """The file in the work tree, if the user has edited it since git stopped."""
     data = read_file(path)
     if not data:
@@ -97,13 +103,13 @@ def _merge(store: Store, name: str, stages: Stages) -> dict[str, bytes | None]:
     base, ours, theirs = (_without_markers(name, data) for data in stages)
     if ours is None or theirs is None:
         return merge_store_file(name, base, ours, theirs, lambda: _closed_files(store, name))
-    if apart := _kept_apart(store, name, ours, theirs):
+    if apart := _as_two_threads(store, name, ours, theirs):
         return apart
     return {name: ours if ours == theirs else _merge_both(name, base, ours, theirs)}
 
 
-def _kept_apart(store: Store, name: str, *sides: bytes) -> dict[str, bytes | None]:
-    """Where the sides are two different threads, each gets a file."""
+def _as_two_threads(store: Store, name: str, *sides: bytes) -> dict[str, bytes | None]:
+    """Give each side a file of its own if they are two different threads; else return nothing."""
     folder, _, file = name.partition("/")
     if folder not in (ACTIVE, HISTORY) or not is_content(name) or name == KEEP:
         return {}
@@ -127,17 +133,16 @@ def _merge_both(name: str, base: bytes | None, ours: bytes, theirs: bytes) -> by
 def _closed_files(store: Store, active: str) -> dict[str, bytes]:
     stem = os.path.splitext(os.path.basename(active))[0].casefold()
     names = [
-        f"{HISTORY}/{name}" for name in list_folder(f"{store.folder}/{HISTORY}") if name.casefold().startswith(stem)
+        f"{HISTORY}/{name}" for name in store.list_files(store.folder, HISTORY) if name.casefold().startswith(stem)
     ]
     paths = {name: store.ignored_path(name) for name in names if is_content(name)}
     return {name: data for name, path in paths.items() if (data := read_file(path))}
 
 
-def _settle_markers(store: Store, skip: set[str]) -> list[str]:
-    """Files whose markers a clone with no driver committed."""
+def _mend_committed_markers(store: Store, skip: set[str]) -> list[str]:
+    """Merge the files that a clone with no driver committed with conflict markers in them. Returns their names."""
     changed = []
-    folders = [folder for folder in CONTENT_FOLDERS if not os.path.islink(f"{store.folder}/{folder}")]
-    names = [f"{folder}/{name}" for folder in folders for name in list_folder(f"{store.folder}/{folder}")]
+    names = [f"{part}/{name}" for part in CONTENT_FOLDERS for name in store.list_files(store.folder, part)]
     for name in filter(is_content, [*names, POLICY] if not os.path.islink(store.folder) else []):
         try:
             data = None if name in skip else read_file(f"{store.folder}/{name}")
@@ -150,6 +155,7 @@ def _settle_markers(store: Store, skip: set[str]) -> list[str]:
 
 
 def _without_markers(name: str, data: bytes | None) -> bytes | None:
+    """A file with the sides of any conflict markers in it merged."""
     sides = split_conflict(data) if data and b"<<<<<<<" in data and is_content(name) else None
     if not sides:
         return data

@@ -145,7 +145,8 @@ def _is_later(unsent: Unsent, case: Case, verdict: Verdict) -> bool:
     theirs = [one for one in case.evidence if (one.machine, one.author) == (unsent.machine, unsent.author)]
     # Once a squashed branch is deleted, its commits count as unpushed on every machine that still has them.
     is_judged = theirs or (unsent.head and any(commit.startswith(unsent.head) for commit in verdict.commits))
+    their_changes = {one.digest for one in theirs}
     # Another machine may have taken those files over, and committed them since.
-    went_on = any(one.time > unsent.time and one not in theirs for one in case.evidence)
+    went_on = any(one.time > unsent.time and one.digest not in their_changes for one in case.evidence)
     are_files_in = went_on and unsent.file_count == len(unsent.files) and set(unsent.files) <= set(verdict.files)
     return bool((unsent.commits and not is_judged) or (unsent.file_count and not are_files_in))

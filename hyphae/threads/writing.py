@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, RecordError, unreadable
 from hyphae.records.capsule import read_capsule, write_capsule
@@ -12,27 +13,27 @@ from hyphae.records.thread_version import Version, summarise
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, is_content
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads import find
 from hyphae.threads.catalog import Catalog, closing_of, stray_edits
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
 
 
 def next_time(catalog: Catalog, name: str) -> str:
-    """Later than every version of the thread, whatever the clocks say."""
+    """A timestamp later than every version of the thread, whatever the clocks say."""
     saved = last_save_time(catalog.store, name)
     return format_time(max(now(), saved + 1, *(version.time + 1 for version in catalog.named(name))))
 
 
 def last_save_time(store: Store, name: str) -> int:
+    """When this clone last saved or closed the thread; 0 if it never did."""
     return int(Journal(store.private, "threads").latest().get(name_key(name), ["", 0])[1])
 
 
 def write_open(store: Store, catalog: Catalog, capsule: Record) -> str:
+    """Write a capsule to active/, in place of this work tree's copies. Returns its path."""
     name = capsule["thread_name"]
     replaced = _active_here(catalog, name)
     elsewhere = [version.file for version in catalog.named(name) if not version.closed_at]
@@ -41,6 +42,7 @@ def write_open(store: Store, catalog: Catalog, capsule: Record) -> str:
 
 
 def write_closed(store: Store, catalog: Catalog, capsule: Record) -> str:
+    """Write a capsule to a new file in history/, and remove it from active/. Returns its path."""
     name = capsule["thread_name"]
     stamp = "".join(filter(str.isalnum, capsule["completed_at"][:19])) + "Z"
     stamped = f"{HISTORY}/{file_stem(name)}--closed-{stamp}.yaml"
@@ -81,14 +83,17 @@ def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced:
 
 
 def _keep_late_edits(store: Store, catalog: Catalog, replaced: list[Version], here: list[Version]) -> None:
-    """A file in active/ that was written before a closing, but merged after it, may hold words that it lacks."""
+    """Before a file in active/ goes, add its lines to the closing that it was written before but pulled after."""
     for closing in {closing_of(version, here) for version in replaced}:
         if closing and (late := [version for version in stray_edits(closing, here) if version in replaced]):
             store.write(closing.file, _encode(catalog.read_merged([closing, *late])))
 
 
 def _close_again(store: Store, catalog: Catalog, reopened: list[Version]) -> None:
-    """An edit that git merged into a closing lives on in the new file. Left open, it would revive deleted lines."""
+    """Mark as closed the files in history/ that a later edit had opened again.
+
+    That edit lives on in the file just written. Left open, they would bring back lines that were deleted since.
+    """
     for version in reopened:
         capsule = catalog.read(version)
         if not is_newer(capsule):
@@ -108,7 +113,7 @@ def _active_here(catalog: Catalog, name: str) -> list[Version]:
 
 def _free_file(store: Store, folder: str, name: str, preferred: list[str]) -> str:
     """A file for a thread that has none here. One that another branch uses comes first, so that git merges the two."""
-    present = [other for other in list_folder(f"{store.content_folder}/{folder}") if is_content(f"{folder}/{other}")]
+    present = [other for other in store.list_files(store.content_folder, folder) if is_content(f"{folder}/{other}")]
     namesakes = [f"{folder}/{other}" for other in present if name_key(name_from_file(other)) == name_key(name)]
     for file in namesakes:
         try:
