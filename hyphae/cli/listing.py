@@ -42,7 +42,8 @@ def primordia_command(invocation: Invocation, closed: bool) -> None:
         lines = [thread_table(threads) if threads else invocation.worded(none)]
         lines += [paint(invocation.worded(hint), "dim") for hint, applies in hints.items() if applies]
         if drafts:
-            lines += ["", _draft_table(drafts), paint(invocation.worded("To read one: git hyphae germinate BRANCH"), "dim")]
+            reading = invocation.worded("To read one: git hyphae germinate BRANCH")
+            lines += ["", _draft_table(drafts), paint(reading, "dim")]
         return "\n".join(lines)
 
     invocation.finish(list_work(invocation.store, closed=closed), render, read=True)

@@ -14,6 +14,8 @@ from hyphae.text.times import age, now, parse_time
 if TYPE_CHECKING:
     from hyphae.results.threads import Resolved, Versions
 
+LINE_STYLES = {"+": "green", "-": "red"}
+
 
 @click.command("log")
 @click.argument("name", shell_complete=thread_names)
@@ -61,15 +63,15 @@ def resolve_command(invocation: Invocation) -> None:
 
 
 def _patches(result: Versions) -> str:
-    lines = []
+    blocks = []
     for number, version in enumerate(result["versions"], start=1):
-        when = age(parse_time(version["timestamp"]), now())
         what = "closed" if version["closed"] else "saved"
-        lines.append(paint(one_line(f"Version {number}: {what} on {version['machine'] or 'an unnamed machine'} {when}"), "yellow"))
-        styles = {"+": "green", "-": "red"}
-        lines += [paint(line, styles.get(line[:1], "")) for line in (version["patch"] or "No line changed.").split("\n")]
-        lines.append("")
-    return "\n".join(lines[:-1])
+        where = f"on {version['machine']}" if version["machine"] else "by hand"
+        heading = one_line(f"Version {number}: {what} {where} {age(parse_time(version['timestamp']), now())}")
+        lines = (version["patch"] or "No line changed.").split("\n")
+        painted = [paint(line, LINE_STYLES.get(line[:1], "")) for line in lines]
+        blocks.append("\n".join([paint(heading, "yellow"), *painted]))
+    return "\n\n".join(blocks)
 
 
 def _versions_table(result: Versions) -> str:

@@ -10,6 +10,7 @@ from hyphae.handoff.drift import drift_of, no_drift
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.records import COMMENTS
 from hyphae.records.capsule_fields import FIELDS
+from hyphae.records.draft import Draft
 from hyphae.records.line_origins import with_origins
 from hyphae.records.thread_version import Version
 from hyphae.search.for_thread import knowledge_for
@@ -42,7 +43,7 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
         is_last_save = last_saves.get(version.branch) is version
         if is_last_save and (notes := _session_notes(store, version.branch, budget // 3, version.written_at)):
             capsule["draft"] = notes
-    knowledge = knowledge_for(store, capsules[0])
+    knowledge = _knowledge(store, capsules[0], _drafts_of(store, chosen[0].branch) if chosen[0] in own else [])
     brief = brief_for(
         capsules,
         [drift["notes"] for drift in drifts],
@@ -69,12 +70,12 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
 
 def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
     """What git and agents' sessions say of a branch that has no thread; None when they say nothing."""
-    from hyphae.handoff.git_draft import git_draft_parts
+    from hyphae.handoff.git_draft import branch_commits, git_draft_parts
     from hyphae.machine.known_fruits import Fruits
 
     if not store.here or Shipping(store).of_branch(branch).shipped:
         return None
-    sessions = [draft for draft in known_drafts(store) if draft.branch == branch]
+    sessions = _drafts_of(store, branch)
     notes = _session_notes(store, branch, budget - FRAME_TOKENS, 0, generous=budget > DEFAULT_BUDGET)
     parts = git_draft_parts(store, branch)
     if notes:  # they take the place of the part that says that git is all there is
@@ -87,8 +88,11 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
     thread: Record = {field.name: "" for field in FIELDS if field.always}
     thread.update(thread_name=branch, branch=branch, machine=machine, timestamp=format_time(time) if time else "")
     thread["draft"] = "\n".join(f"{part.heading}:\n{part.text}" for part in parts)
-    prompts = [prompt.text for draft in sessions for prompt in draft.prompts] or [part.text for part in parts]
-    knowledge = knowledge_for(store, files=[file.text for draft in sessions for file in draft.files], prompts=prompts)
+    if sessions:
+        knowledge = _knowledge(store, None, sessions)
+    else:
+        subjects, files = branch_commits(store, branch)
+        knowledge = knowledge_for(store, files=files, prompts=subjects)
     return {
         "status": "germinated",
         "thread": thread,
@@ -105,8 +109,17 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
     }
 
 
+def _drafts_of(store: Store, branch: str) -> list[Draft]:
+    return [draft for draft in known_drafts(store) if draft.branch == branch]
+
+
+def _knowledge(store: Store, capsule: Record | None, drafts: list[Draft]) -> list[dict[str, str]]:
+    files = [file.text for draft in drafts for file in draft.files]
+    return knowledge_for(store, capsule, files=files, prompts=[one.text for draft in drafts for one in draft.prompts])
+
+
 def _session_notes(store: Store, branch: str, room: int, since: int, *, generous: bool = False) -> str:
-    if not any(draft.branch == branch and draft.updated_at > since for draft in known_drafts(store)):
+    if not any(draft.updated_at > since for draft in _drafts_of(store, branch)):
         return ""
     from hyphae.handoff.draft_brief import draft_notes
 

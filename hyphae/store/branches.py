@@ -12,6 +12,12 @@ from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+MOST_TREES = 2000
+
 
 def branch_tips(store: Store) -> dict[str, str]:
     """The commit of every local and fetched branch, by its ref."""
@@ -31,6 +37,20 @@ def branches_fetched_at(repo: Repo, remote: str, *, has_state_ref: bool) -> int:
     return max((os.stat(sign).st_mtime_ns // 1000 for sign in signs if os.path.exists(sign)), default=0)
 
 
+def store_trees(store: Store, commits: Collection[str]) -> dict[str, str]:
+    """The id of the store's folder in each commit; empty where it has none. Git is asked once for each commit."""
+    known = store.cache.load("store-trees", {})
+    trees = {commit: known[commit] for commit in commits if commit in known}
+    if unknown := [commit for commit in commits if commit not in known]:
+        described = objects.describe(store.repo, [f"{commit}:{STORE}" for commit in unknown])
+        for commit, (tree, kind, _) in zip(unknown, described, strict=True):
+            trees[commit] = tree if kind == "tree" else ""
+        sure = {commit: tree for commit, tree in trees.items() if tree} if may_lack_trees(store) else trees
+        others = [entry for entry in known.items() if entry[0] not in sure]
+        store.cache.save("store-trees", dict(others[-MOST_TREES:]) | sure)
+    return trees
+
+
 def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list[str]]:
     """Each (path, blob) under these folders of the store that HEAD does not have, with the refs that do.
 
@@ -41,15 +61,9 @@ def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list
         tips["HEAD"] = repo.head
     if all(commit == repo.head for commit in tips.values()) and not repo.is_sparse:
         return {}
-    section = f"branches-{folders[0]}"
-    old_trees, old_diffs = store.cache.load(section, ({}, {}))
-    commits = {*tips.values(), repo.head} - {""}
-    unknown = [commit for commit in commits if commit not in old_trees]
-    trees = {commit: old_trees[commit] for commit in commits if commit in old_trees}
-    described = objects.describe(repo, [f"{commit}:{STORE}" for commit in unknown])
-    trees.update(
-        {commit: tree if kind == "tree" else "" for commit, (tree, kind, _) in zip(unknown, described, strict=True)}
-    )
+    section = f"branch-diffs-{folders[0]}"
+    old_diffs = store.cache.load(section, {})
+    trees = store_trees(store, {*tips.values(), repo.head} - {""})
 
     ours = ("" if repo.is_sparse else trees.get(repo.head)) or objects.empty_tree(repo)
     refs_of: dict[str, list[str]] = {}
@@ -62,9 +76,8 @@ def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list
         diffs[pair] = [
             (path, blob) for path, (_, blob) in diff.items() if blob and is_content(path) and "/." not in path
         ]
-    if unknown or missing:
-        sure = {commit: tree for commit, tree in trees.items() if tree} if may_lack_trees(store) else trees
-        store.cache.save(section, (sure, diffs))
+    if missing:
+        store.cache.save(section, diffs)
 
     files: dict[tuple[str, str], list[str]] = {}
     for (_, tree), diff in diffs.items():

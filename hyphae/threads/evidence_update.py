@@ -103,5 +103,3 @@ def _marks(repo: Repo, work: Work) -> dict[str, list[str]]:
         if (room := room - len(marks[path])) >= 0:
             kept[path] = marks[path]
     return kept
-
-

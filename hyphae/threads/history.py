@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.git.history import blobs_in_history
+from hyphae.git.library import read_many_blobs
+from hyphae.git.objects import describe
 from hyphae.records import COMMENTS
 from hyphae.records.capsule import read_capsule
 from hyphae.records.capsule_fields import CLOSING_FIELDS, TEXT_FIELDS
@@ -17,13 +20,10 @@ from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, too_large
+from hyphae.text.lines import command
 from hyphae.text.times import parse_time
 from hyphae.threads.catalog import Catalog, stray_edits
 from hyphae.threads.naming import completed_name, full_name
-from hyphae.text.lines import command
-from hyphae.git.history import blobs_in_history
-from hyphae.git.library import read_many_blobs
-from hyphae.git.objects import describe
 from hyphae.threads.writing import next_time, write_closed, write_open
 
 if TYPE_CHECKING:
@@ -167,7 +167,8 @@ def _changes(older: Record, newer: Record) -> str:
         before, after = (capsule.get(field, "").splitlines() for capsule in (older, newer))
         if before != after:
             had, has = set(before), set(after)
-            changed = [f"- {line}" for line in before if line not in has] + [f"+ {line}" for line in after if line not in had]
+            changed = [f"- {line}" for line in before if line not in has]
+            changed += [f"+ {line}" for line in after if line not in had]
             lines += [f"{field}:", *(changed or ["  (the same lines, reordered or repeated)"])]
     return "\n".join(lines)
 

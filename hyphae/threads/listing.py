@@ -6,11 +6,11 @@ from hyphae.records.thread_version import Version
 from hyphae.store.journal import Journal
 from hyphae.store.store import Store
 from hyphae.system.json_files import load_json, save_json
+from hyphae.system.paths import home_as_tilde
+from hyphae.text.lines import command
 from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.ownership import Ownership
-from hyphae.text.lines import command
-from hyphae.system.paths import home_as_tilde
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

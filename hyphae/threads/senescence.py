@@ -54,7 +54,11 @@ def close_shipped(store: Store) -> ClosedShipped:
         ]
     if closed:
         after_save(store)
-    return {"status": "completed" if closed else "empty", "closed": closed, "threads": [one["thread"] for one in closed]}
+    return {
+        "status": "completed" if closed else "empty",
+        "closed": closed,
+        "threads": [one["thread"] for one in closed],
+    }
 
 
 def _summary(store: Store, branch: str, outcome: Outcome) -> str:

@@ -27,7 +27,7 @@ class Case:
 
 
 class Verdict:
-    """A branch changes `files`. If those changes have landed, its `commits` are in `base` since the commit `landing`."""
+    """A branch changes `files`. If that has landed, its `commits` are in `base` since the commit `landing`."""
 
     def __init__(self, files: list[str], base: str = "", landing: str = "", commits: Sequence[str] = ()) -> None:
         self.files, self.base, self.landing, self.commits = files, base, landing, list(commits)

@@ -13,6 +13,7 @@ from hyphae.machine.capture import fruit
 from hyphae.store import journal
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import open_store
+from hyphae.travel.listener import is_listener
 
 # The program, in a process that first runs one line of Python.
 AFTER = "import os, resource, sys; {}; from hyphae.entry import main; main()"
@@ -109,7 +110,8 @@ def test_after_a_kill_at_any_point_the_next_push_carries_everything(work, origin
         assert f"Before kill {point}." in origin.out("show", f"main:{RETRY}")
         assert (work.status(), work.rev(), work.rev("HEAD^")) == ("A  staged.txt", origin.rev("main"), own)
         assert f"Before kill {point}." in origin.out("grep", "priorities", STATE_REF)
-        assert not (work.path / ".git/hooks/reference-transaction").exists()
+        hook = work.path / ".git/hooks/reference-transaction"
+        assert is_listener(str(hook)) or not hook.exists()
         if not hit:
             break
     assert point > 20

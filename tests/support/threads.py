@@ -55,7 +55,8 @@ def publish(clone):
 
 
 def store_files(clone):
-    paths = (clone.path / ".hyphae").glob("*/*.y*ml")
+    """The capsules in a work tree."""
+    paths = (path for part in ("active", "history") for path in (clone.path / ".hyphae" / part).glob("*.y*ml"))
     return {str(path.relative_to(clone.path / ".hyphae")): path.read_text("utf-8") for path in paths}
 
 

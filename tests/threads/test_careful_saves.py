@@ -1,7 +1,7 @@
 """A save never costs words by surprise, and a thread that stays behind is named."""
 
 import pytest
-from support.threads import rows, save
+from support.threads import commit_store, rows, save
 
 
 @pytest.fixture
@@ -74,11 +74,11 @@ def test_saving_beside_a_newer_version_says_how_to_get_both(work, personal):
     assert (personal.capsule("a")["next_steps"], personal.capsule("a")["decisions"]) == ("Newer", "Mine")
 
 
-@pytest.mark.parametrize("command", ["germinate", "germinate a", "save a --append --context x"])
-def test_a_vanished_thread_is_pointed_to_restore(work, command):
-    work.save("a", task="t")
+def test_a_vanished_thread_is_pointed_to_restore(work):
+    save(work, "a", task="t")
     work.git("clean", "-fd")
-    assert "git hyphae restore a" in work.hyphae(*command.split(), code=None).stderr
+    for command in ("germinate", "germinate a", "save a --append --context x"):
+        assert "git hyphae restore a" in work.hyphae(*command.split(), code=None).stderr
 
 
 def test_files_are_named_from_the_top_and_an_unknown_field_is_pointed_out(work):
@@ -88,18 +88,18 @@ def test_files_are_named_from_the_top_and_an_unknown_field_is_pointed_out(work):
     assert work.capsule("a")["relevant_files"] == "src/app.py, README.md, gone.py"
 
 
-@pytest.mark.parametrize("command", ["push", "hyphae push", "hyphae sync", "hyphae fruit"])
-def test_a_thread_on_an_unpushed_branch_is_named(work, command):
+def test_a_thread_on_an_unpushed_branch_is_named(work):
     work.git("switch", "-qc", "feat")
-    work.save("a", task="t")
-    work.git("add", ".hyphae")
-    work.git("commit", "-qm", "Notes")
+    save(work, "a", task="t")
+    commit_store(work)
     work.git("switch", "-q", "main")
-    assert "The branch feat holds 1 thread that no remote has" in work.git(*command.split()).stderr
+    for command in ("push", "hyphae push", "hyphae sync", "hyphae fruit"):
+        work.hyphae("fruit", "--priorities", command)  # a push with no news says nothing
+        assert "The branch feat holds 1 thread that no remote has" in work.git(*command.split()).stderr
     assert "no remote has" not in work.run(*work.json("doctor", code=1)["findings"][0]["fix"].split()).stderr
     assert work.json("doctor")["status"] == "ok"
 
 
 def test_doctor_names_a_capsule_that_a_secret_keeps_behind(work):
     work.write(".hyphae/active/a.yaml", "task: Use ghp_" + "a1B2" * 9)
-    assert [finding["fix"] for finding in work.json("doctor", code=1)["findings"]] == ["edit .hyphae/active/a.yaml"]
+    assert "git hyphae allow .hyphae/active/a.yaml" in work.json("doctor", code=1)["findings"][0]["fix"]

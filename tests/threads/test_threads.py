@@ -47,7 +47,12 @@ def test_without_a_name_it_is_this_branchs_thread(work):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"thread_name": "a", "task": "t", "next_steps": ["x"]}', "name: a\ntask: t\nNext steps: x"]
+    "text",
+    [
+        '{"thread_name": "a", "task": "t", "next_steps": ["x"]}',
+        "name: a\ntask: t\nNext steps: x",
+        "---\nthread_name: a\n---\n## Task\nt\n\n## Next steps\nx\n",
+    ],
 )
 def test_fields_from_stdin(work, text):
     work.hyphae("sporulate", "--stdin", "--context", "flag", stdin=text)
@@ -132,25 +137,22 @@ def test_a_lifespan_runs_from_when_the_thread_began(work):
     assert work.json("metrics")["threads"]["avg_lifespan_hours"] == 30
 
 
-@pytest.mark.parametrize(
-    ("words", "status"),
-    [
+def test_aliases_and_phrases(work):
+    work.write(".hyphae/active/a.yaml", "task: t\nbranch: main\n")
+    for words, status in (
         (["save where I am", "a", "--task", "t"], "sporulated"),
         (["save", "where", "I", "am", "--context", "x"], "sporulated"),
-        (["save", "a"], "sporulated"),
         (["Package this."], "sporulated"),
-        (["I’m done for the day"], "fruited"),
-        (["snapshot"], "fruited"),
         (["pick up where I left off"], "germinated"),
         (["resume", "a"], "germinated"),
+        (["I’m done for the day"], "fruited"),
+        (["snapshot"], "fruited"),
         (["what's", "active?"], "active"),
         (["list"], "active"),
         (["close a"], "completed"),
+        (["save", "a", "--reopen"], "sporulated"),
         (["close", "a"], "completed"),
         (["what can hyphae do?"], "help"),
-    ],
-)
-def test_aliases_and_phrases(work, words, status):
-    work.write(".hyphae/active/a.yaml", "task: t\nbranch: main\n")
-    assert json.loads(work.run("hyphae", *words, "--json").stdout)["status"] == status
-    assert not (work.path / ".hyphae/active/where.yaml").exists()
+    ):
+        assert json.loads(work.run("hyphae", *words, "--json").stdout)["status"] == status, words
+        assert not (work.path / ".hyphae/active/where.yaml").exists()
