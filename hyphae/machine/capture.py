@@ -11,7 +11,7 @@ from hyphae.machine.fruit_info import FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.namesakes import note_own_fruit
 from hyphae.machine.patches.saving import settle_patches
-from hyphae.machine.repo_state import repo_name, survey_repos
+from hyphae.machine.repo_state import Survey, repo_name, survey_repos
 from hyphae.machine.repos import still_there
 from hyphae.machine.stay import left_in
 from hyphae.records.format_version import VERSION_KEY, require_writable
@@ -70,10 +70,10 @@ def warnings_for(snapshot: Record) -> list[str]:
 
 
 def capture(
-    store: Store, pushed: list[str] | None = None, *, with_patches: bool = False
+    store: Store, pushed: list[str] | None = None, *, with_patches: bool = False, surveys: list[Survey] | None = None
 ) -> tuple[Record, Status | None]:
     """A fruit with no time yet, as things will stand once `pushed` has gone; and the status of the store's repo."""
-    surveys = survey_repos(store, pushed or [])
+    surveys = surveys or survey_repos(store, pushed or [])
     previous = Fruits(store).own()
     open_threads = Catalog(store).open_threads()
     record_evidence(store, open_threads)

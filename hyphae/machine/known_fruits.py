@@ -62,11 +62,6 @@ class Fruits:
         own = [fruit for fruit in self.newest_first() if self._is_this_machines(fruit)]
         return self.local if self.local in own and self.local and not self.local.time else next(iter(own), None)
 
-    def from_machine(self, machine: str, author: str) -> list[Record]:
-        """That machine's latest, if there is one."""
-        theirs = (fruit for fruit in self.newest_first() if fruit.machine == machine and fruit.author in (author, ""))
-        return [latest.record] if (latest := next(theirs, None)) else []
-
     def work_on(self, branch: str) -> list[BranchWork]:
         """How this project's branch stood on each other machine that had it checked out or had commits on it."""
         from hyphae.projects.identity import identity_of

@@ -100,7 +100,8 @@ class _News:
 
     def _command(self, items: list[Waiting]) -> str:
         if items and items[0].calls_for_arrive:
-            return ARRIVE if items[0] is self.overview.waiting[0] else items[0].command
+            is_the_only_one = sum(item.own and item.in_this_project for item in self.overview.waiting) == 1
+            return ARRIVE if is_the_only_one else items[0].command
         has_one_thread = sum(len(item.threads) for item in self.waiting) == 1
         return items[0].command if items and has_one_thread else GERMINATE
 

@@ -69,7 +69,9 @@ class Overview:
                 project = folder_name(offer.label["project_url"]) or offer.project
                 self._item(offer.branch, project, "").add_code(offer, store.identity.author)
         items = [*self.branches.items.values(), *self._of_others.values()]
-        self.waiting = sorted(items, key=lambda item: (not item.own, not item.in_this_project, -item.time))
+        self.waiting = sorted(
+            items, key=lambda item: (not item.own, not item.in_this_project, -item.time, not item.was_in_hand)
+        )
 
     def refs_to_watch(self) -> list[str]:
         """The tracking refs that can bring news without any change to the store."""

@@ -44,6 +44,7 @@ class Branches:
             for branch, work in self._work_of(fruit).items():
                 if work.is_checked_out or branch in self.items:
                     self._add_branch_work(branch, work)
+            self._put_first(fruit)
         if self.commits:
             self.commits.save()
 
@@ -84,6 +85,12 @@ class Branches:
         """The branch of this project that a fruit's machine had checked out."""
         return next((branch for branch, work in self._work_of(fruit).items() if work.is_checked_out), "")
 
+    def _put_first(self, fruit: FruitInfo) -> None:
+        """Of the branches that a machine left together, the one that it stood on leads, as it does for `arrive`."""
+        item = self.items.get(self.branch_on(fruit))
+        if item and item.machine == fruit.machine:
+            item.time, item.was_in_hand = max(item.time, fruit.time), True
+
     def _work_of(self, fruit: FruitInfo) -> dict[str, BranchWork]:
         return fruit.work_in(self.project, holds_store=self.store.is_in_project) if self.project else {}
 
@@ -99,13 +106,18 @@ class Branches:
 
     def _add_parcels(self, *, with_taken: bool) -> None:
         from hyphae.machine.drafts.catalog import known_drafts
-        from hyphae.machine.parcel.offers import in_parcels, offers, take_overs
+        from hyphae.machine.parcel.offers import finished_elsewhere, in_parcels, offers, take_overs
+        from hyphae.records.parcel import branch_of
 
         store = self.store
         self.offers, self.in_parcels = offers(store), in_parcels(store)
         for offer in self.offers:
             if offer.in_this_project:
                 self.item(offer.branch).add_code(offer, store.identity.author)
+        for key, label in finished_elsewhere(store).items():
+            item, time = self.item(branch_of(key)), label["take_overs"][key]["time"]
+            item.was_finished_there = True
+            item.note(label["machine"], store.identity.author, time, work_mark("finished", key, time))
         taken_until = {} if with_taken else take_overs(store)
         for draft in known_drafts(store):
             mark = work_mark("draft", draft.branch, draft.machine, draft.updated_at)

@@ -28,6 +28,8 @@ class Waiting:
         self.left: BranchWork | None = None  # commits and files that a fruit shows to be on that machine alone
         self.new_commits: list[str] = []  # the subjects of pushed commits that the branch here lacks, newest first
         self.unpushed_subject = ""  # of that machine's last commit, if it has not been pushed
+        self.was_finished_there = False  # this clone's parcel was taken over and pushed, so the copy here is stale
+        self.was_in_hand = False  # that machine had the branch checked out where it last pushed
         self.commit = ""  # that machine's head, perhaps abbreviated
         self.marks: list[str] = []  # for the draft, the code and what was left
         self.commits_mark = ""
@@ -66,6 +68,7 @@ class Waiting:
             self.draft.first_prompt if self.draft else "",
             self.unpushed_subject,
             *self.new_commits,
+            "finished there, so the changes here are out of date" if self.was_finished_there else "",
         ]
         return next(filter(None, texts), "")
 
@@ -73,9 +76,8 @@ class Waiting:
     def calls_for_arrive(self) -> bool:
         """Whether `arrive` would do more than print a thread's brief."""
         on_another_branch = bool(self.branch) and not self.is_checked_out
-        return (
-            self.own and self.in_this_project and bool(on_another_branch or self.code or self.draft or self.new_commits)
-        )
+        brings_something = self.code or self.draft or self.new_commits or self.was_finished_there
+        return self.own and self.in_this_project and bool(on_another_branch or brings_something)
 
     @property
     def command(self) -> str:

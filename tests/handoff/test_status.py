@@ -61,6 +61,9 @@ def test_what_a_parcel_carries_waits_there_and_does_not_stay_here(work, personal
     assert [(row["branch"], row["code"]) for row in reply["waiting"]] == [("docs", True)]
     assert reply["machines"][1]["only_there"] == []
 
+    personal.git("push", "-q", "-u", "origin", "parser")
+    assert "finished there" in work.git("pull", "-q", "origin", "main").stderr
+
 
 def test_own_work_comes_first_from_every_machine_and_from_any_folder(world, work, personal, origin):
     cloud = world.machine("cloud").clone(origin)
