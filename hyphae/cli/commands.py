@@ -10,52 +10,59 @@ from hyphae.errors import UsageError
 from hyphae.phrases import ALIASES, read_phrase
 
 PROGRAM = "git hyphae"
-PURPOSE = "Carry an AI coding agent's threads of work between machines with git push and git pull."
+PURPOSE = "Carry your work with an AI coding agent from one machine to the next, over plain git."
 
 
 # Each command's module, under the heading and in the order that help shows them.
 SECTIONS = {
-    "Changing machines": {"leave": "handover", "arrive": "handover", "status": "status", "forget": "handover"},
-    "Threads": {
+    "Every day": {
+        "leave": "handover",
+        "arrive": "handover",
+        "status": "status",
         "sporulate": "saving",
         "germinate": "resuming",
         "primordia": "listing",
         "senescence": "saving",
+    },
+    "Set-up": {
+        "init": "installing",
+        "setup": "agents",
+        "doctor": "installing",
+        "uninstall": "installing",
+        "completion": "completion",
+        "demo": "demo",
+        "help": "help",
+    },
+    "Threads": {
         "log": "recovering",
         "restore": "recovering",
         "resolve": "recovering",
+        "allow": "secrets",
         "metrics": "metrics",
     },
-    "Machines": {"fruit": "machine", "push": "push", "sync": "sync", "repos": "machine", "apply": "machine"},
-    "Knowledge": {
-        "know": "know",
-        "import": "importing",
-        "project": "project",
+    "Machines": {
+        "push": "push",
+        "sync": "sync",
+        "repos": "machine",
+        "fruit": "machine",
+        "apply": "machine",
+        "forget": "handover",
+    },
+    "Knowledge": {"know": "know", "import": "importing", "project": "project"},
+    "Agents' sessions": {
         "sessions": "coordinate",
         "remind": "coordinate",
         "activity": "coordinate",
         "protocol": "coordinate",
     },
-    "Agents": {
-        "setup": "agents",
+    "Run by agent hosts": {
         "mcp": "agents",
         "session-start": "agents",
         "session-stop": "agents",
         "turn-end": "agents",
         "turn-step": "agents",
     },
-    "Set-up and help": {
-        "init": "installing",
-        "doctor": "installing",
-        "uninstall": "installing",
-        "allow": "secrets",
-        "completion": "completion",
-        "demo": "demo",
-        "help": "help",
-    },
 }
-
-
 MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
 
 

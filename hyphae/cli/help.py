@@ -1,4 +1,4 @@
-"""help."""
+"""The help command."""
 
 from __future__ import annotations
 

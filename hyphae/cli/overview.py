@@ -9,11 +9,9 @@ from hyphae.cli.terminal import paint, wrap
 from hyphae.phrases import ALIASES, PHRASES
 
 STORY = """\
-  here   git hyphae init    (once in each clone)
-         git hyphae sporulate NAME --task "..."
-         git push
-  there  git pull           (announces the thread)
-         git hyphae germinate NAME"""
+  once in each clone   git hyphae init --code
+  before you go        git hyphae leave
+  on the next machine  git hyphae arrive"""
 
 
 def overview() -> str:
@@ -21,7 +19,7 @@ def overview() -> str:
     for heading, names in SECTIONS.items():
         rows = [[label(name), summary(load_command(name))] for name in names]
         parts.append(f"{paint(heading, 'cyan')}\n{columns_of(rows)}")
-    said = [[name, ", ".join(f'"{phrase}"' for phrase in phrases)] for name, phrases in PHRASES.items()]
+    said = [[label(name), ", ".join(f'"{phrase}"' for phrase in phrases)] for name, phrases in PHRASES.items()]
     parts.append(f"{paint('Or say it', 'cyan')}\n{columns_of(said)}")
     return "\n\n".join([*parts, f"More on one: {PROGRAM} help COMMAND"])
 
@@ -35,7 +33,8 @@ def aliases(name: str) -> list[str]:
 
 
 def label(name: str) -> str:
-    return name + "".join(f" ({alias})" for alias in aliases(name))
+    """A command under its plain name, if it has one: `save (sporulate)`."""
+    return "".join(f"{alias} ({name})" for alias in aliases(name)) or name
 
 
 def other_names(name: str) -> list[str]:

@@ -1,9 +1,10 @@
-"""demo: two machines and their remote, in a temporary folder."""
+"""demo: a hand-over between two machines, with real git, in a temporary folder."""
 
 from __future__ import annotations
 
 import os
 import shlex
+import site
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,43 +15,51 @@ from hyphae.system.child_process import Process
 from hyphae.system.files import write_file
 
 STORY = (
-    ("work", "git hyphae init --machine work"),
-    ("work", 'git hyphae sporulate retry-queue --task "Make delivery survive a restart" --next-steps "Test a crash"'),
-    ("work", "git push"),
-    ("personal", "git hyphae init --machine personal"),
-    ("personal", "git pull"),
-    ("personal", "git hyphae germinate retry-queue"),
+    ("desk", "git status --short --branch"),
+    ("desk", 'git hyphae save retry-queue --task "Make delivery survive a restart" --next-steps "Test a crash"'),
+    ("desk", "git hyphae leave"),
+    ("laptop", "git pull --quiet"),
+    ("laptop", "git hyphae arrive"),
+    ("laptop", "git status --short --branch"),
 )
-PREPARATION = """
-git init -q --bare project.git
-git clone -q project.git work/project
-cd work/project && echo 'Webhook delivery' > README.md && git add . && git commit -qm Begin && git push -qu origin main
-cd ../.. && git clone -q project.git personal/project
-"""
+# What has happened on each machine before the story: a clone, `init`, and on the desk some half-done work.
+PREPARATION = {
+    "desk": """
+git init -q --bare ../shop.git && git clone -q ../shop.git && cd shop
+echo 'Webhook delivery' > README.md && git add . && git commit -qm Begin && git push -qu origin main
+git hyphae init --machine desk --code
+git switch -qc retry-queue
+echo 'queue = sqlite3.connect("queue.db")' > queue.py && git add . && git commit -qm 'Keep the queue in SQLite'
+echo 'def retry(): ...' >> queue.py && echo 'def test_a_crash(): ...' > test_queue.py
+""",
+    "laptop": """
+git clone -q ../shop.git && cd shop
+git hyphae init --machine laptop --code
+""",
+}
 GIT_CONFIG = "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n[pull]\nrebase = false\n"
 KEPT_VARIABLES = ("LANG", "LC_ALL", "LD_LIBRARY_PATH", "GIT_EXEC_PATH", "HYPHAE_TRACE")
 
 
 def run_demo() -> Iterator[dict[str, str]]:
-    """Each step as it finishes: its `machine`, `command` and real `output`."""
+    """Run the story, and give each step as it finishes: its `machine`, `command` and real `output`."""
     Process(["git", "version"], dict(os.environ)).finish()  # without git, this says so
     with tempfile.TemporaryDirectory(prefix="hyphae-demo-") as root:
         start = shlex.join([sys.executable, "-X", "utf8", "-P", f"{PACKAGE}/__main__.py"])
         write_file(f"{root}/bin/git-hyphae", f'#!/bin/sh\nexec {start} "$@"\n', 0o755)
-        for machine in ("work", "personal"):
+        for machine, script in PREPARATION.items():
             write_file(f"{root}/{machine}/.gitconfig", GIT_CONFIG)
-        _run(root, "work", root, f"set -e{PREPARATION}")
+            _run(root, machine, f"{root}/{machine}", f"set -e{script}")
         for machine, command in STORY:
             yield {
                 "machine": machine,
                 "command": command,
-                "output": _run(root, machine, f"{root}/{machine}/project", command),
+                "output": _run(root, machine, f"{root}/{machine}/shop", command),
             }
 
 
 def _run(root: str, machine: str, folder: str, script: str) -> str:
-    import site
-
+    """Run a shell script as one of the machines, whose folder is its HOME. Returns all that it printed."""
     env = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     env |= {"HOME": f"{root}/{machine}", "PATH": os.pathsep.join([f"{root}/bin", *os.get_exec_path()])}
     env |= {"GIT_CONFIG_NOSYSTEM": "1", "PYTHONUSERBASE": site.getuserbase()}

@@ -161,6 +161,7 @@ def test_demo_tells_the_story_and_touches_nothing(world):
     scratch.mkdir()
     before = set(machine.path.rglob("*"))
     shown = machine.hyphae("demo", env={"TMPDIR": str(scratch), "AGENT_MACHINE": "mine"}).stdout
-    assert "work$ git push\n🌿 [hyphae] Sent 1 thread" in shown
-    assert re.search(r"personal\$ git pull\n.*1 thread\(s\) from another machine.*Test a crash", shown, re.DOTALL)
+    assert "desk$ git hyphae leave\nSent to origin: 1 thread" in shown
+    assert re.search(r"laptop\$ git pull.*1 thread\(s\) from another machine.*Test a crash", shown, re.DOTALL)
+    assert shown.count("## retry-queue\n M queue.py\n?? test_queue.py\n") == 2
     assert set(machine.path.rglob("*")) == before
