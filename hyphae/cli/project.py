@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,7 +12,6 @@ from hyphae.cli.know_store import nearest_store
 from hyphae.cli.terminal import table, wrap
 from hyphae.system.paths import home_as_tilde
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.results.knowledge import Cleaned, Linked, ProjectChanged, Projects
 

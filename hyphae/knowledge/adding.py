@@ -13,6 +13,7 @@ from hyphae.knowledge.near_twins import near_twins
 from hyphae.knowledge.recovery import adopt_orphans
 from hyphae.knowledge.superseding import SUPERSEDES, successors
 from hyphae.knowledge.writing import (
+    as_list,
     checked_fields,
     describe_stored,
     keep_in_journal,
@@ -55,8 +56,8 @@ def add_node(
     A title and body that the project has already give that node, with the tags and relations added to it.
     """
     fields = checked_fields(kind, title, body, tags, is_new=node_id is None)
-    added = [*map(_split_relation, relations), *((SUPERSEDES, old.strip()) for old in supersedes)]
-    removed = list(map(_split_relation, unrelate))
+    added = [*map(_split_relation, as_list(relations)), *((SUPERSEDES, old.strip()) for old in as_list(supersedes))]
+    removed = list(map(_split_relation, as_list(unrelate)))
     registry = Registry(reachable_stores(store) if node_id is not None or added else [store])
     with store.lock:
         scope = registry.scope.reread()  # another writer may have registered the project meanwhile

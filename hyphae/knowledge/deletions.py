@@ -36,7 +36,7 @@ def deleted_nodes(store: Store) -> dict[str, int]:
 
 
 def record_deletion(store: Store, node_id: str, version_time: int) -> None:
-    """Callers hold the store's lock. A file for each machine and month keeps the files few and small."""
+    """Add to this machine's list of deletions for this month. Callers hold the store's lock."""
     from hyphae.records.fields import as_items
 
     file = f"{DELETIONS_PREFIX}{store.identity.machine_id}-{format_time(now())[:7]}.yaml"

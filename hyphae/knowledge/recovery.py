@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def warn_of_orphans(store: Store) -> None:
-    """For a push, which must not add files to the work tree."""
+    """Say that a removed work tree left nodes behind. A push only warns, since it must add no file to the tree."""
     if count := sum(node is not None for node in _orphans(store).values()):
         store.report.notify(f"{count} node(s) of a removed work tree stay behind. Run: git hyphae know restore")
 
@@ -77,9 +77,9 @@ def restore_nodes(store: Store, prefix: str = "") -> NodesRestored:
 
 
 def _orphans(store: Store) -> dict[str, Record | None]:
-    """The spare copies of removed work trees: each with its node if no other place has it, or None if it can go.
+    """The spare copies of removed work trees, by path: the node if nothing else holds it, or None if the copy can go.
 
-    One that only a branch has besides is left out, and so kept: the branch may yet be dropped.
+    A copy whose node is otherwise only on a branch is not listed, and so stays: that branch may yet be dropped.
     """
     if not (folders := orphan_folders(store)):
         return {}

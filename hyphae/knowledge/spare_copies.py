@@ -7,12 +7,12 @@ import os
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_text, write_file
 
-# It lies in the work tree's own git directory, so a new tree at the old path is not taken for the old one.
+# A random name for the work tree. It lies in the tree's own git directory, so a new tree at the old path gets another.
 TOKEN_FILE = "hyphae-tree"
 
 
 def keep_copy(store: Store, file: str, data: bytes) -> None:
-    """Callers hold the store's lock."""
+    """In a linked work tree, keep a copy of a node under the shared git directory. Callers hold the store's lock."""
     repo = store.repo
     if store.is_side or repo.git_dir == repo.common_dir:
         return

@@ -17,7 +17,7 @@ KNOWS = "knows"
 
 
 def walk(store: Store, start: str = "", *, depth: int = defaults.DEPTH, limit: int = defaults.WALKED) -> Walked:
-    """Nearest first, each once. With no start, from this folder's project."""
+    """The nodes and projects around `start`, nearest first. With no start, around this folder's project."""
     if depth < 0 or limit < 1:
         raise UsageError("A walk needs a depth of 0 or more, and a limit of 1 or more.", "Try: --depth 2")
     limit = min(limit, defaults.MOST_NODES)
@@ -48,7 +48,7 @@ def walk(store: Store, start: str = "", *, depth: int = defaults.DEPTH, limit: i
 
 
 def _start(graph: Graph, registry: Registry, text: str) -> Visited:
-    """A project's whole id or name, else a node, else any other way to name a project."""
+    """What `text` names: a project by its whole id or name, else a node, else a project by a prefix or path."""
     if text in ("", ".") or any(text in (project.id, project.name) for project in registry.projects.values()):
         found = text if text and graph.get(text) else registry.find(text).id
     else:

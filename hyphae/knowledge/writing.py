@@ -45,8 +45,13 @@ def checked_fields(
     if body is not None:
         fields["body"] = home_as_tilde(body.replace("\r\n", "\n"))
     if tags is not None:
-        fields["tags"] = clean_tags(map(home_as_tilde, tags))
+        fields["tags"] = clean_tags(map(home_as_tilde, as_list(tags)))
     return fields
+
+
+def as_list(items: Sequence[str]) -> list[str]:
+    """A program may pass one text where several are expected, which must not be taken letter by letter."""
+    return [items] if isinstance(items, str) else list(items)
 
 
 def new_id(store: Store) -> str:

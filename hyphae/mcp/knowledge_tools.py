@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults, nodes
+from hyphae.knowledge.adding import add_node
 from hyphae.knowledge.listing import list_nodes
 from hyphae.knowledge.walk import walk
 from hyphae.mcp.tools import Reply, Tools, choice, flag, number, text, texts
@@ -54,7 +55,7 @@ def _register_nodes(tools: Tools) -> None:
         unrelate: Sequence[str] = (),
         supersedes: Sequence[str] = (),
     ) -> Reply:
-        return nodes.add_node(
+        return add_node(
             store,
             kind=kind,
             title=title,

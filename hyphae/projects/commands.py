@@ -32,7 +32,7 @@ def register_project(
     description: str | None = None,
     tags: Sequence[str] | None = None,
 ) -> ProjectChanged:
-    """The entry goes into the store that the folder itself uses. Registering again keeps the id."""
+    """Register a folder, in the store that the folder itself uses. Registering again keeps the id."""
     fields, redacted = _checked_fields(store, name, description, tags)
     owner = scope_at(store, path)
     with owner.store.lock:
@@ -69,7 +69,7 @@ def update_project(
 
 
 def delete_project(store: Store, project: str) -> ProjectChanged:
-    """Only the entry goes. Its nodes stay, and are its again if it is registered again."""
+    """Remove a project's entry. Its nodes stay, and belong to it again if it is registered again."""
     if not project:
         raise UsageError("Name the project to delete.", "See: git hyphae project list")
     registry = Registry(reachable_stores(store))
@@ -85,7 +85,7 @@ def delete_project(store: Store, project: str) -> ProjectChanged:
 
 
 def link_projects(store: Store, from_project: str, to_project: str, relation: str, *, remove: bool = False) -> Linked:
-    """The link is kept with the project that it leaves from."""
+    """Link two projects, or unlink them. The link is stored in the entry of `from_project`."""
     relation = relation.strip().lower().replace("-", "_")
     if relation == CONTAINS:
         raise HyphaeError(
@@ -166,7 +166,7 @@ def changed(status: str, registry: Registry, project: Project, redacted: Sequenc
 
 
 def _find_or_marked(registry: Registry, text: str) -> Project:
-    """A folder with a marker counts as registered, though no store may have heard of it yet."""
+    """Find a project, also one that so far only a marker file in its folder declares."""
     try:
         return registry.find(text)
     except NotFoundError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.projects.commands import changed, describe, scope_at
@@ -14,7 +15,6 @@ from hyphae.store.other_stores import reachable_stores, remember, store_name
 from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.results.knowledge import Cleaned, ProjectChanged
 
@@ -42,7 +42,7 @@ def clean_projects(store: Store) -> Cleaned:
 
 
 def remap_project(store: Store, project: str, path: str = "") -> ProjectChanged:
-    """Say that a project, named as before its move, is now at `path`. It keeps its id, and so its knowledge."""
+    """Record that a project has moved to `path`. It keeps its id, and so its knowledge."""
     target = scope_at(store, path)
     remember(target.store)  # it may have moved along with the project
     registry = Registry(reachable_stores(store))
@@ -72,13 +72,14 @@ def remap_project(store: Store, project: str, path: str = "") -> ProjectChanged:
 
 
 def _still_exists(project: Project) -> bool:
+    """Whether the project's folder is on this machine, in any work tree."""
     trees = project.store.repo.work_trees() if project.holds_store and project.paths else []
     in_trees = [tree + project.paths[0][len(trees[0]) :] for tree in trees if is_within(project.paths[0], trees[0])]
     return any(map(os.path.isdir, project.paths + in_trees))
 
 
 def _folder_within(inner: Project, outer: Project) -> str:
-    """The way from one project's top to that of a project inside it."""
+    """The relative path from the outer project's top to the inner one's; empty if it is not inside."""
     if inner.repo_key and inner.repo_key == outer.repo_key:
         pairs = [(f"/{inner.folder}", f"/{outer.folder}")]
     else:
@@ -88,7 +89,7 @@ def _folder_within(inner: Project, outer: Project) -> str:
 
 
 def _move(project: Project, target: Scope, folder: str, *, own_repo: bool = False) -> Project:
-    """A project with a repo of its own only changes its place."""
+    """Record the project's new folder. One that has a repo of its own keeps its remote and first commit."""
     place = place_at(target.store, target.path_of(folder))
     record = project.edit()
     kept = [
@@ -96,5 +97,5 @@ def _move(project: Project, target: Scope, folder: str, *, own_repo: bool = Fals
         for other in summarise(record, project.file)["places"]
         if not project.is_here(other) or (other != place and target.repo and os.path.isdir(expand(other["path"])))
     ]
-    record |= {"places": [*kept, place], **({} if own_repo else target.identity(folder))}
+    record |= {"places": [*kept, place], **({} if own_repo else target.identifying_fields(folder))}
     return project.save({key: value for key, value in record.items() if value})

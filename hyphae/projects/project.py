@@ -20,6 +20,7 @@ TEXTS = ("name", "description", "folder", "remote", "root_commit", "created_at")
 
 
 def summarise(record: Record, file: str) -> Record:
+    """A project's record as plain values, fit for the cache."""
     from hyphae.records.fields import as_items, as_text
 
     places = record.get("places")
@@ -44,7 +45,7 @@ FILES = StateRecords(
 
 class Project:
     def __init__(self, store: Store, summary: Record, file: str = "") -> None:
-        """With no file, it is known only by its marker, and is written down with its first change."""
+        """A project with no file is not registered yet. It is written down when something is first stored in it."""
         self.store, self.summary, self.file = store, summary, file
         self.id: str = summary["id"]
         self.name: str = summary["name"] or self.id
@@ -74,14 +75,14 @@ class Project:
         return FILES.read(self.store, self.file or f"{self.id}.yaml") or as_record(self.summary)
 
     def save(self, record: Record) -> Project:
-        """Writes only a change, since any write makes the next push send the state ref."""
+        """Write the record, but only if it changed: any write makes the next push send the state ref."""
         file = self.file or f"{self.id}.yaml"
         if record != FILES.read(self.store, file):
             FILES.write(self.store, file, record)
         return Project(self.store, summarise(record, file), file)
 
     def _paths(self) -> list[str]:
-        """Where it is, or was, on this machine. They are compared and shown, and never opened."""
+        """Where the project is, or was, on this machine. These paths are compared and shown, and never opened."""
         paths = [os.path.realpath(expand(place["path"])) for place in self.places if self.is_here(place)]
         if self.holds_store and "\0" not in self.folder and {"", ".."}.isdisjoint((self.folder or ".").split("/")):
             paths.insert(0, os.path.normpath(os.path.join(self.store.repo.main_root, self.folder)))
@@ -94,7 +95,7 @@ def as_record(summary: Record) -> Record:
 
 
 def projects_of(store: Store) -> list[Project]:
-    """First registered first."""
+    """A store's registered projects, oldest first."""
     found = [Project(store, summary, file) for file, summary in FILES.scan(store).items()]
     return sorted(found, key=lambda project: (project.summary["created_at"], project.file))
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 DEPENDS_ON, CONTAINS, INHERITED = "depends_on", "contains", "inherited:contains"
 RELATIONS = (DEPENDS_ON, "complements", "extends", "publishes", "relates_to")
-# Whose knowledge matters most to a project.
+# Linked projects are read in this order: those whose knowledge matters most come first.
 BY_CLOSENESS = (DEPENDS_ON, INHERITED, "extends", "complements", "publishes", CONTAINS, "relates_to")
 
 
@@ -60,7 +60,7 @@ class Registry:
         return found[0]
 
     def links_from(self, project: Project) -> list[tuple[str, Project]]:
-        """Its own links, less those to a project that is gone; then the projects right inside it."""
+        """The project's links to projects that still exist, then a `contains` for each project directly inside it."""
         links = [(relation, self.projects[to]) for relation, to in project.links if to in self.projects]
         inside = [other for other in self.projects.values() if project.contains(other)]
         return links + [(CONTAINS, other) for other in inside if not any(outer.contains(other) for outer in inside)]

@@ -21,7 +21,7 @@ MARKERS = (".hyphae-project", ".canopy-project")
 
 
 class Scope:
-    """A folder, as a store sees it. Inside a repo folders are named from its top, and outside by their full path."""
+    """A folder and the projects around it. Inside a repo a folder is named from the top, and outside by its path."""
 
     def __init__(self, store: Store, repo: Repo | None, path: str) -> None:
         self.store, self.repo = store, repo
@@ -92,10 +92,11 @@ class Scope:
         return nearest if nearest and self._folder_of(nearest) == self.folder else None
 
     def reread(self) -> Scope:
+        """The same folder, with the registry as it is now."""
         return Scope(self.store, self.repo, os.path.join(self.repo.root, self.folder) if self.repo else self.folder)
 
     def register(self, project: Project, fields: Record | None = None) -> Project:
-        """Write down that the project is here, unless that is known. Callers hold the store's lock."""
+        """Record the project, and that it is on this machine, unless that is known. Callers hold the store's lock."""
         place = place_at(self.store, self.path_of(self._folder_of(project) or ""))
         if fields or not project.file or place not in project.places:
             record = project.edit() | (fields or {})
@@ -107,18 +108,18 @@ class Scope:
         return project
 
     def note_presence(self, project: Project) -> None:
-        """As `register`, after a write that must not fail for it."""
+        """As `register`, but a failure is only a notice, since the caller's own write has succeeded."""
         try:
             self.register(project)
         except (HyphaeError, OSError) as error:
             self.store.report.notify(f"The registry was not told that {project.name} is on this machine. {error}")
 
     def path_of(self, folder: str) -> str:
-        """A linked work tree's folders count as the main one's."""
+        """A folder's full path. In a linked work tree, that of the same folder in the main one."""
         return os.path.normpath(os.path.join(self.repo.main_root, folder)) if self.repo else folder
 
-    def identity(self, folder: str) -> dict[str, str]:
-        """What tells another clone that it has the same project."""
+    def identifying_fields(self, folder: str) -> dict[str, str]:
+        """The fields of a project's record by which another clone knows that it has the same project."""
         return {
             "folder": folder if self.repo else "",
             "remote": home_as_tilde(self.repo_identity.remote) if self.repo_identity else "",
@@ -135,7 +136,7 @@ class Scope:
             "name": os.path.basename(folder) or (self.repo_identity.name if self.repo_identity else "root"),
             "created_at": format_time(now()),
             "places": [place_at(self.store, self.path_of(folder))],
-            **self.identity(folder),
+            **self.identifying_fields(folder),
         }
         return Project(self.store, summarise(record, ""))
 

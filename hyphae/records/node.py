@@ -35,7 +35,7 @@ def read_node(data: bytes, file_name: str) -> Record:
 
 
 def _kind(typed: str) -> str:
-    """A kind that this version does not know is kept."""
+    """The kind, however it was typed. One that this version does not know is kept as it is."""
     kind = fields.plain_key(typed).rstrip(".").removesuffix("_summary").removesuffix("s") or FACT
     return kind if kind in KINDS else typed
 

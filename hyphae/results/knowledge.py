@@ -1,4 +1,4 @@
-"""What the knowledge and coordination actions return. Actions import these for type checking only."""
+"""What the knowledge and coordination actions return."""
 
 from typing import NotRequired, TypedDict
 

@@ -35,7 +35,7 @@ EVENT_KEYS = ("at", "kind", "summary", "machine", "via")
 
 
 def context(store: Store, *, budget: int = DEFAULT_BUDGET, query: str = "") -> Context:
-    """Sections take turns, so that a small budget still holds the best of each. Hits for `query` come first."""
+    """The project's notes, hits for `query` first. Sections take turns, so a small budget holds some of each."""
     if budget < 1:
         raise UsageError(f"A budget of {budget} tokens holds nothing.", f"Try: --budget {DEFAULT_BUDGET}")
     registry = Registry(reachable_stores(store))

@@ -2,6 +2,7 @@
 
 Hits come in tiers: an identifier exactly as typed, then every word, then the rest. Inside a tier the score decides:
 BM25 divided by the sum of the query words' weights, plus the cosine between the texts when the model is on.
+Beside the model, words count for less when the store knows few of them.
 """
 
 from __future__ import annotations

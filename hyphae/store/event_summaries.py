@@ -25,13 +25,13 @@ SUMMARIES = {
 
 
 def with_title(event: Event, title: str) -> Event:
-    """An event holds only a node's id, since it may travel where the node does not."""
+    """Add a node's title to its event. The stored event has only the id, since it travels where the node may not."""
     event = {**event, "title": title[:300]}
     return {**event, "summary": _summary(event)}
 
 
 def newest_events(store: Store, limit: int, kind: str = "") -> list[Event]:
-    """It reads only as many months as it takes."""
+    """The latest events of all machines and this clone's hook firings. Only as many months are read as it takes."""
 
     def wanted(event: Event) -> bool:
         return not kind or kind in (event["kind"], _shown_kind(event))

@@ -1,4 +1,4 @@
-"""The stores on this machine, which reads reach."""
+"""The other stores on this machine. A read of knowledge covers them all."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from hyphae.system.paths import home_as_tilde
 
 
 def reachable_stores(store: Store) -> list[Store]:
-    """This store first. One that has vanished or is broken holds nothing up.
+    """Every store on this machine, this one first. One that has vanished or is broken is left out.
 
     Call it without the store's lock: it may take another store's, whose holder may be waiting for ours.
     """
@@ -52,6 +52,7 @@ def report_to(store: Store, other: Store) -> Store:
 
 
 def remember(store: Store) -> None:
+    """Put the store on this machine's list, by which other projects find it."""
     try:
         remember_store(store.repo.main_root)
     except OSError as error:

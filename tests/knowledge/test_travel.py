@@ -233,16 +233,9 @@ def test_an_update_on_a_branch_that_is_behind_drops_no_line_of_either(work):
     assert sorted(work.capsule(node_id, "knowledge")["body"].split()) == ["base", "newer", "older"]
 
 
-def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal, origin):
-    def push_without_nodes():
-        """The remote refuses hyphae's commit, so the nodes go onto the state ref."""
-        origin.hook("update", 'case "$1" in refs/heads/*) git diff --quiet "$3^" "$3" -- .hyphae;; esac')
-        work.commit()
-        work.git("push", "-q")
-        origin.hook("update", "")
-
+def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal):
     kept, reverted, removed = (work.add(f"Copied {word}") for word in ("kept", "reverted", "removed"))
-    push_without_nodes()
+    work.hyphae("leave")
     personal.git("pull", "-q")
     assert len(personal.titles("copied")) == 3 and personal.status() == ""
     assert personal.add("Copied kept") == kept and personal.status() == ""
@@ -251,7 +244,7 @@ def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal,
     assert len(work.json("know", "restore")["nodes"]) == 3 == len(work.node_files())
     work.commit_all()
     work.add("Copied by mistake", "--id", reverted)
-    push_without_nodes()
+    work.hyphae("leave")
     work.commit_all()
     work.git("revert", "--no-edit", "HEAD")
     work.git("rm", "-q", f".hyphae/knowledge/{removed}.yaml")

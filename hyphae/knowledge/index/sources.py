@@ -44,7 +44,7 @@ def node_sources(store: Store) -> Sources:
 
 
 def _orphans(store: Store) -> list[str]:
-    """The spare copies of removed work trees, less those that reached HEAD: from there on git decides about them."""
+    """The folders of spare copies from removed work trees. A copy that HEAD has committed is removed first."""
     folders, head = orphan_folders(store), store.repo.head
     if not folders or not head or store.cache.load("orphans") == (folders, head):
         return folders

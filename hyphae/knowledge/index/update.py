@@ -77,7 +77,7 @@ class Update:
         )
 
     def _read(self, folder: bytes, names: list[str]) -> Iterator[tuple[str, Content]]:
-        """Each file's path and content: None if it is gone or is no record."""
+        """Each file's path and content. The content is None if the file is gone or is no record."""
         if folder == BRANCHES:
             files = [name.split(" ", 1) for name in names]
             blobs = read_blobs(self.sources.store.repo, [blob for blob, _ in files], MIB)
@@ -119,7 +119,7 @@ class Update:
             self.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", (source, name, version))
 
     def _apply_rules(self, rules: tuple[str, str]) -> None:
-        """Choose again where a deletion, or the work tree that is asking, makes a difference."""
+        """Mark the ids whose version must be chosen again: the deletions changed, or another work tree is asking."""
         folders, deleted = self.execute("SELECT * FROM rules").fetchone()
         if folders != rules[0]:
             self.execute("INSERT OR IGNORE INTO touched SELECT id FROM versions GROUP BY id HAVING count(*) > 1")
@@ -128,6 +128,7 @@ class Update:
         self.execute("UPDATE rules SET folders = ?, deleted = ?", rules)
 
     def _choose_version(self, node_id: str, ranks: dict[int, int]) -> None:
+        """Make the newest version that is not deleted the one that counts, and drop those that no file holds."""
         versions = self.execute(
             "SELECT version, time, digest, source FROM versions LEFT JOIN files USING (version) WHERE id = ?",
             (node_id,),

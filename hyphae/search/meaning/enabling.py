@@ -13,10 +13,17 @@ from hyphae.knowledge.index.selection import EVERYTHING
 from hyphae.knowledge.index.sources import node_sources
 from hyphae.results.common import Result
 from hyphae.results.knowledge import MeaningEnabled
-from hyphae.search.meaning import model_files
 from hyphae.search.meaning.availability import ENABLE, INSTALL, Obstacle, Progress, has_extra, set_told
 from hyphae.search.meaning.loading import load_model
-from hyphae.search.meaning.model_files import MODEL, SHA256, is_intact, is_published_file, model_folder
+from hyphae.search.meaning.model_files import (
+    MODEL,
+    REVISION,
+    SHA256,
+    hyphae_cache,
+    is_intact,
+    is_published_file,
+    model_folder,
+)
 from hyphae.search.thread_index import thread_sources
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
@@ -73,8 +80,8 @@ def disable_meaning() -> Result:
 
 def _install(source: str, on_download: Callable[[str], None] | None) -> None:
     """The files are checked in a folder of their own, so that no search meets half a model."""
-    os.makedirs(model_files.hyphae_cache(), exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=model_files.hyphae_cache()) as scratch:
+    os.makedirs(hyphae_cache(), exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=hyphae_cache()) as scratch:
         if not source and on_download:
             on_download(MODEL)
         arrived = f"{scratch}/model"
@@ -98,7 +105,7 @@ def _download(name: str, folder: str) -> str:
     try:
         from huggingface_hub import hf_hub_download
 
-        return str(hf_hub_download(MODEL, name, revision=model_files.REVISION, local_dir=folder, token=False))
+        return str(hf_hub_download(MODEL, name, revision=REVISION, local_dir=folder, token=False))
     except Exception as error:  # from the hub's client, or from the HTTP library below it
         raise HyphaeError(
             f"The model could not be downloaded: {one_line(str(error), 200)}",
