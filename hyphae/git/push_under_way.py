@@ -26,6 +26,11 @@ class PushUnderWay:
         return not self.tip and bool(self.asked.destination(self.repo, self.remote))
 
     @property
+    def commits(self) -> list[str]:
+        """The commits that the remote's branches will be at."""
+        return [*self.branches.values(), *([self.repo.head] if self.tip else [])]
+
+    @property
     def is_idle(self) -> bool:
         """Whether the checked-out branch is pushed, and the remote has its tip already."""
         return bool(self.tip) and self.tip not in self.branches

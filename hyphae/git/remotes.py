@@ -1,23 +1,9 @@
-"""Remotes: where a branch goes, and pushing and fetching with a time limit."""
+"""What the config says about remotes: where state and branches go, and which refs track them."""
 
 from __future__ import annotations
 
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.urls import normalise_url
-from hyphae.system.child_process import Result
-
-NETWORK_SECONDS = 30
-NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}
-SENT, BEHIND, REFUSED, FAILED = "sent", "behind", "refused", "failed"
-# How a remote words a push that lost a race after both sides had agreed on the old value.
-RACE_REASONS = (
-    "cannot lock",
-    "failed to lock",
-    "failed to update ref",
-    "incorrect old value",
-    "already exists",
-    "stale",
-)
 
 
 def state_remote(repo: Repo) -> str:
@@ -117,75 +103,6 @@ def _match(pattern: str, ref: str) -> str | None:
     if not star:
         return "" if pattern == ref else None
     return ref[len(before) : len(ref) - len(after)] if ref.startswith(before) and ref.endswith(after) else None
-
-
-def fetch(
-    repo: Repo,
-    remote: str,
-    *refspecs: str,
-    required: str = "",
-    terminal: bool = False,
-    timeout: float = NETWORK_SECONDS,
-) -> Result:
-    """Fetch quietly. FETCH_HEAD stays as it is, since the user's own pull may be about to read it.
-
-    `required` is a refspec to add to the remote's own: the fetch fails if the remote lacks its ref.
-    """
-    settings = ("-c", f"remote.{remote}.fetch={required}") if required else ()
-    options: tuple[str, ...] = ("--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
-    options += ("--no-tags", "--no-prune", "--refmap=") if refspecs else ()
-    env = None if terminal else NO_PROMPT
-    for _ in range(3):  # another command in this clone, as in a shared home, may move the same ref first
-        result = repo.run(
-            *settings, "fetch", *options, "--", remote, *refspecs, env=env, terminal=terminal, timeout=timeout
-        )
-        if result.ok or result.timeout or not any(words in result.reason for words in RACE_REASONS):
-            break
-    repo.moved()
-    return result
-
-
-def push(
-    repo: Repo,
-    remote: str,
-    commits: dict[str, str],
-    *push_options: str,
-    terminal: bool = False,
-    hooks: bool = False,
-    timeout: float = NETWORK_SECONDS,
-) -> dict[str, tuple[str, str]]:
-    """Push a commit to each ref, never by force and with nothing else. Returns each ref's outcome and reason."""
-    settings = ("-c", f"remote.{remote}.mirror=false") if repo.config.flag(f"remote.{remote}.mirror") else ()
-    options = ["--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--verify" if hooks else "--no-verify"]
-    options += [f"--push-option={option}" for option in push_options]
-    refspecs = [f"{commit}:{ref}" for ref, commit in commits.items()]
-    result = repo.run(
-        *settings, "push", *options, "--", remote, *refspecs,
-        env=None if terminal else NO_PROMPT, hooks=hooks, terminal=terminal, timeout=timeout,
-    )  # fmt: skip
-    outcomes = dict.fromkeys(commits, (FAILED, result.reason))
-    # With several push URLs the first one, which is also fetched from, has the last word.
-    for line in reversed(result.text.split("\n")):
-        flag, _, rest = line.partition("\t")
-        refspec, _, summary = rest.partition("\t")
-        if (ref := refspec.partition(":")[2]) in commits:
-            outcomes[ref] = _outcome(flag, summary)
-    return outcomes
-
-
-def _outcome(flag: str, summary: str) -> tuple[str, str]:
-    if flag != "!":
-        return SENT, ""
-    reason = summary.partition("(")[2].removesuffix(")") or summary
-    if summary.startswith("[rejected]") or any(f" {words}" in f" {reason}" for words in RACE_REASONS):
-        return BEHIND, reason
-    return (REFUSED if summary.startswith("[remote rejected]") else FAILED), reason
-
-
-def remote_tip(repo: Repo, remote: str, ref: str, timeout: float) -> str | None:
-    """What `ref` is on the remote right now; None when the remote cannot be asked."""
-    result = repo.run("ls-remote", "--", remote, ref, env=NO_PROMPT, timeout=timeout)
-    return result.text.partition("\t")[0] if result.ok else None
 
 
 def pull_rebases(repo: Repo, branch: str) -> str:

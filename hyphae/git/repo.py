@@ -175,7 +175,8 @@ class Repo:
         """Move a ref, but only from the value that was read. An empty value is a ref that does not exist."""
         change = (ref, new, old) if new else ("-d", ref, old)
         result = self.run("update-ref", "-m", f"hyphae: {why}", *change)
-        self._refs = None
+        is_all_that_changed = result.ok and new and ref.startswith(HEADS)  # origin/HEAD follows a tracking ref
+        self._refs = {**self._refs, ref: new} if self._refs and is_all_that_changed else None
         if result.ok and ref == HEADS + self.branch():
             self.head = new
         return result

@@ -5,16 +5,11 @@ from __future__ import annotations
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
-from hyphae.store.commit_checks import HIDDEN_FIX, fit_to_send, is_hidden, uncommitted
-from hyphae.store.commit_message import TRAILER, all_ours, commit_message, describe_files
+from hyphae.store.commit_checks import fit_to_send, uncommitted
+from hyphae.store.commit_message import commit_message
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
-
-__all__ = [
-    "HIDDEN_FIX", "TRAILER", "CapsuleCommit", "all_ours", "commit_capsules", "commit_message", "commit_now",
-    "describe_files", "fit_to_send", "is_hidden", "uncommitted",
-]  # fmt: skip
 
 
 class CapsuleCommit:

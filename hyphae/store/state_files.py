@@ -23,13 +23,13 @@ BASE, UNSENT, LOST_BASE = ".base", ".unsent", ".lost-base"
 
 
 class StateFiles:
-    def __init__(self, repo: Repo, folder: str, lock: Lock, identity: Identity | str) -> None:
+    def __init__(self, repo: Repo, folder: str, lock: Lock, identity: Identity) -> None:
         self.repo, self.folder, self.lock, self._identity = repo, folder, lock, identity
         self.unreadable: dict[str, RecordError] = {}  # the files that `changes` had to leave out
 
     @property
     def machine_id(self) -> str:
-        return self._identity if isinstance(self._identity, str) else self._identity.machine_id
+        return self._identity.machine_id  # it changes when a machine of the same name is found
 
     @property
     def ref(self) -> str:

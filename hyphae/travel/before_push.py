@@ -1,25 +1,20 @@
-"""The first step of a plain `git push`: see what there is to carry, and arm the second step if there is any."""
+"""The first step of a plain `git push`. It changes nothing that the user can see, since the push may yet fail."""
 
 from __future__ import annotations
 
 from hyphae.git import remotes
 from hyphae.git.push_under_way import PushUnderWay
-from hyphae.git.repo import HEADS
-from hyphae.machine.capture import capture, was_sent
-from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
-from hyphae.store.commit_checks import uncommitted
+from hyphae.machine.repo_state import survey_repos
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.text.lines import command, shell_word
-from hyphae.travel import parcels, push_hook
-from hyphae.travel.backup import Backup
-from hyphae.travel.push_plan import ANY_BRANCH, PushedTip, has_words_waiting, is_other_remote, spares_idle_branch
+from hyphae.travel import push_hook
+from hyphae.travel.preload import preload
+from hyphae.travel.push_plan import is_other_remote
 from hyphae.travel.seen import mark_head_known
-from hyphae.travel.visibility import warn_of_fork, warn_of_other_remote, warn_of_state_ref
 
 
 def prepare(store: Store, remote: str, url: str, listing: str) -> None:
-    """Step 1. It changes nothing that the user can see, since the push may yet fail."""
+    """`remote` and `url` are pre-push's arguments, and `listing` is its stdin."""
     if not (repo := store.here):
         return
     push_hook.disarm_all(repo)
@@ -27,103 +22,16 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
     push = PushUnderWay(repo, remote, process.pid if process else 0, listing)
     if push.asked.dry_run or url in remotes.push_urls(repo, remote)[1:]:  # the hook runs once for each URL
         return
-    warn_of_other_remote(store, remote, [commit for _, commit in push.updates.values()])
-    warn_of_state_ref(store, remote, list(push.updates))
-    warn_of_orphaned_nodes(store)
-    if not push.sends_a_branch or is_other_remote(store, remote):
-        _tell_what_stays(store, push)
-        return
-    if push.branches and store.is_in_project:
-        mark_head_known(store)
-    pushed = [*push.branches.values(), *([repo.head] if push.tip else [])]
-    snapshot, status = capture(store, pushed)
-    capsules = uncommitted(store, status)
-    tip = _plan_for_tip(store, push, capsules) if store.commits_on_branch else None
-    has_news = tip or (store.is_home and capsules) or not was_sent(store, snapshot) or has_words_waiting(store)
-    if not (has_news or parcels.has_changed(store, pushed)):
-        return
-    warn_of_stranded(store, push.branches.values())
-    if obstacle := _obstacle(push) or ("" if process else "the git process was not found"):
-        store.report.notify(f"State stays behind: {obstacle}. Run: {_by_hand(push)}")
-    elif process:
-        if tip:
-            warn_of_fork(store, once=True)
-        waits_for_tip = tip or push.tip in push.branches
-        awaited = f" {repo.head} {remotes.tracking_ref(repo, remote, push.tip)}" if waits_for_tip else ANY_BRANCH
-        push_hook.arm(repo, process, awaited, {"snapshot": snapshot, "tip": tip and vars(tip)})
+    preload("hyphae.travel.what_to_carry", "hyphae.travel.state_ref", "datetime")
+    surveys = []
+    if push.sends_a_branch and not is_other_remote(store, remote):
+        if push.branches and store.is_in_project:
+            mark_head_known(store)
+        surveys = survey_repos(store, push.commits)
+    from hyphae.travel import what_to_carry
 
-
-def follow_through(store: Store, pid: int, updates: str) -> None:
-    from hyphae.travel import after_push
-
-    after_push.follow_through(store, pid, updates)
-
-
-def _plan_for_tip(store: Store, push: PushUnderWay, capsules: list[str]) -> PushedTip | None:
-    """In the default set-up: what step 2 needs to commit or copy capsules. None when it has neither to do."""
-    if not push.tip:
-        _tell_of_capsules(store, capsules, for_review=False)
-        return None
-    takes_commit = not (capsules and push.is_idle and spares_idle_branch(store, push.tip))
-    backup = None if capsules and takes_commit else Backup(store, capsules, with_nodes=not takes_commit)
-    if backup and not takes_commit and backup.is_encrypted:
-        takes_commit = True
-    elif backup and not backup.is_due:
-        return None
-    return PushedTip(
-        branch=push.repo.branch(),
-        commit=push.repo.head,
-        ref=push.tip,
-        options=push.asked.push_options,
-        by_hand=_by_hand(push),
-        capsules=capsules,
-        takes_commit=takes_commit,
-    )
-
-
-def _tell_what_stays(store: Store, push: PushUnderWay) -> None:
-    """For a push that carries nothing of hyphae's, such as one of a tag, for review, or to another remote."""
-    capsules = uncommitted(store)
-    if store.commits_on_branch and _tell_of_capsules(store, capsules, for_review=push.is_for_review):
-        return
-    if (store.is_home and capsules) or has_words_waiting(store):
-        store.report.notify("Threads stay behind: this push does not carry them. Run: git hyphae leave")
-
-
-def _tell_of_capsules(store: Store, capsules: list[str], *, for_review: bool) -> bool:
-    """Name the uncommitted capsules that stay, unless the state ref has them already. Returns whether it did."""
-    if not (capsules and Backup(store, capsules, with_nodes=True).lacks_any(capsules)):
-        return False
-    from hyphae.travel.advice import capsules_stay
-
-    store.report.notify(capsules_stay(store, for_review=for_review))
-    return True
-
-
-def _by_hand(push: PushUnderWay) -> str:
-    """The same push through `git hyphae push`."""
-    # A superproject's push starts this one, so the user is not in this folder.
-    start = f"git -C {shell_word(push.repo.root)} hyphae push" if push.repo.is_submodule() else "git hyphae push"
-    remote = push.asked.remote
-    if push.asked.deletes or not remote:
-        return start
-    if "@" in remote:
-        from hyphae.records.secrets import strip_credentials
-
-        remote = strip_credentials(remote)
-    return command(start, remote, *push.asked.refspecs)
-
-
-def _obstacle(push: PushUnderWay) -> str:
-    """Why git will not report the end of this push to hyphae, if it will not."""
-    repo, remote = push.repo, push.remote
-    if remote not in repo.config.remotes():
-        return "this is a push by URL"
-    if len(remotes.push_urls(repo, remote)) > 1:
-        return f"{remote} has several push URLs"
-    targets = [push.tip] if push.tip else list(push.branches)
-    if targets and not any(remotes.tracking_ref(repo, remote, target) for target in targets):
-        branch = targets[0].removeprefix(HEADS)
-        remedy = command("git remote set-branches --add", remote, branch)
-        return f"this clone does not track {branch} of {remote} (`{remedy}` mends that for good)"
-    return push_hook.obstacle_to_arming(repo)
+    what_to_carry.warn_of_readers(store, push)
+    if surveys:
+        what_to_carry.arm_if_needed(store, push, process, surveys)
+    else:
+        what_to_carry.tell_what_stays(store, push)

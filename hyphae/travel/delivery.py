@@ -17,6 +17,7 @@ from hyphae.store.layout import PATCHES, SAMPLE_PATHS, is_content
 from hyphae.store.store import Store
 from hyphae.system.files import remove_file, write_file
 from hyphae.travel import advice, state_place
+from hyphae.travel.obstacle import find_obstacle
 from hyphae.travel.seen import mark_own_state_commit
 from hyphae.travel.state_ref import StateCommit
 
@@ -40,24 +41,14 @@ class Delivery:
         self.remote = remotes.state_remote(store.repo)
         self.state = Outcome(FAILED)
         self.sent: dict[str, bytes | None] = {}
-        self.threads_stay = False  # set by the sender of a home's capsules
         self._held_back: list[tuple[str, str]] = []
         self._obstacle: Stay | None = None
         self._checked = self._started = False
 
     def obstacle(self) -> Stay | None:
-        """Why nothing at all may go: there is no remote, or it is a place that nobody has confirmed."""
-        store = self.store
+        """Why nothing at all may go. The remote is asked at most once."""
         if not self._checked:
-            self._checked = True
-            if not self.remote:
-                self._obstacle = advice.no_remote(store)
-            elif state_place.has_moved(store):
-                asked = state_place.confirm_if_same_history(store)
-                if not asked.ok:
-                    self._obstacle = advice.state_not_sent(store, asked)
-                elif state_place.has_moved(store):
-                    self._obstacle = advice.new_place(store)
+            self._checked, self._obstacle = True, find_obstacle(self.store)
             if self._obstacle:
                 self.state = Outcome(FAILED, self._obstacle["cause"].rstrip("."))
         return self._obstacle
@@ -73,6 +64,11 @@ class Delivery:
         elif not self.obstacle():
             outcomes = self._push([updates], push_options)
         return outcomes.get(branch.ref, self.state) if branch else self.state
+
+    def send_state_again(self) -> None:
+        """Send what was written to the state folder since `send`."""
+        if self.state.ok:
+            self._send_state([], [], ())
 
     def went(self, *, besides: Collection[str] = ()) -> list[str]:
         """Phrases for what was sent. `besides` are files that a branch has carried, whose copies need no mention."""
@@ -110,8 +106,8 @@ class Delivery:
         finally:
             of_parcel = {update.ref: outcomes[update.ref] for update in parcel if update.ref in outcomes}
             label_changed = bool(self.parcel and self.parcel.finish(of_parcel))
-        if label_changed and self.state.ok:
-            self._send_state([], [], ())
+        if label_changed:
+            self.send_state_again()
         if self.state.verdict in (REFUSED, READ_ONLY):
             write_file(self.store.private.state_refusal, self.state.reason, durable=False)
         return outcomes

@@ -86,11 +86,6 @@ def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, bran
     return outcome
 
 
-def fetch_store(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, branches: bool = True) -> str:
-    """As `fetch_state`. Returns why it failed."""
-    return fetch_state(store, seconds, branches=branches).reason
-
-
 def fetch_project(store: Store, seconds: float = QUICK_SECONDS) -> Outcome:
     """Fetch the branches of the project, where the store is in a home repo."""
     if not (store.here and remotes.state_remote(store.here)):

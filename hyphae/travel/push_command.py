@@ -17,9 +17,9 @@ from hyphae.store.commit_message import describe_files
 from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
 from hyphae.travel import advice, parcels
-from hyphae.travel.after_push import carry
 from hyphae.travel.backup import Backup
-from hyphae.travel.delivery import Delivery
+from hyphae.travel.carry import carry
+from hyphae.travel.obstacle import find_obstacle
 from hyphae.travel.push_plan import has_words_waiting, is_other_remote, spares_idle_branch
 from hyphae.travel.seen import mark_head_known
 from hyphae.travel.visibility import warn_of_fork, warn_of_other_remote, warn_of_state_ref
@@ -77,7 +77,7 @@ class _Capsules:
         store, repo = self.store, self.store.repo
         changed = uncommitted(store)
         may_ride = self.destination.startswith(HEADS) and not is_other_remote(store, self.remote)
-        if remotes.state_remote(repo) and Delivery(store, None).obstacle():
+        if remotes.state_remote(repo) and find_obstacle(store):
             self.stay = True  # sending the state says why
             return
         self._was_idle = repo.head == repo.refs().get(remotes.tracking_ref(repo, self.remote, self.destination))
@@ -99,6 +99,7 @@ class _Capsules:
             return
         files = describe_files(commit.names)
         if not went and self._was_idle and commit.take_back():
+            self.copied += Backup(self.store, commit.names, with_nodes=True).write()
             self.store.report.notify(f"The push failed, so hyphae's commit of {files} was taken back.", routine=True)
         else:
             later = "" if went else f" It goes with the next push of {commit.branch}."
@@ -120,8 +121,7 @@ def _send_state(store: Store, pushed: list[str], on_branch: list[str]) -> bool:
     waiting = (store.is_home and uncommitted(store, status)) or has_words_waiting(store)
     if not waiting and was_sent(store, snapshot) and not parcels.has_changed(store, pushed):
         return True
-    delivery = carry(store, snapshot, on_branch=on_branch)
-    return delivery.state.ok and not delivery.threads_stay
+    return carry(store, snapshot, on_branch=on_branch)
 
 
 def _result(status: int, threads_sent: bool) -> Pushed:

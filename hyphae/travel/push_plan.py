@@ -6,6 +6,10 @@ from hyphae.git import remotes
 from hyphae.git.repo import HEADS
 from hyphae.store.store import Store
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.store.commit import CapsuleCommit
+
 # What the second step waits for when any branch will do: a part of the line that reference-transaction gets.
 ANY_BRANCH = " refs/remotes/"
 
@@ -30,6 +34,18 @@ class PushedTip:
     ) -> None:
         self.branch, self.commit, self.ref, self.options, self.by_hand = branch, commit, ref, options, by_hand
         self.capsules, self.takes_commit = capsules, takes_commit
+
+
+class TipWork:
+    """What the second step has made of a `PushedTip`: hyphae's `commit`, or else the `failure` if one was due.
+
+    Unless it `may_copy`, the capsules do not go by the state ref either.
+    """
+
+    def __init__(
+        self, tip: PushedTip, *, commit: CapsuleCommit | None = None, failure: str = "", may_copy: bool = True
+    ) -> None:
+        self.tip, self.commit, self.failure, self.may_copy = tip, commit, failure, may_copy
 
 
 def is_other_remote(store: Store, remote: str) -> bool:

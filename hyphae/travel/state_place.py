@@ -6,11 +6,14 @@ unless it holds this clone's state ref already, as a repo does that was only ren
 
 from __future__ import annotations
 
-from hyphae.git import remotes, transfer
-from hyphae.git.outcome import Outcome
+from hyphae.git import remotes
 from hyphae.store.state_history import is_commit_id
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.git.outcome import Outcome
 
 
 class Place:
@@ -49,12 +52,12 @@ def has_moved(store: Store) -> bool:
     return not remotes.has_same_readers(place.url, _without_login(url))
 
 
-def confirm_if_same_history(store: Store, timeout: float = transfer.NETWORK_SECONDS) -> Outcome:
+def confirm_if_same_history(store: Store) -> Outcome:
     """Ask the new place for its state ref, and confirm the place if that is this clone's. Returns how asking went."""
+    from hyphae.git import transfer
+
     repo, ref, place = store.repo, store.unrefreshed_state.ref, confirmed_place(store)
-    found = transfer.fetch_tips(
-        repo, remotes.state_source(repo), f"{ref}*", terminal=store.caller.terminal, timeout=timeout
-    )
+    found = transfer.fetch_tips(repo, remotes.state_source(repo), f"{ref}*", terminal=store.caller.terminal)
     if place and is_commit_id(place.commit) and repo.merge_base(place.commit, found.tips.get(ref, "")):
         confirm_place(store)
     return found.outcome

@@ -80,11 +80,3 @@ def _edited_by_hand(store: Store, folders: tuple[str, ...]) -> list[str]:
             )
             edited += [f"{folder}/{name}" for name, blob in blobs.items() if sent.get(f"{folder}/{name}") != blob]
     return edited
-
-
-def __getattr__(name: str) -> object:
-    if name == "Delivery":
-        import importlib
-
-        return importlib.import_module("hyphae.travel.delivery").Delivery
-    raise AttributeError(name)
