@@ -19,7 +19,8 @@ class PushArguments:
     def __init__(self, arguments: list[str]) -> None:
         self.options: list[str] = []
         self.push_options: list[str] = []
-        positional, repo_option = [], ""
+        positional: list[str] = []
+        repo_option = ""
         words = iter(arguments)
         for word in words:
             if word in ("--", "--end-of-options"):
