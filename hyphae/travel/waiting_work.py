@@ -85,6 +85,8 @@ class Waiting:
         if self.calls_for_arrive:
             return command(ARRIVE, self.branch) if self.branch and self.branch.isprintable() else ARRIVE
         names = [thread.name for thread in self.threads]
+        if not names and self.branch and self.in_this_project:
+            names = [self.branch]  # its draft
         return command(GERMINATE, *names) if len(names) == 1 and names[0].isprintable() else GERMINATE
 
 

@@ -1,6 +1,9 @@
 """With nothing saved, the other machine still learns the branch, what its commits say and what to type."""
 
+import pytest
 
+
+@pytest.mark.git_version
 def test_a_branch_with_no_thread_is_announced_listed_and_briefed(work, personal):
     work.git("switch", "-q", "-c", "feat/dates")
     work.commit("parser.py", message="Parse ISO dates")
@@ -25,7 +28,7 @@ def test_a_branch_with_no_thread_is_announced_listed_and_briefed(work, personal)
     assert "hyphae_arrive" in personal.hyphae("session-start").stdout
     brief = personal.hyphae("germinate", "feat/dates").stdout
     for words in (
-        "Draft",
+        "draft",
         "Handle time zones\n  Parse ISO dates",
         "parser.py, zones.py",
         "only on work: test_parser.py",
@@ -38,6 +41,7 @@ def test_a_branch_with_no_thread_is_announced_listed_and_briefed(work, personal)
     assert reply["waiting"] == [] and reply["machines"][1]["only_there"]
 
 
+@pytest.mark.git_version
 def test_a_branch_that_was_taken_in_amended_or_only_begun_does_not_wait(work, personal):
     def waiting():
         personal.git("fetch", "-q")

@@ -213,7 +213,8 @@ def test_the_menu_finds_each_repo_whatever_its_path(world, work, personal, origi
     assert by_name(personal.json("germinate")["repos"])["absent"]["status"] == "present"
 
 
-def test_the_menus_switch_works_for_a_branch_that_is_not_fetched(world, work, personal):
+@pytest.mark.git_version
+def test_the_menus_switch_works_for_a_branch_that_is_not_fetched_or_looks_like_an_option(world, work, personal):
     remote = world.remote("lib")
     there, here = listed(work, remote), listed(personal, remote)
     there.git("switch", "-q", "-c", "wip")
@@ -222,6 +223,14 @@ def test_the_menus_switch_works_for_a_branch_that_is_not_fetched(world, work, pe
     work.hyphae("fruit", "--push")
     personal.run("sh", "-c", by_name(personal.json("germinate")["repos"])["lib"]["action"])
     assert here.rev() == there.rev()
+
+    for clone in (there, here):
+        clone.git("update-ref", "refs/heads/--discard-changes", "HEAD")
+    there.git("symbolic-ref", "HEAD", "refs/heads/--discard-changes")
+    work.hyphae("fruit", "--push")
+    here.write("README.md", "mine\n")
+    personal.run("sh", "-c", by_name(personal.json("germinate", "--fetch")["repos"])["lib"]["action"])
+    assert (here.out("branch", "--show-current"), here.read("README.md")) == ("--discard-changes", "mine\n")
 
 
 def test_pull_fast_forwards_what_it_safely_can(world, work, personal):
