@@ -3,15 +3,14 @@
 Kingfisher comes with the `benchmark` extra. It runs offline: it validates no key and looks for no update.
 """
 
-import json
 import shutil
-import subprocess
 import sysconfig
 import time
 from pathlib import Path
 
 from benchmark import secrets_held_out, secrets_tuning
 from benchmark.secrets_values import Sample
+from benchmark.secrets_yardstick import bare_tokens, flagged_by_kingfisher
 
 from hyphae.records.secrets import has_secret, redact, scannable
 
@@ -34,17 +33,6 @@ def is_mangled(template):
     return any(redact(sample.text) != sample.text for sample in samples(template))
 
 
-def flagged_by_kingfisher(folder):
-    """The files in which it finds anything; None when it is not installed."""
-    if not (program := shutil.which("kingfisher")):
-        return None
-    options = ["--no-validate", "--no-update-check", "--no-dedup", "--git-history", "none", "--format", "jsonl"]
-    done = subprocess.run([program, "scan", folder, *options], capture_output=True, text=True, check=False)
-    assert done.returncode in (0, 200), done.stderr  # 200 says that it found something
-    entries = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    return {Path(entry["finding"]["path"]) for entry in entries if "finding" in entry}
-
-
 def made_up_texts(bench):
     folder = bench.world.root / "secret-check"
     folder.mkdir()
@@ -60,6 +48,14 @@ def made_up_texts(bench):
         theirs = sum(every_or_any(file in (flagged or ()) for file in files[template]) for template in templates)
         counts = (len(templates), sum(map(ours, templates)), "not installed" if flagged is None else theirs)
         yield (name, (SECRETS | HARMLESS)[group], *map(str, counts))
+
+
+def formats_of_kingfisher(_bench):
+    """A set from another source, which the check has never been tuned on."""
+    if program := shutil.which("kingfisher"):
+        values = bare_tokens(program)
+        caught = sum(value not in redact(f"Use {value} for the nightly job.") for value in values)
+        yield "Kingfisher's formats", "bare tokens caught", str(len(values)), str(caught), "its own rules"
 
 
 def real_code(bench):
@@ -86,4 +82,4 @@ def worst_input(_bench):
         yield f"`{unit.strip()}`, repeated", "seconds to redact", "1 MiB", f"{time.process_time() - began:.2f}", ""
 
 
-CASES = (made_up_texts, real_code, worst_input)
+CASES = (made_up_texts, formats_of_kingfisher, real_code, worst_input)

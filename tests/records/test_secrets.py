@@ -1,14 +1,28 @@
-"""The model-labelled set that docs/secrets.md counts. Keys are made at run time, so that no scanner finds one here."""
+"""The secret check on model-labelled texts. Keys are made at run time, so that no scanner finds one here."""
 
 import random
 import string
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
+from benchmark import secrets_held_out, secrets_tuning
+from benchmark.secrets_rates import is_caught, is_mangled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hyphae.records.secrets import has_secret, is_secret_file, redact, redact_fields, strip_credentials
+import hyphae
+from hyphae.records.secrets import (
+    digest,
+    has_secret,
+    is_secret_file,
+    redact,
+    redact_fields,
+    scannable,
+    strip_credentials,
+)
 from hyphae.records.writer import write_document
 
 _random = random.Random(1)
@@ -29,6 +43,7 @@ def armour(edge, kind="RSA PRIVATE"):
 UUID = "-".join(map(hexadecimal, (8, 4, 4, 4, 12)))
 KEYS = [
     *(prefix + made(36) for prefix in ("ghp_", "gho_", "ghs_", "npm_", "hf_", "gsk_", "xai-", "whsec_", "AIza")),
+    *(prefix + made(30) for prefix in ("glcbt-", "xoxc-", "hvb.", "acme_", "")),
     *(prefix + made(48) for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "ya29.", "pypi-AgE", "hvs.", "ATATT3")),
     *(prefix + made(24) for prefix in ("glpat-", "sk_live_", "rk_live_", "GOCSPX-", "dckr_pat_")),
     *(prefix + made(16, string.ascii_uppercase + "234567") for prefix in ("AKIA", "ASIA")),
@@ -80,17 +95,20 @@ SECRETS = [
     ("Authorization: Bearer {}", made(40)),
     ("Authorization: Basic {}", made(22) + "=="),
     ("X-Api-Key: {}", made(24)),
-]
-# Secrets by their label, but with nothing to tell them from harmless text.
-MISSED = [
-    f"the key for staging is {hexadecimal(32)}",
-    made(40),
-    "password: swordfish",
-    "log in as admin / hunter2",
-    "mysql -uroot -phunter2",
-    "Passwort: hunter22",
+    *(
+        (f"{label} {{}}", "Harbor2026!")
+        for label in ("**Password:**", "The password for staging is", "deploy --password")
+    ),
+    ("| password | {} |", "Harbor2026"),
+    ("<password>{}</password>", "opensesame"),
+    ("CREATE USER app WITH PASSWORD '{}';", "opensesame"),
+    ('API_KEY: str = "{}"', hexadecimal(32)),
+    ("AZURE_OPENAI_KEY={}", hexadecimal(32)),
+    ("postgres://app:{}@db/shop", "aB3/xK9mQ2"),
+    ('the password is "{}"', "correct horse battery staple"),
 ]
 HARMLESS = [
+    *("first_pass: 1200ms", "Wrong password: HTTP401", "password: argon2id", "branch: sk-12345-fix-login-redirect"),
     *(f"commit {hexadecimal(40)}", f"sha256:{hexadecimal(64)}", f"request {UUID}", f"integrity sha512-{made(86)}=="),
     *("~/development/shop/src/main/java/com/example/auth/TokenRefreshService2.java", "PWD=/home/dev/shop2"),
     *("task-queue-retry-with-backoff-2026", "sk-learn-compatible-estimator-api", "npm_config_registry_override"),
@@ -111,8 +129,6 @@ HARMLESS = [
     *("Authorization: Bearer $TOKEN", "Use Bearer authentication", "if password == other123:", "Token::Identifier2"),
     *(f"line.startswith('{armour('BEGIN')}')", f"{armour('BEGIN', 'PUBLIC')}\n{made(64)}\n{armour('END', 'PUBLIC')}"),
 ]
-# Harmless by their label, but shaped like a secret.
-FALSE_ALARMS = [f"next_page_token: {made(24)}", "connect(password='testing')", "password: argon2id"]
 
 
 @pytest.mark.parametrize("number", range(len(SECRETS)))
@@ -131,10 +147,28 @@ def test_harmless_text_passes(text):
     assert redact(text) == text
 
 
-def test_the_counts_in_the_docs():
-    assert (len(SECRETS), len(MISSED), len(HARMLESS), len(FALSE_ALARMS)) == (70, 6, 68, 3)
-    assert not any(map(has_secret, MISSED))
-    assert all(map(has_secret, FALSE_ALARMS))
+@pytest.mark.parametrize("labelled", [secrets_tuning, secrets_held_out], ids=["tuning", "held out"])
+def test_the_benchmarks_sets_keep_their_rates(labelled):
+    """Lower bounds, so that a better check passes too."""
+    for templates in (labelled.TOKENS, labelled.IN_CONTEXT):
+        assert 5 * sum(map(is_caught, templates)) >= 4 * len(templates)
+    assert 8 * sum(map(is_mangled, labelled.ORDINARY)) <= len(labelled.ORDINARY)
+    assert list(filter(is_mangled, labelled.IDENTIFIERS)) == []
+
+
+def test_a_token_goes_wherever_its_dashes_fall():
+    for place in range(20):
+        for joiner in "-_":
+            assert redact(f"glpat-{made(place)}{joiner}{made(19 - place)}") == "[redacted]"
+
+
+def test_utf16_is_searched_without_decoding():
+    assert has_secret(scannable(f"é {KEYS[0]}".encode("utf-16")))
+
+
+def test_an_allowed_value_passes_and_no_other():
+    text = f"{KEYS[0]} and {KEYS[1]}"
+    assert redact(text, {digest(KEYS[0])}) == f"{KEYS[0]} and [redacted]"
 
 
 PIECES = [
@@ -173,14 +207,34 @@ def test_redact_fields_names_what_changed():
     assert record["db"] == {"password": "[redacted]"}
 
 
-@pytest.mark.parametrize(
-    "unit", ["token=", "password='", "eyJ-", "sk-", "://a:@", "://", armour("BEGIN") + "abc", "\\"]
-)
-def test_time_is_linear(unit):
-    text = "password= @ " + unit * (2**16 // len(unit))
-    began = time.process_time()
-    redact(text)
-    assert time.process_time() - began < 1
+def test_time_is_linear():
+    def seconds(unit, size):
+        text = "password= @ " + unit * (size // len(unit))
+        began = time.process_time()
+        redact(text)
+        return time.process_time() - began
+
+    for unit in ("token=", "password='", "eyJ-", "sk-", "://a:@", "://", "a1/", armour("BEGIN") + "abc", "\\"):
+        # Sixteen times the text would take 256 times as long if time were quadratic.
+        assert seconds(unit, 2**16) < 64 * seconds(unit, 2**12) + 0.05, unit
+
+
+def test_ordinary_notes_need_no_regular_expression():
+    capsule = {
+        "task": "Refresh the API token in src/auth/token_store.py before the 5th retry",
+        "decisions": "The password is hashed on the server.\nKeep the key in the vault.",
+        "timestamp": "2026-03-02T17:40:00.000000+00:00",
+        "commit": hexadecimal(40),
+        "session_id": UUID,
+    }
+    script = f"""import sys; sys.path.insert(0, {str(Path(hyphae.__file__).parents[1])!r})
+from hyphae.records.secrets import has_secret
+print(has_secret(sys.stdin.read()), "re" in sys.modules)"""
+    # -S, since a .pth file may import `re` before the script starts.
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", script], input=write_document(capsule), capture_output=True, check=True
+    )
+    assert done.stdout.split() == [b"False", b"False"]
 
 
 def test_secret_files():

@@ -2,49 +2,64 @@
 
 from __future__ import annotations
 
-from hyphae.records.secrets.randomness import words_of
+from hyphae.records.secrets.randomness import word_set, words_of
 
 # From the weakest evidence to the strongest.
-HARMLESS, ALONE, NEAR, GIVEN, ASSIGNED = range(5)
-"""The words call it something else; say nothing; speak of a secret; give it as one's value; do so beyond doubt."""
+HARMLESS = 0  # `checksum: X`
+ALONE = 1  # nothing is said of it
+NEAR = 2  # `the token that they sent, X`
+GIVEN = 3  # `key: X`, which may be a cache's key
+ASSIGNED = 4  # `API_KEY=X`
 
-_SECRET_WORDS = frozenset(
+_SECRET_WORDS = word_set(
     "password passwd passphrase pwd pw pass secret secrets token apikey apitoken accesskey secretkey privatekey "
-    "authtoken accesstoken credential credentials creds bearer pat psk sessionid appid".split()
+    "authtoken accesstoken credential credentials creds bearer pat psk sessionid appid"
 )
 # These name a secret only in some company, as in `api key`.
-_VAGUE_WORDS = frozenset(("key", "auth", "authorization", "cookie", "login", "sig"))
-_SECRET_KEYS = frozenset(
+_VAGUE_WORDS = frozenset(("key", "auth", "authorization", "cookie", "login", "sig", "jwt", "hmac"))
+_SECRET_KEYS = word_set(
     "api access secret private admin master app auth license signing encryption account subscription service client "
-    "deploy write staging production prod live test".split()
+    "deploy write staging production prod live test"
 )
 # Before "key" or "token", these make it no secret.
-HARMLESS_KINDS = frozenset(
+HARMLESS_KINDS = word_set(
     "public pub publishable cache primary foreign sort partition idempotency storage host object row map dedup page "
-    "next continuation sync site gpg pgp fingerprint lock restore s3 translation change import cancel".split()
+    "next continuation sync site gpg pgp fingerprint lock restore s3 translation change import cancel"
 )
-_OTHER_NAMES = frozenset(
+_OTHER_NAMES = word_set(
     "id ids uuid guid sid kid hash hashed hashes digest checksum integrity fingerprint md5 etag h1 nonce cursor commit "
     "commits rev revision head branch trace span request tenant ipfs cid address wallet tx txn ssh rsa ed25519 public "
-    "publishable pubkey certificate cert signature boundary sri pin thumbprint file path folder dir name".split()
+    "publishable pubkey certificate cert signature boundary sri pin thumbprint file path folder dir name"
 )
-_GIT_WORDS = frozenset(
+_GIT_WORDS = word_set(
     "commit commits committed revert reverted merge merged fix fixed fixes cherry rebase rebased git bisect head "
-    "introduced broke landed sha".split()
+    "introduced broke landed sha"
 )
 # What may stand between a name and its value.
-_FILLERS = frozenset(
+_FILLERS = word_set(
     "is was now str string bytes value default base64 b64 hex base new old current prod production staging dev test "
-    "live key token secret b bash sh text basic body read only 1 2".split()
+    "live key token secret b bash sh text basic body read only 1 2"
 )
 _PREPOSITIONS = ("for", "of", "on", "to", "from")
 _SIGNS = ":=|>\"'`→"
 _REACH = 8  # words
+_CHARACTERS_BEFORE, _CHARACTERS_AFTER = 120, 50
+_TELLING_WORDS = _SECRET_WORDS | _VAGUE_WORDS
 
 
-def evidence_for(text: str, start: int, end: int) -> int:
-    """How strongly the surroundings of `text[start:end]` say that it is a secret."""
-    before = text[max(0, start - 120) : start]
+def has_evidence(text: str, start: int, end: int, needed: int) -> bool:
+    """Whether the surroundings of `text[start:end]` say that it is a secret, at least as strongly as `needed`."""
+    around = (text[max(0, start - _CHARACTERS_BEFORE) : start] + text[end : end + _CHARACTERS_AFTER]).lower()
+    if needed > ALONE and not any(
+        map(around.__contains__, _TELLING_WORDS)
+    ):  # spares a lock file's digests the closer look
+        return False
+    return _evidence_for(text, start, end) >= needed
+
+
+def _evidence_for(text: str, start: int, end: int) -> int:
+    """The nearest word before the value that says anything about it decides."""
+    before = text[max(0, start - _CHARACTERS_BEFORE) : start]
     line = before.rpartition("\n")[2]
     if "arn:" in line.rpartition(" ")[2]:  # the name of something at AWS
         return HARMLESS
@@ -54,7 +69,7 @@ def evidence_for(text: str, start: int, end: int) -> int:
         line = "\n".join(before.split("\n")[-4:])
         words = words_of(line)
     words = words[-_REACH - 1 :]
-    after = words_of(text[end : end + 50].partition("\n")[0])[:6]
+    after = words_of(text[end : end + _CHARACTERS_AFTER].partition("\n")[0])[:6]
     for distance, word in enumerate(reversed(words[-_REACH:])):
         at = len(words) - 1 - distance
         if word in _OTHER_NAMES or (word.startswith(("sha", "blake")) and word[-1] in "0123456789ab"):
@@ -69,8 +84,9 @@ def evidence_for(text: str, start: int, end: int) -> int:
 
 
 def _evidence_of_name(line: str, earlier: list[str], name: str, between: list[str]) -> int:
+    """Weigh the telling word `name`, given the words before it and those `between` it and the value."""
     kind = earlier[-1] if earlier else ""
-    if kind in HARMLESS_KINDS or kind in _OTHER_NAMES - {"ssh", "name"} or (name == "key" and earlier[-2:-1] == ["md5"]):
+    if kind in HARMLESS_KINDS or (kind in _OTHER_NAMES and kind not in ("ssh", "name", "rsa")):
         return HARMLESS
     at = line.lower().rfind(name)
     gap = line[at + len(name) :]

@@ -35,19 +35,26 @@ _LINK = (
     rf"(?P<sign>{_SPACE}(?::=|=>|=(?!=)){_SPACE}"
     rf"|{_SPACE}:{_SPACE}&?[a-z][\w\[\]<>.?| ]{{1,24}}? = (?=[\"'])"  # with a type
     rf"|:-(?!\s)|{_SPACE}(?::(?!:)|：)(?:(?:\*\*|__|\*)(?= ))?{_SPACE}"
-    rf"|\s{{1,40}}+(?:value|content) ?[:=] ?|</(?:key|name)>\s{{0,40}}+<(?:string|value)>|>(?=[^<\s]{{4,100}}</))"
+    rf"|\s{{1,40}}+(?:\{{\s{{1,40}}+default|value|content) ?[:=] ?"  # Terraform, Kubernetes, an XML attribute
+    r"|</(?:key|name)>\s{0,40}+<(?:string|value)>|>(?=[^<\s]{4,100}</))"  # an XML element
     rf"|(?P<hint>{_SPACE}(?:\|\|?|\?\?|→|->|–|—|- |is |or (?=[\"'])|[,(](?= ?[\"']))?{_SPACE}))"
 )
 _JUDGED_LENGTH = 120  # of a value; the rest of a longer one shares its fate
-_ASSIGNMENT = rf"(?i){_NAME}{_LINK}(?P<quote>{QUOTES}|\*\*(?=\w{VALUE_CHAR}+\*\*))(?P<value>{VALUE_CHAR}{{4,{_JUDGED_LENGTH}}})"
+_ASSIGNMENT = (
+    rf"(?i){_NAME}{_LINK}(?P<quote>{QUOTES})"
+    rf"(?P<value>{VALUE_CHAR}{{4,{_JUDGED_LENGTH}}})"
+)
 # "The password for staging is X", "password (admin): X", "reset the password to X".
 _SENTENCE = (
-    rf"(?i){_NAME}(?:\*\*|__)?(?:,? (?:for|of|on|in|at|is|was|has|it's|\([^()\n]{{1,30}}\))(?:[ ,][^\s:]{{1,40}}){{0,6}}?)?"
-    rf"(?P<hint>,? (?:is|was|now|to|=|→)|:(?:\*\*)?) (?P<quote>{QUOTES})(?P<value>{VALUE_CHAR}{{6,{_JUDGED_LENGTH}}})"
+    rf"(?i){_NAME}(?:\*\*|__)?"
+    r"(?:,? (?:for|of|on|in|at|is|was|has|it's|\([^()\n]{1,30}\))(?:[ ,][^\s:]{1,40}){0,6}?)?"
+    rf"(?P<hint>,? (?:is|was|now|to|=|→)|:(?:\*\*)?) {QUOTES}\*{{0,2}}(?P<value>{VALUE_CHAR}{{6,{_JUDGED_LENGTH}}})"
 )
 _SETTING_VERBS = ("set", "chang", "rotat", "updat", "switch")
 _DIGIT_MASK = bytes(ord("9") if 48 <= code <= 57 else ord("a") if chr(code).isalpha() else 32 for code in range(256))
-_WINDOW = 100
+_SIGNS = frozenset("=:\"'>|：")
+_REACH = 100
+_LONGEST_MATCH = 300
 
 
 def may_name_secret(key: str) -> bool:
@@ -68,77 +75,91 @@ def find_named_values(text: str) -> Spans:
 
 
 def _likely_names(lowered: str) -> Iterator[int]:
+    """Where a name may begin that is followed by a word with a digit in it, or, for a password, by a sign."""
     mask = b""
     for stem in _STEMS:
-        at, is_password = lowered.find(stem), stem in _PASSWORD_STEMS
+        at = lowered.find(stem)
         while at >= 0:
             mask = mask or lowered.encode("ascii", "replace").translate(_DIGIT_MASK)
-            end = lowered.find("\n", at, at + _WINDOW)
-            end = at + _WINDOW if end < 0 else end + _WINDOW * ("value" in lowered[end : end + 40] or "</" in lowered[at:end])
+            end = _end_of_reach(lowered, at)
             has_mixed_word = mask.find(b"a9", at, end) >= 0 or mask.find(b"9a", at, end) >= 0
-            if has_mixed_word or (is_password and any(map(lowered[at : min(at + 30, end)].__contains__, "=:\"'>|："))):
+            if has_mixed_word or (stem in _PASSWORD_STEMS and not _SIGNS.isdisjoint(lowered[at : min(at + 30, end)])):
                 yield at
             at = lowered.find(stem, at + len(stem))
 
 
+def _end_of_reach(lowered: str, at: int) -> int:
+    """How far a name's value may stand: on its line, or on the next in XML, Kubernetes and Terraform."""
+    end = lowered.find("\n", at, at + _REACH)
+    if end < 0:
+        return at + _REACH
+    goes_on = "value" in lowered[end : end + 40] or lowered[end - 1] in "{>"
+    return end + _REACH if goes_on else end
+
+
 class _Reader:
+    """Reads the value after each name in one text."""
+
     def __init__(self, text: str) -> None:
         import re
 
-        self._text = text
-        self._assignment = re.compile(_ASSIGNMENT)
-        self._found = range(0)  # the last value: a name inside it needs no look
+        self._text, self._compile = text, re.compile
+        self._last_found = range(0)  # a name inside a secret needs no look
+        self._harmless: set[str] = set()  # stretches that have been judged, for text that repeats itself
 
     def value_after(self, at: int) -> tuple[int, int] | None:
-        if at in self._found:
-            return None
         text = self._text
         before = text[max(0, at - 30) : at]
-        if not _is_telling(text[at : at + 12], before):
+        stretch = f"{before}\0{text[at : at + _LONGEST_MATCH]}"
+        if at in self._last_found or stretch in self._harmless or not _is_telling(text[at : at + 12], before):
             return None
-        match = self._assignment.match(text, at)
+        match = self._compile(_ASSIGNMENT).match(text, at)
         length = self._assigned_length(match, before) if match else 0
-        if not length and text[at : at + 1] in "pPsStT" and " " in text[at : at + 13]:
-            import re
-
-            match = re.compile(_SENTENCE).match(text, at)
+        if not length and " " in text[at : at + 14] and not text[at : at + 3].lower().startswith(("key", "aut")):
+            match = self._compile(_SENTENCE).match(text, at)
             length = _spoken_length(match, before) if match else 0
         if not (match and length):
+            self._harmless.add(stretch)
             return None
         start = match.start("value")
         end = start + length
         if length >= _JUDGED_LENGTH - 10:
-            end = self._matched(f"{VALUE_CHAR}*", end).end()
-        self._found = range(start, end)
+            end += len(self._read(f"{VALUE_CHAR}*", end))
+        self._last_found = range(start, end)
         return start, end
 
     def _assigned_length(self, match: re.Match[str], before: str) -> int:
-        name, value, quoted = match["name"], match["value"], bool(match["quote"].strip("*"))
-        if match["quote"] == "**":
-            value = value.partition("**")[0]
-        if match["sign"] is None:
-            hint = match["hint"].strip()
-            is_call = hint == "(" and before.lower().endswith(("set", "set_", "with", "with_"))
-            if not match["hint"] and not quoted or (hint == "(" and not is_call):
-                return 0
-            is_flag = not hint and before.rpartition(" ")[2].rpartition("\n")[2].lstrip("`\"'").startswith("--")
-            if is_flag or hint == "is" or (quoted and (is_call or (not hint and name.isupper()))):
-                return values.assigned_length(name, "=" if quoted else " ", value, quoted, in_query=False)
-            return values.spoken_length(name, value if quoted else value.partition("|")[0])
-        sign = match["sign"]
-        if sign.endswith(">") and "=" not in sign:
+        name, sign, value, quoted = match["name"], match["sign"], match["value"], bool(match["quote"])
+        if sign is None and not (quoted and match["hint"].strip() == "is" and self._is_phrase(match)):
+            return _hinted_length(match, before)
+        sign = sign or ":"
+        if sign.endswith(">") and "=" not in sign:  # the content of an XML element
             value, quoted = value.partition("</")[0], True
         elif quoted:
-            value = self._matched(f"(?:{VALUE_CHAR}| ){{0,200}}", match.start("value"))[0].rstrip()
-        return values.assigned_length(name, sign, value, quoted, in_query=before.endswith(("?", "&", "_")))
+            value = self._read(f"(?:{VALUE_CHAR}| ){{0,200}}", match.start("value")).rstrip()
+        in_query = before.endswith(("?", "&", "_"))
+        return values.assigned_length(name, sign, value, quoted, in_query) if value else 0
 
-    def _matched(self, pattern: str, at: int) -> re.Match[str]:
-        """For a pattern that also matches nothing."""
-        import re
+    def _is_phrase(self, match: re.Match[str]) -> bool:
+        return self._text.startswith(" ", match.end("value"))
 
-        match = re.compile(pattern).match(self._text, at)
-        assert match
-        return match
+    def _read(self, pattern: str, at: int) -> str:
+        match = self._compile(pattern).match(self._text, at)
+        return match[0] if match else ""
+
+
+def _hinted_length(match: re.Match[str], before: str) -> int:
+    """The length of the secret after a name with no sign: `--password X`, `setPassword("X")`, `| password | X |`."""
+    name, hint, value, quoted = match["name"], match["hint"].strip(), match["value"], bool(match["quote"])
+    is_setter = hint == "(" and before.lower().endswith(("set", "set_", "with", "with_"))
+    if not (match["hint"] or quoted) or (hint == "(" and not is_setter):
+        return 0
+    is_flag = not hint and before.rpartition(" ")[2].rpartition("\n")[2].lstrip("`\"'").startswith("--")
+    is_keyword = not hint and name.isupper() and name.startswith("PASS")  # SQL's PASSWORD 'X', or a #define
+    if is_flag or hint == "is" or (quoted and (is_setter or is_keyword)):
+        is_literal = quoted and hint != "is"  # a sentence quotes ordinary words too
+        return values.assigned_length(name, "=" if is_literal else " ", value, quoted, in_query=False)
+    return values.spoken_length(name, value if quoted else value.partition("|")[0])
 
 
 def _is_telling(name: str, before: str) -> bool:
@@ -177,7 +198,9 @@ def _password_columns(text: str) -> Spans:
             columns = []
         elif "--" in line and not line.strip("|:-+ \t\r"):
             cells = (cell.strip(" *`").lower() for cell in previous.split("|"))
-            columns = [at for at, cell in enumerate(cells) if cell.endswith(("password", "passphrase")) or cell == "pass"]
+            columns = [
+                at for at, cell in enumerate(cells) if cell.endswith(("password", "passphrase")) or cell == "pass"
+            ]
         elif columns:
             cell_start = start
             for column, cell in enumerate(line.split("|")):

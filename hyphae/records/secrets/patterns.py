@@ -1,7 +1,7 @@
 """Find secrets by the syntax around them: private keys, URLs, headers, and logins in commands and calls.
 
 Each pattern is compiled only after a substring test, since `re` costs a hook milliseconds. It is bounded or consumes
-what it scans, so time is linear. Its value ends at a quote or a backslash, so clean text stays clean when YAML quotes it.
+what it scans, so time is linear. Its value ends at a quote or a backslash, so a value is the same once YAML quotes it.
 """
 
 from __future__ import annotations
@@ -31,6 +31,7 @@ _TOKENS_IN_PLACE = (
     ("hooks.slack.com/", r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{24,})"),
     ("/api/webhooks/", r"/api/webhooks/\d{10,30}/([\w-]{40,})"),  # Discord
     (":AA", r"(?<!\d)(\d{8,10}:AA[\w-]{30,})"),  # Telegram
+    ("webhook.office.com/", r"/IncomingWebhook/([\w/-]{32,})"),  # Teams
     ("sig=", r"[?&]sig=([\w%+/=]{30,})"),  # Azure's signed URLs
 )
 _VALUE = rf"{QUOTES}({VALUE_CHAR}{{4,200}}+)"
@@ -51,6 +52,18 @@ _LOGINS = (
     (("identified ",), rf"(?:IDENTIFIED|(?<=['`] )identified) (?i:(?:with \w{{1,40}} )?by) (?=\\?[\"']){_VALUE}"),
     (("auth=(",), f"auth={_LOGIN_CALL}"),
     (("basicauth(",), f"BasicAuth{_LOGIN_CALL}"),
+    ((".login(",), rf"\.login{_LOGIN_CALL}"),
+    (("credential", '("'), f"Credentials?{_LOGIN_CALL}"),
+    (("getconnection(",), rf"getConnection\([^\s,]{{1,200}}+, ?[^\s,]{{1,80}}+, ?(?=\\?\"){_VALUE}"),
+    (("@tcp(",), r"(?<![\w.-])[\w.-]{1,60}+:([^\s\"'`\\]{4,100})@tcp\("),  # Go's driver for MySQL
+    ((":5432:",), rf":5432:[\w*-]{{1,64}}+:[\w*.-]{{1,64}}+:{_VALUE}"),  # a line of .pgpass
+    (("sqlcmd", " -p "), rf"sqlcmd{_ARGUMENTS} -P {_VALUE}"),
+    (("ldap", " -w "), rf"\bldap[a-z]{{3,8}}{_ARGUMENTS} -w {_VALUE}"),
+    (("zip ", " -p "), rf"zip{_ARGUMENTS} -P {_VALUE}"),
+    (("htpasswd -",), rf"htpasswd -[a-zA-Z]{{0,3}}b[a-zA-Z]{{0,3}}(?: [^\s|;&]{{1,100}}+){{1,2}} {_VALUE}"),
+    (("smbclient", " -u "), rf" -U {QUOTES}[\w.@/-]{{1,80}}+%{_VALUE}"),
+    (("chpasswd",), rf"echo {QUOTES}[\w.-]{{1,40}}+:{_VALUE}{QUOTES} \| (?:sudo )?chpasswd"),
+    (("-asplaintext",), rf"SecureString (?:-String )?{_VALUE}"),
 )
 # "Log in as admin / X". Only what looks like a password counts here.
 _SPOKEN_LOGIN_WORDS = ("login", "log in", "sign in", "credentials", "creds")

@@ -8,29 +8,48 @@ from __future__ import annotations
 
 from hyphae.records.secrets.randomness import is_hexadecimal, is_random, is_uuid, is_word, pieces_of
 
-# What may follow a prefix. ANY is for a prefix that is evidence by itself, the others for one that words begin with too.
+# What may follow a prefix. ANY suits a prefix that is evidence by itself, the others one that words begin with too.
 ANY, RANDOM, HEX, CAPITALS, UUID = "any", "random", "hex", "capitals", "uuid"
 
 # Prefixes, what follows them, and its least length.
 _FORMATS = (
+    # Code and packages
     ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", ANY, 20),  # GitHub
     ("glpat- gldt- glrt- glptt- glcbt- glft- glimt- gloas- glsoat- glffct- glagent- GR1348941", ANY, 20),  # GitLab
-    ("AKIA ASIA", CAPITALS, 16),  # AWS
+    ("ATATT3 ATCTT3 ATBB BBDC- CCIPAT_ CCIPRJ_", ANY, 24),  # Atlassian, CircleCI
+    ("npm_ pypi-AgE dckr_pat_ dckr_oat_ PMAK-", ANY, 24),  # npm, PyPI, Docker, Postman
+    ("AKCp cmVmdGtu oy2", RANDOM, 40),  # Artifactory, NuGet
+    ("rubygems_ CLOJARS_ bkua_ bkaa_ bkct_ pul-", HEX, 40),  # RubyGems, Clojars, Buildkite, Pulumi
+    ("squ_ sqp_ sqa_ sgp_ sgp_local_", HEX, 16),  # SonarQube, Sourcegraph
+    # Clouds and databases
+    ("AKIA ASIA ABIA ACCA", CAPITALS, 16),  # AWS
     ("AIza ya29. GOCSPX-", ANY, 20),  # Google
     ("1//0", RANDOM, 40),  # Google
+    ("LTAI AKID", ANY, 16),  # Alibaba, Tencent
+    ("dop_v1_ doo_v1_ dor_v1_ sbp_ sbp_v0_ dapi", HEX, 32),  # DigitalOcean, Supabase, Databricks
+    ("sb_secret_ pscale_pw_ pscale_tkn_ pscale_oauth_ AVNS_", ANY, 16),  # Supabase, PlanetScale, Aiven
+    ("npg_", ANY, 12),  # Neon
+    ("rnd_ nfp_ fo1_", RANDOM, 24),  # Render, Netlify, Fly.io
+    ("HRKU- tskey- hvs. hvb. hvr. sha256~", ANY, 24),  # Heroku, Tailscale, Vault, OpenShift
+    ("dp.pt. dp.st. dp.sa. dp.ct. AGE-SECRET-KEY-1 ops_eyJ", ANY, 40),  # Doppler, age, 1Password
+    # Models
     ("sk-", ANY, 20),  # OpenAI, Anthropic and many others
-    ("sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ whsec_", ANY, 16),  # Stripe, Clerk
+    ("hf_ gsk_ r8_ xai- pplx- nvapi- tvly- pcsk_ csk-", ANY, 30),  # Hugging Face, Groq, Replicate, xAI and others
+    ("lsv2_ ls__ jina_", ANY, 30),  # LangSmith, Jina
+    ("fc- sk_", HEX, 32),  # Firecrawl, ElevenLabs
+    # Payments and shops
+    ("sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ whsec_", ANY, 16),  # Stripe, Clerk, Paystack
+    ("sq0atp- sq0csp- FLWSECK- FLWSECK_TEST- APP_USR-", ANY, 22),  # Square, Flutterwave, Mercado Pago
+    ("rzp_live_ rzp_test_", ANY, 14),  # Razorpay
+    ("shpat_ shpss_ shpca_ shppa_ shippo_live_ shippo_test_ ck_ cs_", HEX, 32),  # Shopify, Shippo, WooCommerce
+    ("access-production- access-development- access-sandbox-", UUID, 36),  # Plaid
+    # Messages, monitoring and office work
     ("xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxc- xoxd- xoxe. xapp-", ANY, 10),  # Slack
-    ("hvs. hvb. hvr.", ANY, 24),  # Vault
     ("SG.", RANDOM, 33),  # SendGrid
-    ("npm_ hf_ gsk_ r8_ xai- pplx- lin_api_ ntn_", ANY, 30),  # npm, Hugging Face, Groq, Replicate, xAI, Linear, Notion
-    ("pypi-AgE dckr_pat_ dckr_oat_ PMAK- ATATT3 tskey-", ANY, 24),  # PyPI, Docker, Postman, Atlassian, Tailscale
-    ("glsa_ glc_ sntrys_ sntryu_ NRAK- NRII- NRIQ-", ANY, 24),  # Grafana, Sentry, New Relic
-    ("dp.pt. dp.st. dp.sa. dp.ct. AGE-SECRET-KEY-1", ANY, 40),  # Doppler, age
-    ("sq0atp- sq0csp- xkeysib- xsmtpsib- lsv2_", ANY, 22),  # Square, Brevo, LangSmith
-    ("shpat_ shpss_ shpca_ shppa_ dop_v1_ doo_v1_ dor_v1_", HEX, 32),  # Shopify, DigitalOcean
-    ("sbp_ dapi pul- rubygems_", HEX, 32),  # Supabase, Databricks, Pulumi, RubyGems
-    ("pat-na1- pat-na2- pat-eu1-", UUID, 36),  # HubSpot
+    ("xkeysib- xsmtpsib- mlsn. lin_api_ lin_oauth_ ntn_ CFPAT- figd_", ANY, 30),  # Brevo, MailerSend, Linear and others
+    ("glsa_ glc_ sntrys_ sntryu_ NRAK- NRII- NRIQ- NRAA- dt0c01.", ANY, 24),  # Grafana, Sentry, New Relic, Dynatrace
+    ("pat-na1- pat-na2- pat-eu1- xaat- xapt-", UUID, 36),  # HubSpot, Axiom
+    ("1000.", HEX, 32),  # Zoho
 )
 # Prefixes that a cache key or a commit id may carry too, so only this exact number of hexadecimal digits counts.
 _EXACT_FORMATS = {"SK": 32, "key-": 32}  # Twilio, Mailgun
@@ -81,12 +100,17 @@ def _body_length(rest: str, body: str, least: int) -> int:
 
 
 def is_stand_in(body: str) -> bool:
-    """Whether a token's body is a row of x, or words and short numbers, as in `sk-your-key-here` and the branch `sk-12345-fix-login`."""
+    """Whether what follows a prefix is a row of x, or words, as in `sk-your-key` and the branch `sk-123-fix-login`."""
     pieces = pieces_of(body[:_FURTHEST_START])
     if not pieces or (len(pieces[-1]) >= 8 and not pieces[-1].strip("xX0")):
         return True
     if len(pieces) == 1:
         return False
+    if body.islower() and max(map(len, pieces)) < 16 and sum(map(is_word, pieces)) >= 2:
+        return True
+    folder = pieces_of(body.partition("/")[0][:_FURTHEST_START]) if "/" in body else []
+    if folder and all(piece.islower() and is_word(piece) for piece in folder):  # npm_and_yarn/...
+        return True
     in_words = sum(len(piece) for piece in pieces if is_word(piece) or (len(piece) <= 2 and piece.islower()))
     in_numbers = sum(len(piece) for piece in pieces if piece.isdigit() and len(piece) <= 8)
     unexplained = sum(map(len, pieces)) - in_words - in_numbers

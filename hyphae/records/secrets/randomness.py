@@ -9,9 +9,15 @@ _FOLLOWERS = (
 )
 _COMMON_PAIRS = frozenset(entry[0] + letter for entry in _FOLLOWERS.split() for letter in entry[2:])
 _JUDGED_LENGTH = 120
-_MOST_ORDERLY = 0.42  # the share of orderly pairs: about 0.2 at random, and over 0.55 in an identifier
+# The share of orderly pairs is about 0.2 at random, and over 0.55 in most identifiers. Those with a lower share are
+# mostly abbreviations, in snake_case or camelCase, so a value in short pieces must stay further below.
+_MOST_ORDERLY, _MOST_ORDERLY_IN_SHORT_PIECES = 0.5, 0.4
 _JOINERS = dict.fromkeys(map(ord, "_-./+~%:=,"), " ")
 _CASES = str.maketrans("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", "a" * 26 + "A" * 26 + "9" * 10)
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
 def pieces_of(value: str) -> list[str]:
@@ -29,18 +35,24 @@ def is_random(value: str) -> bool:
     pairs = orderly = 0
     pieces = pieces_of(value[:_JUDGED_LENGTH])
     for piece in pieces:
-        pairs += len(piece) - 1
-        orderly += sum(map(_is_orderly, piece, piece[1:]))
-    return pairs >= 4 * len(pieces) > 0 and orderly < _MOST_ORDERLY * pairs
+        repeats = sum(map(str.__eq__, piece, piece[1:]))  # padding, which says nothing either way
+        pairs += len(piece) - 1 - repeats
+        orderly += sum(map(_is_orderly, piece, piece[1:])) - repeats
+    is_camel_case = 7 * shape_of(value[:_JUDGED_LENGTH]).count("Aaa") >= pairs
+    most = _MOST_ORDERLY if pairs >= max(11 * len(pieces), 20) and not is_camel_case else _MOST_ORDERLY_IN_SHORT_PIECES
+    return pairs >= 4 * len(pieces) > 0 and orderly < most * pairs
 
 
 def is_word(piece: str) -> bool:
-    """Whether a piece reads as a word of three letters or more, perhaps with a short number after it."""
+    """Whether a piece is a word or an abbreviation such as `src`, perhaps with a short number after it."""
     letters = piece.rstrip("0123456789")
     if not 3 <= len(letters) <= 30 or len(piece) - len(letters) > 4 or not letters.isalpha():
         return False
-    if len(letters) <= 4 and letters.islower():  # src, tmp, html
-        return True
+    return (len(letters) <= 4 and letters.islower()) or reads_as_word(letters)
+
+
+def reads_as_word(letters: str) -> bool:
+    """Whether about three in four of the pairs of letters are common ones."""
     return 4 * sum(map(_is_orderly, letters, letters[1:])) >= 3 * (len(letters) - 1) - (len(letters) > 5)
 
 

@@ -1,0 +1,133 @@
+"""import, on the files that people keep."""
+
+import json
+
+import pytest
+
+from hyphae.errors import HyphaeError
+from hyphae.importing.files import import_files
+from hyphae.importing.strays import stray_findings
+from hyphae.knowledge.nodes import show_node
+from hyphae.store.store import open_store
+from hyphae.threads.senescence import senescence
+from hyphae.threads.sporulate import sporulate
+
+TOKEN = "ghp_" + "aB3xK9mQ2vL7" * 3
+HANDOFF = f"# Handoff\n## Goal\nSurvive a restart\n## Next steps\n- [ ] Test a crash\n## Notes\nCI uses {TOKEN}\n"
+NOTES = {
+    "docs/adr/0001-use-redis.md": "# 1. Use Redis\n## Status\nSuperseded by ADR-2\n## Decision\nQueue in Redis.\n",
+    "docs/adr/0002-use-sqlite.md": "# 2. Use SQLite\n## Status\nSupersedes [the first](0001-use-redis.md)\n",
+    "docs/Retry queue.md": "---\ntags: [billing, '#ops']\nowner: payments\n---\nSee [[backoff|it]], `[[no]]`, ![[a.png]]",
+    "docs/ideas/b.md": f"---\ntitle: Backoff\ntype: pattern\n---\n- [ ] Five tries, with {TOKEN}\n",
+    "docs/.obsidian/workspace.md": "not a note",
+}
+
+
+def run(clone, *paths, **options):
+    with clone.inside():
+        store = open_store()
+        return store.report.added_to(import_files(store, paths, **options))
+
+
+def shown(clone, result):
+    with clone.inside():
+        return {row["title"]: show_node(open_store(), row["id"]) for row in result["nodes"]}
+
+
+def relations(node):
+    return [(relation["relation"], relation["title"]) for relation in node["relations"]]
+
+
+def stored(clone):
+    return {path: path.read_bytes() for path in clone.path.glob(".hyphae/*/*.yaml")}
+
+
+def changes(result):
+    return {row["change"] for row in result["threads"] + result["nodes"]}
+
+
+def test_a_hand_off_is_resumed_on_another_machine(work, personal):
+    work.commit("HANDOFF.md", HANDOFF)
+    work.write("photo.md", b"\x89PNG\0\0\0\r\0\0")
+    done = work.hyphae("import", "missing.md", "photo.md", "HANDOFF.md")
+    assert "missing.md cannot be read" in done.stderr and "photo.md cannot be read" in done.stderr
+    work.git("push")
+    personal.git("pull")
+    brief = personal.run("sh", "-c", done.stdout.partition("To resume: ")[2]).stdout
+    assert "Survive a restart" in brief and "Test a crash" in brief and TOKEN not in brief
+    again = personal.json("import", "HANDOFF.md")
+    assert (again["status"], changes(again), personal.status()) == ("imported", {"unchanged"}, "")
+
+
+def test_a_second_import_follows_the_file_and_keeps_later_saves(work):
+    work.write("HANDOFF.md", HANDOFF)
+    work.write("api/HANDOFF.md", "Only some prose about the API.\n")
+    planned = run(work, "HANDOFF.md", "api/HANDOFF.md", dry_run=True)["threads"]
+    assert stored(work) == {} and [row["thread_name"] for row in planned] == ["handoff", "api-handoff"]
+    assert run(work, "HANDOFF.md", "api/HANDOFF.md")["threads"] == planned
+
+    work.write("HANDOFF.md", HANDOFF.replace("Test a crash", "Ship"))
+    assert changes(run(work, "HANDOFF.md")) == {"updated"} and work.capsule("handoff")["next_steps"] == "- Ship"
+    with work.inside():
+        sporulate(open_store(), "handoff", {"next_steps": "Saved since"}, append=True)
+    work.write("HANDOFF.md", HANDOFF.replace("Test a crash", "Announce it"))
+    run(work, "HANDOFF.md")
+    assert work.capsule("handoff")["next_steps"] == "- Ship\nSaved since\n- Announce it"
+
+    with work.inside():
+        senescence(open_store(), "handoff", "")
+    before = stored(work)
+    assert changes(run(work, "HANDOFF.md")) == {"unchanged"} and stored(work) == before
+
+
+def test_a_folder_of_notes_and_a_memory_bank(work):
+    for name, text in NOTES.items():
+        work.write(name, text)
+    work.write("docs/memory-bank/activeContext.md", "# Active Context\n## Current Work Focus\nBilling\n")
+    (work.path / "docs/link.md").symlink_to(work.machine.path / ".gitconfig")
+    result = run(work, "docs")
+    assert [(row["thread_name"], row["task"]) for row in result["threads"]] == [("active-context", "Billing")]
+    assert [problem["file"] for problem in result["problems"]] == ["docs/link.md"]
+    nodes = shown(work, result)
+    assert {title: relations(node) for title, node in nodes.items()} == {
+        "1. Use Redis": [("superseded_by", "2. Use SQLite")],
+        "2. Use SQLite": [("supersedes", "1. Use Redis")],
+        "Retry queue": [("links_to", "Backoff")],
+        "Backoff": [],
+    }
+    assert nodes["Retry queue"]["tags"] == ["billing", "ops"] and "owner: payments" in nodes["Retry queue"]["body"]
+    assert (nodes["Backoff"]["kind"], nodes["Backoff"]["body"]) == ("pattern", "- [ ] Five tries, with [redacted]")
+    assert "git hyphae allow docs/ideas/b.md" in " ".join(result["notices"])
+    before = stored(work)
+    assert changes(run(work, "docs")) == {"unchanged"} and stored(work) == before
+
+
+def test_the_memory_servers_file_with_bad_lines(work):
+    lines = [
+        {"type": "relation", "from": "Billing", "to": "Stripe", "relationType": "depends On"},
+        {"type": "entity", "name": "Billing", "entityType": "MicroService", "observations": ["Runs at night", "In Go"]},
+        "{cut",
+        {"type": "entity", "name": "Stripe", "entityType": "vendor", "observations": []},
+        {"type": "relation", "from": "Billing", "to": "Nobody", "relationType": "knows"},
+    ]
+    work.write("memory.jsonl", "\r\n".join(line if line == "{cut" else json.dumps(line) for line in lines))
+    result = run(work, "memory.jsonl")
+    assert [problem["line"] for problem in result["problems"]] == [3, 5]
+    billing = shown(work, result)["Billing"]
+    assert (billing["body"], billing["tags"]) == ("Runs at night\nIn Go", ["micro_service"])
+    assert relations(billing) == [("depends_on", "Stripe")]
+    work.write("package.json", '{"private": true}')
+    with pytest.raises(HyphaeError, match="Nothing was imported"):
+        run(work, "package.json")
+
+
+def test_a_stray_file_is_pointed_out_until_it_is_imported(work):
+    work.write(".hyphae/active/my notes.md", HANDOFF)
+    work.write(".hyphae/plan.yaml", "task: Plan\nticket: 7\n")
+    work.write(".hyphae/.DS_Store", b"\0")
+    with work.inside():
+        (finding,) = stray_findings(open_store())
+    work.run("sh", "-c", finding["fix"])
+    assert work.capsule("plan")["context"] == "ticket: 7" and work.capsule("my-notes")["task"] == "Survive a restart"
+    with work.inside():
+        assert list(stray_findings(open_store())) == []

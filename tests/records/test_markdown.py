@@ -1,0 +1,98 @@
+"""A hand-off in Markdown, as a capsule's fields."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hyphae.errors import RecordError
+from hyphae.records.markdown.handoff import read_typed_fields
+from hyphae.records.markdown.outline import Outline
+from hyphae.records.markdown.sections import Sections
+
+HANDOFF = """\
+# Handoff: retry queue
+
+### 2. Key Decisions
+- Keep the queue in SQLite
+## What didn't work
+Redis lost messages
+## 🎯 GOAL
+Survive a restart
+
+---
+## Progress
+- [x] schema
+  - [ ] index it
+```sh
+# Next steps
+- [ ] only an example
+```
+
+Open Questions
+--------------
+Drop or park?
+
+##Next steps
+1. Test a crash
+## Key files
+- `hooks/queue.py:12` - read/write
+"""
+
+
+def read(text):
+    return read_typed_fields(text.encode())
+
+
+def test_headings_and_boxes_choose_the_fields():
+    fields = read(HANDOFF)
+    context = fields.pop("context")
+    assert fields == {
+        "task": "Survive a restart",
+        "decisions": "- Keep the queue in SQLite\n## What didn't work\nRedis lost messages",
+        "open_questions": "Drop or park?",
+        "next_steps": "- index it\n1. Test a crash",
+        "relevant_files": "hooks/queue.py",
+    }
+    assert all(kept in context for kept in ("retry queue", "- [x] schema", "- [ ] only an example", "read/write"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_from_windows_gives_the_same(encoding):
+    assert read_typed_fields(HANDOFF.replace("\n", "\r\n").encode(encoding)) == read(HANDOFF)
+
+
+def test_labels_front_matter_and_titles_stand_in_for_headings():
+    expected = {"task": "Ship", "next_steps": "- Test"}
+    for text in (
+        "**Goal:** Ship\n\n**Next steps**\n- Test\n",
+        "Goal: Ship\nTODO:\n- Test\n",
+        "---\ngoal: Ship\n---\n## What's next\n- Test\n",
+        "# Ship\n- [ ] Test\n",
+    ):
+        assert read(text) == expected, text
+
+
+def test_yaml_stays_yaml_and_keeps_its_errors():
+    assert read("# Decisions\ndecisions: |\n  - [ ] a\n") == {"decisions": "- [ ] a\n", "#": "# Decisions"}
+    assert read('{"task": "a", "ticket": 7}') == {"task": "a", "ticket": "7"}
+    for broken, cause in (('# Goal\ntask: "cut short\n', "quote"), ("just words", "key: value"), ("", "empty")):
+        with pytest.raises(RecordError, match=cause):
+            read(broken)
+
+
+LINES = [
+    *("# Goal", "## Next steps", "### Files", "## Open questions", "# W", "## Decisions: W", "## W decisions", "W"),
+    *("- [ ] W", "  - [x] W", "- W", "    W", "**Goal:** W", "**W**", "Todo:", "- Next: W", "W: W", "> W", "W/W.py"),
+    *("```", "---", "===", "", "| W | W |", "<!-- W -->", "[W]: W", "##W", "title: W", "goal: W"),
+]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(LINES), max_size=12))
+def test_no_word_is_lost(lines):
+    words = (f"zq{first}{second}z" for first in "abcdef" for second in "abcdef")
+    text = re.sub("W", lambda _: next(words), "\n".join(lines))
+    kept = " ".join(Sections(Outline(text)).fields().values())
+    assert [word for word in re.findall(r"zq\w\wz", text) if word not in kept] == []
