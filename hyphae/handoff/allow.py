@@ -108,10 +108,12 @@ def _put_back(store: Store, entry: withheld.Withheld, before: frozenset[str], af
         from hyphae.threads.catalog import Catalog
         from hyphae.threads.sporulate import sporulate, starting_point
 
-        if fields := restored(starting_point(Catalog(store, entry.name), entry.name)):
+        capsule, _ = starting_point(Catalog(store), entry.name)
+        if fields := restored(capsule):
             return f"the thread '{sporulate(store, entry.name, fields)['thread']}'"
     elif entry.kind == "node":
-        from hyphae.knowledge.nodes import add_node, show_node
+        from hyphae.knowledge.adding import add_node
+        from hyphae.knowledge.nodes import show_node
 
         if fields := restored(show_node(store, entry.name)):
             add_node(store, node_id=entry.name, title=fields.get("title"), body=fields.get("body"))

@@ -69,10 +69,10 @@ def _slug(name: str) -> str:
 
 def _find_thread(store: Store, names: Iterator[str], origin: str, taken: set[str]) -> tuple[str, Record]:
     """The thread that this file was imported to, open or closed; else a free name, and an empty record."""
+    catalog = Catalog(store)
     for name in names:
         if name_key(name) in taken:
             continue
-        catalog = Catalog(store, name)
         if not (versions := catalog.named(name)):
             return name, {}
         capsule = catalog.read_whole(versions[0])

@@ -1,11 +1,13 @@
 """The secret check on model-labelled texts. Keys are made at run time, so that no scanner finds one here."""
 
+import os
 import random
 import string
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from benchmark import secrets_held_out, secrets_tuning
@@ -24,6 +26,7 @@ from hyphae.records.secrets import (
     strip_credentials,
 )
 from hyphae.records.writer import write_document
+from hyphae.store.allowed_secrets import record_holds_secret
 
 _random = random.Random(1)
 
@@ -189,10 +192,11 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=250)
 @given(st.dictionaries(st.sampled_from(["task", "password", "api key"]), TEXTS | st.lists(TEXTS, max_size=2)))
-def test_a_redacted_record_is_clean_on_disk(record):
+def test_a_redacted_record_may_travel(record):
     redact_fields(record)
     assert redact_fields(record) == []
-    assert not has_secret(write_document(record).decode())
+    allows_nothing = SimpleNamespace(private=SimpleNamespace(allowed_values=os.devnull))
+    assert not record_holds_secret(allows_nothing, write_document(record))
 
 
 def test_a_yaml_escape_does_not_complete_a_private_key():

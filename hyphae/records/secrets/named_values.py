@@ -51,7 +51,7 @@ _SENTENCE = (
     rf"(?P<hint>,? (?:is|was|now|to|=|→)|:(?:\*\*)?) {QUOTES}\*{{0,2}}(?P<value>{VALUE_CHAR}{{6,{_JUDGED_LENGTH}}})"
 )
 _SETTING_VERBS = ("set", "chang", "rotat", "updat", "switch")
-_DIGIT_MASK = bytes(ord("9") if 48 <= code <= 57 else ord("a") if chr(code).isalpha() else 32 for code in range(256))
+_DIGITS = frozenset("0123456789")
 _SIGNS = frozenset("=:\"'>|：")
 _REACH = 100
 _LONGEST_MATCH = 300
@@ -75,17 +75,19 @@ def find_named_values(text: str) -> Spans:
 
 
 def _likely_names(lowered: str) -> Iterator[int]:
-    """Where a name may begin that is followed by a word with a digit in it, or, for a password, by a sign."""
-    mask = b""
+    """Where a name may begin that is followed by a long word with a digit in it, or, for a password, by a sign."""
     for stem in _STEMS:
         at = lowered.find(stem)
         while at >= 0:
-            mask = mask or lowered.encode("ascii", "replace").translate(_DIGIT_MASK)
-            end = _end_of_reach(lowered, at)
-            has_mixed_word = mask.find(b"a9", at, end) >= 0 or mask.find(b"9a", at, end) >= 0
-            if has_mixed_word or (stem in _PASSWORD_STEMS and not _SIGNS.isdisjoint(lowered[at : min(at + 30, end)])):
+            after = lowered[at : _end_of_reach(lowered, at)]
+            has_sign = stem in _PASSWORD_STEMS and not _SIGNS.isdisjoint(after[:30])
+            if has_sign or (not _DIGITS.isdisjoint(after) and any(map(_may_be_value, after.split()))):
                 yield at
             at = lowered.find(stem, at + len(stem))
+
+
+def _may_be_value(word: str) -> bool:
+    return len(word) >= 6 and not _DIGITS.isdisjoint(word)
 
 
 def _end_of_reach(lowered: str, at: int) -> int:
