@@ -66,6 +66,7 @@ class PrivateFiles:
         self.parcel = f"{folder}/parcel"  # this clone's id, its outbox, what it has sent, and its take-overs
         self.received_drafts = f"{folder}/parcel-drafts"
         self.set_aside = f"{folder}/set-aside"  # the work that `arrive` put away, for `--undo`
+        self.patches = f"{folder}/patches"  # local diffs, where git would show them under .hyphae/patches
         self.arrival_lock = f"{folder}/arrival.lock"
 
         # Drafts and the background send

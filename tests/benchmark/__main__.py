@@ -12,13 +12,14 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmark.timing import Bench
 
-# Each module here that has CASES makes one table. These two run only when asked for.
-OPTIONAL = ("large", "peers")
+# Each module here that has CASES makes one table. These run only with their flag.
+OPTIONAL = {"large": "large", "handover_large": "large", "peers": "peers"}
 
 
 def tables(options):
     for path in sorted(Path(__file__).parent.glob("[a-z]*.py"), key=lambda path: (path.stem != "targets", path.stem)):
-        wanted = options.table == path.stem if options.table else path.stem not in OPTIONAL or vars(options)[path.stem]
+        by_default = path.stem not in OPTIONAL or vars(options)[OPTIONAL[path.stem]]
+        wanted = options.table == path.stem if options.table else by_default
         if wanted and hasattr(module := importlib.import_module(f"benchmark.{path.stem}"), "CASES"):
             yield module
 

@@ -30,7 +30,7 @@ class Desk:
     @contextlib.contextmanager
     def store(self):
         """Actions run in this process, which spares an interpreter's start and lets them read this desk's clock."""
-        times.time = types.SimpleNamespace(time_ns=lambda: self.now * 10**9)
+        times.time = types.SimpleNamespace(**vars(time) | {"time_ns": lambda: self.now * 10**9})
         try:
             with self.clone.inside():
                 store = open_store()
