@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hyphae.errors import UsageError
@@ -42,29 +41,25 @@ def search(
     kind = checked_kind(kind, (*KINDS, THREAD)) if kind.strip() else ""
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves nothing to show.", "Give 1 or more.")
-    finder = _Finder(Registry(reachable_stores(store)), Query.typed(query), limit, progress, here=here)
+    meaning = open_meaning(store, progress=progress, suggest=True)
+    finder = _Finder(Registry(reachable_stores(store)), Query.typed(query), limit, meaning, here=here)
     if kind != THREAD:
         finder.add_nodes(kind)
     if kind == THREAD or threads:
         finder.add_threads(weak_too=True)
     elif not kind and not finder.has_every_word():
-        finder.add_threads(weak_too=finder.meaning is None)
+        finder.add_threads(weak_too=meaning is None)
     return finder.result()
 
 
 class _Finder:
-    def __init__(self, registry: Registry, query: Query, limit: int, progress: Progress | None, *, here: bool) -> None:
-        self.registry, self.query, self.progress = registry, query, progress
+    def __init__(self, registry: Registry, query: Query, limit: int, meaning: Meaning | None, *, here: bool) -> None:
+        self.registry, self.query, self.meaning = registry, query, meaning
         self.limit = min(limit, defaults.MOST_NODES)
         self.linked = registry.linked()
         self.projects = [*registry.scope.node_projects, *self.linked] if here else None
         self.rankings: list[Ranking] = []
         self.closed: dict[Ranked, bool] = {}  # for each hit that is a thread
-
-    @cached_property
-    def meaning(self) -> Meaning | None:
-        """Loaded only after the index has been checked, which is quicker in a process that is still small."""
-        return open_meaning(self.registry.stores[0], progress=self.progress, suggest=True)
 
     def add_nodes(self, kind: str) -> None:
         with Graph(self.registry.stores) as graph:

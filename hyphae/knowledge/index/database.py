@@ -8,7 +8,8 @@ from array import array
 from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.knowledge.index.folder_listing import BRANCHES, Listing, list_sources
+from hyphae.knowledge.index.file_stamps import Listing
+from hyphae.knowledge.index.folder_listing import BRANCHES, list_sources
 from hyphae.knowledge.index.sources import Sources
 from hyphae.store.layout import STORE
 from hyphae.system.files import remove_file, signature
@@ -20,7 +21,7 @@ WAIT_SECONDS = 180
 # `files` is every file seen, `versions` each distinct content, and `nodes` the version of each id that counts.
 # `touched` holds the ids that an update has to look at again, and `rules` what else the last update depended on.
 SCHEMA = f"""
-CREATE TABLE sources (source INTEGER PRIMARY KEY, folder BLOB UNIQUE, folder_stamp INT, names BLOB, stamps BLOB);
+CREATE TABLE sources (source INTEGER PRIMARY KEY, folder BLOB UNIQUE, names BLOB, stamps BLOB);
 CREATE TABLE files (source INT, name BLOB, version INT, PRIMARY KEY (source, name)) WITHOUT ROWID;
 CREATE INDEX files_by_version ON files (version);
 CREATE TABLE versions (
@@ -114,9 +115,9 @@ class Index:
         raise HyphaeError(f"The search index could not be built: {failure}.", "It needs Python's SQLite with FTS5.")
 
     def _refresh(self, *, seal: bool = True) -> None:
-        rows = self.database.execute("SELECT folder, names, stamps, folder_stamp FROM sources")
-        indexed = {folder: Listing(names, array("q", stamps), stamp) for folder, names, stamps, stamp in rows}
-        listings = list_sources(self.sources, indexed)
+        rows = self.database.execute("SELECT folder, names, stamps FROM sources")
+        indexed = {folder: Listing(names, array("q", stamps)) for folder, names, stamps in rows}
+        listings = list_sources(self.sources)
         is_current = indexed.keys() == listings.keys() and all(listings[key].equals(indexed[key]) for key in listings)
         rules = (
             ascii(self.sources.folders),

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from hyphae.errors import RecordError
 from hyphae.git.objects import read_blobs
 from hyphae.knowledge.index.entry import Entry, text_key
-from hyphae.knowledge.index.folder_listing import BRANCHES, UNSURE, Listing, trusted_stamp
+from hyphae.knowledge.index.file_stamps import UNSURE, Listing
+from hyphae.knowledge.index.folder_listing import BRANCHES, trusted_stamp
 from hyphae.knowledge.index.sources import Sources
 from hyphae.records.names import is_record_file, name_from_file
 from hyphae.system.files import MIB, read_file, too_large
@@ -51,7 +52,6 @@ class Update:
         source, names, stamps = self.execute(
             "SELECT source, names, stamps FROM sources WHERE folder = ?", (folder,)
         ).fetchone()
-        self.execute("UPDATE sources SET folder_stamp = ? WHERE source = ?", (listing.folder_stamp, source))
         if listing.equals(Listing(names, array("q", stamps))):
             return
         old = dict(zip(_split(names), array("q", stamps), strict=True))
