@@ -22,6 +22,7 @@ from hyphae.travel.fetch import seconds_since_fetch
 from hyphae.travel.waiting import Overview, is_announced
 from hyphae.travel.waiting_marks import Marks
 from hyphae.travel.waiting_text import MOST_WARNINGS, fruit_origin
+from hyphae.travel.waiting_work import fruit_mark
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ def _fruit(overview: Overview, *, again: bool, use_up: bool) -> list[str]:
     fruit = next((fruit for fruit in overview.fruits.from_elsewhere() if is_announced(store, fruit.author)), None)
     if not fruit:
         return []
-    told, mark = Marks(store.private.fruit_told_to_agent), f"{fruit.machine!a} {fruit.time}"
+    told, mark = Marks(store.private.fruit_told_to_agent), fruit_mark(fruit)
     if mark in told and not again:
         return []
     told.add([mark] if use_up else [])

@@ -10,7 +10,7 @@ from hyphae.travel import seen
 from hyphae.travel.waiting import Overview, is_announced
 from hyphae.travel.waiting_marks import Marks
 from hyphae.travel.waiting_text import MOST_WARNINGS, branch_line, fruit_origin, headline, thread_line, work_headline
-from hyphae.travel.waiting_work import ARRIVE, GERMINATE, Waiting, thread_mark, work_mark
+from hyphae.travel.waiting_work import ARRIVE, GERMINATE, Waiting, fruit_mark, thread_mark, work_mark
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ INDENT = "   "
 
 def announce(store: Store, *, only_news: bool = True) -> str:
     """What is waiting, and what to type. With `only_news`, just the part that has not been announced before."""
-    versions = seen.store_versions(store.repo)  # first, so that what arrives meanwhile stays news
+    versions = seen.store_versions(store)  # first, so that what arrives meanwhile stays news
     overview = Overview(store)
     announced = Marks(store.private.announced)
     news = _News(overview, announced if only_news else ())
@@ -31,6 +31,16 @@ def announce(store: Store, *, only_news: bool = True) -> str:
     announced.remove(news.used_up)
     seen.mark_known(store, [*versions, *seen.watch(store, overview.refs_to_watch())])
     return "\n".join(lines)
+
+
+def use_up_own_news(store: Store) -> None:
+    """After `arrive`, which names what else waits: the user's own work and fruits are no news any more."""
+    overview = Overview(store)
+    own = [item for item in overview.waiting if item.own and item.in_this_project]
+    marks = [mark for item in own for mark in (*item.marks, item.commits_mark, *map(thread_mark, item.threads)) if mark]
+    fruits = overview.fruits.from_own_machines()
+    Marks(store.private.announced).add([*marks, *map(fruit_mark, fruits)])
+    Marks(store.private.fruit_told_to_agent).add(list(map(fruit_mark, fruits)))
 
 
 class _News:
@@ -45,7 +55,7 @@ class _News:
         fruits = [
             fruit
             for fruit in self.overview.fruits.from_elsewhere()
-            if is_announced(self.store, fruit.author) and self._is_new([f"{fruit.machine!a} {fruit.timestamp}"])
+            if is_announced(self.store, fruit.author) and self._is_new([fruit_mark(fruit)])
         ]
         if threads:
             pending = sum(len(item.threads) for item in self.waiting)

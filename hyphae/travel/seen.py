@@ -1,6 +1,6 @@
 """The file `known`: the versions of the store that hyphae has looked at, so that a hook need not start Python for them.
 
-`has_news` in githooks/common.sh computes the same lines, and starts Python when one is not in the file. A line is
+`has_news` in githooks/announce.sh computes the same lines, and starts Python when one is not in the file. A line is
 "OBJECT head" for the store in HEAD, and "OBJECT tip" for the store on a fetched branch, the state ref or a watched
 branch.
 """
@@ -9,10 +9,8 @@ from __future__ import annotations
 
 import os
 
-from hyphae.git.objects import describe
-from hyphae.git.repo import Repo
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
-from hyphae.store.layout import STORE
+from hyphae.store.branches import store_trees
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.state import MIRROR
 from hyphae.store.store import Store
@@ -21,13 +19,13 @@ from hyphae.system.files import read_text, write_file
 MOST_KNOWN = 2000
 
 
-def store_versions(repo: Repo) -> list[str]:
+def store_versions(store: Store) -> list[str]:
     """The lines for the store as HEAD, each fetched branch and the state ref have it now."""
-    refs = repo.refs()
-    commits = list({commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")})
-    head, *trees = (tree for tree, _, _ in describe(repo, [f"{commit}:{STORE}" for commit in ("HEAD", *commits)]))
-    tips = [f"{tip} tip" for tip in (*trees, refs.get(MIRROR)) if tip]
-    return [f"{head} head", *tips] if head else tips
+    repo = store.repo
+    fetched = {commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/")}
+    trees = store_trees(store, {*fetched, repo.head} - {""})
+    tips = [f"{tip} tip" for tip in (*(trees[commit] for commit in fetched), repo.refs().get(MIRROR)) if tip]
+    return [f"{head} head", *tips] if (head := trees.get(repo.head)) else tips
 
 
 def known_versions(store: Store) -> list[str]:
@@ -61,7 +59,8 @@ def default_tracking_refs(store: Store) -> list[str]:
 
 def mark_head_known(store: Store) -> None:
     """Record the store in HEAD, which this clone is about to push, as no news."""
-    tree = store.repo.resolve(f"HEAD:{STORE}") if os.path.lexists(store.folder) else ""
+    head = store.repo.head
+    tree = store_trees(store, [head])[head] if head and os.path.lexists(store.folder) else ""
     if tree and f"{tree} tip" not in known_versions(store):
         mark_known(store, [f"{tree} head", f"{tree} tip"])
 
@@ -79,7 +78,8 @@ def mark_own_state_commit(store: Store, parent: str, commit: str) -> None:
 
 def mark_own_branch_commit(store: Store, parent: str, commit: str) -> None:
     """Record hyphae's commit on a branch as no news, unless the store in its parent is still unread."""
-    (before, _, _), (after, _, _) = describe(store.repo, [f"{parent}:{STORE}", f"{commit}:{STORE}"])
+    trees = store_trees(store, [parent, commit])
+    before, after = trees[parent], trees[commit]
     if after and (not before or f"{before} head" in known_versions(store)):
         mark_known(store, [f"{after} head", f"{after} tip"])
 

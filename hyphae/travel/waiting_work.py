@@ -8,7 +8,7 @@ from hyphae.text.lines import command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.machine.fruit_info import BranchWork
+    from hyphae.machine.fruit_info import BranchWork, FruitInfo
     from hyphae.machine.parcel.offers import Offer
     from hyphae.records.draft import Draft
     from hyphae.records.thread_version import Version
@@ -92,6 +92,10 @@ class Waiting:
 
 def thread_mark(version: Version) -> str:
     return f"{version.key} {version.stamp}"
+
+
+def fruit_mark(fruit: FruitInfo) -> str:
+    return f"{fruit.machine!a} {fruit.timestamp}"
 
 
 def work_mark(kind: str, branch: str, *facts: object) -> str:
