@@ -19,6 +19,7 @@ from hyphae.records.markdown.sections import Sections
 from hyphae.records.node import read_node
 from hyphae.results.importing import Imported, ImportedNode, ImportedThread
 from hyphae.store.allowed_secrets import allow_file_command
+from hyphae.store.report import describe_problem
 from hyphae.store.store import Store
 from hyphae.text.lines import some_of
 
@@ -38,8 +39,8 @@ def import_files(store: Store, paths: Sequence[str], *, dry_run: bool = False, k
         except HyphaeError as error:
             store.report_unreadable(source.path, error if isinstance(error, RecordError) else RecordError(str(error)))
     nodes = run.store_nodes()
-    if not (run.threads or nodes) and len(store.report.problems) > problems_before:
-        raise HyphaeError("Nothing was imported.", "Mend what is named above, then run the command again.")
+    if not (run.threads or nodes) and (problems := store.report.problems[problems_before:]):
+        raise HyphaeError(f"Nothing was imported. {describe_problem(problems[0])}.", "Mend that, then try again.")
     redacted = [row["file"] for row in nodes if row["redacted"] and row["change"] != "unchanged"]
     redacted += [row["file"] for row in run.threads if row["redacted"] and dry_run]  # a save tells of its own
     if files := list(dict.fromkeys(redacted)):

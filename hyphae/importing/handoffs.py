@@ -35,10 +35,11 @@ def import_handoff(store: Store, source: Source, given: Record, taken: set[str],
     typed["task"] = typed["task"].strip() or _first_line(typed) or f"Go on from {source.name}"
     clean = {field: redact_text(store, text) for field, text in typed.items()}
     origin = redact_text(store, source.name)
-    name, earlier = _find_thread(store, _names(source, as_text(given.get("thread_name"))), origin, taken)
-    taken.add(name_key(name))
     # Digests are of the redacted text, since one of a short password could be guessed.
     digests = [_digest(clean, _COMPARED), _digest(clean, ["relevant_files"])]
+    names = (name for name in _names(source, as_text(given.get("thread_name"))) if name_key(name) not in taken)
+    name, earlier = _find_thread(store, names, origin, digests)
+    taken.add(name_key(name))
     earlier_digests = as_text(earlier.get(IMPORTED_DIGEST)).split()
     change: Change = "created" if not earlier else "unchanged" if earlier_digests == digests else "updated"
     redacted = [field for field in TEXT_FIELDS if clean[field] != typed[field]]
@@ -67,16 +68,17 @@ def _slug(name: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", plain_key(name)))[:LONGEST_NAME]
 
 
-def _find_thread(store: Store, names: Iterator[str], origin: str, taken: set[str]) -> tuple[str, Record]:
+def _find_thread(store: Store, names: Iterator[str], origin: str, digests: list[str]) -> tuple[str, Record]:
     """The thread that this file was imported to, open or closed; else a free name, and an empty record."""
     catalog = Catalog(store)
     for name in names:
-        if name_key(name) in taken:
-            continue
         if not (versions := catalog.named(name)):
             return name, {}
         capsule = catalog.read_whole(versions[0])
-        if capsule.get(IMPORTED_FROM) == origin and not catalog.ownership.is_of_another_project(versions[0]):
+        if capsule.get(IMPORTED_FROM) != origin or catalog.ownership.is_of_another_project(versions[0]):
+            continue
+        # A colleague may keep an untracked HANDOFF.md of their own, which this one must not replace.
+        if not catalog.ownership.other_owner(versions[0]) or as_text(capsule.get(IMPORTED_DIGEST)).split() == digests:
             return versions[0].name, capsule
     raise HyphaeError("No name is free.")
 

@@ -17,7 +17,7 @@ HANDOFF = f"# Handoff\n## Goal\nSurvive a restart\n## Next steps\n- [ ] Test a c
 NOTES = {
     "docs/adr/0001-use-redis.md": "# 1. Use Redis\n## Status\nSuperseded by ADR-2\n## Decision\nQueue in Redis.\n",
     "docs/adr/0002-use-sqlite.md": "# 2. Use SQLite\n## Status\nSupersedes [the first](0001-use-redis.md)\n",
-    "docs/Retry queue.md": "---\ntags: [billing, '#ops']\nowner: payments\n---\nSee [[backoff|it]], `[[no]]`, ![[a.png]]",
+    "docs/Retry queue.md": "---\ntags: [billing, '#ops']\nowner: payments\n---\n[[backoff|it]] `[[no]]` ![[a.png]]",
     "docs/ideas/b.md": f"---\ntitle: Backoff\ntype: pattern\n---\n- [ ] Five tries, with {TOKEN}\n",
     "docs/.obsidian/workspace.md": "not a note",
 }
@@ -78,6 +78,16 @@ def test_a_second_import_follows_the_file_and_keeps_later_saves(work):
         senescence(open_store(), "handoff", "")
     before = stored(work)
     assert changes(run(work, "HANDOFF.md")) == {"unchanged"} and stored(work) == before
+
+
+def test_a_colleagues_hand_off_of_the_same_name_is_another_thread(work):
+    work.write("HANDOFF.md", HANDOFF)
+    run(work, "HANDOFF.md")
+    work.git("config", "user.name", "Colleague")
+    assert changes(run(work, "HANDOFF.md")) == {"unchanged"}
+    work.write("HANDOFF.md", "## Goal\nOther work\n")
+    assert run(work, "HANDOFF.md")["threads"][0]["thread_name"] == "handoff-2"
+    assert work.capsule("handoff")["task"] == "Survive a restart"
 
 
 def test_a_folder_of_notes_and_a_memory_bank(work):
