@@ -1,7 +1,7 @@
 """The files under `branches/` on the state ref: what a thread's branch changes, for clones that never fetched it.
 
-By the time such a clone looks, the branch may be squashed and deleted. Each machine keeps one file for each branch that
-has an open thread. It holds paths, ids and short checksums, and no code.
+By the time such a clone looks, the branch may be squashed and deleted. Each machine keeps one file for each of its
+branches that has a thread. It holds paths, ids and short checksums, and no code.
 """
 
 from __future__ import annotations

@@ -6,18 +6,16 @@ from hyphae.git.history import blobs_of, branches_holding, hunks_in
 from hyphae.git.history_branches import Base, bases_of, cut_from, is_base, moves_of, ref_prefixes
 from hyphae.git.history_landing import Work, marks_of
 from hyphae.git.repo import HEADS, Repo
-from hyphae.projects.identity import ProjectIdentity
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import BRANCHES
 from hyphae.store.store import Store
 from hyphae.system.paths import file_id
 from hyphae.text.times import now
 from hyphae.threads.branch_work import code_changes, work_made_here, works_at
-from hyphae.threads.evidence_files import known_evidence, read_evidence, write_evidence
+from hyphae.threads.evidence_files import Evidence, known_evidence, read_evidence, write_evidence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
     from typing import Any
 
 # Past this many lines, a file counts as landed only once the base has had it byte for byte.
@@ -27,31 +25,32 @@ MOST_FILES = 1000
 MOST_COMMITS = 500
 
 
-def update_evidence(store: Store, repo: Repo, moved: dict[str, tuple[str, list[int]]], in_use: Collection[str]) -> None:
-    """`moved` has the tip of each branch to look at, and when its threads were begun. Callers hold the lock."""
-    ids = ProjectIdentity(repo).ids() if store.is_home else [""]
-    own = {
-        evidence.branch: evidence
-        for evidence in known_evidence(store)
-        if evidence.project in ids and not store.identity.is_elsewhere(evidence.machine, evidence.author)
-    }
-    for branch in own.keys() - set(in_use):
-        store.state.write(own[branch].file, None)
+def update_evidence(
+    store: Store, repo: Repo, moved: dict[str, tuple[str, list[int]]], own: dict[str, Evidence], project: str
+) -> None:
+    """`moved` has the tip of each branch to look at, and when its open threads were begun. Callers hold the lock."""
     bases = bases_of(repo, refs_as_fetched(repo))
-    moved = {branch: state for branch, state in moved.items() if bases and state[0] and not is_base(branch, bases)}
-    works = works_at(repo, {tip for tip, _ in moved.values()}, bases)
+    works = works_at(repo, {tip for branch, (tip, _) in moved.items() if tip and not is_base(branch, bases)}, bases)
     written = {}
     for branch, (tip, threads) in moved.items():
+        work = works.get(tip) if not is_base(branch, bases) else None
         old = read_evidence(store.state.read(own[branch].file) or b"") if branch in own else {}
-        if tip in works and (record := _revised(repo, branch, works[tip], bases, old, threads)):
-            record |= {"branch": branch, "project": ids[0], "threads": threads}
+        if not threads:
+            # A squashed branch that is still here looks unpushed. The record explains it, for as long as it is true.
+            if old and (not work or old["is_fresh"] or work.files not in ({}, _files_in(old))):
+                store.state.write(own[branch].file, None)
+        elif work and (record := _revised(repo, branch, work, bases, old, threads)):
+            record |= {"branch": branch, "project": project, "threads": threads}
             record |= {"machine": store.identity.machine, "author": store.identity.author}
-            data = write_evidence(record)
-            file = own[branch].file if old else f"{BRANCHES}/{file_id(branch, store.identity.machine_id, ids[0])}.json"
-            store.state.write(file, data)
+            file = own[branch].file if old else f"{BRANCHES}/{file_id(branch, store.identity.machine_id, project)}.json"
+            store.state.write(file, data := write_evidence(record))
             written[data] = record
     if written:
         known_evidence(store, written)
+
+
+def _files_in(record: dict[str, Any]) -> dict[str, tuple[str, str]]:
+    return {path: (before, after) for path, (before, after, _) in record["files"].items()}
 
 
 def _revised(
@@ -70,8 +69,7 @@ def _revised(
     if not (work.files or is_fresh):
         return None
     files = {} if is_fresh or len(work.files) > MOST_FILES else work.files
-    old_files = {path: tuple(entry[:2]) for path, entry in old.get("files", {}).items()}
-    if old and (old_files, old["is_fresh"], old["threads"]) == (files, is_fresh, threads):
+    if old and (_files_in(old), old["is_fresh"], old["threads"]) == (files, is_fresh, threads):
         return None
     marks = _marks(repo, work) if files else {}
     return {

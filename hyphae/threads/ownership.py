@@ -46,6 +46,10 @@ class Ownership:
             return version.author
         return f"the project {version.project_name}" if self.is_of_another_project(version) else ""
 
+    def ids_in_store(self) -> list[str]:
+        """What tells this project's records from others', the present id first. Only a home store needs one."""
+        return [""] if self.store.is_in_project else self.project.ids()
+
     def package(self) -> str:
         """The folder of the registered package that the user is in, from the repo's top; empty for the whole repo."""
         store = self.store

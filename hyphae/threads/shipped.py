@@ -73,10 +73,9 @@ class Shipping:
         """For work that has no thread. `commit` is where the caller knows that work to have stood."""
         if not branch or not self.bases or is_base(branch, self.bases):
             return NOT_SHIPPED
-        ids = self.ownership.project.ids() if self.store.is_home else [""]
-        evidence = [one for one in self.evidence_on(branch) if one.project in ids]
+        evidence = [one for one in self.evidence_on(branch) if one.project in self.ownership.ids_in_store()]
         case = Case(branch, self.tips_of(branch), evidence)
-        case.known_tip = commit if is_commit_id(commit) else ""
+        case.known_tip = case.saved_on = commit if is_commit_id(commit) else ""
         return self._outcomes([case])[0]
 
     def tips_of(self, branch: str) -> dict[str, str]:

@@ -23,7 +23,7 @@ class Case:
     def key(self) -> str:
         """Changes whenever the verdict may, unless the base has moved."""
         records = [f"{one.tip}@{one.time}" for one in self.evidence]
-        return " ".join([self.branch, self.known_tip, str(self.saved_at), *self.tips.values(), *records])
+        return " ".join([self.branch, self.known_tip, self.saved_on, str(self.saved_at), *self.tips.values(), *records])
 
 
 class Verdict:

@@ -3,8 +3,11 @@
 import json
 
 import pytest
-from support.threads import ask, lines, resume, rows, save
+from support.threads import ask, close, lines, resume, rows, save
 
+from hyphae.store.store import open_store
+from hyphae.threads.evidence import record_evidence
+from hyphae.threads.evidence_files import known_evidence
 from hyphae.threads.senescence import close_shipped
 
 pytestmark = pytest.mark.git_version
@@ -47,6 +50,12 @@ def shipped(clone):
     return sorted(name for name, row in rows(clone).items() if row["shipped"])
 
 
+def evidence_after_a_push(clone):
+    with clone.inside():
+        record_evidence(store := open_store())
+        return [evidence.branch for evidence in known_evidence(store)]
+
+
 @pytest.mark.parametrize(
     ("setup", "style"), [("default", "squash"), ("--side", "rebase"), ("--home", "merge")], ids=lambda word: word
 )
@@ -76,6 +85,12 @@ def test_a_clone_that_never_fetched_the_branch_sees_it_ship(world, origin, site,
     assert "retry (shipped)" in (listed := personal.hyphae("list").stdout) and "git hyphae close --shipped" in listed
     (closed,) = personal.json("close", "--shipped")["closed"]
     assert ("Squash retry" if style == "squash" else "Try again") in closed["summary"] and rows(personal) == {}
+
+    work.git("switch", "-q", "main")
+    close(work)
+    assert evidence_after_a_push(work) == ["retry"]  # it shows that the branch's commits are not stranded here
+    work.git("branch", "-D", "retry")
+    assert evidence_after_a_push(work) == []
 
 
 def test_only_work_that_is_wholly_in_the_base_has_shipped(alone, site):
