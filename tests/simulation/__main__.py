@@ -1,4 +1,4 @@
-"""A long run, from the folder tests: python -m simulation --seeds 100 --steps 100"""
+"""A long run, from the folder tests: python -m simulation threads --seeds 100 --steps 100"""
 
 import argparse
 import collections
@@ -12,15 +12,17 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from simulation.engine import Simulation
+from simulation.handover import HandoverSimulation
 
 # In the repo, git does the merging, and there is the most to go wrong.
 ROTATION = ("in-repo", "side", "in-repo", "home")
+SIMULATIONS = {"threads": Simulation, "handover": HandoverSimulation}
 
 
-def run_seed(seed, steps, setup):
+def run_seed(seed, steps, setup, simulation):
     root, setup = tempfile.mkdtemp(prefix=f"hyphae-seed-{seed}-"), setup or ROTATION[seed % len(ROTATION)]
     try:
-        totals = Simulation(root, seed, setup).run(steps)
+        totals = SIMULATIONS[simulation](root, seed, setup).run(steps)
     except Exception as error:
         Path(root, "failure.txt").write_text(traceback.format_exc())
         print(f"seed {seed}, {setup}: FAILED, see {root}/failure.txt\n  {str(error)[:500]}", flush=True)
@@ -31,7 +33,8 @@ def run_seed(seed, steps, setup):
 
 
 def main():
-    parser = argparse.ArgumentParser(description="Drive three real clones through random steps, and check the result.")
+    parser = argparse.ArgumentParser(description="Drive real clones through random steps, and check the result.")
+    parser.add_argument("simulation", choices=SIMULATIONS, help="what travels: threads and knowledge, or code")
     parser.add_argument("--seeds", type=int, default=100, help="how many runs")
     parser.add_argument("--steps", type=int, default=100, help="steps in each")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
@@ -40,7 +43,9 @@ def main():
     options = parser.parse_args()
     began, seeds = time.monotonic(), range(options.first, options.first + options.seeds)
     with ProcessPoolExecutor(options.jobs) as pool:
-        runs = pool.map(functools.partial(run_seed, steps=options.steps, setup=options.setup), seeds)
+        runs = pool.map(
+            functools.partial(run_seed, steps=options.steps, setup=options.setup, simulation=options.simulation), seeds
+        )
         totals = sum(runs, collections.Counter())
     for name in sorted({*totals, "failed seeds"}):
         print(f"{totals[name]:8,} {name}")

@@ -10,10 +10,12 @@ import yaml
 from simulation.desk import UNSTAGED, Desk
 from simulation.killing import run_and_kill, sweep_after_git
 from simulation.ledger import LINE, Ledger
-from world import World
+from simulation.watching import moving_only_tracking_refs_of
+from world import STATE_REF, World
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.handoff.germinate import germinate
+from hyphae.handoff.leave import leave
 from hyphae.knowledge.adding import add_node
 from hyphae.knowledge.nodes import show_node
 from hyphae.threads.history import restore
@@ -29,10 +31,18 @@ SKEWS = (0, 90, -90, 1800, -1800, 3 * 86400, -3 * 86400)
 WEIGHTS = {
     "save": 26, "rewrite": 4, "close": 8, "resume": 2, "note": 3, "edit_note": 3, "work": 5, "commit": 7, "switch": 6,
     "push": 9, "hyphae_push": 1, "pull": 6, "pull_rebase": 5, "merge": 4, "rebase": 2, "sync": 6, "kill": 3,
-    "accident": 2,
+    "accident": 2, "late_push": 2, "lose_state_ref": 1, "leave": 3,
 }  # fmt: skip
 # In these steps the user is the one who moves HEAD or changes their files.
 USERS_OWN = ("work", "commit", "switch", "pull", "pull_rebase", "merge", "rebase", "accident")
+PUSH_OR_PULL = ("push", "hyphae_push", "sync", "kill", "late_push")
+# The server keeps what a push of hyphae's commit sent, and drops the connection without an answer.
+ANSWER_NO_MORE = """
+while read -r old new ref; do
+  [ "$ref" != "${ref#refs/heads/}" ] && git log -1 --format=%B "$new" | grep -q '^Hyphae-Machine: ' || continue
+  cp -Rf "$GIT_QUARANTINE_PATH"/. objects/ && echo "$ref $new $old" > late && kill -9 $PPID
+done
+"""
 
 
 class Simulation:
@@ -74,7 +84,8 @@ class Simulation:
             getattr(self, action)(desk, *arguments)
             return
         head, dirty = desk.look()
-        pulled = getattr(self, action)(desk, *arguments)
+        with moving_only_tracking_refs_of(desk.clone, [desk.branch] if action in PUSH_OR_PULL else []):
+            pulled = getattr(self, action)(desk, *arguments)
         new_head, new_dirty = desk.look()
         assert new_dirty == dirty, f"the user's uncommitted files changed: {dirty} became {new_dirty}"
         if new_head != head and not pulled:
@@ -136,7 +147,7 @@ class Simulation:
 
     def resume(self, desk):
         with desk.store() as store:
-            germinate(store, everything=True, fetch=False)
+            germinate(store, everything=True, force_fetch=True)
 
     def note(self, desk):
         line = self.new_line(desk)
@@ -160,12 +171,12 @@ class Simulation:
         self.ledger.removed(set(replaced) - set(LINE.findall(body)))  # a body is given whole
         self.ledger.wrote(node, line)
 
-    def push(self, desk, command=("push",)):
+    def push(self, desk, command=("push",), *, must_go=False):
         before = desk.clone.rev()
         done = desk.clone.git(*command, "-u", "origin", desk.branch, code=None)
         assert "gave up" not in done.stderr and "git goes on" not in done.stderr, done.stderr
         if done.returncode:
-            assert "[rejected]" in done.stderr, done.stderr
+            assert "[rejected]" in done.stderr and not must_go, done.stderr
             assert command != ("push",) or desk.clone.rev() == before, "a rejected push moved HEAD"
             self.tell("rejected")
             return
@@ -184,6 +195,29 @@ class Simulation:
         # Only the user's own uncommitted files, or a branch that was never pushed, may stop it.
         assert set(statuses) <= {"synced", "no_upstream", *["blocked"] * bool(desk.unfinished)}, results
         return True
+
+    def leave(self, desk):
+        with desk.store() as store:
+            assert leave(store)["reached_remote"]
+
+    def late_push(self, desk):
+        """Hyphae's second push gets no answer, and lands on the server only afterwards."""
+        self.add_line(desk)
+        self.remote.hook("pre-receive", ANSWER_NO_MORE)
+        desk.clone.git("push", "-u", "origin", desk.branch, code=None)
+        (self.remote.path / "hooks/pre-receive").unlink()
+        if (late := self.remote.path / "late").exists():
+            self.remote.git("update-ref", *late.read_text().split())
+            late.unlink()
+            self.totals["pushes that landed late"] += 1
+            self.push(desk, must_go=True)
+
+    def lose_state_ref(self, _desk):
+        """Someone deletes or rewinds the state ref on the remote."""
+        remote = self.notes or self.remote
+        earlier = remote.rev(f"{STATE_REF}^") if self.random.random() < 0.5 else ""
+        self.tell("rewound" if earlier else "deleted")
+        remote.git("update-ref", *([STATE_REF, earlier] if earlier else ["-d", STATE_REF]))
 
     def kill(self, desk):
         sent = self.random.choice((signal.SIGKILL, signal.SIGINT, signal.SIGTERM))

@@ -2,6 +2,7 @@ import pytest
 from simulation.engine import SETUPS, Simulation
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", SETUPS)
 def test_a_short_run_loses_nothing(tmp_path, setup):
     totals = Simulation(tmp_path, 2, setup).run(60)
