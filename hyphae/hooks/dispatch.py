@@ -7,6 +7,7 @@ import sys
 
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
+from hyphae.hooks.late_site import find_packages_on_demand
 from hyphae.install.self_repair import refresh_installation
 from hyphae.store.firings import record_firing
 from hyphae.store.layout import PARCELS
@@ -22,6 +23,7 @@ DRAFT_SECONDS = 5
 
 def run_hook(arguments: list[str]) -> int:
     """The exit status is 0, but for a merge driver that leaves the file to git's text merge."""
+    find_packages_on_demand()
     event, *rest = arguments or [""]
     store = None
     try:

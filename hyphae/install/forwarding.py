@@ -56,7 +56,7 @@ def missing_forwarders(repo: Repo) -> list[str]:
 
 def start_forwarding(store: Store) -> None:
     repo = store.repo
-    _rehome_strangers(store)
+    _move_out_foreign_hooks(store)
     folder, wanted = forward_folder(repo), _wanted(repo)
     for name in wanted:
         write_stub(f"{folder}/{name}")
@@ -74,7 +74,7 @@ def start_forwarding(store: Store) -> None:
 
 def stop_forwarding(store: Store) -> None:
     repo = store.repo
-    _rehome_strangers(store)
+    _move_out_foreign_hooks(store)
     _remove_includes(repo)
     remove_file(f"{repo.common_dir}/{INCLUDED}")
     remove_file(f"{repo.common_dir}/{INCLUDED_AFTER_A_MOVE}")
@@ -83,8 +83,8 @@ def stop_forwarding(store: Store) -> None:
     remove_if_empty(folder)
 
 
-def _rehome_strangers(store: Store) -> None:
-    """A tool that asks git for the hooks folder writes into ours. Its hooks go where they would have gone."""
+def _move_out_foreign_hooks(store: Store) -> None:
+    """Move other tools' hooks to the user's folder. A tool that asks git for the hooks folder writes into ours."""
     folder, theirs = forward_folder(store.repo), users_folder(store.repo)
     for name in list_folder(folder):
         path = f"{folder}/{name}"

@@ -7,7 +7,7 @@ import os
 from hyphae.git.repo import Repo
 from hyphae.install.scripts import BY_LEFTHOOK, EVENTS, launcher, scripts_folder, write_if_changed
 from hyphae.install.slots import hook_text, is_stub
-from hyphae.store.store import exclude_file
+from hyphae.store.store import exclude_file, first_symlink
 from hyphae.system import marked_blocks
 from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty, write_file
 
@@ -15,6 +15,7 @@ CONFIG, FOLDER, SCRIPT = "lefthook-local.yml", ".lefthook-local", "hyphae.sh"
 
 
 def holds(path: str) -> bool:
+    """Whether the hook at `path` is lefthook's."""
     return "call_lefthook" in hook_text(path) and not is_stub(path)
 
 
@@ -25,10 +26,10 @@ def runs_ours(repo: Repo, event: str) -> bool:
 
 
 def can_register(repo: Repo, event: str) -> bool:
-    """False where the user's own local config is tracked, is in another format or has this event."""
+    """Whether ours fits into the local config: not if that is tracked, in another format or has this event."""
     path = f"{repo.root}/{CONFIG}"
     names = list_folder(repo.root) + [f".config/{name}" for name in list_folder(f"{repo.root}/.config")]
-    if os.path.islink(path) or any("lefthook-local." in name and name != CONFIG for name in names):
+    if not _has_no_symlink(repo.root) or any("lefthook-local." in name and name != CONFIG for name in names):
         return False
     own_mentions = sum(event in line for line in marked_blocks.block_lines(path))
     return read_text(path).count(event) == own_mentions and not repo.run("ls-files", "--", CONFIG).out
@@ -42,7 +43,7 @@ def register(repo: Repo, events: list[str]) -> None:
     else:
         remove_file(registered_file(repo))
     entry = ["  scripts:", f'    "{SCRIPT}":', "      runner: sh", "      use_stdin: true"]
-    for root in repo.work_trees():
+    for root in filter(_has_no_symlink, repo.work_trees()):
         for event in EVENTS:
             script = _script(root, event)
             if event in events:
@@ -55,7 +56,7 @@ def register(repo: Repo, events: list[str]) -> None:
 
 
 def renew(repo: Repo) -> None:
-    """Lefthook reads ignored files of the work tree, which a new work tree lacks and `git clean -X` removes."""
+    """Write lefthook's files again. A new work tree lacks them, and `git clean -X` removes them."""
     events = read_text(registered_file(repo)).split()
     if not all(runs_ours(repo, event) for event in events) and all(can_register(repo, event) for event in events):
         register(repo, events)
@@ -63,6 +64,12 @@ def renew(repo: Repo) -> None:
 
 def registered_file(repo: Repo) -> str:
     return f"{scripts_folder(repo)}/{BY_LEFTHOOK}"
+
+
+def _has_no_symlink(root: str) -> bool:
+    """A pull can put one where hyphae would write."""
+    in_scripts = any(first_symlink(f"{root}/{FOLDER}", f"{event}/{SCRIPT}") for event in EVENTS)
+    return not (in_scripts or os.path.islink(f"{root}/{CONFIG}"))
 
 
 def _script(root: str, event: str) -> str:

@@ -26,9 +26,11 @@ class Receipt:
 
     @property
     def lfs_came_later(self) -> bool:
+        """Whether Git LFS was first used in this clone after `init`."""
         return "lfs" in load_json(self._path).get("absent", []) and os.path.isdir(f"{self.repo.common_dir}/lfs")
 
     def take(self, *, as_home: bool = False) -> None:
+        """Note how the clone stands, unless an earlier `init` has. `as_home`: it is set up for another project."""
         if not os.path.exists(self._path):
             absent = [name for name in FOLDERS if not os.path.lexists(f"{self.repo.common_dir}/{name}")]
             save_json(self._path, {"settings": self._local_settings(), "absent": absent})
@@ -38,7 +40,7 @@ class Receipt:
             remove_file(self._home_mark)
 
     def put_back(self) -> list[str]:
-        """Returns the settings that were made since, and have now gone."""
+        """Restore the `hyphae.*` settings, and remove the folders that init made. Returns the settings that went."""
         if not (before := load_json(self._path)):
             return []
         gone = []

@@ -13,7 +13,6 @@ from hyphae.store.report import PREFIX
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file
 from hyphae.travel.listener import keep_listening, place_listener
-from hyphae.travel.state_place import remember_place
 
 FIX = "git hyphae doctor --fix"
 
@@ -26,7 +25,10 @@ def refresh_installation(store: Store) -> None:
                 _upgrade(repo)
         if has_scripts(store.repo):
             set_refspec(store)
-            remember_place(store)
+            if not os.path.exists(store.private.state_place):
+                from hyphae.travel.state_place import remember_place
+
+                remember_place(store)
         if store.here:
             _renew_ways_in(Store(store.here, store.here, report=store.report) if store.is_home else store)
         keep_listening(store)

@@ -96,12 +96,12 @@ def set_aside(store: Store, path: str) -> None:
 
 
 def link_neighbours(repo: Repo) -> None:
-    """A hook that was moved may load files from its own folder, so hooks.prev/ mirrors them while it holds a hook."""
+    """Link the other files of the hooks folder into hooks.prev/, since a hook that moved there may load them."""
     folder, previous = own_folder(repo), os.path.dirname(_kept(repo, ""))
     reserved = {event + ending for event in (*EVENTS, "reference-transaction") for ending in ENDINGS}
     in_use = any(os.path.lexists(_kept(repo, event)) for event in EVENTS)
     wanted = {
-        # A link keeps its own text: by way of hooks/ it might lead back to the stub.
+        # A symlink is copied as it is. A link to it in hooks/ might lead back to the stub.
         name: os.readlink(path) if os.path.islink(path := f"{folder}/{name}") else f"../hooks/{name}"
         for name in (list_folder(folder) if in_use else [])
         if name not in reserved and not name.endswith(".sample")

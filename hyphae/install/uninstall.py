@@ -57,7 +57,7 @@ def _what_is_left(store: Store, here: Repo) -> Iterator[str]:
         yield f"the journal of your saves, set-aside work and caches, in {home_as_tilde(private)}"
     if store.unrefreshed_state.base:
         remote = state_remote(store.repo) or "the remote"
-        yield f"{store.unrefreshed_state.ref} on {remote}, which your other machines use"
+        yield f"{store.unrefreshed_state.ref} here and on {remote}, which your other machines use"
     if os.path.isfile(manual_path()):
         yield f"the man page {home_as_tilde(manual_path())}, which your other clones share"
 

@@ -138,3 +138,13 @@ def test_a_new_url_gets_state_only_once_init_has_confirmed_it(world, work):
     work.save("b", task="t")
     work.git("push")
     assert public.rev(STATE_REF)
+
+
+def test_a_pulled_symlink_among_lefthooks_files_is_not_followed(plain):
+    script = plain.machine.write("outside/pre-push/hyphae.sh", "mine\n")
+    (plain.path / ".lefthook-local").symlink_to(script.parents[1])
+    (plain.path / "lefthook-local.yml").symlink_to(".git/info/exclude")
+    plain.hook("pre-push", "call_lefthook() { :; }")
+    plain.hyphae("init")
+    assert script.read_text() == "mine\n" and "pre-push" not in plain.read(".git/info/exclude")
+    assert "/.hyphae/fruit.yaml" in plain.read(".git/info/exclude")
