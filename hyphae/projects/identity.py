@@ -63,7 +63,10 @@ class ProjectIdentity:
         """Note the present anchor. Call it whenever something is stored under the project's id."""
         if self.anchors[0] not in self._remembered:
             self._remembered = self.anchors[:MOST_ANCHORS]
-            write_file(self._anchors_file, "".join(f"{anchor}\n" for anchor in self._remembered), durable=False)
+            try:
+                write_file(self._anchors_file, "".join(f"{anchor}\n" for anchor in self._remembered), durable=False)
+            except OSError:
+                pass  # a home store can be written while the project's git directory cannot
 
     def is_repo(self, remote: str, first_commit: str = "") -> bool:
         """Whether a record with this remote URL and first commit, such as a fruit's entry, means this project.

@@ -37,7 +37,7 @@ def merge_store_file(
     was_removed = None in (ours, theirs) and (base is not None or editors is not None)
     if merged and was_removed and path.startswith(ACTIVE + "/") and path != KEEP and is_content(path):
         closed = {file: data for file, data in closings().items() if data}
-        if folded := fold_into_closing(base, merged, closed, editors=editors):
+        if folded := _fold_into_closing(base, merged, closed, editors=editors):
             return {folded[0]: folded[1], path: None}
     return {path: merged}
 
@@ -58,7 +58,7 @@ def merge_versions(path: str, base: bytes | None, ours: bytes | None, theirs: by
     return merge_file(path, base, ours, theirs)
 
 
-def fold_into_closing(
+def _fold_into_closing(
     base: bytes | None, edited: bytes, closings: dict[str, bytes], *, editors: Collection[str] | None = None
 ) -> tuple[str, bytes] | None:
     """Put an edit into the file of a later closing of its thread. Returns that file's path and content.

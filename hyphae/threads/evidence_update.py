@@ -71,7 +71,7 @@ def _revised(
     files = {} if is_fresh or len(work.files) > MOST_FILES else work.files
     if old and (_files_in(old), old["is_fresh"], old["threads"]) == (files, is_fresh, threads):
         return None
-    marks = _marks(repo, work) if files else {}
+    marks = _marks(repo, work, old) if files else {}
     return {
         "tip": work.tip,
         "fork": work.fork,
@@ -92,10 +92,16 @@ def _is_another_branchs(repo: Repo, branch: str, start: str, work: Work, bases: 
     return bool(set(branches_holding(repo, start)) - not_others)
 
 
-def _marks(repo: Repo, work: Work) -> dict[str, list[str]]:
-
-    hunks = hunks_in(repo, [(work.fork, work.tip)], work.files)
-    marks = {path: marks_of(hunks.get(blobs_of(change), ())) for path, change in work.files.items()}
+def _marks(repo: Repo, work: Work, old: dict[str, Any]) -> dict[str, list[str]]:
+    """As many files' marks as there is room for. Only the files that have changed since the `old` record are read."""
+    marks = {
+        path: its_marks.split()
+        for path, (before, after, its_marks) in old.get("files", {}).items()
+        if work.files.get(path) == (before, after)
+    }
+    if unread := work.files.keys() - marks.keys():
+        hunks = hunks_in(repo, [(work.fork, work.tip)], unread)
+        marks |= {path: marks_of(hunks.get(blobs_of(work.files[path]), ())) for path in sorted(unread)}
     kept, room = {}, MOST_MARKS
     for path in sorted(marks, key=lambda path: len(marks[path])):
         if (room := room - len(marks[path])) >= 0:

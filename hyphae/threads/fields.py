@@ -7,12 +7,10 @@ import re
 from typing import TYPE_CHECKING
 
 from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.budget import CUT, cut_end
 from hyphae.threads.arguments import Edits
-from hyphae.threads.ownership import Ownership
 
 if TYPE_CHECKING:
     from hyphae.records import Record
@@ -99,8 +97,3 @@ def _from_top(store: Store, files: str) -> str:
         return item.replace(item.strip(), path) if moves else item
 
     return "\n".join(",".join(map(placed, line.split(","))) for line in files.split("\n"))
-
-
-def other_owner(store: Store, version: Version) -> str:
-    """As `Ownership.other_owner`."""
-    return Ownership(store).other_owner(version)

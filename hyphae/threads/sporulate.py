@@ -58,7 +58,7 @@ def sporulate(
         redacted = redact_for_save(store, capsule, "thread", name)
         capsule.update({"based_on": based_on(sources), ORIGINS: origins_after_save(capsule)})
         stamp_save(catalog, capsule, next_time(catalog, name))
-        is_note = bool(edits.additions) and not replaced
+        is_note = append or (bool(edits.additions) and not replaced)
         stamp_place(catalog, capsule, start, here=here, is_note=is_note)
 
         undo = way_back(catalog, name, start) if start and replaced else ""
