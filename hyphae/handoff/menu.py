@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from hyphae.git.remotes import tracking_ref, upstream
 from hyphae.git.repo import Repo
+from hyphae.git.status import STATUS_SECONDS
 from hyphae.handoff.status_rows import colleague_rows, is_shown, machine_rows, waiting_rows
 from hyphae.machine.capture import goose_extensions
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.saving import available_patches
 from hyphae.store.store import Store
+from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
@@ -64,13 +66,14 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
 
 def _compare(entry: Record, machine: str, locator: Locator, stays: list[Stay], parcels: dict[str, str]) -> MenuRepo:
     """One repo of the fruit, beside its clone here. `parcels` has the command that brings each branch's code."""
-    repo = locator.anywhere(entry)
+    clone = locator.anywhere(entry)
+    repo = clone and _work_tree_on(clone, entry["branch"])
     branch = repo.branch() if repo else ""
     row: MenuRepo = {
         "path": entry["path"],
         "status": "present" if repo else "missing",
         "local_path": home_as_tilde(repo.root) if repo else "",
-        "listed": repo in locator.listed,
+        "listed": repo is clone and clone in locator.listed,
         "current_branch": branch,
         "fruit_branch": entry["branch"],
         "fruit_clean": entry["clean"],
@@ -85,7 +88,7 @@ def _compare(entry: Record, machine: str, locator: Locator, stays: list[Stay], p
         row["notes"].append(f"not read on {machine}: {entry['problem']}")
     if entry["work_tree_of"]:  # the row of its repo says what to do
         row["notes"].insert(0, f"in the work tree {entry['path']} on {machine}")
-    elif repo and repo is locator.store.here and entry["branch"] in parcels:
+    elif clone and clone is locator.store.here and entry["branch"] in parcels:
         row["notes"].insert(0, "its code is in a parcel")
         row["action"] = parcels[entry["branch"]]
     elif not repo:
@@ -99,6 +102,14 @@ def _compare(entry: Record, machine: str, locator: Locator, stays: list[Stay], p
         pull = f"git -C {shell_word(row['local_path'])} pull"
         row["action"] = "git hyphae germinate --pull" if row["listed"] else pull
     return row
+
+
+def _work_tree_on(repo: Repo, branch: str) -> Repo:
+    """The work tree of a repo that has a branch checked out, else `repo` itself. Git allows only one to have it."""
+    if not branch or repo.branch() == branch:
+        return repo
+    others = in_parallel(repo.linked, [root for root in repo.work_trees() if root != repo.root], STATUS_SECONDS)
+    return next((other for other in others if isinstance(other, Repo) and other.branch() == branch), repo)
 
 
 def _advise_switch(row: MenuRepo, repo: Repo, entry: Record, machine: str) -> None:

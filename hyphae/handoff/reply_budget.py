@@ -1,4 +1,8 @@
-"""Cut what `germinate` returns to a budget, for a reader that gets the object and not the brief."""
+"""Cut what `germinate` returns to a budget, for a reader that gets the object and not the brief.
+
+The reply is taken apart into a frame, which always stays, and pieces in the order of their usefulness. As many pieces
+as fit are then put back.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
@@ -42,7 +46,7 @@ def shorten_reply(reply: Reply, budget: int, encode: Callable[[Mapping[str, Any]
 
 
 def _size(value: object) -> int:
-    """No more than its length in JSON."""
+    """A lower bound for a value's length in JSON."""
     return len(value) if isinstance(value, str) else 1 + 5 * len(value) if isinstance(value, dict) else 1
 
 
@@ -66,6 +70,7 @@ def _assemble(frame: Reply, pieces: list[tuple[Path, Any, int]], room: int) -> R
 
 
 def _thread_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
+    """The pieces of germinated threads. It adds their empty containers to `frame`."""
     blank = dict.fromkeys(("thread_name", *TEXT_FIELDS, "timestamp", "machine", "session_id"), "")
     frame.update(instructions=reply["instructions"], thread=blank, also=[], drift={"notes": []}, also_drift=[])
     frame["knowledge"] = []
@@ -89,15 +94,16 @@ def _thread_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
             yield from _troubles(reply, frame, slice(2))
     yield from ((("knowledge",), node) for node in reply["knowledge"])
     for (at, drift_at), capsule, drift in threads:
-        told = (*BY_USEFULNESS, *IDENTITY, *ORIGIN)
+        yielded = (*BY_USEFULNESS, *IDENTITY, *ORIGIN)
         yield from (
             ((*drift_at, key), value) for key, value in drift.items() if key != "notes" and not isinstance(value, int)
         )
-        yield from (((*at, key), value) for key, value in capsule.items() if key not in told)
+        yield from (((*at, key), value) for key, value in capsule.items() if key not in yielded)
     yield from _troubles(reply, frame, slice(2, None))
 
 
 def _menu_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
+    """The pieces of the menu, or of the reply that there is nothing. It adds their empty containers to `frame`."""
     lists = [key for key in MENU_LISTS if key in reply]
     texts = [key for key in ("message", "origin", "fruited_at", "author", "instructions") if key in reply]
     notes = [key for key in ("priorities", "working_memory") if key in reply]
@@ -107,7 +113,7 @@ def _menu_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
     yield from (((key,), reply[key][:300]) for key in texts)
     items = {key: reply[key] for key in lists}
     if lists:
-        rows = sorted(reply["threads"], key=lambda row: not row["pending"])
+        rows = sorted(reply["threads"], key=lambda row: (row["other_author"], not row["pending"]))
         items["threads"] = [{key: row[key] for key in ROW_KEYS} | {"task": row["task"][:ROW_TASK]} for row in rows]
         repos = sorted(reply["repos"], key=lambda repo: not repo["notes"])
         items["repos"] = [{**repo, "fruit_dirty_files": repo["fruit_dirty_files"][:FIRST_ITEMS]} for repo in repos]
@@ -122,6 +128,7 @@ def _menu_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
 
 
 def _troubles(reply: Reply, frame: Reply, part: slice) -> Iterator[Piece]:
+    """Some of the notices and unreadable files."""
     for key in ("notices", "problems"):
         if key in reply:
             frame[key] = []

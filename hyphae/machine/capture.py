@@ -34,7 +34,7 @@ NOT_NEWS = ("timestamp", "session_id", "installation", VERSION_KEY)
 
 
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:
-    """None keeps what the last fruit said; an empty text clears it."""
+    """Take and save a fruit. For each text, None keeps what the last fruit said, and an empty one clears it."""
     from hyphae.machine.stranded import warn_of_stranded
 
     snapshot, _ = capture(store, with_patches=True)
@@ -182,7 +182,7 @@ def mark_sent(store: Store, snapshot: Record) -> None:
 
 
 def goose_extensions(store: Store) -> list[str] | None:
-    """None where goose is not set up, or its settings cannot be read."""
+    """The names of goose's enabled extensions; None where goose is not set up, or its settings cannot be read."""
     path = os.path.realpath(config_path())
     try:
         names: list[str] | None = store.cache.of_file("goose", path, lambda data, _: enabled_extensions(data))

@@ -79,7 +79,7 @@ def still_there(paths: list[str]) -> list[str]:
 
 
 def open_listed(store: Store, path: str, location: str = "") -> Repo:
-    """Raises NotFoundError for a path with nothing at it, and HyphaeError for one that is no repo."""
+    """Open a listed repo. Raises NotFoundError if nothing is at the path, and HyphaeError if it is no repo."""
     for repo in (store.repo, store.here):
         if repo and repo.root == path:
             return repo

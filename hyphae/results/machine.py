@@ -1,4 +1,4 @@
-"""What the menu, fruit, repos and apply return."""
+"""What the menu, `fruit`, `repos` and `apply` return."""
 
 from typing import NotRequired, TypedDict
 

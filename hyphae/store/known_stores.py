@@ -13,6 +13,7 @@ def known_stores() -> list[str]:
 
 
 def remember_store(root: str, *, forget: bool = False) -> None:
+    """Add a work tree to the list, or with `forget` take it off."""
     if (root in known_stores()) == forget:
         with Lock(f"{state_home()}/lock"):
             roots = [known for known in known_stores() if known != root] + ([] if forget else [root])

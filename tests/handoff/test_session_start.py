@@ -99,6 +99,12 @@ def test_it_keeps_to_2000_characters_and_counts_the_rest(work, told):
     assert "hyphae_germinate" in text.split("\n")[-1]
 
 
+def test_the_users_own_threads_come_before_a_colleagues(work, told):
+    work.save("mine", task="Mine")
+    work.write(".hyphae/active/theirs.yaml", "task: Theirs\nmachine: desk\nauthor: Colleague\ntimestamp: 2099-01-01\n")
+    assert [line.split()[0] for line in told(work).split("\n")[1:5]] == ["Also", "mine", "From", "theirs"]
+
+
 def test_after_a_compaction_it_gives_back_the_brief(arrived, told):
     told(arrived)
     assert "<saved-notes>" not in told(arrived, source="compact")
@@ -151,7 +157,9 @@ def test_with_auto_send_it_fetches_and_names_the_tool_that_takes_the_work(work, 
     work.git("push", "-u", "origin", "HEAD")
     assert hook(personal, "claude") is None
     personal.git("config", "hyphae.autoSend", "true")
+    personal.write(".git/hyphae/send.failed", "the remote hung up")
     text = told(personal)
+    assert "background send failed: the remote hung up" in text
     assert "branch fix" in text and "Mend the" in text and "hyphae_arrive" in text
     assert text.replace("\n", "").isprintable()
 
