@@ -130,7 +130,7 @@ def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = 
         time = max(now(), previous.time + 1 if previous else 0)
         snapshot.update(timestamp=format_time(time), session_id=session_id(store))
         snapshot.update(machine=store.identity.machine, installation=fruits.installation.id)
-        data, redacted = _without_secrets(store, snapshot)
+        data, redacted = _without_secrets(store, snapshot, previous)
         name = f"fruits/{store.identity.machine_id}.yaml"
         store.state.write(name, data)
         note_own_fruit(store, fruits.installation.id, time)
@@ -144,15 +144,23 @@ def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = 
     return path, redacted
 
 
-def _without_secrets(store: Store, snapshot: Record) -> tuple[bytes, list[str]]:
+def _without_secrets(store: Store, snapshot: Record, previous: FruitInfo | None) -> tuple[bytes, list[str]]:
     """The fruit's file and its redacted fields. The snapshot takes on the redacted text, but keeps its repos."""
     from hyphae.records.fruit import write_fruit
     from hyphae.records.secrets import strip_credentials
     from hyphae.store.allowed_secrets import redact_for_save
 
     repos = snapshot["repos"]
-    saved = {**snapshot, "repos": [{**entry, "remote": strip_credentials(entry.get("remote", ""))} for entry in repos]}
+    entries = [{**entry, "remote": strip_credentials(entry.get("remote", ""))} for entry in repos]
+    # An entry that stands unchanged in the previous fruit has passed the check. Version 0.1 had a weaker one.
+    passed = {entry["path"]: entry for entry in previous.repos} if previous and previous.installation else {}
+    changed = [
+        place for place, entry in enumerate(entries) if not entry.items() <= passed.get(entry["path"], {}).items()
+    ]
+    saved = {**snapshot, "repos": [entries[place] for place in changed]}
     redacted = redact_for_save(store, saved, "fruit")
+    checked = dict(zip(changed, saved["repos"], strict=True))
+    saved["repos"] = [checked.get(place, entry) for place, entry in enumerate(entries)]
     snapshot.clear()
     snapshot.update(saved, repos=repos)
     try:

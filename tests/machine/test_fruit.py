@@ -159,6 +159,9 @@ def test_a_hook_in_a_linked_work_tree_reads_each_repo_as_itself(world, work, ori
 def test_no_credential_and_no_home_path_travels(world, work, origin):
     lib = listed(work, world.remote("lib"))
     lib.git("remote", "set-url", "origin", f"https://dev:{TOKEN}@example.invalid/lib.git")
+    work.hyphae("fruit")
+    lib.write(f"{TOKEN}.txt", "")
+    work.hyphae("fruit")
     work.hyphae("fruit", "--working-memory", f"See {work.path}/README.md", "--push", env={"HYPHAE_REPOS": "~/absent"})
     assert by_name(sent_fruit(origin)["repos"])["lib"]["remote"] == "https://example.invalid/lib.git"
     assert TOKEN not in everything_in(origin) and str(work.machine.path) not in everything_in(origin)
