@@ -2,65 +2,89 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from hyphae.hosts.table import title_of
 from hyphae.machine.drafts.catalog import known_drafts
-from hyphae.machine.drafts.cutting import by_importance, cut_middle, cut_prompt, keep_end
+from hyphae.machine.drafts.cutting import FIRST_PROMPTS, LAST_PROMPTS, by_importance, cut_middle, cut_prompt, keep_end
 from hyphae.machine.drafts.merging import merge_drafts
-from hyphae.records.draft import Draft
+from hyphae.records.draft import DETACHED, Draft
 from hyphae.store.store import Store
 from hyphae.text.budget import CUT, count_tokens
 from hyphae.text.lines import counted, one_line, some_of
 from hyphae.text.times import age, now
 
-# With the frame and the part from git, a brief then stays within 600 tokens.
-USUAL_TOKENS = 430
-# Lengths in characters. A part is first given its short length, and its long one if there is room later.
-TIGHT_PROMPT, SHORT_PROMPT, SHORT_REPLY, SHORT_OUTPUT = 120, 360, 360, 240
-LONG_REPLY, LONG_OUTPUT, END_OF_REPLY, WHOLE = 700, 500, 240, 100_000
-FEW_FILES, FEW_TODOS = 6, 4
+USUAL_BRIEF_TOKENS = 600
+USUAL_OTHER_TOKENS = 170  # the frame, and the part from git
+LEAST_TOKENS = 300
+# The prompts that may stretch a brief beyond its usual size: the first, the last, and a few that state limits.
+MOST_KEY_PROMPTS = FIRST_PROMPTS + LAST_PROMPTS + 4
+# Lengths in characters. A piece is first shown short, and longer if there is room in the end.
+TIGHT_PROMPT, SHORT_PROMPT = 120, 360
+REPLY_LENGTHS, OUTPUT_LENGTHS = (100, 240, 400, 700), (80, 160, 300, 500)
+END_OF_REPLY = 240
+FEW_FILES, FEW_TODOS = 4, 3
+WHOLE = 100_000
 
 
-def draft_notes(store: Store, branch: str, room_tokens: int, since: int = 0, *, generous: bool = False) -> str:
+def draft_notes(
+    store: Store,
+    branch: str,
+    room_tokens: int,
+    since: int = 0,
+    *,
+    generous: bool = False,
+    other_tokens: int = USUAL_OTHER_TOKENS,
+) -> str:
     """Plain text, for the caller to frame; empty when there is no draft. `since` is the time of the thread's last save.
 
-    It fills `room_tokens` only when `generous`, or for the prompts that matter most.
+    Unless `generous`, it aims for a usual brief, of which the caller takes `other_tokens`.
     """
-    drafts = [draft for draft in known_drafts(store) if draft.branch == branch]
+    drafts = [draft for draft in known_drafts(store) if draft.branch == (branch or DETACHED)]
     for draft in drafts if since else ():
         draft.forget_until(since)
-    drafts = [draft for draft in drafts if not draft.is_empty]
-    return render_draft(merge_drafts(drafts), room_tokens, after_save=bool(since), generous=generous) if drafts else ""
+    if not (drafts := [draft for draft in drafts if not draft.is_empty]):
+        return ""
+    aim = room_tokens if generous else min(room_tokens, max(LEAST_TOKENS, USUAL_BRIEF_TOKENS - other_tokens))
+    return render_draft(merge_drafts(drafts), aim, room_tokens, after_save=bool(since))
 
 
-def render_draft(draft: Draft, room_tokens: int, *, after_save: bool = False, generous: bool = False) -> str:
-    """Adds one part after another, the most useful first, and keeps each that fits."""
+def render_draft(draft: Draft, aim: int, room: int, *, after_save: bool = False) -> str:
+    """Adds one piece after another, the most useful first. The essentials may take `room` tokens, the rest `aim`."""
     page = _Page(draft, after_save)
-    usual = room_tokens if generous else min(room_tokens, USUAL_TOKENS)
     key_prompts, other_prompts = by_importance([prompt.text for prompt in draft.prompts])
     last_reply = len(draft.replies) - 1
 
-    def show_prompts(positions: list[int], lengths: tuple[int, ...], room: int) -> None:
-        for position in positions:
-            any(page.show("prompt", position, length, room) for length in lengths)
+    def show_first_that_fits(part: str, position: int, sizes: Sequence[int], limit: int) -> None:
+        for size in sizes:
+            if page.show(part, position, size, limit):
+                return
 
-    show_prompts(key_prompts[:7], (SHORT_PROMPT, TIGHT_PROMPT), room_tokens)
-    any(page.show("failure", 0, length, room_tokens) for length in (SHORT_OUTPUT, 80))
-    any(page.show("reply", last_reply, length, room_tokens) for length in (SHORT_REPLY, 120))
-    page.show("todos", 0, FEW_TODOS, room_tokens)
-    page.show("files", 0, FEW_FILES, room_tokens)
-    show_prompts(key_prompts[7:], (SHORT_PROMPT,), min(room_tokens, 2 * usual))
-    show_prompts(other_prompts, (SHORT_PROMPT,), usual)
-    show_prompts([*key_prompts, *other_prompts], (WHOLE,), usual)
-    page.show("reply", last_reply, LONG_REPLY, usual)
+    for position in key_prompts[:MOST_KEY_PROMPTS]:
+        show_first_that_fits("prompt", position, (SHORT_PROMPT, TIGHT_PROMPT), room)
+    show_first_that_fits("failure", 0, OUTPUT_LENGTHS[1::-1], room)
+    show_first_that_fits("reply", last_reply, REPLY_LENGTHS[1::-1], room)
+    page.show("todos", 0, FEW_TODOS, room)
+    page.show("files", 0, FEW_FILES, room)
+
+    for position in [*key_prompts[MOST_KEY_PROMPTS:], *other_prompts]:
+        page.show("prompt", position, SHORT_PROMPT, aim)
+    page.show("reply", last_reply, REPLY_LENGTHS[2], aim)
+    page.show("failure", 0, OUTPUT_LENGTHS[2], aim)
     for position in reversed(range(last_reply)):
-        page.show("reply", position, END_OF_REPLY, usual)
-    for part, position, size in (("failure", 0, LONG_OUTPUT), ("todos", 0, WHOLE), ("files", 0, 20)):
-        page.show(part, position, size, usual)
-    for part, position in (("reply", last_reply), ("failure", 0), ("files", 0)) if generous else ():
-        page.show(part, position, WHOLE, usual)
-    return page.text if count_tokens(page.text) <= room_tokens else ""
+        page.show("reply", position, END_OF_REPLY, aim)
+    for position in [*key_prompts, *other_prompts]:
+        page.show("prompt", position, WHOLE, aim)
+    show_first_that_fits("reply", last_reply, (WHOLE, REPLY_LENGTHS[3]), aim)
+    show_first_that_fits("failure", 0, (WHOLE, OUTPUT_LENGTHS[3]), aim)
+    page.show("todos", 0, WHOLE, aim)
+    page.show("files", 0, WHOLE, aim)
+    return page.text if _tokens(page.text) <= room else ""
+
+
+def _tokens(text: str) -> int:
+    """As it will stand in a brief, which indents each line."""
+    return count_tokens(text.replace("\n", "\n  "))
 
 
 class _Page:
@@ -84,7 +108,7 @@ class _Page:
         if not piece or piece == before.get(position):
             return bool(piece)
         self._shown[part] = {**before, position: piece}
-        if count_tokens(text := self._render()) > room:
+        if _tokens(text := self._render()) > room:
             self._shown[part] = before
             return False
         self.text = text
@@ -92,9 +116,9 @@ class _Page:
 
     def _render(self) -> str:
         draft, shown = self._draft, self._shown
-        when = "since the last save, " if self._after_save else ""
+        when = ", since the last save" if self._after_save else ""
         source = f"{title_of(draft.host)} on {one_line(draft.machine, 60)}, {age(draft.updated_at, now())}"
-        lines = [f"Draft, noted by hyphae from the agent's session ({when}{source}); nobody has checked it."]
+        lines = [f"Unchecked draft{when} ({source})."]
         if draft.prompts:
             left_out = draft.prompts_left_out + len(draft.prompts) - len(shown["prompt"])
             count = f" ({counted(left_out, 'prompt')} left out)" if left_out else ""

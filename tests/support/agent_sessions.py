@@ -3,12 +3,14 @@
 import datetime
 import itertools
 import json
+import time
 
 from hyphae.handoff.draft_brief import draft_notes
 from hyphae.hooks.session import answer
 from hyphae.hosts.protocol import read_call
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.store.store import open_store
+from hyphae.system.lock import Lock
 
 _numbers = itertools.count(1)
 
@@ -25,6 +27,16 @@ def drafts(clone):
 def notes(clone, branch="main", room=2000, **options):
     with clone.inside():
         return draft_notes(open_store(), branch, room, **options)
+
+
+def wait_for_sender(clone):
+    """Until the background send that is wanted has been made."""
+    private, deadline = clone.path / ".git/hyphae", time.monotonic() + 90
+    while (private / "send.wanted").exists():
+        assert time.monotonic() < deadline, "no background send began"
+        time.sleep(0.05)
+    with Lock(str(private / "sender.lock"), 90):
+        pass
 
 
 def texts(entries):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from hyphae.errors import RecordError
 from hyphae.hosts.reader import PROMPT, REPLY, Event, as_text
@@ -16,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.hosts.reader import Row
 
+# A host ends a hook after 10 s. What is not read by this time is left for the next read.
+READ_SECONDS = 6
 # What reading a row of a strange shape may raise.
 _STRANGE_ROW = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
@@ -30,7 +33,7 @@ class SessionNews:
         owner = self._reader.project_folder(bookmark.transcript) if bookmark.transcript else ""
         self._is_of_another_project = not self._in_project(owner)  # as far as the session has been read
         self._last_time = 0
-        self._has_prompt = False
+        self._has_prompt = self._is_behind = False
         self._earlier_turns: dict[str, Batch] = {}  # by the branch that the host gave at each turn's end
         self._turn = Batch()
         self.last_branch = ""  # as the host gave it, if it does
@@ -47,14 +50,14 @@ class SessionNews:
             with Transcript(bookmark.transcript, bookmark.offset, bookmark.checksum) as transcript:
                 self._read_rows(transcript)
                 bookmark.offset, bookmark.checksum = transcript.offset, transcript.checksum()
-                bookmark.size = transcript.size
+                bookmark.size = transcript.offset if self._is_behind else transcript.size
         except RecordError as error:
             self.trouble = error.cause
         except OSError as error:
             self.trouble = (error.strerror or "reading it failed").lower()
 
     def read_hook(self, given: Row) -> None:
-        if self._is_of_another_project:
+        if self._is_of_another_project or self._is_behind:
             return
         try:
             for event in list(self._reader.read_hook(given, self._turn.events)):
@@ -74,6 +77,7 @@ class SessionNews:
     def _read_rows(self, transcript: Transcript) -> None:
         self.written_at = min(transcript.written_at, now())
         from_the_start, understood = transcript.offset == 0, False
+        deadline = time.monotonic() + READ_SECONDS
         if transcript.was_rewritten:
             self._reader.memory.clear()
         for row in transcript.rows(self._reader.MARKS):
@@ -88,23 +92,27 @@ class SessionNews:
             for event in events:
                 self._add(event, self._time_of(event, row, transcript.was_rewritten))
             self.last_branch = self._reader.branch
+            if time.monotonic() > deadline:
+                self._is_behind = True
+                return
         if from_the_start and transcript.lines_read and not understood:
             self.trouble = "none of its rows has a shape that hyphae knows"
 
     def _time_of(self, event: Event, row: Row, is_reread: bool) -> int:
         """The row's own time, if it lies between the last read and this one. Otherwise it counts from now on."""
-        stated, last_read = read_iso(as_text(row.get("timestamp"))) or 0, self._bookmark.read_at
+        last_read = self._bookmark.read_at
+        stated = (read_iso(as_text(row.get("timestamp"))) or 0) if last_read else 0
         if event.kind == REPLY and not self._has_prompt and 0 < stated < last_read:
             return stated  # the last turn's, which reached the file after its hook had run
-        earliest = 1 if is_reread else last_read or self.written_at
+        earliest = 1 if is_reread else max(last_read, 1)
         # A file's time can be a tick behind the clock.
         return stated if earliest <= stated <= now() else max(self.written_at, last_read + 1)
 
-    def _add(self, event: Event, time: int) -> None:
+    def _add(self, event: Event, at: int) -> None:
         if event.kind == PROMPT:
             self._earlier_turns.setdefault(self.last_branch, Batch()).absorb(self._turn)
             self._turn, self._has_prompt = Batch(), True
-        event.at = self._last_time = max(time, self._last_time + 1)
+        event.at = self._last_time = max(at, self._last_time + 1)
         self._turn.add(event)
 
     def _in_project(self, folder: str) -> bool:
