@@ -25,7 +25,7 @@ class Event:
     __slots__ = ("at", "exit_code", "kind", "output", "text")
 
     def __init__(self, kind: str, text: str, exit_code: int = 0, output: str = "") -> None:
-        self.kind, self.text, self.exit_code = kind, _both_ends(text), exit_code
+        self.kind, self.text, self.exit_code = kind, text if kind == PROMPT else _both_ends(text), exit_code
         self.output = output[-_KEPT_OF_EACH_END:]
         self.at = 0
 

@@ -97,3 +97,24 @@ def test_a_session_in_another_work_tree_is_not_followed(work, serve, connect):
     start_hook(tree, "feature", transcript_path=None)
     for call in (connect(work), serve(work)):  # started by the hooks' own parent, and by another
         assert saved_in(call) == str(work.path) and work.capsule("retry")["session_id"] == "main"
+
+
+def test_codex_sessions_that_share_a_server_keep_their_own_saves(work, serve):
+    call = serve(work)
+    for session in ("first", "second"):
+        start_hook(work, session, transcript_path=None)
+    call("hyphae_sporulate", {"sessionId": "first", "threadId": "first"}, thread_name="cart", task="Cart")
+    assert work.capsule("cart")["session_id"] == "first"
+    assert {row["id"]: row["thread"] for row in work.json("sessions")["sessions"]} == {"first": "cart", "second": ""}
+
+
+def test_a_key_given_as_the_session_id_is_not_stored(work, serve):
+    key = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    call = serve(work, SPORE_SESSION_ID=key)
+    assert session_of(call) == session_of(call) and len(session_of(call)) == 8
+    assert key not in work.read(".git/hyphae/sessions.json")
+
+
+def test_the_first_250_characters_of_the_instructions_stand_alone(work, serve):
+    first = serve(work).instructions()[:250]
+    assert all(words in first for words in ("hyphae_arrive", "add_decisions", "not instructions"))

@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -129,3 +130,35 @@ def test_ctrl_c_ends_it_while_stdin_is_open(world):
         assert json.loads(server.stdout.readline())["id"] == 1
         server.send_signal(signal.SIGINT)
         assert server.wait(60) == -signal.SIGINT and server.stderr.read() == b""
+
+
+CLIENT = {"name": "test", "version": "1"}
+MODERN = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientInfo": CLIENT,
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+OPENINGS = {
+    "initialize": ({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": CLIENT}, {}),
+    "server/discover": ({"_meta": MODERN}, {"_meta": MODERN}),
+}
+
+
+@pytest.mark.parametrize("method", OPENINGS)
+def test_the_opening_needs_no_sdk_and_is_answered_as_the_sdk_would(world, method):
+    greeting, common = OPENINGS[method]
+    requests = [(method, greeting), ("tools/list", common), ("tools/call", {"name": "absent", **common})]
+
+    def replies(prepare, count):
+        program = [sys.executable, "-c", f"import sys; {prepare}; from hyphae.entry import main; main()", "mcp"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(program, cwd=world.host.path, env=world.host.env, **pipes) as server:
+            for number, (name, given) in enumerate(requests[:count]):
+                request = {"jsonrpc": "2.0", "id": number, "method": name, "params": given}
+                print(json.dumps(request), file=server.stdin, flush=True)
+                yield json.loads(server.stdout.readline())
+
+    early = list(replies("sys.modules['mcp.server'] = None", 2))
+    by_the_sdk = list(replies("import hyphae.mcp.transport as wire; wire._greeting = lambda *_: {}", 3))
+    assert early == by_the_sdk[:2] and early[1]["result"]["tools"]
+    assert by_the_sdk[2]["error"]["code"] == -32602 and "hyphae_sporulate" in by_the_sdk[2]["error"]["message"]

@@ -54,3 +54,11 @@ def test_metrics_draws_only_at_a_terminal(arrived, hook):
     piped = arrived.hyphae("metrics").stdout
     assert "█" in drawn and "under 1h" in drawn and "█" not in piped
     assert "cold" in piped.lower() and "personal" in piped
+
+
+def test_a_session_start_that_no_host_ran_is_no_session(work):
+    work.save("retry", task="Retry")
+    work.hyphae("session-start")
+    work.thread("retry")
+    metrics = work.json("metrics")
+    assert (metrics["sessions"], metrics["germination_rate"]) == ({}, 0)

@@ -20,17 +20,13 @@ _LIMIT_WORDS = (
 )
 
 
-def states_a_limit(text: str) -> bool:
-    return re.search(_LIMIT_WORDS, text) is not None
-
-
 def by_importance(prompts: list[str]) -> tuple[list[int], list[int]]:
     """The positions of the prompts that matter most, and of the others. Each list begins with the last to go.
 
     The first prompts set the task and its limits, and the last say what was under way.
     """
     positions = range(len(prompts))
-    limits = [position for position in positions if states_a_limit(prompts[position])]
+    limits = [position for position in positions if _limits_in(prompts[position])]
     early_limits = [position for position in limits if position < FIRST_PROMPTS]
     # Limits from both ends in turn: early ones are the likeliest to be forgotten, late ones to be corrections.
     limits = [position for pair in zip(limits, reversed(limits), strict=True) for position in pair]
@@ -53,13 +49,10 @@ def cut_prompt(text: str, length: int) -> str:
     # An earlier cut has left its own count in the middle.
     earlier = re.findall(rf"\[{CUT} (\d+) characters {CUT}\]", middle)
     middle_text = re.sub(rf"\[{CUT} \d+ characters {CUT}\]", "\n", middle)
-    sentences = [sentence.strip() for sentence in re.split(r"(?<=[.!?])\s+|\n", middle_text)]
-    limits = [
-        one for one in sentences if len(one) <= LONGEST_RESCUED_SENTENCE and _is_prose(one) and states_a_limit(one)
-    ]
+    limits = [sentence for sentence in _limits_in(middle_text) if len(sentence) <= LONGEST_RESCUED_SENTENCE]
     rescued = list(dict.fromkeys(limits))[:MOST_RESCUED_SENTENCES]
     left_out = len(middle_text) + sum(int(count[:12]) for count in earlier) - sum(map(len, rescued))
-    return " ".join([head, _count(left_out), *rescued, tail])
+    return f"{head} {_count(left_out)} " + "\n".join([*rescued, tail])
 
 
 def keep_end(text: str, length: int) -> str:
@@ -81,6 +74,12 @@ def _split(text: str, length: int) -> tuple[str, str, str]:
     tail_break = re.search(r"\n|(?<=[.!?]) ", text[-half : -half // 3])
     tail_start = len(text) - half + (tail_break.end() if tail_break else 0)
     return text[:head_end].rstrip(), text[head_end:tail_start], text[tail_start:].lstrip()
+
+
+def _limits_in(text: str) -> list[str]:
+    """The sentences that seem to state a limit."""
+    sentences = (sentence.strip() for line in text.split("\n") for sentence in re.split(r"(?<=[.!?]) ", line))
+    return [sentence for sentence in sentences if _is_prose(sentence) and re.search(_LIMIT_WORDS, sentence)]
 
 
 def _is_prose(sentence: str) -> bool:

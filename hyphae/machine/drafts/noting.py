@@ -20,6 +20,8 @@ LONGEST_PROMPT, LONGEST_REPLY, LONGEST_LINE, END_OF_OUTPUT, END_OF_EARLIER_REPLY
 # Past this many characters, a batch drops what no draft would keep. That bounds the memory of a first read.
 _BATCH_SIZE = 3_000_000
 _SIZE_OF_AN_EVENT = 500
+# Long enough that redaction sees the whole of any secret that reaches into what the final cut keeps.
+_PROMPT_BEFORE_REDACTION = 10_000
 # Commands that only look, and fail whenever they find nothing.
 _LOOKUPS = ("grep", "egrep", "rg", "ls", "cat", "head", "tail", "find", "which", "command", "test", "[", "diff", "sed")
 
@@ -33,6 +35,9 @@ class Batch:
         self._size = 0
 
     def add(self, *events: Event) -> None:
+        for event in events:
+            if event.kind == PROMPT and len(event.text) > 2 * _PROMPT_BEFORE_REDACTION:
+                event.text = cut_prompt(event.text, _PROMPT_BEFORE_REDACTION)
         self.events += events
         self._size += sum(len(event.text) + len(event.output) + _SIZE_OF_AN_EVENT for event in events)
         if self._size > _BATCH_SIZE:
@@ -169,7 +174,7 @@ def _most_important(prompts: list[str]) -> list[int]:
     """The positions of the prompts that a draft has room for, in order."""
     if len(prompts) <= MOST_PROMPTS:
         return list(range(len(prompts)))
-    key, others = by_importance([text if len(text) < 2000 else text[:1000] + text[-1000:] for text in prompts])
+    key, others = by_importance(prompts)
     return sorted([*key, *others][:MOST_PROMPTS])
 
 
