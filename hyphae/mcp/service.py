@@ -7,7 +7,7 @@ from hyphae.errors import HyphaeError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.session_start import pending_lines
-from hyphae.mcp import knowledge_tools, status_tool, thread_tools
+from hyphae.mcp import handover_tools, knowledge_tools, status_tool, thread_tools
 from hyphae.mcp.caller import Caller, Folders, NoProjectError, work_tree_in_use, working_folder
 from hyphae.mcp.replies import complete
 from hyphae.mcp.tools import FOLDER, Reply, Tool, Tools
@@ -41,6 +41,7 @@ SAVED = ("sporulated", "completed", "fruited", "stored")
 def all_tools() -> Tools:
     tools = Tools()
     thread_tools.register(tools)
+    handover_tools.register(tools)
     status_tool.register(tools)
     knowledge_tools.register(tools)
     return tools

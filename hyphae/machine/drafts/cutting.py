@@ -52,7 +52,7 @@ def cut_prompt(text: str, length: int) -> str:
     limits = [sentence for sentence in _limits_in(middle_text) if len(sentence) <= LONGEST_RESCUED_SENTENCE]
     rescued = list(dict.fromkeys(limits))[:MOST_RESCUED_SENTENCES]
     left_out = len(middle_text) + sum(int(count[:12]) for count in earlier) - sum(map(len, rescued))
-    return f"{head} {_count(left_out)} " + "\n".join([*rescued, tail])
+    return "\n".join([f"{head} {_count(left_out)}", *rescued, tail])
 
 
 def keep_end(text: str, length: int) -> str:
@@ -79,7 +79,8 @@ def _split(text: str, length: int) -> tuple[str, str, str]:
 def _limits_in(text: str) -> list[str]:
     """The sentences that seem to state a limit."""
     sentences = (sentence.strip() for line in text.split("\n") for sentence in re.split(r"(?<=[.!?]) ", line))
-    return [sentence for sentence in sentences if _is_prose(sentence) and re.search(_LIMIT_WORDS, sentence)]
+    may_be_pasted = len(text) > LONGEST_RESCUED_SENTENCE
+    return [one for one in sentences if (not may_be_pasted or _is_prose(one)) and re.search(_LIMIT_WORDS, one)]
 
 
 def _is_prose(sentence: str) -> bool:
