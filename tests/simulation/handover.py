@@ -25,6 +25,8 @@ class HandoverSimulation:
     def __init__(self, root, seed, setup):
         self.random, self.setup = random.Random(seed), setup
         self.totals, self.story, self.step = collections.Counter(), [], 0
+        # With an even seed the person only ever works where they last arrived, and so nothing may block an arrival.
+        self.is_tidy = seed % 2 == 0
         self.edits = set()  # those that the user has not thrown away
         self.dropped = []  # the commits that a force-push took off the remote
         world = World(root)
@@ -45,7 +47,9 @@ class HandoverSimulation:
             for self.step in range(1, steps + 1):
                 action = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))[0]
                 # People mostly work where they arrived, and sometimes go on in a clone that they had left.
-                clone = self.here if self.random.random() < 0.85 else self.random.choice(self.clones)
+                strays = not self.is_tidy and self.random.random() < 0.15
+                clone = self.random.choice(self.clones) if strays else self.here
+                action = "walk" if self.is_tidy and action in ("arrive", "undo") else action
                 self.story.append(f"{self.step} {label(clone)} on {branch_of(clone)}: {action}")
                 getattr(self, action)(clone)
                 assert_still_dropped(self.remote, self.dropped)
@@ -151,12 +155,13 @@ class HandoverSimulation:
         assert self.ask(clone, "leave")["status"] == "left"
         assert picture(clone) == before, "leave changed the clone"
 
-    def arrive(self, clone, *name):
+    def arrive(self, clone, *name, must_arrive=False):
         before = picture(clone)
         reply = self.ask(clone, "arrive", *name)
         if reply["status"] == "arrived":
             self.check_edits()
         else:
+            assert not must_arrive, reply
             assert picture(clone) == before, f"an arrive that was {reply['status']} changed the clone"
         self.totals[f"arrivals {reply['status']}"] += 1
         return reply["status"]
@@ -169,7 +174,7 @@ class HandoverSimulation:
         self.leave(clone)
         other = self.another(clone)
         self.tell(f"to {label(other)}")
-        if self.arrive(other, branch) == "arrived":
+        if self.arrive(other, branch, must_arrive=self.is_tidy) == "arrived":
             assert picture(other) == picture(clone), "the clones differ after a hand-over"
             self.here = other
 
