@@ -7,16 +7,17 @@ _SHORTEST_MARKER = 7
 
 
 def first_marker_line(text: str) -> int:
-    """From 1; 0 if there is none. A row of = alone is a typed rule, not a conflict."""
+    """The number of the first line with a conflict marker; 0 if none has one. A row of = alone does not count."""
     text = "\n" + text
     places = [at for sign in "<>" if (at := text.find("\n" + sign * _SHORTEST_MARKER)) >= 0]
     return text.count("\n", 0, min(places)) + 1 if places else 0
 
 
 def split_conflict(data: bytes) -> tuple[bytes | None, bytes, bytes] | None:
-    """Base, ours and theirs; None without markers. The base is None unless every conflict shows its own.
+    """Split a conflicted file into base, ours and theirs; None without markers.
 
-    A conflict inside another stays in its side, for the caller to split in turn.
+    The base is None unless every conflict shows its own. A conflict inside another stays in its side, for the caller to
+    split in turn.
     """
     text = decode(data)
     if not first_marker_line(text):

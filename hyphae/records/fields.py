@@ -27,7 +27,7 @@ _NOTHING = ("", "~", "null", "Null", "NULL", "None")
 
 
 def plain_key(key: str) -> str:
-    """`Next steps`, `next-steps` and `nextSteps` as `next_steps`."""
+    """A key in snake_case: `Next steps`, `next-steps` and `nextSteps` all give `next_steps`."""
     if key.islower() and key.isidentifier():
         return key
     spaced = "".join(f" {c}" if c.isupper() and before.islower() else c for before, c in zip(f" {key}", key))  # noqa: B905
@@ -62,7 +62,7 @@ def with_known_keys(record: Record, known: tuple[str, ...], aliases: dict[str, s
 
 
 def as_text(value: object) -> str:
-    """A list or a mapping as lines."""
+    """Any value as text. A list or a mapping becomes lines."""
     if isinstance(value, str):
         return value
     if isinstance(value, dict):
@@ -91,12 +91,13 @@ def as_items(value: object) -> list[str]:
 
 
 def as_count(value: object, default: int = 0) -> int:
+    """A whole number, also when typed as `1,200` or `3.0`; `default` for anything else."""
     text = as_text(value).strip().removesuffix(".0").replace(",", "")
     return int(text) if text.isdecimal() and len(text) < 19 else default
 
 
-def settle_single_values(record: Record, keys: tuple[str, ...], data: bytes) -> None:
-    """Names and ids, in place. Two values for one cannot both be kept, so they are refused."""
+def tidy_single_values(record: Record, keys: tuple[str, ...], data: bytes) -> None:
+    """Make each name or id one line of text, in place. Two values for one key cannot both be kept, so they raise."""
     for key in keys:
         if key in record:
             record[key] = as_text(record[key]).strip()
@@ -104,9 +105,9 @@ def settle_single_values(record: Record, keys: tuple[str, ...], data: bytes) -> 
                 raise RecordError(f"{key} has more than one value; keep one", line_of(key, data))
 
 
-def settle_times(record: Record, keys: tuple[str, ...], data: bytes) -> None:
-    """Times as ISO text, in place."""
-    settle_single_values(record, keys, data)
+def tidy_times(record: Record, keys: tuple[str, ...], data: bytes) -> None:
+    """Rewrite each time as ISO text, in place. Raises for one that is no date or is ambiguous."""
+    tidy_single_values(record, keys, data)
     for key in keys:
         text = record.get(key)
         if text is None or read_iso(text) is not None:
@@ -121,7 +122,7 @@ def settle_times(record: Record, keys: tuple[str, ...], data: bytes) -> None:
 
 
 def line_of(key: str, data: bytes) -> int:
-    """The last of the least indented lines that give `key`, else 0. For messages only."""
+    """The number of the line that gives `key`, for an error message; 0 if none does."""
     found = [
         (len(line.lstrip()) - len(line), number)
         for number, line in enumerate(decode(data).split("\n"), 1)
@@ -143,5 +144,8 @@ def in_order(record: Record, always: tuple[str, ...], optional: tuple[str, ...],
 
 
 def on_one_line(record: Record, keys: tuple[str, ...]) -> Record:
-    """A copy that `settle_single_values` will accept, whatever the environment put into a name."""
+    """A copy with the line breaks in these keys' values made spaces. One could come from an environment variable."""
     return {k: v.replace("\n", " ") if k in keys and isinstance(v, str) else v for k, v in record.items()}
+
+
+settle_single_values, settle_times = tidy_single_values, tidy_times  # until their callers have switched

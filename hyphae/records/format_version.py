@@ -13,7 +13,7 @@ VERSION_KEY = "format_version"
 
 
 def is_newer(record: Record) -> bool:
-    """A version that is not a whole number counts as newer, since no release so far wrote one."""
+    """Whether a later hyphae wrote a record. A version that is no whole number counts, as no release wrote one."""
     version = str(record.get(VERSION_KEY) or FORMAT_VERSION).strip().removesuffix(".0")
     return not (version.isdecimal() and len(version) < 10 and int(version) <= FORMAT_VERSION)
 

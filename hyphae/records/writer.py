@@ -17,6 +17,7 @@ _LONGEST_SIMPLE_KEY = 200  # YAML looks only so far for a key's colon
 
 
 def write_document(record: Record) -> bytes:
+    """A record as UTF-8 YAML, its comments first. Raises RecordError past a limit."""
     fields = dict(record)
     comments = fields.pop(COMMENTS) if isinstance(fields.get(COMMENTS), str) else ""
     lines = [line.strip() for line in escape_controls(comments).split("\n") if line.strip()]
@@ -30,7 +31,7 @@ def write_document(record: Record) -> bytes:
 
 
 def _add_mapping(lines: list[str], mapping: Record, indent: str, depth: int) -> int:
-    """Like `_add_value`, returns how many keys and values it wrote."""
+    """Append a mapping's lines, and return how many keys and values it has."""
     count = 0
     for key, value in mapping.items():
         head = _inline(str(key))

@@ -80,7 +80,7 @@ class Cache:
         return {name: entry[2] for name, entry in new.items()}, errors
 
     def of_file(self, kind: str, path: str, derive: Derive) -> Any:
-        """As `scan`, for one file; None when there is none."""
+        """`derive(content, name)` for one file, read again only if it changed. None when there is no such file."""
         folder, name = os.path.split(path)
         values, errors = self.scan(f"{kind}-{name}", folder, name.__eq__, derive)
         if errors:
@@ -92,11 +92,15 @@ class Cache:
 
 
 def section_for(kind: str, folder: str) -> str:
+    """The name under which one kind of value is cached for one folder."""
     return f"{kind}-{zlib.crc32(os.fsencode(folder)):08x}"
 
 
 def is_settled(changed_ns: int) -> bool:
-    """Whether a later edit must get a later time. Within one tick of the file system's clock it may not."""
+    """Whether a file's change time is old enough to be trusted.
+
+    Two edits within one tick of the file system's clock get the same time, so a fresh time could hide the second.
+    """
     tick = 50_000_000 if changed_ns % 1_000_000_000 else 2_000_000_000
     return time.time_ns() - changed_ns > tick
 

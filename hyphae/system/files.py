@@ -38,7 +38,7 @@ def too_large(limit: int = MIB) -> RecordError:
 
 
 def read_text(path: str) -> str:
-    """One of hyphae's own or git's small files; empty when it is missing."""
+    """The text of a small file that hyphae or git wrote; empty when it is missing."""
     try:
         with open(path, "rb") as file:
             return file.read().decode("utf-8", "surrogateescape")
@@ -80,6 +80,7 @@ def _mode_of(path: str) -> int | None:
 
 
 def remove_file(path: str) -> None:
+    """Delete a file. One that is not there is no error."""
     try:
         os.unlink(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -94,6 +95,7 @@ def remove_if_empty(folder: str) -> None:
 
 
 def list_folder(folder: str) -> list[str]:
+    """The sorted names in a folder; none when it is missing."""
     try:
         return sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):
@@ -101,5 +103,5 @@ def list_folder(folder: str) -> list[str]:
 
 
 def signature(status: os.stat_result) -> tuple[int, int, int, int]:
-    """Changes whenever the file does. The ctime comes first: no program can set it back."""
+    """A value that changes whenever the file does. It begins with the ctime, which no program can set back."""
     return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)

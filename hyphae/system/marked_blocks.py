@@ -1,4 +1,4 @@
-"""A marked block of hyphae's lines in someone else's file, which comes out again byte for byte."""
+"""Keep a marked block of hyphae's lines in someone else's file. Removing it restores that file byte for byte."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 from hyphae.system.files import read_text, remove_file, write_file
 
 BEGIN, END = "# hyphae: begin", "# hyphae: end\n"
+# Notes on the first marker: hyphae created the file, or added the line break that its last line lacked.
 NEW_FILE, NEW_LINE = " (new file)", " (new line)"
 
 
@@ -41,6 +42,7 @@ def set_lines(path: str, lines: list[str]) -> None:
 
 
 def _split(text: str) -> tuple[str, str, list[str], str]:
+    """The text before the block, the note on its first marker, its lines, and the text after it."""
     before, begun, rest = text.partition(BEGIN)
     inside, ended, after = rest.partition(END)
     if not (begun and ended):

@@ -24,7 +24,7 @@ def in_parallel(
     seconds: float | None = None,
     on_interrupt: Callable[[], None] | None = None,
 ) -> list[Answer | HyphaeError]:
-    """The answer for each item, or its error. One that takes longer than `seconds` is left behind.
+    """Run `work` on each item in threads, and give its answer or its error. Past `seconds`, an item is given up.
 
     On Ctrl-C, `on_interrupt` tells the work to stop, and what is under way gets a moment to back out.
     """

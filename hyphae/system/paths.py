@@ -7,7 +7,7 @@ import zlib
 
 
 def file_id(label: str, *rest: str) -> str:
-    """A readable file name that is safe everywhere, and differs when the label or the rest does."""
+    """A readable file name that is safe everywhere, with a checksum of the label and the rest in it."""
     readable = "".join(char if char.isascii() and char.isalnum() else "-" for char in label.lower())
     checksum = zlib.crc32("\n".join((label, *rest)).encode("utf-8", "replace"))
     return f"{readable.strip('-')[:40] or 'x'}-{checksum:08x}"
@@ -34,4 +34,5 @@ def home_as_tilde(text: str) -> str:
 
 
 def state_home() -> str:
+    """The folder for what hyphae keeps about this machine, outside any repo."""
     return os.path.join(expand(os.environ.get("XDG_STATE_HOME") or "~/.local/state"), "hyphae")

@@ -56,7 +56,8 @@ def read_typed_time(text: str) -> int | None:
     if not date or second > 60 or abs(offset) >= 24 * 60:
         return None
     # The seconds are added afterwards, so that a leap second is read too.
-    moment = read_iso("{:04}-{:02}-{:02}T{:02}:{:02}:00.{}Z".format(*date, hour, minute, parts["fraction"] or 0))
+    year, month, day = date
+    moment = read_iso(f"{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:00.{parts['fraction'] or 0}Z")
     return None if moment is None else moment + (second - offset * 60) * SECOND
 
 

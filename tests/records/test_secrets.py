@@ -165,6 +165,24 @@ def test_a_token_goes_wherever_its_dashes_fall():
             assert redact(f"glpat-{made(place)}{joiner}{made(19 - place)}") == "[redacted]"
 
 
+def test_an_id_stays_whatever_is_joined_to_it():
+    for form in (
+        "{}-dirty",
+        "v1.2.3-14-g{}",
+        "api-{}",
+        "Shop@{}",
+        "{}_copy2",
+        "{}~1..HEAD",
+        "k8s-{}-x86",
+        "PR#12@{}^!",
+    ):
+        for _ in range(20):
+            an_uuid = "-".join(map(hexadecimal, (8, 4, 4, 4, 12)))
+            assert [
+                text for text in map(form.format, (hexadecimal(40), hexadecimal(12), an_uuid)) if has_secret(text)
+            ] == []
+
+
 def test_utf16_is_searched_without_decoding():
     assert has_secret(scannable(f"é {KEYS[0]}".encode("utf-16")))
 

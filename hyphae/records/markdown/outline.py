@@ -56,8 +56,8 @@ class Outline:
     @property
     def title(self) -> Heading | None:
         """The first heading, if it stands above all the others."""
-        first, *others = self.headings or [None]
-        return first if first and all(other and other.level > first.level for other in others) else None
+        stands_above = all(other.level > self.headings[0].level for other in self.headings[1:])
+        return self.headings[0] if self.headings and stands_above else None
 
     def prose(self) -> str:
         """The text without its code, where brackets are no links."""

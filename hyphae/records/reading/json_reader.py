@@ -1,4 +1,4 @@
-"""JSON is nearly YAML, but PyYAML trips on its tabs and reads its null as a word."""
+"""Read a record in JSON. That is nearly YAML, but PyYAML trips on its tabs and reads its null as a word."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def read_json(text: str) -> Record | None:
-    """None if the text is not JSON: it may still be YAML in flow style."""
+    """The record; None if the text is not JSON, since it may still be YAML in flow style."""
     count = 0
 
     def convert(value: Any, depth: int) -> Any:

@@ -14,10 +14,12 @@ _SURROGATE_ESCAPE = r"\\\\|\\(u[dD][89abAB]H{2}\\u[dD][c-fC-F]H{2}|(?:u|U0000)[d
 
 
 def mask(char: str) -> str:
+    """A stand-in for a character, which the parser takes for plain text."""
     return f"{_MARK}{ord(char)};"
 
 
 def mask_forbidden(text: str) -> str:
+    """Mask each character and escape that the parser would refuse."""
     if not text.replace("\n", "").replace("\t", "").isprintable():
         text = text.translate({code: mask(chr(code)) for code in _FORBIDDEN})
     if "\\ud" in text or "\\uD" in text or "\\U0000" in text:
@@ -30,6 +32,7 @@ def _mask_escape(escape: re.Match[str]) -> str:
 
 
 def unmask(text: str, double_quoted: bool = False) -> str:
+    """Put the masked characters back. A masked escape counts as one only inside double quotes."""
     if _MARK not in text:
         return text
     first, *rest = text.split(_MARK)

@@ -44,11 +44,13 @@ def evidence_needed(text: str, start: int, run: str) -> int | None:
     prefix, body = _split_prefix(run)
     has_token_prefix = _is_token_prefix(prefix, run.removesuffix(body))
     if is_hexadecimal(plain := "".join(pieces_of(body[:LONGEST_ALONE]))):
-        return labels.ALONE if has_token_prefix and len(plain) >= 32 and "-" not in body else labels.ASSIGNED
+        return labels.ALONE if has_token_prefix and len(plain) >= 32 and "-" not in run else labels.ASSIGNED
+    if _is_id_with_words(run[:LONGEST_ALONE]):
+        return labels.ASSIGNED
     if len(body) < _SHORTEST_BODY:
         return None
     if not is_random(body):
-        # One draw in a hundred looks orderly by chance. It still has more digits among its letters than a name has.
+        # Now and then a draw looks orderly by chance. It still has more digits among its letters than a name has.
         shape = shape_of(body[:LONGEST_ALONE])
         is_mixed = shape.count("9a") + shape.count("9A") >= 3 and max(map(len, pieces_of(shape))) > _SHORTEST_BODY
         return labels.GIVEN if is_mixed else None
@@ -61,6 +63,14 @@ def evidence_needed(text: str, start: int, run: str) -> int | None:
     shape = shape_of(body[:LONGEST_ALONE])
     has_both_cases = min(shape.count("a"), shape.count("A")) * 10 >= len(shape)
     return labels.ALONE if len(body) >= (24 if has_both_cases else 32) else labels.NEAR
+
+
+def _is_id_with_words(run: str) -> bool:
+    """Such as `COMMIT-dirty`, `v1.2-14-gCOMMIT` and `UUID_copy`: besides hexadecimal pieces it has only words."""
+    pieces = [piece.removeprefix("g") for piece in pieces_of(run)]
+    others = [piece for piece in pieces if piece.strip("0123456789abcdef") and piece.strip("0123456789ABCDEF")]
+    has_id = sum(map(len, pieces)) - sum(map(len, others)) >= 12
+    return has_id and all(len(piece) <= 8 or is_word(piece) for piece in others)
 
 
 def _split_prefix(run: str) -> tuple[list[str], str]:
@@ -85,7 +95,7 @@ def _is_token_prefix(prefix: list[str], as_typed: str) -> bool:
 
 
 def _is_path(text: str, start: int, run: str) -> bool:
-    """Also a URL, a file's name and a branch. Base64 has slashes too, but no words between them."""
+    """Whether a run is a path, a URL, a file's name or a branch. Base64 has no words between its slashes."""
     if run.startswith(("//", "./", "../", "~/")) or (text[start - 1 : start] == "\\" and text[start - 2] != "\\"):
         return True
     stem, _, ending = run.rpartition(".")
@@ -98,7 +108,7 @@ def _is_path(text: str, start: int, run: str) -> bool:
 
 
 def _has_harmless_form(text: str, start: int, run: str, prefix: list[str], body: str) -> bool:
-    """An object's id, a name that ends in a random part, a URL's parameter, a public key, or a piece of data."""
+    """Whether a run is an object's id, a name with a random ending, a URL's parameter, a public key or data."""
     if _TOKEN_PREFIX_WORDS.isdisjoint(prefix) and prefix:
         if prefix[0] in _ID_PREFIXES and "_" not in body:
             return True

@@ -6,7 +6,7 @@ from hyphae.records.secrets import labels
 from hyphae.records.secrets.forms import LONGEST_ALONE, evidence_needed
 from hyphae.records.secrets.harmless import is_placeholder
 from hyphae.records.secrets.providers import provider_token
-from hyphae.records.secrets.randomness import is_random, is_word, shape_of
+from hyphae.records.secrets.randomness import is_hexadecimal, is_random, is_word, shape_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,8 +81,18 @@ def _generated_passwords(text: str, data: bytes) -> Iterator[tuple[int, int]]:
         word = text[start:end].rstrip(".,")
         if len(word) > 64 or not _PASSWORD_CHARACTERS.issuperset(word) or not any(map(word.__contains__, _SYMBOLS)):
             continue
-        plain = "".join(filter(str.isalnum, word))
-        is_mixed = set(shape_of(plain)) == set("aA9") and 2 * len(plain) > len(word) and "&&" not in word
-        is_generated = is_mixed and is_random(plain) and not (is_placeholder(word) or is_word(word.partition("=")[0]))
-        if is_generated and word.count("%") < 3 and labels.has_evidence(text, start, end, labels.ALONE):
+        if _is_generated_password(word) and labels.has_evidence(text, start, end, labels.ALONE):
             yield start, start + len(word)
+
+
+def _is_generated_password(word: str) -> bool:
+    """Random as a whole, with no word or commit id in it, and neither minified code nor an escaped URL."""
+    pieces = "".join(character if character.isalnum() else " " for character in word).split()
+    plain = "".join(pieces)
+    if set(shape_of(plain)) != set("aA9") or 2 * len(plain) <= len(word) or "&&" in word or word.count("%") >= 3:
+        return False
+    has_meaning = any(
+        (len(piece) >= 5 and is_word(piece)) or (len(piece) >= 7 and is_hexadecimal(piece)) for piece in pieces
+    )
+    is_assignment = is_word(word.partition("=")[0])
+    return is_random(plain) and not (has_meaning or is_assignment or is_placeholder(word))
