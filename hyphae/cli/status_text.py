@@ -67,7 +67,10 @@ def _waiting(row: WaitingRow, with_project: bool) -> str:
 
 
 def _machine(row: MachineRow) -> str:
-    facts = ["this one" if row["current"] else row["age"], f"on {row['branch']}" if row["branch"] else ""]
+    facts = [
+        "this one" if row["current"] else row["age"] or "age unknown",
+        f"on {row['branch']}" if row["branch"] else "",
+    ]
     notes = [
         some_of(row["only_there"], 2),
         f"priorities: {one_line(row['priorities'], 70)}" if row["priorities"] else "",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from hyphae.machine.stay import DETACHED, folder_name
-from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,11 +14,11 @@ USUAL_DEFAULT_BRANCHES = ("main", "master")
 
 
 class FruitInfo:
-    def __init__(self, path: str, record: Record, written: Record) -> None:
+    def __init__(self, path: str, record: Record, written: Record, time: int) -> None:
         self.path, self.record = path, record
         self.written = written  # what the user wrote: it carries over into the next fruit
         self.timestamp: str = record["timestamp"]
-        self.time = parse_time(self.timestamp)
+        self.time = time
         self.machine: str = record["machine"]
         self.author: str = record["author"]
         self.installation: str = record["installation"]

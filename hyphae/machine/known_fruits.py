@@ -13,6 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
 
+    Parsed = tuple[Record, Record, int]  # as the cache keeps the arguments of a FruitInfo
+
 
 class Fruits:
     """Reading them may change this machine's name: see machine/namesakes.py."""
@@ -21,16 +23,16 @@ class Fruits:
         self.store = store
         self.local: FruitInfo | None = None
         self.local_is_unreadable = False
-        self._parsed: dict[bytes, tuple[Record, Record]] = {}  # the work tree's fruit is on the state ref too
+        self._parsed: dict[bytes, Parsed] = {}  # the work tree's fruit is on the state ref too
         local_path = f"{store.folder}/{FRUIT}"
         try:
-            if parsed := store.cache.of_file("whole-fruit", local_path, self._parse):
+            if parsed := store.cache.of_file("parsed-fruit", local_path, self._parse):
                 self.local = FruitInfo(local_path, *parsed)
         except RecordError as error:
             self.local_is_unreadable = True
             store.report_unreadable(local_path, error)
         folder = store.state.path("fruits")
-        records, errors = store.cache.scan("whole-fruits", folder, is_record_file, self._parse)
+        records, errors = store.cache.scan("parsed-fruits", folder, is_record_file, self._parse)
         for name, problem in errors.items():
             store.report_unreadable(f"{folder}/{name}", problem)
         self.on_state_ref = [FruitInfo(f"{folder}/{name}", *parsed) for name, parsed in sorted(records.items())]
@@ -88,11 +90,13 @@ class Fruits:
     def _colleague(self, fruit: FruitInfo) -> str:
         return fruit.author if self.store.identity.is_other_author(fruit.author) else ""
 
-    def _parse(self, data: bytes, _name: str) -> tuple[Record, Record]:
-        """A fruit, and the part of it that the user wrote."""
+    def _parse(self, data: bytes, _name: str) -> Parsed:
+        """A fruit, the part of it that the user wrote, and its time."""
         from hyphae.records.fruit import MEASURED_KEYS, read_fruit
+        from hyphae.text.times import parse_time
 
         if data not in self._parsed:
             fruit = read_fruit(data)
-            self._parsed[data] = fruit, {key: value for key, value in fruit.items() if key not in MEASURED_KEYS}
+            written = {key: value for key, value in fruit.items() if key not in MEASURED_KEYS}
+            self._parsed[data] = fruit, written, parse_time(fruit["timestamp"])
         return self._parsed[data]

@@ -56,8 +56,9 @@ def left_in(entry: Record, machine: str) -> list[Stay]:
 
     branch = entry.get("branch", "")
     for unpushed in entry.get("unpushed_branches", []):
-        commits, name = unpushed["commits"], unpushed["branch"]
-        add(UNPUSHED, f"{counted(commits, 'commit')} on {name} {_exist(commits)} only", commits, name)
+        if commits := unpushed["commits"]:
+            name = unpushed["branch"]
+            add(UNPUSHED, f"{counted(commits, 'commit')} on {name} {_exist(commits)} only", commits, name)
     if dirty := entry.get("dirty_count"):
         add(UNCOMMITTED, f"{counted(dirty, 'file')} left uncommitted", dirty, branch, entry["dirty_files"])
     if stashes := entry.get("stashes"):
