@@ -6,7 +6,10 @@ from hyphae.git import remotes
 from hyphae.git.repo import Repo
 from hyphae.machine import consent
 from hyphae.machine.drafts.outgoing import delete_drafts
+from hyphae.machine.parcel.ledger import Ledger
 from hyphae.store.store import Store
+from hyphae.system.paths import home_as_tilde
+from hyphae.text.lines import command, shell_word
 from hyphae.travel.visibility import visibility
 
 
@@ -25,20 +28,27 @@ def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | 
     store.config = project.config
     if auto is False:
         delete_drafts(store)
-    if withdrawn:
-        _take_off_remote(store)
+    if withdrawn and not _take_off_remote(store):
+        store.report.notify("The next push tries again, and so does: git hyphae leave")
 
 
-def withdraw_everything(store: Store) -> None:
-    """For uninstall: take the drafts and the code off the remote, whatever the config says."""
+def withdraw_parcel(store: Store) -> None:
+    """Take the drafts and the code off a remote that this clone is leaving, whatever its config says."""
     for key in (consent.DRAFTS, consent.AUTO_SEND, consent.CODE):
-        store.config.values[key.lower()] = ["false"]  # for this process only
-    delete_drafts(store)
-    _take_off_remote(store)
+        store.config.values[key.lower()] = ["false"]  # for this Store alone
+    if not _take_off_remote(store):
+        git = f"git -C {shell_word(home_as_tilde(store.repo.root))}"
+        deletions = [f":{ref}" for ref in Ledger(store).sent()["refs"]]
+        store.report.notify(f"To take it off: {command(f'{git} push', remotes.state_remote(store.repo), *deletions)}")
 
 
-def _take_off_remote(store: Store) -> None:
-    """Remove from the remote what the user no longer agrees to. It needs no network where nothing had gone."""
+def _take_off_remote(store: Store) -> bool:
+    """Remove what the user no longer agrees to, and say whether that worked. With no parcel it needs no network."""
+    from hyphae.handoff.leave import withdraw
+
+    if reason := withdraw(store):
+        store.report.notify(f"Your parcel is still on {remotes.state_remote(store.repo)}. {reason}")
+    return not reason
 
 
 def who_reads_what(store: Store) -> str:

@@ -10,7 +10,7 @@ from hyphae.git import remotes
 from hyphae.git.repo import Repo
 from hyphae.install.advice import effect_on_reviews, recommendation
 from hyphae.install.change_setup import take_threads_along
-from hyphae.install.consenting import set_consent, who_reads_what
+from hyphae.install.consenting import set_consent, who_reads_what, withdraw_parcel
 from hyphae.install.hooks import install_hooks
 from hyphae.install.man_page import place_manual
 from hyphae.install.receipt import Receipt
@@ -69,13 +69,13 @@ def init(
     store.caller.terminal = terminal
     hooks = set_up(store)
     _meet_remote(store)
-    if not chooses:
+    if not chooses:  # the set-up may yet change, by following the other clones to --side
         repo = _as_it_is(store.repo)
         before = Store(repo, repo if store.is_in_project else here, cwd)
     _choose_side(store, side if side or (chooses and not store.is_home) else None)
     moved = take_threads_along(before, store)
-    if before and before.is_home and before.repo.root != store.repo.root:
-        set_home_user(before, here.main_root, uses=False)
+    if before and before.repo.common_dir != store.repo.common_dir:
+        _leave_old_repo(before, store)
     ProjectIdentity(here).remember()
     set_consent(store, here, auto=auto, code=code)
     place_manual()
@@ -132,6 +132,15 @@ def _store_so_far(here: Repo, cwd: str) -> Store | None:
         return store_of(here, cwd)
     except HyphaeError:
         return None
+
+
+def _leave_old_repo(before: Store, store: Store) -> None:
+    """The store has moved to another repo, and so to another remote."""
+    assert store.here
+    before.report, before.caller = store.report, store.caller
+    withdraw_parcel(before)
+    if before.is_home:
+        set_home_user(before, store.here.main_root, uses=False)
 
 
 def _choose_home(here: Repo, home: Repo | None) -> None:

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
-from hyphae.install.consenting import withdraw_everything
+from hyphae.install.consenting import withdraw_parcel
 from hyphae.install.hooks import remove_hooks
 from hyphae.install.man_page import manual_path
 from hyphae.install.receipt import Receipt
 from hyphae.install.scripts import LISTENER_ASIDE, remove_scripts, scripts_folder
 from hyphae.install.settings import set_driver, set_refspec
+from hyphae.machine.drafts.outgoing import delete_drafts
 from hyphae.machine.repos import home_users, set_home_user
 from hyphae.results.install import Uninstalled
 from hyphae.store.layout import FRUIT, STORE, TAG
@@ -37,7 +38,8 @@ def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Unins
     store.caller.terminal = terminal
     kept = store.content_folder
     if store.exists:
-        withdraw_everything(store)
+        delete_drafts(store)
+        withdraw_parcel(store)
         if unsent_state(store):
             store.report.notify(
                 "Some state has not travelled. It stays under the git directory. To send it: git hyphae leave"

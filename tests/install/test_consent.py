@@ -64,3 +64,15 @@ def test_the_recommendation_fits_the_repo(world, plain):
     plain.machine.clone(world.remote("notes"), init=None)
     reply = init(plain, home="~/notes")
     assert (reply["recommendation"], reply["review"]) == ("Recommended: git hyphae init --auto --code", "")
+
+
+def test_moving_to_a_home_takes_the_code_off_the_projects_remote(world, plain, origin):
+    notes = world.remote("notes")
+    plain.machine.clone(notes, init=None)
+    plain.write("README.md", "half done\n")
+    init(plain, code=True)
+    plain.git("push")
+    assert len(parcel_refs(origin)) == 1
+    init(plain, home="~/notes")
+    plain.git("push")
+    assert (len(parcel_refs(origin)), len(parcel_refs(notes))) == (0, 1)

@@ -86,3 +86,12 @@ def test_ctrl_c_leaves_nothing_half_done(world, work, hook):
     assert terminal.finish() != 0
     assert "Traceback" not in terminal.shown
     assert (picture(lib), remote.rev("main"), lib.rev("MERGE_HEAD")) == (before, tip, "")
+
+
+def test_askpass_is_asked_without_a_terminal_and_a_failed_login_is_not_called_offline(work):
+    """The remote is a transport that wants a login, as http does."""
+    wants_login = 'printf "url=https://example.com\\n\\n" | git credential fill >/dev/null &&'
+    work.git("config", "remote.origin.uploadpack", f"{wants_login} git upload-pack")
+    askpass = work.machine.write("askpass", "#!/bin/sh\necho open\n", executable=True)
+    assert statuses(work.json("sync", code=1)) == {"project": "login_failed"}
+    assert statuses(work.json("sync", env={"GIT_ASKPASS": str(askpass)})) == {"project": "synced"}
