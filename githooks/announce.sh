@@ -7,10 +7,10 @@ NETWORK_SECONDS=30
 # The argument is the event's name, for the log.
 announce() {
 	listener_returns
-	is_skipped && return
+	is_skipped && return 0
 	[ -s "$scripts/unheard" ] && true 2>/dev/null >"$scripts/unheard"
 	read_settings
-	[ -n "$has_switch" ] && is_turned_off && return
+	[ -n "$has_switch" ] && is_turned_off && return 0
 	home=${HYPHAE_REPO_ROOT:-$home}
 	case ${home:-.},${GIT_REFLOG_ACTION-} in
 	.,pull*) announce_pull "$1" ;;
@@ -24,7 +24,7 @@ announce_pull() {
 	if [ -z "$state_remote" ]; then
 		# With no refspec, as in the work tree of a bare clone, only Python knows what to fetch.
 		hyphae "$1" --fetch
-		return
+		return 0
 	fi
 	if ! pull_brought_state; then
 		with_time_limit git -c core.hooksPath=/dev/null -c hook.reference-transaction.enabled=false fetch --quiet \
@@ -73,7 +73,7 @@ pull_brought_state() {
 	case $names in
 	" $state_remote") ;;
 	'')
-		[ -z "$has_other_remote" ] && return
+		[ -z "$has_other_remote" ] && return 0
 		ref=${state_refspec#+} && ref=${ref%%\**}
 		grep -q -F "${ref#refs/heads/}' of " "${GIT_DIR:-.git}/FETCH_HEAD" 2>/dev/null
 		;;

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # What the reference-transaction hook does once git has moved refs. They are on stdin, as lines of OLD NEW REF.
+# This runs in a trap, where a bare `return` would give the status from before the trap.
 
 : "${scripts:?}"
 # shellcheck source=githooks/common.sh
@@ -40,7 +41,7 @@ save_calls() {
 # A git before 2.54 ignores hooks in the config. `in-config` lists the gits that are known to run them.
 git_runs_config_hooks() {
 	while IFS= read -r known_git; do
-		[ "$known_git" = "${GIT_EXEC_PATH-}" ] && return
+		[ "$known_git" = "${GIT_EXEC_PATH-}" ] && return 0
 	done <"$scripts/in-config"
 	return 1
 }
@@ -49,7 +50,7 @@ git_runs_config_hooks() {
 hear() {
 	case ${GIT_REFLOG_ACTION-},$1 in
 	pull*,ORIG_HEAD | pull*,REBASE_HEAD)
-		[ "$heard" = yes ] && return
+		[ "$heard" = yes ] && return 0
 		heard=yes && save_calls
 		# A pull that brings commits is announced when it ends, by post-merge or post-rewrite.
 		if git merge-base --is-ancestor FETCH_HEAD HEAD 2>/dev/null; then announce_now; else mark_unheard; fi
@@ -75,9 +76,10 @@ announce_now() {
 # Git looks for the hook anew at each call, so a long rebase or a large fetch goes on at full speed without it.
 step_aside() {
 	calls=0 && save_calls
-	push_is_under_way && return
+	push_is_under_way && return 0
+	cmp -s "$0" "$scripts/reference-transaction.template" || return 0 # it holds someone else's lines too
 	case $0 in /*) place=$0 ;; *) place=$PWD/$0 ;; esac
-	printf '%s\n' "$place" >"$scripts/aside.from" && mv -f "$0" "$scripts/aside" || return
+	printf '%s\n' "$place" >"$scripts/aside.from" && mv -f "$0" "$scripts/aside" || return 0
 	if push_is_under_way; then # it began in the meantime
 		listener_returns
 	elif find_package; then
@@ -88,7 +90,7 @@ step_aside() {
 push_is_under_way() {
 	for record in "$private"/armed/*.awaits; do
 		record=${record##*/}
-		kill -0 "${record%.awaits}" && return
+		kill -0 "${record%.awaits}" && return 0
 	done
 	return 1
 }

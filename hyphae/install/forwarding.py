@@ -14,7 +14,7 @@ from hyphae.install.slots import is_edited, is_stub, set_aside, write_stub
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, remove_file, remove_if_empty
-from hyphae.travel.listener import is_listener
+from hyphae.travel.listener import is_only_listener
 
 INCLUDED, INCLUDED_AFTER_A_MOVE = "hyphae/forward.config", "hyphae/forward-relative.config"
 ALWAYS = (
@@ -88,7 +88,7 @@ def _move_out_foreign_hooks(store: Store) -> None:
     folder, theirs = forward_folder(store.repo), users_folder(store.repo)
     for name in list_folder(folder):
         path = f"{folder}/{name}"
-        if is_listener(path) or (is_stub(path) and not is_edited(path)):
+        if is_only_listener(path) or (is_stub(path) and not is_edited(path)):
             continue
         if is_stub(path) or os.path.lexists(f"{theirs}/{name}") or not os.path.isdir(theirs):
             set_aside(store, path)
@@ -107,7 +107,7 @@ def _wanted(repo: Repo) -> list[str]:
 
 
 def _is_users_hook(path: str) -> bool:
-    return os.access(path, os.X_OK) and not is_listener(path)
+    return os.access(path, os.X_OK) and not is_only_listener(path)
 
 
 def _wanted_includes(repo: Repo) -> list[tuple[str, str]]:

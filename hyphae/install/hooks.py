@@ -9,7 +9,7 @@ from hyphae.install import forwarding, lefthook, slots
 from hyphae.install.scripts import EVENTS, IN_CONFIG, OLDER_GIT, launcher, scripts_folder
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, write_file
-from hyphae.travel.listener import HOOK, place_listener, remove_listener
+from hyphae.travel.listener import place_listener, remove_listener
 
 CONFIG_HOOKS_SINCE = (2, 54)
 
@@ -64,7 +64,7 @@ def dead_events(repo: Repo) -> list[str]:
 
 def disabling_settings(repo: Repo) -> list[str]:
     """The keys of git's config that switch off one of hyphae's hooks, by its name or by its event."""
-    keys = [f"hook.hyphae-{event}.enabled" for event in EVENTS] + [f"hook.{event}.enabled" for event in (*EVENTS, HOOK)]
+    keys = [f"hook.hyphae-{event}.enabled" for event in EVENTS] + [f"hook.{event}.enabled" for event in EVENTS]
     in_config = os.path.exists(f"{scripts_folder(repo)}/{IN_CONFIG}")
     return [key for key in keys if in_config and not repo.config.flag(key, True)]
 

@@ -19,6 +19,7 @@ HOOK = "reference-transaction"
 TEMPLATE = f"{HOOK}.template"
 # The first release knows the hook by this line too.
 MARK = "\n# hyphae-armed: "
+LAST_LINE = "# hyphae-armed ends.\n"
 
 
 def keep_listening(store: Store) -> None:
@@ -32,25 +33,35 @@ def keep_listening(store: Store) -> None:
 
 
 def place_listener(repo: Repo) -> bool:
-    """Write or renew the listener. False where `init` has not run, or something is in the way."""
+    """Write or renew the listener, unless lines were added to it. False before `init`, or with an obstacle."""
     script = read_text(f"{PrivateFiles(repo).scripts}/{TEMPLATE}")
     if not script or obstacle_to_listening(repo):
         return False
     path = os.path.join(os.path.realpath(repo.hooks_dir), HOOK)
     if not path.startswith(repo.common_dir + "/"):
         marked_blocks.add_lines(exclude_file(repo), [path.removeprefix(repo.root)])
-    if read_text(path) != script or not os.access(path, os.X_OK):
+    present = read_text(path)
+    if present and not is_only_listener(path):
+        script = present
+    if present != script or not os.access(path, os.X_OK):
         write_file(path, script, 0o755, durable=False)
     return True
 
 
 def remove_listener(folder: str) -> None:
-    if is_listener(path := f"{folder}/{HOOK}"):
+    """One that holds someone else's lines stays. Without hyphae's scripts it runs only those."""
+    if is_only_listener(path := f"{folder}/{HOOK}"):
         remove_file(path)
 
 
 def is_listener(path: str) -> bool:
     return not os.path.islink(path) and MARK in read_text(path)
+
+
+def is_only_listener(path: str) -> bool:
+    """Whether a file is the listener with no line added before or after it, as git-branchless adds its own."""
+    text = read_text(path)
+    return is_listener(path) and text.startswith(f"#!/bin/sh{MARK}") and not text.partition(LAST_LINE)[2].strip()
 
 
 def obstacle_to_listening(repo: Repo) -> str:

@@ -159,3 +159,19 @@ def test_unreadable_capsules_are_counted_on_a_pull(world, work, origin):
     colleague.git("push", "-q")
     lines = work.git("pull", "-q").stderr.splitlines()
     assert len(lines) == 4 and "57 more files cannot be read" in lines[-1]
+
+
+def test_lines_that_another_tool_adds_keep_their_stdin_and_their_veto(work, origin):
+    listener = work.path / LISTENER
+    text = listener.read_text() + 'cat >> .git/moved; test "$1" != prepared || test ! -e .git/refuse\n'
+    listener.write_text(text)
+    add_branches(origin, "topic-", 12)
+    work.git("fetch")
+    assert work.read(".git/moved").count("refs/remotes/origin/topic-9\n") >= 2
+    work.save("retry", task="t")
+    work.git("push")
+    assert ".hyphae/active/retry.yaml" in origin.files("main")
+    work.hyphae("uninstall")
+    work.write(".git/refuse", "")
+    work.git("branch", "refused", code=128)
+    assert listener.read_text() == text
