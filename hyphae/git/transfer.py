@@ -168,4 +168,7 @@ def _run(repo: Repo, command: Sequence[str], terminal: bool, timeout: float, *, 
         return repo.run(*command, env=env, hooks=True, terminal=terminal, timeout=timeout)
     repo.login = repo.login or Login()
     with repo.login as login:
-        return repo.run(*login.options, *command, env=env | login.env, terminal=terminal, timeout=timeout)
+        result = repo.run(*login.options, *command, env=env | login.env, terminal=terminal, timeout=timeout)
+    if outcome_of_fetch(result).verdict == LOGIN:
+        repo.login = None  # it may have expired, so the next command asks anew
+    return result

@@ -22,6 +22,16 @@ from hyphae.threads import find
 from hyphae.travel.backup_removals import deleted_copies
 
 MOST_REMEMBERED = 5000
+COMMITTED = ""  # in place of a folder
+DECLINED = "!"  # before the mark of a committed file that may not be copied
+
+
+class Source:
+    """A file to copy. `folder` is its work tree's store, or COMMITTED if a commit holds it."""
+
+    def __init__(self, folder: str, name: str, data: bytes) -> None:
+        self.folder, self.name, self.data = folder, name, data
+        self.mark = backup_mark(name, data)
 
 
 class Backup:
@@ -32,7 +42,7 @@ class Backup:
         self.store = store
         self.folders = (ACTIVE, HISTORY, KNOWLEDGE) if with_nodes else (ACTIVE, HISTORY)
         self.removals: list[str] = []
-        self._files: list[tuple[str, str, bytes]] = []  # the folder, empty for a commit's file; the name; the content
+        self._files: list[Source] = []
         # Each version is dealt with once, so that an old branch does not bring a removed copy back.
         self._seen = dict.fromkeys(read_text(store.private.backed_up).split())
         if store.tracks_content:
@@ -51,7 +61,7 @@ class Backup:
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(name for _, name, _ in self._files))
+        return list(dict.fromkeys(file.name for file in self._files))
 
     def lacks_any(self, changed: list[str]) -> bool:
         """Whether the remote's state ref lacks any of these uncommitted files."""
@@ -75,7 +85,7 @@ class Backup:
         known = set(self.names)
         for name, blob in wanted.items():
             if (data := blobs.get(blob)) and name not in known and name not in self.removals:
-                self._add("", name, data)
+                self._add(COMMITTED, name, data)
 
     def write(self) -> list[str]:
         """Put the copies into the state folder, and return their names. They leave with the next send."""
@@ -87,11 +97,13 @@ class Backup:
         with store.lock:
             for name in self.removals:
                 store.state.write(name, None)
-            fit = {folder: self._fit(folder) for folder in {folder for folder, _, _ in self._files}}
-            for folder, name, data in self._files:
-                if name in fit[folder]:
-                    written += [name] if write_copy(store, name, data) else []
-                    self._seen[backup_mark(name, data)] = None
+            fit = {folder: self._fit(folder) for folder in {file.folder for file in self._files}}
+            for file in self._files:
+                if file.name in fit[file.folder]:
+                    written += [file.name] if write_copy(store, file.name, file.data) else []
+                    self._seen[file.mark] = None
+                elif file.folder == COMMITTED:  # it travels with the user's own commit, so no push need try again
+                    self._seen[DECLINED + file.mark] = None
             write_file(store.private.backed_up, "\n".join(list(self._seen)[-MOST_REMEMBERED:]), durable=False)
         return list(dict.fromkeys(written))
 
@@ -113,11 +125,12 @@ class Backup:
         ending = [closing.file for closing in closings if self._ends_a_copy(closing)]
         for name in dict.fromkeys([*filter(self._is_copied, changed), *newer, *ending]):
             if (data := _read(folder, name)) is not None:
-                self._add(folder, name, data)
+                self._add(folder if name in changed else COMMITTED, name, data)
 
     def _less_ignored(self, folder: str, names: list[str], changed: list[str]) -> list[str]:
-        """What the user has told git to ignore stays on this machine."""
-        unseen = [name for name in names if backup_mark(name, _read(folder, name) or b"") not in self._seen]
+        """Leave out what was dealt with before, and what the user has told git to ignore."""
+        marks = {name: backup_mark(name, _read(folder, name) or b"") for name in names}
+        unseen = [name for name, mark in marks.items() if self._seen.keys().isdisjoint((mark, DECLINED + mark))]
         if not unseen:
             return []
         tracked = objects.list_files(self.store.repo, self.store.repo.linked(os.path.dirname(folder)).head, STORE)
@@ -127,18 +140,18 @@ class Backup:
         return any(copy.key == closing.key and copy.time <= closing.time for copy in self._copies.values())
 
     def _add(self, folder: str, name: str, data: bytes) -> None:
-        if backup_mark(name, data) not in self._seen:
-            self._files.append((folder, name, data))
+        if (file := Source(folder, name, data)).mark not in self._seen:
+            self._files.append(file)
 
     def _is_copied(self, name: str) -> bool:
         return name.partition("/")[0] in self.folders and name != KEEP and is_content(name)
 
     def _fit(self, folder: str) -> set[str]:
-        """The names that hold no secret and can be read. Those of a work tree that do not are named in a notice."""
+        """The names that hold no secret and can be read. Uncommitted files that fail are named in a notice."""
         from hyphae.store.allowed_secrets import record_holds_secret, text_holds_secret
 
-        files = {name: data for its_folder, name, data in self._files if its_folder == folder}
-        if folder:
+        files = {file.name: file.data for file in self._files if file.folder == folder}
+        if folder != COMMITTED:
             return set(fit_to_send(self.store, folder, list(files)))
         return {
             name

@@ -22,7 +22,7 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
     push = PushUnderWay(repo, remote, process.pid if process else 0, listing)
     if push.asked.dry_run or url in remotes.push_urls(repo, remote)[1:]:  # the hook runs once for each URL
         return
-    preload("hyphae.travel.what_to_carry", "hyphae.travel.state_ref", "datetime")
+    preload("hyphae.travel.what_to_carry", "hyphae.travel.state_ref")
     surveys = []
     if push.sends_a_branch and not is_other_remote(store, remote):
         if push.branches and store.is_in_project:

@@ -61,7 +61,9 @@ def spares_idle_branch(store: Store, ref: str) -> bool:
     """
     if store.config.get("hyphae.idlepush").lower() != "state":
         return False
-    return ref != HEADS + remotes.default_branch(store.repo, remotes.state_remote(store.repo))
+    from hyphae.git.history_branches import bases_of, is_base
+
+    return not is_base(ref.removeprefix(HEADS), bases_of(store.repo, store.repo.refs()))
 
 
 def has_words_waiting(store: Store) -> bool:
