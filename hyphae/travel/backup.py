@@ -16,10 +16,10 @@ from hyphae.machine.stranded import backup_mark
 from hyphae.records.thread_version import Version, summarise_file
 from hyphae.store.commit_checks import fit_to_send, uncommitted
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, SAMPLE_PATHS, STORE, is_content
+from hyphae.store.state_deletions import deleted_copies
 from hyphae.store.store import Store, first_symlink
 from hyphae.system.files import MIB, read_file, read_text, write_file
 from hyphae.threads import find
-from hyphae.travel.backup_removals import deleted_copies
 
 MOST_REMEMBERED = 5000
 COMMITTED = ""  # in place of a folder
@@ -48,7 +48,7 @@ class Backup:
         if store.tracks_content:
             self._copies = {copy.file: copy for copy in find.in_folder(store, store.state.folder, ACTIVE)}
             self._add_work_tree(store.folder, changed)
-            self.removals = deleted_copies(store, self._copies, changed)
+            self.removals = deleted_copies(store, self._copies)
 
     @property
     def is_due(self) -> bool:

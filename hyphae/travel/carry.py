@@ -7,7 +7,6 @@ from hyphae.git import transfer
 from hyphae.git.outcome import DONE, FAILED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
 from hyphae.store.commit import CapsuleCommit
-from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
@@ -56,10 +55,10 @@ def carry(store: Store, snapshot: Record, work: TipWork | None = None, *, on_bra
     delivery.send()
     for item in stays:
         store.report.notify(advice.sentence(item))
-    went, trouble = delivery.report(besides={*carried, *on_branch})
+    went, trouble = delivery.report(carried=carried, besides=on_branch)
     if work and work.tip.capsules and not carried and any(map(is_content, delivery.sent)):
         how = ", on the state ref"
-    _tell(store, delivery.remote, [*(describe_files(carried).split(" and ") if carried else []), *went], how, trouble)
+    _tell(store, delivery.remote, went, how, trouble)
     return delivery.state.ok and not stays
 
 

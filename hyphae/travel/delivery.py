@@ -70,9 +70,9 @@ class Delivery:
         if self.state.ok:
             self._send_state([], [], ())
 
-    def went(self, *, besides: Collection[str] = ()) -> list[str]:
-        """Phrases for what was sent. `besides` are files that a branch has carried, whose copies need no mention."""
-        content = [name for name in self.sent if is_content(name) and name not in besides]
+    def went(self, *, carried: Collection[str] = (), besides: Collection[str] = ()) -> list[str]:
+        """Phrases for what was sent, with the files that hyphae's commit `carried`. `besides` need no mention."""
+        content = list({*carried, *(name for name in self.sent if is_content(name) and name not in besides)})
         patches = [name for name, data in self.sent.items() if name.startswith(PATCHES) and data is not None]
         items = describe_files(content).split(" and ") if content else []
         items += ["this machine's fruit"] if self.snapshot and self.state.ok else []
@@ -85,7 +85,7 @@ class Delivery:
         held = [stay(THREADS, cause, remedy) for cause, remedy in self._held_back]
         return held if self.state.ok else [self._obstacle or advice.state_not_sent(self.store, self.state), *held]
 
-    def report(self, *, besides: Collection[str] = ()) -> tuple[list[str], str]:
+    def report(self, *, carried: Collection[str] = (), besides: Collection[str] = ()) -> tuple[list[str], str]:
         """What went, and one text on why the state ref did not. Whatever else stayed draws a notice."""
         troubles = [advice.sentence(item) for item in self.stays()]
         trouble = "" if self.state.ok else troubles.pop(0)
@@ -94,7 +94,7 @@ class Delivery:
             troubles.append(self.parcel.trouble)
         for text in troubles:
             self.store.report.notify(text)
-        return self.went(besides=besides), trouble
+        return self.went(carried=carried, besides=besides), trouble
 
     def _send_all(self, branch: list[RefUpdate], push_options: Sequence[str]) -> dict[str, Outcome]:
         self._started = True

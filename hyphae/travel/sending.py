@@ -55,9 +55,8 @@ def send_without_commit(
         else:
             backup.write()
     delivery.send()
-    items = [*(describe_files(on_branch).split(" and ") if on_branch else []), *delivery.went(besides=on_branch)]
     files = [*on_branch, *filter(is_content, delivery.sent)]
-    return Sent(items, files, delivery.state, delivery.stays() + stays)
+    return Sent(delivery.went(carried=on_branch), files, delivery.state, delivery.stays() + stays)
 
 
 def _backup_of_everything(store: Store, changed: list[str]) -> Backup:
