@@ -9,7 +9,9 @@ from collections.abc import Collection, Iterator, Mapping
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
+from hyphae.git.bundle import scratch_folder
 from hyphae.git.repo import Repo
+from hyphae.git.work_tree_changes import EXECUTABLE, LINK
 from hyphae.system.files import remove_file
 
 # A split index would leave a shared file behind, and `git add` would refuse paths outside a sparse checkout.
@@ -29,11 +31,28 @@ class ScratchIndex:
         if lines:
             self.repo.must(*PLAIN_INDEX, "update-index", "-z", "--index-info", stdin=lines, env=self.env)
 
-    def intend_to_add(self, paths: Collection[str], timeout: float | None = None) -> None:
+    def intend_to_add(self, paths: Collection[str], *, work_tree: str = "", timeout: float | None = None) -> None:
+        """As `git add -N`, for files of the repo's work tree or of another folder."""
         if paths:
             add = ("--literal-pathspecs", "add", "--force", "--intent-to-add", "--pathspec-from-file=-")
-            names = os.fsencode("\0".join(paths))
-            self.repo.must(*PLAIN_INDEX, *add, "--pathspec-file-nul", stdin=names, env=self.env, timeout=timeout)
+            env = {**self.env, "GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": work_tree or self.repo.root}
+            self.repo.must(
+                "-C", env["GIT_WORK_TREE"], *PLAIN_INDEX, *add, "--pathspec-file-nul",
+                stdin=os.fsencode("\0".join(paths)), env=env, timeout=timeout,
+            )  # fmt: skip
+
+    def set_intents(self, modes: Mapping[str, str]) -> None:
+        """Only `git add -N` makes such entries, and it takes their modes from files. So it is shown stand-ins."""
+        if not modes:
+            return
+        with scratch_folder(os.path.dirname(self.path), "intents") as folder:
+            for path, mode in modes.items():
+                os.makedirs(os.path.dirname(stand_in := f"{folder}/{path}"), exist_ok=True)
+                if mode == LINK:
+                    os.symlink("nowhere", stand_in)
+                else:
+                    os.close(os.open(stand_in, os.O_CREAT | os.O_EXCL, 0o700 if mode == EXECUTABLE else 0o600))
+            self.intend_to_add(modes, work_tree=folder)
 
     def install(self) -> None:
         """Make this the work tree's index."""

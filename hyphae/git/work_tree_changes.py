@@ -8,10 +8,12 @@ from __future__ import annotations
 import os
 import stat
 
+from hyphae.git.objects import empty_tree
 from hyphae.git.repo import HEADS, Repo
 from hyphae.system.files import read_text
 
 FILE, EXECUTABLE, LINK, SUBMODULE, ABSENT = "100644", "100755", "120000", "160000", "000000"
+EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")  # how its id begins in SHA-1 and in SHA-256
 
 
 class Change:
@@ -20,7 +22,7 @@ class Change:
         self.is_unstaged = False  # the file differs from the index, or is untracked
         self.file_mode = ""  # as git sees it under core.fileMode and core.symlinks; empty for a deleted file
         self.is_untracked = False
-        self.is_intent = False  # added with `git add -N`
+        self.intent = ""  # the mode that `git add -N` noted
         self.is_unmerged = False
         self.is_repo = False  # a submodule with changes of its own, or a repo that is not tracked
 
@@ -37,6 +39,7 @@ class WorkTreeStatus:
         listing = f"--untracked-files={'no' if hidden else 'all'}"
         self.head = ""
         self.changes: dict[str, Change] = {}
+        self._maybe_intents: list[Change] = []
         for field in repo.must("--no-optional-locks", "status", *options, listing, timeout=timeout).fields:
             if field.startswith("# branch.oid "):
                 self.head = field.removeprefix("# branch.oid ").replace("(initial)", "")
@@ -49,6 +52,20 @@ class WorkTreeStatus:
                 change.is_untracked = change.is_unstaged = True
                 change.is_repo = field.endswith("/")
                 change.file_mode = mode_on_disk(repo, change.path)
+        if self._maybe_intents:
+            self._find_intents(repo)
+
+    def _find_intents(self, repo: Repo) -> None:
+        """Status hides the mode of an entry from `git add -N`, and once its file is gone calls it an empty file."""
+        options = ("--cached", "--ita-visible-in-index", "-z", "--no-renames")
+        fields = repo.must("diff-index", *options, self.head or empty_tree(repo), "--").fields
+        sides = {path: line[1:].split(" ") for line, path in zip(fields[::2], fields[1::2], strict=True)}
+        for change in self._maybe_intents:
+            if change.path in sides:
+                head_mode, change.intent, head_id, *_ = sides[change.path]
+                change.in_head, change.in_index = "" if head_mode == ABSENT else f"{head_mode} {head_id}", ""
+            elif not change.in_index:
+                change.intent = change.in_head.partition(" ")[0]
 
     def _change(self, path: str) -> Change:
         return self.changes.setdefault(path, Change(path))
@@ -58,7 +75,8 @@ class WorkTreeStatus:
         change = self._change(path)
         change.in_head = "" if head_mode == ABSENT else f"{head_mode} {head_id}"
         change.in_index = "" if index_mode == ABSENT else f"{index_mode} {index_id}"
-        change.is_intent = states[1] == "A"
+        if states[1] == "A" or (states in (".D", "DD") and index_id.startswith(EMPTY_BLOBS)):
+            self._maybe_intents.append(change)
         change.is_unstaged = states[1] != "."
         change.file_mode = "" if file_mode == ABSENT else file_mode
         change.is_repo = submodule[0] == "S" and change.is_unstaged

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     class BranchWork(BranchSummary):
         index: str  # a commit on `head` whose tree is the index
         work_tree: str  # a commit on `index` with the unstaged and untracked files
-        intent_to_add: list[str]
+        intent_to_add: dict[str, str]  # the mode of each path from `git add -N`
         filtered: list[str]  # stored as a clean filter gave them; other files are stored byte for byte
         remote: str
         remote_url: str
@@ -80,8 +80,9 @@ _SUMMARY = {
     "lineage": {str: int},
 }  # fmt: skip
 _WORK = {
-    **_SUMMARY, "index": _ObjectId, "work_tree": _ObjectId, "intent_to_add": [str], "filtered": [str], "remote": str,
-    "remote_url": str, "remote_ref": str, "remote_tip": _ObjectId, "has_upstream": bool, "stayed": [str],
+    **_SUMMARY, "index": _ObjectId, "work_tree": _ObjectId, "intent_to_add": {str: str}, "filtered": [str],
+    "remote": str, "remote_url": str, "remote_ref": str, "remote_tip": _ObjectId, "has_upstream": bool,
+    "stayed": [str],
 }  # fmt: skip
 _TAKE_OVER = {"time": int, "lineage": {str: int}, "left_behind": bool}
 _LABEL = {

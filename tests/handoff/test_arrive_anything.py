@@ -34,7 +34,7 @@ class Editor:
             path.write_bytes(path.read_bytes() + self.content())
 
     def link(self):
-        self.free_path().symlink_to(self.dice.choice(["a", "../outside", "/nowhere", "src"]))
+        self.free_path().symlink_to(self.dice.choice(["../outside", "/nowhere", "elsewhere", "."]))
 
     def remove(self):
         if path := self.some_file():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree_changes import FILE, Change, WorkTreeStatus, read_on_disk
+from hyphae.git.work_tree_changes import FILE, SUBMODULE, Change, WorkTreeStatus, read_on_disk
 from hyphae.git.work_tree_commits import changes_between
 from hyphae.git.work_tree_files import FilesOnDisk, FileVersion, obstacles
 from hyphae.git.work_tree_refs import history_has_blob
@@ -31,7 +31,7 @@ class FilePlan:
         self.changed: list[str] = []  # the user's changes that are in the way
         self.unlisted: list[str] = []  # files in the way that `git status` does not show
         self.set_aside: list[str] = []
-        arriving = dict.fromkeys([*self._committed, *incoming.staged, *incoming.unstaged])
+        arriving = dict.fromkeys([*self._committed, *incoming.staged, *incoming.unstaged, *incoming.intents])
         incoming.check_paths({path: self._wanted(path)[1] for path in arriving})
         # A plain fast-forward carries other changes along, as a pull does. Anything more would mix two pieces of work.
         needs_clean_tree = incoming.has_changes or move.before.branch != move.after.branch
@@ -50,9 +50,6 @@ class FilePlan:
         unlike_wanted = set(disk.differing({path: [file] for path, (_, file) in wanted.items()}))
         listed = {path for path in paths if path in self._changes and not self._changes[path].is_repo}
         unlike_index = set(disk.differing({p: [FileVersion(in_index[p])] for p in unlike_wanted - listed}))
-        intents = (
-            set(self._incoming.work["intent_to_add"] if self._incoming.work else ()) & self._incoming.unstaged.keys()
-        )
         for path, (entry, file) in wanted.items():
             change, found = self._changes.get(path), disk.versions[path]
             if change and path in listed:
@@ -65,15 +62,15 @@ class FilePlan:
                     (self.set_aside if force or path in free else self.changed).append(path)
             elif path in unlike_index and found.entry:
                 self.unlisted.append(path)
-            is_intent = bool(change and change.is_intent)
-            will_intend = path in intents and file.is_file and not entry
-            if in_index[path] != entry or is_intent != will_intend or path in unlike_wanted:
+            intent_now, intent = change.intent if change else "", "" if entry else self._incoming.intents.get(path, "")
+            if in_index[path] != entry or intent_now != intent or path in unlike_wanted:
                 before.index[path], after.index[path] = in_index[path], entry
-                before.intent_to_add += [path] if is_intent else []
-                after.intent_to_add += [path] if will_intend else []
-            if path in unlike_wanted or (not file.is_file and in_index[path] != entry):
+                before.intent_to_add.update({path: intent_now} if intent_now else {})
+                after.intent_to_add.update({path: intent} if intent else {})
+            indexed = FileVersion(in_index[path])
+            if path in unlike_wanted or (SUBMODULE in (indexed.mode, file.mode) and indexed != file):
                 is_as_in_index = path not in listed and path not in unlike_index
-                before.files[path], after.files[path] = FileVersion(in_index[path]) if is_as_in_index else found, file
+                before.files[path], after.files[path] = indexed if is_as_in_index else found, file
         for path in obstacles(self._repo, after.files):
             (self.changed if path in self._changes else self.unlisted).append(path)
 
@@ -84,15 +81,17 @@ class FilePlan:
             entry = incoming.staged[path].new
         elif path in incoming.unstaged:
             entry = incoming.unstaged[path].olds[0]
+        elif path in self._committed:
+            entry = self._committed[path].new
         else:
-            entry = self._committed[path].new if path in self._committed else self._changes[path].in_head
+            entry = self._changes[path].in_head if path in self._changes else ""
         return entry, incoming.file_at(path) if path in incoming.unstaged else FileVersion(entry)
 
     def _in_index(self, path: str) -> str:
         if path in self._changes:
             return self._changes[path].in_index
         diffs = (self._committed, self._incoming.staged, self._incoming.unstaged)
-        return next(diff[path].olds[0] for diff in diffs if path in diff)
+        return next((diff[path].olds[0] for diff in diffs if path in diff), "")
 
     def _entries(self, change: Change) -> tuple[str, str]:
         if not change.is_unstaged:

@@ -32,6 +32,7 @@ class Incoming:
         self.work: BranchWork | None = None
         self.staged: dict[str, EntryChange] = {}
         self.unstaged: dict[str, EntryChange] = {}
+        self.intents: dict[str, str] = {}
         if self.branch and not is_branch_name(repo, self.branch):
             raise self.refusal(f"'{one_line(self.branch, 100)}' is no name for a branch")
         if choice.offer:
@@ -44,7 +45,7 @@ class Incoming:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.staged or self.unstaged)
+        return bool(self.staged or self.unstaged or self.intents)
 
     @property
     def is_complete(self) -> bool:
@@ -93,7 +94,8 @@ class Incoming:
         self.work = work
         self.staged = changes_between(repo, work["head"] or objects.empty_tree(repo), work["index"])
         self.unstaged = changes_between(repo, work["index"], work["work_tree"])
-        for path in (*self.staged, *self.unstaged):
+        self.intents = work["intent_to_add"]
+        for path in (*self.staged, *self.unstaged, *self.intents):
             if path.casefold().partition("/")[0] == STORE:
                 raise self.refusal(f"it would change {one_line(path, 200)}, which is hyphae's own")
         if any(change.new.startswith(SUBMODULE) for change in self.unstaged.values()):

@@ -26,7 +26,7 @@ class Side:
     config: dict[str, str] = field(default_factory=dict)
     refspecs: dict[str, str] = field(default_factory=dict)  # a fetch refspec, and the remote that has it
     index: dict[str, str] = field(default_factory=dict)
-    intent_to_add: list[str] = field(default_factory=list)
+    intent_to_add: dict[str, str] = field(default_factory=dict)
     files: dict[str, FileVersion] = field(default_factory=dict)
     arrival: Arrival | None = None
 

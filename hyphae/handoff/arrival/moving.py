@@ -95,7 +95,7 @@ def _carry_out(store: Store, repo: Repo, move: Move, files: PreparedFiles) -> No
     if after.index:
         with scratch_index(repo, PrivateFiles(repo).tmp, copy=True) as index:
             index.set_entries(after.index)
-            index.intend_to_add(after.intent_to_add)
+            index.set_intents(after.intent_to_add)
             index.install()
     _move_refs(repo, move)
     repo.set_config({key: value or None for key, value in after.config.items()})

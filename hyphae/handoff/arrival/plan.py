@@ -163,7 +163,7 @@ class Plan:
         move.before.arrival = move.after.arrival = earlier
         if not work and lineage == (earlier["lineage"] if earlier else {}) and not self.set_aside_files:
             return
-        entries = {}
+        entries = {path: ["", ""] for path in incoming.intents}
         for path in {*incoming.staged, *incoming.unstaged}:
             in_index = incoming.staged[path].new if path in incoming.staged else incoming.unstaged[path].olds[0]
             entries[path] = [in_index, incoming.unstaged[path].new if path in incoming.unstaged else in_index]

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 
-from hyphae.records.secrets import has_secret, is_secret_file, secret_values
+from hyphae.records.secrets import has_secret, is_secret_file, scannable, secret_values
 from hyphae.store.allowed_secrets import allowed_digests
 from hyphae.store.store import Store
-
-# What `strings` would find in a binary file, in ASCII and in UTF-16.
-_READABLE = re.compile(rb"[ -~\t\r\n]{12,}|(?:[ -~\t\r\n]\0){12,}")
 
 
 class SecretScreen:
@@ -25,14 +21,8 @@ class SecretScreen:
 
     def refuses_content(self, data: bytes, earlier: Callable[[], Iterable[bytes]] = tuple) -> bool:
         """Whether `data` holds a secret that none of its `earlier` versions did. Those have left already."""
-        found = set(secret_values(searchable_text(data), self.allowed))
+        found = set(secret_values(scannable(data), self.allowed))
         if not found:
             return False
-        texts = [searchable_text(version) for version in earlier()]
+        texts = [scannable(version) for version in earlier()]
         return any(all(value not in text for text in texts) for value in found)
-
-
-def searchable_text(data: bytes) -> str:
-    if b"\0" in data:
-        data = b"\n".join(_READABLE.findall(data)).replace(b"\0", b"")
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")

@@ -83,8 +83,8 @@ class Selection:
             for path, change in self.changes.items()
         }
 
-    def intent_to_add(self) -> list[str]:
-        return sorted(path for path, change in self.changes.items() if change.is_intent)
+    def intent_to_add(self) -> dict[str, str]:
+        return {path: change.intent for path, change in sorted(self.changes.items()) if change.intent}
 
     def digest(self) -> str:
         return digest_of(self.head, self.entries())

@@ -38,7 +38,7 @@ class Unfinished:
 
     def mark(self) -> str:
         """A short text that changes when the work does. It reads no large file."""
-        files = [(c.path, c.in_index, c.file_mode, c.is_intent, self._content_mark(c)) for c in self.changes]
+        files = [(c.path, c.in_index, c.file_mode, c.intent, self._content_mark(c)) for c in self.changes]
         return checksum((self.head, self.operation, files))
 
     def _content_mark(self, change: Change) -> object:

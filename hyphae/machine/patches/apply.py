@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-import tempfile
 
-from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.errors import HyphaeError, NotFoundError, RecordError, explain
 from hyphae.git import objects
+from hyphae.git.bundle import scratch_folder
+from hyphae.git.index import PLAIN_INDEX, index_entries, scratch_index
 from hyphae.git.repo import Repo
-from hyphae.git.status import Status
+from hyphae.git.work_tree_commits import EntryChange, changes_between
+from hyphae.git.work_tree_files import FilesOnDisk, FileVersion, is_unsafe_path, obstacles
+from hyphae.git.work_tree_writer import PreparedFiles
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.locate import Locator
-from hyphae.machine.patches.diffs import DIFF_OPTIONS, LOCAL_LIMIT, ScratchIndex
+from hyphae.machine.patches.diffs import LOCAL_LIMIT
 from hyphae.machine.patches.saving import available_patches, patch_facts
 from hyphae.machine.repo_state import repo_name
+from hyphae.results.machine import Applied
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
-from hyphae.system.child_process import encode
-from hyphae.system.files import read_file, remove_file
+from hyphae.system.files import read_file
 from hyphae.system.paths import home_as_tilde
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.results.machine import Applied
+from hyphae.text.lines import some_of
 
 # The store is merged by its own rules, and a patch must not change the policy.
 APPLY = ("apply", "--whitespace=nowarn", f"--exclude={STORE}/*")
@@ -46,16 +47,16 @@ def apply_patch(store: Store, name: str | None = None) -> Applied:
         if not _is_applied(repo, patch):
             head = repo.head or objects.empty_tree(repo)
             tree = _patched_tree(store, repo, head, patch, facts.get("base", ""))
-            result["files"] = repo.must("diff-tree", "-r", "-z", "--name-only", "--no-renames", head, tree).fields
-            _write(repo, head, tree, result["files"])
+            changes = changes_between(repo, head, tree)
+            result["files"] = list(changes)
+            _write(store, repo, changes)
     except HyphaeError as error:
         return {**result, "status": "conflict", "message": f"Nothing was changed in {place}: {str(error).rstrip('.')}."}
     if not result["files"]:
         return {**result, "message": f"{place} has these changes already."}
     branch = facts.get("branch")
-    elsewhere = f" The patch was made on {branch}, which is not checked out." * (
-        branch not in (None, "", repo.branch())
-    )
+    is_elsewhere = branch and branch != repo.branch()
+    elsewhere = f" The patch was made on {branch}, which is not checked out." if is_elsewhere else ""
     return {**result, "message": f"Changed {len(result['files'])} file(s) in {place}.{elsewhere}"}
 
 
@@ -64,50 +65,36 @@ def _is_applied(repo: Repo, patch: bytes) -> bool:
     return repo.run(*check, "--reverse", stdin=patch).ok and not repo.run(*check, stdin=patch).ok
 
 
-def _write(repo: Repo, head: str, tree: str, files: list[str]) -> None:
-    """Take the work tree's `files` from `head` to `tree`. The index stays as it is."""
-    if not files:
-        return
-    status = Status(repo, timeout=None)
-    # Git finds a file where it needs a folder, or the reverse, only after it has begun to write.
-    wanted, folders = set(files), {folder for file in files for folder in _folders_above(file)}
-    local = (*status.dirty, *(path for path in status.ignored if not path.endswith("/")))
-    touched = (path for path in local if {path.rstrip("/"), *_folders_above(path)} & wanted or path in folders)
-    if in_the_way := sorted(touched):
-        raise HyphaeError(f"it would overwrite your changes to {', '.join(in_the_way[:10])}. Commit or move them first")
-    diff = repo.must("diff", *DIFF_OPTIONS, head, tree).out
-    if not (checked := repo.run(*APPLY, "--check", stdin=diff)).ok:
-        raise HyphaeError(checked.reason)
-    if not (applied := repo.run(*APPLY, stdin=diff)).ok:
-        _put_back(repo, head, files)
-        raise HyphaeError(applied.reason)
-
-
-def _put_back(repo: Repo, head: str, files: list[str]) -> None:
-    """After a write that failed half way. Each of `files` was as HEAD has it, or absent."""
-    tracked = set(repo.must("ls-tree", "-r", "-z", "--name-only", head).fields)
-    for path in (f"{repo.root}/{file}" for file in files if file not in tracked):
-        if os.path.islink(path) or os.path.isfile(path):
-            remove_file(path)
-    names = "".join(f"{file}\0" for file in files if file in tracked)
-    repo.run("checkout-index", "--force", "-z", "--stdin", stdin=encode(names))
-
-
-def _folders_above(path: str) -> list[str]:
-    return [path[:position] for position, char in enumerate(path) if char == "/"]
+def _write(store: Store, repo: Repo, changes: dict[str, EntryChange]) -> None:
+    """Change the work tree's files, which must be as HEAD has them. The index stays as it is."""
+    if unsafe := [path for path in changes if is_unsafe_path(path)]:
+        raise HyphaeError(f"{some_of(unsafe)} leads outside the work tree or into .git")
+    before = {path: FileVersion(change.olds[0]) for path, change in changes.items()}
+    after = {path: FileVersion(change.new) for path, change in changes.items()}
+    edited = FilesOnDisk(repo, changes).differing({path: [version] for path, version in before.items()})
+    staged = [path for path, entry in index_entries(repo, changes).items() if entry != before[path].entry]
+    if in_the_way := sorted({*edited, *staged, *obstacles(repo, after)}):
+        raise HyphaeError(f"it would overwrite your changes to {some_of(in_the_way, 10)}. Commit or move them first")
+    with scratch_folder(store.private.tmp, "new") as new, scratch_folder(store.private.tmp, "old") as old:
+        patched, original = PreparedFiles(repo, after, new), PreparedFiles(repo, before, old)
+        try:
+            patched.put_in_place()
+        except OSError as error:
+            with contextlib.suppress(OSError):  # the file that could not be replaced cannot be put back either
+                original.put_in_place()
+            raise explain(error) from None
 
 
 def _patched_tree(store: Store, repo: Repo, head: str, patch: bytes, base: str) -> str:
     """HEAD with the patch in it, worked out beside the user's index and work tree."""
-    unsplit = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
-    with ScratchIndex(store) as index, tempfile.TemporaryDirectory(prefix="hyphae-") as folder:
-        repo.must(*unsplit, "read-tree", head, env=index)
-        if not repo.run(*unsplit, *APPLY, "--cached", stdin=patch, env=index).ok:
+    with scratch_index(repo, store.private.tmp) as index, scratch_folder(store.private.tmp, "merge") as folder:
+        repo.must(*PLAIN_INDEX, "read-tree", head, env=index.env)
+        if not repo.run(*PLAIN_INDEX, *APPLY, "--cached", stdin=patch, env=index.env).ok:
             # Older git does a three-way apply only with a work tree.
-            scratch = {**index, "GIT_DIR": repo.git_dir, "GIT_WORK_TREE": folder}
-            merged = repo.run("-C", folder, *unsplit, *APPLY, "--3way", stdin=patch, env=scratch)
+            scratch = {**index.env, "GIT_DIR": repo.git_dir, "GIT_WORK_TREE": folder}
+            merged = repo.run("-C", folder, *PLAIN_INDEX, *APPLY, "--3way", stdin=patch, env=scratch)
             if not merged.ok:
-                listed = repo.run("ls-files", "--unmerged", "-z", env=index).fields
+                listed = repo.run("ls-files", "--unmerged", "-z", env=index.env).fields
                 files = ", ".join(dict.fromkeys(field.partition("\t")[2] for field in listed))
                 cause = f"it conflicts with newer commits in {files}" if files else f"it does not fit ({merged.reason})"
                 if base.isalnum() and not repo.resolve(f"{base}^{{commit}}"):
@@ -115,7 +102,7 @@ def _patched_tree(store: Store, repo: Repo, head: str, patch: bytes, base: str) 
                         f"it was made on commit {base[:7]}, which this clone lacks. Push that there, and pull it here"
                     )
                 raise HyphaeError(f"{cause}. Switch to the branch or commit that it was made on")
-        return repo.must("write-tree", env=index).text
+        return repo.must("write-tree", env=index.env).text
 
 
 def _choose(store: Store, name: str | None) -> tuple[str, str]:
@@ -125,7 +112,7 @@ def _choose(store: Store, name: str | None) -> tuple[str, str]:
         found = [known for known in patches if known in (name, f"{name}.patch")]
         found = found or [known for known in patches if known in (wanted, f"{wanted}.patch")]
     else:
-        arrived = [known for known, path in patches.items() if path.startswith(store.private.folder + "/")]
+        arrived = [known for known, path in patches.items() if path.startswith(store.state.folder + "/")]
         found = arrived or list(available_patches(store, own=False) or patches)
     if len(found) == 1:
         return found[0], patches[found[0]]

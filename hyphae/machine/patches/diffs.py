@@ -6,15 +6,16 @@ import codecs
 import os
 
 from hyphae.errors import HyphaeError
+from hyphae.git.index import scratch_index
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import Repo
+from hyphae.machine.parcel.secret_screen import SecretScreen
 from hyphae.machine.repo_state import Survey
-from hyphae.records.secrets import has_secret, is_secret_file
 from hyphae.store.layout import PATCH_LIMIT, STORE, in_store
 from hyphae.store.store import Store
-from hyphae.system.child_process import decode, encode
-from hyphae.system.files import MIB, read_file, remove_file
-from hyphae.text import decoding
+from hyphae.system.child_process import decode
+from hyphae.system.files import MIB, read_file
+from hyphae.text.lines import some_of
 
 LOCAL_LIMIT = 50 * MIB
 DIFF_SECONDS = 30
@@ -24,20 +25,6 @@ DIFF_OPTIONS = (
     "--unified=3", "--src-prefix=a/", "--dst-prefix=b/", "--ignore-submodules",
 )  # fmt: skip
 FILE_START = b"diff --git "
-
-
-class ScratchIndex:
-    """A context manager that gives the environment for git to use a throwaway index."""
-
-    def __init__(self, store: Store) -> None:
-        self.path = os.path.join(store.private.tmp, f"index-{os.urandom(6).hex()}")
-
-    def __enter__(self) -> dict[str, str]:
-        os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        return {"GIT_INDEX_FILE": self.path}
-
-    def __exit__(self, *_: object) -> None:
-        remove_file(self.path)
 
 
 def uncommitted_diff(store: Store, survey: Survey) -> bytes:
@@ -50,23 +37,13 @@ def uncommitted_diff(store: Store, survey: Survey) -> bytes:
             f"Its changed files are over the limit of {LOCAL_LIMIT // MIB} MiB.", "Commit or ignore some."
         )
     untracked = [file for file in status.untracked if not in_store(file) and not file.endswith("/")]
-    diff = ("diff", *DIFF_OPTIONS, repo.head or empty_tree(repo), "--", ".", f":!{STORE}")
-    with ScratchIndex(store) as env:
-        copy_index(repo, env["GIT_INDEX_FILE"])
-        if untracked:
-            add = ("-c", "core.splitIndex=false", "--literal-pathspecs", "add", "--intent-to-add")
-            names = encode("\0".join(untracked))
-            repo.must(*add, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=names, env=env, timeout=DIFF_SECONDS)
-        return repo.must(*diff, env=env, timeout=DIFF_SECONDS).out
-
-
-def copy_index(repo: Repo, target: str) -> None:
-    source = f"{repo.git_dir}/index"
-    if os.path.exists(source):
-        status = os.stat(source)
-        with open(source, "rb") as original, open(target, "wb") as copy:
-            copy.write(original.read())
-        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))  # git uses this time to spot same-second edits
+    read_only = ("-c", "diff.autoRefreshIndex=false")
+    diff = (*read_only, "diff", *DIFF_OPTIONS, repo.head or empty_tree(repo), "--", ".", f":!{STORE}")
+    if not untracked:
+        return repo.must(*diff, timeout=DIFF_SECONDS).out
+    with scratch_index(repo, store.private.tmp, copy=True) as index:
+        index.intend_to_add(untracked, timeout=DIFF_SECONDS)
+        return repo.must(*diff, env=index.env, timeout=DIFF_SECONDS).out
 
 
 def fit_to_travel(store: Store, repo: Repo, diff: bytes) -> bytes:
@@ -77,16 +54,16 @@ def fit_to_travel(store: Store, repo: Repo, diff: bytes) -> bytes:
             f"{name}: its patch is over the limit of {PATCH_LIMIT // MIB} MiB, and stays on this machine."
         )
         return b""
-    kept, withheld = [], []
+    screen, kept, withheld = SecretScreen(store), [], []
     for section in (b"\n" + diff.removesuffix(b"\n")).split(b"\n" + FILE_START)[1:]:
         file = _file_of(section)
-        if is_secret_file(file) or _has_secret(repo, file, section):
+        if screen.refuses_name(file) or _has_secret(screen, repo, file, section):
             withheld.append(file)
         else:
             kept.append(FILE_START + section + b"\n")
     if withheld:
         store.report.notify(
-            f"{name}: left out of the patch that travels, as they may hold secrets: {', '.join(withheld[:10])}"
+            f"{name}: left out of the patch that travels, as they may hold secrets: {some_of(withheld, 10)}"
         )
     return b"".join(kept)
 
@@ -99,13 +76,14 @@ def _file_of(section: bytes) -> str:
     return decode(first[2:])
 
 
-def _has_secret(repo: Repo, file: str, section: bytes) -> bool:
-    head, is_binary, _ = section.partition(b"\nGIT binary patch\n")
+def _has_secret(screen: SecretScreen, repo: Repo, file: str, section: bytes) -> bool:
+    """A patch repeats removed lines and their context, so an old secret counts as much as a new one."""
+    header, is_binary, _ = section.partition(b"\nGIT binary patch\n")
     if not is_binary:
         # Without the + and - before them, the lines read as they do in the file.
-        return has_secret(decode(b"\n".join(line[1:] for line in section.split(b"\n"))))
+        return screen.refuses_content(b"\n".join(line[1:] for line in section.split(b"\n")))
     # A binary diff is compressed and holds both versions, so the files are searched: UTF-16 text is binary to git.
     path = f"{repo.root}/{file}"
     current = b"" if os.path.islink(path) or not os.path.isfile(path) else read_file(path, LOCAL_LIMIT)
-    versions = (head, current, repo.run("cat-file", "blob", f"HEAD:{file}").out)
-    return any(has_secret(decoding.decode(data)) or has_secret(data.decode("latin-1")) for data in versions if data)
+    versions = (header, current, repo.run("cat-file", "blob", f"HEAD:{file}").out)
+    return any(screen.refuses_content(data) for data in versions if data)

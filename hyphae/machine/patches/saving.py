@@ -11,7 +11,7 @@ from hyphae.machine.repo_state import Survey, repo_name
 from hyphae.machine.repos import home_users, open_listed
 from hyphae.store.layout import PATCHES, POLICY, STORE, in_store
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, remove_file, write_file
+from hyphae.system.files import list_folder, read_text, remove_file, write_file
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import expand
 
@@ -42,6 +42,13 @@ def clone_consents(store: Store) -> bool:
     return all(answers) if answers else store.is_home or bool(home_users(store))
 
 
+class NewPatch:
+    """`whole` stays on this machine. `public` is the part that may travel, if any."""
+
+    def __init__(self, stem: str, whole: bytes, public: bytes) -> None:
+        self.stem, self.whole, self.public = stem, whole, public
+
+
 def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[str]:
     """Bring the patches in line with the repos, and return their names. Those that may travel are always renewed."""
     dirty = [survey for survey in surveys if not survey.entry["clean"]]
@@ -51,37 +58,68 @@ def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[
         store.report.notify(
             f"The policy lets diffs travel, but this clone has not agreed. To agree: git config {CONSENT} true"
         )
-    local, shared = f"{store.folder}/{PATCHES}", f"{PATCHES}/{store.identity.machine_id}"
-    if linked := next(filter(os.path.islink, (store.folder, local)), ""):
-        if dirty:
-            store.report.notify(f"No patch was saved: {store.display(linked)} is a symlink. Replace it with a folder.")
-        dirty, local = [], ""
+    if dirty and (link := next(filter(os.path.islink, (store.folder, f"{store.folder}/{PATCHES}")), "")):
+        store.report.notify(f"No patch was saved: {store.display(link)} is a symlink. Replace it with a folder.")
+        dirty = []
     made = _make(store, dirty, travels) if dirty and (renew or travels) else {}
-    if not (made or os.path.isdir(local) or os.path.isdir(store.state.path(shared))):
+    folders, shared = _local_folders(store), f"{PATCHES}/{store.identity.machine_id}"
+    if not (made or any(map(os.path.isdir, (*folders, store.state.path(shared))))):
         return []
     covered = {survey.entry["path"] for survey in surveys}
     outdated = {survey.entry["path"] for survey in surveys if survey.repo and survey.entry["clean"]} | set(made)
     with store.lock:
         tracked = _tracked(store) if made else set()
-        for name, owner in _owners(local).items():
-            if owner in outdated and name not in tracked:
-                remove_file(f"{local}/{name}")
+        for folder in folders:
+            for name, owner in _owners(folder).items():
+                if owner in outdated and name not in tracked:
+                    remove_file(f"{folder}/{name}")
         for path in store.state.names(shared):
             owner = patch_facts(store.state.path(path)).get("repo", "")
             if not travels or owner in outdated or (owner not in covered and _is_done_with(store, owner)):
                 store.state.write(path, None)
-        for stem, whole, public in filter(None, made.values()):
-            store.ensure_ignored()
-            if not os.path.lexists(f"{local}/.gitignore"):
-                write_file(f"{local}/.gitignore", "*\n", durable=False)  # holds even after `uninstall`
-            # Another repo may have the same folder name, and an older store may track a patch of this name.
-            taken = {*tracked, *list_folder(local), *map(os.path.basename, store.state.names(shared))}
-            names = (f"{stem}{f'-{number}' * (number > 1)}.patch" for number in range(1, len(taken) + 2))
-            name = next(name for name in names if name not in taken)
-            write_file(f"{local}/{name}", whole, durable=False)
-            if public:
-                store.state.write(f"{shared}/{name}", public)
-    return list(_owners(local))
+        # Another repo may have the same folder name, and an older store may track a patch of this name.
+        taken = {*tracked, *(name for folder in (*folders, store.state.path(shared)) for name in list_folder(folder))}
+        _save(store, list(filter(None, made.values())), taken, shared)
+        _hide_exposed(store, surveys)
+    return [name for folder in folders for name in _owners(folder)]
+
+
+def _local_folders(store: Store) -> list[str]:
+    """Patches lie in the work tree, unless git would show them there."""
+    in_work_tree = f"{store.folder}/{PATCHES}"
+    is_linked = os.path.islink(store.folder) or os.path.islink(in_work_tree)
+    return [store.private.patches] if is_linked else [in_work_tree, store.private.patches]
+
+
+def _save(store: Store, patches: list[NewPatch], taken: set[str], shared: str) -> None:
+    for patch in patches:
+        names = (f"{patch.stem}-{number}.patch" for number in range(2, len(taken) + 3))
+        name = next(name for name in (f"{patch.stem}.patch", *names) if name not in taken)
+        taken.add(name)
+        write_file(_place_for(store, name), patch.whole, durable=False)
+        if patch.public:
+            store.state.write(f"{shared}/{name}", patch.public)
+
+
+def _place_for(store: Store, name: str) -> str:
+    """Under hyphae's own .gitignore, which outranks every rule above it, git need not be asked."""
+    from hyphae.store.ignored_files import RULES, machine_file
+
+    folder = f"{store.folder}/{PATCHES}"
+    if read_text(f"{folder}/.gitignore") == RULES[PATCHES] and not os.path.islink(f"{folder}/.gitignore"):
+        return f"{folder}/{name}"
+    return machine_file(store, f"{PATCHES}/{name}") or f"{store.private.patches}/{name}"
+
+
+def _hide_exposed(store: Store, surveys: list[Survey]) -> None:
+    """A pull may have replaced hyphae's .gitignore with a tracked one."""
+    status = next((survey.status for survey in surveys if survey.repo is store.repo), None)
+    for path in status.untracked if status else []:
+        if path.startswith(f"{STORE}/{PATCHES}/") and patch_facts(source := f"{store.repo.root}/{path}"):
+            import shutil
+
+            os.makedirs(store.private.patches, exist_ok=True)
+            shutil.move(source, f"{store.private.patches}/{os.path.basename(path)}")
 
 
 def _owners(folder: str) -> dict[str, str]:
@@ -94,7 +132,7 @@ def _tracked(store: Store) -> set[str]:
 
 
 def _is_done_with(store: Store, path: str) -> bool:
-    """For a repo that this fruit does not cover, such as another work tree: whether it is gone or clean."""
+    """Whether a repo that this fruit does not cover is gone or clean."""
     try:
         return all(map(in_store, Status(open_listed(store, expand(path))).dirty))
     except HyphaeError as error:
@@ -119,20 +157,20 @@ def available_patches(store: Store, *, own: bool = True) -> dict[str, str]:
         for path in store.state.names(f"{PATCHES}/{machine}") if machine != store.identity.machine_id else []:
             name = os.path.basename(path)
             found[f"{machine}/{name}" if name in found else name] = store.state.path(path)
-    local = f"{store.folder}/{PATCHES}"
-    for name in [] if os.path.islink(store.folder) or os.path.islink(local) else list_folder(local):
-        if name.endswith(".patch") and (own or not patch_facts(f"{local}/{name}")):
-            found[f"local/{name}" if name in found else name] = f"{local}/{name}"
+    for folder in _local_folders(store):
+        for name in list_folder(folder):
+            if name.endswith(".patch") and (own or not patch_facts(f"{folder}/{name}")):
+                found[f"local/{name}" if name in found else name] = f"{folder}/{name}"
     return found
 
 
-def _make(store: Store, dirty: list[Survey], travels: bool) -> dict[str, tuple[str, bytes, bytes] | None]:
-    """For each repo's path: its patch's name, the whole patch, and the part that may travel. None for no change."""
+def _make(store: Store, dirty: list[Survey], travels: bool) -> dict[str, NewPatch | None]:
+    """The patch for each repo, by its path. None where the changes cancel out."""
     from hyphae.machine.patches.diffs import fit_to_travel, uncommitted_diff
     from hyphae.records.names import file_stem
     from hyphae.records.secrets import strip_credentials
 
-    made: dict[str, tuple[str, bytes, bytes] | None] = {}
+    made: dict[str, NewPatch | None] = {}
     for survey, diff in zip(dirty, in_parallel(lambda survey: uncommitted_diff(store, survey), dirty), strict=True):
         entry, repo = survey.entry, survey.repo
         if isinstance(diff, HyphaeError):
@@ -144,7 +182,7 @@ def _make(store: Store, dirty: list[Survey], travels: bool) -> dict[str, tuple[s
             head = (HEADER + "".join(lines)).encode("utf-8", "surrogateescape")
             stem = file_stem(f"{entry['branch'].replace('/', '-') or 'detached'}--{repo_name(entry)}")
             public = fit_to_travel(store, repo, diff) if travels and repo.config.flag(CONSENT, True) else b""
-            made[entry["path"]] = (stem, head + diff, public and head + public)
+            made[entry["path"]] = NewPatch(stem, head + diff, public and head + public)
         else:
             made[entry["path"]] = None
     return made
