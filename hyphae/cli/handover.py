@@ -83,6 +83,8 @@ def _left_text(result: Left) -> str:
         lines = [f"{verb} to {result['remote']}: {', '.join(result['sent'])}."]
     else:
         lines = [f"Nothing new to send to {result['remote']}." if result["reached_remote"] else "Nothing was sent."]
+    if result["already_there"]:
+        lines.append(f"There already: {', '.join(result['already_there'])}.")
     if result["stays"]:
         return "\n".join([*lines, paint("Stays on this machine:", "yellow"), *stay_lines(result["stays"], MOST_LINES)])
     return "\n".join([*lines, "Nothing stays behind. On your other machine, run: git hyphae arrive"])

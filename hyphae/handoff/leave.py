@@ -5,13 +5,16 @@ from __future__ import annotations
 from hyphae.git import remotes
 from hyphae.handoff.background_state import forget_failure, leave_lock
 from hyphae.machine.capture import capture
-from hyphae.machine.parcel.ledger import PARCEL, Ledger
+from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger
+from hyphae.machine.parcel.sent import describe_code
 from hyphae.machine.stay import OPERATION, STATE, THREADS, UNCOMMITTED, UNPUSHED
 from hyphae.machine.stays import what_stays
 from hyphae.results.handover import Left
 from hyphae.results.status import Stay
 from hyphae.store.store import Store
 from hyphae.system.paths import expand
+from hyphae.text.lines import counted
+from hyphae.threads.catalog import Catalog
 from hyphae.travel.listener import keep_listening
 from hyphae.travel.parcels import Outgoing
 from hyphae.travel.sending import send_without_commit
@@ -40,6 +43,7 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
     return {
         "status": "partial" if is_partial else "left",
         "sent": sent.items,
+        "already_there": _already_there(store, parcel, sent.files, standing) if reached_remote else [],
         "stays": _without_repeats([*failures, *standing]),
         "remote": remote,
         "reached_remote": reached_remote,
@@ -60,6 +64,16 @@ def withdraw(store: Store) -> str:
         finally:
             parcel.finish({})
     return " ".join(item["cause"] for item in parcel.stays if item["kind"] == PARCEL)
+
+
+def _already_there(store: Store, parcel: Outgoing, sent_files: list[str], stays: list[Stay]) -> list[str]:
+    held, changed = Ledger(store).sent(), {update.ref for update in parcel.updates}
+    parts = {ref.rpartition("/")[2] for ref in held["refs"].keys() - changed}
+    phrases = [*(describe_code(held) if CODE in parts else []), *(["the drafts"] if DRAFTS in parts else [])]
+    if not (sent_files or any(item["kind"] == THREADS for item in stays)):
+        own = [v for v in Catalog(store).open_threads() if not store.identity.is_other_author(v.author)]
+        phrases = [counted(len(own), "open thread"), *phrases] if own else phrases
+    return phrases
 
 
 def _would_go(store: Store, item: Stay, parcel: Outgoing) -> bool:

@@ -10,6 +10,7 @@ class Left(Result):
     """Its status is `left`, or `partial` when something could not be sent."""
 
     sent: list[str]
+    already_there: list[str]  # what an earlier send brought to the remote, and has not changed since
     stays: list[Stay]
     remote: str
     reached_remote: bool  # False when the send itself failed; the first of `stays` then says why

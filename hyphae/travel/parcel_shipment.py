@@ -14,6 +14,7 @@ from hyphae.machine.parcel.building import Builder, label_for
 from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.labels import label_path
 from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger, parcel_ref
+from hyphae.machine.parcel.sent import describe_code
 from hyphae.machine.stay import stay
 from hyphae.store.store import Store
 from hyphae.system.lock import Lock
@@ -35,6 +36,7 @@ class Shipment:
         self._cleanup = contextlib.ExitStack()
         self.updates: list[RefUpdate] = []
         self.failures: dict[str, Outcome] = {}
+        self._listed = Outcome(transfer.DONE)  # of asking the remote what it holds
 
     def prepare(self, *, verify: bool, dry_run: bool) -> None:
         store, ledger = self._store, self._ledger
@@ -46,7 +48,7 @@ class Shipment:
         self._check_unfetched_policy()
         builder = Builder(store, self._contents, sent, self._outbox)
         if ledger.fingerprint == UNSETTLED or (verify and builder.keeps_a_ref):
-            self._ask_remote(sent)
+            self._listed = self._ask_remote(sent)
         builder.build(self._present_heads)
         self._wanted = wanted = builder.wanted
         for ref in sorted({*sent["refs"], *wanted["refs"]}):
@@ -75,7 +77,7 @@ class Shipment:
             if ref.endswith(f"/{CODE}"):
                 held["branches"] = sent["branches"]
         self._ledger.save_sent(held)
-        if not self.failures:
+        if not self.failures and (self.updates or self._listed.ok):
             self._ledger.fingerprint = self._fingerprint
         return self._write_label(held)
 
@@ -92,16 +94,16 @@ class Shipment:
             elif part == DRAFTS:
                 phrases.append(counted(len(self._contents.drafts), "draft"))
             else:
-                summaries = [branch["summary"] for branch in self._wanted["branches"].values()]
-                commits, files = sum(s["commits"] for s in summaries), sum(s["files"] for s in summaries)
-                counts = [(commits, "unpushed commit"), (files, "uncommitted file")]
-                phrases += [counted(number, noun) for number, noun in counts if number]
+                phrases += describe_code(self._wanted)
         return phrases
 
     def stays(self) -> list[Stay]:
         stays = [its for branch in self._wanted["branches"].values() for its in branch["stays"]]
         if self._contents.veto:
             stays.append(stay("policy", self._contents.veto, "Commit and push your work, or have the policy changed."))
+        if not (self.updates or self._listed.ok):
+            cause = f"{self._remote} could not be asked what it holds of the parcel ({self._listed.reason})."
+            stays.append(stay(PARCEL, cause, "Run: git hyphae leave"))
         deleted = {update.ref for update in self.updates if not update.commit}
         for ref, outcome in self.failures.items():
             part = ref.rpartition("/")[2]
@@ -122,7 +124,7 @@ class Shipment:
         store.state.write(path, label)
         return True
 
-    def _ask_remote(self, sent: Sent) -> bool:
+    def _ask_remote(self, sent: Sent) -> Outcome:
         """Correct `sent` by what the remote really holds."""
         refs = sorted({*sent["refs"], *(parcel_ref(self._store, sent["clone"], part) for part in (CODE, DRAFTS))})
         source = remotes.state_source(self._store.repo)
@@ -130,12 +132,12 @@ class Shipment:
         if listed.outcome.ok:
             sent["contents"] = {r: its for r, its in sent["contents"].items() if listed.tips.get(r) == sent["refs"][r]}
             sent["refs"] = {ref: listed.tips[ref] for ref in refs if ref in listed.tips}
-        return listed.outcome.ok
+        return listed.outcome
 
     def _with_fresh_leases(self, outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
         """Only this clone writes these refs, so a lost lease means that they were deleted or a push landed late."""
         stale = [u for u in self.updates if u.ref in outcomes and outcomes[u.ref].verdict == transfer.BEHIND]
-        if not (stale and self._ask_remote(self._sent)):
+        if not (stale and self._ask_remote(self._sent).ok):
             return outcomes
         again = [RefUpdate(update.ref, update.commit, self._sent["refs"].get(update.ref, "")) for update in stale]
         outcomes = outcomes | {update.ref: Outcome(transfer.DONE) for update in again}

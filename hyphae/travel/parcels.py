@@ -70,7 +70,8 @@ class Outgoing:
             return False
         try:
             is_corrected = shipment.record(outcomes)
-            self.went, self.stays, self.failed = shipment.went(), shipment.stays(), bool(shipment.failures)
+            self.went, self.stays = shipment.went(), shipment.stays()
+            self.failed = any(stay["kind"] == PARCEL for stay in self.stays)
             return is_corrected
         except (HyphaeError, OSError) as error:
             self._give_up(explain(error))

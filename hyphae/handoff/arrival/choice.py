@@ -17,6 +17,7 @@ from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.text.lines import some_of
 from hyphae.threads.catalog import Catalog
+from hyphae.threads.naming import find_thread
 from hyphae.travel.waiting import Overview
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Chooser:
         if is_branch and not any(version.is_open for version in catalog.named(name)[:1]):
             return self._choice(name)
         try:
-            version = catalog.find(name, prefix=True)
+            version = find_thread(catalog, name)
         except NotFoundError as error:
             waiting = self._waiting_keys()
             hint = f"Work is waiting on: {some_of(waiting)}" if waiting else "To see what waits: git hyphae status"

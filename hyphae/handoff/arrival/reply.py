@@ -5,6 +5,7 @@ from __future__ import annotations
 from hyphae.handoff.arrival.incoming import Incoming
 from hyphae.handoff.arrival.landing import Step
 from hyphae.handoff.arrival.plan import Plan
+from hyphae.machine.parcel.sent import code_phrases
 from hyphae.results.handover import Arrived, Obstacle
 from hyphae.text.lines import counted, one_line, some_of
 
@@ -49,8 +50,7 @@ def _headline(incoming: Incoming, plan: Plan, result: Arrived) -> str:
             f"{is_gone if incoming.branch else 'The work' + source + ' is on no branch'}, so this clone stays as it is."
         )
     place = f"on {incoming.branch}" if incoming.branch else f"at {plan.landing.commit[:7]} (detached)"
-    counts = ((result["commits"], "unpushed commit"), (len(result["restored"]), "uncommitted file"))
-    brought = " and ".join(counted(number, noun) for number, noun in counts if number)
+    brought = " and ".join(code_phrases(result["commits"], len(result["restored"])))
     sentences = [
         f"{'Would arrive' if result['dry_run'] else 'Arrived'} {place}{source}{brought and f', with {brought}'}."
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 
 from hyphae.records.secrets import has_secret, is_secret_file, scannable, secret_values
@@ -21,8 +22,15 @@ class SecretScreen:
 
     def refuses_content(self, data: bytes, earlier: Callable[[], Iterable[bytes]] = tuple) -> bool:
         """Whether `data` holds a secret that none of its `earlier` versions did. Those have left already."""
-        found = set(secret_values(scannable(data), self.allowed))
+        found = set(secret_values(_text_of(data), self.allowed))
         if not found:
             return False
-        texts = [scannable(version) for version in earlier()]
+        texts = [_text_of(version) for version in earlier()]
         return any(all(value not in text for text in texts) for value in found)
+
+
+def _text_of(data: bytes) -> str:
+    """Of a binary file only the readable stretches are searched, which is much faster."""
+    if b"\0" in data:
+        data = b"\n".join(re.findall(rb"[ -~\t\r\n]{12,}", data.replace(b"\0", b"")))
+    return scannable(data)

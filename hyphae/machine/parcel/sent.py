@@ -5,9 +5,11 @@ from __future__ import annotations
 from hyphae.git.repo import Repo
 from hyphae.machine.parcel.ledger import Ledger
 from hyphae.store.store import Store
+from hyphae.text.lines import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hyphae.machine.parcel.ledger import Sent
     from hyphae.results.status import Stay
 
 
@@ -33,3 +35,14 @@ def carried(store: Store, repo: Repo) -> Carried:
                 result.work_trees.update(filter(None, [work.folder]))
                 result.left_out += sent["stays"]
     return result
+
+
+def describe_code(sent: Sent) -> list[str]:
+    summaries = [branch["summary"] for branch in sent["branches"].values()]
+    return code_phrases(sum(its["commits"] for its in summaries), sum(its["files"] for its in summaries))
+
+
+def code_phrases(commits: int, files: int) -> list[str]:
+    """Such as "2 unpushed commits" and "1 uncommitted file"."""
+    counts = ((commits, "unpushed commit"), (files, "uncommitted file"))
+    return [counted(number, noun) for number, noun in counts if number]

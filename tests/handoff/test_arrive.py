@@ -1,0 +1,248 @@
+"""What `arrive` does when this clone, or the branch, is not simply behind."""
+
+import os
+import shlex
+
+import pytest
+from hyphae.errors import NotFoundError
+from hyphae.handoff.arrive import arrive as arrive_in
+from support.handover import TOKEN, act, arrive, clone_with_code, everything, half_done, leave, standing
+
+
+@pytest.fixture
+def desk(world, origin):
+    return clone_with_code(world, origin, "desk")
+
+
+@pytest.fixture
+def laptop(world, origin):
+    return clone_with_code(world, origin, "laptop")
+
+
+def kinds(result):
+    return {obstacle["kind"]: obstacle["names"] for obstacle in result["in_the_way"]}
+
+
+def there_and_changed(desk, laptop):
+    half_done(desk)
+    leave(desk)
+    arrive(laptop)
+    laptop.write("queue.py", "from the laptop\n")
+
+
+def test_a_dry_run_changes_nothing_and_undo_refuses_to_lose_newer_work(desk, laptop):
+    half_done(desk)
+    leave(desk)
+    laptop.write("unrelated.txt", "mine\n")
+    before = everything(laptop)
+    assert arrive(laptop, undo=True, status="empty")
+    planned = arrive(laptop, dry_run=True)
+    assert (planned["commits"], planned["restored"]) == (2, ["queue.py", "retry.py", "tools/run.sh"])
+    assert everything(laptop) == before
+    with pytest.raises(NotFoundError, match="Work is waiting on: feature"):
+        act(laptop, arrive_in, "nonsense")
+
+    arrive(laptop, "feature")
+    assert laptop.read("unrelated.txt") == "mine\n" and laptop.out("rev-parse", "--abbrev-ref", "@{-1}") == "main"
+    arrived = laptop.read("queue.py")
+    laptop.write("queue.py", "newer\n")
+    assert kinds(arrive(laptop, undo=True, status="blocked")) == {"newer_work": ["queue.py"]}
+    assert arrive(laptop, "feature")["restored"] == [] and laptop.read("queue.py") == "newer\n"
+    laptop.write("queue.py", arrived)
+    arrive(laptop, undo=True, status="undone")
+    assert everything(laptop) == before
+    assert arrive(laptop)["commits"] == 2  # the take-over was withdrawn
+
+
+def test_work_that_was_touched_since_blocks_and_can_be_set_aside_past_a_gc(desk, laptop):
+    there_and_changed(desk, laptop)
+    laptop.git("commit", "-q", "-a", "--amend", "-m", "Reworded")
+    leave(laptop)
+    desk.write("tools/run.sh", "touched since\n")
+    late = desk.commit("late.txt")
+    before = everything(desk)
+    result = arrive(desk, status="blocked")
+    assert kinds(result) == {"commits": [late], "changes": ["tools/run.sh"]}
+    assert everything(desk) == before
+
+    hint = shlex.split(result["in_the_way"][0]["remedy"].rpartition(": ")[2])
+    aside = desk.json(*hint[2:])["set_aside"]
+    assert standing(desk) == standing(laptop) and late in aside["commits"]
+    assert desk.machine.read(f"{aside['folder'][2:]}/files/tools/run.sh") == "touched since\n"
+    desk.git("reflog", "expire", "--expire=now", "--all")
+    desk.git("gc", "-q", "--prune=now")
+    arrive(desk, undo=True, status="undone")
+    assert everything(desk) == before
+
+
+def test_nothing_is_set_aside_for_work_that_left_something_behind_or_never_took_over(world, origin, desk, laptop):
+    there_and_changed(desk, laptop)
+    laptop.write("tools/run.sh", f"export GITHUB_TOKEN={TOKEN}\n")
+    leave(laptop, "partial")
+    result = arrive(desk, status="blocked")
+    assert "tools/run.sh" in kinds(result)["changes"] and "laptop left part of its work behind" in result["message"]
+
+    cloud = clone_with_code(world, origin, "cloud")
+    assert "tools/run.sh may hold a secret" in arrive(cloud, dry_run=True)["stayed"][0]
+    cloud.git("switch", "-q", "feature")
+    cloud.write("queue.py", "on its own\n")
+    leave(cloud)
+    result = arrive(desk, status="blocked")
+    assert result["machine"] == "cloud" and set(kinds(result)) == {"commits", "changes"}
+
+
+def test_take_overs_outrank_clocks_and_an_untouched_arrival_gives_way(world, origin, desk, laptop, monkeypatch):
+    half_done(desk)
+    leave(desk)
+    arrive(laptop)
+    desk.write("queue.py", "later\n")
+    with monkeypatch.context() as ahead:
+        ahead.setattr("time.time_ns", lambda: 4_000_000_000 * 10**9)
+        leave(desk)
+    arrive(laptop)
+    assert standing(laptop) == standing(desk)
+    laptop.write("queue.py", "last\n")
+    leave(laptop)
+    cloud = clone_with_code(world, origin, "cloud")
+    assert arrive(cloud)["machine"] == "laptop" and cloud.read("queue.py") == "last\n"
+    arrive(cloud, status="empty")
+
+
+def test_without_code_it_switches_follows_a_rewrite_and_says_what_stayed(world, origin, laptop):
+    desk = world.machine("desk").clone(origin, init=None)
+    half_done(desk)
+    assert {stay["kind"] for stay in leave(desk)["stays"]} == {"unpushed", "uncommitted"}
+    result = arrive(laptop)
+    assert laptop.rev() == origin.rev("feature") == laptop.rev("@{upstream}") and result["restored"] == []
+    assert "2 unpushed commits" in result["stayed"][0] and "git hyphae init --code" in result["stayed"][0]
+
+    desk.git("reset", "-q", "--hard", "main")
+    desk.commit("other.py")
+    desk.git("push", "-q", "-f")
+    leave(desk)
+    own = laptop.commit("own.py")
+    assert kinds(arrive(laptop, status="blocked")) == {"commits": [own]}
+    assert laptop.rev("origin/feature") != desk.rev()
+    laptop.git("reset", "-q", "--hard", "HEAD~")
+    arrive(laptop)
+    assert laptop.rev() == desk.rev() and laptop.in_sync()
+
+
+def test_a_branch_that_moved_on_keeps_its_commits_and_its_lease(world, origin, desk, laptop):
+    colleague = world.machine("theirs", author="Colleague").clone(origin, init=None)
+    desk.write("README.md", "half done\n")
+    leave(desk)
+    colleague.commit()
+    colleague.git("push", "-q")
+    laptop.git("pull", "-q")
+    arrive(laptop)
+    assert laptop.rev() == colleague.rev() and laptop.status() == " M README.md"
+    arrive(laptop, undo=True, status="undone")
+
+    half_done(desk)
+    leave(desk)
+    colleague.git("fetch", "-q")
+    colleague.git("switch", "-q", "feature")
+    colleague.commit()
+    colleague.git("push", "-q")
+    assert "origin has newer commits" in arrive(laptop)["message"]
+    assert "stale info" in laptop.git("push", "--force-with-lease", code=1).stderr
+    arrive(laptop, undo=True, status="undone")
+
+    colleague.git("push", "-q", "-f", "origin", "main:feature")
+    assert "rewritten" in kinds(arrive(laptop, status="blocked"))
+
+
+def test_what_else_is_in_the_way_is_named(desk, laptop):
+    half_done(desk)
+    leave(desk)
+    laptop.write(".git/info/exclude", "/tools\n")
+    outside = laptop.machine.path / "outside"
+    outside.mkdir()
+    (laptop.path / "tools").symlink_to(outside)
+    laptop.write("queue.py", "untracked\n")
+    laptop.write("README.md", "other work\n")
+    before = everything(laptop)
+    assert kinds(arrive(laptop, status="blocked")) == {"changes": ["queue.py", "README.md"], "ignored": ["tools"]}
+    (laptop.path / "tools").unlink()
+    laptop.write("tools/run.sh", "ignored\n")
+    assert kinds(arrive(laptop, status="blocked", set_aside=True)) == {"ignored": ["tools/run.sh"]}
+    assert everything(laptop)[1:] == before[1:] and os.listdir(outside) == []
+
+    laptop.git("branch", "feature/old")
+    assert kinds(arrive(laptop, status="blocked")) == {"branch_name": ["feature/old"]}
+    laptop.git("branch", "-D", "feature/old")
+    other = laptop.work_tree("feature")
+    assert kinds(arrive(laptop, status="blocked")) == {"work_tree": ["~/project-feature"]}
+    arrive(other)
+    assert standing(other) == standing(desk)
+
+
+def test_an_uncommitted_thread_does_not_stop_the_trip_back(desk, laptop):
+    desk.save("retry", task="Survive a restart", next_steps="Write the test")
+    desk.write("README.md", "half done\n")
+    leave(desk)
+    arrive(laptop)
+    assert not (laptop.path / ".hyphae/active/retry.yaml").exists()
+    laptop.save("retry", next_steps="Ship it")
+    laptop.git("add", "-A")
+    laptop.git("commit", "-q", "-m", "Go on")
+    leave(laptop)
+    assert "Ship it" in arrive(desk)["brief"]
+    assert desk.status() == "" and desk.capsule("retry")["next_steps"] == "Ship it"
+
+
+def test_all_arrives_in_every_repo(world, desk, laptop):
+    library = world.remote("library")
+    desk_library, laptop_library = (
+        clone.machine.clone(library, None, "-c", "hyphae.code=true") for clone in (desk, laptop)
+    )
+    laptop.hyphae("init")
+    for clone in (desk, desk_library):
+        clone.write("README.md", "half done\n")
+        leave(clone)
+    result = laptop.machine.json("arrive", "--all")
+    assert {(each["path"], each["status"]) for each in result["results"]} == {
+        ("~/project", "arrived"),
+        ("~/library", "arrived"),
+    }
+    assert laptop.status() == laptop_library.status() == " M README.md"
+
+
+@pytest.mark.git_version
+@pytest.mark.parametrize("kind", ["sparse", "partial", "no_fetch_by_id"])
+def test_unusual_clones(world, origin, desk, kind):
+    desk.commit("docs/guide.md")
+    desk.git("push", "-q")
+    half_done(desk)
+    desk.commit("docs/guide.md", "changed\n")
+    leave(desk)
+    desk.git("push", "-q", "origin", desk.out("commit-tree", "-p", "main", "-m", "On", "main^{tree}") + ":main")
+    origin.git("config", "uploadpack.allowFilter", "true")
+    options = {
+        "sparse": ["--sparse"],
+        "partial": ["--filter=blob:none"],
+        "no_fetch_by_id": ["--depth=1", "-c", "protocol.version=0"],
+    }
+    other = clone_with_code(world, f"file://{origin.url}", "other", *options[kind])
+    before = everything(other)
+    arrive(other)
+    assert standing(other)[:2] == standing(desk)[:2] and other.read("queue.py") == desk.read("queue.py")
+    assert (other.path / "docs").exists() == (kind != "sparse")
+    arrive(other, undo=True, status="undone")
+    assert everything(other) == before
+
+
+def test_filters_run_on_both_sides_and_line_ends_are_kept(desk, laptop, origin):
+    for clone in (desk, laptop):
+        for step in ("clean", "smudge"):
+            clone.git("config", f"filter.cipher.{step}", "tr a-z n-za-m")
+    desk.commit(".gitattributes", "*.private filter=cipher\n*.txt text=auto\n")
+    desk.commit("old.private", "committed words\n")
+    desk.write("new.private", "plain words\n")
+    desk.write("dos.txt", "one\r\ntwo\r\n")
+    leave(desk)
+    arrive(laptop)
+    assert standing(laptop) == standing(desk)
+    stored = laptop.run("sh", "-c", "git cat-file --batch-all-objects --batch | tr -d '\\000'").stdout
+    assert "cynva jbeqf" in stored and "plain words" not in stored
