@@ -68,13 +68,18 @@ class ScratchIndex:
 def scratch_index(repo: Repo, folder: str, *, copy: bool = False) -> Iterator[ScratchIndex]:
     """An empty index in `folder`, or a copy of the real one, which knows the files that git was told to skip."""
     os.makedirs(folder, exist_ok=True)
-    path, real = f"{folder}/index-{os.urandom(6).hex()}", f"{repo.git_dir}/index"
+    path = f"{folder}/index-{os.urandom(6).hex()}"
     try:
-        if copy and os.path.exists(real):
-            shutil.copy2(real, path)  # with its time, which git uses to spot an edit within the same second
+        if copy:
+            copy_index(repo, path)
         yield ScratchIndex(repo, path)
     finally:
         remove_file(path)
+
+
+def copy_index(repo: Repo, target: str) -> None:
+    if os.path.exists(real := f"{repo.git_dir}/index"):
+        shutil.copy2(real, target)  # with its time, which git uses to spot an edit within the same second
 
 
 def require_unlocked(repo: Repo) -> None:
