@@ -22,6 +22,7 @@ from hyphae.store.store import Store, open_store
 from hyphae.system.lock import Lock
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import some_of
+from hyphae.travel.announce import use_up_own_news
 from hyphae.travel.waiting import mark_taken, unmark_taken
 
 NOTHING_WAITS = "Nothing of yours is waiting. To see what other machines have sent: git hyphae status"
@@ -69,10 +70,14 @@ def _arrive(store: Store, repo: Repo, name: str | None, *, dry_run: bool, force:
     for refusal in sources.refused:
         store.report.notify(str(refusal))
     if not choice:
+        if not dry_run:
+            use_up_own_news(store)
         return reply("empty", NOTHING_WAITS, dry_run=dry_run)
     incoming = Incoming(repo, sources, choice)
     plan = Plan(store, repo, incoming, force=force)
     result = planned(incoming, plan, dry_run=dry_run)
+    if plan.obstacles and not dry_run:
+        use_up_own_news(store)
     if plan.obstacles or dry_run:
         return result
     if plan.move and not plan.move.changes_nothing:
@@ -88,6 +93,7 @@ def _take_up(store: Store, branch: str, thread: str = "") -> str:
     try:
         germinated = germinate_branch(store, branch, name=thread) if branch or thread else None
         mark_taken(store, branch)
+        use_up_own_news(store)
     except (HyphaeError, OSError) as error:
         store.report.notify(f"The brief was left out. {explain(error)}")
         return ""

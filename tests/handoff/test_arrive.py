@@ -4,9 +4,11 @@ import os
 import shlex
 
 import pytest
+from support.handover import TOKEN, act, arrive, clone_with_code, everything, half_done, leave, standing
+
 from hyphae.errors import NotFoundError
 from hyphae.handoff.arrive import arrive as arrive_in
-from support.handover import TOKEN, act, arrive, clone_with_code, everything, half_done, leave, standing
+from hyphae.machine.stays import what_stays
 
 
 @pytest.fixture
@@ -43,6 +45,8 @@ def test_a_dry_run_changes_nothing_and_undo_refuses_to_lose_newer_work(desk, lap
         act(laptop, arrive_in, "nonsense")
 
     arrive(laptop, "feature")
+    stays = act(laptop, lambda store: {"stays": what_stays(store)})["stays"]
+    assert "unpushed" not in [stay["kind"] for stay in stays]  # the desk's parcel still holds those commits
     assert laptop.read("unrelated.txt") == "mine\n" and laptop.out("rev-parse", "--abbrev-ref", "@{-1}") == "main"
     arrived = laptop.read("queue.py")
     laptop.write("queue.py", "newer\n")
@@ -80,7 +84,7 @@ def test_nothing_is_set_aside_for_work_that_left_something_behind_or_never_took_
     laptop.write("tools/run.sh", f"export GITHUB_TOKEN={TOKEN}\n")
     leave(laptop, "partial")
     result = arrive(desk, status="blocked")
-    assert "tools/run.sh" in kinds(result)["changes"] and "laptop left part of its work behind" in result["message"]
+    assert kinds(result) == {"changes": ["queue.py"]} and "laptop left part of its work behind" in result["message"]
 
     cloud = clone_with_code(world, origin, "cloud")
     assert "tools/run.sh may hold a secret" in arrive(cloud, dry_run=True)["stayed"][0]
@@ -172,6 +176,7 @@ def test_what_else_is_in_the_way_is_named(desk, laptop):
     laptop.git("branch", "feature/old")
     assert kinds(arrive(laptop, status="blocked")) == {"branch_name": ["feature/old"]}
     laptop.git("branch", "-D", "feature/old")
+    laptop.write(".git/info/exclude", "")
     other = laptop.work_tree("feature")
     assert kinds(arrive(laptop, status="blocked")) == {"work_tree": ["~/project-feature"]}
     arrive(other)

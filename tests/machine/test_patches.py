@@ -283,3 +283,20 @@ def test_no_patch_is_written_through_a_symlink(world, work):
     work.write("draft.txt", "draft\n")
     assert "symlink" in work.hyphae("fruit").stderr
     assert os.listdir(world.root / "outside") == []
+
+
+@pytest.mark.parametrize(
+    ("file", "rules"),
+    [(".gitignore", "*\n!*/\n!*.patch\n!.gitignore\n"), (".hyphae/.gitignore", "!patches\n"), (".hyphae/patches/.gitignore", "!*\n")],
+)  # fmt: skip
+def test_no_tracked_rule_exposes_a_diff(work, file, rules):
+    work.write("README.md", "private words\n")
+    work.hyphae("fruit")
+    work.write(file, rules)
+    work.git("add", "-f", file)
+    work.git("commit", "-q", "-m", "Add rules")
+    work.write("README.md", "more private words\n")
+    assert work.json("fruit")["patches_created"] == 1
+    assert work.status() == " M README.md"
+    work.git("checkout", "README.md")
+    assert work.json("apply")["files"] == ["README.md"] and work.read("README.md") == "more private words\n"

@@ -8,10 +8,12 @@ from hyphae.git import objects
 from hyphae.git.bundle import NewFile
 from hyphae.git.work_tree_changes import LINK, SUBMODULE, Change, cleaned_ids, filters_of, read_on_disk
 from hyphae.git.work_tree_commits import EntryChange, changes_in, messages_of
+from hyphae.git.work_tree_files import is_unsafe_path
 from hyphae.machine.parcel.secret_screen import SecretScreen
 from hyphae.machine.parcel.selection import HeldCommit, Reason, Selection
 from hyphae.machine.parcel.survey import Unfinished
 from hyphae.records.parcel import CODE_LIMIT
+from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 
 LFS_POINTER = b"version https://git-lfs"
@@ -67,6 +69,8 @@ def _reason_without_reading(work: Unfinished, change: Change, screen: SecretScre
         return Reason.OPERATION
     if change.is_unmerged or change.is_repo:
         return Reason.UNMERGED if change.is_unmerged else Reason.REPO
+    if is_unsafe_path(change.path) or change.path.casefold().partition("/")[0] == STORE:
+        return Reason.UNSAFE_NAME  # the other machine would refuse the whole parcel for it
     has_content = (change.is_staged and change.in_index) or (change.is_unstaged and change.file_mode)
     return Reason.SECRET_NAME if has_content and screen.refuses_name(change.path) else None
 

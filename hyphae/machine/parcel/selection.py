@@ -17,6 +17,7 @@ class Reason(Enum):
     TOO_LARGE = "too_large"
     LFS = "lfs"
     REPO = "submodule"
+    UNSAFE_NAME = "unsafe_name"
     UNMERGED = "unmerged"
     OPERATION = "operation"
     UNREADABLE = "unreadable_file"

@@ -9,7 +9,7 @@ from hyphae.text.lines import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.machine.parcel.ledger import Sent
+    from hyphae.machine.parcel.ledger import Arrival, Sent
     from hyphae.results.status import Stay
 
 
@@ -21,20 +21,34 @@ class Carried:
 
 
 def carried(store: Store, repo: Repo) -> Carried:
-    result = Carried()
-    if not (branches := Ledger(store, repo).sent()["branches"]):
+    """It counts this clone's parcel, and what arrived here while the other clone's parcel still holds it."""
+    result, ledger = Carried(), Ledger(store, repo)
+    branches, arrivals = ledger.sent()["branches"], _still_in_their_parcels(store, ledger)
+    if not (branches or arrivals):
         return result
     from hyphae.machine.parcel.survey import survey
 
-    for work in survey(repo, branches):
-        if sent := branches.get(work.key):
-            is_untouched = sent["mark"] == work.mark()
-            if is_untouched or sent["summary"]["head"] == work.head:
-                result.branches.add(work.key.partition(":")[0])
-            if is_untouched:
-                result.work_trees.update(filter(None, [work.folder]))
-                result.left_out += sent["stays"]
+    for work in survey(repo, [*branches, *arrivals]):
+        sent, arrival = branches.get(work.key), arrivals.get(work.key)
+        heads = [*([sent["summary"]["head"]] if sent else []), *([arrival["head"]] if arrival else [])]
+        is_as_sent = bool(sent and sent["mark"] == work.mark())
+        if is_as_sent or work.head in heads:
+            result.branches.add(work.key.partition(":")[0])
+        if work.folder and (is_as_sent or (arrival and work.has_only(arrival["entries"]))):
+            result.work_trees.add(work.folder)
+        result.left_out += sent["stays"] if sent and is_as_sent else []
     return result
+
+
+def _still_in_their_parcels(store: Store, ledger: Ledger) -> dict[str, Arrival]:
+    if not (arrivals := ledger.arrivals()):
+        return {}
+    from hyphae.machine.parcel.labels import own_labels
+
+    held = {
+        (label["clone"], key, its["serial"]) for label in own_labels(store) for key, its in label["branches"].items()
+    }
+    return {key: its for key, its in arrivals.items() if (its["source"], key, its["serial"]) in held}
 
 
 def describe_code(sent: Sent) -> list[str]:

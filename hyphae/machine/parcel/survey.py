@@ -6,6 +6,7 @@ import os
 import zlib
 
 from hyphae.errors import HyphaeError
+from hyphae.git.objects import object_id
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree_changes import Change, WorkTreeStatus, before_operation, read_on_disk
 from hyphae.git.work_tree_commits import reachable, unpushed_graph
@@ -40,6 +41,18 @@ class Unfinished:
         """A short text that changes when the work does. It reads no large file."""
         files = [(c.path, c.in_index, c.file_mode, c.intent, self._content_mark(c)) for c in self.changes]
         return checksum((self.head, self.operation, files))
+
+    def has_only(self, entries: dict[str, list[str]]) -> bool:
+        """Whether every change is one of `entries`, which give a path's entry in the index and on disk."""
+        try:
+            return all(c.path in entries and entries[c.path] == self._entries_of(c) for c in self.changes)
+        except OSError:
+            return False
+
+    def _entries_of(self, change: Change) -> list[str]:
+        if change.is_unstaged and change.file_mode:
+            return [change.in_index, f"{change.file_mode} {object_id(self.repo, read_on_disk(self.repo, change.path))}"]
+        return [change.in_index, "" if change.is_unstaged else change.in_index]
 
     def _content_mark(self, change: Change) -> object:
         if not (change.is_unstaged and change.file_mode) or change.is_repo:

@@ -12,10 +12,12 @@ from hyphae.git.objects import empty_tree
 from hyphae.git.repo import Repo
 from hyphae.machine.parcel.secret_screen import SecretScreen
 from hyphae.machine.repo_state import Survey
+from hyphae.store.allowed_secrets import allow_file_command
 from hyphae.store.layout import PATCH_LIMIT, STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.child_process import decode
 from hyphae.system.files import MIB, read_file
+from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import some_of
 
 LOCAL_LIMIT = 50 * MIB
@@ -63,8 +65,10 @@ def fit_to_travel(store: Store, repo: Repo, diff: bytes) -> bytes:
         else:
             kept.append(FILE_START + section + b"\n")
     if withheld:
+        paths = [home_as_tilde(f"{repo.root}/{file}") for file in withheld[:10] if not screen.refuses_name(file)]
         store.report.notify(
             f"{name}: left out of the patch that travels, as they may hold secrets: {some_of(withheld, 10)}"
+            + (f". For a false alarm, run: {allow_file_command(*paths)}" if paths else "")
         )
     return b"".join(kept)
 

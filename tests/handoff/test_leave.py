@@ -1,0 +1,215 @@
+"""What goes into a parcel, what stays behind, and what the remote is left with."""
+
+import random
+
+import pytest
+from support.handover import TOKEN, arrive, clone_with_code, everything, half_done, leave, parcel_refs, standing
+
+from hyphae.handoff.leave import withdraw
+from hyphae.store.store import open_store
+
+FORBIDDING = "policy:\n  patches_cross_machine: false\n"
+
+
+@pytest.fixture
+def desk(world, origin):
+    return clone_with_code(world, origin, "desk")
+
+
+@pytest.fixture
+def laptop(world, origin):
+    return clone_with_code(world, origin, "laptop")
+
+
+def staying(result):
+    return {stay["kind"]: stay["files"] for stay in result["stays"]}
+
+
+def all_objects(clone):
+    return clone.run("sh", "-c", "git cat-file --batch-all-objects --batch | tr -d '\\000'").stdout
+
+
+def test_the_parcel_is_replaced_in_place_kept_when_unchanged_and_deleted_when_empty(desk, origin):
+    half_done(desk)
+    before = everything(desk)
+    planned = leave(desk, dry_run=True)
+    assert planned["stays"] == [] and origin.out("for-each-ref", "refs/hyphae") == ""
+    assert (
+        leave(desk)["sent"] == planned["sent"] == ["this machine's fruit", "2 unpushed commits", "3 uncommitted files"]
+    )
+    assert everything(desk) == before
+    ((ref, first),) = parcel_refs(origin).items()
+    assert leave(desk)["already_there"] == planned["sent"][1:] and parcel_refs(origin) == {ref: first}
+
+    origin.git("update-ref", "-d", ref)
+    leave(desk)
+    assert list(parcel_refs(origin)) == [ref]
+    origin.git("update-ref", ref, "main")  # the lease no longer holds
+    desk.write("queue.py", "changed\n")
+    leave(desk)
+    assert origin.out("rev-list", "--count", ref) == "1" and origin.rev(ref) not in (first, origin.rev("main"))
+
+    desk.git("add", "-A")
+    desk.git("commit", "-q", "-m", "Finish")
+    desk.git("push", "-q")
+    leave(desk)
+    assert parcel_refs(origin) == {}
+
+
+def test_a_copied_clone_gets_a_parcel_of_its_own_and_withdrawing_takes_it_off(desk, origin):
+    desk.write("README.md", "half done\n")
+    leave(desk)
+    desk.machine.run("cp", "-a", "project", "copy")
+    leave(type(desk)(desk.machine.path / "copy", desk.machine))
+    assert len(parcel_refs(origin)) == 2
+    desk.git("config", "hyphae.code", "false")
+    with desk.inside():
+        assert withdraw(open_store()) == ""
+    assert len(parcel_refs(origin)) == 1
+
+
+def test_secrets_and_large_files_stay_behind_by_name(desk, laptop):
+    old = f"fixture = '{TOKEN[:-3]}old'\n"
+    desk.commit("fixtures.py", old)
+    desk.git("push", "-q")
+    good = desk.commit("good.py")
+    desk.commit("settings.py", f"token = '{TOKEN}'\n")
+    desk.commit("after.py")
+    desk.write("after.py", "edited\n")
+    desk.write("fixtures.py", f"{old}more = 1\n")
+    desk.write(".env", "A=1\n")
+    desk.write("staged.txt", TOKEN)
+    desk.git("add", "staged.txt")
+    desk.write("staged.txt", "harmless now\n")
+    desk.write("wide.txt", f"key: {TOKEN}".encode("utf-16"))
+    for name, megabytes in (("large.bin", 15), ("medium.bin", 6)):
+        desk.write(name, bytes(megabytes << 20))
+    result = leave(desk, "partial")
+    assert [(stay["kind"], stay["files"]) for stay in result["stays"]] == [
+        ("secret", ["settings.py"]),
+        ("secret_file", [".env"]),
+        ("after_held_commit", ["after.py"]),
+        ("too_large", ["large.bin"]),
+        ("secret", ["staged.txt", "wide.txt"]),
+    ]
+    arrived = arrive(laptop)
+    assert laptop.rev() == good and arrived["restored"] == ["fixtures.py", "medium.bin"] and len(arrived["stayed"]) == 5
+    assert TOKEN not in all_objects(laptop) and TOKEN not in str(result)
+
+    desk.run("sh", "-c", result["stays"][0]["remedy"].rpartition("run: ")[2])
+    assert staying(leave(desk, "partial")) == {"secret_file": [".env"], "too_large": ["large.bin"]}
+
+
+def test_a_branch_too_large_for_the_default_branch_builds_on_the_present_heads(desk, laptop, monkeypatch):
+    monkeypatch.setattr("hyphae.machine.parcel.packing.CODE_LIMIT", 50_000)
+    monkeypatch.setattr("hyphae.machine.parcel.packing.OVERHEAD", 1000)
+    dice = random.Random(1)
+    desk.git("switch", "-q", "-c", "assets")
+    desk.commit("pushed.bin", dice.randbytes(60_000))
+    desk.git("push", "-q", "-u", "origin", "assets")
+    fits = desk.commit("fits.bin", dice.randbytes(30_000))
+    desk.commit("over.bin", dice.randbytes(30_000))
+    desk.write("untracked.bin", dice.randbytes(30_000))
+    desk.write("small.txt", "small\n")
+    for _ in range(2):  # the second time the parcel is unchanged, and the same things stay
+        assert [stay["files"] for stay in leave(desk, "partial")["stays"]] == [["over.bin"], ["untracked.bin"]]
+    assert arrive(laptop)["restored"] == ["small.txt"] and laptop.rev() == fits
+
+
+def test_commits_that_the_remote_has_dropped_travel_in_the_bundle(world, origin, desk):
+    half_done(desk)
+    origin.git("update-ref", "-d", "refs/heads/feature")
+    origin.git("gc", "-q", "--prune=now")
+    leave(desk)
+    laptop = clone_with_code(world, origin, "laptop")
+    arrive(laptop)
+    assert standing(laptop)[1:] == standing(desk)[1:] and laptop.rev() == desk.rev()
+
+
+@pytest.mark.git_version
+def test_every_work_tree_and_every_branch_with_a_thread_travels(desk, laptop):
+    desk.git("switch", "-q", "-c", "parked")
+    parked = desk.commit()
+    desk.save("later", task="Come back to this")
+    desk.git("switch", "-q", "-c", "forgotten", "main")
+    desk.commit()
+    desk.git("switch", "-q", "--detach", "main")
+    desk.commit()
+    desk.write("README.md", "hidden from git status\n")
+    desk.git("update-index", "--skip-worktree", "README.md")
+    desk.write("detached.txt", "new\n")
+    linked = desk.work_tree("linked")
+    linked.write("linked.txt", "new\n")
+    assert [stay["branch"] for stay in leave(desk)["stays"] if stay["kind"] == "unpushed"] == ["forgotten"]
+
+    assert arrive(laptop, "later")["branch"] == "parked" and laptop.rev() == parked
+    result = arrive(laptop)
+    assert (result["branch"], result["restored"], result["also_waiting"]) == ("", ["detached.txt"], ["linked"])
+    assert laptop.rev() == desk.rev() and "hidden" not in all_objects(laptop)
+    other = laptop.work_tree("spare")
+    arrive(other, "linked")
+    assert standing(other) == standing(linked)
+
+
+@pytest.mark.git_version
+def test_mid_rebase_the_branch_travels_as_it_stood(desk, laptop):
+    desk.git("switch", "-q", "-c", "feature")
+    stood = desk.commit("README.md", "feature\n")
+    desk.git("switch", "-q", "main")
+    desk.commit("README.md", "main\n")
+    desk.git("push", "-q")
+    desk.git("rebase", "main", "feature", code=1)
+    before = everything(desk)
+    assert staying(leave(desk)) == {"operation": ["README.md"]}
+    assert everything(desk) == before
+    result = arrive(laptop)
+    assert (result["branch"], laptop.rev(), laptop.status()) == ("feature", stood, "")
+    assert "rebase is half done" in result["stayed"][0]
+
+
+def test_lfs_pointers_and_other_repos_are_named(desk):
+    desk.write("model.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n")
+    desk.git("add", "model.bin")
+    desk.git("init", "-q", "vendor")
+    desk.write("git~1/config", "text\n")
+    expected = {"lfs": ["model.bin"], "submodule": ["vendor"], "unsafe_name": ["git~1/config"]}
+    assert staying(leave(desk, "partial")) == expected
+
+
+def test_a_policy_forbids_code_wherever_it_lies(world, origin, desk):
+    half_done(desk)
+    leave(desk)
+    for text in (FORBIDDING, "policy: [\n"):
+        desk.write(".hyphae/policy.yaml", text)
+        assert "policy" in staying(leave(desk, "partial")) and parcel_refs(origin) == {}
+    (desk.path / ".hyphae/policy.yaml").write_text("policy:\n  other: 1\n")
+    leave(desk)
+    assert parcel_refs(origin)
+
+    admin = world.machine("admin", author="Admin").clone(origin, init=None)
+    admin.commit(".hyphae/policy.yaml", FORBIDDING)
+    admin.git("push", "-q")
+    desk.git("fetch", "-q")
+    narrow = clone_with_code(world, origin, "narrow", "--single-branch", "--branch=feature")
+    narrow.write("queue.py", "changed\n")
+    for clone in (desk, narrow):
+        assert "the default branch of origin" in str(leave(clone, "partial")["stays"])
+    assert parcel_refs(origin) == {}
+
+
+def test_a_remote_that_refuses_parcels_or_is_gone_is_named(desk, laptop, origin):
+    origin.hook("pre-receive", "! grep -q refs/hyphae/parcels")
+    desk.save("retry", task="Survive a restart")
+    desk.write("README.md", "half done\n")
+    result = leave(desk, "partial")
+    assert "refused refs/hyphae/parcels/" in result["stays"][0]["cause"] and not result["reached_remote"]
+    assert origin.out("branch", "--format=%(refname:short)") == "main"
+    arrived = arrive(laptop)
+    assert "Survive a restart" in arrived["brief"] and "README.md" in arrived["stayed"][0]
+
+    (origin.path / "hooks/pre-receive").unlink()
+    origin.path.rename(moved := origin.path.with_name("away"))
+    assert not leave(desk, "partial")["reached_remote"]
+    moved.rename(origin.path)
+    leave(desk)
+    assert arrive(laptop)["restored"] == ["README.md"]
