@@ -61,9 +61,9 @@ def test_a_bad_parcel_is_refused_by_name_and_nothing_is_written(world, origin, d
     manifest, bundle, text = forger.manifest, forger.bundle, forger.blob("text\n")
     inner = forger.tree(("100755", "config", text))
 
-    def refused(cause):
+    def refused(cause, name=None):
         with pytest.raises(HyphaeError, match=f"The parcel from desk .{forger.ref}. was refused: .*{cause}"):
-            act(laptop, arrive_in)
+            act(laptop, arrive_in, name)
 
     origin.git("update-ref", forger.ref, "main")
     refused("it has no manifest.json")
@@ -71,12 +71,13 @@ def test_a_bad_parcel_is_refused_by_name_and_nothing_is_written(world, origin, d
         ("{not json", bundle, "not JSON"),
         ({**manifest, "format_version": 2}, bundle, "newer format '2'; upgrade"),
         ({**manifest, "prerequisites": {"--upload-pack=x": 1}}, bundle, "prerequisites is missing or malformed"),
-        ({**manifest, "branches": {"--orphan": manifest["branches"]["feature"]}}, bundle, "no name for a branch"),
         (manifest, bundle[:-40], "cannot unpack"),
         (manifest, "x" * (CODE_LIMIT + 1), "over the limit of 20 MiB"),
     ):
         forger.publish(forged, data)
         refused(cause)
+    forger.publish({**manifest, "branches": {"--orphan": manifest["branches"]["feature"]}}, bundle)
+    refused("no name for a branch", "--orphan")
     for entries, cause in (
         ([("40000", "..", inner)], r"\.\./config leads outside"),
         ([("40000", ".GiT", inner)], r"\.GiT/config leads outside"),

@@ -14,7 +14,7 @@ def test_forget_takes_an_own_machine_off_the_remote_once_its_parcel_is_taken_ove
     for clone in (colleague, cloud, desk):
         leave(clone)
 
-    with pytest.raises(NotFoundError, match="Your other machines: .*desk"):
+    with pytest.raises(NotFoundError, match=r"Your other machines: .*desk"):
         forget(laptop, "dsek")
     with pytest.raises(HyphaeError, match="theirs is a machine of Colleague"):
         forget(laptop, "theirs", force=True)
@@ -26,7 +26,8 @@ def test_forget_takes_an_own_machine_off_the_remote_once_its_parcel_is_taken_ove
     assert forget(laptop, "desk")["status"] == forget(laptop, "cloud", force=True)["status"] == "forgotten"
     assert parcel_refs(origin) == {}
     files = " ".join(origin.files(STATE_REF))
-    assert "desk" not in files and "cloud" not in files and "fruits/theirs" in files and "active/retry.yaml" in files
+    assert "fruits/desk" not in files and "--desk" not in files and "cloud" not in files
+    assert "fruits/theirs" in files and "active/retry.yaml" in files
 
     leave(desk)  # it was not dead after all
     assert len(parcel_refs(origin)) == 1 and "--desk-" in " ".join(origin.files(STATE_REF))

@@ -287,8 +287,12 @@ def test_no_patch_is_written_through_a_symlink(world, work):
 
 @pytest.mark.parametrize(
     ("file", "rules"),
-    [(".gitignore", "*\n!*/\n!*.patch\n!.gitignore\n"), (".hyphae/.gitignore", "!patches\n"), (".hyphae/patches/.gitignore", "!*\n")],
-)  # fmt: skip
+    [
+        (".gitignore", "*\n!*/\n!*.patch\n!.gitignore\n"),
+        (".hyphae/.gitignore", "!patches\n"),
+        (".hyphae/patches/.gitignore", "!*\n"),
+    ],
+)
 def test_no_tracked_rule_exposes_a_diff(work, file, rules):
     work.write("README.md", "private words\n")
     work.hyphae("fruit")

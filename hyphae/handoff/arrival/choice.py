@@ -91,6 +91,9 @@ class Chooser:
             times[key] = max(times.get(key, 0), label["take_overs"][key]["time"])
         for key, offer in self._offers.items():
             times[key] = max(times.get(key, 0), offer.time, 0 if offer.branch else times.pop("", 0))
+        # A detached HEAD, as in a rebase, is nowhere to arrive at unless a parcel holds it.
+        if "" in times and len(times) > 1 and not self._waiting[""].threads:
+            del times[""]
         stood_on = {self._overview.branches.branch_on(fruit): fruit for fruit in reversed(self._fruits)}
 
         def rank(key: str) -> tuple[int, bool, int]:
