@@ -22,8 +22,8 @@ def read_node(data: bytes, file_name: str) -> Record:
     node = dict.fromkeys(_ALWAYS + _OPTIONAL, "") | fields.with_known_keys(
         read_document(data), (*_ALWAYS, *_OPTIONAL, VERSION_KEY)
     )
-    fields.settle_single_values(node, _SINGLE, data)
-    fields.settle_times(node, ("timestamp", "created_at"), data)
+    fields.tidy_single_values(node, _SINGLE, data)
+    fields.tidy_times(node, ("timestamp", "created_at"), data)
     return node | {
         "id": node["id"] or name_from_file(file_name),
         "kind": _kind(node["kind"]),
