@@ -23,13 +23,13 @@ from hyphae.machine.stay import (
     left_in,
     stay,
 )
-from hyphae.machine.stranded import not_backed_up, stranded_threads
+from hyphae.machine.stranded import is_untracked, not_backed_up, push_command, stranded_threads
 from hyphae.store.commit_checks import Screening, uncommitted
 from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
-from hyphae.text.lines import command, shell_word
+from hyphae.text.lines import command, counted, shell_word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,6 +116,9 @@ def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried, ch
 
     items = [item for item in left_in(entry, HERE) if not has_gone(item)]
     for item in items:
+        if is_untracked(repo, _remote_for(repo, item), item["branch"]):
+            commits = f"{counted(item['count'], 'commit')} on {item['branch']}"
+            item["cause"] = f"{commits} may exist only on {HERE}: this clone does not track that branch"
         item["command"] = _sending_command(store, repo, item, checked_out)
         item["remedy"] = f"{TO_SEND}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
     return items
@@ -140,9 +143,16 @@ def _sending_command(store: Store, repo: Repo, item: Stay, checked_out: set[str]
     fits_parcel = kind == UNCOMMITTED or (kind == UNPUSHED and branch in checked_out)
     if fits_parcel and _is_project(store, repo) and state_remote(store.repo) and consent.allows_code(store):
         return f"{_git(store, store.here or repo)} hyphae leave"
-    remote = push_remote(repo, branch)
-    remote = remote if remote in repo.config.remotes() else state_remote(repo)
-    return command(f"{git} push -u", remote, branch) if kind == UNPUSHED and branch != DETACHED and remote else ""
+    remote = _remote_for(repo, item)
+    return push_command(git, repo, remote, branch) if remote else ""
+
+
+def _remote_for(repo: Repo, item: Stay) -> str:
+    """Where unpushed commits would go; empty for other work, and where there is no such remote."""
+    if item["kind"] != UNPUSHED or item["branch"] == DETACHED:
+        return ""
+    remote = push_remote(repo, item["branch"])
+    return remote if remote in repo.config.remotes() else state_remote(repo)
 
 
 def _advice(store: Store, repo: Repo, item: Stay, entry: Record) -> str:

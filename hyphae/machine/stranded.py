@@ -6,7 +6,7 @@ import os
 import zlib
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.remotes import state_remote
+from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS
 from hyphae.knowledge.spare_copies import orphan_folders
 from hyphae.machine.stay import THREADS, stay
@@ -48,6 +48,19 @@ def warn_of_orphaned_nodes(store: Store) -> None:
         from hyphae.knowledge.recovery import warn_of_orphans
 
         warn_of_orphans(store)
+
+
+def push_command(git: str, repo: Repo, remote: str, branch: str) -> str:
+    """What to type to push a branch, so that this clone also knows afterwards that it went."""
+    push = command(f"{git} push -u", remote, branch)
+    if is_untracked(repo, remote, branch):
+        return f"{command(f'{git} remote set-branches --add', remote, branch)} && {push}"
+    return push
+
+
+def is_untracked(repo: Repo, remote: str, branch: str) -> bool:
+    """Whether git keeps no record of pushing the branch, as in a single-branch clone."""
+    return remote in repo.config.remotes() and not tracking_ref(repo, remote, HEADS + branch)
 
 
 def not_backed_up(store: Store, folder: str, names: list[str]) -> list[str]:
@@ -103,7 +116,7 @@ def _on_unpushed_branches(store: Store, pushed: Collection[str]) -> Iterator[Sta
             files_on.setdefault(refs[0].removeprefix(HEADS), []).append(newest.file)
     for branch, files in files_on.items():
         cause = f"The branch {branch} holds {describe_files(files)} that no remote has."
-        push = command("git push -u", state_remote(store.repo) or "origin", branch)
+        push = push_command("git", store.repo, state_remote(store.repo) or "origin", branch)
         yield stay(
             THREADS, cause, TO_SEND, command=push, repo=home_as_tilde(store.repo.root), branch=branch, files=files
         )

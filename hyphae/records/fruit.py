@@ -33,8 +33,8 @@ _REPO_TEXT = ("path", "branch", "last_commit", "remote", "root_commit", "operati
 def read_fruit(data: bytes) -> Record:
     given = fields.with_known_keys(read_document(data), (*_KEYS, VERSION_KEY), {"threads_active": "thread_count"})
     fruit: Record = dict.fromkeys(_KEYS, "") | given
-    fields.settle_single_values(fruit, _SINGLE, data)
-    fields.settle_times(fruit, ("timestamp",), data)
+    fields.tidy_single_values(fruit, _SINGLE, data)
+    fields.tidy_times(fruit, ("timestamp",), data)
     fruit.update({key: fields.as_text(fruit[key]) for key in ("priorities", "working_memory")})
     fruit.update({key: fields.as_items(fruit[key]) for key in _LISTS})
     fruit["type"] = fruit["type"] or "fruit"

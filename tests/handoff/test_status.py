@@ -43,6 +43,15 @@ def test_all_that_exists_only_here_is_named_and_its_remedy_works(world, work):
     assert left == [("stash", "~/project"), ("uncommitted", "~/project-feature")]
 
 
+def test_the_remedy_also_ends_the_warning_in_a_single_branch_clone(world, origin):
+    cloud = world.machine("cloud").clone(origin, None, "--single-branch")
+    push_branch(cloud, "feature", "Begin")
+    [item] = [item for item in cloud.json("status", "--no-fetch")["stays"] if item["kind"] == "unpushed"]
+    assert "does not track" in item["cause"]
+    cloud.run("sh", "-c", item["command"])
+    assert cloud.json("status", "--no-fetch")["stays"] == []
+
+
 def test_what_a_parcel_carries_waits_there_and_does_not_stay_here(work, personal):
     work.hyphae("init", "--code")
     work.git("switch", "-q", "-c", "parser")
