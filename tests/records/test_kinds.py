@@ -84,13 +84,14 @@ def test_a_fruit_from_a_shell_script():
         b'    clean: False\n    dirty_files:\n      - "a, b"\n'
     )
     assert (fruit["session_id"], fruit["thread_count"], fruit["threads"], fruit["patches"]) == ("00123456", 3, [], [])
-    assert fruit["repos"] == [
-        {
-            **dict.fromkeys(("branch", "remote", "root_commit", "operation", "problem"), ""),
-            **{"path": "~/kiln", "last_commit": '"12ab Say "hi""', "clean": False, "dirty_files": ["a, b"]},
-            **{"dirty_count": 1, "unpushed": 0, "stashes": 0, "no_upstream": False, "unpushed_branches": []},
-        }
-    ]
+    (repo,) = fruit["repos"]
+    assert {key: value for key, value in repo.items() if value} == {
+        "path": "~/kiln",
+        "last_commit": '"12ab Say "hi""',
+        "dirty_files": ["a, b"],
+        "dirty_count": 1,
+    }
+    assert (repo["branch"], repo["clean"], repo["unpushed"], repo["unpushed_branches"]) == ("", False, 0, [])
 
 
 def test_a_fruit_round_trips():

@@ -111,6 +111,11 @@ SECRETS = [
     ('the password is "{}"', "correct horse battery staple"),
 ]
 HARMLESS = [
+    *(f"  FirebaseAuth: {hexadecimal(40)}", f"example.com/token v1.2.0/go.mod h1:{made(43)}="),
+    *(
+        f'  resolved "https://example.com/js-tokens-4.0.0.tgz#{hexadecimal(40)}"',
+        f"  checksum: 10c0/{hexadecimal(128)}",
+    ),
     *("first_pass: 1200ms", "Wrong password: HTTP401", "password: argon2id", "branch: sk-12345-fix-login-redirect"),
     *(f"commit {hexadecimal(40)}", f"sha256:{hexadecimal(64)}", f"request {UUID}", f"integrity sha512-{made(86)}=="),
     *("~/development/shop/src/main/java/com/example/auth/TokenRefreshService2.java", "PWD=/home/dev/shop2"),

@@ -7,7 +7,8 @@ import pytest
 
 from hyphae.errors import HyphaeError
 from hyphae.handoff.allow import allow
-from hyphae.knowledge.nodes import add_node, show_node
+from hyphae.knowledge.adding import add_node
+from hyphae.knowledge.nodes import show_node
 from hyphae.machine.capture import fruit
 from hyphae.store.store import open_store
 from hyphae.threads.sporulate import sporulate

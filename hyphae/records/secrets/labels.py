@@ -88,13 +88,15 @@ def _evidence_of_name(line: str, earlier: list[str], name: str, between: list[st
     kind = earlier[-1] if earlier else ""
     if kind in HARMLESS_KINDS or (kind in _OTHER_NAMES and kind not in ("ssh", "name", "rsa")):
         return HARMLESS
-    at = line.lower().rfind(name)
+    at = line.replace("İ", "I").lower().rfind(name)
     gap = line[at + len(name) :]
     has_sign = any(sign in gap for sign in _SIGNS) or between[-1:] in (["is"], ["was"], ["now"])
     is_direct = all(word in _FILLERS for word in between) or (between[0] in _PREPOSITIONS and has_sign)
     if not is_direct or ". " in gap:
         return NEAR if name not in ("auth", "login", "pass") and ". " not in gap else ALONE
-    is_compound = at > 0 and (line[at - 1] in "_-" or (line[at].isupper() and line[at - 1].isalpha()))
+    # `FirebaseAuth: X` is a package and its checksum.
+    is_camel_case = name != "auth" and line[at].isupper() and line[at - 1].isalpha()
+    is_compound = at > 0 and (line[at - 1] in "_-" or is_camel_case)
     if name in _VAGUE_WORDS and not (is_compound or kind in _SECRET_KEYS):
         return GIVEN
     is_label = has_sign or is_compound or name in ("bearer", "key") or line.lstrip().startswith("#")
