@@ -113,7 +113,9 @@ def branch_name(store: Store, ref: str) -> str:
     """What to give `git switch` to get at a ref."""
     if ref == "HEAD":
         return store.repo.branch()
-    for prefix in (HEADS, *(f"refs/remotes/{remote}/" for remote in store.repo.config.remotes())):
+    if ref.startswith(HEADS):
+        return ref[len(HEADS) :]
+    for prefix in (f"refs/remotes/{remote}/" for remote in store.repo.config.remotes()):
         if ref.startswith(prefix):
             return ref[len(prefix) :]
     return ref

@@ -172,12 +172,13 @@ def holding_branch(store: Store, version: Version) -> str:
     """The branch to switch to or pull for a version that this work tree lacks."""
     if not version.refs or "HEAD" in version.refs:
         return ""
-    if f"refs/heads/{version.branch}" in version.refs:
-        return version.branch
+    for ref in version.refs:
+        place, _, name = ref.removeprefix("refs/").partition("/")
+        if version.branch == (name.partition("/")[2] if place == "remotes" else name):
+            return version.branch
     from hyphae.store.branches import branch_name
 
-    names = [branch_name(store, ref) for ref in version.refs]
-    return version.branch if version.branch in names else names[0]
+    return branch_name(store, version.refs[0])
 
 
 def stray_edits(version: Version, others: list[Version]) -> list[Version]:
