@@ -10,7 +10,7 @@ from hyphae.handoff.drift import drift_of, no_drift
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.records import COMMENTS
 from hyphae.records.capsule_fields import FIELDS
-from hyphae.records.draft import Draft
+from hyphae.records.draft import DETACHED, Draft
 from hyphae.records.line_origins import with_origins
 from hyphae.records.thread_version import Version
 from hyphae.search.for_thread import knowledge_for
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.threads import Germinated
 
-FRAME_TOKENS = 100
+FRAME_TOKENS = 80
 
 
 def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: int) -> Germinated:
@@ -41,7 +41,7 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
     for version, capsule in zip(chosen, capsules, strict=True):
         capsule.pop(COMMENTS, None)
         is_last_save = last_saves.get(version.branch) is version
-        if is_last_save and (notes := _session_notes(store, version.branch, budget // 3, version.written_at)):
+        if is_last_save and (notes := _notes_since_save(store, version, budget // 3)):
             capsule["draft"] = notes
     knowledge = _knowledge(store, capsules[0], _drafts_of(store, chosen[0].branch) if chosen[0] in own else [])
     brief = brief_for(
@@ -73,13 +73,25 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
     from hyphae.handoff.git_draft import branch_commits, git_draft_parts
     from hyphae.machine.known_fruits import Fruits
 
-    if not store.here or Shipping(store).of_branch(branch).shipped:
-        return None
     sessions = _drafts_of(store, branch)
-    notes = _session_notes(store, branch, budget - FRAME_TOKENS, 0, generous=budget > DEFAULT_BUDGET)
+    if not store.here or Shipping(store).of_branch(branch, sessions[0].commit if sessions else "").shipped:
+        return None
     parts = git_draft_parts(store, branch)
-    if notes:  # they take the place of the part that says that git is all there is
-        parts = [Part("Session", notes, USER_WORDS), *(part for part in parts if part.rank != NEXT)]
+    if sessions:
+        from hyphae.handoff.draft_brief import draft_notes
+
+        knowledge = _knowledge(store, None, sessions)
+        parts = [part for part in parts if part.rank != NEXT]  # the session's notes say where and when themselves
+        others = [f"{part.heading}:\n{part.text}" for part in parts] + [
+            node["title"] + node["body"] for node in knowledge
+        ]
+        other_tokens = FRAME_TOKENS + sum(map(count_tokens, others))
+        is_generous = budget > DEFAULT_BUDGET
+        if notes := draft_notes(store, branch, budget - FRAME_TOKENS, generous=is_generous, other_tokens=other_tokens):
+            parts.insert(0, Part("Session", notes, USER_WORDS))
+    else:
+        subjects, files = branch_commits(store, branch) if parts else ([], [])
+        knowledge = knowledge_for(store, files=files, prompts=subjects) if parts else []
     if not parts:
         return None
     writers = [(draft.updated_at, draft.machine, draft.author) for draft in sessions]
@@ -88,11 +100,6 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
     thread: Record = {field.name: "" for field in FIELDS if field.always}
     thread.update(thread_name=branch, branch=branch, machine=machine, timestamp=format_time(time) if time else "")
     thread["draft"] = "\n".join(f"{part.heading}:\n{part.text}" for part in parts)
-    if sessions:
-        knowledge = _knowledge(store, None, sessions)
-    else:
-        subjects, files = branch_commits(store, branch)
-        knowledge = knowledge_for(store, files=files, prompts=subjects)
     return {
         "status": "germinated",
         "thread": thread,
@@ -110,7 +117,7 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
 
 
 def _drafts_of(store: Store, branch: str) -> list[Draft]:
-    return [draft for draft in known_drafts(store) if draft.branch == branch]
+    return [draft for draft in known_drafts(store) if draft.branch == (branch or DETACHED)]
 
 
 def _knowledge(store: Store, capsule: Record | None, drafts: list[Draft]) -> list[dict[str, str]]:
@@ -118,9 +125,9 @@ def _knowledge(store: Store, capsule: Record | None, drafts: list[Draft]) -> lis
     return knowledge_for(store, capsule, files=files, prompts=[one.text for draft in drafts for one in draft.prompts])
 
 
-def _session_notes(store: Store, branch: str, room: int, since: int, *, generous: bool = False) -> str:
-    if not any(draft.updated_at > since for draft in _drafts_of(store, branch)):
+def _notes_since_save(store: Store, version: Version, room: int) -> str:
+    if not any(draft.updated_at > version.written_at for draft in _drafts_of(store, version.branch)):
         return ""
     from hyphae.handoff.draft_brief import draft_notes
 
-    return draft_notes(store, branch, room, since, generous=generous)
+    return draft_notes(store, version.branch, room, version.written_at)

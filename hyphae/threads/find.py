@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # Up to this many closed threads, every command looks at each file.
 SMALL_HISTORY = 200
+# How a blob begins whose content Git LFS keeps. Only a checkout can read such a capsule.
+LFS_POINTER = b"version https://git-lfs"
 
 
 def in_folder(store: Store, folder: str, part: str, known: dict[bytes, Summary] | None = None) -> list[Version]:
@@ -92,12 +94,14 @@ def on_branches(store: Store) -> list[Version]:
     for file, blob, refs, found in rows:
         if isinstance(found, dict):
             versions.append(Version(found, file, "", blob, refs))
-        elif not os.path.lexists(f"{store.folder}/{file}"):  # else it is an old fault that was mended here
+        elif found and not os.path.lexists(f"{store.folder}/{file}"):  # else it is an old fault that was mended here
             store.report_unreadable(f"{refs[0].removeprefix('refs/')}:{STORE}/{file}", RecordError(*found))
     return versions
 
 
-def _read_branches(store: Store, known: dict[tuple[str, str], Summary | tuple[str, int]]) -> tuple[list[Any], bool]:
+def _read_branches(
+    store: Store, known: dict[tuple[str, str], Summary | tuple[str, int] | None]
+) -> tuple[list[Any], bool]:
     """Rows of file, blob, refs, and a summary or an error; and whether every blob was there to read."""
     from hyphae.git.objects import read_blobs
     from hyphae.store.branches import files_on_branches, may_lack_trees
@@ -109,7 +113,7 @@ def _read_branches(store: Store, known: dict[tuple[str, str], Summary | tuple[st
             try:
                 if (data := blobs[blob]) is None:
                     raise too_large()
-                known[file, blob] = summarise_file(data, file)
+                known[file, blob] = None if data.startswith(LFS_POINTER) else summarise_file(data, file)
             except RecordError as error:
                 known[file, blob] = (error.cause, error.line)
     rows = [(*file, tuple(sorted(refs)), known[file]) for file, refs in files.items() if file in known]

@@ -23,6 +23,7 @@ from hyphae.system.files import MIB, too_large
 from hyphae.text.lines import command
 from hyphae.text.times import parse_time
 from hyphae.threads.catalog import Catalog, stray_edits
+from hyphae.threads.find import LFS_POINTER
 from hyphae.threads.naming import completed_name, full_name
 from hyphae.threads.writing import next_time, write_closed, write_open
 
@@ -157,7 +158,11 @@ def _in_git_history(store: Store, catalog: Catalog, name: str, start: str = "--a
             wanted.append(blob)
     if room < 0:
         store.report.notify(f"Past {MOST_BYTES // MIB} MiB, older versions of '{name}' are left out. Git has them all.")
-    return [(data, commit_of[blob]) for blob, data in read_many_blobs(store.repo, wanted, MIB).items() if data]
+    return [
+        (data, commit_of[blob])
+        for blob, data in read_many_blobs(store.repo, wanted, MIB).items()
+        if data and not data.startswith(LFS_POINTER)
+    ]
 
 
 def _changes(older: Record, newer: Record) -> str:

@@ -29,7 +29,7 @@ def test_descriptions_carry_the_phrases_and_only_reads_are_marked():
     }
     harmless = {name for name, tool in DEFINITIONS.items() if tool["annotations"].get("destructiveHint") is False}
     assert harmless >= {"hyphae_sporulate", "hyphae_germinate", "hyphae_senescence", "hyphae_fruit"}
-    assert harmless.isdisjoint({"hyphae_sync", "hyphae_apply_patch"})
+    assert harmless.isdisjoint({"hyphae_sync", "hyphae_apply_patch", "hyphae_arrive"})
 
 
 def test_instructions_say_when_to_call_what_and_name_pending_threads(work, serve):
@@ -39,7 +39,8 @@ def test_instructions_say_when_to_call_what_and_name_pending_threads(work, serve
         )
     text = serve(work).instructions()
     assert len(text.encode()) < 2048 and HEADLINE.format(30) in text and "語" * 90 in text and " more" in text
-    assert all(f"hyphae_{name}" in text[:512] for name in ("germinate", "sporulate", "fruit", "senescence", "sync"))
+    assert all(words in text[:250] for words in ("hyphae_arrive", "hyphae_sporulate with add_decisions"))
+    assert all(f"hyphae_{name}" in text for name in ("germinate", "fruit", "senescence", "sync"))
     assert text.startswith(serve(work.machine).instructions())
 
 

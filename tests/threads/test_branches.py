@@ -143,12 +143,15 @@ def test_a_deleted_capsule_is_not_brought_back_by_a_merged_branch(shared, work):
 
 def test_a_bad_file_on_a_branch_is_named_and_hides_nothing(work, personal):
     work.write(".hyphae/active/bad.yaml", 'task: "cut short\n')
+    work.write(
+        ".hyphae/active/lfs.yaml", f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    )
     on_branch(work, "feat/x", task="Retry")
     personal.git("fetch")
     for _ in ("cold", "cached"):
         reply = personal.json("primordia")
         assert [row["thread_name"] for row in reply["threads"]] == ["retry"]
-        assert reply["problems"][0]["file"] == "remotes/origin/feat/x:.hyphae/active/bad.yaml"
+        assert [problem["file"] for problem in reply["problems"]] == ["remotes/origin/feat/x:.hyphae/active/bad.yaml"]
 
 
 def test_a_linked_work_tree_shares_unpushed_threads(work):
