@@ -32,6 +32,7 @@ from hyphae.travel.sync.pull import pull_repos
 DECISIONS_DROPPED = "The decisions under replaced are gone. If they still hold, send them again as add_decisions."
 # A task that a listing has to cut keeps this many characters, and no row costs fewer tokens than this.
 LISTED_TASK, SMALLEST_ROW = 120, 40
+_FOLDER = text("Your folder, if you moved")
 _SAVED_FIELDS: dict[str, Any] = {field.name: text(field.tool_help) for field in USER_FIELDS}
 FRUIT_FIELDS = ("priorities", "working_memory")
 # Git refuses to change a work tree while another git does, so the tools that do it take turns.
@@ -42,7 +43,7 @@ def register(tools: Tools) -> None:
     _register_threads(tools)
     _register_machines(tools)
 
-    @tools.add("hyphae_help", _said("help", "What each tool is for."), read_only=True, needs_store=False)
+    @tools.add("hyphae_help", "What each tool is for.", read_only=True, needs_store=False)
     def hyphae_help() -> Reply:
         listed = [
             {"command": name, "summary": tool.description, "phrases": PHRASES.get(name.removeprefix("hyphae_"), ())}
@@ -54,18 +55,16 @@ def register(tools: Tools) -> None:
 def _register_threads(tools: Tools) -> None:
     @tools.add(
         "hyphae_sporulate",
-        _said(
-            "sporulate",
-            "Save a thread of work, for an agent that will know nothing of this session: decisions with their reasons, "
-            "what was tried and failed, and a concrete next step. A given field replaces the saved one, and the others "
-            "stay. It travels with the user's next git push. No secrets.",
-        ),
+        "Save a thread of work, for an agent that is new to it: decisions with their reasons, "
+        "what was tried and failed, and a concrete next step. A given field replaces the saved one, and the others "
+        "stay. It travels with the user's next git push. No secrets.",
         required=["thread_name"],
         thread_name=text("Short; the same name updates"),
         add_decisions=text("New ones, each with its reason"),
-        append=flag("Add lines to the fields, not replace them"),
+        append=flag("Add lines, not replace"),
         reopen=flag("Go on with a closed thread"),
         clear=texts("Fields to empty"),
+        cwd=_FOLDER,
         **_SAVED_FIELDS,
     )
     def hyphae_sporulate(
@@ -77,15 +76,13 @@ def _register_threads(tools: Tools) -> None:
 
     @tools.add(
         "hyphae_germinate",
-        _said(
-            "germinate",
-            "Resume a thread: its saved notes, and as drift what changed since. With no name: the menu of threads and "
-            "repos from the other machine.",
-        ),
+        "Resume a thread: its saved notes, and as drift what changed since. With no name: the menu of threads and "
+        "repos from the other machine.",
         thread_name=text("Or a unique prefix, or a branch"),
-        also=texts("More threads"),
+        also=texts(),
         budget=number(f"Tokens, default {DEFAULT_BUDGET}"),
         fetch=flag("Even if just fetched"),
+        cwd=_FOLDER,
     )
     def hyphae_germinate(
         store: Store, thread_name: str = "", also: Sequence[str] = (), budget: int = 0, fetch: bool = False
@@ -101,9 +98,9 @@ def _register_threads(tools: Tools) -> None:
 
     @tools.add(
         "hyphae_primordia",
-        _said("primordia", "List the open threads, newest first. Pending ones came from another machine."),
+        "List the open threads, newest first. Pending ones came from another machine.",
         read_only=True,
-        closed=flag("List the closed ones instead"),
+        closed=flag(),
         budget=number(),
     )
     def hyphae_primordia(store: Store, closed: bool = False, budget: int = 0) -> Reply:
@@ -111,7 +108,7 @@ def _register_threads(tools: Tools) -> None:
 
     @tools.add(
         "hyphae_senescence",
-        _said("senescence", "Close a finished thread."),
+        "Close a finished thread.",
         required=["thread_name"],
         thread_name=text(),
         summary=text("How it ended, and what was learned"),
@@ -127,11 +124,7 @@ def _register_threads(tools: Tools) -> None:
 def _register_machines(tools: Tools) -> None:
     @tools.add(
         "hyphae_fruit",
-        _said(
-            "fruit",
-            "Snapshot this machine's threads and repos. Sporulate first. It travels with the next git push or "
-            "hyphae_sync. Tell the user its warnings.",
-        ),
+        "Snapshot this machine's threads and repos. Sporulate first. Tell the user its warnings.",
         priorities=text("What comes first next time"),
         working_memory=text("What belongs to no one thread"),
         clear=texts("Fields to empty"),
@@ -143,7 +136,7 @@ def _register_machines(tools: Tools) -> None:
         "hyphae_germinate_repos",
         "Fast-forward repos of the germinate menu, once the user agrees.",
         required=["repo_paths"],
-        repo_paths=texts("As the menu gave them"),
+        repo_paths=texts(),
     )
     def hyphae_germinate_repos(store: Store, repo_paths: list[str]) -> Reply:
         with _work_trees:
@@ -162,11 +155,8 @@ def _register_machines(tools: Tools) -> None:
 
     @tools.add(
         "hyphae_sync",
-        _said(
-            "sync",
-            "Commit the threads, then pull and push each listed repo and send the fruit. It pushes the user's commits "
-            "too, so only when asked.",
-        ),
+        "Commit the threads, then pull and push each listed repo and send the fruit. It pushes the user's commits "
+        "too, so only when asked.",
         destructive=True,
         commit_all=flag("Also commit the user's changes"),
         dry_run=flag(),
@@ -174,11 +164,6 @@ def _register_machines(tools: Tools) -> None:
     def hyphae_sync(store: Store, commit_all: bool = False, dry_run: bool = False) -> Reply:
         with _work_trees:
             return sync(store, commit_all=commit_all, dry_run=dry_run)
-
-
-def _said(command: str, description: str) -> str:
-    phrases = ", ".join(f"'{phrase}'" for phrase in PHRASES[command])
-    return f"{description} For: {phrases}"
 
 
 def _checked_budget(budget: int) -> int:

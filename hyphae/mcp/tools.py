@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from hyphae.errors import UsageError
 from hyphae.mcp.arguments import Schema, read_arguments
+from hyphae.phrases import PHRASES
 
 Reply = Mapping[str, Any]
 Function = TypeVar("Function", bound=Callable[..., Reply])
@@ -95,8 +96,10 @@ class Tools:
 
         Without `needs_store` the function gets no store, and works outside a repo.
         """
+        if phrases := PHRASES.get(name.removeprefix("hyphae_")):
+            description += " For: " + ", ".join(f"'{phrase}'" for phrase in phrases)
         if needs_store:
-            arguments.setdefault(FOLDER, text("Your folder, if you moved"))
+            arguments.setdefault(FOLDER, text())  # the instructions explain it once, and so do the two main tools
 
         def register(function: Function) -> Function:
             self.by_name[name] = Tool(

@@ -30,8 +30,8 @@ def read_fields(data: bytes) -> Record:
     """Only the fields that are given, for a partial update."""
     given = fields.with_known_keys(read_document(data), _KNOWN, _ALIASES)
     given.update({key: fields.as_text(given[key]) for key in _PROSE if key in given})
-    fields.settle_single_values(given, _SINGLE, data)
-    fields.settle_times(given, _TIMES, data)
+    fields.tidy_single_values(given, _SINGLE, data)
+    fields.tidy_times(given, _TIMES, data)
     return given
 
 
