@@ -153,19 +153,34 @@ class Catalog:
         return (-time, version.is_open, distance, -version.written_at, version.stamp, version.file)
 
     def _drop_deleted(self) -> None:
-        """A capsule that only merged branches still hold was deleted on purpose."""
+        """Forget a thread whose capsule was deleted on purpose, though merged branches or the back-up still hold it."""
         suspects = {
-            key: {ref for version in versions for ref in version.refs}
+            key: versions
             for key, versions in self.versions.items()
-            if versions[0].blob and versions[0].is_open and all(version.blob for version in versions)
+            if versions[0].folder != self.here and versions[0].is_open
+            if all(version.blob or version.folder == self.backup for version in versions)
         }
-        if suspects and self.store.tracks_content:
-            from hyphae.store.branches import unmerged
+        if not (suspects and self.store.tracks_content):
+            return
+        from hyphae.store.branches import unmerged
 
-            live = unmerged(self.store, set().union(*suspects.values()))
-            for key, refs in suspects.items():
-                if not refs & live:
-                    del self.versions[key]
+        refs = {ref for versions in suspects.values() for version in versions for ref in version.refs}
+        live = unmerged(self.store, refs) if refs else set()
+        deleted: list[str] | None = None
+        for key, versions in suspects.items():
+            if any(live.intersection(version.refs) for version in versions):
+                continue
+            copies = [version.file for version in versions if version.folder and version.is_open]
+            if copies and deleted is None:
+                deleted = self._deleted_copies()
+            if all(file in (deleted or ()) for file in copies):
+                del self.versions[key]
+
+    def _deleted_copies(self) -> list[str]:
+        from hyphae.store.state_deletions import deleted_copies
+
+        copies = find.in_folder(self.store, self.store.state.folder, ACTIVE)
+        return deleted_copies(self.store, {version.file: version for version in copies})
 
 
 def holding_branch(store: Store, version: Version) -> str:

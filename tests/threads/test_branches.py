@@ -1,6 +1,6 @@
 import pytest
-from support.threads import RETRY, close, commit_store, publish, save, store_files
-from world import HEADLINE, git_version
+from support.threads import RETRY, close, commit_store, publish, resume, rows, save, store_files
+from world import HEADLINE, STATE_REF, git_version
 
 KINDS = {
     "plain": ([], []),
@@ -134,11 +134,22 @@ def test_a_thread_that_is_only_on_a_branch_can_be_closed_from_main(work, persona
     assert store_files(personal)["history/retry.yaml"] == closed and "Use SQLite" in closed
 
 
-def test_a_deleted_capsule_is_not_brought_back_by_a_merged_branch(shared, work):
+def test_a_deleted_capsule_is_not_brought_back_by_a_merged_branch_or_the_back_up(shared, work):
+    save(work, context="Backed up")
+    work.git("push")
+    assert "active/retry.yaml" in work.files(STATE_REF)
     work.git("branch", "merged")
     work.git("rm", "-q", RETRY)
     work.git("commit", "-m", "Drop it")
     assert work.threads() == []
+
+
+def test_a_thread_outlives_a_rebase_that_drops_its_commit(work, personal):
+    save(work, task="Retry")
+    work.git("push")
+    work.git("reset", "-q", "--hard", "HEAD~")
+    work.git("push", "--force")
+    assert resume(personal, fetch=True)["drift"]["notes"] == [] and list(rows(work)) == ["retry"]
 
 
 def test_a_bad_file_on_a_branch_is_named_and_hides_nothing(work, personal):
