@@ -122,7 +122,7 @@ class _Page:
         if draft.prompts:
             left_out = draft.prompts_left_out + len(draft.prompts) - len(shown["prompt"])
             count = f" ({counted(left_out, 'prompt')} left out)" if left_out else ""
-            lines += [f"The user's prompts, oldest first{count}:", *_bullets(shown["prompt"])]
+            lines += [f"The user's prompts, oldest first{count}:", *_bullets(_with_gaps(shown["prompt"]))]
         earlier = dict(shown["reply"])
         last = earlier.pop(len(draft.replies) - 1, "")
         if earlier:
@@ -159,6 +159,12 @@ class _Page:
     def _files(self, _: int, most: int) -> str:
         paths = [file.text for file in reversed(self._draft.files)]
         return f"Edited: {some_of(paths, most, total=len(paths) + self._draft.files_left_out)}" if paths else ""
+
+
+def _with_gaps(pieces: dict[int, str]) -> dict[int, str]:
+    """With a mark wherever pieces between two others are left out."""
+    last = max(pieces, default=0)
+    return {position + 1: CUT for position in pieces if position < last} | pieces
 
 
 def _bullets(pieces: dict[int, str]) -> list[str]:

@@ -17,8 +17,8 @@ def test_the_lid_closes_and_another_host_goes_on(world, origin, First, Second):
     first, second = First(desk).set_up(), Second(laptop).set_up(allowing=["hyphae_arrive", "hyphae_sporulate"])
 
     desk.git("switch", "-qc", "discount")
-    failing = "sh -c 'echo expected $((9 - 1)).99; exit 3'"
-    first.turn(PROMPT, first.write("cart.py", "DISCOUNT = 10\n"), first.shell(failing), {"say": REPLY})
+    desk.write("check.sh", "echo expected 8.99; exit 3\n")
+    first.turn(PROMPT, first.write("cart.py", "DISCOUNT = 10\n"), first.shell("sh check.sh"), {"say": REPLY})
     wait_for_sender(desk)
     assert desk.json("doctor", code=None)["captures"][0]["host"] == First.name
 
