@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hyphae.handoff.brief import brief_for, draft_brief_for
 from hyphae.handoff.brief_parts import NEXT, USER_WORDS, Part
 from hyphae.handoff.drift import drift_of, no_drift
 from hyphae.machine.drafts.catalog import known_drafts
+from hyphae.machine.known_fruits import Fruits
 from hyphae.records import COMMENTS
 from hyphae.records.capsule_fields import FIELDS
 from hyphae.records.draft import DETACHED, Draft
@@ -43,7 +45,8 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
         is_last_save = last_saves.get(version.branch) is version
         if is_last_save and (notes := _notes_since_save(store, version, budget // 3)):
             capsule["draft"] = notes
-    knowledge = _knowledge(store, capsules[0], _drafts_of(store, chosen[0].branch) if chosen[0] in own else [])
+    first = chosen[0]
+    knowledge = _knowledge(store, capsules[0], first.branch) if first in own else knowledge_for(store, capsules[0])
     brief = brief_for(
         capsules,
         [drift["notes"] for drift in drifts],
@@ -71,7 +74,6 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
 def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
     """What git and agents' sessions say of a branch that has no thread; None when they say nothing."""
     from hyphae.handoff.git_draft import branch_commits, git_draft_parts
-    from hyphae.machine.known_fruits import Fruits
 
     sessions = _drafts_of(store, branch)
     if not store.here or Shipping(store).of_branch(branch, sessions[0].commit if sessions else "").shipped:
@@ -80,7 +82,7 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
     if sessions:
         from hyphae.handoff.draft_brief import draft_notes
 
-        knowledge = _knowledge(store, None, sessions)
+        knowledge = _knowledge(store, None, branch)
         parts = [part for part in parts if part.rank != NEXT]  # the session's notes say where and when themselves
         others = [f"{part.heading}:\n{part.text}" for part in parts] + [
             node["title"] + node["body"] for node in knowledge
@@ -90,8 +92,7 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
         if notes := draft_notes(store, branch, budget - FRAME_TOKENS, generous=is_generous, other_tokens=other_tokens):
             parts.insert(0, Part("Session", notes, USER_WORDS))
     else:
-        subjects, files = branch_commits(store, branch) if parts else ([], [])
-        knowledge = knowledge_for(store, files=files, prompts=subjects) if parts else []
+        knowledge = _knowledge(store, None, branch, *branch_commits(store, branch)) if parts else []
     if not parts:
         return None
     writers = [(draft.updated_at, draft.machine, draft.author) for draft in sessions]
@@ -120,9 +121,15 @@ def _drafts_of(store: Store, branch: str) -> list[Draft]:
     return [draft for draft in known_drafts(store) if draft.branch == (branch or DETACHED)]
 
 
-def _knowledge(store: Store, capsule: Record | None, drafts: list[Draft]) -> list[dict[str, str]]:
-    files = [file.text for draft in drafts for file in draft.files]
-    return knowledge_for(store, capsule, files=files, prompts=[one.text for draft in drafts for one in draft.prompts])
+def _knowledge(
+    store: Store, capsule: Record | None, branch: str, subjects: Sequence[str] = (), files: Sequence[str] = ()
+) -> list[dict[str, str]]:
+    """What is known that bears on the work on a branch: on its thread, its drafts and the files left uncommitted."""
+    drafts = _drafts_of(store, branch)
+    left_dirty = [file for work in Fruits(store).work_on(branch) for file in work.dirty_files]
+    edited = [file.text for draft in drafts for file in draft.files]
+    prompts = [prompt.text for draft in drafts for prompt in draft.prompts]
+    return knowledge_for(store, capsule, files=[*left_dirty, *edited, *files], prompts=[*prompts, *subjects])
 
 
 def _notes_since_save(store: Store, version: Version, room: int) -> str:
