@@ -252,3 +252,14 @@ def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal)
     assert sorted(work.titles("copied")) == ["Copied kept", "Copied reverted"]
     hand_over(work, personal)
     assert sorted(personal.titles("copied")) == ["Copied kept", "Copied reverted"]
+
+
+def test_arrive_recalls_the_notes_that_name_the_files_left_half_done(work, personal):
+    work.hyphae("init", "--code")
+    work.add("Never import it at start-up", "--body", "That goes for hooks/queue.py.")
+    work.add("The logo is green")
+    work.git("switch", "-qc", "topic")
+    work.write("src/hooks/queue.py", "half done\n")
+    work.hyphae("leave")
+    brief = personal.json("arrive")["brief"]
+    assert "Never import it at start-up" in brief and "logo" not in brief
