@@ -110,8 +110,8 @@ def make_bundle(repo: Repo, tips: Mapping[str, str], known: Iterable[str]) -> Bu
 
 def unbundle(repo: Repo, bundle: bytes) -> None:
     """Store a bundle's objects. Its prerequisites must be here. Raises RecordError for a damaged one."""
-    header, _, pack = bundle.partition(b"\n\n")
-    if not header.startswith((b"# v2 git bundle\n", b"# v3 git bundle\n")):
+    pack = bundle.partition(b"\n\n")[2]
+    if not bundle.startswith((b"# v2 git bundle\n", b"# v3 git bundle\n")):
         raise RecordError("it holds no git bundle")
     stored = repo.run("index-pack", "--stdin", "--fix-thin", stdin=pack, timeout=UNPACK_SECONDS)
     if not stored.ok:

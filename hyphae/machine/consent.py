@@ -67,7 +67,7 @@ def default_branches(repo: Repo) -> dict[str, str]:
     """The commit of each remote's default branch, under a name for messages."""
     if names := repo.config.remotes():
         return {f"the default branch of {remote}": tip for remote in names if (tip := default_tip(repo, remote))}
-    return {name: tip for name in ("main", "master") if (tip := repo.refs().get(HEADS + name))}
+    return {name: tip for name in ("main", "master") if (tip := repo.refs().get(HEADS + name, ""))}
 
 
 def veto_in_commits(store: Store, repo: Repo, commits: dict[str, str]) -> str:

@@ -129,7 +129,7 @@ class Sources:
                 self.refused.append(error)
             return label
         for key in ("machine", "project", "project_url", "root_commit"):
-            label[key] = manifest[key]  # type: ignore[literal-required]
+            label[key] = manifest[key]
         return {**label, "branches": dict(manifest["branches"])}
 
     def _file(self, label: Label, name: str, limit: int) -> bytes:

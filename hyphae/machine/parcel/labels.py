@@ -33,7 +33,9 @@ def own_labels(store: Store) -> list[Label]:
         store.report_unreadable(f"{folder}/{name}", error)
     this_clone = Ledger(store).clone_id()
     # The clone's id becomes part of a ref and of a path, so it is taken from the file's name.
-    named = {name.removeprefix(prefix).removesuffix(".json"): label for name, label in sorted(labels.items())}
+    named: dict[str, Label] = {
+        name.removeprefix(prefix).removesuffix(".json"): label for name, label in sorted(labels.items())
+    }
     return [{**label, "clone": clone} for clone, label in named.items() if clone != this_clone and is_clone_id(clone)]
 
 
