@@ -5,9 +5,11 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.line_origins import ORIGINS
 from hyphae.records.merge import merge_file
 from hyphae.records.names import name_key
 from hyphae.store.layout import ACTIVE, KEEP, POLICY, is_content
+from hyphae.text.lines import command, one_line
 from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
@@ -56,6 +58,18 @@ def merge_versions(path: str, base: bytes | None, ours: bytes | None, theirs: by
     if path == POLICY:
         return _merge_policy(base, ours, theirs)
     return merge_file(path, base, ours, theirs)
+
+
+def steps_notice(path: str, merged: bytes | None, *sides: bytes | None) -> str:
+    """What to say when a merge has joined two machines' next steps; else nothing."""
+    if not (merged and path.startswith(ACTIVE + "/") and f"\n{ORIGINS}:".encode() in merged):
+        return ""
+    capsule, *others = (read_capsule(data, path) for data in (merged, *sides) if data)
+    if any(other.get(ORIGINS) == capsule.get(ORIGINS) for other in others):
+        return ""
+    name = one_line(capsule["thread_name"], 100)
+    look = command("git hyphae germinate", name)
+    return f"Two machines' next steps for '{name}' were merged. To see whose is whose: {look}"
 
 
 def _fold_into_closing(

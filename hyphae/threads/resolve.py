@@ -10,7 +10,7 @@ from hyphae.records.capsule import read_capsule
 from hyphae.records.merge import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
-from hyphae.store.merging import merge_store_file, merge_versions
+from hyphae.store.merging import merge_store_file, merge_versions, steps_notice
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
 from hyphae.system.files import MIB, read_file, remove_file, write_file
@@ -23,12 +23,16 @@ if TYPE_CHECKING:
     Stages = tuple[bytes | None, bytes | None, bytes | None]
 
 
-def run_merge_driver(base_file: str, our_file: str, their_file: str, path: str) -> None:
-    """Merge as git's driver does, into `our_file`. A RecordError leaves it to git's own text merge."""
+def run_merge_driver(base_file: str, our_file: str, their_file: str, path: str) -> str:
+    """Merge as git's driver does, into `our_file`, and return what to tell the user, if anything.
+
+    A RecordError leaves it to git's own text merge.
+    """
     name = path.removeprefix(STORE + "/")
     base, ours, theirs = (_without_markers(name, read_file(file)) or b"" for file in (base_file, our_file, their_file))
     merged = _merge_both(name, base or None, ours, theirs)
     write_file(os.path.abspath(our_file), merged, durable=False)
+    return steps_notice(name, merged, ours, theirs)
 
 
 def resolve(store: Store) -> Resolved:
@@ -77,6 +81,8 @@ def _resolve_file(store: Store, name: str, versions: list[str], blobs: dict[str,
         written = _merge(store, name, (base, ours, theirs))
         for path, data in written.items():
             _put(store, path, data)
+            if notice := steps_notice(path, data, *(_without_markers(name, side) for side in (ours, theirs))):
+                store.report.notify(notice)
     except RecordError as error:
         store.report_unreadable(f"{store.folder}/{name}", error)
         return False
