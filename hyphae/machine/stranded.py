@@ -7,7 +7,7 @@ import zlib
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.remotes import state_remote, tracking_ref
-from hyphae.git.repo import HEADS
+from hyphae.git.repo import HEADS, Repo
 from hyphae.knowledge.spare_copies import orphan_folders
 from hyphae.machine.stay import THREADS, stay
 from hyphae.records.thread_version import Version
