@@ -146,6 +146,3 @@ def in_order(record: Record, always: tuple[str, ...], optional: tuple[str, ...],
 def on_one_line(record: Record, keys: tuple[str, ...]) -> Record:
     """A copy with the line breaks in these keys' values made spaces. One could come from an environment variable."""
     return {k: v.replace("\n", " ") if k in keys and isinstance(v, str) else v for k, v in record.items()}
-
-
-settle_single_values, settle_times = tidy_single_values, tidy_times  # until their callers have switched
