@@ -1,14 +1,17 @@
-"""Commits, merges and rebases of the checked-out branch. The user's own hooks run, and no editor opens."""
+"""Changes to the checked-out branch and its files."""
 
 from __future__ import annotations
 
+from hyphae.git.objects import empty_tree
 from hyphae.git.repo import Repo
-from hyphae.system.child_process import Result
+from hyphae.system.child_process import Result, encode
 
 NO_EDITOR = {"GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
 
 
 class BranchUpdates:
+    """Commits, merges and rebases. The user's own hooks run, and no editor opens."""
+
     def __init__(self, repo: Repo, *, terminal: bool = False) -> None:
         self.repo, self.terminal = repo, terminal
 
@@ -49,3 +52,16 @@ class BranchUpdates:
         result = self.repo.run(*args, env=NO_EDITOR | (env or {}), hooks=True, terminal=self.terminal)
         self.repo.moved()
         return result
+
+
+def switch_files(repo: Repo, old: str, new: str) -> Result:
+    """Take the index and the work tree from one commit to another. Git refuses where an edit is in the way."""
+    repo.run("update-index", "-q", "--refresh")
+    return repo.run("read-tree", "-m", "-u", old or empty_tree(repo), new or empty_tree(repo))
+
+
+def ignored_among(repo: Repo, paths: list[str]) -> list[str]:
+    if not paths:
+        return []
+    names = encode("".join(f"./{path}\0" for path in paths))  # a leading colon would be read as a pathspec's
+    return [path.removeprefix("./") for path in repo.run("check-ignore", "-z", "--stdin", stdin=names).fields]

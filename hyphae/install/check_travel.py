@@ -93,4 +93,6 @@ def _has_unpushed_store_commits(store: Store) -> bool:
     if store.is_home or not (store.tracks_content and repo.head and repo.branch()):
         return store.is_home and has_unpushed_capsules(store)
     remote, branch = remotes.state_remote(repo), HEADS + repo.branch()
+    if remotes.state_source(repo) != remote:  # the push URL leads to a fork, which no tracking ref tells of
+        return False
     return bool(remotes.tracking_ref(repo, remote, branch)) and has_unpushed_changes(repo, branch, remote, STORE)

@@ -10,13 +10,13 @@ from contextlib import nullcontext
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
+from hyphae.git.branch_updates import ignored_among, switch_files
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.rewrite import Relation, Standing, all_have_trailer, compare, is_only_on_branch
 from hyphae.store.commit_message import TRAILER, all_ours, commit_message
 from hyphae.store.layout import HISTORY, STORE, in_store
 from hyphae.store.merging import merge_store_file
 from hyphae.store.store import Store
-from hyphae.system.child_process import encode
 from hyphae.system.files import MIB
 from hyphae.text.lines import some_of
 
@@ -82,12 +82,10 @@ def check_out(repo: Repo, commit: str) -> None:
     if repo.resolve("HEAD") != head:
         raise HyphaeError(f"{branch} moved in the meantime.")
     refuse_to_overwrite_ignored(repo, commit)
-    repo.run("update-index", "-q", "--refresh")
-    moved = repo.run("read-tree", "-m", "-u", head or objects.empty_tree(repo), commit)
-    if not moved.ok:
+    if not (moved := switch_files(repo, head, commit)).ok:
         raise HyphaeError(f"Uncommitted changes are in the way ({moved.reason}).")
     if not repo.move_ref(HEADS + branch, commit, head, "catch up").ok:
-        repo.run("read-tree", "-m", "-u", commit, head or objects.empty_tree(repo))
+        switch_files(repo, commit, head)
         raise HyphaeError(f"{branch} moved in the meantime.")
 
 
@@ -95,10 +93,8 @@ def refuse_to_overwrite_ignored(repo: Repo, commit: str) -> None:
     """Git overwrites an ignored file, such as a .env, without a word when a commit brings one of that name."""
     added = [path for path, (old, _) in objects.diff_commits(repo, repo.head, commit).items() if not old]
     present = [path for path in added if not in_store(path) and os.path.lexists(f"{repo.root}/{path}")]
-    names = encode("".join(f"./{path}\0" for path in present))
-    if present and (ignored := repo.run("check-ignore", "-z", "--stdin", stdin=names).fields):
-        named = some_of([path.removeprefix("./") for path in ignored])
-        raise HyphaeError(f"A pull would overwrite the ignored {named}.", "Move it away first.")
+    if ignored := ignored_among(repo, present):
+        raise HyphaeError(f"A pull would overwrite the ignored {some_of(ignored)}.", "Move it away first.")
 
 
 def _merge(repo: Repo, base: str, upstream: str) -> dict[str, bytes | None]:

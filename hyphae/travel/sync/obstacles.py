@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
+from hyphae.git.history_branches import bases_of
 from hyphae.git.objects import diff_commits
 from hyphae.git.push_arguments import PushArguments
 from hyphae.git.repo import HEADS, Repo
@@ -88,7 +89,7 @@ def blocked(repo: Repo, tip: str, reason: str, *, since: str = "") -> StoppedErr
 
 
 def gone_from_remote(repo: Repo, remote: str, branch: str) -> StoppedError:
-    default = remotes.default_branch(repo, remote)
+    default = next((base.name for base in bases_of(repo, repo.refs())), "")
     if default in ("", branch):
         message = f"The branch {branch} is gone from {remote}. To put it back:"
         return StoppedError(RepoStatus.NO_UPSTREAM, message, "push -u", remote, "HEAD")
@@ -96,7 +97,7 @@ def gone_from_remote(repo: Repo, remote: str, branch: str) -> StoppedError:
     return StoppedError(RepoStatus.NO_UPSTREAM, message, "switch", default)
 
 
-def rewritten_there(standing: Standing, remote: str, ref: str) -> StoppedError:
+def rewritten_there(standing: Standing, remote: str, ref: str, tip: str) -> StoppedError:
     """The remote's branch has dropped commits, and this clone cannot simply follow."""
     name, dropped = ref.removeprefix(HEADS), counted(len(standing.dropped), "commit")
     if standing.dropped[0] in standing.own:
@@ -106,7 +107,9 @@ def rewritten_there(standing: Standing, remote: str, ref: str) -> StoppedError:
         f"The history of {name} was rewritten on {remote}, and a merge or a push would bring back {dropped} that "
         "it dropped. To put your own commits on the new history:"
     )
-    return StoppedError(RepoStatus.REWRITTEN, message, "pull --rebase", remote, name)
+    # `git pull --rebase` would replay the dropped commits too, had the user merged the two histories already.
+    rebase = f"rebase --autostash --onto {tip[:12]} {standing.dropped[0][:12]}"
+    return StoppedError(RepoStatus.REWRITTEN, message, rebase)
 
 
 def rewritten_here(standing: Standing, remote: str, tip: str) -> StoppedError:

@@ -11,6 +11,7 @@ from hyphae.git.outcome import BEHIND, LOGIN, READ_ONLY, REFUSED, UNKNOWN, Outco
 from hyphae.git.repo import HEADS
 from hyphae.git.rewrite import Relation, commits_beyond, compare
 from hyphae.git.status import Status
+from hyphae.git.work_commit import CommitRefusedError, WorkCommit
 from hyphae.store.commit import commit_capsules
 from hyphae.store.commit_checks import uncommitted
 from hyphae.store.commit_message import describe_files
@@ -22,7 +23,7 @@ from hyphae.travel.delivery import Delivery
 from hyphae.travel.replant import is_rewritten_by_user
 from hyphae.travel.state_place import has_moved
 from hyphae.travel.sync import obstacles
-from hyphae.travel.sync.commit_all import WorkCommit, safe_files
+from hyphae.travel.sync.commit_all import safe_files
 from hyphae.travel.sync.joining import Joining
 from hyphae.travel.sync.outcomes import RepoStatus, StoppedError
 from hyphae.travel.sync.transfer import Transfer, login_failed
@@ -113,7 +114,7 @@ class RepoSync:
         if tip:
             standing = compare(repo, repo.branch(), tip, remotes.tracking_ref(repo, remote, ref))
             if standing.relation is Relation.REWRITTEN:
-                raise obstacles.rewritten_there(standing, remote, ref)
+                raise obstacles.rewritten_there(standing, remote, ref, tip)
             if is_rewritten_by_user(repo, standing):
                 raise obstacles.rewritten_here(standing, remote, tip)
         return tip
@@ -129,8 +130,11 @@ class RepoSync:
         if self.commit_all and (files := safe_files(self.store, self.left_uncommitted())):
             work = WorkCommit(self.repo, terminal=self.store.caller.terminal)
             self._undo.append(work.take_back)
-            with self._turn_to_sign("committing"):
-                count = work.make(files, f"chore: sync work in progress from {self.store.identity.machine}")
+            try:
+                with self._turn_to_sign("committing"):
+                    count = work.make(files, f"chore: sync work in progress from {self.store.identity.machine}")
+            except CommitRefusedError as error:
+                raise StoppedError(RepoStatus.COMMIT_FAILED, str(error)) from None
             if count:
                 self.steps.append(f"committed {count} other file(s)")
 

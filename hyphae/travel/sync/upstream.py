@@ -41,7 +41,7 @@ class Upstream:
             message = f"The new URL of {self.remote} lacks commits that the old one had. To send them there:"
             raise StoppedError(RepoStatus.REWRITTEN, message, "push")
         if standing.dropped[0] in standing.own or not can_replant(self.repo, standing.dropped[0]):
-            raise obstacles.rewritten_there(standing, self.remote, self.ref)
+            raise obstacles.rewritten_there(standing, self.remote, self.ref, self.tip)
 
     def follow_rewrite(self) -> str:
         """Set the branch to the new history, with hyphae's unsent commits on top. Returns what was done, in words."""

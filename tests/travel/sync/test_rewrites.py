@@ -69,6 +69,17 @@ def test_with_a_commit_of_its_own_it_stops_and_the_advice_works(mine, other, ori
     assert run(mine)["status"] == "synced" and origin.files("main") == ["README.md", "mine.txt"]
 
 
+def test_a_merge_of_the_two_histories_is_not_pushed(mine, other, origin):
+    drop_the_leak(other)
+    other.git("push", "-qf")
+    mine.commit("mine.txt")
+    mine.git("pull", "-q", "--no-rebase", "--no-edit")
+    outcome = run(mine)
+    assert outcome["status"] == "rewritten"
+    follow_advice(mine, outcome)
+    assert run(mine)["status"] == "synced" and origin.files("main") == ["README.md", "mine.txt"]
+
+
 def test_germinate_pull_follows_and_moves_no_other_tracking_ref(mine, other):
     drop_the_leak(other)
     other.git("push", "-qf", "origin", "main", "main:topic")
