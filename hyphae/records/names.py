@@ -6,7 +6,6 @@ from hyphae.text.decoding import escape_controls
 MAX_NAME_LENGTH = 100
 MAX_STEM_BYTES = 200
 _CLOSED = "--closed-"
-_HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 # A fixed list, since `isprintable` differs between Python versions. macOS ignores the invisible ones in a file name.
 _UNSAFE = frozenset('/\\:*?"<>|%\ufeff\ufffe\uffff').union(
     map(chr, (*range(32), *range(0x7F, 0xA0), *range(0x200B, 0x2010), *range(0x2028, 0x202F), *range(0x2060, 0x2070)))
@@ -92,7 +91,10 @@ def _split_extension(file_name: str) -> tuple[str, str]:
 
 
 def _is_litter(stem: str) -> bool:
-    """Litter that keeps the extension. `x.yaml~`, `#x.yaml#` and `x.yaml.orig` never get this far."""
+    """Whether this is an editor's or a merge tool's spare file.
+
+    Only those that keep the extension count: `x.yaml~`, `#x.yaml#` and `x.yaml.orig` never get this far.
+    """
     if stem.startswith((".", "~$", "flycheck_")) or stem.endswith(("_flymake", ".orig", ".bak", ".tmp")):
         return True
     before_pid = stem.rstrip("0123456789")  # git mergetool writes x_LOCAL_1234.yaml
@@ -106,13 +108,10 @@ def _escape(char: str) -> str:
 def _unescape(stem: str) -> str:
     if "%" not in stem:
         return stem
-    first, *rest = stem.encode("utf-8", "surrogatepass").split(b"%")
-    data = bytearray(first)
-    for part in rest:
-        digits = part[:2].decode("latin-1")
-        data += bytes.fromhex(digits) + part[2:] if len(digits) == 2 and set(digits) <= _HEX_DIGITS else b"%" + part
+    from urllib.parse import unquote  # it loads `re`, which most names can do without
+
     try:
-        return data.decode("utf-8", "surrogatepass")
+        return unquote(stem, errors="surrogatepass")
     except UnicodeDecodeError:
         return stem  # a typed name, such as 50%faster
 
