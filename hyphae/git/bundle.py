@@ -9,13 +9,14 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree_changes import quoted
-from hyphae.system.files import read_text
+from hyphae.system.files import list_folder, read_text
 
 ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 UNPACK_SECONDS = 120
@@ -49,6 +50,11 @@ def writing_objects_to(repo: Repo, folder: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def scratch_folder(parent: str, prefix: str) -> Iterator[str]:
+    """It is removed afterwards. So are those that a killed process left more than a day ago."""
+    for stale in (f"{parent}/{name}" for name in list_folder(parent) if name.startswith(f"{prefix}-")):
+        with contextlib.suppress(OSError):
+            if time.time() - os.stat(stale).st_mtime > 86400:
+                shutil.rmtree(stale)
     folder = f"{parent}/{prefix}-{os.urandom(6).hex()}"
     os.makedirs(folder)
     try:
@@ -99,7 +105,7 @@ def make_bundle(repo: Repo, tips: Mapping[str, str], known: Iterable[str]) -> Bu
     request = _range(tips.values(), [*known, *shallow_commits(repo)])
     listing = ("rev-list", "--boundary", "--timestamp", "--ignore-missing", "--stdin")
     lines = (line.split(" ") for line in repo.must("--no-replace-objects", *listing, stdin=request).text.splitlines())
-    prerequisites = {commit[1:]: int(time) for time, commit in lines if commit.startswith("-")}
+    prerequisites = {commit[1:]: int(seconds) for seconds, commit in lines if commit.startswith("-")}
     # With bitmaps git leaves out all that the prerequisites' history holds, which a shallow clone lacks.
     options = ("--revs", "--thin", "--delta-base-offset", "--no-use-bitmap-index", "--quiet", "--stdout")
     pack = repo.must("pack-objects", *options, stdin=_range(tips.values(), prerequisites)).out

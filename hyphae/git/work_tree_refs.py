@@ -9,7 +9,9 @@ from hyphae.git.work_tree_changes import before_operation
 
 
 def is_branch_name(repo: Repo, name: str) -> bool:
-    return not name.startswith("-") and name != "HEAD" and repo.run("check-ref-format", HEADS + name).ok
+    if name.startswith("-") or name == "HEAD":
+        return False
+    return HEADS + name in repo.refs() or repo.run("check-ref-format", HEADS + name).ok
 
 
 def work_tree_on(repo: Repo, branch: str) -> str:

@@ -157,7 +157,7 @@ def _in_every_repo(store: Store, *, dry_run: bool, undo: bool) -> Arrived:
                 continue
             seen.add(other.here.common_dir)
             folders += home_users(other)
-            if not other.exists or os.path.exists(PrivateFiles(other.here).home_only):
+            if not (other.exists or other is store) or os.path.exists(PrivateFiles(other.here).home_only):
                 continue
             other.report, other.caller = store.report, store.caller
             result = arrive(other, dry_run=dry_run, undo=undo)

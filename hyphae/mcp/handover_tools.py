@@ -3,7 +3,10 @@
 from hyphae.handoff.arrive import arrive
 from hyphae.handoff.leave import leave
 from hyphae.mcp.tools import Reply, Tools, flag, text
+from hyphae.results.handover import Arrived
 from hyphae.store.store import Store
+
+MOST_FILES = 50
 
 
 def register(tools: Tools) -> None:
@@ -28,4 +31,14 @@ def register(tools: Tools) -> None:
     def hyphae_arrive(
         store: Store, name: str = "", dry_run: bool = False, undo: bool = False, all: bool = False
     ) -> Reply:
-        return arrive(store, name, dry_run=dry_run, undo=undo, everywhere=all)
+        return _shortened(arrive(store, name, dry_run=dry_run, undo=undo, everywhere=all))
+
+
+def _shortened(result: Arrived) -> Arrived:
+    """Each name costs the model tokens. The message still has the counts."""
+    result["restored"] = result["restored"][:MOST_FILES]
+    if aside := result.get("set_aside"):
+        aside["files"], aside["commits"] = aside["files"][:MOST_FILES], aside["commits"][:MOST_FILES]
+    for each in result.get("results", []):
+        _shortened(each)
+    return result

@@ -251,3 +251,18 @@ def test_filters_run_on_both_sides_and_line_ends_are_kept(desk, laptop, origin):
     assert standing(laptop) == standing(desk)
     stored = laptop.run("sh", "-c", "git cat-file --batch-all-objects --batch | tr -d '\\000'").stdout
     assert "cynva jbeqf" in stored and "plain words" not in stored
+
+
+def test_after_a_merge_elsewhere_the_desk_follows_to_main_without_its_stale_copy(desk, laptop):
+    there_and_changed(desk, laptop)
+    laptop.git("add", "-A")
+    laptop.git("commit", "-q", "-m", "Finish")
+    laptop.git("push", "-q", "origin", "feature:main", ":feature")
+    laptop.git("switch", "-q", "main")
+    laptop.git("pull", "-q")
+    leave(laptop)
+    assert arrive(desk)["set_aside"]["files"] == ["queue.py"]
+    assert standing(desk) == standing(laptop)
+    arrive(desk, status="empty")
+    desk.git("branch", "-f", "feature", "main")
+    assert kinds(arrive(desk, undo=True, status="blocked")) == {"newer_work": ["the branch feature"]}

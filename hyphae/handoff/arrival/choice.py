@@ -53,7 +53,7 @@ class Chooser:
 
     def newest(self) -> Choice | None:
         if keys := self._waiting_keys():
-            return self._choice(keys[0])
+            return self._choice(self._moved_on_to(keys[0]) or keys[0])
         # Commits that were pushed to the default branch are no news to a pull, but this clone may not have pulled.
         branch = self._overview.branches.branch_on(self._fruits[0]) if self._fruits else ""
         tracking = remotes.tracking_ref(self._repo, remotes.state_remote(self._repo), HEADS + branch)
@@ -83,6 +83,14 @@ class Chooser:
             other = version.project_name or "another project"
             raise HyphaeError(f"The thread '{version.name}' belongs to {other}.", "Run this in that project.")
         return self._choice(version.branch, version.name, version.machine)
+
+    def _moved_on_to(self, key: str) -> str:
+        """Where a machine stands that took the checked-out branch over, then merged and deleted it."""
+        label, remote = self._finished.get(key), remotes.state_remote(self._repo)
+        if not label or self._sources.has_branch(remote, HEADS + key):
+            return ""
+        fruit = next((fruit for fruit in self._fruits if fruit.machine == label["machine"]), None)
+        return self._overview.branches.branch_on(fruit) if fruit else ""
 
     def _waiting_keys(self) -> list[str]:
         """The newest first. Of the branches that one machine left together, the one that it stood on comes first."""

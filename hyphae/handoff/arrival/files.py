@@ -34,7 +34,8 @@ class FilePlan:
         arriving = dict.fromkeys([*self._committed, *incoming.staged, *incoming.unstaged, *incoming.intents])
         incoming.check_paths({path: self._wanted(path)[1] for path in arriving})
         # A plain fast-forward carries other changes along, as a pull does. Anything more would mix two pieces of work.
-        needs_clean_tree = incoming.has_changes or move.before.branch != move.after.branch
+        brings_commits = bool(incoming.work) and move.before.head != move.after.head
+        needs_clean_tree = incoming.has_changes or brings_commits or move.before.branch != move.after.branch
         local = {path: change for path, change in self._changes.items() if not (in_store(path) or change.is_repo)}
         examined = [p for p, c in local.items() if c.is_staged or not c.is_untracked or released.may_cover(p)]
         self._disk = FilesOnDisk(repo, {*arriving, *examined})

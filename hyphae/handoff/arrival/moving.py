@@ -46,11 +46,9 @@ def newer_work(repo: Repo, move: Move) -> list[str]:
     """The files and branches that stand neither as before a move nor as after it, so that making it would lose them."""
     before, after = sides = move.before, move.after
     refs = repo.refs()
-    newer = [
-        f"the branch {ref.removeprefix(HEADS)}"
-        for ref in before.branches
-        if refs.get(ref, "") not in (before.branches[ref], after.branches[ref])
-    ]
+    known_tips = {HEADS + side.branch: [side.head] for side in sides if side.branch}
+    known_tips |= {ref: [before.branches[ref], after.branches[ref]] for ref in before.branches}
+    newer = [f"the branch {ref.removeprefix(HEADS)}" for ref, its in known_tips.items() if refs.get(ref, "") not in its]
     tips = {side.head for side in sides}
     if repo.branch() not in (before.branch, after.branch) or (repo.head not in tips and not newer):
         newer.append("HEAD")
@@ -109,7 +107,7 @@ def _carry_out(store: Store, repo: Repo, move: Move, files: PreparedFiles) -> No
 def _move_refs(repo: Repo, move: Move) -> None:
     """Each moves only from the value that the move expects. A branch is deleted once HEAD has left it."""
     before, after = move.before, move.after
-    repo.moved()
+    repo.forget_refs()
     refs = dict(repo.refs())
 
     def move_branch(ref: str, commit: str) -> None:
@@ -119,7 +117,7 @@ def _move_refs(repo: Repo, move: Move) -> None:
     for ref, commit in after.branches.items():
         if commit:
             move_branch(ref, commit)
-    if repo.branch() != after.branch or (not after.branch and repo.head != after.head):
+    if repo.branch() != after.branch or (not after.branch and repo.resolve("HEAD") != after.head):
         set_head(repo, after.branch, after.head)
     for ref, commit in after.branches.items():
         if not commit:

@@ -14,7 +14,7 @@ import time
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
-from hyphae.git.bundle import make_bundle, stack_commits, unbundle
+from hyphae.git.bundle import make_bundle, scratch_folder, stack_commits, unbundle, writing_objects_to
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree_changes import read_on_disk
 from hyphae.git.work_tree_writer import ANY_SIZE
@@ -94,15 +94,17 @@ def _keep_work(repo: Repo, move: Move, folder: str) -> None:
         if blob != raw[path].blob:
             raise HyphaeError(f"{path} changed just now.", "Nothing was written. Try again.")
     for path, version in raw.items():
-        write_file(f"{folder}/files/{path}", unstored.get(path) or contents.get(version.blob) or b"")
+        # The bundle, which is flushed to disk, has them too.
+        write_file(f"{folder}/files/{path}", unstored.get(path) or contents.get(version.blob) or b"", durable=False)
     tips = {ref: commit for ref, commit in before.branches.items() if commit}
-    if before.files or before.index or not before.branch:
-        files = {path: version.entry for path, version in before.files.items()}
-        tips["refs/set-aside/work-tree"] = stack_commits(repo, [(before.head, [before.index, files])])[0][-1]
     moved = {*before.branches, *before.tracking_refs}
     kept_by_refs = [commit for ref, commit in repo.refs().items() if ref not in moved] + list(after.branches.values())
-    if tips:
-        write_file(f"{folder}/work.bundle", make_bundle(repo, tips, kept_by_refs).data)
+    with scratch_folder(PrivateFiles(repo).tmp, "objects") as scratch, writing_objects_to(repo, scratch):
+        if before.files or before.index or not before.branch:
+            files = {path: version.entry for path, version in before.files.items()}
+            tips["refs/set-aside/work-tree"] = stack_commits(repo, [(before.head, [before.index, files])])[0][-1]
+        if tips:
+            write_file(f"{folder}/work.bundle", make_bundle(repo, tips, kept_by_refs).data)
 
 
 def _remove_expired(parent: str) -> None:

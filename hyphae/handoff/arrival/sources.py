@@ -144,7 +144,8 @@ class Sources:
         repo = self._repo
 
         def missing() -> list[str]:
-            return sorted(times.keys() - objects.present(repo, times) - {""})
+            unnamed = times.keys() - {"", *repo.refs().values()}
+            return sorted(unnamed - objects.present(repo, unnamed))
 
         names = sorted(repo.config.remotes(), key=lambda name: name != remotes.state_remote(repo))
         for remote in names if missing() else []:
@@ -166,11 +167,11 @@ class Sources:
             )
 
     def _fetch_missing(self, repo: Repo, remote: str, ref: str, commit: str) -> None:
-        if commit not in repo.refs().values() and not objects.describe(repo, [commit])[0][0]:
+        if commit not in repo.refs().values() and not objects.present(repo, [commit]):
             outcome = transfer.fetch(repo, remote, ref, terminal=self._terminal, timeout=FETCH_SECONDS)
             if not outcome.ok:
                 raise _unreachable(remote, outcome)
-            if not objects.describe(repo, [commit])[0][0]:
+            if not objects.present(repo, [commit]):
                 raise HyphaeError(f"{ref} changed on {remote} just now.", "Nothing was written. Try again.")
 
     def _fetch(self, remote: str, *wanted: str, options: list[str] | None = None) -> None:

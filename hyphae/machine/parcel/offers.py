@@ -96,18 +96,22 @@ def in_parcels(store: Store) -> set[tuple[str, str]]:
 
 
 def finished_elsewhere(store: Store, labels: list[Label] | None = None) -> dict[str, Label]:
-    """The branches whose work went out in this clone's parcel, and was taken over by a clone with nothing to send back.
+    """The checked-out branch, if its work went out in this clone's parcel, and was taken over by a clone with nothing to send back.
 
     That clone has pushed the work or dropped it. The copy here would stop a pull, and `arrive` sets it aside.
     """
     ledger = Ledger(store)
     sent, found = ledger.sent(), {}
-    for label in (own_labels(store) if labels is None else labels) if sent["branches"] else []:
-        for key, take_over in label["take_overs"].items():
-            serial = sent["branches"][key]["summary"]["serial"] if key in sent["branches"] else None
-            arrival = ledger.arrivals().get(key)
-            is_back = bool(arrival and serial and arrival["lineage"].get(sent["clone"], 0) >= serial)
-            is_taken = bool(serial and take_over["lineage"].get(sent["clone"], 0) >= serial)
-            if is_taken and not (is_back or take_over["left_behind"] or key in label["branches"]):
+    if not sent["branches"]:
+        return {}
+    arrivals = ledger.arrivals()
+    for label in own_labels(store) if labels is None else labels:
+        for key in label["take_overs"].keys() & sent["branches"].keys():
+            take_over, serial = label["take_overs"][key], sent["branches"][key]["summary"]["serial"]
+            is_taken = take_over["lineage"].get(sent["clone"], 0) >= serial
+            is_back = key in arrivals and arrivals[key]["lineage"].get(sent["clone"], 0) >= serial
+            is_done = not (take_over["left_behind"] or key in label["branches"])
+            # Once this clone has left the branch, its copy is in nobody's way.
+            if is_taken and is_done and not is_back and store.here and branch_of(key) == store.here.branch():
                 found[key] = label
     return found
