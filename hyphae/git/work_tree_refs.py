@@ -26,7 +26,7 @@ def work_tree_on(repo: Repo, branch: str) -> str:
     return ""
 
 
-def commits_beyond(repo: Repo, tip: str, known: list[str], *, other_refs: bool = False) -> list[str]:
+def commits_only_in(repo: Repo, tip: str, known: list[str], *, other_refs: bool = False) -> list[str]:
     """The commits of `tip` that none of `known` has, nor with `other_refs` any branch, tag or tracking ref."""
     request = "".join(f"{line}\n" for line in (tip, *(f"^{commit}" for commit in known if commit)))
     others = ("--not", "--branches", "--tags", "--remotes") if other_refs else ()

@@ -10,7 +10,7 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.git.rewrite import Relation, compare
 from hyphae.git.work_tree_commits import changes_between
 from hyphae.git.work_tree_files import folders_above
-from hyphae.git.work_tree_refs import commits_beyond, pushed_from_here
+from hyphae.git.work_tree_refs import commits_only_in, pushed_from_here
 from hyphae.handoff.arrival.incoming import Incoming
 from hyphae.machine.consent import default_tip
 
@@ -53,7 +53,7 @@ def _on_parcel(repo: Repo, incoming: Incoming, local: str, released: list[str]) 
     if head and repo.is_ancestor(local, head):
         return Landing(Step.FORWARD, head)
     # The other machine dropped on purpose whatever it had, or had seen on the remote.
-    unknown = commits_beyond(repo, local, [head, incoming.work["remote_tip"], *released])
+    unknown = commits_only_in(repo, local, [head, incoming.work["remote_tip"], *released])
     if not unknown:
         return Landing(Step.FOLLOW, head)
     is_ahead = bool(head) and repo.is_ancestor(head, local)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree_changes import WorkTreeStatus
-from hyphae.git.work_tree_refs import commits_beyond, work_tree_on
+from hyphae.git.work_tree_refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.files import FilePlan
 from hyphae.handoff.arrival.incoming import Incoming
 from hyphae.handoff.arrival.landing import Landing, Step, landing_of
@@ -91,12 +91,12 @@ class Plan:
         if incoming.branch and local != landing.commit:
             move.before.branches[ref], move.after.branches[ref] = local, landing.commit
         if landing.step is Step.FOLLOW:
-            self.set_aside_commits = commits_beyond(repo, local, [landing.commit, incoming.tip])
+            self.set_aside_commits = commits_only_in(repo, local, [landing.commit, incoming.tip])
         if not move.before.branch and move.before.head:
-            stranded = commits_beyond(repo, move.before.head, [landing.commit], other_refs=True)
+            stranded = commits_only_in(repo, move.before.head, [landing.commit], other_refs=True)
             self.set_aside_commits += stranded
             own += (
-                commits_beyond(repo, move.before.head, [landing.commit, *here.heads], other_refs=True)
+                commits_only_in(repo, move.before.head, [landing.commit, *here.heads], other_refs=True)
                 if stranded
                 else []
             )
