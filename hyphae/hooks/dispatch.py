@@ -88,7 +88,8 @@ def _merge(base: str, ours: str, theirs: str, path: str) -> int:
     from hyphae.threads.resolve import run_merge_driver
 
     try:
-        run_merge_driver(base, ours, theirs, path)
+        if notice := run_merge_driver(base, ours, theirs, path):
+            _say(f"{PREFIX} {notice}")
     except RecordError as error:
         _say(f"{PREFIX} {path} is merged as plain text ({error}). If that conflicts, run: git hyphae resolve")
         return 1

@@ -94,4 +94,5 @@ def _installation() -> str:
 
 
 def _quoted(text: str) -> str:
+    """Not shlex.quote: every hook compares paths.sh with this text, and shlex loads re."""
     return "'" + text.replace("'", "'\\''") + "'"

@@ -15,7 +15,7 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.git.rewrite import Relation, Standing, all_have_trailer, compare, is_only_on_branch
 from hyphae.store.commit_message import TRAILER, all_ours, commit_message
 from hyphae.store.layout import HISTORY, STORE, in_store
-from hyphae.store.merging import merge_store_file
+from hyphae.store.merging import merge_store_file, steps_notice
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
 from hyphae.text.lines import some_of
@@ -48,7 +48,7 @@ def replant(store: Store, upstream: str) -> None:
         if (base := _start_of_unsent(repo, upstream)) == upstream:
             return
         try:
-            changes = _merge(repo, base, upstream)
+            changes = _merge(store, base, upstream)
         except RecordError as error:
             raise HyphaeError(f"A file of the store cannot be merged: {error}.") from None
         tip = upstream
@@ -97,8 +97,9 @@ def refuse_to_overwrite_ignored(repo: Repo, commit: str) -> None:
         raise HyphaeError(f"A pull would overwrite the ignored {some_of(ignored)}.", "Move it away first.")
 
 
-def _merge(repo: Repo, base: str, upstream: str) -> dict[str, bytes | None]:
+def _merge(store: Store, base: str, upstream: str) -> dict[str, bytes | None]:
     """The files to change in `upstream` so that it has what the branch has changed in the store since `base`."""
+    repo = store.repo
     ours = objects.diff_commits(repo, base, repo.head, STORE)
     theirs = objects.diff_commits(repo, base, upstream, STORE) if ours else {}
     closings = [path for path in (*ours, *theirs) if path.startswith(f"{STORE}/{HISTORY}/")]
@@ -117,6 +118,9 @@ def _merge(repo: Repo, base: str, upstream: str) -> dict[str, bytes | None]:
     for path in sorted(ours, reverse=True):  # history/ before active/, so that a closing is there to be found
         before, mine = (blobs.get(blob) for blob in ours[path])
         other = blobs.get(theirs[path][1]) if path in theirs else before
-        files = merge_store_file(path.removeprefix(f"{STORE}/"), before, mine, other, closed_files)
+        inside = path.removeprefix(f"{STORE}/")
+        files = merge_store_file(inside, before, mine, other, closed_files)
+        if notice := steps_notice(inside, files[inside], mine, other):
+            store.report.notify(notice)
         merged.update({f"{STORE}/{name}": data for name, data in files.items()})
     return merged
