@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,7 +16,6 @@ from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
 from hyphae.text.times import SECOND, parse_time
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.results.knowledge import Playbook, ReminderChanged, Reminders, Sessions
 
@@ -57,7 +57,6 @@ def remind_command(
         raise UsageError("A new reminder, --list and --cancel do not go together.", "Give one of them.")
     if scheduling:
         result = remind(invocation.store, " ".join(text), delay=delay, at=at)
-        invocation.tell_of_secrets(result["redacted"])
         invocation.finish(result, _reminder)
     elif cancel is not None:
         invocation.finish(cancel_reminder(invocation.store, cancel), _reminder)

@@ -11,7 +11,7 @@ import sys
 import time
 
 from hyphae.errors import HyphaeError, explain
-from hyphae.handoff.background_state import note_failure
+from hyphae.handoff.background_state import note_failure, note_held_back
 from hyphae.machine.consent import allows_auto_send
 from hyphae.machine.drafts.folder import project_files
 from hyphae.store.private_files import PrivateFiles
@@ -90,5 +90,7 @@ def _send(folder: str, private: PrivateFiles) -> None:
         left = leave(store)
         if not left["reached_remote"]:
             note_failure(store, left["stays"][0]["cause"])
+        elif left["status"] == "partial":
+            note_held_back(store, left["stays"][0]["cause"])
     except Exception as error:
         note_failure(store, explain(error).message)

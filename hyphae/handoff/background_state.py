@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.machine.drafts.folder import project_files
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, write_file
@@ -9,6 +11,7 @@ from hyphae.system.lock import Lock
 
 # Longer than a send takes to give up on the network.
 LEAVE_WAIT_SECONDS = 120
+_TOLD = ".told"  # what the file of a failure is renamed to
 
 
 def leave_lock(store: Store) -> Lock:
@@ -17,7 +20,16 @@ def leave_lock(store: Store) -> Lock:
 
 
 def note_failure(store: Store, cause: str) -> None:
-    write_file(project_files(store).send_failed, cause, durable=False)
+    sentence = f"The last background send failed: {cause.rstrip('.')}. To send now: git hyphae leave"
+    write_file(project_files(store).send_failed, sentence, durable=False)
+
+
+def note_held_back(store: Store, cause: str) -> None:
+    """Such as a file that may hold a secret. It stays at every turn, and the user hears of it once."""
+    path = project_files(store).send_failed
+    sentence = f"The last background send left something behind: {cause.rstrip('.')}. See: git hyphae status"
+    if sentence != read_text(path + _TOLD):
+        write_file(path, sentence, durable=False)
 
 
 def forget_failure(store: Store) -> None:
@@ -25,9 +37,8 @@ def forget_failure(store: Store) -> None:
 
 
 def failure(store: Store) -> str:
-    """A sentence on the last background send, if it failed and the user has not been told."""
-    cause = read_text(project_files(store).send_failed).strip().rstrip(".")
-    return f"The last background send failed: {cause}. To send now: git hyphae leave" if cause else ""
+    """A sentence on the last background send, if it did not send everything and the user has not been told."""
+    return read_text(project_files(store).send_failed)
 
 
 def report_failed_send(store: Store) -> None:
@@ -35,6 +46,6 @@ def report_failed_send(store: Store) -> None:
     if sentence := failure(store):
         store.report.notify(sentence)
         try:
-            forget_failure(store)
+            os.replace(path := project_files(store).send_failed, path + _TOLD)
         except OSError:
             pass  # in a read-only sandbox it is told again

@@ -1,4 +1,4 @@
-"""What `doctor` says about the hosts. A host that holds nothing of ours is not its business."""
+"""What `doctor` says about the hosts. It says nothing of a host that was never set up for hyphae."""
 
 import os
 import re
@@ -53,8 +53,8 @@ def _problems(host: str, installation: Installation) -> list[_Problem]:
     try:
         return list(_problems_in_settings(host, installation))
     except UnusableSettingsError as error:
-        parts = filter(None, (installation.layout.server, installation.layout.hooks))
-        is_ours = any(_may_hold_ours(part.place) for part in parts)
+        server, hooks = installation.layout.server, installation.layout.hooks
+        is_ours = _may_hold_ours(server.place) or (hooks and _may_hold_ours(hooks.place))
         return [_Problem(error.message, _edit(error.place))] if is_ours else []
 
 

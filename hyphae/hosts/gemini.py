@@ -86,7 +86,7 @@ class GeminiReader(Reader):
                     yield from _finished_call(call)
 
     def read_hook(self, given: Row, from_transcript: list[Event]) -> Iterator[Event]:
-        """The hook repeats the turn's prompt, and joins all its replies. They count where the transcript lacked them."""
+        """The hook repeats the turn's prompt and joins its replies. They count where the transcript lacks them."""
         if given.get("hook_event_name") != "AfterAgent" or given.get("stop_hook_active") is True:
             return
         prompt, response = _typed([as_text(given.get("prompt"))]), as_text(given.get("prompt_response")).strip()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
 from hyphae.store.event_summaries import SUMMARIES, newest_events, with_title
 from hyphae.store.store import Store
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.results.knowledge import Activity
 

@@ -27,17 +27,20 @@ def sessions_of(store: Store) -> dict[str, Facts]:
 
 
 def join_from_hook(store: Store, host_id: str, process: Facts) -> tuple[str, Facts]:
-    """The session's id, and what was known of it. One that the server had to name keeps that name."""
+    """Returns the id of the session that a hook runs for, and what was known of that session.
+
+    If the server saw the session first, it made up an id. The session then keeps that id, and `host_id` points to it.
+    """
     store.caller.host_session = host_id
     sessions, session = sessions_of(store), given_session_id(store)
     if session not in sessions:
-        renamed = [name for name, facts in sessions.items() if session and facts.get("host_id") == session]
-        unnamed = [
+        already_linked = [name for name, facts in sessions.items() if session and facts.get("host_id") == session]
+        begun_by_server = [
             name
             for name, facts in sessions.items()
             if facts.get("unnamed") and not facts.get("host_id") and _same_process(facts, process)
         ]
-        store.caller.host_session = (renamed or unnamed or [session or new_session_id()])[-1]
+        store.caller.host_session = (already_linked or begun_by_server or [session or new_session_id()])[-1]
         session = given_session_id(store)
     return session, sessions.get(session, {})
 
@@ -66,19 +69,20 @@ class ServerSession:
         touch_session(store, session, **facts, **self.process)
 
     def _seen_by_hook(self, store: Store, sessions: dict[str, Facts], host: str) -> str:
-        seen = sorted((facts["hook_at"], name) for name, facts in sessions.items() if facts.get("hook_at"))
-        own = [(at, name) for at, name in seen if _same_process(sessions[name], self.process)]
+        """The id of the session, among those whose start hook has run, that is this server's; empty if none is."""
+        hook_times = {name: facts["hook_at"] for name, facts in sessions.items() if facts.get("hook_at")}
+        latest_first = sorted(hook_times, key=lambda name: (hook_times[name], name), reverse=True)
+        of_this_process = [name for name in latest_first if _same_process(sessions[name], self.process)]
         if given_session_id(store):  # the id in the environment holds until the host begins another session
-            return own[-1][1] if own and own[-1][0] > self._started else ""
-        # One process may run a session in each of several work trees.
-        here = [(at, name) for at, name in seen if sessions[name].get("began_in") == work_tree(store)]
-        if own:
-            return ([pair for pair in own if pair in here] or own)[-1][1]
+            return next((name for name in of_this_process if hook_times[name] > self._started), "")
+        in_this_tree = [name for name in latest_first if sessions[name].get("began_in") == work_tree(store)]
+        if of_this_process:  # one process may run a session in each of several work trees
+            return next((name for name in of_this_process if name in in_this_tree), of_this_process[0])
         if self._own_id in sessions:
             return ""
         # An editor starts hooks and servers from different processes.
-        recent = [name for at, name in here if at > now() - LINKED_FOR and host in ("", sessions[name].get("host"))]
-        return recent[-1] if recent else ""
+        recent = [name for name in in_this_tree if hook_times[name] > now() - LINKED_FOR]
+        return next((name for name in recent if host in ("", sessions[name].get("host"))), "")
 
 
 def work_tree(store: Store) -> str:
@@ -93,7 +97,7 @@ def tag_of(germinated: bool, cross_machine: bool) -> dict[str, str]:
 
 
 def session_tag(store: Store, session: str) -> dict[str, str]:
-    """The tag of a session that goes on. The tag file will not do: another session may have written it since."""
+    """The tag of a resumed session, from its events. Another session may have written the tag file since."""
     from hyphae.store.events import read_events
 
     germinations = [
@@ -106,7 +110,7 @@ def session_tag(store: Store, session: str) -> dict[str, str]:
 
 
 def export_tag(store: Store, tag: dict[str, str]) -> None:
-    """Bring the variables up to date that the session's hook exported before anything had germinated."""
+    """Update the tag's variables in the agent's shell, where the session-start hook exported them."""
     if path := sessions_of(store).get(session_id(store), {}).get("variables_file"):
         from hyphae.hosts.shell_variables import update_variables
 

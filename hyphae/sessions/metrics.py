@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
+from typing import TYPE_CHECKING, NamedTuple
 
 from hyphae.machine.known_fruits import Fruits
 from hyphae.store.events import events_by_month
@@ -11,7 +12,6 @@ from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads.catalog import Catalog
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.results.sessions import Metrics
 
@@ -19,6 +19,12 @@ HOUR = 3600 * 1_000_000
 WEEK = 7 * 24 * HOUR
 WEEKS_SHOWN = 8
 LIFESPANS = {"under 1h": 1, "under 1d": 24, "under 1w": 7 * 24, "under 30d": 30 * 24, "longer": float("inf")}
+
+
+class _Handover(NamedTuple):
+    origin: str
+    machine: str
+    time: int
 
 
 def metrics(store: Store) -> Metrics:
@@ -31,8 +37,8 @@ def metrics(store: Store) -> Metrics:
     hours = [(closed_at - began) / HOUR for (_, began), closed_at in completed.items() if began]
     oldest = min((version for version in active if version.created_at), key=lambda v: v.created_at, default=None)
     handovers, sessions = _count_events(store)
-    pairs = Counter(f"{origin}_to_{machine}" for origin, machine, _ in handovers)
-    weeks_ago = Counter(max(0, at - time) // WEEK for _, _, time in handovers)
+    pairs = Counter(f"{handover.origin}_to_{handover.machine}" for handover in handovers)
+    weeks_ago = Counter(max(0, at - handover.time) // WEEK for handover in handovers)
     germinated, total = (sum(counts[key] for counts in sessions.values()) for key in ("germinated", "total"))
     fruit = next(iter(Fruits(store).newest_first()), None)
     last_fruit = None
@@ -61,9 +67,9 @@ def metrics(store: Store) -> Metrics:
     }
 
 
-def _count_events(store: Store) -> tuple[list[tuple[str, str, int]], dict[str, dict[str, int]]]:
-    """Each hand-over as (from, to, when), and the sessions of each machine. A version arrives on a machine once."""
-    handovers: dict[int, tuple[str, str, int]] = {}
+def _count_events(store: Store) -> tuple[list[_Handover], dict[str, dict[str, int]]]:
+    """The hand-overs, and each machine's sessions. Germinating one version twice on a machine is one hand-over."""
+    handovers: dict[int, _Handover] = {}
     started: dict[str, set[int]] = {}
     germinated: set[int] = set()
     for events in events_by_month(store):
@@ -76,7 +82,7 @@ def _count_events(store: Store) -> tuple[list[tuple[str, str, int]], dict[str, d
                 germinated.add(hash((machine, author, event.get("session"))))
                 if origin := event.get("origin"):
                     arrival = hash((machine, author, event.get("thread"), event.get("version")))
-                    handovers[arrival] = (sys.intern(origin), machine, parse_time(event["at"]))
+                    handovers[arrival] = _Handover(sys.intern(origin), machine, parse_time(event["at"]))
     sessions = {
         machine: {"total": len(ids), "germinated": len(ids & germinated), "cold": len(ids - germinated)}
         for machine, ids in sorted(started.items())

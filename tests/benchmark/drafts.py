@@ -5,9 +5,8 @@ import subprocess
 import sys
 import time
 
-from support.agent_sessions import WITH_TRANSCRIPTS, Claude
-
 from benchmark.timing import PEAK
+from support.agent_sessions import WITH_TRANSCRIPTS, Claude
 
 COLUMNS = ("drafts and hosts", "measured", "at most")
 TRANSCRIPT_BYTES, GROWTH_BYTES = 50_000_000, 100_000

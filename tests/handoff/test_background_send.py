@@ -54,6 +54,15 @@ def test_a_failure_is_told_once_and_a_save_sends_too(origin, desk, personal, ser
     assert origin.rev("main") == desk.rev() and "background" not in desk.hyphae("primordia").stderr
 
 
+def test_what_is_held_back_at_every_turn_is_told_once(desk):
+    desk.write(".env", "MODE=test\n")
+    for is_told in (True, False):
+        Claude(desk).prompt("Export as CSV").end(process=True)
+        wait_for_sender(desk)
+        assert (".env" in desk.hyphae("primordia").stderr) == is_told
+        let_half_a_minute_pass(desk)
+
+
 def test_without_consent_a_turn_starts_nothing(origin, work):
     before = origin.out("for-each-ref")
     Claude(work).prompt("Export as CSV").end(process=True)

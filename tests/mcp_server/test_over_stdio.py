@@ -26,7 +26,9 @@ def has_shape(value, form):
     return isinstance(value, int | float if type(form) is int else type(form))
 
 
-@pytest.mark.parametrize("client", ["auto", "legacy", "npm"])
+@pytest.mark.parametrize(
+    "client", ["auto", *(pytest.param(name, marks=pytest.mark.slow) for name in ("legacy", "npm"))]
+)
 def test_a_whole_hand_over_through_tools_alone(work, personal, connect, goose, client):
     def step(server, tool, status, **arguments):
         reply = server(f"hyphae_{tool}", **arguments)

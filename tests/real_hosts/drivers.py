@@ -109,7 +109,8 @@ wire_api = "responses"
     # What /hooks does: ask Codex for each hook's hash.
     LIST_HOOKS = """import json, subprocess, sys
 server = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-for number, method, given in [(1, "initialize", {"clientInfo": {"name": "test", "version": "1"}}), (2, "hooks/list", {})]:
+greeting = {"clientInfo": {"name": "test", "version": "1"}}
+for number, method, given in [(1, "initialize", greeting), (2, "hooks/list", {})]:
     print(json.dumps({"id": number, "method": method, "params": given}), file=server.stdin, flush=True)
     reply = next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == number)
 print(json.dumps(reply["result"]["data"][0]["hooks"]))

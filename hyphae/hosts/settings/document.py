@@ -1,4 +1,4 @@
-"""A settings text that is edited in place. Every edit is read back, so a slip is a refusal and never a damaged file."""
+"""A settings text that is edited in place. Each edit is parsed again, and refused unless it gives the right data."""
 
 import copy
 from abc import ABC, abstractmethod

@@ -34,7 +34,8 @@ def capture_call(store: Store, repo: Repo, call: HostCall) -> None:
         bookmarks = load_bookmarks(folder.private.transcript_bookmarks)
         transcript = call.transcript if HOSTS[call.host].reader().MARKS else ""
         key = transcript or f"{call.host}:{call.session_id}"
-        bookmark = bookmarks[key] = bookmarks.pop(key, None) or Bookmark(call.host, transcript)
+        bookmark = bookmarks.pop(key, Bookmark(call.host, transcript))
+        bookmarks[key] = bookmark  # now the last
         capture = _Capture(store, repo, folder, bookmark)
         if call.ends_turn or not transcript:
             capture.read(call)
@@ -137,7 +138,7 @@ class _Capture:
         return trunk
 
     def _follow_rename(self, draft: Draft) -> Draft | None:
-        """If the session's branch is gone and this one stands in its place, moves all to `draft` and returns the rest."""
+        """If the session's branch was renamed, moves its draft to `draft`, and returns the old one, now empty."""
         former = self._bookmark.branch
         earlier = self._folder.read(former)
         if earlier.is_empty or earlier.commit != self._repo.head or HEADS + former in self._repo.refs():
