@@ -23,6 +23,7 @@ def test_turns_go_at_once_then_together_and_the_other_machine_hears(origin, desk
     wait_for_sender(desk)
     first = origin.read("pushes")
     for prompt in ("Quote the header", "And the last line"):
+        os.utime(desk.path / ".git/hyphae/send.started")  # however slow this machine is
         agent.prompt(prompt).run("make test", 2, "2 != 3").end("Quoting is next.", process=True)
     assert origin.read("pushes") == first
     let_half_a_minute_pass(desk)

@@ -119,3 +119,18 @@ def test_the_trunks_draft_begins_afresh_after_a_long_pause(desk):
     assert "Last month" in notes(desk)
     Claude(desk).prompt("Today's task").end()
     assert "Last month" not in notes(desk)
+
+
+def test_with_a_home_repo_each_project_and_work_tree_keeps_its_own_drafts(world, origin):
+    notes_remote, other_remote = world.remote("notes"), world.remote("other")
+    desk, laptop = world.machine("desk"), world.machine("laptop")
+    for machine in (desk, laptop):
+        machine.clone(notes_remote, init=None)
+    shop, other = (desk.clone(remote, init=("--home", "~/notes")) for remote in (origin, other_remote))
+    for clone, prompt in ((shop, 'Export; password: "hunter2-Xk93bQ7z"\\n'), (other, "Of the other project")):
+        clone.git("config", "hyphae.drafts", "true")
+        Claude(clone.work_tree("export"), "export").prompt(prompt).edit("export.py").end()
+        clone.hyphae("leave")
+    text = laptop.clone(origin, init=("--home", "~/notes")).json("germinate", "export", "--fetch")["brief"]
+    assert "Export; password" in text and "Edited: export.py" in text
+    assert "hunter2" not in text and "other project" not in text and "hyphae" not in origin.out("for-each-ref")
