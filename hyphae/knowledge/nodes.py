@@ -1,10 +1,10 @@
-"""What can be done to one node: add, show and delete."""
+"""Show a node, or delete it."""
 
 from __future__ import annotations
 
 import os
 
-from hyphae.knowledge.adding import add_node, own_copy
+from hyphae.knowledge.adding import own_copy
 from hyphae.knowledge.deletions import record_deletion
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.recovery import adopt_orphans
@@ -17,8 +17,6 @@ from hyphae.store.events import record_event
 from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
-
-__all__ = ["add_node", "delete_node", "show_node"]
 
 MOST_NEIGHBOURS = 200
 

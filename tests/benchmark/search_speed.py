@@ -44,12 +44,15 @@ vector_file.VectorFile(store).append(b"".join(rows))
 
 def with_vectors(bench, count):
     """A clone with this many nodes and a vector for each, and how many nodes the model embeds in a second."""
-    clone = stores.with_nodes(bench, count)
+    clone = bench.clone()
+    # The files stay uncommitted, which is the same to a search. Git takes minutes to import 100,000 into one folder.
+    for name, text in stores.nodes(count, clone.json("project", "register")["id"]).items():
+        clone.write(name, text)
     clone.env["PATH"] = path_with_extra(bench)
     empty = bench.clone()
     empty.hyphae("know", "enable-meaning", env={**download_variables(), "PATH": clone.env["PATH"]})
     (empty.machine.path / ".cache").rename(clone.machine.path / ".cache")
-    return clone, float(clone.run("python", "-c", FILL_VECTORS).stdout)
+    return clone, float(subprocess.check_output(["python", "-c", FILL_VECTORS], cwd=clone.path, env=clone.env))
 
 
 def marked(value, limit):
