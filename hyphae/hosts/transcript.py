@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # A longer line is skipped. Parsed, it could take eight times its size in memory.
 LONGEST_LINE = 6 * 1024 * 1024
 _CHECKED_BYTES = 512
+_MOST_TRIES_IN_A_LINE = 30
 
 
 class Transcript:
@@ -62,7 +63,7 @@ class Transcript:
                 if (row := _parse(line)) is None:
                     return
             elif any(mark in line for mark in marks):
-                row = _parse(line)
+                row = _parse(line) or _row_after_torn_one(line)
             self.offset = self._file.tell()
             self.lines_read += len(line) > 2
             if row is not None:
@@ -76,3 +77,14 @@ def _parse(line: bytes) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return row if isinstance(row, dict) else None
+
+
+def _row_after_torn_one(line: bytes) -> dict[str, Any] | None:
+    """A host that was killed in the middle of a row writes its next one on the same line."""
+    start = 0
+    for _ in range(_MOST_TRIES_IN_A_LINE):
+        if (start := line.find(b'{"', start + 1)) < 0:
+            break
+        if row := _parse(line[start:]):
+            return row
+    return None

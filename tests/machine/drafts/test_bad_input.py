@@ -45,7 +45,8 @@ def test_strange_rows_huge_lines_and_a_torn_end(desk, Host):
     assert prompts(desk)[0] == "First" and "Second" not in prompts(desk)
     assert drafts(desk)["main"].failures[0].output.endswith("the end")
     agent.raw(rest[-20:]).end()
-    assert prompts(desk) == ["First", "Half \ud83c", "Second"] and report(desk).problems == []
+    agent.raw(rest[:-20]).prompt("After a kill").end()
+    assert prompts(desk) == ["First", "Half \ud83c", "Second", "After a kill"] and report(desk).problems == []
 
 
 def test_a_rewritten_transcript_is_read_again_and_nothing_doubles(desk):
