@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
-
-if TYPE_CHECKING:
-    pass
 
 
 class Passthrough(click.Command):
     """Hands its arguments on exactly as they were typed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        own = [word for word in args if word in ("--json", "-h", "--help")]
-        quiet = ["--quiet"] * any(word in ("-q", "--quiet") for word in args)
-        return super().parse_args(ctx, [*own, *quiet, "--", *(word for word in args if word not in own)])
+        end = args.index("--") if "--" in args else len(args)
+        options, names = args[:end], args[end:]
+        own = [word for word in options if word in ("--json", "-h", "--help")]
+        quiet = ["--quiet"] if {"-q", "--quiet"} & set(options) else []
+        return super().parse_args(ctx, [*own, *quiet, "--", *(word for word in options if word not in own), *names])
 
 
 @click.command("push", cls=Passthrough)

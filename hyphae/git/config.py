@@ -30,4 +30,5 @@ class Config:
         raise HyphaeError(f"The git setting {key} is '{value}', not true or false.", f"Run: git config {key} false")
 
     def remotes(self) -> list[str]:
-        return [key[7:-4] for key in self.values if key.startswith("remote.") and key.endswith(".url")]
+        urls = (key for key in self.values if key.startswith("remote.") and key.endswith(".url"))
+        return [key.removeprefix("remote.").removesuffix(".url") for key in urls]

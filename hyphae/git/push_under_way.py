@@ -15,6 +15,7 @@ class PushUnderWay:
         lines = [line.rsplit(" ", 3) for line in listing.split("\n") if line.count(" ") >= 3]
         # Each ref on the remote, with the local name and the commit that it gets.
         self.updates = {target: (source, commit) for source, commit, target, _ in lines if commit.strip("0")}
+        # Each branch on the remote that moves, with its new commit.
         self.branches = {target: commit for target, (_, commit) in self.updates.items() if target.startswith(HEADS)}
         self.tip = self._tip_destination()
         # With nothing listed, some branch is up to date, unless only tags or deletions were asked for.

@@ -20,6 +20,7 @@ def chosen_remote(repo: Repo) -> str:
 
 
 def remote_url(repo: Repo) -> str:
+    """The URL that the state's remote fetches from."""
     return repo.config.get(f"remote.{state_remote(repo)}.url")
 
 
@@ -38,10 +39,10 @@ def state_source(repo: Repo) -> str:
 
 
 def is_state_place(repo: Repo, remote: str) -> bool:
-    """Whether a push to this remote or URL reaches the repo that state goes to."""
+    """Whether a push to this remote or URL reaches only the repo that state goes to."""
     own = state_remote(repo)
     urls = push_urls(repo, remote) or [remote]
-    return remote == own or any(has_same_readers(url, urls[0]) for url in push_urls(repo, own))
+    return remote == own or all(any(has_same_readers(url, ours) for ours in push_urls(repo, own)) for url in urls)
 
 
 def has_same_readers(url: str, other: str) -> bool:
@@ -70,6 +71,7 @@ def upstream(repo: Repo, branch: str) -> tuple[str, str]:
 
 
 def push_remote(repo: Repo, branch: str) -> str:
+    """The remote or URL that a bare `git push` on this branch goes to; empty when the config names none."""
     config = repo.config
     return config.get(f"branch.{branch}.pushremote") or config.get("remote.pushdefault") or upstream(repo, branch)[0]
 
@@ -89,6 +91,7 @@ def tracking_ref(repo: Repo, remote: str, ref: str) -> str:
 
 
 def _map_ref(refspecs: list[str], ref: str) -> str:
+    """The target that these refspecs give a ref; empty when none does."""
     if any(spec.startswith("^") and _match(spec[1:], ref) is not None for spec in refspecs):
         return ""
     for spec in refspecs:
@@ -99,6 +102,7 @@ def _map_ref(refspecs: list[str], ref: str) -> str:
 
 
 def _match(pattern: str, ref: str) -> str | None:
+    """The part of `ref` that the `*` stands for; None when the pattern does not match."""
     before, star, after = pattern.partition("*")
     if not star:
         return "" if pattern == ref else None

@@ -44,4 +44,5 @@ def in_store(path: str) -> bool:
 
 
 def _is_plain(name: str) -> bool:
+    """Whether a name is one that is safe to write as a single file or folder, and is not hidden."""
     return bool(name) and name[0] != "." and len(name) < 255 and not any(bad in name for bad in "/\\\n\r")

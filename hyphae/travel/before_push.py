@@ -30,7 +30,7 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
         surveys = survey_repos(store, push.commits)
     from hyphae.travel import what_to_carry
 
-    what_to_carry.warn_of_readers(store, push)
+    what_to_carry.warn(store, push)
     if surveys:
         what_to_carry.arm_if_needed(store, push, process, surveys)
     else:

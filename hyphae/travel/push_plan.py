@@ -50,8 +50,10 @@ class TipWork:
 
 def is_other_remote(store: Store, remote: str) -> bool:
     """Whether a push to this remote or URL carries no state. With a home repo, a push to any remote pushes the home."""
-    repo = store.repo
-    return not store.is_home and bool(remotes.state_remote(repo)) and not remotes.is_state_place(repo, remote)
+    repo, own = store.repo, remotes.state_remote(store.repo)
+    if store.is_home or own in ("", remote):
+        return False
+    return remote in repo.config.remotes() or not remotes.is_state_place(repo, remote)
 
 
 def spares_idle_branch(store: Store, ref: str) -> bool:
@@ -59,7 +61,10 @@ def spares_idle_branch(store: Store, ref: str) -> bool:
 
     Such a commit would dismiss a pull request's approval. The default branch has none.
     """
-    if store.config.get("hyphae.idlepush").lower() != "state":
+    setting = store.config.get("hyphae.idlepush", "commit")
+    if setting.lower() not in ("commit", "state"):
+        store.report.notify(f"hyphae.idlePush is '{setting}', which counts as commit. It takes commit or state.")
+    if setting.lower() != "state":
         return False
     from hyphae.git.history_branches import bases_of, is_base
 

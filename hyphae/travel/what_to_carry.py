@@ -18,8 +18,8 @@ from hyphae.travel.push_plan import ANY_BRANCH, PushedTip, has_words_waiting, sp
 from hyphae.travel.visibility import warn_of_fork, warn_of_other_remote, warn_of_state_ref
 
 
-def warn_of_readers(store: Store, push: PushUnderWay) -> None:
-    """Warn when a push takes hyphae's files to people who could not read them before, or leaves some orphaned."""
+def warn(store: Store, push: PushUnderWay) -> None:
+    """The warnings of every push: of new readers for hyphae's files, and of nodes that a removed work tree held."""
     warn_of_other_remote(store, push.remote, [commit for _, commit in push.updates.values()])
     warn_of_state_ref(store, push.remote, list(push.updates))
     warn_of_orphaned_nodes(store)

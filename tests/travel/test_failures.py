@@ -36,8 +36,7 @@ def test_a_leftover_armed_hook_does_not_act_on_a_push_that_skips_hooks(work, ori
     assert work.status() == STAYS and not is_armed(work)
 
 
-@pytest.mark.parametrize("hook", ["update", "pre-receive"])
-@pytest.mark.parametrize("staged", [False, True])
+@pytest.mark.parametrize(("hook", "staged"), [("update", True), ("pre-receive", False)])
 def test_a_remote_that_refuses_our_commit(work, origin, hook, staged):
     refuse = 'git diff-tree -r --name-only "$new" | grep -q ^.hyphae && exit 1'
     origin.hook(

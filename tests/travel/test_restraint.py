@@ -24,16 +24,15 @@ def test_a_dry_run_sends_and_says_nothing(saved, origin):
     assert not origin.rev(STATE_REF)
 
 
-@pytest.mark.parametrize(
-    "arguments", [["origin", "v1"], ["--tags"], ["origin", ":old"], ["--delete", "origin", "old"], ["backup", "main"]]
-)
-def test_a_tag_a_deletion_and_another_remote_send_nothing(world, saved, origin, arguments):
+def test_a_tag_a_deletion_and_another_remote_send_nothing(world, saved, origin):
     backup = world.remote("backup", empty=True)
     saved.git("remote", "add", "backup", backup.url)
-    origin.git("branch", "old", "main")
+    for branch in ("old", "older"):
+        origin.git("branch", branch, "main")
     saved.git("tag", "v1")
     head = saved.rev()
-    assert "Threads stay behind" in saved.git("push", *arguments).stderr
+    for arguments in ("origin v1", "--tags", "origin :old", "--delete origin older", "backup main"):
+        assert "Threads stay behind" in saved.git("push", *arguments.split()).stderr
     for remote in (origin, backup):
         assert_no_commit(saved, remote, head)
         assert not remote.rev(STATE_REF)
@@ -100,7 +99,7 @@ def test_no_commit_but_the_fruit_goes(saved, origin, situation):
     head, status = saved.rev(), saved.status()
     assert "Threads stay behind" in saved.git("push", *arguments).stderr
     assert_no_commit(saved, origin, head)
-    assert saved.status() == status and origin.rev(STATE_REF)
+    assert saved.status() == status and "active/a.yaml" not in origin.files(STATE_REF)
 
 
 def test_a_submodule_leaves_its_superproject_unmodified(world, work):
@@ -129,6 +128,7 @@ def test_staged_unstaged_and_untracked_files_stay_as_they_were(saved, origin):
     assert saved.read("app.py") == "three\n"
 
 
+@pytest.mark.git_version
 def test_porcelain_output_is_gits_alone(saved, origin):
     before, head = saved.rev(), saved.commit()
     assert saved.git("push", "--porcelain").stdout == (
@@ -206,13 +206,12 @@ def test_hooks_that_are_off_do_nothing(saved, personal, origin, switch):
     assert ("ready to germinate" in personal.git("pull", env=env).stderr) == (switch == "no-verify")
 
 
-@pytest.mark.parametrize("option", [["-o", "ci.skip"], ["-qoci.skip"], ["--push-option=ci.skip"]])
-def test_push_options_hold_for_our_commit_too(saved, origin, option):
+def test_push_options_hold_for_our_commit_too(saved, origin):
     origin.git("config", "receive.advertisePushOptions", "true")
-    origin.hook("post-receive", 'echo "$GIT_PUSH_OPTION_0" >> options')
+    origin.hook("post-receive", 'echo "$GIT_PUSH_OPTION_0|$GIT_PUSH_OPTION_1|$GIT_PUSH_OPTION_2" >> options')
     saved.commit()
-    saved.git("push", *option)
-    assert origin.read("options") == "ci.skip\nci.skip\n" and saved.in_sync()
+    saved.git("push", "-o", "title=Drop the -n flag", "-qoci.skip", "--push-option=third")
+    assert origin.read("options") == "title=Drop the -n flag|ci.skip|third\n" * 2 and saved.in_sync()
 
 
 def test_git_hyphae_push_of_a_tag_makes_no_commit(saved, origin):

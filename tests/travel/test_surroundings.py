@@ -4,6 +4,7 @@ import getpass
 import http.server
 import os
 import subprocess
+import sysconfig
 import threading
 import time
 from pathlib import Path
@@ -56,6 +57,7 @@ def test_over_smart_http(world, origin, http_url):
     assert_hand_over(*(world.machine(name).clone(http_url) for name in ("work", "personal")), origin)
 
 
+@pytest.mark.slow
 def test_over_ssh(world, origin, need):
     """A real sshd, started by ssh on a pipe."""
     sshd, host = need("sshd"), world.host
@@ -84,6 +86,7 @@ def test_from_a_graphical_clients_bare_path_and_the_c_locale(work, personal, ori
     assert_hand_over(work, personal, origin, {"PATH": "/usr/bin:/bin", "LANG": None, "LC_ALL": "C"})
 
 
+@pytest.mark.slow
 def test_in_a_cp1252_locale(world, work, personal, origin, need):
     made = world.host.run(need("localedef"), "-i", "en_US", "-f", "CP1252", "./en_US.CP1252", code=None)
     if made.returncode:
@@ -107,14 +110,25 @@ def test_nothing_is_imported_from_the_work_tree(work, personal, origin):
     assert not (work.path / "imported").exists() and not (personal.path / "imported").exists()
 
 
-def test_the_hooks_keep_click_and_pygit2_off_their_path(work, personal):
+def test_the_hooks_import_nothing_slow(work, personal):
+    def imported_by(clone, command):
+        said = clone.git(command).stderr
+        modules = [line.rpartition("|")[2].strip() for line in said.splitlines() if line.startswith("import time")]
+        assert "hyphae.store.store" in modules
+        return set(modules)
+
+    # Without `site`, nothing that the installation loads at every start can hide an import of the hook's.
+    packages = sysconfig.get_path("purelib")
     for clone in (work, personal):
         script = clone.path / ".git/hyphae/hooks/common.sh"
-        script.write_text(script.read_text().replace("-X utf8", "-X utf8 -X importtime"))
+        start = f'PYTHONPATH="{packages}" "$python" -X utf8 -X importtime -S -P'
+        script.write_text(script.read_text().replace('"$python" -X utf8 -E -P', start))
     work.save("a", task="t")
-    for said in (work.git("push").stderr, personal.git("pull").stderr):
-        imported = {line.rpartition("|")[2].strip() for line in said.splitlines()}
-        assert "hyphae.store.store" in imported and not imported & {"click", "pygit2", "mcp", "sqlite3", "tomlkit"}
+    slow = {"click", "pygit2", "mcp", "sqlite3", "tomlkit", "yaml", "typing", "dataclasses", "pathlib", "subprocess"}
+    assert not imported_by(work, "push") & slow and work.in_sync()
+    assert not imported_by(personal, "pull") & slow
+    work.commit()
+    assert not imported_by(work, "push") & {*slow, "re", "json", "hashlib", "threading"}
 
 
 def test_a_moved_repo_keeps_its_hooks(work, personal, origin):
@@ -123,6 +137,7 @@ def test_a_moved_repo_keeps_its_hooks(work, personal, origin):
     assert_hand_over(work, personal, origin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", ["dash", "busybox", "bash"])
 def test_under_other_shells(work, personal, origin, need, shell):
     """With busybox, its cat and grep stand in too."""
@@ -139,6 +154,7 @@ def test_under_other_shells(work, personal, origin, need, shell):
     assert work.read(".git/given").startswith("refs/heads/main ")
 
 
+@pytest.mark.slow
 def test_a_helper_that_waits_at_a_prompt_ends_with_its_git(work, need):
     need("ps")
     work.git("config", "alias.ask", "!sh -c 'trap \"echo restored > .git/ended\" TERM; sleep 60 & wait'; true")
