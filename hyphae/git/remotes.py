@@ -50,15 +50,6 @@ def has_same_readers(url: str, other: str) -> bool:
     return url == other or normalise_url(url) == normalise_url(other)
 
 
-def default_branch(repo: Repo, remote: str) -> str:
-    """The name of the remote's default branch, as far as the clone knows it; else empty."""
-    prefix = f"refs/remotes/{remote}/"
-    if prefix + "HEAD" in repo.refs():
-        return repo.run("symbolic-ref", "-q", prefix + "HEAD").text.removeprefix(prefix)
-    usual = (repo.config.get("init.defaultbranch", "main"), "main", "master")
-    return next((name for name in usual if prefix + name in repo.refs()), "")
-
-
 def fetched_patterns(repo: Repo, remote: str) -> list[str]:
     """The remote's refs that a plain `git fetch` keeps remote-tracking refs for."""
     specs = repo.config.all(f"remote.{remote}.fetch")

@@ -38,6 +38,13 @@ def new_place(store: Store) -> Stay:
     return stay(STATE, f"State stays behind: {describe_move(store)}.", remedy)
 
 
+def new_place_is_silent(store: Store, outcome: Outcome) -> Stay:
+    remote = remotes.state_remote(store.repo)
+    what = f"Threads stay behind in {home_as_tilde(store.repo.root)}" if store.is_home else "State stays behind"
+    cause = f"{what}: {remote} has a new URL, which could not be reached ({outcome.reason})."
+    return stay(STATE, cause, f"Check that URL, then run: {LEAVE}")
+
+
 def state_not_sent(store: Store, outcome: Outcome) -> Stay:
     remote, ref, reason = remotes.state_remote(store.repo), store.unrefreshed_state.ref, outcome.reason
     if outcome.verdict == READ_ONLY:

@@ -21,5 +21,5 @@ def find_obstacle(store: Store) -> Stay | None:
     if not has_remote:
         return advice.no_remote(store)
     if not (asked := state_place.confirm_if_same_history(store)).ok:
-        return advice.state_not_sent(store, asked)
+        return advice.new_place_is_silent(store, asked)
     return advice.new_place(store) if state_place.has_moved(store) else None

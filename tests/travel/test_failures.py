@@ -21,9 +21,8 @@ def test_a_rejected_push_then_a_pull_that_rebases(work, personal, origin):
 
     work.git("pull", "--rebase")  # its fetch meets the armed hook, which must not act
     assert (work.status(), origin.rev(STATE_REF)) == (STAYS, "")
-    assert not is_armed(work)
     work.git("push")
-    assert work.in_sync() and ".hyphae/active/a.yaml" in origin.files("main")
+    assert work.in_sync() and not is_armed(work) and ".hyphae/active/a.yaml" in origin.files("main")
 
 
 def test_a_leftover_armed_hook_does_not_act_on_a_push_that_skips_hooks(work, origin):
@@ -33,7 +32,7 @@ def test_a_leftover_armed_hook_does_not_act_on_a_push_that_skips_hooks(work, ori
     work.git("push", code=1)
     assert is_armed(work)
     assert our_lines(work.git("push", "--no-verify")) == []
-    assert work.status() == STAYS and not is_armed(work)
+    assert work.status() == STAYS and not origin.rev(STATE_REF)
 
 
 @pytest.mark.parametrize(("hook", "staged"), [("update", True), ("pre-receive", False)])
