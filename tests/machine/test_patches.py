@@ -1,8 +1,11 @@
 import os
 
 import pytest
+from support.handover import act
 from support.repos import LINES, POLICY, TOKEN, everything_in, listed, picture, travelled_patches
 from world import STATE_REF
+
+from hyphae.machine.capture import fruit
 
 BINARY = bytes(range(256)) * 4
 GOOSE_PATCH = """diff --git a/src/importer.py b/src/importer.py
@@ -304,3 +307,19 @@ def test_no_tracked_rule_exposes_a_diff(work, file, rules):
     assert work.status() == " M README.md"
     work.git("checkout", "README.md")
     assert work.json("apply")["files"] == ["README.md"] and work.read("README.md") == "more private words\n"
+
+
+def test_a_patch_is_made_again_only_when_its_changes_have_changed(work, monkeypatch):
+    monkeypatch.setattr("hyphae.machine.patches.saving.is_settled", lambda _: True)
+    patch = work.path / ".hyphae/patches/main--project.patch"
+
+    def made():
+        act(work, fruit)
+        return patch.stat().st_ctime_ns
+
+    work.write("README.md", "first\n")
+    assert made() == made()
+    work.write("README.md", "and second\n")
+    assert made() and "and second" in patch.read_text()
+    patch.unlink()
+    assert made()

@@ -42,38 +42,40 @@ class FilePlan:
         free = {path for path in examined if released.covers(path, *self._entries(local[path]))}
         mixed_in = [p for p, c in local.items() if (c.is_staged or not c.is_untracked) and p not in released.held]
         paths = dict.fromkeys([*arriving, *sorted(free), *(mixed_in if needs_clean_tree else [])])
-        self._plan(list(paths), free, force)
+        self._plan(list(paths), set(paths) if force else free)
 
-    def _plan(self, paths: list[str], free: set[str], force: bool) -> None:
-        before, after, disk = self._move.before, self._move.after, self._disk
+    def _plan(self, paths: list[str], may_set_aside: set[str]) -> None:
         wanted = {path: self._wanted(path) for path in paths}
-        in_index = {path: self._in_index(path) for path in paths}
-        unlike_wanted = set(disk.differing({path: [file] for path, (_, file) in wanted.items()}))
-        listed = {path for path in paths if path in self._changes and not self._changes[path].is_repo}
-        unlike_index = set(disk.differing({p: [FileVersion(in_index[p])] for p in unlike_wanted - listed}))
+        to_write = set(self._disk.differing({path: [file] for path, (_, file) in wanted.items()}))
+        shown = {path for path in paths if path in self._changes and not self._changes[path].is_repo}
+        # Status calls these clean, or does not list them: they are ignored, skipped, or outside a sparse checkout.
+        hidden = set(self._disk.differing({path: [FileVersion(self._in_index(path))] for path in to_write - shown}))
         for path, (entry, file) in wanted.items():
-            change, found = self._changes.get(path), disk.versions[path]
-            if change and path in listed:
-                loses_file = path in unlike_wanted and change.is_unstaged
-                loses_staged = change.is_staged and change.in_index not in (entry, file.entry)
-                if (loses_file or loses_staged) and (merged := self._merged_store_file(change, file)):
+            if path in shown and _would_lose(self._changes[path], entry, file, overwrites=path in to_write):
+                if merged := self._merged_store_file(self._changes[path], file):
                     file = merged
-                    unlike_wanted.add(path)
-                elif loses_file or loses_staged:
-                    (self.set_aside if force or path in free else self.changed).append(path)
-            elif path in unlike_index and found.entry:
+                    to_write.add(path)
+                else:
+                    (self.set_aside if path in may_set_aside else self.changed).append(path)
+            elif path in hidden and self._disk.versions[path].entry:
                 self.unlisted.append(path)
-            intent_now, intent = change.intent if change else "", "" if entry else self._incoming.intents.get(path, "")
-            if in_index[path] != entry or intent_now != intent or path in unlike_wanted:
-                before.index[path], after.index[path] = in_index[path], entry
-                before.intent_to_add.update({path: intent_now} if intent_now else {})
-                after.intent_to_add.update({path: intent} if intent else {})
-            indexed = FileVersion(in_index[path])
-            if path in unlike_wanted or (SUBMODULE in (indexed.mode, file.mode) and indexed != file):
-                is_as_in_index = path not in listed and path not in unlike_index
-                before.files[path], after.files[path] = indexed if is_as_in_index else found, file
-        for path in obstacles(self._repo, after.files):
+            self._note_index(path, entry, needs_refresh=path in to_write)
+            indexed = FileVersion(self._in_index(path))
+            if path in to_write or (SUBMODULE in (indexed.mode, file.mode) and indexed != file):
+                found = self._disk.versions[path] if path in shown or path in hidden else indexed
+                self._move.before.files[path], self._move.after.files[path] = found, file
+        for path in obstacles(self._repo, self._move.after.files):
             (self.changed if path in self._changes else self.unlisted).append(path)
+
+    def _note_index(self, path: str, entry: str, *, needs_refresh: bool) -> None:
+        """A file that is written gets its entry anew, or git would trust the old one's size and time."""
+        now = (self._in_index(path), self._changes[path].intent if path in self._changes else "")
+        then = (entry, "" if entry else self._incoming.intents.get(path, ""))
+        if needs_refresh or now != then:
+            for side, (its_entry, intent) in ((self._move.before, now), (self._move.after, then)):
+                side.index[path] = its_entry
+                if intent:
+                    side.intent_to_add[path] = intent
 
     def _wanted(self, path: str) -> tuple[str, FileVersion]:
         """A path's entry in the index, and its file, once the work has arrived."""
@@ -119,3 +121,8 @@ class FilePlan:
             return None
         blob = objects.write_blobs(repo, {name: merged})[name]
         return FileVersion(f"{FILE} {blob}", raw=True) if blob else FileVersion()
+
+
+def _would_lose(change: Change, entry: str, file: FileVersion, *, overwrites: bool) -> bool:
+    """Whether a local change is gone once its path has this index entry and this file."""
+    return (overwrites and change.is_unstaged) or (change.is_staged and change.in_index not in (entry, file.entry))

@@ -96,7 +96,7 @@ def in_parcels(store: Store) -> set[tuple[str, str]]:
 
 
 def finished_elsewhere(store: Store, labels: list[Label] | None = None) -> dict[str, Label]:
-    """The checked-out branch, if its work went out in this clone's parcel, and was taken over by a clone with nothing to send back.
+    """The checked-out branch, if its work was taken over by a clone that has nothing to send back.
 
     That clone has pushed the work or dropped it. The copy here would stop a pull, and `arrive` sets it aside.
     """

@@ -6,7 +6,6 @@ import codecs
 import os
 
 from hyphae.errors import HyphaeError
-from hyphae.git.index import copy_index as copy_index
 from hyphae.git.index import scratch_index
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import Repo

@@ -9,15 +9,17 @@ from hyphae.git.status import Status
 from hyphae.machine.consent import read_policy
 from hyphae.machine.repo_state import Survey, repo_name
 from hyphae.machine.repos import home_users, open_listed
+from hyphae.store.cache import is_settled
 from hyphae.store.layout import PATCHES, POLICY, STORE, in_store
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, read_text, remove_file, write_file
+from hyphae.system.files import list_folder, read_text, remove_file, signature, write_file
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import expand
 
 # Git skips what comes before the first diff, so a patch can say where it belongs and still be a plain patch.
 HEADER = "# hyphae patch, format 1\n"
 CONSENT = "hyphae.patches"
+MARKS = "patch-marks"  # in the cache: how each repo stood when its patch was made
 
 
 def patches_travel(store: Store) -> bool:
@@ -61,8 +63,12 @@ def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[
     if dirty and (link := next(filter(os.path.islink, (store.folder, f"{store.folder}/{PATCHES}")), "")):
         store.report.notify(f"No patch was saved: {store.display(link)} is a symlink. Replace it with a folder.")
         dirty = []
-    made = _make(store, dirty, travels) if dirty and (renew or travels) else {}
     folders, shared = _local_folders(store), f"{PATCHES}/{store.identity.machine_id}"
+    marks = {survey.entry["path"]: _mark(survey) for survey in dirty} if renew or travels else {}
+    if marks and not travels:
+        current = _with_current_patch(store, marks, folders)
+        dirty = [survey for survey in dirty if survey.entry["path"] not in current]
+    made = _make(store, dirty, travels) if marks and dirty else {}
     if not (made or any(map(os.path.isdir, (*folders, store.state.path(shared))))):
         return []
     covered = {survey.entry["path"] for survey in surveys}
@@ -81,7 +87,26 @@ def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[
         taken = {*tracked, *(name for folder in (*folders, store.state.path(shared)) for name in list_folder(folder))}
         _save(store, list(filter(None, made.values())), taken, shared)
         _hide_exposed(store, surveys)
+        if made:
+            store.cache.save(MARKS, store.cache.load(MARKS, {}) | {path: marks[path] for path in made})
     return [name for folder in folders for name in _owners(folder)]
+
+
+def _mark(survey: Survey) -> object:
+    """Changes whenever the repo's diff does. None while a file is so new that a second edit might not show."""
+    repo, status = survey.repo, survey.status
+    assert repo and status
+    paths = (f"{repo.root}/{file}" for file in status.dirty if not in_store(file))
+    signatures = [signature(os.lstat(path)) if os.path.lexists(path) else None for path in paths]
+    if not all(is_settled(its[0]) for its in signatures if its):
+        return None
+    return repo.head, survey.entry["branch"], survey.entry["remote"], status.dirty, status.untracked, signatures
+
+
+def _with_current_patch(store: Store, marks: dict[str, object], folders: list[str]) -> set[str]:
+    made_at = store.cache.load(MARKS, {})
+    owners = {owner for folder in folders for owner in _owners(folder).values()}
+    return {path for path in owners & marks.keys() if marks[path] and marks[path] == made_at.get(path)}
 
 
 def _local_folders(store: Store) -> list[str]:
