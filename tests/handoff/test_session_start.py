@@ -7,6 +7,8 @@ import time
 from world import HEADLINE
 
 import hyphae
+from hyphae.handoff.background_state import note_failure
+from hyphae.store.store import open_store
 
 HEAVY = ("typing", "dataclasses", "pathlib", "subprocess", "yaml", "click", "pygit2", "mcp")
 
@@ -157,7 +159,8 @@ def test_with_auto_send_it_fetches_and_names_the_tool_that_takes_the_work(work, 
     work.git("push", "-u", "origin", "HEAD")
     assert hook(personal, "claude") is None
     personal.git("config", "hyphae.autoSend", "true")
-    personal.write(".git/hyphae/send.failed", "the remote hung up")
+    with personal.inside():
+        note_failure(open_store(), "the remote hung up")
     text = told(personal)
     assert "background send failed: the remote hung up" in text
     assert "branch fix" in text and "Mend the" in text and "hyphae_arrive" in text
