@@ -1,4 +1,4 @@
-"""Merge two machines' copies of one capsule on the state ref."""
+"""Two versions of one capsule on the state ref, where git's history does not tell how they relate."""
 
 from __future__ import annotations
 
@@ -8,6 +8,14 @@ from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.thread_version import Version, based_on, summarise_file
 from hyphae.store.layout import KEEP
 from hyphae.text.times import format_time
+
+
+def descendant(name: str, ours: bytes, theirs: bytes) -> bytes | None:
+    """The version that was saved from the other, if either was."""
+    if name == KEEP:
+        return None
+    our, their = (Version(summarise_file(data, name), name) for data in (ours, theirs))
+    return ours if our.is_based_on(their) else theirs if their.is_based_on(our) else None
 
 
 def as_later_save(name: str, merged: bytes, ours: bytes, theirs: bytes) -> bytes:

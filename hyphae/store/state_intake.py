@@ -101,6 +101,7 @@ class Intake:
 
     def _merge(self, name: str, ours: bytes | None, theirs: bytes | None) -> bytes | None:
         from hyphae.store.merging import merge_store_file
+        from hyphae.store.state_copies import as_later_save, descendant
 
         state, old = self.state, self.diff[name][0]
         if name.startswith((f"{FRUITS}/", f"{PATCHES}/")) and not self._is_mine(name):
@@ -115,6 +116,9 @@ class Intake:
             from hyphae.records.fruit import merge_fruits
 
             return merge_fruits(base, ours, theirs) if ours and theirs else ours
+        is_base_in_doubt = name.startswith(f"{ACTIVE}/") and (self.lost_base or not base)
+        if is_base_in_doubt and ours and theirs and (later := descendant(name, ours, theirs)):
+            return later
 
         def closings() -> dict[str, bytes | None]:
             return {path: state.read(path) for path in (*self.diff, *state.unsent()) if path.startswith(f"{HISTORY}/")}
@@ -123,8 +127,6 @@ class Intake:
         for other in merged.keys() - {name}:
             state.write(other, merged[other])
         if (data := merged[name]) and ours and theirs and name.startswith(f"{ACTIVE}/") and self._holds_copies():
-            from hyphae.store.state_copies import as_later_save
-
             return as_later_save(name, data, ours, theirs)
         return data
 

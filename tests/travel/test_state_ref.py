@@ -156,9 +156,10 @@ def test_damaged_and_oversized_state_files_stop_nothing(world, origin):
     work = world.machine("work").clone(origin, init=["--side"])
     work.save("a", "--push", task="Sent")
     work.save("b", task="Unsent")
+    work.save("a", task="Edited")
     for name in (".base", ".unsent"):
         work.write(f".git/hyphae/state/{name}", "\0" * 40)
-    assert sorted(work.threads()) == ["a", "b"]
+    assert {row["thread_name"]: row["task"] for row in work.json("list")["threads"]} == {"a": "Edited", "b": "Unsent"}
 
     (events,) = (work.path / ".git/hyphae/state/events").glob("*/*.yaml")
     events.write_bytes(events.read_bytes() + b"\n" * (20 * FULL_FILE))
