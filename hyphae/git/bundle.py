@@ -16,7 +16,8 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree_changes import quoted
-from hyphae.system.files import list_folder, read_text
+from hyphae.git.work_tree_commits import shallow_commits
+from hyphae.system.files import list_folder
 
 ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 UNPACK_SECONDS = 120
@@ -93,11 +94,6 @@ def stack_commits(repo: Repo, stacks: Sequence[tuple[str, Sequence[Edits]]]) -> 
 
 def count_commits(repo: Repo, tips: Iterable[str], known: Iterable[str]) -> int:
     return int(repo.must("rev-list", "--count", "--ignore-missing", "--stdin", stdin=_range(tips, known)).text)
-
-
-def shallow_commits(repo: Repo) -> list[str]:
-    """Where a shallow clone's history is cut."""
-    return read_text(f"{repo.common_dir}/shallow").split()
 
 
 def make_bundle(repo: Repo, tips: Mapping[str, str], known: Iterable[str]) -> Bundle:

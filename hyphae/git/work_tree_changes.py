@@ -137,8 +137,11 @@ def quoted(path: str) -> bytes:
     return b'"' + escaped.replace(b"\n", b"\\n").replace(b"\r", b"\\r") + b'"'
 
 
-def newest_stash_time(repo: Repo) -> int:
-    """In seconds; 0 with no stash."""
+def stashes(repo: Repo) -> dict[str, str]:
+    """Each stash's commit, with the branch that it was made on; empty for a detached HEAD."""
     if not any(os.path.exists(f"{repo.common_dir}/{name}") for name in ("logs/refs/stash", "reftable")):
-        return 0
-    return int(repo.run("for-each-ref", "--format=%(committerdate:unix)", "refs/stash").text or 0)
+        return {}
+    listed = repo.run("log", "--walk-reflogs", "--no-show-signature", "--format=%H %s", "refs/stash", "--").text
+    # The subject is "WIP on BRANCH: ..." or "On BRANCH: ...", and is never translated.
+    starts = (line.partition(":")[0].replace("(no branch)", "").split(" ") for line in listed.split("\n") if line)
+    return {words[0]: words[-1] for words in starts}

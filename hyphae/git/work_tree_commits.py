@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree_changes import ABSENT
+from hyphae.system.files import read_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,10 +20,16 @@ class EntryChange:
         self.olds, self.new = olds, new
 
 
+def shallow_commits(repo: Repo) -> list[str]:
+    """Where a shallow clone's history is cut."""
+    return read_text(f"{repo.common_dir}/shallow").split()
+
+
 def unpushed_graph(repo: Repo, tips: Iterable[str], pushed: Iterable[str]) -> dict[str, list[str]]:
     """The parents of each commit of `tips` that no remote has once `pushed` has gone. Parents come first."""
-    request = [*filter(None, tips), *(f"^{commit}" for commit in pushed if commit)]
-    listing = ("rev-list", "--parents", "--topo-order", "--reverse", "--stdin", "--not", "--remotes")
+    # A commit where history is cut came from a remote, whether or not a tracking ref leads to it.
+    request = [*filter(None, tips), *(f"^{commit}" for commit in (*pushed, *shallow_commits(repo)) if commit)]
+    listing = ("rev-list", "--parents", "--topo-order", "--reverse", "--ignore-missing", "--stdin", "--not", "--remotes")
     lines = repo.must(*listing, stdin="".join(f"{line}\n" for line in request).encode()).text.splitlines()
     return {commit: parents for commit, *parents in map(str.split, lines)}
 

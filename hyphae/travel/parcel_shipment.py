@@ -7,8 +7,9 @@ import shutil
 from typing import TYPE_CHECKING
 
 from hyphae.git import remotes, transfer
-from hyphae.git.bundle import ALTERNATES, alternate, shallow_commits
+from hyphae.git.bundle import ALTERNATES, alternate
 from hyphae.git.transfer import Outcome, RefUpdate
+from hyphae.git.work_tree_commits import shallow_commits
 from hyphae.machine import consent
 from hyphae.machine.parcel.building import Builder, label_for
 from hyphae.machine.parcel.contents import Contents

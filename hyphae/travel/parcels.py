@@ -43,7 +43,7 @@ class Outgoing:
     """
 
     def __init__(self, store: Store, pushed: Iterable[str] = (), *, verify: bool = False, dry_run: bool = False):
-        """With `verify` the remote is asked whether it still holds what was sent. A `dry_run` writes nothing."""
+        """With `verify` the remote is asked whether it still holds what was sent. A `dry_run` needs no `finish`."""
         self._store = store
         self._shipment: Shipment | None = None
         self.updates: list[RefUpdate] = []

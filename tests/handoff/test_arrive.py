@@ -214,6 +214,7 @@ def test_all_arrives_in_every_repo(world, desk, laptop):
     assert laptop.status() == laptop_library.status() == " M README.md"
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("kind", ["sparse", "partial", "no_fetch_by_id"])
 def test_unusual_clones(world, origin, desk, kind):
@@ -266,3 +267,36 @@ def test_after_a_merge_elsewhere_the_desk_follows_to_main_without_its_stale_copy
     arrive(desk, status="empty")
     desk.git("branch", "-f", "feature", "main")
     assert kinds(arrive(desk, undo=True, status="blocked")) == {"newer_work": ["the branch feature"]}
+
+
+@pytest.mark.git_version
+def test_a_shallow_clone_deepens_as_far_as_the_branch_began(world, origin):
+    commits = (
+        f"commit refs/heads/main\ncommitter Dev <d@example.com> {1700000001 + n} +0000\ndata 1\nx\n" for n in range(60)
+    )
+    first, *later = commits
+    origin.git("fast-import", "--quiet", stdin="".join([first, "from main^0\n", *later]))
+    desk = clone_with_code(world, origin, "desk")
+    desk.git("switch", "-q", "-c", "feature", "main~10")
+    desk.commit()
+    leave(desk)
+    cloud = clone_with_code(world, f"file://{origin.url}", "cloud", "--depth=1")
+    arrive(cloud)
+    assert cloud.out("merge-base", "main", "feature") == desk.rev("main~10")
+    assert cloud.out("rev-parse", "--is-shallow-repository") == "true"
+    assert leave(cloud)["sent"][1:] == ["1 unpushed commit"]
+
+
+def test_a_stash_of_what_arrived_counts_as_left_behind_and_an_earlier_one_does_not(desk, laptop):
+    for clone in (desk, laptop):
+        clone.write("README.md", f"from the {clone.machine.name}\n")
+    leave(desk)
+    laptop.git("stash", "-q")
+    arrive(laptop)
+    laptop.git("stash", "-q")
+    laptop.write("other.txt", "new\n")
+    leave(laptop)
+    assert kinds(arrive(desk, status="blocked")) == {"changes": ["README.md"]}
+    laptop.git("stash", "drop", "-q")
+    leave(laptop)
+    assert arrive(desk)["set_aside"]["files"] == ["README.md"]

@@ -13,6 +13,7 @@ from hyphae.git.work_tree_files import FileVersion, folders_above, is_unsafe_pat
 from hyphae.git.work_tree_refs import is_branch_name
 from hyphae.handoff.arrival.choice import Choice
 from hyphae.handoff.arrival.sources import Sources
+from hyphae.machine.consent import default_tip
 from hyphae.machine.parcel.packing import counterpart, url_of
 from hyphae.records.parcel import CODE_LIMIT, joined
 from hyphae.store.layout import STORE
@@ -41,7 +42,9 @@ class Incoming:
         self.tip = sources.tip(self.remote, self.remote_ref) if self.branch else ""
         self.tracking = remotes.tracking_ref(repo, self.remote, self.remote_ref) if self.branch else ""
         if self.work:
+            own_remote = remotes.state_remote(repo)
             sources.connect(self.work["head"], self.tip, self.remote, self.remote_ref)
+            sources.connect(self.work["head"], default_tip(repo, own_remote), own_remote, "HEAD")
 
     @property
     def has_changes(self) -> bool:

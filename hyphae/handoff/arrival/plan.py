@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree_changes import WorkTreeStatus
+from hyphae.git.work_tree_changes import WorkTreeStatus, stashes
 from hyphae.git.work_tree_refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.files import FilePlan
 from hyphae.handoff.arrival.incoming import Incoming
@@ -176,6 +176,7 @@ class Plan:
             "head": work["head"] if work else "",
             "digest": digest_of(move.after.head, entries),
             "entries": entries,
+            "stashes": list(stashes(self._repo)),
         }
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
-from hyphae.git.bundle import require_complete, shallow_commits, unbundle
+from hyphae.git.bundle import require_complete, unbundle
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree_commits import commit_times
+from hyphae.git.work_tree_commits import commit_times, shallow_commits
 from hyphae.machine.parcel.labels import is_clone_id, own_labels
 from hyphae.machine.parcel.ledger import CODE, Ledger, machine_of_clone, parcel_ref
 from hyphae.records.parcel import BUNDLE, CODE_LIMIT, MANIFEST, MANIFEST_LIMIT, read_manifest
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # The user is waiting for this very download, and a parcel may be 20 MiB.
 FETCH_SECONDS = 300
-DEPTHS = ("--deepen=50", "--deepen=1000", "--unshallow")
+DEPTHS = ("--deepen=20", "--deepen=200", "--deepen=2000", "--unshallow")
 
 
 class RefusedParcelError(HyphaeError):
@@ -110,8 +110,8 @@ class Sources:
         return tip
 
     def connect(self, commit: str, tip: str, remote: str, ref: str) -> None:
-        """Deepen a shallow clone until it shows how `commit` stands to `tip`, which `ref` is at."""
-        for depth in DEPTHS:
+        """Deepen a shallow clone until it shows how `commit` stands to `tip` of the remote's `ref`, or far enough."""
+        for depth in DEPTHS[:-1]:
             if not (commit and tip and shallow_commits(self._repo)) or self._repo.merge_base(commit, tip):
                 return
             self._fetch(remote, ref, options=[depth])

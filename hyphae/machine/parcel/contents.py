@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import zlib
 
-from hyphae.git.work_tree_changes import newest_stash_time
+from hyphae.git.work_tree_changes import stashes
 from hyphae.machine import consent
 from hyphae.machine.parcel.ledger import Ledger, author_id
 from hyphae.machine.parcel.survey import Unfinished, checksum, survey
+from hyphae.records.parcel import branch_of
 from hyphae.store.store import Store
-from hyphae.text.times import SECOND
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,8 +34,13 @@ class Contents:
         self.veto = consent.code_veto(store) if self.code else ""
         if self.veto:
             self.code = []
-        stashed_at = newest_stash_time(store.here) if self.arrivals else 0
-        self.stashed = {key for key, arrival in self.arrivals.items() if stashed_at >= arrival["time"] // SECOND}
+        # A stash never travels, and one made on a branch since its take-over may hold what arrived.
+        made_on = stashes(store.here) if self.arrivals else {}
+        self.stashed = {
+            key
+            for key, arrival in self.arrivals.items()
+            if branch_of(key) in (made_on[stash] for stash in made_on.keys() - set(arrival["stashes"]))
+        }
         self._whose = (author_id(store), store.identity.machine)
 
     def fingerprint(self) -> str:

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
         head: str
         digest: str
         entries: Entries
+        stashes: list[str]  # those that this clone had already
 
 
 PARCEL_REFS = "refs/hyphae/parcels"
