@@ -29,7 +29,16 @@ def unpushed_graph(repo: Repo, tips: Iterable[str], pushed: Iterable[str]) -> di
     """The parents of each commit of `tips` that no remote has once `pushed` has gone. Parents come first."""
     # A commit where history is cut came from a remote, whether or not a tracking ref leads to it.
     request = [*filter(None, tips), *(f"^{commit}" for commit in (*pushed, *shallow_commits(repo)) if commit)]
-    listing = ("rev-list", "--parents", "--topo-order", "--reverse", "--ignore-missing", "--stdin", "--not", "--remotes")
+    listing = (
+        "rev-list",
+        "--parents",
+        "--topo-order",
+        "--reverse",
+        "--ignore-missing",
+        "--stdin",
+        "--not",
+        "--remotes",
+    )
     lines = repo.must(*listing, stdin="".join(f"{line}\n" for line in request).encode()).text.splitlines()
     return {commit: parents for commit, *parents in map(str.split, lines)}
 
