@@ -50,20 +50,20 @@ def _on_parcel(repo: Repo, incoming: Incoming, local: str, released: list[str]) 
         return Landing(Step.CREATE, head)
     if local == head:
         return Landing(Step.STAY, head)
-    if head and repo.is_ancestor(local, head):
+    if not head:  # the other machine had made no commit yet
+        return Landing(Step.FOLLOW, head, tuple(commits_only_in(repo, local, released)))
+    if repo.is_ancestor(local, head):
         return Landing(Step.FORWARD, head)
     # The other machine dropped on purpose whatever it had, or had seen on the remote.
     unknown = commits_only_in(repo, local, [head, incoming.work["remote_tip"], *released])
     if not unknown:
         return Landing(Step.FOLLOW, head)
-    is_ahead = bool(head) and repo.is_ancestor(head, local)
+    is_ahead = repo.is_ancestor(head, local)
     if is_ahead and not incoming.has_changes:
         return Landing(Step.STAY, local)
     on_remotes = [incoming.tip, *(commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/"))]
-    own = (
-        compare(repo, incoming.branch, head or local, incoming.tracking, earlier_tips=on_remotes).own if head else None
-    )
-    if own := [commit for commit in unknown if own is None or commit in own]:
+    never_pushed = set(compare(repo, incoming.branch, head, incoming.tracking, earlier_tips=on_remotes).own)
+    if own := [commit for commit in unknown if commit in never_pushed]:
         return Landing(Step.FOLLOW, head, tuple(own))
     if is_ahead and incoming.tip and repo.is_ancestor(local, incoming.tip) and not _overlap(repo, incoming, local):
         return Landing(Step.STAY, local)
@@ -74,10 +74,8 @@ def _on_parcel(repo: Repo, incoming: Incoming, local: str, released: list[str]) 
 def _overlap(repo: Repo, incoming: Incoming, commit: str) -> bool:
     """Whether the commits from the parcel's head up to `commit` touch its uncommitted changes."""
     assert incoming.work
-    committed, changed = (
-        set(changes_between(repo, incoming.work["head"], commit)),
-        {*incoming.staged, *incoming.unstaged},
-    )
+    committed = set(changes_between(repo, incoming.work["head"], commit))
+    changed = {*incoming.staged, *incoming.unstaged, *incoming.intents}
     return any(
         not other.isdisjoint((path, *folders_above(path)))
         for one, other in ((committed, changed), (changed, committed))

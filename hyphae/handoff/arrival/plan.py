@@ -44,9 +44,8 @@ class Plan:
         status = WorkTreeStatus(repo)
         if self._is_unfit(status, landing):
             return
-        self.move = move = Move(
-            incoming.choice.key, Side(repo.branch(), status.head), Side(incoming.branch, landing.commit)
-        )
+        before, after = Side(repo.branch(), status.head), Side(incoming.branch, landing.commit)
+        self.move = move = Move(incoming.choice.key, before, after)
         here = released if repo.branch() == incoming.branch else Released(self._ledger, incoming, repo.branch())
         self._plan_commits(move, landing, here)
         self._plan_files(FilePlan(repo, move, incoming, status, here, force=force))
@@ -77,10 +76,8 @@ class Plan:
             cause = f"There are conflicts in {some_of(unmerged)}."
             self.obstacles.append(obstacle("conflicts", cause, "Resolve them first.", unmerged))
         elif landing.step is Step.CREATE and (clash := _clashing_ref(repo, HEADS + branch).removeprefix(HEADS)):
-            cause, remedy = (
-                f"Git cannot have both {clash} and {branch}.",
-                f"Rename it: git branch -m {shell_word(clash)} NAME",
-            )
+            cause = f"Git cannot have both {clash} and {branch}."
+            remedy = f"Rename it: git branch -m {shell_word(clash)} NAME"
             self.obstacles.append(obstacle("branch_name", cause, remedy, [clash]))
         return bool(self.obstacles)
 
@@ -92,14 +89,9 @@ class Plan:
             move.before.branches[ref], move.after.branches[ref] = local, landing.commit
         if landing.step is Step.FOLLOW:
             self.set_aside_commits = commits_only_in(repo, local, [landing.commit, incoming.tip])
-        if not move.before.branch and move.before.head:
-            stranded = commits_only_in(repo, move.before.head, [landing.commit], other_refs=True)
-            self.set_aside_commits += stranded
-            own += (
-                commits_only_in(repo, move.before.head, [landing.commit, *here.heads], other_refs=True)
-                if stranded
-                else []
-            )
+        if not move.before.branch and (detached_at := move.before.head):
+            self.set_aside_commits += commits_only_in(repo, detached_at, [landing.commit], other_refs=True)
+            own += commits_only_in(repo, detached_at, [landing.commit, *here.heads], other_refs=True)
         if self._force:
             return
         if own:
