@@ -36,7 +36,7 @@ class Delivery:
     """One send. Afterwards `state` is the outcome for the state ref, and `sent` holds the files that went on it."""
 
     def __init__(self, store: Store, snapshot: Record | None, parcel: Outgoing | None = None) -> None:
-        """`snapshot` is a captured fruit to save and send."""
+        """`snapshot` is a captured fruit to save and send. Without one, only what concerns parcels goes."""
         self.store, self.snapshot, self.parcel = store, snapshot, parcel
         self.remote = remotes.state_remote(store.repo)
         self.state = Outcome(FAILED)
@@ -137,7 +137,7 @@ class Delivery:
             with store.lock:
                 if self.snapshot is not None:
                     save_unless_saved(store, self.snapshot)
-                commit = StateCommit(store)
+                commit = StateCommit(store, only_parcels=self.snapshot is None)
             commit.write()
         except HyphaeError as error:
             self.state = Outcome(FAILED, str(error).rstrip("."))

@@ -35,7 +35,8 @@ def send_without_commit(
 ) -> Sent:
     """Send the fruit `snapshot`, the parcel, and the threads and knowledge of every work tree and branch.
 
-    Without a snapshot only the parcel and what lies in the state folder go. A home repo does get a commit.
+    A home repo does get a commit. Without a snapshot only the parcel, its label and removals go: whoever withdraws a
+    parcel may be leaving this remote, and their unsent threads must not go there.
     """
     delivery = Delivery(store, snapshot, parcel)
     if dry_run:

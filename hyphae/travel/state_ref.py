@@ -6,7 +6,7 @@ import os
 
 from hyphae.git import objects
 from hyphae.store.commit_checks import Screening
-from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, EVENTS, POLICY, is_content
+from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, EVENTS, PARCELS, POLICY, is_content
 from hyphae.store.state_files import is_routine
 from hyphae.store.state_history import RESUMES
 from hyphae.store.store import Store
@@ -19,9 +19,14 @@ class StateCommit:
     `held_back` has the cause and the remedy for each file that may not travel.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, only_parcels: bool = False) -> None:
+        """With `only_parcels` it holds only parcels' labels, and removals of machines' files."""
         self.store, self.id = store, ""
-        self.changes = unsent_state(store, thorough=True)
+        self.changes = {
+            name: data
+            for name, data in unsent_state(store, thorough=True).items()
+            if not only_parcels or name.startswith(f"{PARCELS}/") or (data is None and not is_content(name))
+        }
         self.parent, self._lost_base = store.state.base, store.state.lost_base
         screening = Screening(store, store.state.folder, [name for name in self.changes if is_content(name)])
         fit = set(screening.fit)

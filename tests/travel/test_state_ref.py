@@ -76,6 +76,18 @@ def test_state_waits_at_a_new_place_but_not_at_a_renamed_one(world, work, origin
     assert "Current" in history(public) and "Old words" not in history(public) and work.in_sync()
 
 
+def test_withdrawing_a_parcel_sends_no_unsent_thread(world, origin):
+    work = world.machine("work").clone(origin, init=["--side", "--code"])
+    work.write("draft.py", "half done\n")
+    work.hyphae("leave")
+    assert origin.out("for-each-ref", "refs/hyphae/parcels")
+    work.save("a", task="Private")
+    work.hyphae("init", "--no-code")
+    assert not origin.out("for-each-ref", "refs/hyphae/parcels") and "Private" not in history(origin)
+    work.git("push")
+    assert "Private" in history(origin)
+
+
 def test_a_push_url_that_leads_to_a_fork(world, origin):
     world.machine("theirs", author="Other").clone(origin).git("push")
     fork, theirs = world.remote("fork", empty=True), origin.rev(STATE_REF)
