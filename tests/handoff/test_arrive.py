@@ -4,21 +4,13 @@ import os
 import shlex
 
 import pytest
-from support.handover import TOKEN, act, arrive, clone_with_code, everything, half_done, leave, standing
+from support.handover import TOKEN, act, arrive, clone_fixture, clone_with_code, everything, half_done, leave, standing
 
 from hyphae.errors import NotFoundError
 from hyphae.handoff.arrive import arrive as arrive_in
 from hyphae.machine.stays import what_stays
 
-
-@pytest.fixture
-def desk(world, origin):
-    return clone_with_code(world, origin, "desk")
-
-
-@pytest.fixture
-def laptop(world, origin):
-    return clone_with_code(world, origin, "laptop")
+desk, laptop = clone_fixture("desk"), clone_fixture("laptop")
 
 
 def kinds(result):

@@ -3,22 +3,24 @@
 import random
 
 import pytest
-from support.handover import TOKEN, arrive, clone_with_code, everything, half_done, leave, parcel_refs, standing
+from support.handover import (
+    TOKEN,
+    arrive,
+    clone_fixture,
+    clone_with_code,
+    everything,
+    half_done,
+    leave,
+    parcel_refs,
+    standing,
+)
 
 from hyphae.handoff.leave import withdraw
 from hyphae.store.store import open_store
 
 FORBIDDING = "policy:\n  patches_cross_machine: false\n"
 
-
-@pytest.fixture
-def desk(world, origin):
-    return clone_with_code(world, origin, "desk")
-
-
-@pytest.fixture
-def laptop(world, origin):
-    return clone_with_code(world, origin, "laptop")
+desk, laptop = clone_fixture("desk"), clone_fixture("laptop")
 
 
 def staying(result):

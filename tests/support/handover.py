@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from hyphae.handoff import arrive as arriving
 from hyphae.handoff import forget as forgetting
 from hyphae.handoff import leave as leaving
@@ -13,6 +15,11 @@ TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 def clone_with_code(world, origin, machine, *options):
     """It has agreed to send code. It has no hooks, which `leave` and `arrive` do not need."""
     return world.machine(machine).clone(origin, None, "-c", "hyphae.code=true", *options, init=None)
+
+
+def clone_fixture(machine):
+    """A fixture of that name, for a test module to assign."""
+    return pytest.fixture(lambda world, origin: clone_with_code(world, origin, machine), name=machine)
 
 
 def act(clone, action, *arguments, **options):
