@@ -2,11 +2,13 @@
 
 import contextlib
 import functools
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import yaml
@@ -70,6 +72,33 @@ class Place:
     def json(self, *args, **options):
         return json.loads(self.hyphae(*args, "--json", **options).stdout)
 
+    def in_process(self, *args, code=0):
+        """As `hyphae`, less the start of a Python. Git is as real as ever, and so are the hooks that it runs."""
+        if self.env["PATH"] != PATH or threading.current_thread() is not threading.main_thread():
+            return Place.hyphae(self, *args, code=code)  # another installation is meant, or commands run side by side
+        from hyphae.cli.app import run
+
+        out, err = io.StringIO(), io.StringIO()
+        with self.inside(), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            status = run([str(word) for word in args])
+        done = subprocess.CompletedProcess(args, status, out.getvalue(), err.getvalue())
+        assert status == code and "bug in hyphae" not in done.stdout + done.stderr, done
+        return done
+
+    @contextlib.contextmanager
+    def inside(self):
+        """Run hyphae's Python in this process, as this machine and in this folder."""
+        before, folder = dict(os.environ), os.getcwd()
+        os.environ.clear()
+        os.environ.update(self.env)
+        os.chdir(self.path)
+        try:
+            yield
+        finally:
+            os.chdir(folder)
+            os.environ.clear()
+            os.environ.update(before)
+
     def write(self, name, content, *, executable=False):
         return write(self.path / name, content, executable=executable)
 
@@ -107,14 +136,17 @@ class Clone(Place):
 
     def save(self, name, *flags, **fields):
         given = [word for key, value in fields.items() for word in (f"--{key.replace('_', '-')}", value)]
-        return self.json("sporulate", name, *flags, *given)
+        return self._reply("sporulate", name, *flags, *given)
 
     def threads(self, *flags):
-        return [row["thread_name"] for row in self.json("primordia", *flags)["threads"]]
+        return [row["thread_name"] for row in self._reply("primordia", *flags)["threads"]]
 
     def thread(self, name):
         """The newest version of a thread, wherever it is."""
-        return self.json("germinate", name, "--no-fetch")["thread"]
+        return self._reply("germinate", name, "--no-fetch")["thread"]
+
+    def _reply(self, *args):
+        return json.loads(self.in_process(*args, "--json").stdout)
 
     def capsule(self, name, folder="active"):
         """The file in this work tree."""
@@ -133,20 +165,6 @@ class Clone(Place):
         path = self.path.parent / f"{self.path.name}-{branch.replace('/', '-')}"
         self.git("worktree", "add", "-q", "-b", branch, path)
         return Clone(path, self.machine)
-
-    @contextlib.contextmanager
-    def inside(self):
-        """Run hyphae's Python in this process, as this machine and in this folder."""
-        before, folder = dict(os.environ), os.getcwd()
-        os.environ.clear()
-        os.environ.update(self.env)
-        os.chdir(self.path)
-        try:
-            yield
-        finally:
-            os.chdir(folder)
-            os.environ.clear()
-            os.environ.update(before)
 
 
 class Machine(Place):
@@ -170,7 +188,7 @@ class Machine(Place):
         clone = Clone(self.path / (folder or Path(url).stem), self)
         self.git("clone", "-q", *options, url, clone.path)
         if init is not None:
-            clone.hyphae("init", *init)
+            clone.in_process("init", *init)
         return clone
 
     def new_repo(self, folder, *options):

@@ -1,12 +1,9 @@
 """A clone whose hyphae commands run in the test's own process. Git is real, and so are the hooks that it starts."""
 
 import contextlib
-import io
-import subprocess
 
 from world import Clone
 
-from hyphae.cli.app import run
 from hyphae.mcp import knowledge_tools
 from hyphae.mcp.tools import Tools
 from hyphae.store.store import open_store
@@ -20,13 +17,7 @@ class Desk(Clone):
     def at(cls, clone):
         return cls(clone.path, clone.machine)
 
-    def hyphae(self, *args, code=0):
-        out, err = io.StringIO(), io.StringIO()
-        with self.inside(), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-            status = run([str(word) for word in args])
-        done = subprocess.CompletedProcess(args, status, out.getvalue(), err.getvalue())
-        assert status == code and "bug in hyphae" not in done.stdout + done.stderr, done
-        return done
+    hyphae = Clone.in_process
 
     def tool(self, name, /, **arguments):
         tool = TOOLS.find(name)
