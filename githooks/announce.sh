@@ -97,7 +97,7 @@ store_names() {
 	exec git for-each-ref --format='%(objectname):.hyphae tip' refs/remotes 2>/dev/null
 }
 
-# Reads lines of NAME KIND. hyphae/travel/seen.py writes the lines of OBJECT KIND that are no news to the file `known`.
+# Reads lines of NAME KIND. hyphae/travel/waiting/seen.py writes the lines of OBJECT KIND that are no news to the file `known`.
 has_unknown_object() {
 	[ -f "$private/known" ] || return 0
 	offline_git cat-file --batch-check='%(objectname) %(rest)' | grep -q -v -F -f "$private/known" -e ' missing'

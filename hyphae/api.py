@@ -21,9 +21,9 @@ from hyphae.handoff.germinate import germinate
 from hyphae.handoff.leave import leave
 from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
-from hyphae.handoff.status import status, status_of_machine
+from hyphae.handoff.status.action import status, status_of_machine
 from hyphae.importing.files import import_files
-from hyphae.install.doctor import doctor
+from hyphae.install.doctor.examining import doctor
 from hyphae.install.init import init
 from hyphae.install.uninstall import uninstall
 from hyphae.knowledge import defaults, nodes
@@ -53,7 +53,7 @@ from hyphae.threads.history import log, restore
 from hyphae.threads.resolve import resolve
 from hyphae.threads.senescence import close_shipped, senescence
 from hyphae.threads.sporulate import sporulate
-from hyphae.travel.push_command import push
+from hyphae.travel.push.push_command import push
 from hyphae.travel.sync.all_repos import sync
 from hyphae.travel.sync.pull import pull_repos
 

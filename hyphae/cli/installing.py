@@ -78,7 +78,7 @@ def doctor_command(invocation: Invocation, fix: bool) -> None:
     files, what the remote holds, unsent work, the agent hosts and their drafts. The exit status is 1 while a problem
     is left.
     """
-    from hyphae.install.doctor import doctor
+    from hyphae.install.doctor.examining import doctor
     from hyphae.machine.stay import stay_lines
 
     def render(result: Diagnosis) -> str:

@@ -67,7 +67,7 @@ class Invocation:
             raise click.exceptions.Exit(1)
 
     def push(self, arguments: Sequence[str], *, for_save: bool = False) -> Pushed:
-        from hyphae.travel.push_command import push
+        from hyphae.travel.push.push_command import push
 
         return push(self.store, arguments, stdout_to_stderr=self.as_json, for_save=for_save)
 

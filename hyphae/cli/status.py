@@ -20,7 +20,7 @@ def status_command(invocation: Invocation, no_fetch: bool) -> None:
 
     Outside a repo it covers all of this machine's stores.
     """
-    from hyphae.handoff.status import status
+    from hyphae.handoff.status.action import status
 
     try:
         store = invocation.store
@@ -34,7 +34,7 @@ def status_command(invocation: Invocation, no_fetch: bool) -> None:
 
 def _status_of_machine(invocation: Invocation, *, fetch: bool) -> None:
     from hyphae.cli.terminal import emit
-    from hyphae.handoff.status import status_of_machine
+    from hyphae.handoff.status.action import status_of_machine
 
     report = Report()
     result = status_of_machine(os.getcwd(), report, fetch=fetch)

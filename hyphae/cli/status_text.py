@@ -8,7 +8,7 @@ from hyphae.cli.terminal import paint
 from hyphae.machine.stay import stay_lines
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time
-from hyphae.travel.waiting_text import commits_and_files
+from hyphae.travel.waiting.wording import commits_and_files
 
 if TYPE_CHECKING:
     from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, WaitingRow

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree_changes import quoted
-from hyphae.git.work_tree_commits import shallow_commits
+from hyphae.git.work_tree.changes import quoted
+from hyphae.git.work_tree.commits import shallow_commits
 from hyphae.system.files import list_folder
 
 ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"

@@ -22,8 +22,8 @@ from hyphae.store.store import Store, open_store
 from hyphae.system.lock import Lock
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import some_of
-from hyphae.travel.announce import use_up_own_news
-from hyphae.travel.waiting import mark_taken, unmark_taken
+from hyphae.travel.waiting.announce import use_up_own_news
+from hyphae.travel.waiting.overview import mark_taken, unmark_taken
 
 NOTHING_WAITS = "Nothing of yours is waiting. To see what other machines have sent: git hyphae status"
 

@@ -17,11 +17,11 @@ from hyphae.store.layout import PATCHES
 from hyphae.store.store import Store
 from hyphae.system.paths import file_id
 from hyphae.text.lines import command, some_of
-from hyphae.threads.evidence_files import known_evidence
+from hyphae.threads.shipped.evidence_files import known_evidence
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.parcel_fetch import fetch_drafts
-from hyphae.travel.sending import send_without_commit
-from hyphae.travel.waiting import what_waits
+from hyphae.travel.sending.without_commit import send_without_commit
+from hyphae.travel.waiting.overview import what_waits
 
 if TYPE_CHECKING:
     from hyphae.records.parcel import Label

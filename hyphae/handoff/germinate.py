@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hyphae.errors import NotFoundError
+from hyphae.handoff.brief.gathering import read_draft, read_threads
 from hyphae.handoff.germination_record import record_germination
-from hyphae.handoff.reading import read_draft, read_threads
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.text.budget import DEFAULT_BUDGET
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import listed_threads, warn_of_vanished
 from hyphae.threads.naming import find_thread, full_name
-from hyphae.threads.shipped import Shipping
+from hyphae.threads.shipped.shipping import Shipping
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_news, fetch_project, freshness
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from hyphae.system.files import write_file
 from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import mark_germinated
-from hyphae.travel.waiting import mark_read
+from hyphae.travel.waiting.overview import mark_read
 
 
 def record_germination(

@@ -16,8 +16,8 @@ from hyphae.system.paths import expand
 from hyphae.text.lines import counted
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.listener import keep_listening
-from hyphae.travel.parcels import Outgoing
-from hyphae.travel.sending import send_without_commit
+from hyphae.travel.sending.parcels import Outgoing
+from hyphae.travel.sending.without_commit import send_without_commit
 
 
 def leave(store: Store, *, dry_run: bool = False) -> Left:

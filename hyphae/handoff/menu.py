@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hyphae.git.remotes import tracking_ref, upstream
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS
-from hyphae.handoff.status_rows import colleague_rows, is_shown, machine_rows, waiting_rows
+from hyphae.handoff.status.rows import colleague_rows, is_shown, machine_rows, waiting_rows
 from hyphae.machine.capture import goose_extensions
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.saving import available_patches
@@ -17,7 +17,7 @@ from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import thread_rows
-from hyphae.travel.waiting import Overview
+from hyphae.travel.waiting.overview import Overview
 
 if TYPE_CHECKING:
     from hyphae.records import Record

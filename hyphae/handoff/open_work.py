@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hyphae.handoff.git_draft import draft_rows
+from hyphae.handoff.brief.git_draft import draft_rows
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import primordia

@@ -49,14 +49,14 @@ def run_hook(arguments: list[str]) -> int:
 
 def _run(store: Store, event: str, arguments: list[str]) -> None:
     if event == "second-step":
-        from hyphae.travel.after_push import follow_through
+        from hyphae.travel.push.after_push import follow_through
 
         follow_through(store, int(arguments[0]), _stdin())
         return
     refresh_installation(store)
     record_firing(store)
     if event == "pre-push":
-        from hyphae.travel.before_push import prepare
+        from hyphae.travel.push.before_push import prepare
 
         prepare(store, arguments[0], arguments[1], _stdin())
     else:
@@ -65,7 +65,7 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 
 def _announce(store: Store, *, fetch: bool) -> None:
     """With `fetch`, sh has left fetching to Python: for a home repo, or a remote with no refspec of hyphae's."""
-    from hyphae.travel.announce import announce
+    from hyphae.travel.waiting.announce import announce
 
     if fetch and store.is_home:
         from hyphae.travel.home import pull_home

@@ -8,10 +8,10 @@ from __future__ import annotations
 from hyphae.git import remotes
 from hyphae.git.push_arguments import PushArguments
 from hyphae.git.repo import Repo
-from hyphae.install.hooks import adapt_to_this_git
+from hyphae.install.hooks.installing import adapt_to_this_git
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.travel.before_push import prepare
+from hyphae.travel.push.before_push import prepare
 
 
 def meet_other_git(store: Store, pid: int) -> None:

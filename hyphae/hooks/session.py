@@ -9,11 +9,11 @@ import time
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.repo import NoRepoError
-from hyphae.handoff.turn_end import follow_session, keep_for_next_prompt, take_untold_text
+from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_prompt, take_untold_text
 from hyphae.hosts import protocol
 from hyphae.hosts.layout import REMIND, START
 from hyphae.hosts.protocol import HostCall
-from hyphae.install.skipping import is_skipped
+from hyphae.install.hooks.skipping import is_skipped
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import MIB
@@ -21,7 +21,7 @@ from hyphae.text.decoding import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hyphae.handoff.session_start import Nudge
+    from hyphae.handoff.host_hooks.session_start import Nudge
 
 # A host writes its input as it starts the hook. These bound the wait when stdin is merely left open.
 FIRST_BYTE_SECONDS = 0.15
@@ -57,7 +57,7 @@ def answer(name: str, call: HostCall) -> Nudge | None:
     if name == START:
         return _start(store, call)
     if name == REMIND:
-        from hyphae.handoff.session_stop import session_stop
+        from hyphae.handoff.host_hooks.session_stop import session_stop
 
         return session_stop(store, call)
     text = take_untold_text(store, call) if call.event == "BeforeAgent" else ""
@@ -86,7 +86,7 @@ def read_host_call(first_byte_seconds: float = FIRST_BYTE_SECONDS) -> HostCall:
 
 
 def _start(store: Store, call: HostCall) -> Nudge:
-    from hyphae.handoff.session_start import session_start
+    from hyphae.handoff.host_hooks.session_start import session_start
     from hyphae.hosts.shell_variables import export_variables
     from hyphae.store.sessions import given_session_id
 
@@ -122,7 +122,7 @@ def _open(call: HostCall, *, is_start: bool) -> Store | None:
     if not store.config.flag("hyphae.enabled", True):
         return None
     if is_start and not store.exists:
-        from hyphae.handoff.session_start_parent import parent_store
+        from hyphae.handoff.host_hooks.parent_store import parent_store
 
         return store if parent_store(store) else None
     return store if store.exists else None

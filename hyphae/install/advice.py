@@ -6,7 +6,7 @@ import os
 import re
 
 from hyphae.git import remotes
-from hyphae.git.recent_commits import Commit, recent_commits
+from hyphae.git.history.recent_commits import Commit, recent_commits
 from hyphae.git.repo import Repo
 from hyphae.machine import consent
 from hyphae.store.store import Store

@@ -10,7 +10,7 @@ from hyphae.machine.parcel.ledger import Ledger
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, shell_word
-from hyphae.travel.visibility import visibility
+from hyphae.travel.sending.visibility import visibility
 
 
 def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | None) -> None:

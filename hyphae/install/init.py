@@ -11,10 +11,10 @@ from hyphae.git.repo import Repo
 from hyphae.install.advice import effect_on_reviews, recommendation
 from hyphae.install.change_setup import take_threads_along
 from hyphae.install.consenting import set_consent, who_reads_what, withdraw_parcel
-from hyphae.install.hooks import install_hooks
+from hyphae.install.hooks.installing import install_hooks
+from hyphae.install.hooks.scripts import write_scripts
 from hyphae.install.man_page import place_manual
 from hyphae.install.receipt import Receipt
-from hyphae.install.scripts import write_scripts
 from hyphae.install.settings import set_driver, set_refspec
 from hyphae.machine import consent
 from hyphae.machine.repos import set_home_user
@@ -27,13 +27,13 @@ from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.paths import expand, home_as_tilde
-from hyphae.travel import advice
-from hyphae.travel.announce import announce
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.home import follow_upstream
 from hyphae.travel.parcel_fetch import fetch_drafts
-from hyphae.travel.state_place import confirm_place
-from hyphae.travel.visibility import warn_of_fork
+from hyphae.travel.sending import advice
+from hyphae.travel.sending.state_place import confirm_place
+from hyphae.travel.sending.visibility import warn_of_fork
+from hyphae.travel.waiting.announce import announce
 
 MARKER_TEXT = b"format_version: 1\nside: true\n"
 

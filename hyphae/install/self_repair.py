@@ -6,7 +6,14 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
-from hyphae.install.scripts import BY_LEFTHOOK, UNHEARD, has_scripts, scripts_are_stale, scripts_folder, write_scripts
+from hyphae.install.hooks.scripts import (
+    BY_LEFTHOOK,
+    UNHEARD,
+    has_scripts,
+    scripts_are_stale,
+    scripts_folder,
+    write_scripts,
+)
 from hyphae.install.settings import set_refspec
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import PREFIX
@@ -26,7 +33,7 @@ def refresh_installation(store: Store) -> None:
         if has_scripts(store.repo):
             set_refspec(store)
             if not os.path.exists(store.private.state_place):
-                from hyphae.travel.state_place import remember_place
+                from hyphae.travel.sending.state_place import remember_place
 
                 remember_place(store)
         if store.here:
@@ -38,8 +45,8 @@ def refresh_installation(store: Store) -> None:
 
 def warn_if_not_live(store: Store) -> None:
     """What every command does last: repair what it can, warn of hooks that do not run, and announce an unheard pull."""
-    from hyphae.install import forwarding
-    from hyphae.install.hooks import dead_events, disabling_settings
+    from hyphae.install.hooks import forwarding
+    from hyphae.install.hooks.installing import dead_events, disabling_settings
 
     refresh_installation(store)
     if not (repo := store.here) or not wants_hooks(store):
@@ -65,7 +72,7 @@ def wants_hooks(store: Store) -> bool:
 
 
 def _upgrade(repo: Repo) -> None:
-    from hyphae.install.slots import own_folder, renew_stubs
+    from hyphae.install.hooks.slots import own_folder, renew_stubs
 
     write_scripts(repo)
     renew_stubs(own_folder(repo))
@@ -78,11 +85,11 @@ def _renew_ways_in(project: Store) -> None:
     """The two ways in that can wear off: lefthook's files in the work tree, and the path of the forwarding folder."""
     repo = project.repo
     if os.path.exists(f"{scripts_folder(repo)}/{BY_LEFTHOOK}"):
-        from hyphae.install.lefthook import renew
+        from hyphae.install.hooks.lefthook import renew
 
         renew(repo)
     if os.path.isdir(PrivateFiles(repo).forwarders):
-        from hyphae.install.forwarding import includes_are_stale, start_forwarding
+        from hyphae.install.hooks.forwarding import includes_are_stale, start_forwarding
 
         if includes_are_stale(repo):
             start_forwarding(project)
@@ -95,7 +102,7 @@ def _catch_up(store: Store, repo: Repo) -> None:
     try:
         remember_store(store.repo.main_root)
         if read_text(unheard := f"{scripts_folder(repo)}/{UNHEARD}"):
-            from hyphae.travel.announce import announce
+            from hyphae.travel.waiting.announce import announce
 
             remove_file(unheard)
             if text := announce(store):

@@ -9,10 +9,10 @@ from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
 from hyphae.install.consenting import withdraw_parcel
-from hyphae.install.hooks import remove_hooks
+from hyphae.install.hooks.installing import remove_hooks
+from hyphae.install.hooks.scripts import LISTENER_ASIDE, remove_scripts, scripts_folder
 from hyphae.install.man_page import manual_path
 from hyphae.install.receipt import Receipt
-from hyphae.install.scripts import LISTENER_ASIDE, remove_scripts, scripts_folder
 from hyphae.install.settings import set_driver, set_refspec
 from hyphae.machine.drafts.outgoing import delete_drafts
 from hyphae.machine.repos import home_users, set_home_user
@@ -24,8 +24,8 @@ from hyphae.store.store import Store, exclude_file, store_of
 from hyphae.system import marked_blocks
 from hyphae.system.files import remove_file, write_file
 from hyphae.system.paths import expand, home_as_tilde
-from hyphae.travel.push_hook import disarm_all
-from hyphae.travel.state_ref import unsent_state
+from hyphae.travel.push.push_hook import disarm_all
+from hyphae.travel.sending.state_commit import unsent_state
 
 
 def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Uninstalled]:

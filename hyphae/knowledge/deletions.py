@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from hyphae.projects.project import DELETIONS_PREFIX
 from hyphae.records.names import is_record_file
-from hyphae.store.state_records import StateRecords
+from hyphae.store.state.flat_records import StateRecords
 from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
 

@@ -22,7 +22,7 @@ from hyphae.system.files import read_file, read_text, write_file
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.evidence import record_evidence
+from hyphae.threads.shipped.evidence import record_evidence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

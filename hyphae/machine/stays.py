@@ -128,7 +128,7 @@ def _is_merged(store: Store, repo: Repo, branch: str) -> bool:
     """After a squash, git counts a branch's own commits as unpushed, though all their changes are on the remote."""
     if not _is_project(store, repo) or branch in (DETACHED, *USUAL_DEFAULT_BRANCHES) or not repo.config.remotes():
         return False
-    from hyphae.threads.shipped import Shipping
+    from hyphae.threads.shipped.shipping import Shipping
 
     return Shipping(store).of_branch(branch).is_in_base
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hyphae.handoff.background_state import report_failed_send
-from hyphae.handoff.reply_budget import SMALLEST_BUDGET, shorten_reply
+from hyphae.handoff.brief.reply_budget import SMALLEST_BUDGET, shorten_reply
 from hyphae.install.self_repair import warn_if_not_live
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.store import Store

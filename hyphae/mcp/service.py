@@ -6,7 +6,7 @@ from typing import Any
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_send import start_if_allowed
-from hyphae.handoff.session_start import pending_lines
+from hyphae.handoff.host_hooks.session_start import pending_lines
 from hyphae.mcp import handover_tools, knowledge_tools, status_tool, thread_tools
 from hyphae.mcp.caller import Caller, Folders, NoProjectError, work_tree_in_use, working_folder
 from hyphae.mcp.replies import complete

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from hyphae.errors import UsageError
-from hyphae.handoff.brief import FRAMING
+from hyphae.handoff.brief.rendering import FRAMING
+from hyphae.handoff.brief.reply_budget import SMALLEST_BUDGET
 from hyphae.handoff.germinate import germinate
 from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
-from hyphae.handoff.reply_budget import SMALLEST_BUDGET
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch
 from hyphae.mcp.replies import Budgeted, encode

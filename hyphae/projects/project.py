@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.records.names import is_record_file
-from hyphae.store.state_records import StateRecords
+from hyphae.store.state.flat_records import StateRecords
 from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.decoding import is_true

@@ -17,7 +17,7 @@ from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.lines import some_of
-from hyphae.travel.waiting import what_waits
+from hyphae.travel.waiting.overview import what_waits
 
 if TYPE_CHECKING:
     from hyphae.results.knowledge import Playbook

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
-from hyphae.store.state_records import StateRecords
+from hyphae.store.state.flat_records import StateRecords
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock

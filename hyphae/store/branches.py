@@ -101,7 +101,7 @@ def unmerged(store: Store, refs: set[str]) -> set[str]:
     known_history, merged = store.cache.load("merged", ("", {}))
     merged = merged if known_history == history else {}
     if unknown := {tips[ref] for ref in refs if ref in tips} - merged.keys():
-        from hyphae.git.history import commits_outside
+        from hyphae.git.history.commit_changes import commits_outside
 
         outside = commits_outside(repo, unknown, [repo.head])
         merged.update({tip: tip not in outside for tip in unknown})

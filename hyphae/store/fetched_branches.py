@@ -11,7 +11,7 @@ import os
 from hyphae.git import objects, remotes
 from hyphae.git.repo import Repo
 from hyphae.store.private_files import PrivateFiles
-from hyphae.store.state_files import MIRROR
+from hyphae.store.state.files import MIRROR
 from hyphae.system.files import read_text, write_file
 
 NONE = "-"

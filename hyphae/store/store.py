@@ -12,7 +12,7 @@ from hyphae.store.identity import Identity
 from hyphae.store.layout import FRUIT, PATCHES, STORE, TAG
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import Report
-from hyphae.store.state import StateFolder
+from hyphae.store.state.folder import StateFolder
 from hyphae.system import marked_blocks
 from hyphae.system.child_process import encode
 from hyphae.system.files import list_folder, read_file, remove_file, write_file

@@ -177,7 +177,7 @@ class Catalog:
                 del self.versions[key]
 
     def _deleted_copies(self) -> list[str]:
-        from hyphae.store.state_deletions import deleted_copies
+        from hyphae.store.state.deletions import deleted_copies
 
         copies = find.in_folder(self.store, self.store.state.folder, ACTIVE)
         return deleted_copies(self.store, {version.file: version for version in copies})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
-from hyphae.git.history import blobs_in_history
+from hyphae.git.history.commit_changes import blobs_in_history
 from hyphae.git.library import read_many_blobs
 from hyphae.git.objects import describe
 from hyphae.records import COMMENTS

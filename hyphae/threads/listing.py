@@ -47,8 +47,8 @@ def listed_threads(store: Store, catalog: Catalog) -> list[Version]:
 
 
 def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
-    from hyphae.git.history_branches import work_trees_by_branch
-    from hyphae.threads.shipped import Shipping
+    from hyphae.git.history.branches import work_trees_by_branch
+    from hyphae.threads.shipped.shipping import Shipping
 
     ownership = Ownership(store)
     seen = germinated_stamps(store)

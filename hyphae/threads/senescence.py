@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError
-from hyphae.git.history import subjects_of
+from hyphae.git.history.commit_changes import subjects_of
 from hyphae.knowledge.session_summary import store_session_summary
 from hyphae.records.format_version import require_writable
 from hyphae.store.after_save import after_save
@@ -19,7 +19,7 @@ from hyphae.threads.arguments import as_text
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.history import last_saved
 from hyphae.threads.naming import completed_name, default_name, full_name
-from hyphae.threads.shipped import Outcome, Shipping
+from hyphae.threads.shipped.shipping import Outcome, Shipping
 from hyphae.threads.sporulate import starting_point
 from hyphae.threads.writing import next_time, write_closed
 

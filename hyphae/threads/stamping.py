@@ -48,8 +48,8 @@ def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, her
 
 def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -> bool:
     """A thread keeps its branch while that exists, unless its work has gone on in a branch that was cut from it."""
-    from hyphae.git.history_branches import is_base
-    from hyphae.threads.shipped import Shipping
+    from hyphae.git.history.branches import is_base
+    from hyphae.threads.shipped.shipping import Shipping
 
     shipping, branch = Shipping(catalog.store, catalog.ownership), start.branch
     is_from_elsewhere = catalog.store.identity.is_elsewhere(start.machine, start.author)

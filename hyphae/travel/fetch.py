@@ -13,8 +13,8 @@ from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
 from hyphae.system.files import write_file
 from hyphae.text.times import age, now
-from hyphae.travel.state_place import has_moved
-from hyphae.travel.unanswered import settle_unanswered
+from hyphae.travel.push.unanswered import settle_unanswered
+from hyphae.travel.sending.state_place import has_moved
 
 QUICK_SECONDS = 5
 PAUSE_SECONDS = 60

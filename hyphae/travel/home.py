@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.git.outcome import Outcome
     from hyphae.results.status import Stay
-    from hyphae.travel.delivery import Delivery
+    from hyphae.travel.sending.delivery import Delivery
 
 MOST_TRIES = 4
 
@@ -38,7 +38,7 @@ def send_home_capsules(store: Store, delivery: Delivery) -> HomePush:
     from hyphae.git.outcome import UNKNOWN
     from hyphae.machine.stay import THREADS, stay
     from hyphae.store.commit import commit_capsules
-    from hyphae.travel.unanswered import note_unanswered
+    from hyphae.travel.push.unanswered import note_unanswered
 
     repo, commit = store.repo, None
     place = home_as_tilde(repo.root)

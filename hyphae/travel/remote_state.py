@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.outcome import Outcome
-from hyphae.store import state_history
 from hyphae.store.layout import FRUITS, is_state
-from hyphae.store.state import MIRROR
+from hyphae.store.state import ref_history
+from hyphae.store.state.folder import MIRROR
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
 
@@ -48,7 +48,7 @@ def _compare(store: Store, tip: str) -> str:
         return DELETED if state.base or state.lost_base else NEVER_SENT
     if not _holds_state(store, tip):
         return FOREIGN
-    if state.lost_base or (state.base and not state_history.follows(store.repo, state.base, tip)):
+    if state.lost_base or (state.base and not ref_history.follows(store.repo, state.base, tip)):
         return REWOUND
     return IN_STEP if tip == state.base else AHEAD
 

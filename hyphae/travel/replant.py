@@ -11,8 +11,8 @@ from contextlib import nullcontext
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.branch_updates import ignored_among, switch_files
+from hyphae.git.history.rewrite import Relation, Standing, all_have_trailer, compare, is_only_on_branch
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.rewrite import Relation, Standing, all_have_trailer, compare, is_only_on_branch
 from hyphae.store.commit_message import TRAILER, all_ours, commit_message
 from hyphae.store.layout import HISTORY, STORE, in_store
 from hyphae.store.merging import merge_store_file, steps_notice

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from hyphae.git.drift import conflicting_files
-from hyphae.git.history import changes_in
+from hyphae.git.history.commit_changes import changes_in
+from hyphae.git.history.drift import conflicting_files
 from hyphae.git.repo import Repo
 
 BASE = [f"line {number}\n" for number in range(12)]

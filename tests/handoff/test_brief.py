@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from hyphae.handoff.brief import CLOSE, OPEN, brief_for
+from hyphae.handoff.brief.rendering import CLOSE, OPEN, brief_for
 from hyphae.records.capsule import read_capsule
 from hyphae.text.budget import count_tokens
 

@@ -3,7 +3,7 @@
 import pytest
 from support.agent_sessions import Claude, drafts, notes
 
-from hyphae.handoff.draft_brief import render_draft
+from hyphae.handoff.brief.session_draft import render_draft
 from hyphae.machine.drafts.cutting import cut_prompt
 from hyphae.machine.drafts.merging import command_checksum, merge_drafts
 from hyphae.machine.drafts.outgoing import files_to_send

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from world import Clone, git_version
 
-from hyphae.install import hooks, skipping
+from hyphae.install.hooks import installing, skipping
 from hyphae.install.init import init
 from hyphae.install.program import shipped_hook
 
@@ -43,10 +43,10 @@ def test_a_moved_clone_with_a_forwarding_folder_still_carries(world, origin):
 
 
 @pytest.mark.git_version
-@pytest.mark.skipif(git_version() >= hooks.CONFIG_HOOKS_SINCE, reason="this git runs hooks from its config")
+@pytest.mark.skipif(git_version() >= installing.CONFIG_HOOKS_SINCE, reason="this git runs hooks from its config")
 def test_a_git_that_ignores_hooks_in_the_config_carries_all_the_same(world, origin, monkeypatch):
     clone = world.machine("work").clone(origin, init=None)
-    monkeypatch.setattr(hooks, "CONFIG_HOOKS_SINCE", (2, 0))  # init does as under a newer git
+    monkeypatch.setattr(installing, "CONFIG_HOOKS_SINCE", (2, 0))  # init does as under a newer git
     with clone.inside():
         assert init()[1]["hooks"] == "git config"
     clone.commit()

@@ -5,7 +5,7 @@ import itertools
 import json
 import time
 
-from hyphae.handoff.draft_brief import draft_notes
+from hyphae.handoff.brief.session_draft import draft_notes
 from hyphae.hooks.session import answer
 from hyphae.hosts.protocol import read_call
 from hyphae.machine.drafts.catalog import known_drafts

@@ -6,9 +6,9 @@ import pytest
 from support.threads import ask, close, lines, resume, rows, save
 
 from hyphae.store.store import open_store
-from hyphae.threads.evidence import record_evidence
-from hyphae.threads.evidence_files import known_evidence
 from hyphae.threads.senescence import close_shipped
+from hyphae.threads.shipped.evidence import record_evidence
+from hyphae.threads.shipped.evidence_files import known_evidence
 
 pytestmark = pytest.mark.git_version
 

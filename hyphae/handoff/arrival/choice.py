@@ -18,7 +18,7 @@ from hyphae.store.store import Store
 from hyphae.text.lines import some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import find_thread
-from hyphae.travel.waiting import Overview
+from hyphae.travel.waiting.overview import Overview
 
 if TYPE_CHECKING:
     from hyphae.records.parcel import Label

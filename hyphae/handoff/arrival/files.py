@@ -5,16 +5,16 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree_changes import FILE, SUBMODULE, Change, WorkTreeStatus, read_on_disk
-from hyphae.git.work_tree_commits import changes_between
-from hyphae.git.work_tree_files import FilesOnDisk, FileVersion, obstacles
-from hyphae.git.work_tree_refs import history_has_blob
+from hyphae.git.work_tree.changes import FILE, SUBMODULE, Change, WorkTreeStatus, read_on_disk
+from hyphae.git.work_tree.commits import changes_between
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
+from hyphae.git.work_tree.refs import history_has_blob
 from hyphae.handoff.arrival.incoming import Incoming
 from hyphae.handoff.arrival.move import Move
 from hyphae.handoff.arrival.release import Released
 from hyphae.store.layout import STORE, in_store, is_content
 from hyphae.store.merging import merge_versions
-from hyphae.store.state import MIRROR
+from hyphae.store.state.folder import MIRROR
 from hyphae.system.files import MIB
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree_changes import LINK, SUBMODULE
-from hyphae.git.work_tree_commits import EntryChange, changes_between
-from hyphae.git.work_tree_files import FileVersion, folders_above, is_unsafe_path
-from hyphae.git.work_tree_refs import is_branch_name
+from hyphae.git.work_tree.changes import LINK, SUBMODULE
+from hyphae.git.work_tree.commits import EntryChange, changes_between
+from hyphae.git.work_tree.files import FileVersion, folders_above, is_unsafe_path
+from hyphae.git.work_tree.refs import is_branch_name
 from hyphae.handoff.arrival.choice import Choice
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.machine.consent import default_tip

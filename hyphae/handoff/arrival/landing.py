@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import Enum
 
 from hyphae.git import objects, remotes
+from hyphae.git.history.rewrite import Relation, compare
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.rewrite import Relation, compare
-from hyphae.git.work_tree_commits import changes_between
-from hyphae.git.work_tree_files import folders_above
-from hyphae.git.work_tree_refs import commits_only_in, pushed_from_here
+from hyphae.git.work_tree.commits import changes_between
+from hyphae.git.work_tree.files import folders_above
+from hyphae.git.work_tree.refs import commits_only_in, pushed_from_here
 from hyphae.handoff.arrival.incoming import Incoming
 from hyphae.machine.consent import default_tip
 

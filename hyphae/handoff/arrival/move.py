@@ -9,7 +9,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from hyphae.git.work_tree_files import FileVersion
+from hyphae.git.work_tree.files import FileVersion
 
 if TYPE_CHECKING:
     from hyphae.machine.parcel.ledger import Arrival

@@ -7,9 +7,9 @@ from hyphae.git import objects
 from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import index_entries, reapply_sparse_rules, require_unlocked, scratch_index
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree_files import FilesOnDisk, FileVersion, obstacles
-from hyphae.git.work_tree_refs import set_fetch_refspec, set_head, work_tree_on
-from hyphae.git.work_tree_writer import PreparedFiles
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
+from hyphae.git.work_tree.refs import set_fetch_refspec, set_head, work_tree_on
+from hyphae.git.work_tree.writer import PreparedFiles
 from hyphae.handoff.arrival.move import Move
 from hyphae.handoff.arrival.set_aside import DONE, UNDONE, MoveRecord, start_record
 from hyphae.machine.parcel.ledger import Ledger

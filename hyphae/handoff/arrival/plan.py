@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree_changes import WorkTreeStatus, stashes
-from hyphae.git.work_tree_refs import commits_only_in, work_tree_on
+from hyphae.git.work_tree.changes import WorkTreeStatus, stashes
+from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.files import FilePlan
 from hyphae.handoff.arrival.incoming import Incoming
 from hyphae.handoff.arrival.landing import Landing, Step, landing_of

@@ -16,8 +16,8 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.bundle import make_bundle, scratch_folder, stack_commits, unbundle, writing_objects_to
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree_changes import read_on_disk
-from hyphae.git.work_tree_writer import ANY_SIZE
+from hyphae.git.work_tree.changes import read_on_disk
+from hyphae.git.work_tree.writer import ANY_SIZE
 from hyphae.handoff.arrival.move import Move, move_from_json
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import list_folder, read_file, write_file

@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.bundle import require_complete, unbundle
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree_commits import commit_times, shallow_commits
+from hyphae.git.work_tree.commits import commit_times, shallow_commits
 from hyphae.machine.parcel.labels import is_clone_id, own_labels
 from hyphae.machine.parcel.ledger import CODE, Ledger, machine_of_clone, parcel_ref
 from hyphae.records.parcel import BUNDLE, CODE_LIMIT, MANIFEST, MANIFEST_LIMIT, read_manifest

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 
-from hyphae.git.work_tree_changes import stashes
+from hyphae.git.work_tree.changes import stashes
 from hyphae.machine import consent
 from hyphae.machine.parcel.ledger import Ledger, author_id
 from hyphae.machine.parcel.survey import Unfinished, checksum, survey

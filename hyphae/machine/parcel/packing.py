@@ -10,7 +10,7 @@ from hyphae.git import remotes
 from hyphae.git.bundle import Bundle, count_commits, make_bundle, scratch_folder, stack_commits, writing_objects_to
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.urls import normalise_url
-from hyphae.git.work_tree_commits import changes_in
+from hyphae.git.work_tree.commits import changes_in
 from hyphae.machine.consent import default_tip
 from hyphae.machine.parcel.held import LIMIT
 from hyphae.machine.parcel.screening import fit_commits, fit_files

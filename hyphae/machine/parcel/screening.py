@@ -6,9 +6,9 @@ import os
 
 from hyphae.git import objects
 from hyphae.git.bundle import NewFile
-from hyphae.git.work_tree_changes import LINK, SUBMODULE, Change, cleaned_ids, filters_of, read_on_disk
-from hyphae.git.work_tree_commits import EntryChange, changes_in, messages_of
-from hyphae.git.work_tree_files import is_unsafe_path
+from hyphae.git.work_tree.changes import LINK, SUBMODULE, Change, cleaned_ids, filters_of, read_on_disk
+from hyphae.git.work_tree.commits import EntryChange, changes_in, messages_of
+from hyphae.git.work_tree.files import is_unsafe_path
 from hyphae.machine.parcel.secret_screen import SecretScreen
 from hyphae.machine.parcel.selection import HeldCommit, Reason, Selection
 from hyphae.machine.parcel.survey import Unfinished

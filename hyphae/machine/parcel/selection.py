@@ -7,7 +7,7 @@ from enum import Enum
 
 from hyphae.git import objects
 from hyphae.git.bundle import NewFile
-from hyphae.git.work_tree_commits import changes_between, reachable
+from hyphae.git.work_tree.commits import changes_between, reachable
 from hyphae.machine.parcel.survey import Unfinished
 
 

@@ -8,8 +8,8 @@ import zlib
 from hyphae.errors import HyphaeError
 from hyphae.git.objects import object_id
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree_changes import Change, WorkTreeStatus, before_operation, read_on_disk
-from hyphae.git.work_tree_commits import reachable, unpushed_graph
+from hyphae.git.work_tree.changes import Change, WorkTreeStatus, before_operation, read_on_disk
+from hyphae.git.work_tree.commits import reachable, unpushed_graph
 from hyphae.records.parcel import DETACHED
 from hyphae.store.layout import in_store
 from hyphae.system.files import signature

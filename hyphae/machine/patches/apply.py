@@ -10,9 +10,9 @@ from hyphae.git import objects
 from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import PLAIN_INDEX, index_entries, scratch_index
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree_commits import EntryChange, changes_between
-from hyphae.git.work_tree_files import FilesOnDisk, FileVersion, is_unsafe_path, obstacles
-from hyphae.git.work_tree_writer import PreparedFiles
+from hyphae.git.work_tree.commits import EntryChange, changes_between
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_unsafe_path, obstacles
+from hyphae.git.work_tree.writer import PreparedFiles
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.diffs import LOCAL_LIMIT

@@ -18,17 +18,17 @@ from hyphae.store.events import record_event
 from hyphae.store.store import Store, store_of
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import home_as_tilde
-from hyphae.travel.announce import announce
-from hyphae.travel.backup import back_up
-from hyphae.travel.delivery import Delivery
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.parcel_fetch import fetch_drafts
-from hyphae.travel.parcels import Outgoing, has_changed
-from hyphae.travel.state_ref import unsent_state
+from hyphae.travel.sending.backup import back_up
+from hyphae.travel.sending.delivery import Delivery
+from hyphae.travel.sending.parcels import Outgoing, has_changed
+from hyphae.travel.sending.state_commit import unsent_state
 from hyphae.travel.sync.obstacles import StatusFailedError
 from hyphae.travel.sync.one_repo import RepoSync
 from hyphae.travel.sync.outcomes import FINE, UNREACHED, RepoStatus, finished, stopped
 from hyphae.travel.sync.transfer import ASKING
+from hyphae.travel.waiting.announce import announce
 
 if TYPE_CHECKING:
     from hyphae.records import Record

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
-from hyphae.git.history_branches import bases_of
+from hyphae.git.history.branches import bases_of
+from hyphae.git.history.rewrite import Standing
 from hyphae.git.objects import diff_commits
 from hyphae.git.push_arguments import PushArguments
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.rewrite import Standing
 from hyphae.git.status import Status
 from hyphae.text.lines import counted, some_of
 from hyphae.travel.replant import refuse_to_overwrite_ignored

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 from hyphae.git import remotes
+from hyphae.git.history.rewrite import Relation, commits_beyond, compare
 from hyphae.git.outcome import BEHIND, LOGIN, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
-from hyphae.git.rewrite import Relation, commits_beyond, compare
 from hyphae.git.status import Status
 from hyphae.git.work_commit import CommitRefusedError, WorkCommit
 from hyphae.store.commit import commit_capsules
@@ -18,10 +18,10 @@ from hyphae.store.commit_message import describe_files
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
-from hyphae.travel.backup import back_up
-from hyphae.travel.delivery import Delivery
 from hyphae.travel.replant import is_rewritten_by_user
-from hyphae.travel.state_place import has_moved
+from hyphae.travel.sending.backup import back_up
+from hyphae.travel.sending.delivery import Delivery
+from hyphae.travel.sending.state_place import has_moved
 from hyphae.travel.sync import obstacles
 from hyphae.travel.sync.commit_all import safe_files
 from hyphae.travel.sync.joining import Joining

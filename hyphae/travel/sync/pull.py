@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.branch_updates import BranchUpdates
+from hyphae.git.history.rewrite import Relation
 from hyphae.git.repo import Repo
-from hyphae.git.rewrite import Relation
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.locate import Locator
 from hyphae.results.sync import RepoOutcome, RepoOutcomes

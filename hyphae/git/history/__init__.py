@@ -1,0 +1,1 @@
+"""Questions about commits: what they changed, and how branches stand to each other."""

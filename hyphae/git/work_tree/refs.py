@@ -1,0 +1,60 @@
+"""The refs and the upstream of a work tree's branch, as an arrival reads and sets them."""
+
+from __future__ import annotations
+
+from hyphae.errors import HyphaeError
+from hyphae.git.history.rewrite import PUSHED_FROM_HERE
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.work_tree.changes import before_operation
+
+
+def is_branch_name(repo: Repo, name: str) -> bool:
+    if name.startswith("-") or name == "HEAD":
+        return False
+    return HEADS + name in repo.refs() or repo.run("check-ref-format", HEADS + name).ok
+
+
+def work_tree_on(repo: Repo, branch: str) -> str:
+    """The other work tree that has a branch checked out, or is rebasing it."""
+    for root in (root for root in repo.work_trees() if root != repo.root):
+        try:
+            other = repo.linked(root)
+        except HyphaeError:
+            continue
+        if other.git_dir != repo.git_dir and branch in (other.branch(), before_operation(other)[0]):
+            return root
+    return ""
+
+
+def commits_only_in(repo: Repo, tip: str, known: list[str], *, other_refs: bool = False) -> list[str]:
+    """The commits of `tip` that none of `known` has, nor with `other_refs` any branch, tag or tracking ref."""
+    request = "".join(f"{line}\n" for line in (tip, *(f"^{commit}" for commit in known if commit)))
+    others = ("--not", "--branches", "--tags", "--remotes") if other_refs else ()
+    return repo.must("rev-list", "--ignore-missing", "--stdin", *others, stdin=request.encode()).text.split()
+
+
+def pushed_from_here(repo: Repo, tracking: str) -> list[str]:
+    """The commits that this clone's own pushes have set a tracking ref to."""
+    listing = ("rev-list", "--walk-reflogs", "--fixed-strings", f"--grep-reflog={PUSHED_FROM_HERE}")
+    return repo.run(*listing, tracking, "--").text.split() if tracking else []
+
+
+def history_has_blob(repo: Repo, commit: str, blob: str, path: str) -> bool:
+    search = ("log", "-1", "--no-show-signature", "--format=%H", f"--find-object={blob}", commit)
+    return bool(commit and repo.run("--literal-pathspecs", *search, "--", path).out)
+
+
+def set_head(repo: Repo, branch: str, commit: str) -> None:
+    """Put HEAD on a branch, or with none detach it at `commit`. The reflog's wording is what `git switch -` reads."""
+    why = f"checkout: moving from {repo.branch() or repo.head} to {branch or commit}"
+    if branch:
+        repo.must("symbolic-ref", "-m", why, "HEAD", HEADS + branch)
+    else:
+        repo.must("update-ref", "--no-deref", "-m", why, "HEAD", commit)
+
+
+def set_fetch_refspec(repo: Repo, remote: str, refspec: str, *, present: bool) -> None:
+    key = f"remote.{remote}.fetch"
+    if (refspec in repo.config.all(key)) != present:
+        repo.must("config", *(("--add",) if present else ("--fixed-value", "--unset-all")), key, refspec)
+        repo.reload_config()

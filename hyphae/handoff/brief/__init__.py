@@ -1,0 +1,1 @@
+"""The brief that an arriving agent reads: its parts, its frame and its budget."""

@@ -1,0 +1,98 @@
+"""The draft from git alone: what the fruits and the branch say of work that nobody saved as a thread."""
+
+from __future__ import annotations
+
+from hyphae.git.repo import HEADS
+from hyphae.git.status import commits_beyond, files_changed_since_fork
+from hyphae.handoff.brief.parts import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
+from hyphae.machine.drafts.catalog import known_drafts
+from hyphae.machine.fruit_info import BranchWork
+from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.parcel.offers import in_parcels
+from hyphae.store.commit_message import TRAILER
+from hyphae.store.layout import in_store
+from hyphae.store.store import Store
+from hyphae.text.lines import counted, first_lines, one_line, some_of
+from hyphae.text.times import age, format_time, now
+from hyphae.travel.waiting.branches import Branches
+from hyphae.travel.waiting.commits import PushedCommits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from hyphae.results.status import DraftRow
+
+MOST_SUBJECTS = 8
+MOST_FILES = 10
+
+
+def draft_rows(store: Store, covered: Collection[str]) -> list[DraftRow]:
+    """The user's work on branches that have no thread, newest first. `covered` are the branches that have one."""
+    branches = Branches(store, with_taken=True)
+    for draft in known_drafts(store) if store.here else []:  # this clone's own stand in for a thread too
+        branches.item(draft.branch).add_draft(draft)
+    return [
+        {
+            "branch": item.branch,
+            "machine": item.machine,
+            "timestamp": format_time(item.time),
+            "summary": one_line(item.summary, 200),
+            "host": item.draft.host if item.draft else "",
+        }
+        for item in sorted(branches.items.values(), key=lambda item: -item.time)
+        if item.branch and item.branch not in covered
+    ]
+
+
+def git_draft_parts(store: Store, branch: str) -> list[Part]:
+    """For a brief. It is empty where the branch has no commit of its own and no machine left anything on it."""
+    if not store.here:
+        return []
+    works = [work for work in Fruits(store).work_on(branch) if not store.identity.is_other_author(work.author)]
+    subjects, files = branch_commits(store, branch)
+    packed = in_parcels(store)
+    left = [line for work in works for line in _unfinished(work, is_packed=(work.machine, branch) in packed)]
+    if not (subjects or left):
+        if not any(work.subject and not work.entry["no_upstream"] for work in works) or _is_here(store, branch):
+            return []
+        subjects = [works[0].subject]  # the branch has not been fetched
+    stood = "; ".join(f"{one_line(work.machine, 100)} ({age(work.time, now())})" for work in works[:3])
+    parts = [
+        Part("Last seen on", stood, NEXT),
+        Part("Commits in git, newest first", "\n".join(first_lines(subjects, MOST_SUBJECTS)), DRIFT),
+        Part("Unfinished", "\n".join(left), CLAIMS),
+        Part("Changed files", some_of(files, MOST_FILES), BACKGROUND),
+    ]
+    return [part for part in parts if part.text]
+
+
+def branch_commits(store: Store, branch: str) -> tuple[list[str], list[str]]:
+    """The subjects of a branch's commits since the base, newest first, and the files that they change."""
+    assert store.here
+    repo, pushed = store.here, PushedCommits(store, store.here)
+    local, remote = repo.refs().get(HEADS + branch, ""), pushed.remote_tip(branch)[1]
+    # After `arrive` the branch here is ahead, with the commits from the parcel.
+    tip = local if local and (not remote or repo.is_ancestor(remote, local)) else remote
+    bases = pushed.base_tips() or [repo.head]
+    commits = commits_beyond(repo, tip, bases, without_trailer=TRAILER) if tip else None
+    if not commits:
+        return [], []
+    files = [path for path in files_changed_since_fork(repo, bases[0], tip) if not in_store(path)]
+    return [one_line(commit.subject, 150) for commit in commits], files
+
+
+def _is_here(store: Store, branch: str) -> bool:
+    assert store.here
+    return HEADS + branch in store.here.refs() or any(PushedCommits(store, store.here).remote_tip(branch))
+
+
+def _unfinished(work: BranchWork, *, is_packed: bool) -> list[str]:
+    machine, lines = one_line(work.machine, 100), []
+    where = f"in the parcel from {machine}" if is_packed else f"only on {machine}"
+    if work.unpushed:
+        last = f", the last: {one_line(work.subject, 150)}" if work.subject else ""
+        lines.append(f"{counted(work.unpushed, 'unpushed commit')}, {where}{last}")
+    if work.dirty_count:
+        lines.append(f"Uncommitted, {where}: {some_of(work.dirty_files, MOST_FILES, total=work.dirty_count)}")
+    return lines

@@ -1,0 +1,1 @@
+"""What an agent host's hooks do: at a session's start, after each turn, and when it stops."""

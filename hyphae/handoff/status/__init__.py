@@ -1,0 +1,1 @@
+"""status: what is waiting, and what would stay behind."""

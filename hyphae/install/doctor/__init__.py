@@ -1,0 +1,1 @@
+"""doctor: find what keeps work from travelling."""

@@ -1,0 +1,1 @@
+"""Put hyphae's git hooks in place, beside everyone else's."""

@@ -1,0 +1,1 @@
+"""This clone's working copy of the state ref."""

@@ -1,0 +1,151 @@
+"""Which threads' work has shipped.
+
+Shipped means that the branch had a commit of its own, all its changes outside the store are in the default branch, and
+no machine has later work on it. `verdicts.py` asks git about the commits. This file gathers what is known of each
+branch, and looks for uncommitted and unpushed work.
+"""
+
+from __future__ import annotations
+
+from hyphae.errors import HyphaeError
+from hyphae.git.history.branches import bases_of, is_base, ref_prefixes
+from hyphae.git.remotes import state_remote, tracking_ref
+from hyphae.git.repo import HEADS
+from hyphae.store.branches import branches_fetched_at
+from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
+from hyphae.store.store import Store
+from hyphae.threads.ownership import Ownership
+from hyphae.threads.shipped.case import Case, Verdict
+from hyphae.threads.shipped.evidence_files import Evidence, is_commit_id, known_evidence
+from hyphae.threads.shipped.verdict_cache import verdicts_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hyphae.records.thread_version import Version
+    from hyphae.threads.shipped.later_work import Unsent
+
+
+class Outcome:
+    """What has become of a branch."""
+
+    def __init__(self, verdict: Verdict | None = None, *, shipped: bool = False, gone: bool = False) -> None:
+        self.shipped = shipped
+        self.gone = gone  # deleted everywhere, and not known to have shipped
+        self.is_in_base = bool(verdict)  # its commits are, though there may be later work
+        self.base = verdict.base if verdict else ""
+        self.landing = verdict.landing if verdict else ""  # the commit of the base that completed it
+        self.commits = verdict.commits if verdict else []  # the branch's own, newest first
+
+
+NOT_SHIPPED = Outcome()
+
+
+class Shipping:
+    """Judges the branches of the project that the user works in. Git is asked only after a ref has moved."""
+
+    def __init__(self, store: Store, ownership: Ownership | None = None) -> None:
+        self.store, self.ownership = store, ownership or Ownership(store)
+        self.repo = repo = store.here or store.repo
+        self.refs = refs_as_fetched(repo) if store.here else {}
+        self.bases = bases_of(repo, self.refs)
+        self._prefixes = ref_prefixes(repo)
+        self._deleted = gone_branches(repo)
+        self._evidence: dict[str, list[Evidence]] | None = None
+        self._listed_at: int | None = None
+        self._unsent: dict[str, list[Unsent]] | None = None
+
+    def of_threads(self, versions: Sequence[Version]) -> list[Outcome]:
+        cases = {version: self._case_of(version) for version in versions if self._can_ship(version)}
+        outcomes = dict(zip(cases, self._outcomes(list(cases.values())), strict=True))
+        return [outcomes.get(version, NOT_SHIPPED) for version in versions]
+
+    def of_thread(self, version: Version) -> Outcome:
+        return self.of_threads([version])[0]
+
+    def shipped_among(self, versions: Sequence[Version]) -> list[Version]:
+        return [
+            version for version, outcome in zip(versions, self.of_threads(versions), strict=True) if outcome.shipped
+        ]
+
+    def of_branch(self, branch: str, commit: str = "") -> Outcome:
+        """For work that has no thread. `commit` is where the caller knows that work to have stood."""
+        if not branch or not self.bases or is_base(branch, self.bases):
+            return NOT_SHIPPED
+        evidence = [one for one in self.evidence_on(branch) if one.project in self.ownership.ids_in_store()]
+        case = Case(branch, self.tips_of(branch), evidence)
+        case.known_tip = case.saved_on = commit if is_commit_id(commit) else ""
+        return self._outcomes([case])[0]
+
+    def tips_of(self, branch: str) -> dict[str, str]:
+        """The commit of each ref that a branch has here, the local one first."""
+        return {ref: self.refs[ref] for prefix in self._prefixes if (ref := prefix + branch) in self.refs}
+
+    def exists(self, branch: str, since: int = 0) -> bool:
+        """Whether this clone, the remote or another machine may still have a branch that was there at time `since`."""
+        if self.tips_of(branch).keys() - self._deleted or self.unsent_on(branch):
+            return True
+        if not since or not (remote := state_remote(self.repo)):
+            return False
+        # A branch that was never fetched is not gone.
+        if self._listed_at is None:
+            self._listed_at = branches_fetched_at(self.repo, remote, has_state_ref=self.store.is_in_project)
+        return self._listed_at < since or not tracking_ref(self.repo, remote, HEADS + branch)
+
+    def unsent_on(self, branch: str) -> list[Unsent]:
+        if self._unsent is None:
+            from hyphae.threads.shipped.later_work import unsent_elsewhere
+
+            self._unsent = unsent_elsewhere(self.store, self.ownership)
+        return self._unsent.get(branch, [])
+
+    def evidence_on(self, branch: str) -> list[Evidence]:
+        if self._evidence is None:
+            self._evidence = {}
+            for evidence in known_evidence(self.store):
+                self._evidence.setdefault(evidence.branch, []).append(evidence)
+        return self._evidence.get(branch, [])
+
+    def _can_ship(self, version: Version) -> bool:
+        is_on_branch = version.is_open and version.branch and self.bases and not is_base(version.branch, self.bases)
+        return bool(is_on_branch) and self.ownership.is_in_project(version)
+
+    def _case_of(self, version: Version) -> Case:
+        evidence = [one for one in self.evidence_on(version.branch) if version.created_at in one.threads]
+        case = Case(version.branch, self.tips_of(version.branch), evidence)
+        case.saved_at, case.saved_on = version.written_at, version.commit if is_commit_id(version.commit) else ""
+        # Here, the branch was deleted with all that it had. Another machine may have gone on after the save.
+        case.is_from_elsewhere = self.store.identity.is_elsewhere(version.machine, version.author)
+        if not (case.tips or evidence or case.is_from_elsewhere):
+            case.known_tip = case.saved_on
+        return case
+
+    def _outcomes(self, cases: list[Case]) -> list[Outcome]:
+        try:
+            verdicts = verdicts_of(self.store, self.repo, self.bases, cases) if cases else []
+            return [self._outcome(case, verdict) for case, verdict in zip(cases, verdicts, strict=True)]
+        except HyphaeError as error:
+            self.store.report.notify(f"It is not known which threads have shipped. {error}")
+            return [NOT_SHIPPED] * len(cases)
+
+    def _outcome(self, case: Case, verdict: Verdict) -> Outcome:
+        if verdict.landing:
+            from hyphae.threads.shipped.later_work import is_dirty_here
+
+            is_later = any(_is_later(unsent, case, verdict) for unsent in self.unsent_on(case.branch))
+            return Outcome(verdict, shipped=not is_later and not is_dirty_here(self.repo, case.branch))
+        since = case.saved_at if case.is_from_elsewhere else 0
+        return NOT_SHIPPED if self.exists(case.branch, since) else Outcome(gone=True)
+
+
+def _is_later(unsent: Unsent, case: Case, verdict: Verdict) -> bool:
+    """Whether what another machine holds alone is more than what has landed."""
+    theirs = [one for one in case.evidence if (one.machine, one.author) == (unsent.machine, unsent.author)]
+    # Once a squashed branch is deleted, its commits count as unpushed on every machine that still has them.
+    is_judged = theirs or (unsent.head and any(commit.startswith(unsent.head) for commit in verdict.commits))
+    their_changes = {one.digest for one in theirs}
+    # Another machine may have taken those files over, and committed them since.
+    went_on = any(one.time > unsent.time and one.digest not in their_changes for one in case.evidence)
+    are_files_in = went_on and unsent.file_count == len(unsent.files) and set(unsent.files) <= set(verdict.files)
+    return bool((unsent.commits and not is_judged) or (unsent.file_count and not are_files_in))

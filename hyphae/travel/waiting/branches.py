@@ -1,0 +1,161 @@
+"""The work that the user's other machines have left on this project's branches, threads aside."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork, FruitInfo
+from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.stay import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
+from hyphae.store.layout import PARCELS
+from hyphae.store.store import Store
+from hyphae.travel.waiting.marks import Marks
+from hyphae.travel.waiting.work import Waiting, work_mark
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hyphae.machine.parcel.offers import Offer
+    from hyphae.projects.identity import ProjectIdentity
+    from hyphae.results.status import Stay
+    from hyphae.threads.shipped.shipping import Shipping
+    from hyphae.travel.waiting.commits import PushedCommits
+
+
+class Branches:
+    """`items` has what parcels, drafts and fruits tell, as of the last fetch.
+
+    Every pull with news builds this, so each source's modules are loaded only when it has something to tell.
+    """
+
+    def __init__(self, store: Store, *, with_taken: bool = False) -> None:
+        self.store = store
+        self.fruits = Fruits(store)  # first, since it may change which name counts as this machine's
+        self.checked_out = store.here.branch() if store.here else ""
+        self.items: dict[str, Waiting] = {}
+        self.offers: list[Offer] = []  # in every project of the store
+        self.in_parcels: set[tuple[str, str]] = set()  # each machine and branch whose work is wholly in a parcel
+        self.commits: PushedCommits | None = None
+        self._project: ProjectIdentity | None = None
+        self._shipping: Shipping | None = None
+        self._taken = () if with_taken else Marks(store.private.taken)
+        if store.here and os.path.isdir(store.state.path(PARCELS)):
+            self._add_parcels(with_taken=with_taken)
+        for fruit in filter(_shows_work, self.fruits.from_own_machines()):
+            for branch, work in self._work_of(fruit).items():
+                if work.is_checked_out or branch in self.items:
+                    self._add_branch_work(branch, work)
+            self._put_first(fruit)
+        if self.commits:
+            self.commits.save()
+
+    @property
+    def project(self) -> ProjectIdentity | None:
+        if self._project is None:
+            from hyphae.projects.identity import identity_of
+
+            self._project = identity_of(self.store)
+        return self._project
+
+    @property
+    def shipping(self) -> Shipping:
+        if self._shipping is None:
+            from hyphae.threads.shipped.shipping import Shipping
+
+            self._shipping = Shipping(self.store)
+        return self._shipping
+
+    def item(self, branch: str) -> Waiting:
+        if branch not in self.items:
+            self.items[branch] = Waiting(branch, "", "", checked_out=branch == self.checked_out)
+        return self.items[branch]
+
+    def only_on(self, fruit: FruitInfo) -> list[str]:
+        """The work that exists on a fruit's machine alone, a sentence each."""
+        return [stay_sentence(item) for item in self.stays_on(fruit)]
+
+    def stays_on(self, fruit: FruitInfo) -> list[Stay]:
+        stays = [item for entry in fruit.repos for item in left_in(entry, fruit.machine)]
+        if stays and fruit in self.fruits.from_own_machines():
+            paths = {work.entry["path"] for work in self._work_of(fruit).values()}
+            paths |= {entry["work_tree_of"] for entry in fruit.repos if entry["path"] in paths}
+            stays = [item for item in stays if not (item["repo"] in paths and self._is_on_remote(fruit, item))]
+        return stays
+
+    def branch_on(self, fruit: FruitInfo) -> str:
+        """The branch of this project that a fruit's machine had checked out."""
+        return next((branch for branch, work in self._work_of(fruit).items() if work.is_checked_out), "")
+
+    def _put_first(self, fruit: FruitInfo) -> None:
+        """Of the branches that a machine left together, the one that it stood on leads, as it does for `arrive`."""
+        item = self.items.get(self.branch_on(fruit))
+        if item and item.machine == fruit.machine:
+            item.time, item.was_in_hand = max(item.time, fruit.time), True
+
+    def _work_of(self, fruit: FruitInfo) -> dict[str, BranchWork]:
+        return fruit.work_in(self.project, holds_store=self.store.is_in_project) if self.project else {}
+
+    def _is_on_remote(self, fruit: FruitInfo, item: Stay) -> bool:
+        """Whether what a fruit counts as left behind is in a parcel, or has been merged as a squash."""
+        branch = "" if item["branch"] == DETACHED else item["branch"]
+        if item["kind"] in (UNCOMMITTED, UNPUSHED) and (fruit.machine, branch) in self.in_parcels:
+            return True
+        return item["kind"] == UNPUSHED and self._has_shipped(branch)
+
+    def _has_shipped(self, branch: str, commit: str = "") -> bool:
+        return branch not in ("", *USUAL_DEFAULT_BRANCHES) and self.shipping.of_branch(branch, commit).shipped
+
+    def _add_parcels(self, *, with_taken: bool) -> None:
+        from hyphae.machine.drafts.catalog import known_drafts
+        from hyphae.machine.parcel.offers import finished_elsewhere, in_parcels, offers, take_overs
+        from hyphae.records.parcel import branch_of
+
+        store = self.store
+        self.offers, self.in_parcels = offers(store), in_parcels(store)
+        for offer in self.offers:
+            if offer.in_this_project:
+                self.item(offer.branch).add_code(offer, store.identity.author)
+        for key, label in finished_elsewhere(store).items():
+            item, time = self.item(branch_of(key)), label["take_overs"][key]["time"]
+            item.was_finished_there = True
+            item.note(label["machine"], store.identity.author, time, work_mark("finished", key, time))
+        taken_until = {} if with_taken else take_overs(store)
+        for draft in known_drafts(store):
+            mark = work_mark("draft", draft.branch, draft.machine, draft.updated_at)
+            is_taken = mark in self._taken or draft.updated_at <= taken_until.get((draft.machine, draft.branch), 0)
+            if store.identity.is_elsewhere(draft.machine, draft.author) and not is_taken:
+                self.item(draft.branch).add_draft(draft, mark)
+
+    def _missing_commits(self, work: BranchWork) -> tuple[str, list[str]]:
+        if not (self.store.here and work.branch) or work.branch in USUAL_DEFAULT_BRANCHES:
+            return "", []  # a plain pull brings those
+        if self.commits is None:
+            from hyphae.travel.waiting.commits import PushedCommits
+
+            self.commits = PushedCommits(self.store, self.store.here)
+        tip, subjects = self.commits.missing_here(work)
+        return tip, subjects if subjects and self.shipping.exists(work.branch, since=work.time) else []
+
+    def _add_branch_work(self, branch: str, work: BranchWork) -> None:
+        """Fruits come newest first, and the first to tell of a branch describes it."""
+        left_mark = work_mark("left", branch, work.machine, work.unpushed and work.commit, work.dirty_files)
+        is_settled = left_mark in self._taken or (work.machine, branch) in self.in_parcels
+        has_left = bool(work.unpushed or work.dirty_count) and not is_settled
+        tip, subjects = self._missing_commits(work)
+        if not (has_left or subjects or branch in self.items) or self._has_shipped(branch, work.commit):
+            return
+        item = self.item(branch)
+        item.unpushed_subject = item.unpushed_subject or (work.subject if work.unpushed else "")
+        item.commit = item.commit or (work.commit if work.unpushed else tip or work.commit)
+        if has_left:
+            item.left = item.left or work
+            item.note(work.machine, work.author, work.time, left_mark)
+        if subjects:  # these wait until the branch here has them, whatever was marked as taken
+            item.new_commits, item.commits_mark = subjects, work_mark("commits", branch, tip)
+            item.note(work.machine, work.author, work.time)
+
+
+def _shows_work(fruit: FruitInfo) -> bool:
+    return any(
+        entry["dirty_count"] or entry["unpushed_branches"] or entry["branch"] not in USUAL_DEFAULT_BRANCHES
+        for entry in fruit.repos
+    )

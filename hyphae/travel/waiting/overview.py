@@ -1,0 +1,103 @@
+"""What is waiting: the work of other machines that this clone has not taken up, by branch and the user's own first."""
+
+from __future__ import annotations
+
+import os
+
+from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
+from hyphae.machine.stay import folder_name
+from hyphae.records.thread_version import Version
+from hyphae.store.store import Store
+from hyphae.threads.catalog import Catalog
+from hyphae.threads.listing import germinated_stamps, is_pending, listed_threads
+from hyphae.travel.waiting.branches import Branches
+from hyphae.travel.waiting.marks import Marks
+from hyphae.travel.waiting.seen import default_tracking_refs
+from hyphae.travel.waiting.work import Waiting
+
+
+def what_waits(store: Store) -> list[Waiting]:
+    return Overview(store).waiting
+
+
+def is_announced(store: Store, author: str) -> bool:
+    """Whether `hyphae.announce` lets this author's work be mentioned unasked."""
+    wanted = store.config.get("hyphae.announce", "all").lower()
+    return wanted not in ("none", "false") and not (wanted == "mine" and store.identity.is_other_author(author))
+
+
+def mark_taken(store: Store, branch: str) -> None:
+    """Stop offering the drafts and fruits that tell of a branch. Threads and parcels keep their own record of that."""
+    Marks(store.private.taken).add(_marks_of(store, branch))
+
+
+def mark_read(store: Store, branch: str) -> None:
+    """A branch's brief was shown. That takes its work up only if it is checked out: else `arrive` is still to come."""
+    if store.here and branch and store.here.branch() == branch:
+        mark_taken(store, branch)
+
+
+def unmark_taken(store: Store, branch: str) -> None:
+    Marks(store.private.taken).remove(_marks_of(store, branch))
+
+
+def _marks_of(store: Store, branch: str) -> list[str]:
+    return Branches(store, with_taken=True).item(branch).marks
+
+
+class Overview:
+    """All that this clone has heard from other machines, as of its last fetch. It never uses the network."""
+
+    def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
+        self.store = store
+        self.branches = Branches(store)
+        self.fruits = self.branches.fruits
+        self.catalog = catalog or Catalog(store)
+        threads = listed_threads(store, self.catalog)
+        on_topics = [version for version in threads if version.branch not in ("", *USUAL_DEFAULT_BRANCHES)]
+        shipped = set(self.branches.shipping.shipped_among(on_topics)) if on_topics else set()
+        own = [version for version in on_topics if not store.identity.is_other_author(version.author)]
+        self.open_threads = threads
+        self.unshipped = [version for version in threads if version not in shipped]
+        self.shipped = [version for version in own if version in shipped]  # the user's own
+        self._awaits_a_merge = len(own) > len(self.shipped)
+        self._of_others: dict[tuple[str, str, str], Waiting] = {}  # colleagues' work, and other projects'
+        self._serves_as_home = os.path.exists(store.private.home_users)
+        self._add_pending_threads()
+        for offer in self.branches.offers:
+            if not offer.in_this_project:
+                project = folder_name(offer.label["project_url"]) or offer.project
+                self._item(offer.branch, project, "").add_code(offer, store.identity.author)
+        items = [*self.branches.items.values(), *self._of_others.values()]
+        self.waiting = sorted(
+            items, key=lambda item: (not item.own, not item.in_this_project, -item.time, not item.was_in_hand)
+        )
+
+    def refs_to_watch(self) -> list[str]:
+        """The tracking refs that can bring news without any change to the store."""
+        refs = self.branches.commits.tracking_refs if self.branches.commits else []
+        return [*refs, *default_tracking_refs(self.store)] if self._awaits_a_merge else refs
+
+    def _add_pending_threads(self) -> None:
+        seen = germinated_stamps(self.store)
+        for version in self.unshipped:
+            if is_pending(self.store, version, seen):
+                item = self._item(version.branch, self._other_project(version), version.author)
+                item.threads.append(version)
+                item.note(version.machine, version.author, version.written_at)
+
+    def _item(self, branch: str, project: str, author: str) -> Waiting:
+        colleague = author if self.store.identity.is_other_author(author) else ""
+        if not (project or colleague):
+            return self.branches.item(branch)
+        key = (branch, project, colleague)
+        if key not in self._of_others:
+            self._of_others[key] = Waiting(*key, checked_out=not project and branch == self.branches.checked_out)
+        return self._of_others[key]
+
+    def _other_project(self, version: Version) -> str:
+        """The name of the project that a thread of a home store belongs to, unless that is this one."""
+        if self.store.is_in_project and not self._serves_as_home:
+            return ""
+        project = self.branches.project
+        return "" if project and project.owns(version) else version.project_name or version.project
