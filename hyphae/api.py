@@ -46,6 +46,7 @@ from hyphae.sessions.activity import activity
 from hyphae.sessions.live import list_sessions
 from hyphae.sessions.metrics import metrics
 from hyphae.sessions.protocol import protocol
+from hyphae.store.other_stores import any_store
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
 from hyphae.text.budget import DEFAULT_BUDGET
@@ -68,9 +69,14 @@ class Hyphae:
     def __init__(self, folder: str | os.PathLike[str] = ".") -> None:
         self.folder = os.path.abspath(os.path.expanduser(folder))
 
-    def _run(self, action: Callable[[Store], Reply]) -> Reply:
+    def _run(self, action: Callable[[Store], Reply], *, from_any_folder: bool = False) -> Reply:
         """Each call opens the store anew, so it sees what git and other programs have done since the last."""
-        store = open_store(self.folder)
+        try:
+            store = open_store(self.folder)
+        except NoRepoError:
+            if not (from_any_folder and (other := any_store(self.folder))):
+                raise
+            store = other
         store.caller.via = "api"
         result = action(store)
         report_failed_send(store)
@@ -132,7 +138,8 @@ class Hyphae:
     ) -> results.Arrived:
         """Make this clone stand as the other machine stood. `name` is a thread or a branch; `everywhere` is `--all`."""
         return self._run(
-            lambda store: arrive(store, name, dry_run=dry_run, undo=undo, everywhere=everywhere, set_aside=set_aside)
+            lambda store: arrive(store, name, dry_run=dry_run, undo=undo, everywhere=everywhere, set_aside=set_aside),
+            from_any_folder=everywhere,
         )
 
     def forget(self, machine: str, *, force: bool = False) -> results.Forgotten:

@@ -35,3 +35,15 @@ def test_a_hand_over_from_outside_the_folder(world, origin, personal):
             hyphae.germinate("missing", fetch=False)
     assert HEADLINE.format(1) in personal.git("pull").stderr
     assert [hit["id"] for hit in personal.json("know", "search", "retry")["results"]] == [node]
+
+
+def test_code_goes_over_and_is_asked_for_from_outside_any_repo(work, personal):
+    with work.inside():
+        assert Hyphae().init(code=True)["code"]
+        work.write("half.py", "def retry(\n")
+        assert Hyphae().leave()["status"] == "left"
+    with personal.machine.inside():
+        assert [row["branch"] for row in Hyphae().status()["waiting"]] == ["main"]
+        assert Hyphae().arrive(everywhere=True)["status"] == "arrived"
+        assert personal.read("half.py") == "def retry(\n"
+        assert Hyphae(personal.path).forget("work")["status"] == "forgotten"
