@@ -8,7 +8,7 @@ import sysconfig
 import time
 from pathlib import Path
 
-from benchmark import secrets_held_out, secrets_tuning
+from benchmark import secrets_held_out, secrets_tuning, secrets_unseen
 from benchmark.secrets_values import Sample
 from benchmark.secrets_yardstick import bare_tokens, flagged_by_kingfisher
 
@@ -16,7 +16,7 @@ from hyphae.records.secrets import has_secret, redact, scannable
 
 COLUMNS = ("set", "what is counted", "of", "hyphae", "Kingfisher")
 DRAWS = 5  # a secret counts as caught only if it is with every draw of values, and a note as mangled if it is with any
-SETS = {"tuning": secrets_tuning, "held out": secrets_held_out}
+SETS = {"tuning": secrets_tuning, "held out": secrets_held_out, "unseen": secrets_unseen}
 SECRETS = {"TOKENS": "bare tokens caught", "IN_CONTEXT": "secrets in notes, code, config and commands caught"}
 HARMLESS = {"IDENTIFIERS": "ids, digests, paths and branches mangled", "ORDINARY": "other tricky notes mangled"}
 
