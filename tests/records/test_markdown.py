@@ -74,6 +74,23 @@ def test_labels_front_matter_and_titles_stand_in_for_headings():
         assert read(text) == expected, text
 
 
+def test_a_heading_is_not_taken_for_a_phrase_inside_it():
+    for heading, field in {
+        "What NOT to do": "decisions",
+        "What we're trying to do": "task",
+        "How to do a release": "context",
+        "Resolved questions": "context",
+        "What still needs to be done": "next_steps",
+    }.items():
+        assert read(f"# Handoff\n## {heading}\nText")[field].endswith("Text"), heading
+
+
+def test_a_label_right_below_a_list_and_a_path_with_a_space():
+    fields = read("GOAL: Ship\nNEXT STEPS:\n- a\nOpen questions:\n- b?\n\n## Files\n- `docs/user guide.md:4`, `ab.py`")
+    assert (fields["next_steps"], fields["open_questions"]) == ("- a", "- b?")
+    assert fields["relevant_files"] == "ab.py, docs/user guide.md"
+
+
 def test_yaml_stays_yaml_and_keeps_its_errors():
     assert read("# Decisions\ndecisions: |\n  - [ ] a\n") == {"decisions": "- [ ] a\n", "#": "# Decisions"}
     assert read('{"task": "a", "ticket": 7}') == {"task": "a", "ticket": "7"}

@@ -21,16 +21,18 @@ _FILLERS = frozenset(("the", "our", "my", "key", "main", "current", "important",
 _FIELD_OF = {synonym: field for field, synonyms in _SYNONYMS.items() for synonym in synonyms.split(", ")}
 # Headings that say more than that, and so are kept. The first pattern that fits decides.
 _TELLING = {
-    "open_questions": r"\b(question|unknown|unresolved|undecided|blocker|open (issue|point|decision))\b"
+    "task": r"^((project|session|primary|original) )?(goal|objective)\b(?!.*\b(non goal|context|background|status)\b)"
+    r"|^what (we|i) (are|were|am|was) (doing|working|trying|building)|^(original|user|primary) request",
+    "open_questions": r"^(?!answered|resolved).*\b(question|unknown|unresolved|undecided|blocker)\b"
+    r"|\bopen (issue|point|decision)\b"
     r"|\b(pending decision|decision (needed|pending|to))\b",
     "context": r"^(completed|done|finished|resolved)\b|\b(non goal|context|note|background|status|state|gotcha)\b",
     "decisions": r"\b(decision|decided|what (worked|did not work|failed|we tried)|dead end|rejected)\b"
-    r"|\b(failed (approache?|attempt)|tried)\b",
-    "next_steps": r"\b(next (step|action|task|goal)|todo|to do|remaining|follow up|action item)\b"
-    r"|\bwhat (is )?(left|next)\b"
+    r"|\b(failed (approache?|attempt)|tried|not to do|to avoid)\b",
+    "next_steps": r"\b(next (step|action|task|goal)|todo|(?<!how )to do|remaining|follow up|action item)\b"
+    r"|\bwhat (is )?(left|next)\b|\b(to be|not yet) done\b|^next session priorit"
     r"|^((pending|open|outstanding|upcoming) (task|work|item)|next session$|how to (resume|continue))",
-    "relevant_files": r"^(\w+ )?file( (changed|modified|touched|involved|created|edited|to \w+|of interest))*$",
-    "task": r"^((project|session|primary|original) )?(goal|objective)\b|^what (we|i) (are|were|am|was) (doing|working)",
+    "relevant_files": r"^(\w+ )?file( (changed|modified|touched|involved|created|edited|to \w+( at)?|of interest))*$",
 }
 _LONGEST_TELLING = 10  # words; a longer heading is a sentence that happens to hold one of them
 

@@ -71,12 +71,16 @@ class Outline:
             self.items.append(Item(lines, box[1].lower() if box else "", is_nested=token.level > 1))
         elif token.type == "heading_open" and token.level == 0 and not _is_paragraph_above_rule(token, following[0]):
             self.headings.append(Heading(lines, int(token.tag[1]), following[0].content))
-        elif token.type in ("heading_open", "paragraph_open") and token.level == 0:
-            for number in lines:
+        elif token.type in ("heading_open", "paragraph_open"):
+            # Markdown counts an unindented line right below a list as part of its last item. Writers do not.
+            for number in lines if token.level == 0 else filter(self._is_unindented, lines[1:]):
                 if typed := _HEADING_WITHOUT_SPACE.fullmatch(self.lines[number]):
                     self.headings.append(Heading(range(number, number + 1), len(typed[1]), typed[2].strip("# ")))
                 else:
                     self.paragraph_lines.append(number)
+
+    def _is_unindented(self, number: int) -> bool:
+        return not self.lines[number].startswith((" ", "\t", ">"))
 
 
 def _is_paragraph_above_rule(heading: Token, inline: Token) -> bool:
