@@ -66,8 +66,12 @@ def germinate_branch(store: Store, branch: str, *, name: str = "", budget: int =
 
 def _fetch(store: Store, fetch: bool, force: bool) -> None:
     news = fetch_news(store, force=force) if fetch or force else freshness(store)
-    if news.fetched and store.is_home and store.here:
-        fetch_project(store, QUICK_SECONDS)
+    if news.fetched and store.is_home:
+        from hyphae.travel.home import follow_upstream
+
+        follow_upstream(store)
+        if store.here:
+            fetch_project(store, QUICK_SECONDS)
     if news.caveat and not news.outcome:  # a fetch that failed has been reported
         store.report.notify(f"{news.caveat} To fetch now, add --fetch.", routine=True)
 

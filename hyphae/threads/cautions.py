@@ -8,6 +8,7 @@ from hyphae.git import objects
 from hyphae.git.repo import HEADS
 from hyphae.records.thread_version import Version
 from hyphae.store.layout import STORE
+from hyphae.store.store import Store
 from hyphae.text.lines import command
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.writing import last_save_time
@@ -27,11 +28,17 @@ def cautions(catalog: Catalog, name: str, start: Version | None, replaced: Colle
     if not newest.is_open:
         said.append(f"'{name}' was closed. This save opens it again, from the older copy on this branch.")
     elif newest.stamp != start.stamp and (branch := holding_branch(store, newest)):
-        merging = "Run: git hyphae sync" if store.is_home or branch == store.repo.branch() else "A merge keeps both."
+        can_merge = store.is_home or branch == store.repo.branch()
+        merging = f"Run: {merging_command(store)}" if can_merge else "A merge keeps both."
         said.append(f"This save lacks a newer version of '{name}', from {newest.machine} on {branch}. {merging}")
     if replaced and (owner := catalog.ownership.other_owner(start)):
         said.append(f"This replaced {', '.join(replaced)} in the thread of {owner}. To see the earlier text: {log}")
     return said
+
+
+def merging_command(store: Store) -> str:
+    """What merges fetched threads with unsent ones. With a home, `sync` would push the project's commits as well."""
+    return "git hyphae leave" if store.is_home else "git hyphae sync"
 
 
 def way_back(catalog: Catalog, name: str, start: Version) -> str:

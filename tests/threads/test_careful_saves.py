@@ -103,3 +103,21 @@ def test_a_thread_on_an_unpushed_branch_is_named(work):
 def test_doctor_names_a_capsule_that_a_secret_keeps_behind(work):
     work.write(".hyphae/active/a.yaml", "task: Use ghp_" + "a1B2" * 9)
     assert "git hyphae allow .hyphae/active/a.yaml" in work.json("doctor", code=1)["findings"][0]["fix"]
+
+
+def test_a_home_catches_up_without_pushing_the_project(world, origin):
+    notes, machines = world.remote("notes"), map(world.machine, ("work", "personal"))
+    work, personal = (one.clone(origin, init=["--home", one.clone(notes, init=None).path]) for one in machines)
+    work.save("a", task="t")
+    work.hyphae("leave")
+    assert "not merged" not in personal.hyphae("germinate", "a", "--fetch").stdout
+
+    personal.commit()
+    personal.save("a", decisions="Mine")
+    work.save("a", next_steps="Newer")
+    work.hyphae("leave")
+    (note,) = (line for line in personal.hyphae("germinate", "a", "--fetch").stdout.split("\n") if "git hyphae" in line)
+    personal.run(*note.rpartition(": ")[2].split())
+    brief = personal.hyphae("germinate", "a").stdout
+    assert "Newer" in brief and "Mine" in brief and "git hyphae" not in brief
+    assert "ahead 1" in personal.git("status", "-sb").stdout

@@ -16,6 +16,7 @@ from hyphae.store.layout import STORE
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command
 from hyphae.threads.catalog import Catalog, holding_branch
+from hyphae.threads.cautions import merging_command
 from hyphae.threads.shipped.shipping import Shipping
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def add_where_to_go(catalog: Catalog, shipping: Shipping, shown: Version, drift:
     store, repo, notes = catalog.store, catalog.store.here, drift["notes"]
     holder = holding_branch(store, shown)
     if holder and (store.is_home or holder == store.repo.branch()):
-        pull = "git hyphae sync" if store.is_home else "git pull"
+        pull = merging_command(store) if store.is_home else "git pull"
         notes.append(f"This version is fetched but not merged. Before you save, run: {pull}")
     if not (repo and drift["branch_changed"]):
         return
@@ -74,7 +75,7 @@ def add_other_versions(catalog: Catalog, shown: Version, capsule: Record, drift:
             drift["other_versions"].append(place or store.display(other.folder))
     if places := drift["other_versions"]:
         is_fetched = store.repo.branch() in places and shown.folder == catalog.here
-        advice = " To merge what was fetched: git hyphae sync" if is_fetched else ""
+        advice = f" To merge what was fetched: {merging_command(store)}" if is_fetched else ""
         verb = "has" if len(places) == 1 else "have"
         drift["notes"].append(f"{', '.join(places)} {verb} notes on this thread that this version lacks.{advice}")
 
