@@ -57,7 +57,8 @@ def restore(store: Store, name: str, number: int | None = None) -> Restored:
             capsule = _with_work_tree(store, catalog, capsule, here)
         if here and here[0].folder and _without_comments(catalog.read(here[0])) == _without_comments(capsule):
             path = f"{here[0].folder}/{here[0].file}"
-            store.report.notify(f"'{here[0].name}' is as it was saved; nothing changed.")
+            reopening = f" To open it again: {command('git hyphae sporulate --reopen', name)}" if is_closed else ""
+            store.report.notify(f"'{here[0].name}' is as it was saved; nothing changed.{reopening}")
         else:
             if number is not None:  # going back is a new save, or the newer versions would still outrank it
                 capsule["completed_at" if is_closed else "timestamp"] = next_time(catalog, name)
