@@ -47,7 +47,10 @@ def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, her
 
 
 def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -> bool:
-    """A thread keeps its branch while that exists, unless its work has gone on in a branch that was cut from it."""
+    """A thread keeps its branch while that exists, unless its work has gone on in a branch that was cut from it.
+
+    A branch that has a thread of its own is other work, such as the next pull request of a stack.
+    """
     from hyphae.git.history.branches import is_base
     from hyphae.threads.shipped.shipping import Shipping
 
@@ -59,6 +62,9 @@ def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -
         return True
     if is_base(branch, shipping.bases):
         return False
+    on_this_branch = (version for version in catalog.open_threads() if version.branch == repo.branch())
+    if any(version.key != start.key and catalog.ownership.is_in_project(version) for version in on_this_branch):
+        return True
     tip = repo.refs().get(HEADS + branch) or next(iter(shipping.tips_of(branch).values()), "")
     is_stacked = tip and repo.is_ancestor(tip, repo.head)
     return not is_stacked or any(repo.is_ancestor(tip, base.commit) for base in shipping.bases)

@@ -151,6 +151,20 @@ def test_work_on_another_machine_holds_it_back_and_a_stale_copy_does_not(world, 
     assert shipped(work) == []
 
 
+def test_a_thread_stays_with_its_part_of_a_stack_and_is_traced_to_a_renamed_branch(alone):
+    begin(alone, "lower", low="1")
+    begin(alone, "upper", "lower", up="2")
+    save(alone, "lower", next_steps="Answer the review")
+    assert alone.capsule("lower")["branch"] == "lower"
+
+    alone.git("branch", "-m", "upper", "renamed")
+    alone.git("push", "-q", "origin", "renamed", ":upper")
+    (note,) = resume(alone, "upper")["drift"]["notes"]
+    assert "its commits are on renamed" in note
+    alone.run(*note.rpartition(": ")[2].split())
+    assert alone.capsule("upper")["branch"] == "renamed"
+
+
 def test_without_evidence_the_outcome_is_unknown(world, origin, site, alone):
     alone.git("switch", "-q", "-c", "retry")
     alone.commit("core.py", lines(n3="Changed"))

@@ -9,7 +9,7 @@ from hyphae.handoff.drift.of_branch import BranchDrift
 from hyphae.handoff.drift.of_versions import add_other_versions, add_where_to_go
 from hyphae.phrases import in_plain_words
 from hyphae.records.thread_version import Version
-from hyphae.text.lines import command
+from hyphae.text.lines import command, some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipped.shipping import Outcome, Shipping
 
@@ -70,6 +70,10 @@ def _fate(shipping: Shipping, version: Version, outcome: Outcome) -> str:
         return f"Shipped: {landed}. If nothing is left to do: {closing}"
     if not outcome.gone:
         return ""
+    if carrying := shipping.branches_carrying(version):
+        moving = command("git hyphae sporulate --here", version.name)
+        found = f"Its branch {version.branch} was not found, but its commits are on {some_of(carrying)}."
+        return f"{found} If the work goes on there, switch to it and run: {moving}"
     was_recorded = any(not evidence.is_fresh for evidence in shipping.evidence_on(version.branch))
     sought = f" Not all of its changes were found in {shipping.bases[0].label}." if was_recorded else ""
     return f"Its branch {version.branch} is gone, and the outcome is unknown.{sought} If the work is over: {closing}"

@@ -93,6 +93,19 @@ class Shipping:
             self._listed_at = branches_fetched_at(self.repo, remote, has_state_ref=self.store.is_in_project)
         return self._listed_at < since or not tracking_ref(self.repo, remote, HEADS + branch)
 
+    def branches_carrying(self, version: Version) -> list[str]:
+        """Other unmerged branches that hold a thread's work, as after a rename or a push under another name."""
+        from hyphae.git.history.commit_changes import branches_holding
+
+        case = self._case_of(version)
+        latest = max(case.evidence, key=lambda evidence: evidence.time, default=None)
+        commit = latest.tip if latest and latest.time > case.saved_at else case.saved_on
+        refs = branches_holding(self.repo, commit) if commit else []
+        names = {ref.removeprefix(prefix) for ref in refs for prefix in self._prefixes if ref.startswith(prefix)}
+        if any(is_base(name, self.bases) for name in names):
+            return []
+        return sorted(filter(self.exists, names))
+
     def unsent_on(self, branch: str) -> list[Unsent]:
         if self._unsent is None:
             from hyphae.threads.shipped.later_work import unsent_elsewhere
