@@ -78,11 +78,12 @@ def forget_command(invocation: Invocation, machine: str, force: bool) -> None:
 def _left_text(result: Left) -> str:
     from hyphae.machine.stay import stay_lines
 
+    remote = f"{result['remote']} of {result['home']}" if result["home"] else result["remote"]
     if result["sent"]:
         verb = "Would send" if result["dry_run"] else "Sent"
-        lines = [f"{verb} to {result['remote']}: {', '.join(result['sent'])}."]
+        lines = [f"{verb} to {remote}: {', '.join(result['sent'])}."]
     else:
-        lines = [f"Nothing new to send to {result['remote']}." if result["reached_remote"] else "Nothing was sent."]
+        lines = [f"Nothing new to send to {remote}." if result["reached_remote"] else "Nothing was sent."]
     if result["already_there"]:
         lines.append(f"There already: {', '.join(result['already_there'])}.")
     if result["stays"]:

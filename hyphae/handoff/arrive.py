@@ -13,6 +13,7 @@ from hyphae.handoff.arrival.plan import Plan, obstacle
 from hyphae.handoff.arrival.reply import blocked, planned, reply
 from hyphae.handoff.arrival.set_aside import DONE, STARTED, MoveRecord, records_of
 from hyphae.handoff.arrival.sources import Sources
+from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.germinate import germinate_branch
 from hyphae.machine.repos import covered_repos, home_users
 from hyphae.results.handover import Arrived, Obstacle
@@ -22,6 +23,7 @@ from hyphae.store.store import Store, open_store
 from hyphae.system.lock import Lock
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import some_of
+from hyphae.travel.home import follow_upstream
 from hyphae.travel.waiting.announce import use_up_own_news
 from hyphae.travel.waiting.overview import mark_taken, unmark_taken
 
@@ -85,12 +87,15 @@ def _arrive(store: Store, repo: Repo, name: str | None, *, dry_run: bool, force:
         if "set_aside" in result:
             result["set_aside"]["folder"] = home_as_tilde(record.folder)
     result["brief"] = _take_up(store, choice.branch, choice.thread)
+    start_if_allowed(store)  # so that the other machines hear of the take-over
     return result
 
 
 def _take_up(store: Store, branch: str, thread: str = "") -> str:
     """The brief. The code is in place by now, so a failure here is only a notice."""
     try:
+        if store.is_home:
+            follow_upstream(store)
         germinated = germinate_branch(store, branch, name=thread) if branch or thread else None
         mark_taken(store, branch)
         use_up_own_news(store)
@@ -128,6 +133,7 @@ def _undo(store: Store, repo: Repo, records: list[MoveRecord], *, dry_run: bool)
         record.bring_objects_back(repo)
         make_move(store, repo, record.move.reversed(), undoes=record)
         unmark_taken(store, record.move.after.branch)
+        start_if_allowed(store)
     place = f"on {before.branch}" if before.branch else f"at {before.head[:7]}"
     message = f"This clone {'would stand' if dry_run else 'stands'} as it did before the arrival, {place}."
     return reply("undone", message, branch=before.branch, dry_run=dry_run)
@@ -139,7 +145,7 @@ def _newer_work(repo: Repo, record: MoveRecord, action: str, *, backwards: bool 
     if not (newer := newer_work(repo, record.move.reversed() if backwards else record.move)):
         return []
     cause = f"There is newer work here, which {action} would lose: {some_of(newer, 10)}."
-    remedy = f"Take it back, or copy what you need from {home_as_tilde(record.folder)}"
+    remedy = f"Keep a copy and revert that work first. What the arrival replaced is in {home_as_tilde(record.folder)}"
     return [obstacle("newer_work", cause, remedy, newer)]
 
 

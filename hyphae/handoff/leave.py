@@ -12,7 +12,7 @@ from hyphae.machine.stays import what_stays
 from hyphae.results.handover import Left
 from hyphae.results.status import Stay
 from hyphae.store.store import Store
-from hyphae.system.paths import expand
+from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.lines import counted
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.listener import keep_listening
@@ -46,6 +46,7 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
         "already_there": _already_there(store, parcel, sent.files, standing) if reached_remote else [],
         "stays": _without_repeats([*failures, *standing]),
         "remote": remote,
+        "home": home_as_tilde(store.repo.root) if store.is_home else "",
         "reached_remote": reached_remote,
         "dry_run": dry_run,
     }

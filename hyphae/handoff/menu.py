@@ -43,6 +43,8 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
     cross_machine = info in overview.fruits.from_elsewhere()
     stays = overview.branches.stays_on(info)
     parcels = {item.branch: item.command for item in overview.waiting if item.code and item.in_this_project}
+    branch = overview.branches.branch_on(info)
+    gone = branch if overview.branches.is_gone(branch, info.time) else ""
     enabled = goose_extensions(store) or []
     threads = [version for version in overview.open_threads if is_shown(overview, version.author)]
     return {
@@ -55,7 +57,7 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
         "working_memory": fruit["working_memory"],
         "threads": thread_rows(store, threads),
         "waiting": waiting_rows(overview),
-        "repos": [_compare(entry, info.machine, locator, stays, parcels) for entry in entries],
+        "repos": [_compare(entry, info.machine, locator, stays, parcels, gone) for entry in entries],
         "machines": machine_rows(overview),
         "colleagues": colleague_rows(overview),
         "extension_gaps": [name for name in fruit["goose_extensions"] if name not in enabled],
@@ -64,8 +66,13 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
     }
 
 
-def _compare(entry: Record, machine: str, locator: Locator, stays: list[Stay], parcels: dict[str, str]) -> MenuRepo:
-    """One repo of the fruit, beside its clone here. `parcels` has the command that brings each branch's code."""
+def _compare(
+    entry: Record, machine: str, locator: Locator, stays: list[Stay], parcels: dict[str, str], gone: str
+) -> MenuRepo:
+    """One repo of the fruit, beside its clone here.
+
+    `parcels` has the command that brings each branch's code. `gone` is that machine's branch, if it has been deleted.
+    """
     clone = locator.anywhere(entry)
     repo = clone and _work_tree_on(clone, entry["branch"])
     branch = repo.branch() if repo else ""
@@ -95,6 +102,8 @@ def _compare(entry: Record, machine: str, locator: Locator, stays: list[Stay], p
         row["notes"].insert(0, "missing here")
         if entry["remote"]:
             row["action"] = command("git clone", entry["remote"], entry["path"])
+    elif row["branch_mismatch"] and clone is locator.store.here and entry["branch"] == gone:
+        row["notes"].insert(0, f"on {gone} there, which is gone from the remote")
     elif row["branch_mismatch"]:
         _advise_switch(row, repo, entry, machine)
     elif row["behind"]:

@@ -13,6 +13,7 @@ class Left(Result):
     already_there: list[str]  # what an earlier send brought to the remote, and has not changed since
     stays: list[Stay]
     remote: str
+    home: str  # the home repo that `remote` belongs to; empty when it is the project's
     reached_remote: bool  # False when the send itself failed; the first of `stays` then says why
     dry_run: bool
 

@@ -8,6 +8,8 @@ from support.handover import TOKEN, act, arrive, clone_fixture, clone_with_code,
 
 from hyphae.errors import NotFoundError
 from hyphae.handoff.arrive import arrive as arrive_in
+from hyphae.handoff.germinate import germinate
+from hyphae.handoff.status.action import status
 from hyphae.machine.stays import what_stays
 
 desk, laptop = clone_fixture("desk"), clone_fixture("laptop")
@@ -292,3 +294,63 @@ def test_a_stash_of_what_arrived_counts_as_left_behind_and_an_earlier_one_does_n
     laptop.git("stash", "drop", "-q")
     leave(laptop)
     assert arrive(desk)["set_aside"]["files"] == ["README.md"]
+
+
+def test_work_that_arrived_waits_again_when_the_next_arrival_puts_it_away(desk, laptop):
+    desk.git("worktree", "add", "-q", "-b", "other", "../other")
+    desk.write("../other/other.txt", "new\n")
+    desk.write("README.md", "half done\n")
+    leave(desk)
+    arrive(laptop, "main")
+    arrive(laptop, "other", set_aside=True)
+    arrive(laptop, status="undone", undo=True)
+    assert arrive(laptop, status="blocked")["also_waiting"] == []
+
+    arrive(laptop, "other", set_aside=True)
+    leave(laptop)
+    assert "set_aside" not in arrive(desk, "main") and desk.read("README.md") == "half done\n"
+    assert arrive(laptop, "main")["restored"] == ["README.md"]
+
+
+def test_an_untouched_copy_is_no_news_at_its_source_and_the_brief_names_only_the_latest_parcel(
+    world, origin, desk, laptop
+):
+    half_done(desk)
+    leave(desk)
+    arrive(laptop)
+    leave(laptop)
+    assert act(desk, status)["waiting"] == []
+
+    cloud = clone_with_code(world, origin, "cloud")
+    brief = arrive(cloud)["brief"]
+    assert "in the parcel from laptop" in brief and "from desk" not in brief
+    cloud.write(".env", f"TOKEN={TOKEN}\n")
+    cloud.write("queue.py", "from the cloud\n")
+    leave(cloud, status="partial")
+    brief = arrive(laptop, set_aside=True)["brief"]
+    assert "on cloud and partly in its parcel" in brief and "only on" not in brief
+    leave(laptop)
+    assert [row["code"] for row in act(desk, status)["waiting"]] == [True]
+
+
+def test_commits_that_came_from_here_are_not_said_to_be_only_there(world, origin, desk):
+    desk.commit()
+    leave(desk)
+    laptop = world.machine("laptop").clone(origin, init=None)
+    arrive(laptop)
+    leave(laptop)
+    assert [row["only_there"] for row in act(desk, status)["machines"]] == [[], []]
+
+
+def test_a_deleted_branch_is_nowhere_to_arrive_at_or_switch_to(origin, desk, laptop):
+    desk.git("switch", "-q", "-c", "feature")
+    desk.commit()
+    desk.git("push", "-q", "-u", "origin", "feature")
+    desk.save("retry", task="Survive a restart")
+    desk.git("config", "hyphae.code", "false")
+    leave(desk)
+    assert [row["command"] for row in act(laptop, status)["waiting"]] == ["git hyphae arrive feature"]
+    origin.out("branch", "-D", "feature")
+    menu = act(laptop, germinate, force_fetch=True)
+    assert [row["command"] for row in menu["waiting"]] == ["git hyphae germinate retry"]
+    assert "action" not in menu["repos"][0] and "gone" in menu["repos"][0]["notes"][0]

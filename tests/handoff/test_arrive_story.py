@@ -34,7 +34,8 @@ def test_a_dirty_feature_branch_goes_round_with_only_leave_and_arrive(world, ori
         arrived = there.hyphae("arrive")
         assert f"Arrived on feature from {here.machine.name}" in arrived.stdout
         assert "Survive a restart" in arrived.stdout and "git hyphae arrive feature" not in arrived.stdout
-        assert "germinate" not in arrived.stderr
+        assert "germinate" not in arrived.stderr and "not merged" not in arrived.stdout
+        assert ("Sent to origin of ~/notes:" in said) == (setup == "home")
         assert standing(there) == left
         if there is not desk:
             there.commit("step.py")

@@ -29,6 +29,7 @@ class Side:
     intent_to_add: dict[str, str] = field(default_factory=dict)
     files: dict[str, FileVersion] = field(default_factory=dict)
     arrival: Arrival | None = None
+    other_arrivals: dict[str, Arrival | None] = field(default_factory=dict)  # of the branch that HEAD leaves
 
 
 @dataclass

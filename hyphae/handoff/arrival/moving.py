@@ -87,8 +87,9 @@ def _repeat(store: Store, repo: Repo, move: Move) -> None:
 def _carry_out(store: Store, repo: Repo, move: Move, files: PreparedFiles) -> None:
     after, ledger = move.after, Ledger(store, repo)
     # A push in the middle must not claim a take-over for work that is only half here.
-    if ledger.arrivals().get(move.key):
-        ledger.set_arrival(move.key, None)
+    arrivals = {**after.other_arrivals, move.key: after.arrival}
+    for key in arrivals.keys() & ledger.arrivals().keys():
+        ledger.set_arrival(key, None)
     files.put_in_place()
     if after.index:
         with scratch_index(repo, PrivateFiles(repo).tmp, copy=True) as index:
@@ -100,8 +101,9 @@ def _carry_out(store: Store, repo: Repo, move: Move, files: PreparedFiles) -> No
     for refspec, remote in after.refspecs.items():
         set_fetch_refspec(repo, remote or move.before.refspecs[refspec], refspec, present=bool(remote))
     reapply_sparse_rules(repo)
-    if after.arrival:
-        ledger.set_arrival(move.key, after.arrival)
+    for key, arrival in arrivals.items():
+        if arrival:
+            ledger.set_arrival(key, arrival)
 
 
 def _move_refs(repo: Repo, move: Move) -> None:

@@ -13,7 +13,7 @@ from hyphae.handoff.arrival.move import Move, Side
 from hyphae.handoff.arrival.release import Released
 from hyphae.machine.parcel.ledger import Ledger
 from hyphae.machine.parcel.selection import digest_of
-from hyphae.records.parcel import joined
+from hyphae.records.parcel import branch_of, joined
 from hyphae.results.handover import Obstacle
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
@@ -51,6 +51,8 @@ class Plan:
         self._plan_files(FilePlan(repo, move, incoming, status, here, force=force))
         self._plan_upstream(move, landing)
         self._plan_take_over(move)
+        if not here.heads:
+            self._withdraw_take_over(move, status)
 
     @property
     def remote_is_ahead(self) -> bool:
@@ -170,6 +172,16 @@ class Plan:
             "entries": entries,
             "stashes": list(stashes(self._repo)),
         }
+
+    def _withdraw_take_over(self, move: Move, status: WorkTreeStatus) -> None:
+        """Files that arrived for the branch that HEAD leaves do not stay with it, so their parcel must wait again.
+
+        Otherwise the machine that sent them would take them for dropped, and set its own copy aside.
+        """
+        for key, arrival in self._ledger.arrivals().items():
+            is_left = key != move.key and branch_of(key) == move.before.branch
+            if is_left and arrival["entries"].keys() & status.changes.keys():
+                move.before.other_arrivals[key], move.after.other_arrivals[key] = arrival, None
 
 
 def _clashing_ref(repo: Repo, ref: str) -> str:

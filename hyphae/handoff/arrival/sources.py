@@ -11,7 +11,7 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.commits import commit_times, shallow_commits
 from hyphae.machine.parcel.labels import is_clone_id, own_labels
 from hyphae.machine.parcel.ledger import CODE, Ledger, machine_of_clone, parcel_ref
-from hyphae.records.parcel import BUNDLE, CODE_LIMIT, MANIFEST, MANIFEST_LIMIT, read_manifest
+from hyphae.records.parcel import BUNDLE, CODE_LIMIT, MANIFEST, MANIFEST_LIMIT, NewerFormatError, read_manifest
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
 from hyphae.text.lines import command
@@ -28,9 +28,10 @@ DEPTHS = ("--deepen=20", "--deepen=200", "--deepen=2000", "--unshallow")
 
 class RefusedParcelError(HyphaeError):
     def __init__(self, ref: str, machine: str, cause: RecordError) -> None:
+        remedy = "Upgrade here" if isinstance(cause, NewerFormatError) else "Run `git hyphae leave` there again"
         super().__init__(
             f"The parcel from {machine} ({ref}) was refused: {cause}. Nothing was written.",
-            f"Run `git hyphae leave` there again, or drop it: {command('git hyphae forget --force', machine)}",
+            f"{remedy}, or drop it: {command('git hyphae forget --force', machine)}",
             parcel=ref,
         )
 
@@ -79,7 +80,7 @@ class Sources:
             try:
                 self._manifests[label["clone"]] = read_manifest(self._file(label, MANIFEST, MANIFEST_LIMIT))
             except RecordError as error:
-                raise self.refusal(label, RecordError(f"{MANIFEST}: {error}")) from None
+                raise self.refusal(label, type(error)(f"{MANIFEST}: {error}")) from None
         return self._manifests[label["clone"]]
 
     def unpack(self, label: Label, commits: list[str]) -> None:

@@ -8,7 +8,7 @@ from hyphae.handoff.brief.parts import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.known_fruits import Fruits
-from hyphae.machine.parcel.offers import in_parcels
+from hyphae.machine.parcel.offers import Offer, is_superseded, offers_by_machine
 from hyphae.store.commit_message import TRAILER
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
@@ -51,8 +51,10 @@ def git_draft_parts(store: Store, branch: str) -> list[Part]:
         return []
     works = [work for work in Fruits(store).work_on(branch) if not store.identity.is_other_author(work.author)]
     subjects, files = branch_commits(store, branch)
-    packed = in_parcels(store)
-    left = [line for work in works for line in _unfinished(work, is_packed=(work.machine, branch) in packed)]
+    parcels = offers_by_machine(store, branch)
+    passed_on = {machine for machine, offer in parcels.items() if is_superseded(store, offer)}
+    latest = (work for work in works if work.machine not in passed_on)
+    left = [line for work in latest for line in _unfinished(work, parcels.get(work.machine))]
     if not (subjects or left):
         if not any(work.subject and not work.entry["no_upstream"] for work in works) or _is_here(store, branch):
             return []
@@ -87,9 +89,11 @@ def _is_here(store: Store, branch: str) -> bool:
     return HEADS + branch in store.here.refs() or any(PushedCommits(store, store.here).remote_tip(branch))
 
 
-def _unfinished(work: BranchWork, *, is_packed: bool) -> list[str]:
+def _unfinished(work: BranchWork, parcel: Offer | None) -> list[str]:
     machine, lines = one_line(work.machine, 100), []
-    where = f"in the parcel from {machine}" if is_packed else f"only on {machine}"
+    where = f"only on {machine}"
+    if parcel:
+        where = f"in the parcel from {machine}" if parcel.complete else f"on {machine} and partly in its parcel"
     if work.unpushed:
         last = f", the last: {one_line(work.subject, 150)}" if work.subject else ""
         lines.append(f"{counted(work.unpushed, 'unpushed commit')}, {where}{last}")

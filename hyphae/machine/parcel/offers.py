@@ -70,6 +70,18 @@ def all_offers(store: Store, labels: list[Label]) -> list[Offer]:
     return ordered
 
 
+def is_own_work_come_back(store: Store, offer: Offer) -> bool:
+    """Whether it is an untouched copy of work that this clone has had, and whose branch it still has in hand."""
+    if not (offer.in_this_project and offer.summary["is_copy"]):
+        return False
+    ledger = Ledger(store)
+    sent, arrival = ledger.sent(), ledger.arrivals().get(offer.key)
+    had = arrival["lineage"] if arrival else {}
+    return offer.key in sent["branches"] and all(
+        clone == sent["clone"] or had.get(clone, 0) >= serial for clone, serial in offer.summary["lineage"].items()
+    )
+
+
 def take_overs(store: Store) -> dict[tuple[str, str], int]:
     """For each machine and branch of this project, the time by that machine's clock of the work that was taken over."""
     labels = [label for label in own_labels(store) if is_this_project(store, label)]
@@ -93,6 +105,21 @@ def in_parcels(store: Store) -> set[tuple[str, str]]:
         for key, summary in label["branches"].items()
         if summary["complete"]
     }
+
+
+def offers_by_machine(store: Store, branch: str) -> dict[str, Offer]:
+    """Each machine's parcel for a branch of this project, whether or not it was taken over."""
+    found = all_offers(store, own_labels(store))
+    return {offer.machine: offer for offer in reversed(found) if offer.in_this_project and offer.branch == branch}
+
+
+def is_superseded(store: Store, offer: Offer) -> bool:
+    """Whether all of its work has been taken over by another machine, which has the later word on it."""
+    labels = (label for label in own_labels(store) if label["clone"] != offer.clone)
+    lineages = [label["take_overs"][offer.key]["lineage"] for label in labels if offer.key in label["take_overs"]]
+    if (here := Ledger(store).arrivals().get(offer.key)) and here["source"] != offer.clone:
+        lineages.append(here["lineage"])
+    return offer.complete and any(map(offer.is_in, lineages))
 
 
 def finished_elsewhere(store: Store, labels: list[Label] | None = None) -> dict[str, Label]:

@@ -25,7 +25,9 @@ def announce(store: Store, *, only_news: bool = True) -> str:
     versions = seen.store_versions(store)  # first, so that what arrives meanwhile stays news
     overview = Overview(store)
     announced = Marks(store.private.announced)
-    news = _News(overview, announced if only_news else ())
+    fruits = map(fruit_mark, overview.fruits.from_own_machines())
+    # A fruit does not wait for anything, so the user's own is never told twice.
+    news = _News(overview, announced if only_news else [mark for mark in fruits if mark in announced])
     lines = [*news.waiting_lines(), *news.shipped_lines()]
     announced.add(news.marks)
     announced.remove(news.used_up)

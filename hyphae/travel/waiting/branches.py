@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hyphae.git.repo import HEADS
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.stay import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
@@ -78,12 +79,18 @@ class Branches:
         if stays and fruit in self.fruits.from_own_machines():
             paths = {work.entry["path"] for work in self._work_of(fruit).values()}
             paths |= {entry["work_tree_of"] for entry in fruit.repos if entry["path"] in paths}
-            stays = [item for item in stays if not (item["repo"] in paths and self._is_on_remote(fruit, item))]
+            stays = [item for item in stays if not (item["repo"] in paths and self._is_elsewhere_too(fruit, item))]
         return stays
 
     def branch_on(self, fruit: FruitInfo) -> str:
         """The branch of this project that a fruit's machine had checked out."""
         return next((branch for branch, work in self._work_of(fruit).items() if work.is_checked_out), "")
+
+    def is_gone(self, branch: str, since: int) -> bool:
+        """Whether a branch that was on the remote at time `since` has been deleted there, and is not here."""
+        if branch in ("", *USUAL_DEFAULT_BRANCHES) or self.shipping.exists(branch, since=since):
+            return False
+        return not any(work.entry["no_upstream"] for work in self.fruits.work_on(branch))
 
     def _put_first(self, fruit: FruitInfo) -> None:
         """Of the branches that a machine left together, the one that it stood on leads, as it does for `arrive`."""
@@ -94,25 +101,38 @@ class Branches:
     def _work_of(self, fruit: FruitInfo) -> dict[str, BranchWork]:
         return fruit.work_in(self.project, holds_store=self.store.is_in_project) if self.project else {}
 
-    def _is_on_remote(self, fruit: FruitInfo, item: Stay) -> bool:
-        """Whether what a fruit counts as left behind is in a parcel, or has been merged as a squash."""
+    def _is_elsewhere_too(self, fruit: FruitInfo, item: Stay) -> bool:
+        """Whether what a fruit counts as left behind is in a parcel or here, or has been merged as a squash."""
         branch = "" if item["branch"] == DETACHED else item["branch"]
         if item["kind"] in (UNCOMMITTED, UNPUSHED) and (fruit.machine, branch) in self.in_parcels:
             return True
-        return item["kind"] == UNPUSHED and self._has_shipped(branch)
+        if item["kind"] != UNPUSHED:
+            return False
+        work = self._work_of(fruit).get(branch)
+        return bool(work and self._has_its_commits(work)) or self._has_shipped(branch)
+
+    def _has_its_commits(self, work: BranchWork) -> bool:
+        tip = self.store.here.refs().get(HEADS + work.branch, "") if self.store.here else ""
+        return bool(work.commit) and tip.startswith(work.commit)
 
     def _has_shipped(self, branch: str, commit: str = "") -> bool:
         return branch not in ("", *USUAL_DEFAULT_BRANCHES) and self.shipping.of_branch(branch, commit).shipped
 
     def _add_parcels(self, *, with_taken: bool) -> None:
         from hyphae.machine.drafts.catalog import known_drafts
-        from hyphae.machine.parcel.offers import finished_elsewhere, in_parcels, offers, take_overs
+        from hyphae.machine.parcel.offers import (
+            finished_elsewhere,
+            in_parcels,
+            is_own_work_come_back,
+            offers,
+            take_overs,
+        )
         from hyphae.records.parcel import branch_of
 
         store = self.store
         self.offers, self.in_parcels = offers(store), in_parcels(store)
         for offer in self.offers:
-            if offer.in_this_project:
+            if offer.in_this_project and not is_own_work_come_back(store, offer):
                 self.item(offer.branch).add_code(offer, store.identity.author)
         for key, label in finished_elsewhere(store).items():
             item, time = self.item(branch_of(key)), label["take_overs"][key]["time"]
@@ -139,7 +159,7 @@ class Branches:
         """Fruits come newest first, and the first to tell of a branch describes it."""
         left_mark = work_mark("left", branch, work.machine, work.unpushed and work.commit, work.dirty_files)
         is_settled = left_mark in self._taken or (work.machine, branch) in self.in_parcels
-        has_left = bool(work.unpushed or work.dirty_count) and not is_settled
+        has_left = bool((work.unpushed and not self._has_its_commits(work)) or work.dirty_count) and not is_settled
         tip, subjects = self._missing_commits(work)
         if not (has_left or subjects or branch in self.items) or self._has_shipped(branch, work.commit):
             return

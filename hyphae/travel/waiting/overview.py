@@ -85,6 +85,7 @@ class Overview:
                 item = self._item(version.branch, self._other_project(version), version.author)
                 item.threads.append(version)
                 item.note(version.machine, version.author, version.written_at)
+                item.is_gone = item.own and item.in_this_project and self.branches.is_gone(item.branch, item.time)
 
     def _item(self, branch: str, project: str, author: str) -> Waiting:
         colleague = author if self.store.identity.is_other_author(author) else ""

@@ -29,6 +29,7 @@ class Waiting:
         self.new_commits: list[str] = []  # the subjects of pushed commits that the branch here lacks, newest first
         self.unpushed_subject = ""  # of that machine's last commit, if it has not been pushed
         self.was_finished_there = False  # this clone's parcel was taken over and pushed, so the copy here is stale
+        self.is_gone = False  # the branch has been deleted everywhere
         self.was_in_hand = False  # that machine had the branch checked out where it last pushed
         self.commit = ""  # that machine's head, perhaps abbreviated
         self.marks: list[str] = []  # for the draft, the code and what was left
@@ -75,7 +76,7 @@ class Waiting:
     @property
     def calls_for_arrive(self) -> bool:
         """Whether `arrive` would do more than print a thread's brief."""
-        on_another_branch = bool(self.branch) and not self.is_checked_out
+        on_another_branch = bool(self.branch) and not (self.is_checked_out or self.is_gone)
         brings_something = self.code or self.draft or self.new_commits or self.was_finished_there
         return self.own and self.in_this_project and bool(on_another_branch or brings_something)
 
