@@ -72,9 +72,12 @@ def _as_text(field: str, value: object) -> str:
 
 
 def written_out_list(text: str) -> list[str] | None:
-    """The items of a JSON list of texts; None for any other text."""
+    """The items of a list of texts, written as JSON or with Python's single quotes; None for any other text."""
     import json
+    import re
 
+    if re.fullmatch(r"\s*\['[^'\\]*'(?:,\s*'[^'\\]*')*\]\s*", text):
+        return text.split("'")[1::2]
     try:
         items = json.loads(text)
     except (ValueError, RecursionError):

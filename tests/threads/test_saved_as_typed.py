@@ -162,3 +162,8 @@ def test_hints_answer_in_the_word_that_was_typed(work):
     close(work)
     assert "git hyphae save --reopen retry" in work.hyphae("resume", "retry", "--no-fetch").stdout
     assert "git hyphae sporulate --reopen retry" in resume(work)["brief"]
+
+
+def test_files_may_be_listed_as_python_prints_a_list(work):
+    save(work, task="t", relevant_files="['a.py', 'b c.py']")
+    assert work.capsule("retry")["relevant_files"] == "a.py\nb c.py"
