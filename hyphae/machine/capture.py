@@ -54,15 +54,24 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
         "patches_created": len(snapshot["patches"]),
         "path": path,
         "redacted": redacted,
-        "warnings": warnings_for(snapshot),
+        "warnings": warnings_for(snapshot, store),
     }
 
 
-def warnings_for(snapshot: Record) -> list[str]:
+def warnings_for(snapshot: Record, store: Store | None = None) -> list[str]:
     """The work in a fruit's repos that exists only on this machine, and the repos that could not be read."""
-    warnings = []
+    from hyphae.machine.parcel.sent import carried
+    from hyphae.machine.stays import HERE, only_here
+
+    warnings, here = [], store.here if store else None
+    in_parcel = carried(store, here) if store and here else None
+    own_paths = set(map(home_as_tilde, here.work_trees())) if here else set()
     for entry in snapshot["repos"]:
-        notes = [item["cause"] for item in left_in(entry, "this machine")]
+        stays = left_in(entry, HERE)
+        if store and here and in_parcel and entry["path"] in own_paths:
+            held = [item for item in in_parcel.left_out if item["repo"] == entry["path"]]
+            stays = [*only_here(store, here, entry, in_parcel), *held]
+        notes = [item["cause"] for item in stays]
         notes += [f"{entry['branch']} has no upstream"] if entry.get("no_upstream") else []
         warnings += [f"{repo_name(entry)}: {note}" for note in notes]
         warnings += [f"{entry['path']} was not read: {entry['problem']}"] if entry.get("problem") else []

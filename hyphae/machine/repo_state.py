@@ -53,7 +53,9 @@ def survey_repos(
     paths = paths or covered_repos(store)
     surveys = _each(surveyor.listed_repo, paths)
     others = [root for root in surveyor.repo_of_work_tree if work_trees and root not in paths]
-    surveys += filter(_holds_work, _each(surveyor.other_work_tree, others) if others else [])
+    for root, survey in zip(others, _each(surveyor.other_work_tree, others) if others else [], strict=True):
+        survey.entry["work_tree_of"] = home_as_tilde(surveyor.repo_of_work_tree[root].root)
+        surveys += [survey] if _holds_work(survey) else []
     surveyor.save_caches()
     return surveys
 
@@ -107,7 +109,6 @@ class _Surveyor:
         survey = self._work_tree(repo, unpushed)
         if commits := survey.entry["unpushed"] and not survey.entry["branch"] and unpushed[DETACHED]:
             survey.entry["unpushed_branches"] = [{"branch": DETACHED, "commits": commits}]
-        survey.entry["work_tree_of"] = home_as_tilde(listed.root)
         return survey
 
     def save_caches(self) -> None:

@@ -28,7 +28,7 @@ from hyphae.store.commit_checks import Screening, uncommitted
 from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.lines import command, counted, shell_word
 
 TYPE_CHECKING = False
@@ -105,20 +105,30 @@ def _unsent_state(store: Store) -> list[str]:
 
 def _unreadable(entry: Record) -> Stay:
     remedy = f"Mend it, or stop listing it: {command('git hyphae repos remove', entry['path'])}"
+    if clone := entry.get("work_tree_of"):
+        remedy = f"If it or its clone was moved, run: git -C {shell_word(clone)} worktree repair"
     return stay(UNREADABLE_REPO, f"it was not read: {entry['problem']}", remedy, repo=entry["path"])
 
 
-def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried, checked_out: set[str]) -> list[Stay]:
+def only_here(store: Store, repo: Repo, entry: Record, in_parcel: Carried) -> list[Stay]:
+    """What a fruit's entry for a work tree of `repo` shows, less what has gone. The remedies are left empty."""
+
     def has_gone(item: Stay) -> bool:
         if item["kind"] == UNPUSHED:
             return item["branch"] in in_parcel.branches or _is_merged(store, repo, item["branch"])
-        return item["kind"] == UNCOMMITTED and repo.root in in_parcel.work_trees
+        return item["kind"] == UNCOMMITTED and expand(entry["path"]) in in_parcel.work_trees
 
     items = [item for item in left_in(entry, HERE) if not has_gone(item)]
     for item in items:
         if is_untracked(repo, _remote_for(repo, item), item["branch"]):
             commits = f"{counted(item['count'], 'commit')} on {item['branch']}"
             item["cause"] = f"{commits} may exist only on {HERE}: this clone does not track that branch"
+    return items
+
+
+def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried, checked_out: set[str]) -> list[Stay]:
+    items = only_here(store, repo, entry, in_parcel)
+    for item in items:
         item["command"] = _sending_command(store, repo, item, checked_out)
         item["remedy"] = f"{TO_SEND}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
     return items

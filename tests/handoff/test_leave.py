@@ -5,6 +5,7 @@ import random
 import pytest
 from support.handover import (
     TOKEN,
+    act,
     arrive,
     clone_fixture,
     clone_with_code,
@@ -16,6 +17,7 @@ from support.handover import (
 )
 
 from hyphae.handoff.leave import withdraw
+from hyphae.machine.capture import fruit
 from hyphae.store.store import open_store
 
 FORBIDDING = "policy:\n  patches_cross_machine: false\n"
@@ -215,3 +217,11 @@ def test_a_remote_that_refuses_parcels_or_is_gone_is_named(desk, laptop, origin)
     moved.rename(origin.path)
     leave(desk)
     assert arrive(laptop)["restored"] == ["README.md"]
+
+
+def test_the_fruit_warns_only_of_what_the_parcel_lacks(desk):
+    half_done(desk)
+    desk.write(".env", f"TOKEN={TOKEN}\n")
+    leave(desk, status="partial")
+    [warning] = act(desk, fruit)["warnings"]
+    assert ".env may hold a secret" in warning

@@ -47,7 +47,7 @@ def test_the_remedy_also_ends_the_warning_in_a_single_branch_clone(world, origin
     cloud = world.machine("cloud").clone(origin, None, "--single-branch")
     push_branch(cloud, "feature", "Begin")
     [item] = [item for item in cloud.json("status", "--no-fetch")["stays"] if item["kind"] == "unpushed"]
-    assert "does not track" in item["cause"]
+    assert "does not track" in item["cause"] and "does not track" in cloud.json("fruit")["warnings"][0]
     cloud.run("sh", "-c", item["command"])
     assert cloud.json("status", "--no-fetch")["stays"] == []
 

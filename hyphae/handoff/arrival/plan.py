@@ -99,8 +99,10 @@ class Plan:
         if own:
             ids = [commit[:7] for commit in own]
             cause = f"This clone has {counted(len(own), 'commit')} that the arriving work lacks: {some_of(ids)}."
-            remedy = "To combine them with what was pushed: git hyphae sync. " if not incoming.work else ""
-            self.obstacles.append(obstacle("commits", cause, f"{remedy}To put them away: {self._way_out}", own))
+            remedy = f"To combine them with what was pushed: git hyphae sync. To put them away: {self._way_out}"
+            if incoming.work:
+                remedy = f"Put them away, and afterwards cherry-pick those that you want: {self._way_out}"
+            self.obstacles.append(obstacle("commits", cause, remedy, own))
         if landing.is_stale:
             cause = f"{incoming.branch} was rewritten on {incoming.remote} after {incoming.choice.machine} left it."
             remedy = f"To take the parcel with the dropped commits all the same: {self._way_out}"
@@ -113,7 +115,9 @@ class Plan:
             cause = f"Uncommitted changes here are in the way: {some_of(files.changed, 10)}."
             if not incoming.is_complete:
                 cause += f" {incoming.choice.machine} left part of its work behind, so nothing is set aside unasked."
-            remedy = "Move them away." if self._force else f"Commit or stash them, or put them away: {self._way_out}"
+            # A commit on the arriving branch would be in the way in its turn.
+            keep = "Stash" if self._repo.branch() == incoming.branch else "Commit or stash"
+            remedy = "Move them away." if self._force else f"{keep} them, or put them away: {self._way_out}"
             self.obstacles.append(obstacle("changes", cause, remedy, files.changed))
         if files.unlisted:
             cause = f"It would overwrite {some_of(files.unlisted, 10)}, which git ignores or was told to skip."

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # The fingerprint while a push is under way. If it is found later, nobody knows what the remote got.
 UNSETTLED = "unsettled"
+NOT_TRIED = Outcome(transfer.FAILED, "the push did not run")
 
 
 class Shipment:
@@ -66,8 +67,7 @@ class Shipment:
     def record(self, outcomes: dict[str, Outcome]) -> bool:
         """Returns whether the label had to be corrected."""
         outcomes = self._with_fresh_leases(outcomes)
-        unsent = Outcome(transfer.FAILED, "the push did not run")
-        results = {update.ref: outcomes.get(update.ref, unsent) for update in self.updates}
+        results = {update.ref: outcomes.get(update.ref, NOT_TRIED) for update in self.updates}
         self.failures = {ref: outcome for ref, outcome in results.items() if not outcome.ok}
         wanted, sent = self._wanted, self._sent
         held: Sent = {**wanted, "refs": dict(wanted["refs"]), "contents": dict(wanted["contents"])}
@@ -111,6 +111,8 @@ class Shipment:
             if outcome.verdict == transfer.REFUSED and ref not in deleted:
                 cause = f"{self._remote} refused {ref} ({outcome.reason}), so the {part} cannot travel."
                 remedy = "A parcel never goes on a branch. Use a home repo for it: git hyphae init --home PATH"
+            elif outcome is NOT_TRIED and ref not in deleted:  # the state's own line gives the cause and the remedy
+                cause, remedy = f"The parcel's {part} stayed behind too.", "It goes when the state does."
             else:
                 done = f"taken off {self._remote}" if ref in deleted else "sent"
                 cause, remedy = f"The parcel's {part} could not be {done} ({outcome.reason}).", "Run: git hyphae leave"
