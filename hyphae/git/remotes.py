@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.urls import normalise_url
+from hyphae.git.urls import is_same_place, normalise_url
 
 
 def state_remote(repo: Repo) -> str:
@@ -25,7 +25,36 @@ def remote_url(repo: Repo) -> str:
 
 
 def push_urls(repo: Repo, remote: str) -> list[str]:
-    return repo.config.all(f"remote.{remote}.pushurl") or repo.config.all(f"remote.{remote}.url")
+    """Where a push to `remote` really goes, with `url.BASE.insteadOf` and `pushInsteadOf` applied as git does."""
+    if urls := repo.config.all(f"remote.{remote}.pushurl"):
+        return [_rewritten(repo, url, "insteadof") for url in urls]
+    return [_rewritten(repo, url, "pushinsteadof", "insteadof") for url in repo.config.all(f"remote.{remote}.url")]
+
+
+def push_source(repo: Repo, remote: str) -> str:
+    """Where to fetch what was pushed to `remote`: the remote itself, or its push URL if that leads to a fork."""
+    if not (urls := repo.config.all(f"remote.{remote}.url")):
+        return remote
+    fetches, pushes = _rewritten(repo, urls[0], "insteadof"), push_urls(repo, remote)[0]
+    # pushInsteadOf mostly names the ssh host of the same repo.
+    is_same = has_same_readers if repo.config.all(f"remote.{remote}.pushurl") else is_same_place
+    return remote if fetches == pushes or is_same(fetches, pushes) else pushes
+
+
+def _rewritten(repo: Repo, url: str, *settings: str) -> str:
+    """The first of these `url.BASE.*` settings that matches the URL's start replaces it. The longest match wins."""
+    for setting in settings:
+        rules = [
+            (start, key[len("url.") : -len(setting) - 1])
+            for key, starts in repo.config.values.items()
+            if key.startswith("url.") and key.endswith(f".{setting}")
+            for start in starts
+            if url.startswith(start)
+        ]
+        if rules:
+            start, base = max(rules, key=lambda rule: len(rule[0]))
+            return base + url[len(start) :]
+    return url
 
 
 def state_url(repo: Repo) -> str:
@@ -34,14 +63,14 @@ def state_url(repo: Repo) -> str:
 
 
 def state_source(repo: Repo) -> str:
-    """Where the state ref is fetched from: the state's remote, or its push URL if that leads to a fork."""
-    return state_remote(repo) if has_same_readers(state_url(repo), remote_url(repo)) else state_url(repo)
+    """Where the state ref is fetched from."""
+    return push_source(repo, state_remote(repo))
 
 
 def is_state_place(repo: Repo, remote: str) -> bool:
     """Whether a push to this remote or URL reaches only the repo that state goes to."""
     own = state_remote(repo)
-    urls = push_urls(repo, remote) or [remote]
+    urls = push_urls(repo, remote) or [_rewritten(repo, remote, "pushinsteadof", "insteadof")]
     return remote == own or all(any(has_same_readers(url, ours) for ours in push_urls(repo, own)) for url in urls)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from hyphae.git.remotes import has_same_readers, push_urls
+from hyphae.git.remotes import push_source
 from hyphae.git.repo import HEADS, Repo
 from hyphae.system.child_process import encode
 
@@ -43,18 +43,21 @@ class Standing:
         return not self.own
 
 
-def compare(repo: Repo, branch: str, tip: str, tracking: str, *, earlier_tips: Sequence[str] = ()) -> Standing:
+def compare(
+    repo: Repo, branch: str, tip: str, tracking: str, *, earlier_tips: Sequence[str] = (), is_pushed_to: bool = False
+) -> Standing:
     """How the local `branch` stands to `tip`, the commit that its upstream is at now.
 
     `tracking` is the upstream's remote-tracking ref, or empty. It may be at `tip` already or still where it was.
-    `earlier_tips` are further commits that are known to have come from the other side.
+    `earlier_tips` are further commits that are known to have come from the other side. With `is_pushed_to`, `tip` is
+    from the remote's push URL, which may lead to a fork.
     """
     head = repo.resolve(HEADS + branch)
     if head == tip:
         return Standing(Relation.SAME)
     if not (only_here := commits_beyond(repo, head, [tip])):
         return Standing(Relation.BEHIND)
-    once_upstream = _upstream_history(repo, tracking) if tip else []
+    once_upstream = _upstream_history(repo, tracking, is_pushed_to) if tip else []
     own = commits_beyond(repo, head, [tip, *earlier_tips, *(commit for commit, _ in once_upstream)])
     if dropped := _without(only_here, own):
         # Someone who pushed an older commit over their branch, and kept the rest here, still wants the rest.
@@ -95,13 +98,12 @@ def _without(commits: list[str], others: list[str]) -> list[str]:
     return [commit for commit in commits if commit not in left_out]
 
 
-def _upstream_history(repo: Repo, tracking: str) -> list[tuple[str, str]]:
-    """As `_reflog`. With a push URL that leads to a fork, what was pushed was never on the upstream."""
+def _upstream_history(repo: Repo, tracking: str, is_pushed_to: bool) -> list[tuple[str, str]]:
+    """As `_reflog`. With a push URL that leads to a fork, the pushes tell of the fork and the rest of the upstream."""
     entries = _reflog(repo, tracking) if tracking else []
     for remote in repo.config.remotes():
-        urls = repo.config.get(f"remote.{remote}.url"), push_urls(repo, remote)[0]
-        if tracking.startswith(f"refs/remotes/{remote}/") and not has_same_readers(*urls):
-            return [(commit, note) for commit, note in entries if note != PUSHED_FROM_HERE]
+        if tracking.startswith(f"refs/remotes/{remote}/") and push_source(repo, remote) != remote:
+            return [(commit, note) for commit, note in entries if (note == PUSHED_FROM_HERE) == is_pushed_to]
     return entries
 
 

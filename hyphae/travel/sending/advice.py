@@ -58,8 +58,15 @@ def state_not_sent(store: Store, outcome: Outcome) -> Stay:
         return stay(STATE, f"{remote} refused {ref} ({reason}), so {what} behind.", remedy)
     if outcome.verdict == UNKNOWN:
         return stay(STATE, f"It is not known whether {remote} got the state ref ({reason}).", f"To make sure: {LEAVE}")
+    if outcome.verdict == BEHIND:  # even after a fetch, so sending again would hardly help
+        return stay(STATE, f"The state ref was not sent: {remote} holds another one.", "To see why: git hyphae doctor")
     remedy = f"Log in to {remote}, then run: {LEAVE}" if outcome.verdict == LOGIN else f"Run: {LEAVE}"
     return stay(STATE, f"The state ref was not sent ({reason}).", remedy)
+
+
+def threads_stay(is_copied: bool) -> str:
+    """The start of a sentence on capsules that got no commit. Copies on the state ref travel all the same."""
+    return "Threads stay uncommitted" if is_copied else "Threads stay behind"
 
 
 def commit_not_sent(store: Store, outcome: Outcome, branch: str, by_hand: str) -> str:

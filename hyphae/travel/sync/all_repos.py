@@ -140,7 +140,7 @@ def _exchange_state(store: Store, entry: RepoOutcome) -> list[str]:
     record_event(store, "sync")
     _send_state(store, snapshot, entry)
     warn_of_stranded(store)
-    return warnings_for(snapshot)
+    return warnings_for(snapshot, store)
 
 
 def _send_state(store: Store, snapshot: Record, entry: RepoOutcome) -> None:

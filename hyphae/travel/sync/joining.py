@@ -7,6 +7,7 @@ from hyphae.git import remotes
 from hyphae.git.branch_updates import BranchUpdates
 from hyphae.git.status import Status
 from hyphae.store.layout import in_store
+from hyphae.store.report import PREFIX
 from hyphae.store.store import Store
 from hyphae.system.child_process import Result
 from hyphae.text.lines import some_of
@@ -59,7 +60,7 @@ class Joining:
 
     def _see_through(self, result: Result) -> None:
         """Resolve conflicts in the store until the merge or rebase has ended. Any other conflict raises."""
-        while not result.ok:
+        while not self._pass_on_notices(result).ok:
             if not (operation := self.repo.operation()):
                 raise blocked(self.repo, self.tip, result.reason)
             conflicted = Status(self.repo, timeout=None).conflicted
@@ -70,6 +71,13 @@ class Joining:
                 pull = "pull --no-rebase" if operation == "merge" else "pull"
                 raise StoppedError(RepoStatus.CONFLICT, f"The {operation} {what}. To resolve it yourself:", pull)
             result = self.git.go_on(operation)
+
+    def _pass_on_notices(self, result: Result) -> Result:
+        """Git's output is not shown, and the merge driver's notices are in it."""
+        for line in result.err.splitlines():
+            if line.startswith(PREFIX):
+                self.store.report.notify(line.removeprefix(PREFIX).strip())
+        return result
 
     def _resolve_store(self) -> bool:
         try:

@@ -18,10 +18,12 @@ from hyphae.store.commit_message import describe_files
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
+from hyphae.travel.push.push_plan import is_other_remote
 from hyphae.travel.replant import is_rewritten_by_user
-from hyphae.travel.sending.backup import back_up
+from hyphae.travel.sending.backup import Backup, back_up
 from hyphae.travel.sending.delivery import Delivery
 from hyphae.travel.sending.state_place import has_moved
+from hyphae.travel.sending.visibility import warn_of_other_remote
 from hyphae.travel.sync import obstacles
 from hyphae.travel.sync.commit_all import safe_files
 from hyphae.travel.sync.joining import Joining
@@ -51,7 +53,7 @@ class RepoSync:
         upstream = Upstream(self.store)
         upstream.require_no_lost_commits()
         files = safe_files(self.store, self.left_uncommitted()) if self.commit_all else []
-        names = uncommitted(self.store) if self.commits_store else []
+        names = uncommitted(self.store) if self.commits_store and not self._goes_elsewhere() else []
         self.planned_files = [*files, *(f"{STORE}/{name}" for name in names)]
         pushed = refs_as_fetched(repo).get(remotes.tracking_ref(repo, remote, ref), upstream.tip)
         outgoing = len(commits_beyond(repo, repo.head, [pushed, *upstream.standing.dropped[:1]]))
@@ -89,7 +91,7 @@ class RepoSync:
             upstream = Upstream(self.store, self.transfer)
             upstream.require_no_lost_commits()
             # As in a fork, which pulls from one repo and pushes to another.
-            is_triangle = (remote, ref) != (upstream.remote, upstream.ref)
+            is_triangle = (remotes.push_source(self.repo, remote), ref) != (upstream.remote, upstream.ref)
             there = self._fetch_destination(remote, ref) if is_triangle else upstream.tip
             obstacles.require_no_conflicts(self.repo)
             if upstream.was_rewritten:
@@ -100,6 +102,8 @@ class RepoSync:
             self._take_in(upstream)
             if self.repo.head in ("", there):
                 return
+            if self.commits_store:
+                warn_of_other_remote(self.store, remote, [self.repo.head])
             outcome = self.transfer.push(remote, ref, there)
             if outcome.ok:
                 self.steps.append("pushed")
@@ -110,9 +114,9 @@ class RepoSync:
 
     def _fetch_destination(self, remote: str, ref: str) -> str:
         """The tip of the branch that is pushed to. Sync never pulls that one, but must not undo a rewrite of it."""
-        repo, tip = self.repo, self.transfer.fetch(remote, ref)
-        if tip:
-            standing = compare(repo, repo.branch(), tip, remotes.tracking_ref(repo, remote, ref))
+        repo = self.repo
+        if tip := self.transfer.fetch(remotes.push_source(repo, remote), ref):
+            standing = compare(repo, repo.branch(), tip, remotes.tracking_ref(repo, remote, ref), is_pushed_to=True)
             if standing.relation is Relation.REWRITTEN:
                 raise obstacles.rewritten_there(standing, remote, ref, tip)
             if is_rewritten_by_user(repo, standing):
@@ -142,6 +146,10 @@ class RepoSync:
         # Threads wait like the state ref while nobody has confirmed the remote's new URL. Sending that says so.
         if not self.commits_store or (has_moved(self.store) and Delivery(self.store, None).obstacle()):
             return
+        if self._goes_elsewhere():
+            if copied := Backup(self.store, uncommitted(self.store), with_nodes=True).write():
+                self.steps.append(f"copied {describe_files(copied)} to the state ref")
+            return
         back_up(self.store)
         with self._turn_to_sign("committing"):
             commit = commit_capsules(self.store)
@@ -149,6 +157,10 @@ class RepoSync:
             self._undo.append(commit.take_back)
             self._has_capsule_commit = True
             self.steps.append(f"committed {describe_files(commit.names)}")
+
+    def _goes_elsewhere(self) -> bool:
+        """Whether the branch is pushed to another remote than threads are, whose readers are not meant to get them."""
+        return is_other_remote(self.store, remotes.push_remote(self.repo, self.repo.branch()))
 
     def _take_in(self, upstream: Upstream) -> None:
         repo, tip = self.repo, upstream.tip

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from hyphae.git import transfer
 from hyphae.git.outcome import FAILED, LOGIN, NO_SUCH_REF, Outcome
 from hyphae.git.repo import Repo
+from hyphae.records.secrets import strip_credentials
 from hyphae.system.lock import Lock
 from hyphae.system.paths import file_id, state_home
 from hyphae.travel.sync.outcomes import RepoStatus, StoppedError
@@ -39,10 +40,11 @@ class Transfer:
 
         # An ssh that may not ask does not always say that it wanted to.
         outcome = self._try("fetching", attempt, ask_after=(LOGIN, FAILED))
+        shown = strip_credentials(remote)  # it may be a push URL
         if outcome.verdict == LOGIN:
-            raise login_failed(remote, outcome)
+            raise login_failed(shown, outcome)
         if not outcome.ok and outcome.verdict != NO_SUCH_REF:
-            message = f"Could not fetch from {remote}: {outcome.reason}. Try again when it answers."
+            message = f"Could not fetch from {shown}: {outcome.reason}. Try again when it answers."
             raise StoppedError(RepoStatus.OFFLINE, message)
         return tips.get(ref, "")
 

@@ -128,3 +128,14 @@ def test_a_home_does_not_send_back_a_thread_that_was_purged(world, origin):
     project.git("push")
     assert notes.files("main") == [".hyphae/active/retry.yaml", "README.md"]
     notes.git("merge-base", "--is-ancestor", purged, "main", code=1)
+
+
+def test_with_a_push_url_to_a_fork_sync_pushes_there_and_sees_a_rewrite_of_it(world, mine, other, origin):
+    fork = world.remote("fork", empty=True)
+    mine.git("config", "remote.origin.pushurl", fork.url)
+    mine.hyphae("init")
+    for name in ("one.txt", "two.txt"):
+        mine.commit(name)
+        assert run(mine)["status"] == "synced" and fork.rev("main") == mine.rev() != origin.rev("main")
+    fork.git("update-ref", "refs/heads/main", "main~1")
+    assert run(mine)["status"] == "rewritten" and "two.txt" not in fork.files("main")
