@@ -117,12 +117,13 @@ enter_home() {
 
 # Whether the home's remote has a commit that the home lacks, on the state ref or on a branch that the home follows.
 home_remote_has_news() {
+	place=$home
 	read_settings
 	[ -n "$state_remote" ] || return 0
 	ref=${state_refspec#+}
 	# shellcheck disable=SC2086 # the name of a ref has no space and no wildcard
 	listed=$(with_time_limit git ls-remote -- "$state_remote" "${ref%%\**}" $upstreams) || {
-		say "Could not fetch $home. Run: git hyphae sync"
+		say "Could not fetch $place. To see why: git hyphae status"
 		return 1
 	}
 	[ -n "$listed" ] || return 1

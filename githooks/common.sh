@@ -43,6 +43,10 @@ is_turned_off() {
 	[ "$(git config --bool hyphae.enabled 2>/dev/null)" = false ]
 }
 
+is_rebasing() {
+	[ -d "${GIT_DIR:-.git}/rebase-merge" ] || [ -d "${GIT_DIR:-.git}/rebase-apply" ]
+}
+
 # Puts the listener back if it has stepped aside (see listener.sh), unless another hook has taken its place.
 listener_returns() {
 	[ -f "$scripts/aside" ] && IFS= read -r place <"$scripts/aside.from" && ! [ -e "$place" ] && ! [ -L "$place" ] &&

@@ -52,15 +52,25 @@ hear() {
 	pull*,ORIG_HEAD | pull*,REBASE_HEAD)
 		[ "$heard" = yes ] && return 0
 		heard=yes && save_calls
-		# A pull that brings commits is announced when it ends, by post-merge or post-rewrite.
-		if git merge-base --is-ancestor FETCH_HEAD HEAD 2>/dev/null; then announce_now; else mark_unheard; fi
+		# Any other pull is announced when it ends, by post-merge or post-rewrite.
+		if is_up_to_date || handed_over_changes_stop_it; then announce_now; else mark_unheard; fi
 		;;
 	pull*,refs/remotes/* | pull*,refs/tags/* | pull*,refs/hyphae/*)
 		most_calls=$MOST_CALLS_IN_A_PULLS_FETCH
 		mark_unheard
 		;;
-	,HEAD | ,refs/heads/*) [ -s "$scripts/unheard" ] && announce_now ;;
+	,HEAD | ,refs/heads/*) [ -s "$scripts/unheard" ] && ! is_rebasing && announce_now ;;
 	esac
+}
+
+# Git 2.30 first reports these refs once the rebase has put HEAD on what was fetched.
+is_up_to_date() {
+	! is_rebasing && git merge-base --is-ancestor FETCH_HEAD HEAD 2>/dev/null
+}
+
+# Changes that went out in a parcel stop the pull that brings them back, and `arrive` gets past that.
+handed_over_changes_stop_it() {
+	[ -f "$private/parcel/sent.json" ] && ! is_rebasing && ! git read-tree -n -m -u HEAD FETCH_HEAD 2>/dev/null
 }
 
 mark_unheard() {

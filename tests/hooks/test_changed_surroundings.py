@@ -1,5 +1,6 @@
 """After an upgrade, a move or a change of git, a push still carries state or says why not."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -22,7 +23,8 @@ def test_sh_and_python_read_the_skip_variable_alike(monkeypatch, value):
 
 def test_a_push_says_so_when_the_installation_has_gone(work, origin):
     work.write(f"{SCRIPTS}/paths.sh", "python='/moved/python'\npackage='/moved/hyphae'\nprogram='/moved/git-hyphae'\n")
-    without_it = {"PATH": work.env["PATH"].replace(work.env["PATH"].partition(":")[0] + ":", "")}
+    folders = work.env["PATH"].split(":")
+    without_it = {"PATH": ":".join(folder for folder in folders if not shutil.which("git-hyphae", path=folder))}
     assert "hyphae" not in work.git("push", env=without_it).stderr
     work.write(CAPSULE, "task: Retry\n")
     assert "hyphae is no longer at /moved/hyphae" in work.git("push", env=without_it).stderr

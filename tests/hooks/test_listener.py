@@ -175,3 +175,24 @@ def test_lines_that_another_tool_adds_keep_their_stdin_and_their_veto(work, orig
     work.write(".git/refuse", "")
     work.git("branch", "refused", code=128)
     assert listener.read_text() == text
+
+
+@pytest.mark.git_version
+def test_a_pull_that_rebases_announces_once_it_is_back_on_the_branch(personal, work):
+    personal.save("there", task="Work on it")
+    personal.git("push", "-q")
+    work.commit("mine.txt")
+    assert "Run: git hyphae germinate there" in work.git("pull", "--rebase", "origin", "main").stderr
+
+    leave_on_a_branch(personal, "later")
+    assert "Work on later" in work.git("pull", "--rebase=merges").stderr
+
+
+def test_a_pull_that_handed_over_changes_stop_names_arrive(personal, work):
+    work.git("config", "hyphae.code", "true")
+    work.write("README.md", "half done\n")
+    work.hyphae("leave")
+    personal.hyphae("arrive")
+    personal.git("commit", "-qam", "Finish it")
+    personal.git("push", "-q")
+    assert "Run: git hyphae arrive" in work.git("pull", code=1).stderr
