@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 
 from hyphae.git import remotes
 from hyphae.git.history.recent_commits import Commit, recent_commits
@@ -12,6 +13,7 @@ from hyphae.machine import consent
 from hyphae.store.store import Store
 
 INIT = "git hyphae init"
+SENDS = {"--auto": "your agent sessions' prompts and replies", "--code": "your unfinished code"}
 # How the hosting sites word a merge or a squash.
 MERGED_REQUEST = re.compile(
     r"\A.*\([#!]\d+\)$|\AMerge pull request |\AMerged PR \d|\AMerged in .*\(pull request "
@@ -38,22 +40,23 @@ def effect_on_reviews(store: Store) -> str:
     return f"{effect} hyphae.idlePush=state spares a branch that is up to date; --side spares them all."
 
 
-def recommendation(store: Store, project: Repo) -> str:
-    """The one line that would serve this repo best; empty when there is nothing to recommend."""
-    consents = _missing_consents(store)
+def recommendation(store: Store, project: Repo, declined: Collection[str] = ()) -> str:
+    """The one line that would serve this repo best, without the `declined` flags; empty when there is none."""
+    consents = [flag for flag in _missing_consents(store) if flag not in declined]
+    sends = f", to send {' and '.join(SENDS[flag] for flag in consents)} too" if consents else ""
     if not (consents or store.commits_on_branch):
         return ""
     commits = recent_commits(store.repo)
     is_shared = "upstream" in store.repo.config.remotes() or any(_is_colleagues(store, commit) for commit in commits)
     side = ["--side"] if store.commits_on_branch and _has_pull_requests(project, commits) else []
     if not is_shared or not consents:
-        return f"Recommended: {' '.join([INIT, *side, *consents])}" if side or consents else ""
+        return f"Recommended{sends}: {' '.join([INIT, *side, *consents])}" if side or consents else ""
     with_home = " ".join([INIT, "--home ~/notes", *consents])
     if side:
-        return f"Recommended: {INIT} --side. Or, with a private repo of yours at ~/notes: {with_home}"
+        return f"Recommended: {INIT} --side. Or{sends}, with a private repo of yours at ~/notes: {with_home}"
     if store.is_home:
         return ""  # others read the home itself
-    return f"Recommended, since others read this repo, with a private one of yours at ~/notes: {with_home}"
+    return f"Recommended{sends}, with a private repo at ~/notes since others read this one: {with_home}"
 
 
 def _missing_consents(store: Store) -> list[str]:

@@ -46,8 +46,12 @@ def _take_off_remote(store: Store) -> bool:
     """Remove what the user no longer agrees to, and say whether that worked. With no parcel it needs no network."""
     from hyphae.handoff.leave import withdraw
 
+    remote, had_sent = remotes.state_remote(store.repo), set(Ledger(store).sent()["refs"])
     if reason := withdraw(store):
-        store.report.notify(f"Your parcel is still on {remotes.state_remote(store.repo)}. {reason}")
+        store.report.notify(f"Your parcel is still on {remote}. {reason}")
+    elif gone := had_sent.difference(Ledger(store).sent()["refs"]):
+        parts = " and ".join(sorted(ref.rpartition("/")[2] for ref in gone))
+        store.report.notify(f"Took this clone's {parts} off {remote}.")
     return not reason
 
 

@@ -29,6 +29,7 @@ from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.home import follow_upstream
+from hyphae.travel.listener import obstacle_to_listening
 from hyphae.travel.parcel_fetch import fetch_drafts
 from hyphae.travel.sending import advice
 from hyphae.travel.sending.state_place import confirm_place
@@ -78,6 +79,7 @@ def init(
         _leave_old_repo(before, store)
     ProjectIdentity(here).remember()
     set_consent(store, here, auto=auto, code=code)
+    declined = [flag for flag, answer in (("--auto", auto), ("--code", code)) if answer is False]
     place_manual()
     _warn_of_surprises(store, machine, chooses)
     return store, {
@@ -91,7 +93,7 @@ def init(
         "auto": consent.allows_drafts(store) and consent.allows_auto_send(store),
         "code": consent.allows_code(store),
         "review": effect_on_reviews(store),
-        "recommendation": recommendation(store, here),
+        "recommendation": recommendation(store, here, declined),
         "moved": moved,
         "announcement": announce(store, only_news=False),
     }
@@ -194,6 +196,8 @@ def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None
         store.report.notify("HYPHAE_REPO_ROOT is set, and chooses the store while it is.")
     if not store.config.flag("hyphae.enabled", True):
         store.report.notify("The hooks are turned off. To turn them on: git config hyphae.enabled true")
+    if store.here and (obstacle := obstacle_to_listening(store.here)):
+        store.report.notify(f"A plain git push cannot carry state here: {obstacle}. Push with: git hyphae push")
     if store.here and not store.here.head:
         store.report.notify("This repo has no commit yet. Threads will travel with your first push.")
     if tracked := tracked_machine_files(store):

@@ -57,7 +57,7 @@ def send_home_capsules(store: Store, delivery: Delivery) -> HomePush:
         if commit:
             commit.take_back()
         cause = f"Threads stay behind in {place}. {error}"
-    return HomePush([], [stay(THREADS, cause, "Run: git hyphae sync", repo=place)])
+    return HomePush([], [stay(THREADS, cause, _remedy(repo), repo=place)])
 
 
 def pull_home(store: Store) -> None:
@@ -69,7 +69,7 @@ def pull_home(store: Store) -> None:
         follow_upstream(store)
     else:
         place = home_as_tilde(store.repo.root)
-        store.report.notify(f"Could not fetch {place} ({fetched.reason}). Run: git hyphae sync")
+        store.report.notify(f"Could not fetch {place} ({fetched.reason}). To try again: git hyphae status")
 
 
 def follow_upstream(store: Store) -> None:
@@ -115,6 +115,16 @@ def _push_on_top(store: Store, delivery: Delivery) -> tuple[Outcome, str]:
         if not (refetched := fetch_state(store)).ok:
             raise HyphaeError(f"The fetch failed ({refetched.reason}).")
     raise HyphaeError("Other pushes kept coming first.")
+
+
+def _remedy(repo: Repo) -> str:
+    """Never a plain `git hyphae sync`, which would push the project's branch too."""
+    from hyphae.store.commit_message import all_ours
+    from hyphae.text.lines import shell_word
+
+    if repo.branch() and not repo.operation() and not all_ours(repo, _fetched_tip(repo)):
+        return f"To push it all: git -C {shell_word(home_as_tilde(repo.root))} hyphae sync"
+    return "To try again: git hyphae leave"
 
 
 def _mark_taken_in(repo: Repo, commit: str) -> None:

@@ -22,7 +22,7 @@ def init(clone, **options):
 
 def test_each_is_off_until_given_and_withdrawing_takes_the_code_off_the_remote(plain, origin):
     said = plain.hyphae("init").stdout
-    assert consents(plain) == [] and said.endswith("\nRecommended: git hyphae init --auto --code\n")
+    assert consents(plain) == [] and said.endswith("your unfinished code too: git hyphae init --auto --code\n")
     assert all(words in said for words in ("CI", "approvals", "hyphae.idlePush", "--side")) and said.count("\n") <= 4
 
     said = plain.hyphae("init", "--auto", "--code").stdout
@@ -35,7 +35,8 @@ def test_each_is_off_until_given_and_withdrawing_takes_the_code_off_the_remote(p
         init(plain, code=True)
         plain.git("push")
         assert len(parcel_refs(origin)) == 1
-        plain.hyphae(*withdrawal)
+        done = plain.hyphae(*withdrawal)
+        assert "--code" not in done.stdout and "Took this clone's code off origin" in done.stderr
         assert parcel_refs(origin) == [] and consents(plain) == []
 
 
@@ -54,7 +55,7 @@ def test_a_policy_keeps_code_off(plain):
 def test_the_recommendation_fits_the_repo(world, plain):
     plain.commit(message="Bump a version (#12)")
     plain.git("commit", "--allow-empty", "-m", "Bump another", "--author", "helper[bot] <bot@example.com>")
-    assert init(plain)["recommendation"] == "Recommended: git hyphae init --side --auto --code"
+    assert init(plain)["recommendation"].endswith(": git hyphae init --side --auto --code")
 
     plain.git("commit", "--allow-empty", "-m", "Help out", "--author", "Colleague <colleague@example.com>")
     line = init(plain)["recommendation"]
@@ -63,7 +64,7 @@ def test_the_recommendation_fits_the_repo(world, plain):
 
     plain.machine.clone(world.remote("notes"), init=None)
     reply = init(plain, home="~/notes")
-    assert (reply["recommendation"], reply["review"]) == ("Recommended: git hyphae init --auto --code", "")
+    assert reply["recommendation"].endswith(": git hyphae init --auto --code") and not reply["review"]
 
 
 def test_moving_to_a_home_takes_the_code_off_the_projects_remote(world, plain, origin):

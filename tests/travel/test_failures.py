@@ -102,7 +102,7 @@ def test_a_commit_that_cannot_be_made_leaves_nothing_staged(work, origin, fault)
     else:
         work.git("config", "commit.gpgSign", "true")
         work.git("config", "gpg.program", "false")
-    assert "Threads stay behind" in our_lines(work.git("push"))[0]
+    assert "Threads stay uncommitted" in our_lines(work.git("push"))[0]
     assert (work.rev(), origin.rev("main"), work.status()) == (head, head, STAYS)
 
 

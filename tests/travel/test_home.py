@@ -91,12 +91,14 @@ def test_when_the_hook_cannot_go_on_it_says_what_to_type(world, work, origin, no
     head = work.commit()
     before = picture(work.home), notes.rev("main")
     told = work.git("push").stderr
-    assert "Threads stay behind in ~/notes" in told and "git hyphae " in told
+    assert "Threads stay behind in ~/notes" in told and ": git hyphae sync" not in told
     assert (picture(work.home), notes.rev("main")) == before
     assert origin.rev("main") == head
     if trouble == "unpushed":
-        work.hyphae("sync")
+        work.commit("private.txt")
+        work.run("sh", "-c", told.partition("To push it all: ")[2].partition("\n")[0])
         assert notes.files("main") == [".hyphae/active/retry.yaml", "README.md", "diary.txt"]
+        assert origin.rev("main") == head
 
 
 def test_a_home_that_is_behind_still_saves_on_the_newest_words(work, personal):

@@ -40,7 +40,7 @@ def check_travel(store: Store, stays: list[Stay]) -> Iterator[Problem]:
     if any(item["kind"] == THREADS for item in stays):
         return  # what sends those threads sends the rest too
     if _has_unpushed_store_commits(store):
-        fix = "git hyphae sync" if store.is_home else "git hyphae push"
+        fix = LEAVE if store.is_home else "git hyphae push"
         yield Problem("travel", f"Commits of {STORE}/ on {store.repo.branch()} are not pushed.", fix)
     elif store.exists and (unsent := unsent_state(store)):
         yield Problem("travel", f"The state ref lacks {counted(len(unsent), 'file')} of this clone's.", LEAVE)

@@ -12,7 +12,7 @@ from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.travel.push.push_plan import PushedTip, TipWork
 from hyphae.travel.sending import advice
-from hyphae.travel.sending.backup import Backup
+from hyphae.travel.sending.backup import Backup, is_encrypted
 from hyphae.travel.sending.delivery import Delivery
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.waiting.seen import mark_own_branch_commit
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
     from hyphae.records import Record
 
-STAY = "Threads stay behind"
 CHECK_SECONDS = 5
 
 
@@ -71,8 +70,9 @@ def _copy(store: Store, work: TipWork) -> list[str]:
     except HyphaeError as error:
         store.report.notify(f"Threads were not copied to the state ref. {error}")
     if work.failure:
-        how = ", uncommitted" if copied else ""
-        store.report.notify(f"{STAY}{how}. {work.failure} To push them: {work.tip.by_hand}")
+        start = advice.threads_stay(work.may_copy and not is_encrypted(store))
+        remedy = advice.LEAVE if store.repo.operation() else work.tip.by_hand  # no push commits mid-operation
+        store.report.notify(f"{start}. {work.failure} To push them: {remedy}")
     return copied
 
 
@@ -106,8 +106,8 @@ def _deliver(store: Store, delivery: Delivery, commit: CapsuleCommit, tip: Pushe
             f"HEAD moved to it, {commit.id[:7]}, and your next push settles that. Run: git push"
         )
     else:
-        how = ", uncommitted" if delivery.state.ok else ""
+        start = advice.threads_stay(delivery.state.ok and not is_encrypted(store))
         if not commit.take_back():
-            how = f" (hyphae's commit {commit.id[:7]} stays, since {tip.branch} has moved on)"
-        store.report.notify(f"{STAY}{how}: {advice.commit_not_sent(store, outcome, tip.branch, tip.by_hand)}")
+            start = f"Hyphae's commit {commit.id[:7]} stays, since {tip.branch} has moved on"
+        store.report.notify(f"{start}: {advice.commit_not_sent(store, outcome, tip.branch, tip.by_hand)}")
     return outcome.ok

@@ -19,7 +19,7 @@ from hyphae.store.store import Store
 from hyphae.travel.push.carry import carry
 from hyphae.travel.push.push_plan import has_words_waiting, is_other_remote, spares_idle_branch
 from hyphae.travel.sending import advice, parcels
-from hyphae.travel.sending.backup import Backup
+from hyphae.travel.sending.backup import Backup, is_encrypted
 from hyphae.travel.sending.obstacle import find_obstacle
 from hyphae.travel.sending.visibility import warn_of_fork, warn_of_other_remote, warn_of_state_ref
 from hyphae.travel.waiting.seen import mark_head_known
@@ -90,7 +90,7 @@ class _Capsules:
             self.stay = True
             for_review = bool(self.destination) and not self.destination.startswith(HEADS)
             store.report.notify(advice.capsules_stay(store, for_review=for_review))
-        if may_ride and (not is_spared or backup.is_encrypted):
+        if may_ride and (not is_spared or is_encrypted(store)):
             self._commit(repo)
 
     def finish(self, *, went: bool) -> None:
@@ -110,7 +110,8 @@ class _Capsules:
             repo.moved()
             self.commit, self.ride_branch = commit_capsules(self.store), True
         except HyphaeError as error:
-            self.store.report.notify(f"Threads stay behind, uncommitted. {error} Push again once that is settled.")
+            start = advice.threads_stay(not is_encrypted(self.store))
+            self.store.report.notify(f"{start}. {error} Push again once that is settled.")
         if self.commit:
             warn_of_fork(self.store, once=True)
 

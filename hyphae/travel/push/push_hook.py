@@ -14,7 +14,7 @@ from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import list_folder, read_text, remove_file, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
 from hyphae.system.process_table import ProcessInfo, is_running
-from hyphae.travel.listener import obstacle_to_listening, place_listener
+from hyphae.travel.listener import place_listener
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,11 +22,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 AWAITS = ".awaits"
-
-
-def obstacle_to_arming(repo: Repo) -> str:
-    """Why git cannot report the end of a push to hyphae; empty when it can."""
-    return obstacle_to_listening(repo)
 
 
 def arm(repo: Repo, push: ProcessInfo, awaited: str, plan: dict[str, Any]) -> None:

@@ -12,10 +12,11 @@ from hyphae.store.commit_checks import uncommitted
 from hyphae.store.store import Store
 from hyphae.system.process_table import ProcessInfo
 from hyphae.text.lines import command, shell_word
+from hyphae.travel.listener import obstacle_to_listening
 from hyphae.travel.push import push_hook
 from hyphae.travel.push.push_plan import ANY_BRANCH, PushedTip, has_words_waiting, spares_idle_branch
 from hyphae.travel.sending import parcels
-from hyphae.travel.sending.backup import Backup
+from hyphae.travel.sending.backup import Backup, is_encrypted
 from hyphae.travel.sending.visibility import warn_of_fork, warn_of_other_remote, warn_of_state_ref
 
 
@@ -53,7 +54,7 @@ def _plan_for_tip(store: Store, push: PushUnderWay, capsules: list[str]) -> Push
         return None
     takes_commit = not (capsules and push.is_idle and spares_idle_branch(store, push.tip))
     backup = None if capsules and takes_commit else Backup(store, capsules, with_nodes=not takes_commit)
-    if backup and not takes_commit and backup.is_encrypted:
+    if backup and not takes_commit and is_encrypted(store):
         takes_commit = True
     elif backup and not backup.is_due:
         return None
@@ -113,4 +114,4 @@ def _obstacle(push: PushUnderWay) -> str:
         branch = targets[0].removeprefix(HEADS)
         remedy = command("git remote set-branches --add", remote, branch)
         return f"this clone does not track {branch} of {remote} (`{remedy}` mends that for good)"
-    return push_hook.obstacle_to_arming(repo)
+    return obstacle_to_listening(repo)

@@ -52,12 +52,7 @@ class Backup:
 
     @property
     def is_due(self) -> bool:
-        return bool(self.removals or self._files) and not self.is_encrypted
-
-    @property
-    def is_encrypted(self) -> bool:
-        """A filter such as git-crypt's changes capsules as they are committed. A copy would go around it."""
-        return bool(filters_of(self.store.repo, SAMPLE_PATHS) - {LFS})
+        return bool(self.removals or self._files) and not is_encrypted(self.store)
 
     @property
     def names(self) -> list[str]:
@@ -159,6 +154,11 @@ class Backup:
             if _is_readable(name, data)
             if not (text_holds_secret(self.store, os.path.basename(name)) or record_holds_secret(self.store, data))
         }
+
+
+def is_encrypted(store: Store) -> bool:
+    """Whether a filter such as git-crypt's changes capsules as they are committed. A copy would go around it."""
+    return bool(filters_of(store.repo, SAMPLE_PATHS) - {LFS})
 
 
 def back_up(store: Store) -> list[str]:

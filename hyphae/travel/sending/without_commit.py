@@ -13,7 +13,7 @@ from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
 from hyphae.travel.home import send_home_capsules
-from hyphae.travel.sending.backup import Backup
+from hyphae.travel.sending.backup import Backup, is_encrypted
 from hyphae.travel.sending.delivery import Delivery
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.state_commit import unsent_state
@@ -50,7 +50,7 @@ def send_without_commit(
         if store.is_home:
             home = send_home_capsules(store, delivery)
             on_branch, stays = home.names, stays + home.stays
-        elif (backup := _backup_of_everything(store, changed)).names and backup.is_encrypted:
+        elif (backup := _backup_of_everything(store, changed)).names and is_encrypted(store):
             cause = "Threads stay behind: a git filter guards them, and a copy on the state ref would go around it."
             stays.append(stay(THREADS, cause, "Run: git hyphae push"))
         else:
