@@ -58,17 +58,17 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
     }
 
 
-def warnings_for(snapshot: Record, store: Store | None = None) -> list[str]:
+def warnings_for(snapshot: Record, store: Store) -> list[str]:
     """The work in a fruit's repos that exists only on this machine, and the repos that could not be read."""
-    from hyphae.machine.parcel.sent import carried
+    from hyphae.machine.parcel.sent import Carried, carried
     from hyphae.machine.stays import HERE, only_here
 
-    warnings, here = [], store.here if store else None
-    in_parcel = carried(store, here) if store and here else None
+    warnings, here = [], store.here
+    in_parcel = carried(store, here) if here else Carried()
     own_paths = set(map(home_as_tilde, here.work_trees())) if here else set()
     for entry in snapshot["repos"]:
         stays = left_in(entry, HERE)
-        if store and here and in_parcel and entry["path"] in own_paths:
+        if here and entry["path"] in own_paths:
             held = [item for item in in_parcel.left_out if item["repo"] == entry["path"]]
             stays = [*only_here(store, here, entry, in_parcel), *held]
         notes = [item["cause"] for item in stays]
