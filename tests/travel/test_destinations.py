@@ -18,6 +18,12 @@ def test_sync_commits_no_thread_on_a_branch_that_goes_to_another_remote(world, w
     assert "all who can read it can read your threads" in work.hyphae("sync").stderr
 
 
+def test_the_first_sync_in_a_fork_warns(world, work):
+    work.git("remote", "add", "upstream", world.remote("theirs", empty=True).url)
+    work.save("notes", task="Mine")
+    assert "would show in your pull requests" in work.hyphae("sync").stderr
+
+
 @pytest.mark.parametrize("setting", ["insteadOf", "pushInsteadOf"])
 def test_a_rewritten_url_is_a_new_place(world, work, origin, setting):
     work.save("private", task="Not for them")

@@ -23,7 +23,7 @@ from hyphae.travel.replant import is_rewritten_by_user
 from hyphae.travel.sending.backup import Backup, back_up
 from hyphae.travel.sending.delivery import Delivery
 from hyphae.travel.sending.state_place import has_moved
-from hyphae.travel.sending.visibility import warn_of_other_remote
+from hyphae.travel.sending.visibility import warn_of_fork, warn_of_other_remote
 from hyphae.travel.sync import obstacles
 from hyphae.travel.sync.commit_all import safe_files
 from hyphae.travel.sync.joining import Joining
@@ -154,6 +154,7 @@ class RepoSync:
         with self._turn_to_sign("committing"):
             commit = commit_capsules(self.store)
         if commit:
+            warn_of_fork(self.store, once=True)
             self._undo.append(commit.take_back)
             self._has_capsule_commit = True
             self.steps.append(f"committed {describe_files(commit.names)}")
