@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
@@ -17,7 +18,6 @@ from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.lines import one_line, some_of
 from hyphae.threads.catalog import Catalog
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 

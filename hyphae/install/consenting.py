@@ -67,5 +67,5 @@ def who_reads_what(store: Store) -> str:
         sentences.append(f"They can also read {', and '.join(parts)}, though only your own machines fetch those.")
     if consent.allows_auto_send(store):
         remote = remotes.state_remote(store.repo) or "the remote"
-        sentences.append(f"All this goes to {remote} in the background, after an agent's turn and after a save.")
+        sentences.append(f"All this goes to {remote} in the background, after an agent's turn, a save or an arrival.")
     return " ".join(sentences)

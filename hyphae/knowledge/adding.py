@@ -23,7 +23,7 @@ from hyphae.knowledge.writing import (
 )
 from hyphae.projects.registry import Registry
 from hyphae.records.node_kinds import FACT
-from hyphae.store.after_save import after_save
+from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import redact_for_save, redact_text
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
@@ -32,10 +32,7 @@ if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.knowledge import Stored
 
-NOT_PULLED_YET = (
-    "This node has not come with a branch yet, and its new file can stop the pull that brings it. "
-    "If so, run: git hyphae sync"
-)
+NOT_PULLED_YET = "This node has not come with a branch yet, and its new file can stop the pull that brings it."
 RELATION = re.compile(r"\s*([\w-]{1,40})\s*:\s*(\S.*?)\s*")
 
 
@@ -89,7 +86,7 @@ def add_node(
             node["project"] = node.get("project") or project.id
             stored = save_node(store, node, file, later_than=newest.time if newest else 0)
             if is_only_backup:
-                store.report.notify(NOT_PULLED_YET)
+                store.report.notify(f"{NOT_PULLED_YET} If so, run: {merging_command(store)}")
         if newest and node_id is None:
             stored["redacted"] = redact_for_save(store, fields, "node", node["id"])
         scope.note_presence(project)

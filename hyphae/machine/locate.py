@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
@@ -16,7 +17,6 @@ from hyphae.store.store import Store
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import expand
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 

@@ -25,3 +25,8 @@ def after_save(store: Store) -> None:
                 "Your pulls rebase, and an uncommitted capsule can stop one. Use git hyphae sync, "
                 "or run: git config hyphae.commitOnSave true"
             )
+
+
+def merging_command(store: Store) -> str:
+    """What merges fetched threads with unsent ones. With a home, `sync` would push the project's commits as well."""
+    return "git hyphae leave" if store.is_home else "git hyphae sync"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from hyphae.store.events import events_by_month, hook_firings
 from hyphae.store.store import Store
 from hyphae.text.times import parse_time
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.results.knowledge import Event
 

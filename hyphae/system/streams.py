@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.system.files import MIB, too_large
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO
 

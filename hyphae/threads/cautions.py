@@ -7,8 +7,8 @@ from collections.abc import Collection
 from hyphae.git import objects
 from hyphae.git.repo import HEADS
 from hyphae.records.thread_version import Version
+from hyphae.store.after_save import merging_command
 from hyphae.store.layout import STORE
-from hyphae.store.store import Store
 from hyphae.text.lines import command
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.writing import last_save_time
@@ -34,11 +34,6 @@ def cautions(catalog: Catalog, name: str, start: Version | None, replaced: Colle
     if replaced and (owner := catalog.ownership.other_owner(start)):
         said.append(f"This replaced {', '.join(replaced)} in the thread of {owner}. To see the earlier text: {log}")
     return said
-
-
-def merging_command(store: Store) -> str:
-    """What merges fetched threads with unsent ones. With a home, `sync` would push the project's commits as well."""
-    return "git hyphae leave" if store.is_home else "git hyphae sync"
 
 
 def way_back(catalog: Catalog, name: str, start: Version) -> str:

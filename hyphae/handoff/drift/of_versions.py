@@ -11,12 +11,12 @@ from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.thread_version import Version
+from hyphae.store.after_save import merging_command
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command
 from hyphae.threads.catalog import Catalog, holding_branch
-from hyphae.threads.cautions import merging_command
 from hyphae.threads.shipped.shipping import Shipping
 
 if TYPE_CHECKING:
