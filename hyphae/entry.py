@@ -25,11 +25,11 @@ def main() -> None:
 def _run() -> int:
     name, *arguments = sys.argv[1:] or [""]
     if name == "hook":
-        from hyphae.hooks.dispatch import run_hook
+        from hyphae.hooks.git_hooks import run_hook
 
         return run_hook(arguments)
     if name in HOST_HOOKS and not {"-h", "--help", "--json"} & set(arguments):
-        from hyphae.hooks.session import run_session_hook
+        from hyphae.hooks.agent_hooks import run_session_hook
 
         return run_session_hook(name)
     if name == "send-in-background":

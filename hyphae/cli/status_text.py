@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hyphae.cli.terminal import paint
-from hyphae.machine.stay import stay_lines
+from hyphae.machine.stay_item import stay_lines
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time
 from hyphae.travel.waiting.wording import commits_and_files

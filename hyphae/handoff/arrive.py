@@ -6,9 +6,9 @@ import os
 
 from hyphae.errors import HyphaeError, UsageError, explain
 from hyphae.git.repo import Repo
+from hyphae.handoff.arrival.carrying_out import finish_move, make_move, newer_work
 from hyphae.handoff.arrival.choice import Chooser
 from hyphae.handoff.arrival.incoming import Incoming
-from hyphae.handoff.arrival.moving import finish_move, make_move, newer_work
 from hyphae.handoff.arrival.plan import Plan, obstacle
 from hyphae.handoff.arrival.reply import blocked, planned, reply
 from hyphae.handoff.arrival.set_aside import DONE, STARTED, MoveRecord, records_of

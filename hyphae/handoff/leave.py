@@ -7,8 +7,8 @@ from hyphae.handoff.background_state import forget_failure, leave_lock
 from hyphae.machine.capture import capture
 from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger
 from hyphae.machine.parcel.sent import describe_code
-from hyphae.machine.stay import OPERATION, STATE, THREADS, UNCOMMITTED, UNPUSHED
-from hyphae.machine.stays import what_stays
+from hyphae.machine.stay_item import OPERATION, STATE, THREADS, UNCOMMITTED, UNPUSHED
+from hyphae.machine.what_stays import what_stays
 from hyphae.results.handover import Left
 from hyphae.results.status import Stay
 from hyphae.store.store import Store

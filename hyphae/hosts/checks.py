@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 
 from hyphae.errors import RecordError
-from hyphae.hosts.installation import Installation, UnusableSettingsError
 from hyphae.hosts.launch import arguments_after
 from hyphae.hosts.layout import HOOK_COMMANDS, START, TURN_END, TURN_STEP, Place, home
+from hyphae.hosts.our_entries import Installation, UnusableSettingsError
 from hyphae.hosts.server_entry import SUBCOMMAND
 from hyphae.hosts.settings.settings_file import read_bytes
 from hyphae.hosts.table import HOSTS

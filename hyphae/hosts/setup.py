@@ -6,9 +6,9 @@ from typing import Literal, TypedDict
 from hyphae.errors import HyphaeError
 from hyphae.hosts import table
 from hyphae.hosts.checks import HostFinding, check
-from hyphae.hosts.installation import Installation
 from hyphae.hosts.launch import PORTABLE
 from hyphae.hosts.layout import HOOK_COMMANDS
+from hyphae.hosts.our_entries import Installation
 from hyphae.hosts.settings.settings_file import write_all
 
 __all__ = ["HOSTS", "HostFinding", "SetupResult", "check", "setup"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.knowledge.deletions import deleted_nodes
 from hyphae.knowledge.graph import Graph
-from hyphae.knowledge.spare_copies import keep_copy, orphan_folders
+from hyphae.knowledge.work_tree_copies import keep_copy, orphan_folders
 from hyphae.knowledge.writing import check_replaceable, journal_of, save_node
 from hyphae.records.node import read_node
 from hyphae.store.after_save import after_save

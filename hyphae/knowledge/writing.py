@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
 from hyphae.git.objects import object_id, read_blobs
-from hyphae.knowledge.spare_copies import keep_copy
+from hyphae.knowledge.work_tree_copies import keep_copy
 from hyphae.records.format_version import require_writable
 from hyphae.records.node import read_node, write_node
 from hyphae.records.node_kinds import checked_kind

@@ -13,7 +13,7 @@ from hyphae.machine.namesakes import note_own_fruit
 from hyphae.machine.patches.saving import settle_patches
 from hyphae.machine.repo_state import Survey, repo_name, survey_repos
 from hyphae.machine.repos import still_there
-from hyphae.machine.stay import left_in
+from hyphae.machine.stay_item import left_in
 from hyphae.records.format_version import VERSION_KEY, require_writable
 from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT
@@ -61,7 +61,7 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
 def warnings_for(snapshot: Record, store: Store) -> list[str]:
     """The work in a fruit's repos that exists only on this machine, and the repos that could not be read."""
     from hyphae.machine.parcel.sent import Carried, carried
-    from hyphae.machine.stays import HERE, only_here
+    from hyphae.machine.what_stays import HERE, only_here
 
     warnings, here = [], store.here
     in_parcel = carried(store, here) if here else Carried()

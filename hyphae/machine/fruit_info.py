@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.machine.stay import DETACHED, folder_name
+from hyphae.machine.stay_item import DETACHED, folder_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from hyphae.git.status import (
 )
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.repos import covered_repos, open_listed
-from hyphae.machine.stay import DETACHED, folder_name
+from hyphae.machine.stay_item import DETACHED, folder_name
 from hyphae.machine.unmoved import Known, UnmovedRepos
 from hyphae.projects.identity import origin_url
 from hyphae.store.layout import in_store

@@ -8,8 +8,8 @@ import zlib
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS, Repo
-from hyphae.knowledge.spare_copies import orphan_folders
-from hyphae.machine.stay import THREADS, stay
+from hyphae.knowledge.work_tree_copies import orphan_folders
+from hyphae.machine.stay_item import THREADS, stay
 from hyphae.records.thread_version import Version
 from hyphae.store.commit_checks import uncommitted
 from hyphae.store.commit_message import describe_files

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hyphae.errors import UsageError
 from hyphae.machine.repo_state import survey_repos
-from hyphae.machine.stay import UNCOMMITTED, stay_sentence
-from hyphae.machine.stays import what_stays
+from hyphae.machine.stay_item import UNCOMMITTED, stay_sentence
+from hyphae.machine.what_stays import what_stays
 from hyphae.projects.project import is_within
 from hyphae.projects.registry import Registry
 from hyphae.sessions.live import live_sessions

@@ -20,7 +20,7 @@ from hyphae.text.lines import command, one_line
 from hyphae.threads.arguments import Edits
 from hyphae.threads.catalog import Catalog, stray_edits
 from hyphae.threads.cautions import blocked_switch, cautions, way_back
-from hyphae.threads.fields import apply_edits
+from hyphae.threads.changing_fields import apply_edits
 from hyphae.threads.naming import default_name, full_name, name_apart
 from hyphae.threads.stamping import stamp_place, stamp_save
 from hyphae.threads.writing import next_time, write_open

@@ -36,7 +36,7 @@ def has_unpushed_capsules(store: Store) -> bool:
 def send_home_capsules(store: Store, delivery: Delivery) -> HomePush:
     """Commit the home's capsules, put that commit on the remote's tip, and push it with the state."""
     from hyphae.git.outcome import UNKNOWN
-    from hyphae.machine.stay import THREADS, stay
+    from hyphae.machine.stay_item import THREADS, stay
     from hyphae.store.commit import commit_capsules
     from hyphae.travel.push.unanswered import note_unanswered
 

@@ -10,7 +10,7 @@ from hyphae.errors import NotFoundError
 from hyphae.handoff.arrive import arrive as arrive_in
 from hyphae.handoff.germinate import germinate
 from hyphae.handoff.status.action import status
-from hyphae.machine.stays import what_stays
+from hyphae.machine.what_stays import what_stays
 
 desk, laptop = clone_fixture("desk"), clone_fixture("laptop")
 

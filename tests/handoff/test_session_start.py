@@ -201,7 +201,7 @@ def test_a_warm_start_imports_nothing_heavy(arrived):
     arrived.hyphae("session-start")
     script = (
         f"import sys; sys.path[:] = {sys.path}; sys.path.append({os.path.dirname(hyphae.__path__[0])!r});"
-        "from hyphae.hooks.session import run_session_hook; run_session_hook('session-start');"
+        "from hyphae.hooks.agent_hooks import run_session_hook; run_session_hook('session-start');"
         f"print(sorted(set(sys.modules) & set({HEAVY})))"
     )
     out = arrived.run(sys.executable, "-S", "-c", script).stdout

@@ -106,7 +106,7 @@ def test_banner_provider(user_home, monkeypatch, variable, folder):
 
 
 def test_the_hooks_path_imports_nothing_slow():
-    code = "import sys, hyphae.hooks.session, hyphae.machine.drafts.capture, hyphae.hosts.goose_config; "
+    code = "import sys, hyphae.hooks.agent_hooks, hyphae.machine.drafts.capture, hyphae.hosts.goose_config; "
     code += "[host.reader() for host in hyphae.hosts.table.HOSTS.values()]; print(*sys.modules)"
     source = os.path.join(os.path.dirname(protocol.__file__), "..", "..")
     loaded = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=source, text=True).split()

@@ -6,7 +6,7 @@ import json
 import time
 
 from hyphae.handoff.brief.session_draft import draft_notes
-from hyphae.hooks.session import answer
+from hyphae.hooks.agent_hooks import answer
 from hyphae.hosts.protocol import read_call
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.store.store import open_store

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hyphae.errors import HyphaeError
 from hyphae.handoff.status.rows import colleague_rows, machine_rows, waiting_rows
 from hyphae.machine.repos import home_users, still_there
-from hyphae.machine.stays import what_stays
+from hyphae.machine.what_stays import what_stays
 from hyphae.store.known_stores import known_stores
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store

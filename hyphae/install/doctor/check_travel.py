@@ -9,7 +9,7 @@ from hyphae.git.history.recent_commits import has_unpushed_changes
 from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
 from hyphae.install.doctor.finding import Problem
-from hyphae.machine.stay import THREADS, UNCOMMITTED, stay_sentence
+from hyphae.machine.stay_item import THREADS, UNCOMMITTED, stay_sentence
 from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import HIDDEN_FIX, Screening, describe_hiding, is_hidden, uncommitted

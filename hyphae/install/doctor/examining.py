@@ -14,8 +14,8 @@ from hyphae.install.doctor.check_travel import check_remote, check_travel, is_pr
 from hyphae.install.doctor.finding import Problem
 from hyphae.install.program import program_path
 from hyphae.machine.drafts.health import CaptureReport, capture_report
-from hyphae.machine.stay import STATE
-from hyphae.machine.stays import what_stays
+from hyphae.machine.stay_item import STATE
+from hyphae.machine.what_stays import what_stays
 from hyphae.results.install import Diagnosis
 from hyphae.results.status import Stay
 from hyphae.store.store import Store

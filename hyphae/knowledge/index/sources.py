@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from hyphae.knowledge.backup_copies import backup_folder, copies_that_count
 from hyphae.knowledge.deletions import deleted_nodes
 from hyphae.knowledge.index.entry import Entry, node_entry
-from hyphae.knowledge.spare_copies import orphan_folders
+from hyphae.knowledge.state_ref_copies import backup_folder, copies_that_count
+from hyphae.knowledge.work_tree_copies import orphan_folders
 from hyphae.store.layout import KNOWLEDGE, STORE
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.machine.parcel.selection import HeldCommit, Reason, Selection
-from hyphae.machine.stay import stay
+from hyphae.machine.stay_item import stay
 from hyphae.records.parcel import CODE_LIMIT, branch_of
 from hyphae.records.secrets import redact
 from hyphae.results.status import Stay

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hyphae.git import remotes
 from hyphae.git.outcome import BEHIND, LOGIN, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
-from hyphae.machine.stay import STATE, stay
+from hyphae.machine.stay_item import STATE, stay
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, shell_word

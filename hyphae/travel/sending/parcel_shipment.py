@@ -16,7 +16,7 @@ from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.labels import label_path
 from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger, parcel_ref
 from hyphae.machine.parcel.sent import describe_code
-from hyphae.machine.stay import stay
+from hyphae.machine.stay_item import stay
 from hyphae.store.store import Store
 from hyphae.system.lock import Lock
 from hyphae.text.lines import counted

@@ -96,7 +96,7 @@ class Outgoing:
             self._close()
 
     def _give_up(self, error: HyphaeError) -> None:
-        from hyphae.machine.stay import stay
+        from hyphae.machine.stay_item import stay
 
         self._close()
         self.updates, self.failed = [], True

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hyphae.git.outcome import DONE, Outcome
-from hyphae.machine.stay import THREADS, stay
+from hyphae.machine.stay_item import THREADS, stay
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import Screening, uncommitted
 from hyphae.store.commit_message import describe_files

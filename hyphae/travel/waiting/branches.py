@@ -7,7 +7,7 @@ import os
 from hyphae.git.repo import HEADS
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
-from hyphae.machine.stay import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
+from hyphae.machine.stay_item import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
 from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
 from hyphae.travel.waiting.marks import Marks

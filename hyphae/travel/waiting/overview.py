@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
-from hyphae.machine.stay import folder_name
+from hyphae.machine.stay_item import folder_name
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog

@@ -11,7 +11,7 @@ from hyphae.machine import consent
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.parcel.sent import Carried, carried
 from hyphae.machine.repo_state import Survey, survey_repos
-from hyphae.machine.stay import (
+from hyphae.machine.stay_item import (
     DETACHED,
     OPERATION,
     STASH,
