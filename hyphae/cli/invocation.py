@@ -76,10 +76,6 @@ class Invocation:
         pushed = self.push(["--quiet"] if self.quiet else [], for_save=True)
         return pushed["exit_code"] == 0 and pushed["threads_sent"]
 
-    def tell_of_secrets(self, fields: list[str]) -> None:
-        if fields:
-            self.store.report.notify(f"What looked like a secret was replaced in: {', '.join(fields)}.")
-
     def fail(self, error: HyphaeError) -> int:
         self.checks_hooks = False
         if isinstance(error, ReadOnlyError):
