@@ -37,11 +37,6 @@ class Standing:
         self.incoming: list[str] = []  # the upstream's commits that the branch lacks
         self.was_amended = False  # whether one of `own` was made by `git commit --amend`
 
-    @property
-    def can_follow(self) -> bool:
-        """Whether the branch can be set to the upstream's tip without losing a commit of this clone's own."""
-        return not self.own
-
 
 def compare(
     repo: Repo, branch: str, tip: str, tracking: str, *, earlier_tips: Sequence[str] = (), is_pushed_to: bool = False
