@@ -69,4 +69,4 @@ def _as_usage_error(error: click.ClickException | UsageError) -> UsageError:
         return error
     context, message = getattr(error, "ctx", None), error.format_message()
     hint = f"See: {context.command_path if context else PROGRAM} -h"
-    return UsageError("A subcommand is missing." if message.startswith("Usage:") else message, hint)
+    return UsageError(message, hint)

@@ -34,7 +34,7 @@ class AnyTextCommand(click.Command):
         return super().parse_args(ctx, [*options, *(["--", *text] if text else [])])
 
 
-@click.group("know")
+@click.group("know", no_args_is_help=False)
 def know_command() -> None:
     """Keep and find what was learned about a project.
 

@@ -45,7 +45,7 @@ def fruit_command(
 
 
 @click.command("repos")
-@click.argument("action", type=click.Choice(["add", "remove", "list"]), default="list")
+@click.argument("action", metavar="[add|remove|list]", type=click.Choice(["add", "remove", "list"]), default="list")
 @click.argument("path", type=click.Path(), required=False)
 @with_invocation
 def repos_command(invocation: Invocation, action: str, path: str | None) -> None:

@@ -25,7 +25,7 @@ def _with_fields(command: Callable[..., None]) -> Callable[..., None]:
     return name(description(tags(command)))
 
 
-@click.group("project")
+@click.group("project", no_args_is_help=False)
 def project_command() -> None:
     """Register the projects that knowledge belongs to, and link them.
 

@@ -92,6 +92,7 @@ def test_every_command_flag_tool_key_and_method_is_still_there(world, release):
     assert results.Capsule and knowledge_results.Event
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", SETUPS)
 def test_an_upgraded_machine_and_one_that_is_not_share_a_remote(world, origin, release, setup):
     old, new = clones(world, origin, setup, (path_of(release), PATH))
@@ -131,6 +132,7 @@ def test_an_upgraded_machine_and_one_that_is_not_share_a_remote(world, origin, r
     assert old.status() == "" and new.status() == "?? half-done.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", SETUPS)
 def test_a_clone_that_the_release_set_up_goes_on_after_an_upgrade(world, origin, release, setup):
     old, new = clones(world, origin, setup, (path_of(release), PATH))

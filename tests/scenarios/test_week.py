@@ -30,6 +30,7 @@ def arrive(world, name, remotes, setup):
     return app, *others
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", ["in-repo", "side", "home"])
 def test_a_week(world, setup):
     remotes = {name: world.remote(name) for name in FOLDERS["work"]}
