@@ -25,11 +25,11 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
     with leave_lock(store):
         for repo in dict.fromkeys(filter(None, (store.repo, store.here))):
             repo.moved()  # the wait may have been long
-        snapshot, _ = capture(store)
+        snapshot, status = capture(store)
         remote = remotes.state_remote(store.repo)
         parcel = Outgoing(store, verify=True, dry_run=dry_run)
         try:
-            sent = send_without_commit(store, snapshot, parcel=parcel, dry_run=dry_run)
+            sent = send_without_commit(store, snapshot, status=status, parcel=parcel, dry_run=dry_run)
         finally:
             parcel.finish({})  # in case no push ran
         reached_remote = bool(remote) and sent.state.ok and not parcel.failed

@@ -161,15 +161,20 @@ def _without_secrets(store: Store, snapshot: Record, previous: FruitInfo | None)
 
     repos = snapshot["repos"]
     entries = [{**entry, "remote": strip_credentials(entry.get("remote", ""))} for entry in repos]
-    # An entry that stands unchanged in the previous fruit has passed the check. Version 0.1 had a weaker one.
-    passed = {entry["path"]: entry for entry in previous.repos} if previous and previous.installation else {}
+    # What stands unchanged in the previous fruit has passed the check. Version 0.1 had a weaker one.
+    earlier = previous.record if previous and previous.installation else {"repos": [], "threads": []}
+    passed = {entry["path"]: entry for entry in earlier["repos"]}
+    passed_names = set(earlier["threads"])
+    new_names = [name for name in snapshot["threads"] if name not in passed_names]
     changed = [
         place for place, entry in enumerate(entries) if not entry.items() <= passed.get(entry["path"], {}).items()
     ]
-    saved = {**snapshot, "repos": [entries[place] for place in changed]}
+    saved = {**snapshot, "repos": [entries[place] for place in changed], "threads": new_names}
     redacted = redact_for_save(store, saved, "fruit")
     checked = dict(zip(changed, saved["repos"], strict=True))
     saved["repos"] = [checked.get(place, entry) for place, entry in enumerate(entries)]
+    checked_names = dict(zip(new_names, saved["threads"], strict=True))
+    saved["threads"] = [checked_names.get(name, name) for name in snapshot["threads"]]
     snapshot.clear()
     snapshot.update(saved, repos=repos)
     try:

@@ -161,6 +161,7 @@ def test_no_credential_and_no_home_path_travels(world, work, origin):
     lib.git("remote", "set-url", "origin", f"https://dev:{TOKEN}@example.invalid/lib.git")
     work.hyphae("fruit")
     lib.write(f"{TOKEN}.txt", "")
+    work.write(".hyphae/active/typed.yaml", f"thread_name: {TOKEN}\ntask: Typed by hand\n")
     work.hyphae("fruit")
     work.hyphae("fruit", "--working-memory", f"See {work.path}/README.md", "--push", env={"HYPHAE_REPOS": "~/absent"})
     assert by_name(sent_fruit(origin)["repos"])["lib"]["remote"] == "https://example.invalid/lib.git"

@@ -19,6 +19,7 @@ from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.state_commit import unsent_state
 
 if TYPE_CHECKING:
+    from hyphae.git.status import Status
     from hyphae.records import Record
 
 
@@ -31,12 +32,18 @@ class Sent:
 
 
 def send_without_commit(
-    store: Store, snapshot: Record | None, *, parcel: Outgoing | None = None, dry_run: bool = False
+    store: Store,
+    snapshot: Record | None,
+    *,
+    status: Status | None = None,
+    parcel: Outgoing | None = None,
+    dry_run: bool = False,
 ) -> Sent:
     """Send the fruit `snapshot`, the parcel, and the threads and knowledge of every work tree and branch.
 
     A home repo does get a commit. Without a snapshot only the parcel, its label and removals go: whoever withdraws a
-    parcel may be leaving this remote, and their unsent threads must not go there.
+    parcel may be leaving this remote, and their unsent threads must not go there. `status` is the one that the capture
+    of the snapshot read.
     """
     delivery = Delivery(store, snapshot, parcel)
     if dry_run:
@@ -44,7 +51,7 @@ def send_without_commit(
     on_branch: list[str] = []
     stays: list[Stay] = []
     if snapshot is not None and not delivery.obstacle():
-        changed = uncommitted(store)
+        changed = uncommitted(store, status)
         held_back = Screening(store, store.folder, changed).held_back()
         stays += [stay(THREADS, cause, remedy) for cause, remedy in held_back]
         if store.is_home:
