@@ -174,8 +174,10 @@ class HandoverSimulation:
         self.leave(clone)
         other = self.another(clone)
         self.tell(f"to {label(other)}")
+        untracked = [] if self.is_tidy else other.out("ls-files", "--others", "--", "src").split()
         if self.arrive(other, branch, must_arrive=self.is_tidy) == "arrived":
-            assert picture(other) == picture(clone), "the clones differ after a hand-over"
+            kept = [file for file in untracked if not (clone.path / file).exists()]  # an arrival leaves these alone
+            assert picture(other, without=kept) == picture(clone), "the clones differ after a hand-over"
             self.here = other
 
     def undo(self, clone):
@@ -210,9 +212,9 @@ def branch_of(clone):
     return clone.out("branch", "--show-current")
 
 
-def picture(clone):
+def picture(clone, without=()):
     """The branch, its commit, the index and the files, outside the store."""
-    files = {path.name: path.read_bytes() for path in clone.path.glob("src/*")}
+    files = {path.name: path.read_bytes() for path in clone.path.glob("src/*") if f"src/{path.name}" not in without}
     return branch_of(clone), clone.rev(), clone.out("ls-files", "--stage", "--", ":!.hyphae"), files
 
 
