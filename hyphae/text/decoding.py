@@ -35,7 +35,12 @@ class DecodedFile:
 
 def decode(data: bytes) -> str:
     """The text of a file that a person may have saved. Never fails. Line ends become `\\n`."""
-    text = DecodedFile(data).text.lstrip("\ufeff")
+    file = DecodedFile(data.removeprefix("\ufeff".encode()))
+    text = file.text.lstrip("\ufeff")
+    if not file.encoding.startswith("utf"):
+        # Git merges files by line, so those that another machine wrote in UTF-8 may stand among the rest.
+        readings = zip(data.decode("utf-8-sig", "replace").split("\n"), text.split("\n"), strict=True)
+        text = "\n".join(line if "\ufffd" in as_utf8 else as_utf8 for as_utf8, line in readings)
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.removesuffix("\x1a")  # the end-of-file mark of DOS tools

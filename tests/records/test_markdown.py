@@ -91,6 +91,17 @@ def test_a_label_right_below_a_list_and_a_path_with_a_space():
     assert fields["relevant_files"] == "ab.py, docs/user guide.md"
 
 
+def test_a_file_name_of_one_letter_is_a_path_and_an_abbreviation_is_not():
+    assert read("## Goal\nShip\n\n## Files\n- a.py, e.g. for `x.c` (i.e. the old one)")["relevant_files"] == "a.py, x.c"
+
+
+def test_a_placeholder_in_front_matter_stays_as_typed():
+    assert Outline("---\ncreated: {{date}}\ntags: [a]\n---\nBody").front_matter == {
+        "created": "{{date}}",
+        "tags": ["a"],
+    }
+
+
 def test_yaml_stays_yaml_and_keeps_its_errors():
     assert read("# Decisions\ndecisions: |\n  - [ ] a\n") == {"decisions": "- [ ] a\n", "#": "# Decisions"}
     assert read('{"task": "a", "ticket": 7}') == {"task": "a", "ticket": "7"}

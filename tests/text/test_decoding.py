@@ -28,8 +28,10 @@ def test_utf8_is_never_taken_for_another_encoding_and_any_bytes_open(text, data)
     assert "\r" not in decode(data)
 
 
-def test_a_file_of_mixed_encodings_opens():
-    assert decode("task: crème\n".encode() + "context: thé".encode("cp1252")).endswith("\ncontext: thé")
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_each_line_of_a_file_of_mixed_encodings_keeps_its_letters(mark):
+    data = mark.encode() + "context: „groß“ thé\n".encode("cp1252") + "task: crème 日本\n".encode()
+    assert decode(data) == "context: „groß“ thé\ntask: crème 日本\n"
 
 
 def test_invisible_characters_are_marked():

@@ -22,7 +22,8 @@ _LABEL = re.compile(
 )
 _UNTICKED = re.compile(r"(\s*(?:[-*+]|\d+[.)]) +)\[ \] +")
 _RULE = re.compile(r"\s*(?:[-*_] *){3,}")
-_PATH = re.compile(r"(?<![\w:/.@~-])(?:[\w.@~-]*+/[\w.@/\[\]-]++|[\w@-][\w.@-]+\.[A-Za-z]\w{0,5}\b|\w*file\b(?=`))")
+_PATH = re.compile(r"(?<![\w:/.@~-])(?:[\w.@~-]*+/[\w.@/\[\]-]++|[\w@-][\w.@-]*\.[A-Za-z]\w{0,5}\b|\w*file\b(?=`))")
+_ABBREVIATION = re.compile(r"(?i)\W*(?:e\.g|i\.e|n\.b|a\.k\.a)\W*")
 _PATH_WITH_SPACES = re.compile(r"`([\w.-]++/[\w/-]++(?: [\w/-]++){1,5}\.[A-Za-z]\w{0,5})(?::[\d-]++)?`")
 _GENERIC_TITLE = re.compile(
     r"(?i)\W*(?:(?:session|project|agent) )?(?:hand[- ]?o(?:ff|ver))?(?: ?(?:notes?|doc\w*|\.md))?\W*"
@@ -145,6 +146,7 @@ def _paths_in(section: str) -> tuple[str, str]:
     words = [word for word in _PATH_WITH_SPACES.sub("", section).split() if len(word) < 300]
     # "read/write" is no path, unless it is set as code.
     likely = [word for word in words if "`" in word or "." in word.rstrip(".") or word.endswith("/")]
+    likely = [word for word in likely if not _ABBREVIATION.fullmatch(word)]
     found = [path.rstrip(".") for word in likely for path in _PATH.findall(word)]
     paths = dict.fromkeys(found + _PATH_WITH_SPACES.findall(section))
     has_more = bool(re.search(r"[^\W\d]", " ".join(word for word in section.split() if word.strip("`,") not in paths)))

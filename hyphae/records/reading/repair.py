@@ -103,9 +103,9 @@ def _end_of_indented(lines: list[str], at: int, column: int) -> int:
 
 
 def _skip_value(lines: list[str], at: int, start: int) -> int:
-    """The line after a quoted or bracketed value; 0 for other values, and for prose such as `[WIP] Fix it`."""
+    """The line after a quoted or bracketed value; 0 for other values, and for prose: `[WIP] Fix it`, `{{date}}`."""
     value = lines[at][start:]
-    if value.startswith(("[", "{")):
+    if value.startswith(("[", "{")) and not value.startswith("{{"):
         return _skip_brackets(lines, at, value)
     if not value.startswith(("'", '"')):
         return 0

@@ -122,6 +122,8 @@ class _Builder:
     def _begin(self, event: Any) -> None:
         if event.tag and event.tag.removeprefix(_STANDARD_TAG) not in ("map", "seq", "set", "omap", "pairs"):
             raise _RepairableError("a record holds only text; remove the YAML tag or quote the value", _line(event))
+        if event.flow_style and self.text.startswith("{{", self._offset(event.start_mark)):
+            raise _RepairableError("a value that begins with {{ needs quotes", _line(event))
         self.open.append(_Collection(type(event) is yaml.MappingStartEvent, event.anchor, self.values, self.size))
         self.values += 1
 
