@@ -82,7 +82,13 @@ def _generated_passwords(text: str, data: bytes) -> Iterator[tuple[int, int]]:
         if len(word) > 64 or not _PASSWORD_CHARACTERS.issuperset(word) or not any(map(word.__contains__, _SYMBOLS)):
             continue
         if _is_generated_password(word) and labels.has_evidence(text, start, end, labels.ALONE):
-            yield start, start + len(word)
+            yield start + _length_of_variable(word), start + len(word)
+
+
+def _length_of_variable(word: str) -> int:
+    """Of a leading `SMTP_PASS=`, which is no part of the secret."""
+    name, sign, _ = word.partition("=")
+    return len(name + sign) if sign and "_" in name and name.isidentifier() and name.isupper() else 0
 
 
 def _is_generated_password(word: str) -> bool:

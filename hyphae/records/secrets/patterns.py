@@ -36,11 +36,12 @@ _TOKENS_IN_PLACE = (
 )
 _VALUE = rf"{QUOTES}({VALUE_CHAR}{{4,200}}+)"
 _ARGUMENTS = r"(?: [^\s|;&]{1,100}+){0,12}?"
+_NO_IDS = rf"(?!{QUOTES}\d{{1,6}}:\d{{1,6}}(?!\w))"  # as in `docker run -u 1000:1000`
 _LOGIN_CALL = rf"""\( ?[\w"'@.-]{{1,80}}+, ?(?=\\?["']){_VALUE}(?=\\?["'])"""
 # Substrings that must all be in the lower-case text, and a pattern whose group is a password unless it is a stand-in.
 _LOGINS = (
-    (("curl ", " -u"), rf" -u ?{QUOTES}[\w.@-]{{1,80}}+:{_VALUE}"),
-    (("curl ", " --user"), rf" --user[ =]{QUOTES}[\w.@-]{{1,80}}+:{_VALUE}"),
+    (("curl ", " -u"), rf" -u ?{_NO_IDS}{QUOTES}[\w.@-]{{1,80}}+:{_VALUE}"),
+    (("curl ", " --user"), rf" --user[ =]{_NO_IDS}{QUOTES}[\w.@-]{{1,80}}+:{_VALUE}"),
     (("mysql", " -p"), rf"\bmysql\w{{0,8}}{_ARGUMENTS} -p{_VALUE}"),
     (("mariadb", " -p"), rf"\bmariadb{_ARGUMENTS} -p{_VALUE}"),
     (("mongo", " -p "), rf"(?<![:/])\bmongo(?:sh|dump|restore)? -[^\sp]{{1,20}}{_ARGUMENTS} -p (?![\d:]+\s){_VALUE}"),
