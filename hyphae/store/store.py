@@ -60,7 +60,7 @@ class Store:
                 for name, error in state.refresh().items():
                     self.report_unreadable(state.path(name), error)
             except (HyphaeError, OSError) as error:
-                self.report.notify(f"The state ref was not read. {error}")
+                self.report.notify(f"The state ref was not read. {error} To see why: git hyphae doctor")
         return state
 
     @property

@@ -78,14 +78,16 @@ def require_ignored_files_safe(repo: Repo, tip: str) -> None:
 def blocked(repo: Repo, tip: str, reason: str, *, since: str = "") -> StoppedError:
     """Why git would not pull `tip`. Its own first line does not name the files."""
     base = since or (repo.merge_base(repo.head, tip) if repo.head else "")
-    dirty = Status(repo, timeout=None).dirty
-    files = sorted(set(dirty) & set(diff_commits(repo, base, tip)))
-    cause = (
-        f"Your changes to {some_of(files, MOST_FILES_NAMED)} are in the way" if files else f"Could not pull: {reason}"
-    )
-    if dirty:
-        return StoppedError(RepoStatus.BLOCKED, f"{cause.rstrip('.')}. Commit or stash your changes, then try again.")
-    return StoppedError(RepoStatus.BLOCKED, f"{cause.rstrip('.')}. To see more:", "pull")
+    status = Status(repo, timeout=None)
+    if files := sorted(set(status.dirty) & set(diff_commits(repo, base, tip))):
+        cause = f"Your changes to {some_of(files, MOST_FILES_NAMED)} are in the way."
+        return StoppedError(RepoStatus.BLOCKED, f"{cause} Commit or stash your changes, then try again.")
+    cause = f"Could not pull: {reason.rstrip('.:')}."
+    # Any staged change stops a merge, and any change to a tracked file stops a rebase.
+    if files := sorted(set(status.dirty) - set(status.untracked)) or status.dirty:
+        remedy = f"Commit or stash your changes to {some_of(files, MOST_FILES_NAMED)}, then try again."
+        return StoppedError(RepoStatus.BLOCKED, f"{cause} {remedy}")
+    return StoppedError(RepoStatus.BLOCKED, f"{cause} To see more:", "pull")
 
 
 def gone_from_remote(repo: Repo, remote: str, branch: str) -> StoppedError:

@@ -140,10 +140,19 @@ def test_a_rebase_stashes_only_when_the_user_has_set_that(world, work, origin):
     work.git("config", "pull.rebase", "true")
     work.commit()
     work.write("README.md", "edited\n")
-    assert "Commit or stash" in only(work.json("sync", code=1))["message"]
+    assert "Commit or stash your changes to README.md" in only(work.json("sync", code=1))["message"]
     work.git("config", "rebase.autoStash", "true")
     work.hyphae("sync")
     assert (work.status(), work.out("stash", "list"), origin.rev("main")) == (" M README.md", "", work.rev())
+
+
+def test_a_staged_file_that_stops_a_merge_is_named(world, work, origin):
+    push_from_elsewhere(world, origin)
+    work.commit()
+    work.write("staged.txt", "half done\n")
+    work.git("add", "staged.txt")
+    assert "your changes to staged.txt" in only(work.json("sync", code=1))["message"]
+    assert work.status() == "A  staged.txt"
 
 
 def test_commit_all_takes_every_kind_of_change_but_secrets(work, origin):
