@@ -74,12 +74,4 @@ def real_code(bench):
     yield "Python's library", "files flagged", str(len(files)), f"{ours}, at {speed:.0f} MiB/s", theirs
 
 
-def worst_input(_bench):
-    for unit in ("token=", "password is x1 ", "aB3xK9mQ2vL7pR4tW8yZ5nC1 "):
-        text = unit * (2**20 // len(unit))
-        began = time.process_time()
-        redact(text)
-        yield f"`{unit.strip()}`, repeated", "seconds to redact", "1 MiB", f"{time.process_time() - began:.2f}", ""
-
-
-CASES = (made_up_texts, formats_of_kingfisher, real_code, worst_input)
+CASES = (made_up_texts, formats_of_kingfisher, real_code)

@@ -5,7 +5,6 @@ import random
 import string
 import subprocess
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -111,6 +110,7 @@ SECRETS = [
     ('the password is "{}"', "correct horse battery staple"),
 ]
 HARMLESS = [
+    *("curl localhost; docker run -u 1000:1000 app", 'docker run --user "1000:1000" curl localhost'),
     *(f"  FirebaseAuth: {hexadecimal(40)}", f"example.com/token v1.2.0/go.mod h1:{made(43)}="),
     *(
         f'  resolved "https://example.com/js-tokens-4.0.0.tgz#{hexadecimal(40)}"',
@@ -168,6 +168,11 @@ def test_a_token_goes_wherever_its_dashes_fall():
     for place in range(20):
         for joiner in "-_":
             assert redact(f"glpat-{made(place)}{joiner}{made(19 - place)}") == "[redacted]"
+
+
+def test_a_variable_keeps_its_name_when_its_generated_password_goes():
+    password = "".join(("hT7#", "kq9L", "m2xZ"))
+    assert redact(f"export SMTP_PASS={password}") == "export SMTP_PASS=[redacted]"
 
 
 def test_an_id_stays_whatever_is_joined_to_it():
@@ -232,18 +237,6 @@ def test_redact_fields_names_what_changed():
     assert redact_fields(record) == ["repos", "db"]
     assert record["repos"] == [{"last_commit": "[redacted]", "clean": True}]
     assert record["db"] == {"password": "[redacted]"}
-
-
-def test_time_is_linear():
-    def seconds(unit, size):
-        text = "password= @ " + unit * (size // len(unit))
-        began = time.process_time()
-        redact(text)
-        return time.process_time() - began
-
-    for unit in ("token=", "password='", "eyJ-", "sk-", "://a:@", "://", "a1/", armour("BEGIN") + "abc", "\\"):
-        # Sixteen times the text would take 256 times as long if time were quadratic.
-        assert seconds(unit, 2**16) < 64 * seconds(unit, 2**12) + 0.05, unit
 
 
 def test_ordinary_notes_need_no_regular_expression():

@@ -1,6 +1,7 @@
 """Whatever is wrong with a transcript or a hook's input costs only that part."""
 
 import json
+import math
 import os
 import tracemalloc
 
@@ -8,6 +9,7 @@ import pytest
 from support.agent_sessions import WITH_TRANSCRIPTS, Claude, Gemini, drafts, texts
 
 from hyphae.errors import RecordError
+from hyphae.machine.drafts import session_news
 from hyphae.machine.drafts.health import capture_report
 from hyphae.records.draft import Draft, Entry, Failure, read_draft, write_draft
 from hyphae.store.store import open_store
@@ -96,8 +98,19 @@ def test_endless_input_is_refused_and_the_host_goes_on(desk):
         assert done.stdout == "" and "over the limit of 8 MiB" in done.stderr
 
 
+def test_what_a_hook_had_no_time_for_is_read_by_the_next(desk, monkeypatch):
+    agent = Claude(desk).prompt("First").say("Done.").prompt("Second").say("Done.").prompt("Third")
+    with monkeypatch.context() as hurried:
+        hurried.setattr(session_news, "READ_SECONDS", -1)
+        agent.end()
+    assert prompts(desk) == ["First"]
+    agent.end()
+    assert prompts(desk) == ["First", "Second", "Third"]
+
+
 @pytest.mark.slow
-def test_a_first_read_keeps_little_in_memory(desk):
+def test_a_first_read_keeps_little_in_memory(desk, monkeypatch):
+    monkeypatch.setattr(session_news, "READ_SECONDS", math.inf)  # tracing memory makes the read slow
     agent = Claude(desk)
     for number in range(500):
         agent.prompt(f"Step {number} " + "log " * 5000).say("Done.")
