@@ -106,7 +106,8 @@ def _put_back(store: Store, entry: withheld.Withheld, before: frozenset[str], af
 
     if entry.kind == "thread":
         from hyphae.threads.catalog import Catalog
-        from hyphae.threads.sporulate import sporulate, starting_point
+        from hyphae.threads.sporulate import sporulate
+        from hyphae.threads.writing import starting_point
 
         capsule, _ = starting_point(Catalog(store), entry.name)
         if fields := restored(capsule):

@@ -7,6 +7,7 @@ import os
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.urls import normalise_url
 from hyphae.hosts.goose_config import config_path, enabled_extensions
+from hyphae.machine.earlier_branches import note_earlier_branches
 from hyphae.machine.fruit_info import FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.namesakes import note_own_fruit
@@ -84,6 +85,7 @@ def capture(
     """A fruit with no time yet, as things will stand once `pushed` has gone; and the status of the store's repo."""
     surveys = surveys or survey_repos(store, pushed or [])
     previous = Fruits(store).own()
+    note_earlier_branches(store, surveys, previous, pushed or [])
     open_threads = Catalog(store).open_threads()
     record_evidence(store, open_threads)
     threads = [version.name for version in open_threads]

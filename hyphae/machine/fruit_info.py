@@ -33,9 +33,7 @@ class FruitInfo:
 
         `holds_store` says that the project is the store's own repo. A fruit lists that first, under whatever URL.
         """
-        entries = [entry for entry in self.repos if _is_entry_of(entry, project)]
-        if holds_store and self.repos and self.repos[0]["root_commit"] + self.repos[0]["remote"] and not entries:
-            entries = [entry for entry in self.repos if self.repos[0]["path"] in (entry["path"], entry["work_tree_of"])]
+        entries = self._entries_of(project, holds_store)
         found: dict[str, BranchWork] = {}
         # Of two clones that stand on one branch, the one with something left in it counts.
         for entry in sorted(entries, key=lambda entry: not (entry["dirty_count"] or entry["unpushed"])):
@@ -44,6 +42,23 @@ class FruitInfo:
             for branch in (unpushed["branch"] for unpushed in entry["unpushed_branches"]):
                 found.setdefault("" if branch == DETACHED else branch, BranchWork(self, entry, branch))
         return found
+
+    def earlier_work_in(self, project: ProjectIdentity, *, holds_store: bool) -> list[BranchWork]:
+        """The branches that the machine had pushed and left by then, each with the time at which it did."""
+        from hyphae.text.times import parse_time
+
+        found = []
+        for entry in self._entries_of(project, holds_store):
+            for earlier in entry["earlier_branches"]:
+                found.append(BranchWork(self, entry, earlier["branch"]))
+                found[-1].time = parse_time(earlier["left_at"])
+        return found
+
+    def _entries_of(self, project: ProjectIdentity, holds_store: bool) -> list[Record]:
+        entries = [entry for entry in self.repos if _is_entry_of(entry, project)]
+        if holds_store and self.repos and self.repos[0]["root_commit"] + self.repos[0]["remote"] and not entries:
+            return [entry for entry in self.repos if self.repos[0]["path"] in (entry["path"], entry["work_tree_of"])]
+        return entries
 
 
 class BranchWork:

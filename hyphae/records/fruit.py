@@ -24,7 +24,7 @@ _SINGLE = ("type", "machine", "session_id", "author", "installation", VERSION_KE
 _LISTS = ("threads", "patches", "goose_extensions")
 _REPO_ALWAYS = ("path", "branch", "last_commit", "clean", "dirty_files")
 _REPO_EXTRAS = (
-    *("dirty_count", "unpushed", "no_upstream", "unpushed_branches", "stashes"),
+    *("dirty_count", "unpushed", "no_upstream", "unpushed_branches", "earlier_branches", "stashes"),
     *("operation", "problem", "remote", "root_commit", "work_tree_of"),
 )
 _REPO_TEXT = ("path", "branch", "last_commit", "remote", "root_commit", "operation", "problem", "work_tree_of")
@@ -66,6 +66,10 @@ def _read_repo(entry: Record) -> Record:
     repo["unpushed_branches"] = [
         {**branch, "branch": fields.as_text(branch.get("branch")), "commits": fields.as_count(branch.get("commits"))}
         for branch in _entries(repo["unpushed_branches"], "branch", ("branch", "commits"))
+    ]
+    repo["earlier_branches"] = [
+        {**branch, **{key: fields.as_text(branch.get(key)) for key in ("branch", "left_at")}}
+        for branch in _entries(repo["earlier_branches"], "branch", ("branch", "left_at"))
     ]
     return repo
 

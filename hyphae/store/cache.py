@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     Derive = Callable[[bytes, str], Any]
 
 # Raise the last number when the shape of a cached value changes.
-STAMP = f"{__version__} {sys.implementation.cache_tag} 2\n".encode()
+STAMP = f"{__version__} {sys.implementation.cache_tag} 3\n".encode()
 
 
 class Cache:

@@ -20,7 +20,8 @@ from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import name_apart
-from hyphae.threads.sporulate import name_to_save, sporulate, starting_point
+from hyphae.threads.sporulate import name_to_save, sporulate
+from hyphae.threads.writing import starting_point
 
 if TYPE_CHECKING:
     from hyphae.records import Record

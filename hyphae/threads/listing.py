@@ -55,9 +55,11 @@ def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
     outcomes = Shipping(store, ownership).of_threads(versions) if versions else []
     work_trees = work_trees_by_branch(store.here) if store.here else {}
     folders = {branch: home_as_tilde(root) for branch, root in work_trees.items()}
+    renamed = _renamed_threads(store) if any(outcome.gone for outcome in outcomes) else {}
     rows = []
     for version, outcome in zip(versions, outcomes, strict=True):
-        folder = folders.get(version.branch, "") if ownership.is_in_project(version) else ""
+        branch = renamed.get(version.key, version.branch)
+        folder = folders.get(branch, "") if ownership.is_in_project(version) else ""
         row: ThreadRow = {
             "thread_name": version.name,
             "task": version.task,
@@ -66,20 +68,27 @@ def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
             "machine": version.machine,
             "author": version.author,
             "other_author": store.identity.is_other_author(version.author),
-            "branch": version.branch,
+            "branch": branch,
             "folder": f"{folder}/{version.project_folder}" if folder and version.project_folder else folder,
             "project": version.project_name,
             "pending": is_pending(store, version, seen),
             "shipped": outcome.shipped,
         }
-        if outcome.gone:
+        if outcome.gone and version.key not in renamed:
             row["branch_gone"] = True
         if version.closed_at:
             row["completed_at"] = version.completed_at
-        if version.refs and (branch := holding_branch(store, version)):
-            row["found_on"] = branch
+        if version.refs and (holder := holding_branch(store, version)):
+            row["found_on"] = holder
         rows.append(row)
     return rows
+
+
+def _renamed_threads(store: Store) -> dict[str, str]:
+    """The present name of the branch, for each thread that has yet to follow its renaming."""
+    from hyphae.threads.renamed_branch import left_on_former_name
+
+    return {version.key: store.here.branch() for version in left_on_former_name(store) if store.here}
 
 
 def is_pending(store: Store, version: Version, seen: dict[str, str]) -> bool:

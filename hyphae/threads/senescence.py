@@ -20,8 +20,7 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.history import last_saved
 from hyphae.threads.naming import completed_name, default_name, full_name
 from hyphae.threads.shipped.shipping import Outcome, Shipping
-from hyphae.threads.sporulate import starting_point
-from hyphae.threads.writing import next_time, write_closed
+from hyphae.threads.writing import next_time, starting_point, write_closed
 
 if TYPE_CHECKING:
     from hyphae.records import Record

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from hyphae.errors import HyphaeError, UsageError
-from hyphae.records.capsule_fields import CLOSING_FIELDS
 from hyphae.records.format_version import require_writable
 from hyphae.records.line_origins import ORIGINS, origins_after_save
 from hyphae.records.names import check_name
-from hyphae.records.thread_version import Version, based_on
+from hyphae.records.thread_version import based_on
 from hyphae.store.after_save import after_save
 from hyphae.store.allowed_secrets import allow_value_command, redact_for_save, text_holds_secret
 from hyphae.store.events import record_event
@@ -18,15 +17,15 @@ from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
 from hyphae.text.lines import command, one_line
 from hyphae.threads.arguments import Edits
-from hyphae.threads.catalog import Catalog, stray_edits
+from hyphae.threads.catalog import Catalog
 from hyphae.threads.cautions import blocked_switch, cautions, way_back
 from hyphae.threads.changing_fields import apply_edits
 from hyphae.threads.naming import default_name, full_name, name_apart
+from hyphae.threads.renamed_branch import follow_renamed_branch
 from hyphae.threads.stamping import stamp_place, stamp_save
-from hyphae.threads.writing import next_time, write_open
+from hyphae.threads.writing import next_time, starting_point, write_open
 
 if TYPE_CHECKING:
-    from hyphae.records import Record
     from hyphae.results.threads import Sporulated
 
 
@@ -46,6 +45,7 @@ def sporulate(
     """
     edits, is_nameless = Edits(fields, append=append), name is None
     with store.lock:
+        follow_renamed_branch(store)
         catalog = Catalog(store)
         name = name_to_save(catalog, name, edits.task, is_note=append or here)
         capsule, sources = starting_point(catalog, name, reopen=reopen)
@@ -112,32 +112,6 @@ def name_to_save(catalog: Catalog, typed: str | None, task: str, *, is_note: boo
             f"Choose another. If it is no secret, first run: {allow_value_command(name)}",
         )
     return name
-
-
-def starting_point(catalog: Catalog, name: str, *, reopen: bool = False) -> tuple[Record, list[Version]]:
-    """The capsule that a save or a closing changes, and the versions that it was read from. None begins afresh.
-
-    It is this work tree's version, so that git's later merge drops nothing; failing that, the newest.
-    """
-    versions, here = catalog.named(name), catalog.writable(name)
-    if here and here[0].is_open:
-        sources = [here[0], *stray_edits(here[0], here)]
-        newest = versions[0]
-        # No merge of git's will ever bring in a version that only the state ref holds.
-        if newest.folder == catalog.backup and newest.is_open:
-            sources = [newest, *(older for older in sources if _adds_to(catalog, older, newest))]
-        capsule = catalog.read_merged(sources)
-    elif versions and (versions[0].is_open or reopen):
-        capsule, sources = catalog.read_whole(versions[0]), versions[:1]
-    elif reopen:
-        raise catalog.not_found(name)
-    else:
-        return {}, []
-    return {key: value for key, value in capsule.items() if key not in CLOSING_FIELDS}, sources
-
-
-def _adds_to(catalog: Catalog, older: Version, newer: Version) -> bool:
-    return catalog.is_in_present_run(older) and not newer.is_based_on(older)
 
 
 def _note_beginning(catalog: Catalog, name: str, *, is_expected: bool) -> None:

@@ -1,4 +1,4 @@
-"""Put a capsule in its file. Callers hold the store's lock."""
+"""Take the capsule that is to change, and put it back in its file. Callers hold the store's lock."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, RecordError, unreadable
 from hyphae.records.capsule import read_capsule, write_capsule
+from hyphae.records.capsule_fields import CLOSING_FIELDS
 from hyphae.records.format_version import is_newer
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.records.thread_version import Version, summarise
@@ -21,15 +22,41 @@ if TYPE_CHECKING:
     from hyphae.records import Record
 
 
-def next_time(catalog: Catalog, name: str) -> str:
-    """A timestamp later than every version of the thread, whatever the clocks say."""
-    saved = last_save_time(catalog.store, name)
-    return format_time(max(now(), saved + 1, *(version.time + 1 for version in catalog.named(name))))
+def next_time(catalog: Catalog, name: str, *, by_clock: bool = True) -> str:
+    """A timestamp later than every version of the thread, whatever the clocks say. If not `by_clock`, only just."""
+    latest = max([last_save_time(catalog.store, name), *(version.time for version in catalog.named(name))])
+    return format_time(max(now() if by_clock else 0, latest + 1))
 
 
 def last_save_time(store: Store, name: str) -> int:
     """When this clone last saved or closed the thread; 0 if it never did."""
     return int(Journal(store.private, "threads").latest().get(name_key(name), ["", 0])[1])
+
+
+def starting_point(catalog: Catalog, name: str, *, reopen: bool = False) -> tuple[Record, list[Version]]:
+    """The capsule that a save or a closing changes, and the versions that it was read from. None begins afresh.
+
+    It is this work tree's version, so that git's later merge drops nothing; failing that, the newest.
+    """
+    versions, here = catalog.named(name), catalog.writable(name)
+    if here and here[0].is_open:
+        sources = [here[0], *stray_edits(here[0], here)]
+        newest = versions[0]
+        # No merge of git's will ever bring in a version that only the state ref holds.
+        if newest.folder == catalog.backup and newest.is_open:
+            sources = [newest, *(older for older in sources if _adds_to(catalog, older, newest))]
+        capsule = catalog.read_merged(sources)
+    elif versions and (versions[0].is_open or reopen):
+        capsule, sources = catalog.read_whole(versions[0]), versions[:1]
+    elif reopen:
+        raise catalog.not_found(name)
+    else:
+        return {}, []
+    return {key: value for key, value in capsule.items() if key not in CLOSING_FIELDS}, sources
+
+
+def _adds_to(catalog: Catalog, older: Version, newer: Version) -> bool:
+    return catalog.is_in_present_run(older) and not newer.is_based_on(older)
 
 
 def write_open(store: Store, catalog: Catalog, capsule: Record) -> str:

@@ -67,3 +67,27 @@ def test_a_pull_that_names_its_branch_tells_of_another_and_the_next_one_does_not
         work.git("push", "-q", "-u", "origin", "topic")
         assert f"branch topic (work, just now): {message}" in personal.git("pull", "-q", "origin", "main").stderr
         assert personal.git("pull", "-q").stderr == ""
+
+
+@pytest.mark.parametrize("is_checked_out", [True, False])
+def test_a_branch_that_was_pushed_and_left_waits_until_it_is_deleted_there(work, personal, is_checked_out):
+    work.git("switch", "-q", "-c", "dates")
+    work.commit("parser.py", message="Parse ISO dates")
+    if is_checked_out:
+        work.git("push", "-q", "-u", "origin", "dates")
+    work.git("switch", "-q", "main")
+    work.commit()
+    work.git("push", "-q", "origin", "main", *([] if is_checked_out else ["dates"]))
+    work.commit()
+    assert "hyphae" not in work.git("push").stderr  # the fruit is as it was
+
+    assert "branch dates (work, just now): Parse ISO dates" in personal.git("pull", "-q").stderr
+    assert personal.git("pull", "-q").stderr == ""
+    arrived = personal.json("arrive")
+    assert arrived["branch"] == "dates" and "Parse ISO dates" in arrived["brief"]
+    personal.hyphae("arrive", "--undo")
+    assert [row["branch"] for row in personal.json("status", "--no-fetch")["waiting"]] == ["dates"]
+
+    work.git("branch", "-D", "dates")
+    work.hyphae("leave")
+    assert personal.json("status")["waiting"] == []

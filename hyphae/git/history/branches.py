@@ -10,6 +10,7 @@ from hyphae.system.files import read_text
 
 USUAL_BASES = ("main", "master", "trunk", "develop")
 MOST_MOVES = 100
+RENAMED = f"Branch: renamed {HEADS}"
 
 
 class Base:
@@ -22,8 +23,9 @@ class Base:
 class Move:
     """One entry of a reflog. Git never translates the `note`."""
 
-    def __init__(self, commit: str, note: str) -> None:
+    def __init__(self, commit: str, seconds: str, note: str) -> None:
         self.commit, self.note = commit, note
+        self.seconds = int(seconds) if seconds.isdecimal() else 0
 
 
 def bases_of(repo: Repo, refs: dict[str, str]) -> list[Base]:
@@ -50,10 +52,20 @@ def ref_prefixes(repo: Repo) -> list[str]:
 def moves_of(repo: Repo, ref: str) -> list[Move]:
     """A ref's reflog, newest first. Reading the file spares a process for each of many branches."""
     if repo.config.get("extensions.refstorage") == "reftable":
-        logged = repo.run("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--").text
-        return [Move(*line.partition(" ")[::2]) for line in logged.split("\n") if line][:MOST_MOVES]
-    entries = (line.partition("\t") for line in read_text(f"{repo.common_dir}/logs/{ref}").split("\n")[::-1])
-    return [Move(ids.split(" ")[1], note) for ids, _, note in entries if " " in ids][:MOST_MOVES]
+        options = ("--no-show-signature", f"--max-count={MOST_MOVES}", "--date=unix", "--format=%H %gd %gs")
+        rows = (line.split(" ", 2) for line in repo.run("log", "--walk-reflogs", *options, ref, "--").text.split("\n"))
+        return [Move(row[0], row[1].rpartition("{")[2].rstrip("}"), "".join(row[2:])) for row in rows if row[1:]]
+    # A line is: OLD NEW NAME <EMAIL> SECONDS ZONE, a tab, and the note.
+    lines = read_text(f"{repo.common_dir}/logs/{ref}").split("\n")[: -MOST_MOVES - 2 : -1]
+    entries = ((words.split(" "), note) for words, _, note in (line.partition("\t") for line in lines))
+    return [Move(words[1], words[-2], note) for words, note in entries if words[1:]]
+
+
+def former_names(repo: Repo, branch: str) -> dict[str, int]:
+    """The names that a branch had in this clone and no branch has now, each with the second at which it lost it."""
+    renamings = (move for move in moves_of(repo, HEADS + branch)[::-1] if move.note.startswith(RENAMED))
+    names = {move.note.removeprefix(RENAMED).partition(" ")[0]: move.seconds for move in renamings}
+    return {name: seconds for name, seconds in names.items() if HEADS + name not in repo.refs()}
 
 
 def commits_made(moves: list[Move]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The first step of a plain `git push`. It changes nothing that the user can see, since the push may yet fail."""
+"""The first step of a plain `git push`. It makes no commit and sends nothing, since the push may yet fail."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from hyphae.git.push_under_way import PushUnderWay
 from hyphae.machine.repo_state import survey_repos
 from hyphae.store.store import Store
 from hyphae.system import process_table
+from hyphae.threads.renamed_branch import follow_renamed_branch
 from hyphae.travel.push import push_hook
 from hyphae.travel.push.preload import preload
 from hyphae.travel.push.push_plan import is_other_remote
@@ -27,6 +28,7 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
     if push.sends_a_branch and not is_other_remote(store, remote):
         if push.branches and store.is_in_project:
             mark_head_known(store)
+        follow_renamed_branch(store)
         surveys = survey_repos(store, push.commits)
     from hyphae.travel.push import what_to_carry
 

@@ -30,7 +30,7 @@ def warn(store: Store, push: PushUnderWay) -> None:
 def arm_if_needed(store: Store, push: PushUnderWay, process: ProcessInfo | None, surveys: list[Survey]) -> None:
     """For a push of a branch to the state's remote. `process` is its git, and `surveys` are of this machine's repos."""
     repo, remote, pushed = push.repo, push.remote, push.commits
-    snapshot, status = capture(store, surveys=surveys)
+    snapshot, status = capture(store, pushed, surveys=surveys)
     capsules = uncommitted(store, status)
     tip = _plan_for_tip(store, push, capsules) if store.commits_on_branch else None
     has_news = tip or (store.is_home and capsules) or not was_sent(store, snapshot) or has_words_waiting(store)

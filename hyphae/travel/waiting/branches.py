@@ -46,6 +46,8 @@ class Branches:
                 if work.is_checked_out or branch in self.items:
                     self._add_branch_work(branch, work)
             self._put_first(fruit)
+            for work in fruit.earlier_work_in(self.project, holds_store=store.is_in_project) if self.project else ():
+                self._add_earlier_work(work)
         if self.commits:
             self.commits.save()
 
@@ -169,13 +171,20 @@ class Branches:
         if has_left:
             item.left = item.left or work
             item.note(work.machine, work.author, work.time, left_mark)
-        if subjects:  # these wait until the branch here has them, whatever was marked as taken
-            item.new_commits, item.commits_mark = subjects, work_mark("commits", branch, tip)
-            item.note(work.machine, work.author, work.time)
+        if subjects:
+            item.add_commits(work, tip, subjects)
+
+    def _add_earlier_work(self, work: BranchWork) -> None:
+        """Of a branch that its machine has left, only pushed commits wait."""
+        if work.branch not in self.items:
+            tip, subjects = self._missing_commits(work)
+            if subjects and not self._has_shipped(work.branch, tip):
+                self.item(work.branch).add_commits(work, tip, subjects)
 
 
 def _shows_work(fruit: FruitInfo) -> bool:
     return any(
-        entry["dirty_count"] or entry["unpushed_branches"] or entry["branch"] not in USUAL_DEFAULT_BRANCHES
+        any(entry[key] for key in ("dirty_count", "unpushed_branches", "earlier_branches"))
+        or entry["branch"] not in USUAL_DEFAULT_BRANCHES
         for entry in fruit.repos
     )

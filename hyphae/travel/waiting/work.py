@@ -53,6 +53,12 @@ class Waiting:
         self.draft, self.commit = self.draft or draft, self.commit or draft.commit
         self.note(draft.machine, draft.author, draft.updated_at, mark)
 
+    def add_commits(self, work: BranchWork, tip: str, subjects: list[str]) -> None:
+        """Pushed commits wait until the branch here has them, whatever was marked as taken."""
+        self.new_commits, self.commits_mark = subjects, work_mark("commits", self.branch, tip)
+        self.commit = self.commit or tip
+        self.note(work.machine, work.author, work.time)
+
     @property
     def unpushed(self) -> int:
         return self.code.commits if self.code else self.left.unpushed if self.left else 0
