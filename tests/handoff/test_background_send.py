@@ -78,3 +78,14 @@ def test_gemini_hears_at_its_first_prompt_what_a_resume_kept_from_it(arrived):
     reply = arrived.hyphae("turn-step", stdin=prompt).stdout
     assert '"hookEventName": "BeforeAgent"' in reply and "retry" in reply
     assert arrived.hyphae("turn-step", stdin=prompt).stdout == ""
+
+
+def test_an_arrival_tells_the_other_machine_of_its_take_over(world, origin, desk):
+    laptop = world.machine("laptop").clone(origin, init=("--auto", "--code"))
+    desk.write("export.py", "half done\n")
+    desk.hyphae("leave")
+    assert "taken over" in laptop.hyphae("forget", "desk", code=1).stderr
+    laptop.hyphae("arrive")
+    wait_for_sender(laptop)
+    assert "laptop" in [row["machine"] for row in desk.json("status")["machines"]]
+    assert world.machine("cloud").clone(origin).json("arrive")["machine"] == "laptop"
