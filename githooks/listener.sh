@@ -46,7 +46,8 @@ git_runs_config_hooks() {
 	return 1
 }
 
-# The file `unheard` is not empty from the start of a pull until its news has been announced.
+# The file `unheard` is not empty from the start of a pull until its news has been announced. It says so if the pull
+# has moved the state ref, which is news without a further look.
 hear() {
 	case ${GIT_REFLOG_ACTION-},$1 in
 	pull*,ORIG_HEAD | pull*,REBASE_HEAD)
@@ -58,6 +59,7 @@ hear() {
 	pull*,refs/remotes/* | pull*,refs/tags/* | pull*,refs/hyphae/*)
 		most_calls=$MOST_CALLS_IN_A_PULLS_FETCH
 		mark_unheard
+		case $1 in refs/hyphae/state*) echo "state moved in $GIT_REFLOG_ACTION" 2>/dev/null 1<>"$scripts/unheard" ;; esac
 		;;
 	,HEAD | ,refs/heads/*) [ -s "$scripts/unheard" ] && ! is_rebasing && announce_now ;;
 	esac

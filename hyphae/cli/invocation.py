@@ -15,6 +15,7 @@ from hyphae.errors import HyphaeError, ReadOnlyError, explain
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.store.store import Store, open_store
+from hyphae.system.preload import preload
 
 if TYPE_CHECKING:
     from hyphae.results.travel import Pushed
@@ -41,6 +42,12 @@ class Invocation:
         self._store = store
         store.caller.terminal = sys.stdin is not None and sys.stdin.isatty()
         store.caller.plain_words = self.command in ALIASES
+
+    def store_while_importing(self, *modules: str) -> Store:
+        """Open the store and read its refs. The modules that the command needs next load while git answers."""
+        preload(*modules, "hyphae.install.self_repair")
+        self.store.repo.refs()
+        return self.store
 
     def worded(self, hint: str) -> str:
         """One of hyphae's own hints, in plain words if the user typed a plain word. Not for the user's text."""

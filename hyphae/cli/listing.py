@@ -26,6 +26,7 @@ def primordia_command(invocation: Invocation, closed: bool) -> None:
     A * marks one that is pending: written last on another machine, and not yet germinated here. Threads on other
     fetched branches are listed too, and so are drafts: work on a branch for which nobody saved a thread.
     """
+    store = invocation.store_while_importing("hyphae.handoff.open_work", "hyphae.threads.shipped.shipping")
     from hyphae.handoff.open_work import list_work
 
     def render(result: Threads) -> str:
@@ -46,7 +47,7 @@ def primordia_command(invocation: Invocation, closed: bool) -> None:
             lines += ["", _draft_table(drafts), paint(reading, "dim")]
         return "\n".join(lines)
 
-    invocation.finish(list_work(invocation.store, closed=closed), render, read=True)
+    invocation.finish(list_work(store, closed=closed), render, read=True)
 
 
 def thread_table(threads: list[ThreadRow], *, numbered: bool = False) -> str:

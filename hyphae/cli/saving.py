@@ -57,15 +57,15 @@ def sporulate_command(
     lines. Without NAME it is the thread of this project and branch. The file is written and no commit is made: the
     next push carries it.
     """
-    from hyphae.records import COMMENTS
-    from hyphae.threads.arguments import ADDITIONS
-    from hyphae.threads.sporulate import sporulate
-
     if edit and (from_stdin or append or options["add_decisions"]):
         raise UsageError("--edit goes with none of --stdin, --append and --add-decisions.", "Leave one out.")
     if from_stdin + sum(lines.count(STDIN) for lines in options.values()) > 1:
         raise UsageError("Only one option can read stdin.", "Give the others as text.")
-    store = invocation.store
+    store = invocation.store_while_importing("hyphae.threads.sporulate")
+    from hyphae.records import COMMENTS
+    from hyphae.threads.arguments import ADDITIONS
+    from hyphae.threads.sporulate import sporulate
+
     fields: dict[str, Any] = _fields_from_stdin() if from_stdin else {}
     fields |= {field: "\n".join(map(_text_of, lines)) for field, lines in options.items() if lines}
     name = name if name is not None else fields.get("thread_name") or None

@@ -102,16 +102,21 @@ def write_blobs(repo: Repo, contents: dict[str, bytes | None]) -> dict[str, str]
 
 
 def edit_tree(repo: Repo, tree: str, changes: Mapping[str, str | bytes | None]) -> str:
-    """Write `tree` with each path set to a blob's id or a content, or removed for "" or None. Returns the new tree.
+    """Write `tree` with each path set to a blob's id or a content, or removed for "" or None. Returns the new tree."""
+    return edit_folders(repo, tree, changes)[""]
 
-    An empty result is an empty id. It takes two git processes, however many folders change.
+
+def edit_folders(repo: Repo, tree: str, changes: Mapping[str, str | bytes | None]) -> dict[str, str]:
+    """As `edit_tree`, but returns the new tree of each folder that changes; the top is "".
+
+    A folder that is left empty has an empty id. It takes two git processes, however many folders change.
     """
     folders = {""}
     for path in changes:
         while path := path.rpartition("/")[0]:
             folders.add(path)
     old_trees = _read_trees(repo, tree, sorted(folders)) if tree else {}
-    new = NewObjects(repo)
+    new, new_trees = NewObjects(repo), {}
 
     def edit(folder: str, exists: bool, changes: Mapping[str, str | bytes | None]) -> str:
         if exists and folder not in old_trees:
@@ -130,11 +135,12 @@ def edit_tree(repo: Repo, tree: str, changes: Mapping[str, str | bytes | None]) 
             edited[name] = (FOLDER_MODE, edit(f"{folder}/{name}" if folder else name, is_folder, its_changes))
         entries.update({encode(name): (mode, bytes.fromhex(oid)) for name, (mode, oid) in edited.items()})
         content = format_tree({name: entry for name, entry in entries.items() if entry[1]})
-        return new.add("tree", content) if content else ""
+        new_trees[folder] = new.add("tree", content) if content else ""
+        return new_trees[folder]
 
-    result = edit("", bool(tree), changes)
+    edit("", bool(tree), changes)
     new.write()
-    return result
+    return new_trees
 
 
 def _read_trees(repo: Repo, tree: str, folders: list[str]) -> dict[str, bytes]:

@@ -13,7 +13,6 @@ import time
 from hyphae.errors import HyphaeError, explain
 from hyphae.handoff.background_state import note_failure, note_held_back
 from hyphae.machine.consent import allows_auto_send
-from hyphae.machine.drafts.folder import project_files
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store, open_store
 from hyphae.system.child_process import Process
@@ -32,7 +31,7 @@ def start_if_allowed(store: Store) -> None:
     try:
         if not (allows_auto_send(store) and store.config.flag("hyphae.enabled", True)):
             return
-        private = project_files(store)
+        private = store.project_private
         write_file(private.send_wanted, b"", durable=False)
         if _is_free(private):
             program = os.path.join(os.path.dirname(os.path.dirname(__file__)), "__main__.py")
@@ -48,7 +47,7 @@ def run_sender() -> int:
     os.closerange(3, 1024)  # a host waits until every copy of its pipes is closed
     folder = sys.argv[-1]
     try:
-        private = project_files(open_store(folder))
+        private = open_store(folder).project_private
         # Looked at again after the lock is released: whoever asked just before then started no sender.
         while os.path.exists(private.send_wanted):
             with Lock(private.sender_lock, 0.05):

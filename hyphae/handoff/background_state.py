@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from hyphae.machine.drafts.folder import project_files
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, write_file
 from hyphae.system.lock import Lock
@@ -16,29 +15,29 @@ _TOLD = ".told"  # what the file of a failure is renamed to
 
 def leave_lock(store: Store) -> Lock:
     """Every `leave` holds it, so one that the user typed waits for a background send that is under way."""
-    return Lock(project_files(store).leave_lock, LEAVE_WAIT_SECONDS)
+    return Lock(store.project_private.leave_lock, LEAVE_WAIT_SECONDS)
 
 
 def note_failure(store: Store, cause: str) -> None:
     sentence = f"The last background send failed: {cause.rstrip('.')}. To send now: git hyphae leave"
-    write_file(project_files(store).send_failed, sentence, durable=False)
+    write_file(store.project_private.send_failed, sentence, durable=False)
 
 
 def note_held_back(store: Store, cause: str) -> None:
     """Such as a file that may hold a secret. It stays at every turn, and the user hears of it once."""
-    path = project_files(store).send_failed
+    path = store.project_private.send_failed
     sentence = f"The last background send left something behind: {cause.rstrip('.')}. See: git hyphae status"
     if sentence != read_text(path + _TOLD):
         write_file(path, sentence, durable=False)
 
 
 def forget_failure(store: Store) -> None:
-    remove_file(project_files(store).send_failed)
+    remove_file(store.project_private.send_failed)
 
 
 def failure(store: Store) -> str:
     """A sentence on the last background send, if it did not send everything and the user has not been told."""
-    return read_text(project_files(store).send_failed)
+    return read_text(store.project_private.send_failed)
 
 
 def report_failed_send(store: Store) -> None:
@@ -46,6 +45,6 @@ def report_failed_send(store: Store) -> None:
     if sentence := failure(store):
         store.report.notify(sentence)
         try:
-            os.replace(path := project_files(store).send_failed, path + _TOLD)
+            os.replace(path := store.project_private.send_failed, path + _TOLD)
         except OSError:
             pass  # in a read-only sandbox it is told again

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
-from hyphae.handoff.brief.git_draft import draft_rows
+from hyphae.machine.consent import allows_drafts
 from hyphae.store.store import Store
+from hyphae.text.lines import one_line
+from hyphae.text.times import format_time
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import primordia
+from hyphae.travel.waiting.branches import Branches
 
 if TYPE_CHECKING:
+    from hyphae.results.status import DraftRow
     from hyphae.results.threads import Threads
 
 
@@ -18,5 +23,26 @@ def list_work(store: Store, *, closed: bool = False) -> Threads:
     result = primordia(store, closed=closed, catalog=catalog)
     if not closed:
         covered = {version.branch for version in catalog.open_threads() if not catalog.ownership.other_owner(version)}
-        result["drafts"] = draft_rows(store, covered)
+        result["drafts"] = _draft_rows(store, covered)
     return result
+
+
+def _draft_rows(store: Store, covered: set[str]) -> list[DraftRow]:
+    """The user's work on branches that have no thread, newest first. `covered` are the branches that have one."""
+    branches = Branches(store, with_taken=True)
+    if store.here and (allows_drafts(store) or os.path.isdir(store.private.received_drafts)):
+        from hyphae.machine.drafts.catalog import known_drafts
+
+        for draft in known_drafts(store):  # this clone's own stand in for a thread too
+            branches.item(draft.branch).add_draft(draft)
+    return [
+        {
+            "branch": item.branch,
+            "machine": item.machine,
+            "timestamp": format_time(item.time),
+            "summary": one_line(item.summary, 200),
+            "host": item.draft.host if item.draft else "",
+        }
+        for item in sorted(branches.items.values(), key=lambda item: -item.time)
+        if item.branch and item.branch not in covered
+    ]

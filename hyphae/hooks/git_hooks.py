@@ -14,11 +14,17 @@ from hyphae.store.layout import PARCELS
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system.lock import HOOK_SECONDS
+from hyphae.system.preload import preload
 from hyphae.text.decoding import printable
 
 PUSH_EVENTS = ("pre-push", "second-step")
 MOST_UNREADABLE_NAMED = 3
 DRAFT_SECONDS = 5
+NEEDED_FIRST = {"pre-push": ["hyphae.travel.push.before_push"], "second-step": ["hyphae.travel.push.after_push"]}
+NEEDED_TO_ANNOUNCE = (
+    "hyphae.store.state.intake", "hashlib", "hyphae.travel.waiting.announce", "hyphae.records.fruit", "datetime",
+    "hyphae.records.capsule",
+)  # fmt: skip
 
 
 def run_hook(arguments: list[str]) -> int:
@@ -29,6 +35,7 @@ def run_hook(arguments: list[str]) -> int:
     try:
         if event == "merge-driver":
             return _merge(*rest)
+        preload(*NEEDED_FIRST.get(event, NEEDED_TO_ANNOUNCE))
         store = open_store(lock_seconds=HOOK_SECONDS)
         store.caller.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
         store.caller.terminal = True  # git may ask again for credentials or a signature
@@ -60,13 +67,11 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 
         prepare(store, arguments[0], arguments[1], _stdin())
     else:
-        _announce(store, fetch="--fetch" in arguments)
+        _announce(store, fetch="--fetch" in arguments or (store.is_home and "--fetch-home" in arguments))
 
 
 def _announce(store: Store, *, fetch: bool) -> None:
     """With `fetch`, sh has left fetching to Python: for a home repo, or a remote with no refspec of hyphae's."""
-    from hyphae.travel.waiting.announce import announce
-
     if fetch and store.is_home:
         from hyphae.travel.home import pull_home
 
@@ -81,6 +86,8 @@ def _announce(store: Store, *, fetch: bool) -> None:
         from hyphae.travel.parcel_fetch import fetch_drafts
 
         fetch_drafts(store, DRAFT_SECONDS)  # if that fails, the announcement only lacks the drafts
+    from hyphae.travel.waiting.announce import announce
+
     _say(announce(store))
 
 

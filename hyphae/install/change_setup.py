@@ -6,7 +6,8 @@ import os
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.status import Status
-from hyphae.machine.capture import capture, save_fruit
+from hyphae.machine.capture import capture
+from hyphae.machine.fruit_saving import save_fruit
 from hyphae.machine.known_fruits import Fruits
 from hyphae.projects.identity import ProjectIdentity, project_id, project_name
 from hyphae.records.format_version import require_writable

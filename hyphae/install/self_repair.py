@@ -67,7 +67,7 @@ def warn_if_not_live(store: Store) -> None:
 
 def wants_hooks(store: Store) -> bool:
     """False where the user turned the hooks off, and in a repo that only serves as other projects' home."""
-    is_home_only = os.path.exists(PrivateFiles(store.here or store.repo).home_only)
+    is_home_only = os.path.exists(store.project_private.home_only)
     return store.config.flag("hyphae.enabled", True) and not is_home_only
 
 

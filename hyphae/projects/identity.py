@@ -21,6 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.records.thread_version import Version
+    from hyphae.store.cache import Cache
     from hyphae.store.store import Store
 
 REMOTE_SEPARATOR = ", "
@@ -58,6 +59,14 @@ class ProjectIdentity:
     def ids(self, folder: str = "") -> list[str]:
         """The id of the repo, or of a folder given from its top; then the ids that it had before."""
         return [_digest(anchor, folder) for anchor in self.anchors]
+
+    def cached_id(self, cache: Cache) -> str:
+        """The repo's present id, mostly without importing hashlib, which would be a twentieth of a save's time."""
+        known: dict[str, str] = cache.load("project-ids", {})
+        if (anchor := self.anchors[0]) not in known:
+            known[anchor] = _digest(anchor, "")
+            cache.save("project-ids", known)
+        return known[anchor]
 
     def remember(self) -> None:
         """Note the present anchor. Call it whenever something is stored under the project's id."""

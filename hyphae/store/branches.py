@@ -46,9 +46,14 @@ def store_trees(store: Store, commits: Collection[str]) -> dict[str, str]:
         for commit, (tree, kind, _) in zip(unknown, described, strict=True):
             trees[commit] = tree if kind == "tree" else ""
         sure = {commit: tree for commit, tree in trees.items() if tree} if may_lack_trees(store) else trees
-        others = [entry for entry in known.items() if entry[0] not in sure]
-        store.cache.save("store-trees", dict(others[-MOST_TREES:]) | sure)
+        note_store_trees(store, sure)
     return trees
+
+
+def note_store_trees(store: Store, trees: dict[str, str]) -> None:
+    """Keep answers for `store_trees`."""
+    others = [entry for entry in store.cache.load("store-trees", {}).items() if entry[0] not in trees]
+    store.cache.save("store-trees", dict(others[-MOST_TREES:]) | trees)
 
 
 def files_on_branches(store: Store, *folders: str) -> dict[tuple[str, str], list[str]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
+from hyphae.store.branches import note_store_trees
 from hyphae.store.commit_checks import fit_to_send, uncommitted
 from hyphae.store.commit_message import commit_message
 from hyphae.store.layout import STORE
@@ -26,9 +27,9 @@ class CapsuleCommit:
         try:
             entries = self._index_entries()
             blobs = {path: entries[path].split(" ")[1] if path in entries else "" for path in self.paths}
-            tree = objects.edit_tree(repo, self.parent, blobs)
+            trees = objects.edit_folders(repo, self.parent, blobs)
             message = commit_message(store, self.names, parent=self.parent)
-            made = objects.commit_tree(repo, tree, self.parent, message, terminal=store.caller.terminal)
+            made = objects.commit_tree(repo, trees[""], self.parent, message, terminal=store.caller.terminal)
             if repo.branch() != self.branch or not repo.move_ref(HEADS + self.branch, made, self.parent, "capsules").ok:
                 raise HyphaeError(f"{self.branch} moved in the meantime.")
             self.id = made
@@ -36,6 +37,7 @@ class CapsuleCommit:
             if not made or isinstance(error, HyphaeError):  # else it is Ctrl-C, and git goes on to move the branch
                 self._restore_index()
             raise
+        note_store_trees(store, {made: trees[STORE]})
 
     def take_back(self) -> bool:
         """Undo the commit and keep the files. False when the user has built on it since."""

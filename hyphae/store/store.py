@@ -42,6 +42,7 @@ class Store:
         self.config = (here or repo).config
         self.folder = os.path.join(repo.root, STORE)
         self.private = PrivateFiles(repo)
+        self.project_private = PrivateFiles(here) if here and self.is_home else self.private  # also with a home store
         self.identity = Identity(self.config, self.private.machine)
         self.report = report or Report()
         self.caller = caller or Caller()

@@ -1,4 +1,4 @@
-"""Import modules while a hook waits for git. Each of the two takes about half of a push's added time."""
+"""Import modules while git is waited for. In a hook or a quick command, each of the two takes about half the time."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ def preload(*modules: str) -> None:
             for module in modules:
                 __import__(module)
         except Exception:
-            pass  # the hook's own import meets the same failure, and reports it
+            pass  # the caller's own import meets the same failure, and reports it
 
     try:
         _thread.start_new_thread(load, ())
     except RuntimeError:
-        pass  # at the limit of threads, the hook imports them itself
+        pass  # at the limit of threads, the caller imports them itself

@@ -3,7 +3,7 @@
 SECOND = 1_000_000
 # `datetime` ends with the year 9999, but a thread's timestamp must always have a successor. The calendar repeats every
 # 400 years, so a year is read at its place in the cycle that began in 2000.
-_CYCLE_YEARS, _CYCLE_DAYS = 400, 146_097
+_CYCLE_YEARS, _CYCLE_SECONDS = 400, 146_097 * 86400
 _LAST_YEAR = 19_999
 
 
@@ -13,12 +13,13 @@ def read_iso(text: str) -> int | None:
     has_zone = rest.endswith("Z") or rest[-6::3] in ("+:", "-:")
     if not (text.isascii() and year.isdigit() and len(year) in (4, 5) and rest[2:12:3] == "-T::" and has_zone):
         return None
-    from datetime import UTC, datetime, timedelta
+    import datetime
 
     cycles, year_in_cycle = divmod(int(year) - 2000, _CYCLE_YEARS)
     try:
-        moment = datetime.fromisoformat(f"{2000 + year_in_cycle}-{rest}")
+        moment = datetime.datetime.fromisoformat(f"{2000 + year_in_cycle}-{rest}")
     except ValueError:
         return None
-    elapsed = moment - datetime.fromtimestamp(0, UTC) + timedelta(days=cycles * _CYCLE_DAYS)
-    return elapsed // timedelta(microseconds=1) if int(year) <= _LAST_YEAR else None
+    # The fraction is added apart, since a float cannot hold microseconds after the year 2242.
+    seconds = round(moment.timestamp() - moment.microsecond / SECOND) + cycles * _CYCLE_SECONDS
+    return seconds * SECOND + moment.microsecond if int(year) <= _LAST_YEAR else None

@@ -32,7 +32,7 @@ def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, her
     if store.is_home and not move and not project.owns_capsule(capsule):
         return
     project.remember()
-    capsule.update(project=project.ids()[0], project_name=project.name)
+    capsule.update(project=project.cached_id(store.cache), project_name=project.name)
     if store.is_home:
         urls = [*project.remotes, *([] if move else capsule.get("project_remotes", "").split(REMOTE_SEPARATOR))]
         capsule["project_remotes"] = REMOTE_SEPARATOR.join(list(dict.fromkeys(filter(None, urls)))[:5])

@@ -5,7 +5,6 @@ from __future__ import annotations
 from hyphae.git.repo import HEADS
 from hyphae.git.status import commits_beyond, files_changed_since_fork
 from hyphae.handoff.brief.parts import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
-from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import Offer, is_superseded, offers_by_machine
@@ -13,36 +12,11 @@ from hyphae.store.commit_message import TRAILER
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.text.lines import counted, first_lines, one_line, some_of
-from hyphae.text.times import age, format_time, now
-from hyphae.travel.waiting.branches import Branches
+from hyphae.text.times import age, now
 from hyphae.travel.waiting.commits import PushedCommits
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from hyphae.results.status import DraftRow
 
 MOST_SUBJECTS = 8
 MOST_FILES = 10
-
-
-def draft_rows(store: Store, covered: Collection[str]) -> list[DraftRow]:
-    """The user's work on branches that have no thread, newest first. `covered` are the branches that have one."""
-    branches = Branches(store, with_taken=True)
-    for draft in known_drafts(store) if store.here else []:  # this clone's own stand in for a thread too
-        branches.item(draft.branch).add_draft(draft)
-    return [
-        {
-            "branch": item.branch,
-            "machine": item.machine,
-            "timestamp": format_time(item.time),
-            "summary": one_line(item.summary, 200),
-            "host": item.draft.host if item.draft else "",
-        }
-        for item in sorted(branches.items.values(), key=lambda item: -item.time)
-        if item.branch and item.branch not in covered
-    ]
 
 
 def git_draft_parts(store: Store, branch: str) -> list[Part]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from hyphae.errors import RecordError
 from hyphae.records.draft import Draft, NewerDraftError, read_draft, write_draft
-from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_file, remove_file, remove_if_empty, write_file
 from hyphae.system.lock import Lock
@@ -13,15 +12,11 @@ from hyphae.system.paths import file_id
 ONLY_THE_USER = 0o600
 
 
-def project_files(store: Store) -> PrivateFiles:
-    return PrivateFiles(store.here) if store.here and store.is_home else store.private
-
-
 class DraftFolder:
     """Hold `lock` from reading a draft until it is written."""
 
     def __init__(self, store: Store) -> None:
-        self.private = project_files(store)
+        self.private = store.project_private
         self.lock = Lock(self.private.drafts_lock, store.lock.seconds)
         self._folder = self.private.session_drafts
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from hyphae.hosts.table import HOSTS
 from hyphae.machine.consent import allows_drafts
-from hyphae.machine.drafts.folder import project_files
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.json_files import load_json, save_json
@@ -42,14 +41,14 @@ def record_trouble(private: PrivateFiles, host: str, transcript: str, cause: str
 
 def has_trouble(store: Store, host: str) -> bool:
     """Whether this host's transcript could not be read at its last turn."""
-    return "cause" in _facts(project_files(store)).get(host, {})
+    return "cause" in _facts(store.project_private).get(host, {})
 
 
 def capture_report(store: Store) -> CaptureReport:
     report = CaptureReport()
     if not allows_drafts(store):
         return report
-    for host, facts in _facts(project_files(store)).items():
+    for host, facts in _facts(store.project_private).items():
         title, branch = HOSTS[host].title, facts.get("branch", "")
         if at := facts.get("at"):
             report.captures.append({"host": host, "at": at, "branch": branch})

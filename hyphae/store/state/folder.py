@@ -20,11 +20,13 @@ class StateFolder(StateFiles):
         from hyphae.store.state.intake import Intake
 
         with self.lock:
-            tip, noted = self.repo.resolve(MIRROR), read_text(self.path(BASE))
-            if tip == noted:
+            tip, noted = self.repo.refs().get(MIRROR, ""), read_text(self.path(BASE))
+            # Unless the tip is ahead, another process may have fetched and taken in more since the refs were read.
+            is_ahead = bool(tip and self.base) and self.repo.is_ancestor(self.base, tip)
+            if (tip := tip if is_ahead else self.repo.resolve(MIRROR)) == noted:
                 return {}
             intake = Intake(self, tip)
-            intake.run(self.base, base_is_damaged=noted != self.base)
+            intake.run(self.base, is_ahead=is_ahead, base_is_damaged=noted != self.base)
             if intake.lost_base:
                 write_file(self.path(LOST_BASE), intake.lost_base, durable=False)
             write_file(self.path(BASE), tip, durable=False)

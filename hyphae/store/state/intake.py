@@ -24,11 +24,12 @@ class Intake:
         self.lost_base = ""  # the old base, if the remote's ref no longer descends from it
         self.diff: dict[str, tuple[str, str]] = {}  # by name, the blob that both sides started from, and the tip's
 
-    def run(self, base: str, *, base_is_damaged: bool) -> None:
+    def run(self, base: str, *, is_ahead: bool, base_is_damaged: bool) -> None:
+        """`is_ahead` says that the tip is known to descend from `base`."""
         if base_is_damaged:
             self._compare_with("")
             self._assume_base()
-        elif not base or (self.tip and ref_history.follows(self.repo, base, self.tip)):
+        elif not base or is_ahead or (self.tip and ref_history.follows(self.repo, base, self.tip)):
             self._compare_with(base)
         else:
             self._compare_with(shared := ref_history.last_shared(self.repo, base, self.tip))

@@ -6,8 +6,8 @@ from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.store.commit import commit_capsules
 from hyphae.store.store import Store
+from hyphae.system.preload import preload
 from hyphae.travel.push import push_hook
-from hyphae.travel.push.preload import preload
 from hyphae.travel.push.push_plan import ANY_BRANCH, PushedTip, TipWork
 from hyphae.travel.sending.obstacle import find_obstacle
 

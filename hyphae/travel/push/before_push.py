@@ -7,9 +7,9 @@ from hyphae.git.push_under_way import PushUnderWay
 from hyphae.machine.repo_state import survey_repos
 from hyphae.store.store import Store
 from hyphae.system import process_table
+from hyphae.system.preload import preload
 from hyphae.threads.renamed_branch import follow_renamed_branch
 from hyphae.travel.push import push_hook
-from hyphae.travel.push.preload import preload
 from hyphae.travel.push.push_plan import is_other_remote
 from hyphae.travel.waiting.seen import mark_head_known
 

@@ -8,7 +8,8 @@ from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.push_arguments import PushArguments
 from hyphae.git.repo import HEADS, Repo
-from hyphae.machine.capture import capture, was_sent
+from hyphae.machine.capture import capture
+from hyphae.machine.fruit_saving import was_sent
 from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
 from hyphae.results.travel import Pushed
 from hyphae.store.commit import CapsuleCommit, commit_capsules

@@ -5,7 +5,8 @@ from __future__ import annotations
 from hyphae.git import remotes
 from hyphae.git.push_under_way import PushUnderWay
 from hyphae.git.repo import HEADS
-from hyphae.machine.capture import capture, was_sent
+from hyphae.machine.capture import capture
+from hyphae.machine.fruit_saving import was_sent
 from hyphae.machine.repo_state import Survey
 from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
 from hyphae.store.commit_checks import uncommitted

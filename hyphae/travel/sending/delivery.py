@@ -10,7 +10,7 @@ from hyphae.git import remotes, transfer
 from hyphae.git.attributes import LFS, filters_of
 from hyphae.git.outcome import BEHIND, DONE, FAILED, READ_ONLY, REFUSED, Outcome
 from hyphae.git.transfer import RefUpdate
-from hyphae.machine.capture import mark_sent, save_unless_saved
+from hyphae.machine.fruit_saving import mark_sent, save_unless_saved
 from hyphae.machine.stay_item import THREADS, stay
 from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import PATCHES, SAMPLE_PATHS, is_content

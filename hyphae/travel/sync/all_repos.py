@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
-from hyphae.machine.capture import capture, save_fruit, warnings_for, was_sent
+from hyphae.machine.capture import capture, warnings_for
+from hyphae.machine.fruit_saving import save_fruit, was_sent
 from hyphae.machine.repos import listed_repos, open_listed
 from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
 from hyphae.results.sync import RepoOutcome, Synced

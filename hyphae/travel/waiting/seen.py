@@ -11,7 +11,6 @@ import os
 
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.store.branches import store_trees
-from hyphae.store.private_files import PrivateFiles
 from hyphae.store.state.folder import MIRROR
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
@@ -29,20 +28,22 @@ def store_versions(store: Store) -> list[str]:
 
 
 def known_versions(store: Store) -> list[str]:
-    return [line for line in read_text(_files(store).known).split("\n") if line]
+    return [line for line in read_text(store.project_private.known).split("\n") if line]
 
 
 def mark_known(store: Store, versions: list[str]) -> None:
     """Record that these lines hold no news."""
     current = set(versions)
     older = [line for line in known_versions(store)[-MOST_KNOWN:] if line not in current]
-    write_file(_files(store).known, "".join(f"{line}\n" for line in dict.fromkeys(older + versions)), durable=False)
+    write_file(
+        store.project_private.known, "".join(f"{line}\n" for line in dict.fromkeys(older + versions)), durable=False
+    )
 
 
 def watch(store: Store, refs: list[str]) -> list[str]:
     """Have the hooks look at these refs of the project too. Returns the lines for them as they stand now."""
     refs = [ref for ref in refs if len(ref.split()) == 1]  # a pulled fruit can call its branch anything
-    listed, path = "".join(f"{ref} tip\n" for ref in sorted(set(refs))), _files(store).watched
+    listed, path = "".join(f"{ref} tip\n" for ref in sorted(set(refs))), store.project_private.watched
     if read_text(path).split() != listed.split():
         write_file(path, listed, durable=False)
     tips = (store.here or store.repo).refs()
@@ -71,7 +72,7 @@ def mark_own_state_commit(store: Store, parent: str, commit: str) -> None:
         mark_known(store, [f"{commit} tip"])
     # The work that has just been sent may ship without any change to the store.
     if store.here and store.here.branch() not in USUAL_DEFAULT_BRANCHES:
-        watched = read_text(_files(store).watched).split()[::2]
+        watched = read_text(store.project_private.watched).split()[::2]
         if not set(watched) & set(defaults := default_tracking_refs(store)) and defaults:
             mark_known(store, watch(store, [*watched, *defaults])[-len(defaults) :])
 
@@ -82,8 +83,3 @@ def mark_own_branch_commit(store: Store, parent: str, commit: str) -> None:
     before, after = trees[parent], trees[commit]
     if after and (not before or f"{before} head" in known_versions(store)):
         mark_known(store, [f"{after} head", f"{after} tip"])
-
-
-def _files(store: Store) -> PrivateFiles:
-    """The project's own, also with a home store: its hooks read them."""
-    return PrivateFiles(store.here or store.repo)
