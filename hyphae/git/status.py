@@ -107,6 +107,11 @@ class HeadLog:
         return self._repo.start("log", *options, limit, self._repo.head, "--")
 
 
+def commit_in_one_line(repo: Repo, commit: str) -> str:
+    """Its short id and its subject."""
+    return repo.run("log", "-1", "--no-show-signature", "--format=%h %s", commit, "--").text[:200]
+
+
 class LoggedCommit:
     def __init__(self, line: str) -> None:
         self.author, self.committer, self.subject = line.split("\0", 2)

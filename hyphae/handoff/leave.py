@@ -1,4 +1,4 @@
-"""leave: send all that another machine needs. It makes no commit on the project's branches and touches no code."""
+"""leave: send all that another machine needs. It makes no commit on the project's branches and touches no file."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.lines import counted
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.renamed_branch import follow_renamed_branch
+from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.listener import keep_listening
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.without_commit import send_without_commit
@@ -27,7 +27,7 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
         for repo in dict.fromkeys(filter(None, (store.repo, store.here))):
             repo.moved()  # the wait may have been long
         if not dry_run:
-            follow_renamed_branch(store)
+            follow_renamed_branches(store)
         snapshot, status = capture(store)
         remote = remotes.state_remote(store.repo)
         parcel = Outgoing(store, verify=True, dry_run=dry_run)

@@ -5,40 +5,58 @@ A fruit lists them, so that work which was pushed and then left for another bran
 
 from __future__ import annotations
 
-from hyphae.git.repo import HEADS
+from hyphae.git import remotes
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import commit_in_one_line
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, FruitInfo
 from hyphae.store.store import Store
-from hyphae.text.times import format_time, now, parse_time
+from hyphae.text.times import SECOND, format_time, now, parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hyphae.machine.repo_state import Survey
+    from hyphae.records import Record
 
 MOST_BRANCHES = 5
-KEPT_FOR = 7 * 24 * 3600 * 1_000_000
+KEPT_FOR = 7 * 24 * 3600 * SECOND
 
 
 def note_earlier_branches(store: Store, surveys: list[Survey], previous: FruitInfo | None, pushed: list[str]) -> None:
     """Give each repo's entry its `earlier_branches`, newest first. `pushed` are the commits that are being pushed."""
     for survey in surveys:
-        entry = survey.entry
-        if not survey.repo or entry.get("work_tree_of"):
+        if not survey.repo or survey.entry.get("work_tree_of"):
             continue
-        left_at = _in_previous_fruit(previous, entry["path"]) if previous else {}
+        path = survey.entry["path"]
+        before = _entries_of(path, previous.repos if previous else [])
+        in_hand = [entry.get("branch") for entry in _entries_of(path, [other.entry for other in surveys])]
+        skipped = {"", *USUAL_DEFAULT_BRANCHES, *in_hand}
+        listed = {item["branch"]: item for entry in before for item in entry["earlier_branches"]}
+        just_left = [entry["branch"] for entry in before]
         if store.here and survey.repo.common_dir == store.here.common_dir:
-            tips = {ref.removeprefix(HEADS): tip for ref, tip in store.here.refs().items() if ref.startswith(HEADS)}
-            left_at = {branch: now() for branch, tip in tips.items() if tip in pushed} | left_at
-            left_at = {branch: time for branch, time in left_at.items() if branch in tips}
-        work_trees = (other.entry for other in surveys if other.entry.get("work_tree_of") == entry["path"])
-        skipped = {"", *USUAL_DEFAULT_BRANCHES, entry["branch"], *(tree.get("branch") for tree in work_trees)}
-        kept = [branch for branch, time in left_at.items() if branch not in skipped and now() - time < KEPT_FOR]
-        if kept := sorted(kept, key=lambda branch: (-left_at[branch], branch))[:MOST_BRANCHES]:
-            entry["earlier_branches"] = [{"branch": branch, "left_at": format_time(left_at[branch])} for branch in kept]
+            refs = store.here.refs().items()
+            going = [ref.removeprefix(HEADS) for ref, tip in refs if ref.startswith(HEADS) and tip in pushed]
+            branches = [branch for branch in dict.fromkeys([*going, *just_left, *listed]) if branch not in skipped]
+            items = [_renewed(store.here, name, listed.get(name), pushed) for name in branches[: 2 * MOST_BRANCHES]]
+        else:  # another project's are renewed when it is worked in
+            items = [item for branch, item in listed.items() if branch not in skipped]
+        recent = [item for item in items if item and now() - parse_time(item["left_at"]) < KEPT_FOR]
+        if recent:
+            survey.entry["earlier_branches"] = sorted(recent, key=lambda item: item["left_at"])[::-1][:MOST_BRANCHES]
 
 
-def _in_previous_fruit(previous: FruitInfo, path: str) -> dict[str, int]:
-    """Each branch of the repo at `path` that the previous fruit names, with the time at which it was left."""
-    entries = [entry for entry in previous.repos if path in (entry["path"], entry["work_tree_of"])]
-    earlier = (item for entry in entries for item in entry["earlier_branches"])
-    left_at = {item["branch"]: parse_time(item["left_at"]) for item in earlier}
-    return left_at | {entry["branch"]: now() for entry in entries}
+def _entries_of(path: str, entries: list[Record]) -> list[Record]:
+    return [entry for entry in entries if path in (entry["path"], entry.get("work_tree_of"))]
+
+
+def _renewed(repo: Repo, branch: str, item: Record | None, pushed: list[str]) -> Record | None:
+    """A branch as it was last pushed. None for one that was never pushed, or has been deleted here."""
+    local, pushed_as = repo.refs().get(HEADS + branch), remotes.other_name_on_remote(repo, branch)
+    remote = remotes.upstream(repo, branch)[0] or remotes.state_remote(repo)
+    tracked = repo.refs().get(remotes.tracking_ref(repo, remote, HEADS + (pushed_as or branch)))
+    if not (local and (tip := local if local in pushed else tracked)):
+        return None
+    # A fetch that moves the tracking ref is no new work of this machine's.
+    if item and (tip != local or tip.startswith(item["last_commit"].partition(" ")[0])):
+        return item | {"pushed_as": pushed_as}
+    last_commit = commit_in_one_line(repo, tip)
+    return {"branch": branch, "left_at": format_time(now()), "last_commit": last_commit, "pushed_as": pushed_as}

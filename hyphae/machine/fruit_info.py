@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hyphae.machine.stay_item import DETACHED, folder_name
+from hyphae.text.times import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,52 +30,45 @@ class FruitInfo:
         return self.record
 
     def work_in(self, project: ProjectIdentity, *, holds_store: bool) -> dict[str, BranchWork]:
-        """By branch, for each one of a project that was checked out there or had unpushed commits.
+        """By branch, for each one of a project that was checked out there, had unpushed commits or was just left.
 
         `holds_store` says that the project is the store's own repo. A fruit lists that first, under whatever URL.
         """
-        entries = self._entries_of(project, holds_store)
+        entries = [entry for entry in self.repos if _is_entry_of(entry, project)]
+        if holds_store and self.repos and self.repos[0]["root_commit"] + self.repos[0]["remote"] and not entries:
+            entries = [entry for entry in self.repos if self.repos[0]["path"] in (entry["path"], entry["work_tree_of"])]
         found: dict[str, BranchWork] = {}
         # Of two clones that stand on one branch, the one with something left in it counts.
         for entry in sorted(entries, key=lambda entry: not (entry["dirty_count"] or entry["unpushed"])):
             found.setdefault(entry["branch"], BranchWork(self, entry, entry["branch"]))
         for entry in entries:
-            for branch in (unpushed["branch"] for unpushed in entry["unpushed_branches"]):
+            for branch in (item["branch"] for item in (*entry["unpushed_branches"], *entry["earlier_branches"])):
                 found.setdefault("" if branch == DETACHED else branch, BranchWork(self, entry, branch))
         return found
-
-    def earlier_work_in(self, project: ProjectIdentity, *, holds_store: bool) -> list[BranchWork]:
-        """The branches that the machine had pushed and left by then, each with the time at which it did."""
-        from hyphae.text.times import parse_time
-
-        found = []
-        for entry in self._entries_of(project, holds_store):
-            for earlier in entry["earlier_branches"]:
-                found.append(BranchWork(self, entry, earlier["branch"]))
-                found[-1].time = parse_time(earlier["left_at"])
-        return found
-
-    def _entries_of(self, project: ProjectIdentity, holds_store: bool) -> list[Record]:
-        entries = [entry for entry in self.repos if _is_entry_of(entry, project)]
-        if holds_store and self.repos and self.repos[0]["root_commit"] + self.repos[0]["remote"] and not entries:
-            return [entry for entry in self.repos if self.repos[0]["path"] in (entry["path"], entry["work_tree_of"])]
-        return entries
 
 
 class BranchWork:
     """How one branch stood on another machine."""
 
     def __init__(self, fruit: FruitInfo, entry: Record, branch: str) -> None:
-        """`entry` is the work tree that had the branch checked out, else the repo that lists its unpushed commits."""
+        """`entry` is the work tree that had the branch checked out, else the repo that lists it."""
         self.fruit, self.entry, self.branch = fruit, entry, branch
         self.machine, self.author, self.time = fruit.machine, fruit.author, fruit.time
         self.is_checked_out = entry["branch"] == branch
-        head: str = entry["last_commit"] if self.is_checked_out else ""
+        listed = (other["commits"] for other in entry["unpushed_branches"] if other["branch"] == branch)
+        self.unpushed: int = next(listed, entry["unpushed"] if self.is_checked_out else 0)
+        earlier = next((item for item in entry["earlier_branches"] if item["branch"] == branch), None)
+        self.was_left = bool(earlier) and not self.is_checked_out  # pushed, and then left for another branch
+        if earlier and self.was_left:
+            self.time = parse_time(earlier["left_at"])
+        described = entry if self.is_checked_out else earlier or {}
+        self.pushed_as: str = described.get("pushed_as", "")  # its name on the remote, if that is another
+        # Of a branch that was left, only the pushed tip is known.
+        head: str = described.get("last_commit", "") if self.is_checked_out or not self.unpushed else ""
         commit, _, self.subject = head.partition(" ")
         # Abbreviated, and checked because it is given to git.
         self.commit: str = commit if len(commit) >= 4 and not commit.strip("0123456789abcdef") else ""
-        listed = (other["commits"] for other in entry["unpushed_branches"] if other["branch"] == branch)
-        self.unpushed: int = next(listed, entry["unpushed"] if self.is_checked_out else 0)
+        self.has_no_upstream: bool = self.is_checked_out and entry["no_upstream"]
         self.dirty_count: int = entry["dirty_count"] if self.is_checked_out else 0
         self.dirty_files: list[str] = entry["dirty_files"] if self.is_checked_out else []
         self.stashes: int = entry["stashes"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.errors import HyphaeError
-from hyphae.git.remotes import upstream
+from hyphae.git.remotes import other_name_on_remote, upstream
 from hyphae.git.repo import Repo
 from hyphae.git.status import (
     STATUS_SECONDS,
@@ -145,6 +145,7 @@ class _Surveyor:
             "dirty_count": len(dirty),
             "unpushed": unpushed.get(branch or DETACHED, 0),
             "no_upstream": bool(branch and repo.head) and not self._is_published(repo, branch),
+            "pushed_as": other_name_on_remote(repo, branch),
             "operation": repo.operation(),
             "remote": home_as_tilde(origin_url(repo)),
             "root_commit": root,

@@ -6,7 +6,7 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import push_remote, state_remote
-from hyphae.git.repo import Repo
+from hyphae.git.repo import HEADS, Repo
 from hyphae.machine import consent
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.parcel.sent import Carried, carried
@@ -115,7 +115,7 @@ def only_here(store: Store, repo: Repo, entry: Record, in_parcel: Carried) -> li
 
     def has_gone(item: Stay) -> bool:
         if item["kind"] == UNPUSHED:
-            return item["branch"] in in_parcel.branches or _is_merged(store, repo, item["branch"])
+            return _is_in_parcel(repo, item["branch"], in_parcel) or _is_merged(store, repo, item["branch"])
         return item["kind"] == UNCOMMITTED and expand(entry["path"]) in in_parcel.work_trees
 
     items = [item for item in left_in(entry, HERE) if not has_gone(item)]
@@ -132,6 +132,15 @@ def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried, ch
         item["command"] = _sending_command(store, repo, item, checked_out)
         item["remedy"] = f"{TO_SEND}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
     return items
+
+
+def _is_in_parcel(repo: Repo, branch: str, in_parcel: Carried) -> bool:
+    """Also as part of another branch, which was cut from it or is its new name on another machine."""
+    if branch in in_parcel.branches:
+        return True
+    tips = repo.refs()
+    carriers = (tips[HEADS + other] for other in in_parcel.branches if HEADS + other in tips)
+    return HEADS + branch in tips and any(repo.is_ancestor(tips[HEADS + branch], tip) for tip in carriers)
 
 
 def _is_merged(store: Store, repo: Repo, branch: str) -> bool:

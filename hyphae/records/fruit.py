@@ -25,9 +25,13 @@ _LISTS = ("threads", "patches", "goose_extensions")
 _REPO_ALWAYS = ("path", "branch", "last_commit", "clean", "dirty_files")
 _REPO_EXTRAS = (
     *("dirty_count", "unpushed", "no_upstream", "unpushed_branches", "earlier_branches", "stashes"),
-    *("operation", "problem", "remote", "root_commit", "work_tree_of"),
+    *("pushed_as", "operation", "problem", "remote", "root_commit", "work_tree_of"),
 )
-_REPO_TEXT = ("path", "branch", "last_commit", "remote", "root_commit", "operation", "problem", "work_tree_of")
+_REPO_TEXT = (
+    *("path", "branch", "last_commit", "pushed_as"),
+    *("remote", "root_commit", "operation", "problem", "work_tree_of"),
+)
+_EARLIER_BRANCH = ("branch", "left_at", "last_commit", "pushed_as")
 
 
 def read_fruit(data: bytes) -> Record:
@@ -68,8 +72,8 @@ def _read_repo(entry: Record) -> Record:
         for branch in _entries(repo["unpushed_branches"], "branch", ("branch", "commits"))
     ]
     repo["earlier_branches"] = [
-        {**branch, **{key: fields.as_text(branch.get(key)) for key in ("branch", "left_at")}}
-        for branch in _entries(repo["earlier_branches"], "branch", ("branch", "left_at"))
+        {**branch, **{key: fields.as_text(branch.get(key)) for key in _EARLIER_BRANCH}}
+        for branch in _entries(repo["earlier_branches"], "branch", _EARLIER_BRANCH)
     ]
     return repo
 

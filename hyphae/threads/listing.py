@@ -86,9 +86,9 @@ def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
 
 def _renamed_threads(store: Store) -> dict[str, str]:
     """The present name of the branch, for each thread that has yet to follow its renaming."""
-    from hyphae.threads.renamed_branch import left_on_former_name
+    from hyphae.threads.renamed_branch import new_branch_names
 
-    return {version.key: store.here.branch() for version in left_on_former_name(store) if store.here}
+    return {version.key: branch for version, branch in new_branch_names(store).items()}
 
 
 def is_pending(store: Store, version: Version, seen: dict[str, str]) -> bool:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.errors import HyphaeError
-from hyphae.git.history.branches import USUAL_BASES, former_names
+from hyphae.git.history.branches import USUAL_BASES
+from hyphae.git.history.renamings import renamings
 from hyphae.store.store import Store
+from hyphae.text.times import SECOND
 from hyphae.threads.catalog import Catalog
 
 TYPE_CHECKING = False
@@ -12,48 +16,62 @@ if TYPE_CHECKING:
     from hyphae.records.thread_version import Version
 
 
-def left_on_former_name(store: Store, catalog: Catalog | None = None) -> list[Version]:
-    """The user's open threads that were saved on the checked-out branch while it had another name."""
-    repo = store.here
-    former = former_names(repo, repo.branch()) if repo and repo.branch() else {}
+def new_branch_names(store: Store, catalog: Catalog | None = None) -> dict[Version, str]:
+    """The user's open threads whose branch has been renamed here since their last save, each with its new name."""
+    renamed = renamings(store.here) if store.here else {}
     # Whoever renames main to a topic's name does not mean every thread that was ever saved there.
-    if not former.keys() - USUAL_BASES:
-        return []
+    if not (former_names := renamed.keys() - USUAL_BASES):
+        return {}
     catalog = catalog or Catalog(store)
-    return [
-        version
+    return {
+        version: renaming.branch
         for version in catalog.open_threads()
-        if version.branch in former.keys() - USUAL_BASES and not catalog.ownership.other_owner(version)
-        if version.written_at // 1_000_000 <= former[version.branch]  # else another machine has gone on with it
-    ]
+        if version.branch in former_names and not catalog.ownership.other_owner(version)
+        for renaming in renamed[version.branch]
+        # An earlier save was on another branch of that name. After a later one, another machine has gone on with it.
+        if renaming.since <= version.written_at // SECOND <= renaming.until
+    }
 
 
-def follow_renamed_branch(store: Store) -> None:
-    """Write the new name into those threads. No hook hears of a renaming, so each save and send looks for one."""
-    if not (store.here and left_on_former_name(store)):
+def follow_renamed_branches(store: Store) -> None:
+    """Write the new names into those threads. No hook hears of a renaming, so each save and send looks for one."""
+    if not new_branch_names(store):
         return
     with store.lock:
         catalog = Catalog(store)
-        for version in left_on_former_name(store, catalog):
+        for version, branch in new_branch_names(store, catalog).items():
             try:
-                _move(catalog, version.name, store.here.branch())
+                if _move(catalog, version, branch):
+                    told = f"The thread '{version.name}' follows {version.branch} to its new name, {branch}."
+                    store.report.notify(told, routine=True)
             except HyphaeError as error:
                 store.report.notify(f"The thread '{version.name}' still names the branch {version.branch}. {error}")
-            else:
-                store.report.notify(
-                    f"The thread '{version.name}' follows {version.branch} to its new name.", routine=True
-                )
 
 
-def _move(catalog: Catalog, name: str, branch: str) -> None:
+def _move(catalog: Catalog, version: Version, branch: str) -> bool:
+    """A committed capsule is left as it is, since a change would stop a switch or a rebase. Its copy moves instead.
+
+    Returns False while there is no copy yet.
+    """
     from hyphae.records.format_version import require_writable
     from hyphae.records.thread_version import based_on
     from hyphae.threads.stamping import stamp_save
-    from hyphae.threads.writing import next_time, starting_point, write_open
+    from hyphae.threads.writing import encode_capsule, next_time, starting_point, write_open
 
-    capsule, sources = starting_point(catalog, name)
+    store, name = catalog.store, version.name
+    copies = [copy for copy in catalog.named(name) if copy.folder == catalog.backup and copy.stamp == version.stamp]
+    if store.commits_on_branch and not copies and version.folder != catalog.here:
+        if not version.folder:
+            return False
+        work_tree = store.repo.linked(os.path.dirname(version.folder))
+        catalog = Catalog(Store(work_tree, work_tree, report=store.report, caller=store.caller))
+    capsule, sources = (catalog.read(copies[0]), copies[:1]) if copies else starting_point(catalog, name)
     require_writable(capsule, f"the thread '{name}'")
     capsule.update(branch=branch, based_on=based_on(sources))
     # The time hardly moves, so that the brief still tells all that has happened since the user's own save.
     stamp_save(catalog, capsule, next_time(catalog, name, by_clock=False))
-    write_open(catalog.store, catalog, capsule)
+    if copies:
+        store.state.write(copies[0].file, encode_capsule(capsule))
+    else:
+        write_open(catalog.store, catalog, capsule)
+    return True

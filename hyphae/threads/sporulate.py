@@ -21,7 +21,7 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.cautions import blocked_switch, cautions, way_back
 from hyphae.threads.changing_fields import apply_edits
 from hyphae.threads.naming import default_name, full_name, name_apart
-from hyphae.threads.renamed_branch import follow_renamed_branch
+from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.threads.stamping import stamp_place, stamp_save
 from hyphae.threads.writing import next_time, starting_point, write_open
 
@@ -45,7 +45,7 @@ def sporulate(
     """
     edits, is_nameless = Edits(fields, append=append), name is None
     with store.lock:
-        follow_renamed_branch(store)
+        follow_renamed_branches(store)
         catalog = Catalog(store)
         name = name_to_save(catalog, name, edits.task, is_note=append or here)
         capsule, sources = starting_point(catalog, name, reopen=reopen)

@@ -85,7 +85,7 @@ def write_closed(store: Store, catalog: Catalog, capsule: Record) -> str:
 
 
 def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced: list[Version]) -> str:
-    data = _encode(capsule)
+    data = encode_capsule(capsule)
     key, is_open = name_key(capsule["thread_name"]), file.startswith(ACTIVE)
     journal = Journal(store.private, "threads")
     for version in replaced:
@@ -113,7 +113,7 @@ def _keep_late_edits(store: Store, catalog: Catalog, replaced: list[Version], he
     """Before a file in active/ goes, add its lines to the closing that it was written before but pulled after."""
     for closing in {closing_of(version, here) for version in replaced}:
         if closing and (late := [version for version in stray_edits(closing, here) if version in replaced]):
-            store.write(closing.file, _encode(catalog.read_merged([closing, *late])))
+            store.write(closing.file, encode_capsule(catalog.read_merged([closing, *late])))
 
 
 def _close_again(store: Store, catalog: Catalog, reopened: list[Version]) -> None:
@@ -124,10 +124,10 @@ def _close_again(store: Store, catalog: Catalog, reopened: list[Version]) -> Non
     for version in reopened:
         capsule = catalog.read(version)
         if not is_newer(capsule):
-            store.write(version.file, _encode(capsule | {"timestamp": capsule["completed_at"]}))
+            store.write(version.file, encode_capsule(capsule | {"timestamp": capsule["completed_at"]}))
 
 
-def _encode(capsule: Record) -> bytes:
+def encode_capsule(capsule: Record) -> bytes:
     try:
         return write_capsule(capsule)
     except RecordError as error:

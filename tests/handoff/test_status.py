@@ -71,7 +71,7 @@ def test_what_a_parcel_carries_waits_there_and_does_not_stay_here(work, personal
     assert reply["machines"][1]["only_there"] == []
 
     personal.git("push", "-q", "-u", "origin", "parser")
-    assert "finished there" in work.git("pull", "-q", "origin", "main").stderr
+    assert "taken over there" in work.git("pull", "-q", "origin", "main").stderr
 
 
 def test_own_work_comes_first_from_every_machine_and_from_any_folder(world, work, personal, origin):

@@ -10,7 +10,6 @@ from hyphae.system.files import read_text
 
 USUAL_BASES = ("main", "master", "trunk", "develop")
 MOST_MOVES = 100
-RENAMED = f"Branch: renamed {HEADS}"
 
 
 class Base:
@@ -59,13 +58,6 @@ def moves_of(repo: Repo, ref: str) -> list[Move]:
     lines = read_text(f"{repo.common_dir}/logs/{ref}").split("\n")[: -MOST_MOVES - 2 : -1]
     entries = ((words.split(" "), note) for words, _, note in (line.partition("\t") for line in lines))
     return [Move(words[1], words[-2], note) for words, note in entries if words[1:]]
-
-
-def former_names(repo: Repo, branch: str) -> dict[str, int]:
-    """The names that a branch had in this clone and no branch has now, each with the second at which it lost it."""
-    renamings = (move for move in moves_of(repo, HEADS + branch)[::-1] if move.note.startswith(RENAMED))
-    names = {move.note.removeprefix(RENAMED).partition(" ")[0]: move.seconds for move in renamings}
-    return {name: seconds for name, seconds in names.items() if HEADS + name not in repo.refs()}
 
 
 def commits_made(moves: list[Move]) -> list[str]:

@@ -130,7 +130,10 @@ class Chooser:
         offer = self._offers.get(key)
         labels = [offer.label] if offer else [label for label in self._labels if label["machine"] == machine]
         there = next((work for work in works if work.machine == machine), None)
-        others = [other for other in self._waiting_keys() if other and other != key]
+        # Any arrival sets aside the changes here that another machine has taken over.
+        with_news = {branch for branch, waiting in self._waiting.items() if waiting.threads or waiting.new_commits}
+        stale_here = self._finished.keys() - self._offers.keys() - with_news
+        others = [other for other in self._waiting_keys() if other and other != key and other not in stale_here]
         return Choice(key, thread, machine, offer, labels, there, others)
 
     @property

@@ -114,11 +114,14 @@ class Incoming:
         own_remote = remotes.state_remote(repo)
         if not work:
             remote, ref, has_upstream = counterpart(repo, self.branch)
-            if has_upstream and ref == same_name:
+            other_name = self.choice.there.pushed_as if self.choice.there else ""
+            if has_upstream and ref in (same_name, HEADS + other_name):
                 return remote, ref, True
             names = sorted(repo.config.remotes(), key=lambda name: name != own_remote)
             remote = next((name for name in names if f"refs/remotes/{name}/{self.branch}" in repo.refs()), own_remote)
-            return remote, same_name, self._sources.has_branch(remote, same_name)
+            refs = [same_name, *([HEADS + other_name] if other_name and is_branch_name(repo, other_name) else [])]
+            found = next((ref for ref in refs if self._sources.has_branch(remote, ref)), "")
+            return remote, found or same_name, bool(found)
         ref = work["remote_ref"]
         if not (ref.startswith(HEADS) and (ref == same_name or is_branch_name(repo, ref.removeprefix(HEADS)))):
             return own_remote, same_name, False

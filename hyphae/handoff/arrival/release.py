@@ -51,4 +51,5 @@ def _has_moved_on(incoming: Incoming, key: str, arrival: Arrival) -> bool:
     choice = incoming.choice
     is_same_source = not incoming.work and key == choice.key and arrival["machine"] == choice.machine
     is_still_offered = any(key in label["branches"] for label in choice.labels)
-    return is_same_source and bool(choice.there) and incoming.is_complete and not is_still_offered
+    is_in_hand = bool(choice.there and (choice.there.is_checked_out or choice.there.unpushed))
+    return is_same_source and is_in_hand and incoming.is_complete and not is_still_offered

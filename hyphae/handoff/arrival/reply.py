@@ -7,7 +7,7 @@ from hyphae.handoff.arrival.landing import Step
 from hyphae.handoff.arrival.plan import Plan
 from hyphae.machine.parcel.sent import code_phrases
 from hyphae.results.handover import Arrived, Obstacle
-from hyphae.text.lines import counted, one_line, some_of
+from hyphae.text.lines import command, counted, one_line, some_of
 
 UNDO = "git hyphae arrive --undo"
 MOST_STAYED = 20
@@ -72,4 +72,6 @@ def _stayed(incoming: Incoming) -> list[str]:
     if there.dirty_count:
         parts.append(f"uncommitted changes to {some_of(there.dirty_files, total=there.dirty_count)}")
     remedy = "To let code travel, run there: git hyphae init --code && git hyphae leave"
+    if not there.is_checked_out:  # a parcel covers such a branch only if it has a thread
+        remedy = f"To send them, run there: {command('git push -u', incoming.remote or 'origin', there.branch)}"
     return [f"Only on {machine}: {' and '.join(parts)}. {remedy}"] if parts else []

@@ -30,7 +30,7 @@ def git_draft_parts(store: Store, branch: str) -> list[Part]:
     latest = (work for work in works if work.machine not in passed_on)
     left = [line for work in latest for line in _unfinished(work, parcels.get(work.machine))]
     if not (subjects or left):
-        if not any(work.subject and not work.entry["no_upstream"] for work in works) or _is_here(store, branch):
+        if not any(work.subject and not work.has_no_upstream for work in works) or _is_here(store, branch):
             return []
         subjects = [works[0].subject]  # the branch has not been fetched
     stood = "; ".join(f"{one_line(work.machine, 100)} ({age(work.time, now())})" for work in works[:3])

@@ -73,6 +73,9 @@ def _rows(data: bytes, _file: str) -> list[dict[str, Any]]:
         row.update(head=entry["last_commit"].partition(" ")[0], is_unpublished=entry["no_upstream"])
         if entry["dirty_count"]:
             row.update(file_count=entry["dirty_count"], files=tuple(entry["dirty_files"]))
+        for described in (entry, *entry["earlier_branches"]):
+            if described["pushed_as"]:  # so no remote has it under this name
+                row_of(entry, described["branch"])["is_unpublished"] = True
         for unpushed in entry["unpushed_branches"]:
             row_of(entry, unpushed["branch"])["commits"] = unpushed["commits"]
     return [row for row in rows.values() if row.get("commits") or row.get("file_count") or row.get("is_unpublished")]

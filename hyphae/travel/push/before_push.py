@@ -8,7 +8,7 @@ from hyphae.machine.repo_state import survey_repos
 from hyphae.store.store import Store
 from hyphae.system import process_table
 from hyphae.system.preload import preload
-from hyphae.threads.renamed_branch import follow_renamed_branch
+from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.push import push_hook
 from hyphae.travel.push.push_plan import is_other_remote
 from hyphae.travel.waiting.seen import mark_head_known
@@ -28,7 +28,7 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
     if push.sends_a_branch and not is_other_remote(store, remote):
         if push.branches and store.is_in_project:
             mark_head_known(store)
-        follow_renamed_branch(store)
+        follow_renamed_branches(store)
         surveys = survey_repos(store, push.commits)
     from hyphae.travel.push import what_to_carry
 

@@ -17,7 +17,7 @@ from hyphae.store.commit_checks import uncommitted
 from hyphae.store.commit_message import describe_files
 from hyphae.store.state.folder import MIRROR
 from hyphae.store.store import Store
-from hyphae.threads.renamed_branch import follow_renamed_branch
+from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.push.carry import carry
 from hyphae.travel.push.push_plan import has_words_waiting, is_other_remote, spares_idle_branch
 from hyphae.travel.sending import advice, parcels
@@ -44,7 +44,7 @@ def push(
     remote = asked.remote or remotes.push_remote(here, here.branch()) or "origin"
     destination = asked.destination(here, remote)
     if not asked.dry_run:
-        follow_renamed_branch(store)
+        follow_renamed_branches(store)
     capsules = _Capsules(store, remote, destination)
     if store.commits_on_branch and not asked.dry_run:
         capsules.prepare(for_save=for_save)

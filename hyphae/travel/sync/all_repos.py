@@ -19,7 +19,7 @@ from hyphae.store.events import record_event
 from hyphae.store.store import Store, store_of
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import home_as_tilde
-from hyphae.threads.renamed_branch import follow_renamed_branch
+from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.parcel_fetch import fetch_drafts
 from hyphae.travel.sending.backup import back_up
@@ -45,7 +45,7 @@ def sync(
     jobs: dict[str, RepoSync] = {}
     warn_of_orphaned_nodes(store)
     if not dry_run:
-        follow_renamed_branch(store)
+        follow_renamed_branches(store)
     interrupted = threading.Event()
 
     def sync_one(path: str) -> RepoOutcome:

@@ -45,9 +45,9 @@ class Branches:
             for branch, work in self._work_of(fruit).items():
                 if work.is_checked_out or branch in self.items:
                     self._add_branch_work(branch, work)
+                elif work.was_left:
+                    self._add_pushed_commits(work)
             self._put_first(fruit)
-            for work in fruit.earlier_work_in(self.project, holds_store=store.is_in_project) if self.project else ():
-                self._add_earlier_work(work)
         if self.commits:
             self.commits.save()
 
@@ -92,7 +92,7 @@ class Branches:
         """Whether a branch that was on the remote at time `since` has been deleted there, and is not here."""
         if branch in ("", *USUAL_DEFAULT_BRANCHES) or self.shipping.exists(branch, since=since):
             return False
-        return not any(work.entry["no_upstream"] for work in self.fruits.work_on(branch))
+        return not any(work.has_no_upstream for work in self.fruits.work_on(branch))
 
     def _put_first(self, fruit: FruitInfo) -> None:
         """Of the branches that a machine left together, the one that it stood on leads, as it does for `arrive`."""
@@ -174,12 +174,11 @@ class Branches:
         if subjects:
             item.add_commits(work, tip, subjects)
 
-    def _add_earlier_work(self, work: BranchWork) -> None:
-        """Of a branch that its machine has left, only pushed commits wait."""
-        if work.branch not in self.items:
-            tip, subjects = self._missing_commits(work)
-            if subjects and not self._has_shipped(work.branch, tip):
-                self.item(work.branch).add_commits(work, tip, subjects)
+    def _add_pushed_commits(self, work: BranchWork) -> None:
+        """Of a branch that its machine has left, nothing else waits."""
+        tip, subjects = self._missing_commits(work)
+        if subjects and not self._has_shipped(work.branch, tip):
+            self.item(work.branch).add_commits(work, tip, subjects)
 
 
 def _shows_work(fruit: FruitInfo) -> bool:

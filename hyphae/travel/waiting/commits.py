@@ -47,11 +47,13 @@ class PushedCommits:
     def missing_here(self, work: BranchWork) -> tuple[str, list[str]]:
         """The branch's pushed tip, and the subjects of the user's commits there that this clone has not taken in."""
         ref, tip = self.remote_tip(work.branch)
+        if work.pushed_as and not tip:
+            ref, tip = self.remote_tip(work.pushed_as)
         self.tracking_refs.append(ref or f"refs/remotes/{state_remote(self.repo)}/{work.branch}")
         # A pull that names its branch fetches no other, and then the fruit is all there is to go by.
         if not tip or (not tip.startswith(work.commit) and self._is_newer_than_fetch(work)):
             self.unfetched.add(work.branch)
-            if work.commit and not (work.unpushed or work.entry["no_upstream"]):
+            if work.commit and not (work.unpushed or work.has_no_upstream):
                 subjects = self._subjects(work.branch, "", work.commit)
                 if subjects is None or not tip:
                     return work.commit, [work.subject] if subjects is None else subjects

@@ -75,7 +75,7 @@ class Waiting:
             self.draft.first_prompt if self.draft else "",
             self.unpushed_subject,
             *self.new_commits,
-            "finished there, so the changes here are out of date" if self.was_finished_there else "",
+            "taken over there, so the changes here are out of date" if self.was_finished_there else "",
         ]
         return next(filter(None, texts), "")
 
