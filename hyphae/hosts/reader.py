@@ -22,11 +22,12 @@ _KEPT_OF_EACH_END = 8000
 class Event:
     """`text` is the prompt, the reply, the file's path, the command, or the open to-dos, one a line. Not redacted."""
 
-    __slots__ = ("at", "exit_code", "kind", "output", "text")
+    __slots__ = ("at", "exit_code", "is_reread", "kind", "output", "text")
 
     def __init__(self, kind: str, text: str, exit_code: int = 0, output: str = "") -> None:
         self.kind, self.text, self.exit_code = kind, text if kind == PROMPT else _both_ends(text), exit_code
         self.output = output[-_KEPT_OF_EACH_END:]
+        self.is_reread = False  # from a transcript that was rewritten, so it may have been noted before
         self.at = 0
 
 
@@ -64,7 +65,7 @@ class Reader:
 
     def prompt(self, text: object) -> Iterator[Event]:
         text = as_text(text).strip()
-        if text.startswith(OWN_MARK):
+        if text.startswith(OWN_MARK) and "save" in text.lower():  # some hosts give the reminder as a prompt
             self.note_reminder()
         elif text:
             self.memory.pop("reminded", None)

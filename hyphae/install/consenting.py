@@ -6,6 +6,7 @@ from hyphae.git import remotes
 from hyphae.git.repo import Repo
 from hyphae.machine import consent
 from hyphae.machine.drafts.outgoing import delete_drafts
+from hyphae.machine.drafts.pause import begin_pause, end_pause
 from hyphae.machine.parcel.ledger import Ledger
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
@@ -18,6 +19,10 @@ def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | 
     if (code or (code is None and consent.agreed_to_code(store))) and (veto := consent.code_veto(store)):
         store.report.notify(f"{veto} Your code stays on this machine.")
         code = None
+    if auto:
+        end_pause(store)
+    elif auto is False and consent.allows_drafts(store):
+        begin_pause(store)
     answers = {consent.DRAFTS: auto, consent.AUTO_SEND: auto, consent.CODE: code}
     project.set_config(
         {key.lower(): "true" if answer else None for key, answer in answers.items() if answer is not None}

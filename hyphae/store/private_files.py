@@ -73,6 +73,7 @@ class PrivateFiles:
         self.session_drafts = f"{folder}/session-drafts"  # one file per branch, from agents' sessions
         self.transcript_bookmarks = f"{folder}/transcripts.json"  # how far each session's transcript has been read
         self.captures = f"{folder}/captures.json"  # each host's last capture, for `doctor`
+        self.drafts_pause = f"{folder}/drafts.pause"  # once consent has been withdrawn: when it was given again
         self.drafts_lock = f"{folder}/drafts.lock"
         self.leave_lock = f"{folder}/leave.lock"  # one `leave` at a time
         self.sender_lock = f"{folder}/sender.lock"  # held by the background process for as long as it lives

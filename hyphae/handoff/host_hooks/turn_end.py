@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hyphae.hosts.protocol import HostCall
 from hyphae.machine.consent import allows_auto_send, allows_drafts
 from hyphae.store.store import Store
@@ -19,6 +21,10 @@ def follow_session(store: Store, call: HostCall) -> None:
             from hyphae.machine.drafts.capture import capture_call
 
             capture_call(store, store.here, call)
+        elif not allows_drafts(store) and os.path.exists(store.project_private.transcript_bookmarks):
+            from hyphae.machine.drafts.outgoing import delete_drafts
+
+            delete_drafts(store)  # the setting was changed by hand
     finally:
         if call.ends_turn and allows_auto_send(store):
             from hyphae.handoff.background_send import start_if_allowed

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError
+from hyphae.git.history.branches import USUAL_BASES
 from hyphae.git.repo import HEADS, Repo
 from hyphae.hosts.protocol import HostCall
 from hyphae.hosts.reader import EDIT
@@ -12,7 +13,9 @@ from hyphae.hosts.table import HOSTS
 from hyphae.machine.drafts.bookmarks import Bookmark, load_bookmarks, save_bookmarks
 from hyphae.machine.drafts.folder import DraftFolder
 from hyphae.machine.drafts.health import record_capture, record_trouble
+from hyphae.machine.drafts.moving import follow_renamed_drafts, take_along
 from hyphae.machine.drafts.noting import Batch, Noter
+from hyphae.machine.drafts.pause import end_pause
 from hyphae.machine.drafts.session_news import SessionNews
 from hyphae.records.draft import DETACHED, STALE_AFTER, Draft
 from hyphae.store.allowed_secrets import allowed_digests
@@ -23,8 +26,6 @@ from hyphae.text.times import now
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-_USUAL_TRUNKS = ("main", "master", "trunk", "develop")  # by name, since asking git would slow every turn
 
 
 def capture_call(store: Store, repo: Repo, call: HostCall) -> None:
@@ -70,11 +71,12 @@ class _Capture:
     def __init__(self, store: Store, repo: Repo, folder: DraftFolder, bookmark: Bookmark) -> None:
         self._store, self._repo, self._folder, self._bookmark = store, repo, folder, bookmark
         self._allowed = allowed_digests(store)
+        self._allowed_since = end_pause(store)
 
     def read(self, call: HostCall | None) -> None:
         """`call` is the hook that is running, or None when catching up."""
         bookmark, private = self._bookmark, self._folder.private
-        news = SessionNews(bookmark, self._repo.work_trees())
+        news = SessionNews(bookmark, self._repo.work_trees(), self._allowed_since)
         news.read_transcript()
         if call:
             news.read_hook(call.given)
@@ -102,11 +104,13 @@ class _Capture:
 
     def _renew(self, branch: str, batch: Batch) -> None:
         repo, draft = self._repo, self._folder.read(branch)
-        if branch in _USUAL_TRUNKS and batch.events[0].at - draft.updated_at > STALE_AFTER:
+        if branch in USUAL_BASES and batch.events[0].at - draft.updated_at > STALE_AFTER:
             draft = Draft(branch)  # a trunk never ships, so its draft begins afresh after a long pause
         left_behind = None
-        if draft.is_empty and branch not in (*_USUAL_TRUNKS, self._bookmark.branch):
-            left_behind = self._take_along_planning(draft) or self._follow_rename(draft)
+        if draft.is_empty and branch not in USUAL_BASES:
+            follow_renamed_drafts(self._folder, repo)
+            if (draft := self._folder.read(branch)).is_empty:
+                left_behind = take_along(self._folder, repo, self._bookmark, draft)
         Noter(repo.root, self._redact).note(draft, batch)
         times = [entry.at for entries in (draft.replies, draft.files, draft.failures) for entry in entries]
         draft.updated_at = max(draft.updated_at, draft.asked_at, *times, *draft.passed.values())
@@ -116,35 +120,6 @@ class _Capture:
         self._folder.write(draft)
         if left_behind:
             self._folder.write(left_behind)
-
-    def _take_along_planning(self, draft: Draft) -> Draft | None:
-        """A session that only talked on the trunk, and then began a branch, was planning that branch.
-
-        Moves its words to `draft`, and returns the trunk's draft without them.
-        """
-        bookmark = self._bookmark
-        if bookmark.has_edited or bookmark.branch not in _USUAL_TRUNKS:
-            return None
-        trunk, began = self._folder.read(bookmark.branch), bookmark.began_at
-        if trunk.updated_at > bookmark.read_at or any(file.at >= began for file in trunk.files):
-            return None  # another session has worked there since
-        draft.prompts = [prompt for prompt in trunk.prompts if prompt.at >= began]
-        draft.replies = [reply for reply in trunk.replies if reply.at >= began]
-        draft.failures = [failure for failure in trunk.failures if failure.at >= began]
-        trunk.prompts = [prompt for prompt in trunk.prompts if prompt.at < began]
-        trunk.replies = [reply for reply in trunk.replies if reply.at < began]
-        trunk.failures = [failure for failure in trunk.failures if failure.at < began]
-        trunk.asked_at = max((prompt.at for prompt in trunk.prompts), default=0)
-        return trunk
-
-    def _follow_rename(self, draft: Draft) -> Draft | None:
-        """If the session's branch was renamed, moves its draft to `draft`, and returns the old one, now empty."""
-        former = self._bookmark.branch
-        earlier = self._folder.read(former)
-        if earlier.is_empty or earlier.commit != self._repo.head or HEADS + former in self._repo.refs():
-            return None
-        vars(draft).update(vars(earlier), branch=draft.branch)
-        return Draft(former)
 
     def _redact(self, text: str) -> str:
         from hyphae.records.secrets import redact

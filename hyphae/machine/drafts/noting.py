@@ -7,7 +7,7 @@ import re
 
 from hyphae.hosts.reader import EDIT, FAILED, OWN_MARK, PASSED, PROMPT, REPLY, TODOS, Event
 from hyphae.machine.drafts.cutting import by_importance, cut_middle, cut_prompt, keep_end
-from hyphae.machine.drafts.merging import command_checksum
+from hyphae.machine.drafts.merging import command_checksum, settles, without_repeats
 from hyphae.records.draft import Draft, Entry, Failure
 from hyphae.system.paths import home_as_tilde
 
@@ -101,8 +101,10 @@ class Noter:
         _keep_within_limits(draft)
 
     def _prompt(self, draft: Draft, event: Event) -> None:
-        text = cut_prompt(self._clean(event.text), LONGEST_PROMPT)
-        if text and all(prompt.text != text for prompt in draft.prompts):
+        # The user may paste one of hyphae's lines, and type their question after it.
+        text = cut_prompt(self._clean(event.text) or self._clean(event.text.removeprefix(OWN_MARK)), LONGEST_PROMPT)
+        may_be_known = event.is_reread or event.at <= draft.asked_at
+        if text and not (may_be_known and any(prompt.text == text for prompt in draft.prompts)):
             draft.prompts.append(Entry(event.at, text))
         draft.asked_at = max(draft.asked_at, event.at)
 
@@ -132,11 +134,13 @@ class Noter:
             return  # its output is hyphae's own text
         command = self._line(event.text.replace(f"cd {self._root} && ", "").replace(f"{self._root}/", ""))
         checksum = command_checksum(command)
-        draft.failures = [
-            failure
-            for failure in draft.failures
-            if command_checksum(failure.command) != checksum or failure.at > event.at
-        ]
+
+        def is_outdated(failure: Failure) -> bool:
+            is_run_again = command_checksum(failure.command) == checksum
+            is_settled = event.kind == PASSED and settles(command, failure.command)
+            return failure.at <= event.at and (is_run_again or is_settled)
+
+        draft.failures = [failure for failure in draft.failures if not is_outdated(failure)]
         if event.kind == PASSED:
             draft.passed[checksum] = event.at
         elif not _is_lookup(command) or all(_is_lookup(failure.command) for failure in draft.failures):
@@ -158,7 +162,7 @@ class Noter:
 
 
 def _keep_within_limits(draft: Draft) -> None:
-    draft.prompts.sort(key=lambda prompt: prompt.at)
+    draft.prompts = without_repeats(draft.prompts)
     important = _most_important([prompt.text for prompt in draft.prompts])
     draft.prompts_left_out += len(draft.prompts) - len(important)
     draft.prompts = [draft.prompts[position] for position in important]
@@ -203,9 +207,9 @@ def _as_shown(output: str) -> str:
 
 def _without_code_blocks(reply: str) -> str:
     """A block of more than three lines is mostly a file's contents, which travel only with the consent to code."""
-    if "```" not in reply:
+    if "```" not in reply and "~~~" not in reply:
         return reply
-    return re.sub(r"(?ms)^[ \t]*```.*?(?:^[ \t]*```|\Z)", lambda block: _short_block(block[0]), reply)
+    return re.sub(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", lambda block: _short_block(block[0]), reply)
 
 
 def _short_block(block: str) -> str:

@@ -7,6 +7,7 @@ import os
 from hyphae.errors import HyphaeError, explain
 from hyphae.machine.consent import allows_drafts
 from hyphae.machine.drafts.folder import DraftFolder, file_name
+from hyphae.machine.drafts.pause import begin_pause
 from hyphae.records.draft import write_draft
 from hyphae.store.store import Store
 from hyphae.system.files import remove_file
@@ -22,6 +23,7 @@ def files_to_send(store: Store) -> dict[str, bytes]:
         return {}
     from hyphae.machine.drafts.capture import catch_up
     from hyphae.machine.drafts.ending import drop_finished_work
+    from hyphae.machine.drafts.moving import follow_renamed_drafts
 
     try:
         if store.here:
@@ -29,6 +31,8 @@ def files_to_send(store: Store) -> dict[str, bytes]:
     except (HyphaeError, OSError) as error:
         store.report.notify(f"The drafts may lack the agent's last turn. {explain(error)}")
     with folder.lock:
+        if store.here:
+            follow_renamed_drafts(folder, store.here)
         drafts = folder.read_all()
         for draft in drop_finished_work(store, drafts):
             folder.write(draft)
@@ -41,6 +45,7 @@ def delete_drafts(store: Store) -> None:
     records = (folder.private.transcript_bookmarks, folder.private.captures)
     if folder.names() or any(map(os.path.exists, records)):
         with folder.lock:
+            begin_pause(store)
             folder.delete_all()
             for path in records:
                 remove_file(path)

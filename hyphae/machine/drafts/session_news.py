@@ -26,8 +26,9 @@ _STRANGE_ROW = (AttributeError, LookupError, TypeError, ValueError, RecursionErr
 class SessionNews:
     """Reading moves the bookmark. `roots` are the project's work trees: what happened outside them is skipped."""
 
-    def __init__(self, bookmark: Bookmark, roots: list[str]) -> None:
-        self._bookmark, self._roots = bookmark, roots
+    def __init__(self, bookmark: Bookmark, roots: list[str], allowed_since: int = 0) -> None:
+        """Rows from before the time `allowed_since` are skipped too."""
+        self._bookmark, self._roots, self._allowed_since = bookmark, roots, allowed_since
         self._reader = HOSTS[bookmark.host].reader()(bookmark.memory)
         self._is_inside: dict[str, bool] = {"": True}
         owner = self._reader.project_folder(bookmark.transcript) if bookmark.transcript else ""
@@ -84,12 +85,13 @@ class SessionNews:
             try:
                 if folder := self._reader.folder(row):
                     self._is_of_another_project = not self._in_project(folder)
-                is_ours = not self._is_of_another_project
+                is_ours = not self._is_of_another_project and self._is_allowed(row)
                 events = list(self._reader.read_row(row)) if is_ours else []
             except _STRANGE_ROW:
                 continue
             understood = understood or bool(events) or not is_ours
             for event in events:
+                event.is_reread = transcript.was_rewritten
                 self._add(event, self._time_of(event, row, transcript.was_rewritten))
             self.last_branch = self._reader.branch
             if time.monotonic() > deadline:
@@ -97,6 +99,13 @@ class SessionNews:
                 return
         if from_the_start and transcript.lines_read and not understood:
             self.trouble = "none of its rows has a shape that hyphae knows"
+
+    def _is_allowed(self, row: Row) -> bool:
+        """A row with no time is allowed only if its session's earlier rows have been read since."""
+        if not self._allowed_since:
+            return True
+        stated = read_iso(as_text(row.get("timestamp")))
+        return stated >= self._allowed_since if stated else bool(self._bookmark.offset)
 
     def _time_of(self, event: Event, row: Row, is_reread: bool) -> int:
         """The row's own time, if it lies between the last read and this one. Otherwise it counts from now on."""

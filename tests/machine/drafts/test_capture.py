@@ -76,6 +76,65 @@ def test_without_consent_nothing_is_kept_and_withdrawing_it_deletes_all(desk):
     assert to_send(desk) == {} and b"private" not in kept_bytes(desk) and agent.id.encode() not in kept_bytes(desk)
 
 
+@each_host
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_what_was_said_before_or_during_a_pause_is_never_read(desk, Host, by_hand):
+    agent = Host(desk).start().prompt("PRIVATE, and withdrawn").end()
+    desk.git(*("config hyphae.drafts false" if by_hand else "hyphae init --no-auto").split())
+    agent.prompt("PRIVATE, while off").end("PRIVATE reply")
+    desk.git(*("config hyphae.drafts true" if by_hand else "hyphae init --auto").split())
+    desk.git("config", "hyphae.autoSend", "false")
+    if by_hand:
+        agent.start()
+    agent.prompt("Back on").end()
+    assert texts(drafts(desk)["main"].prompts) == ["Back on"] and b"PRIVATE" not in kept_bytes(desk)
+
+
+def test_a_repeated_prompt_that_reverses_a_decision_comes_last(desk):
+    agent = Claude(desk)
+    for prompt in ("Use SQLite", "Switch to Postgres", "Use SQLite", "Use SQLite", "Try DuckDB", "Use SQLite"):
+        agent.prompt(prompt).end()
+    assert texts(drafts(desk)["main"].prompts) == ["Use SQLite", "Switch to Postgres", "Try DuckDB", "Use SQLite"]
+
+
+@pytest.mark.parametrize(
+    ("passing", "is_over"),
+    [("pytest tests/test_a.py", True), ("pytest -q", True), ("pytest tests/test_b.py", False), ("make", False)],
+)
+def test_a_failure_ends_when_the_same_tests_or_all_of_them_pass(desk, passing, is_over):
+    Claude(desk).prompt("Fix it").run("pytest tests/test_a.py -x", 1, "FAILED").run(passing).end()
+    assert (drafts(desk)["main"].failures == []) == is_over
+
+
+def test_a_question_about_a_line_of_hyphaes_is_kept_and_a_block_between_tildes_is_not(desk):
+    Claude(desk).prompt("🌿 [hyphae] x cannot be read. Why?").end("~~~\n" + "PRIVATE\n" * 5 + "~~~")
+    assert "x cannot be read. Why?" in notes(desk) and "[5 lines of code]" in notes(desk)
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_draft_follows_its_renamed_branch(desk, goes_on):
+    desk.git("switch", "-qc", "wip")
+    Codex(desk).start().prompt("Add a cache. Never use Redis.").edit("cache.py").end()
+    desk.commit()
+    desk.git("branch", "-m", "cache")
+    if goes_on:
+        Gemini(desk).start().prompt("Go on").end()
+    [sent] = map(json.loads, to_send(desk).values())
+    assert sent["branch"] == "cache" and len(sent["prompts"]) == 1 + goes_on
+    assert "Never use Redis" in notes(desk, "cache")
+
+
+@pytest.mark.parametrize("has_committed", [False, True])
+def test_work_that_is_put_on_a_branch_takes_its_words_along(desk, has_committed):
+    agent = Codex(desk).start().prompt("Export as CSV. Never use pandas.").edit("export.py").end()
+    if has_committed:
+        desk.commit("export.py")
+    desk.git("switch", "-qc", "export")
+    agent.prompt("Put this on a branch").end()
+    assert ("Never use pandas" in notes(desk, "export")) != has_committed
+    assert ("main" in drafts(desk)) == has_committed
+
+
 def test_one_draft_per_branch_across_sessions_and_hosts(desk):
     Claude(desk).prompt("Tidy the docs").edit("README.md").end()
     planner = Codex(desk).start().prompt("Plan the export. No new dependencies.").end("Stream it.")
