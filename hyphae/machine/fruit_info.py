@@ -63,9 +63,11 @@ class BranchWork:
             self.time = parse_time(earlier["left_at"])
         described = entry if self.is_checked_out else earlier or {}
         self.pushed_as: str = described.get("pushed_as", "")  # its name on the remote, if that is another
-        # Of a branch that was left, only the pushed tip is known.
+        # Of a branch that was left, only the pushed tip is described.
         head: str = described.get("last_commit", "") if self.is_checked_out or not self.unpushed else ""
         commit, _, self.subject = head.partition(" ")
+        tips = (tip.partition(" ") for tip in entry["unpushed_tips"])
+        commit = commit or next((tip for tip, _, name in tips if name == branch), "")
         # Abbreviated, and checked because it is given to git.
         self.commit: str = commit if len(commit) >= 4 and not commit.strip("0123456789abcdef") else ""
         self.has_no_upstream: bool = self.is_checked_out and entry["no_upstream"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import other_name_on_remote, upstream
-from hyphae.git.repo import Repo
+from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import (
     STATUS_SECONDS,
     HeadLog,
@@ -97,6 +97,9 @@ class _Surveyor:
         branch = survey.entry["branch"]
         checked_out_first = sorted(unpushed, key=lambda name: name != branch)[:MOST_BRANCHES]
         survey.entry["unpushed_branches"] = [{"branch": name, "commits": unpushed[name]} for name in checked_out_first]
+        if repo is self.store.here:  # by these, another machine tells that it has those commits too
+            others = (name for name in checked_out_first if name not in (branch, DETACHED))
+            survey.entry["unpushed_tips"] = [f"{repo.refs().get(HEADS + name, '')[:12]} {name}" for name in others]
         survey.entry["stashes"] = stash_count(repo)
         self.repo_of_work_tree.update(dict.fromkeys(repo.work_trees(), repo))
         return survey

@@ -6,9 +6,10 @@ import os
 import zlib
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.remotes import state_remote, tracking_ref
-from hyphae.git.repo import HEADS, Repo
+from hyphae.git.remotes import state_remote
+from hyphae.git.repo import HEADS
 from hyphae.knowledge.work_tree_copies import orphan_folders
+from hyphae.machine.push_advice import TO_SEND, push_advice
 from hyphae.machine.stay_item import THREADS, stay
 from hyphae.records.thread_version import Version
 from hyphae.store.commit_checks import uncommitted
@@ -17,7 +18,7 @@ from hyphae.store.layout import KEEP, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, read_text
 from hyphae.system.paths import home_as_tilde
-from hyphae.text.lines import command, shell_word
+from hyphae.text.lines import shell_word
 from hyphae.threads.catalog import Catalog
 
 TYPE_CHECKING = False
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from hyphae.results.status import Stay
 
 MOST_WARNINGS = 3
-TO_SEND = "To send it"
 
 
 def stranded_threads(store: Store, pushed: Collection[str] = ()) -> list[Stay]:
@@ -48,19 +48,6 @@ def warn_of_orphaned_nodes(store: Store) -> None:
         from hyphae.knowledge.recovery import warn_of_orphans
 
         warn_of_orphans(store)
-
-
-def push_command(git: str, repo: Repo, remote: str, branch: str) -> str:
-    """What to type to push a branch, so that this clone also knows afterwards that it went."""
-    push = command(f"{git} push -u", remote, branch)
-    if is_untracked(repo, remote, branch):
-        return f"{command(f'{git} remote set-branches --add', remote, branch)} && {push}"
-    return push
-
-
-def is_untracked(repo: Repo, remote: str, branch: str) -> bool:
-    """Whether git keeps no record of pushing the branch, as in a single-branch clone."""
-    return remote in repo.config.remotes() and not tracking_ref(repo, remote, HEADS + branch)
 
 
 def not_backed_up(store: Store, folder: str, names: list[str]) -> list[str]:
@@ -116,10 +103,8 @@ def _on_unpushed_branches(store: Store, pushed: Collection[str]) -> Iterator[Sta
             files_on.setdefault(refs[0].removeprefix(HEADS), []).append(newest.file)
     for branch, files in files_on.items():
         cause = f"The branch {branch} holds {describe_files(files)} that no remote has."
-        push = push_command("git", store.repo, state_remote(store.repo) or "origin", branch)
-        yield stay(
-            THREADS, cause, TO_SEND, command=push, repo=home_as_tilde(store.repo.root), branch=branch, files=files
-        )
+        lead, push = push_advice("git", store.repo, state_remote(store.repo) or "origin", branch)
+        yield stay(THREADS, cause, lead, command=push, repo=home_as_tilde(store.repo.root), branch=branch, files=files)
 
 
 def _is_on_state_ref(store: Store, version: Version) -> bool:

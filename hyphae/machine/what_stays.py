@@ -10,6 +10,7 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.machine import consent
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.parcel.sent import Carried, carried
+from hyphae.machine.push_advice import TO_SEND, is_untracked, push_advice
 from hyphae.machine.repo_state import Survey, survey_repos
 from hyphae.machine.stay_item import (
     DETACHED,
@@ -23,7 +24,7 @@ from hyphae.machine.stay_item import (
     left_in,
     stay,
 )
-from hyphae.machine.stranded import is_untracked, not_backed_up, push_command, stranded_threads
+from hyphae.machine.stranded import not_backed_up, stranded_threads
 from hyphae.store.commit_checks import Screening, uncommitted
 from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import is_content
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from hyphae.results.status import Stay
 
 HERE = "this machine"
-TO_SEND = "To send"
 
 
 def what_stays(store: Store, surveys: list[Survey] | None = None) -> list[Stay]:
@@ -85,6 +85,7 @@ def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
                 STATE,
                 "the latest changes to the state ref, such as the fruit, were not sent",
                 remedy,
+                command=send,
                 repo=root,
                 files=changed,
             )
@@ -129,8 +130,8 @@ def only_here(store: Store, repo: Repo, entry: Record, in_parcel: Carried) -> li
 def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried, checked_out: set[str]) -> list[Stay]:
     items = only_here(store, repo, entry, in_parcel)
     for item in items:
-        item["command"] = _sending_command(store, repo, item, checked_out)
-        item["remedy"] = f"{TO_SEND}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
+        lead, item["command"] = _way_to_send(store, repo, item, checked_out)
+        item["remedy"] = f"{lead}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
     return items
 
 
@@ -156,14 +157,14 @@ def _is_project(store: Store, repo: Repo) -> bool:
     return bool(store.here and repo.common_dir == store.here.common_dir)
 
 
-def _sending_command(store: Store, repo: Repo, item: Stay, checked_out: set[str]) -> str:
-    """Empty where no one command sends it."""
+def _way_to_send(store: Store, repo: Repo, item: Stay, checked_out: set[str]) -> tuple[str, str]:
+    """The words that lead up to a command, and that command. Both are empty where no one command sends it."""
     git, kind, branch = _git(store, repo), item["kind"], item["branch"]
     fits_parcel = kind == UNCOMMITTED or (kind == UNPUSHED and branch in checked_out)
     if fits_parcel and _is_project(store, repo) and state_remote(store.repo) and consent.allows_code(store):
-        return f"{_git(store, store.here or repo)} hyphae leave"
+        return TO_SEND, f"{_git(store, store.here or repo)} hyphae leave"
     remote = _remote_for(repo, item)
-    return push_command(git, repo, remote, branch) if remote else ""
+    return push_advice(git, repo, remote, branch) if remote else ("", "")
 
 
 def _remote_for(repo: Repo, item: Stay) -> str:

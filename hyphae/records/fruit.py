@@ -24,7 +24,7 @@ _SINGLE = ("type", "machine", "session_id", "author", "installation", VERSION_KE
 _LISTS = ("threads", "patches", "goose_extensions")
 _REPO_ALWAYS = ("path", "branch", "last_commit", "clean", "dirty_files")
 _REPO_EXTRAS = (
-    *("dirty_count", "unpushed", "no_upstream", "unpushed_branches", "earlier_branches", "stashes"),
+    *("dirty_count", "unpushed", "no_upstream", "unpushed_branches", "unpushed_tips", "earlier_branches", "stashes"),
     *("pushed_as", "operation", "problem", "remote", "root_commit", "work_tree_of"),
 )
 _REPO_TEXT = (
@@ -63,7 +63,7 @@ def _read_repo(entry: Record) -> Record:
     repo: Record = dict.fromkeys(_REPO_ALWAYS + _REPO_EXTRAS, "") | entry
     repo.update({key: fields.as_text(repo[key]) for key in _REPO_TEXT})
     repo.update({key: fields.as_count(repo[key]) for key in ("unpushed", "stashes")})
-    repo["dirty_files"] = fields.as_items(repo["dirty_files"])
+    repo.update({key: fields.as_items(repo[key]) for key in ("dirty_files", "unpushed_tips")})
     repo["dirty_count"] = max(fields.as_count(repo["dirty_count"]), len(repo["dirty_files"]))
     repo["clean"] = is_true(repo["clean"]) if repo["clean"] else not repo["dirty_count"]
     repo["no_upstream"] = is_true(repo["no_upstream"])

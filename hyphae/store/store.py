@@ -99,6 +99,13 @@ class Store:
         linked = self.here and os.path.isdir(f"{self.here.common_dir}/worktrees")
         return bool(linked) or os.path.exists(self.private.sessions)
 
+    def in_work_tree(self, root: str) -> Store:
+        """This store as another work tree of its repo has it. It shares the lock, which the caller may hold."""
+        work_tree = self.repo.linked(root)
+        other = Store(work_tree, work_tree, report=self.report, caller=self.caller)
+        other.lock, other.unrefreshed_state = self.lock, self.unrefreshed_state
+        return other
+
     def folders(self) -> list[str]:
         """Every folder on this machine with this store's capsules and nodes, the one written to first."""
         found = [self.content_folder, self.state.folder, *(f"{root}/{STORE}" for root in self.repo.work_trees())]

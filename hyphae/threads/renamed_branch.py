@@ -63,8 +63,7 @@ def _move(catalog: Catalog, version: Version, branch: str) -> bool:
     if store.commits_on_branch and not copies and version.folder != catalog.here:
         if not version.folder:
             return False
-        work_tree = store.repo.linked(os.path.dirname(version.folder))
-        catalog = Catalog(Store(work_tree, work_tree, report=store.report, caller=store.caller))
+        catalog = Catalog(store.in_work_tree(os.path.dirname(version.folder)))
     capsule, sources = (catalog.read(copies[0]), copies[:1]) if copies else starting_point(catalog, name)
     require_writable(capsule, f"the thread '{name}'")
     capsule.update(branch=branch, based_on=based_on(sources))

@@ -91,3 +91,37 @@ def test_a_branch_that_was_pushed_and_left_waits_until_it_is_deleted_there(work,
     work.git("branch", "-D", "dates")
     work.hyphae("leave")
     assert personal.json("status")["waiting"] == []
+
+
+def push_and_leave(clone, branch, subject, name_on_remote=""):
+    clone.git("switch", "-q", *([] if clone.rev(branch) else ["-c"]), branch)
+    clone.commit(f"{branch}.py", message=subject)
+    clone.git("push", "-q", "-u", "origin", f"{branch}:{name_on_remote or branch}")
+    clone.git("switch", "-q", "main")
+    clone.hyphae("leave")
+
+
+def test_a_branch_that_was_left_is_news_without_being_fetched(world, origin, work, personal):
+    cloud = world.machine("cloud").clone(f"file://{origin.url}", None, "--depth=1")
+    push_and_leave(work, "dates", "Parse ISO dates", "dev/dates")
+    assert "branch dates (work, just now): Parse ISO dates" in personal.git("pull", "-q", "origin", "main").stderr
+    for clone in (personal, cloud):
+        assert clone.json("arrive")["branch"] == "dates" and clone.rev() == work.rev("dates")
+
+
+def test_of_the_branches_that_were_left_the_last_to_be_pushed_comes_first(work, personal):
+    for branch in ("dates", "zones"):
+        push_and_leave(work, branch, f"Begin {branch}")
+    work.git("switch", "-q", "dates")
+    work.commit()
+    work.git("switch", "-q", "main")
+    work.git("push", "-q", "origin", "dates")
+    assert personal.json("arrive")["branch"] == "dates"
+
+    work.git("switch", "-q", "zones")
+    work.commit()
+    work.git("switch", "-q", "main")
+    work.hyphae("leave")
+    [stayed] = personal.json("arrive", "zones")["stayed"]
+    work.run("sh", "-c", stayed.rpartition("run there: ")[2])
+    assert personal.json("arrive", "zones")["stayed"] == [] and personal.rev() == work.rev("zones")

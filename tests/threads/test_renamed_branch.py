@@ -1,5 +1,7 @@
 """After `git branch -m`, a thread is still its branch's."""
 
+import time
+
 import pytest
 from support.threads import rows, save
 from world import git_version
@@ -54,3 +56,64 @@ def test_a_thread_stays_when_its_name_is_in_use_again_or_was_the_default_branch(
     work.git("branch", "wip")
     work.hyphae("leave")
     assert (work.capsule("on-main")["branch"], work.capsule("retry")["branch"]) == ("main", "wip")
+
+
+def test_a_thread_of_an_earlier_branch_of_that_name_stays(work):
+    work.git("switch", "-q", "-c", "wip")
+    work.commit()
+    save(work, task="Given up")
+    work.git("switch", "-q", "main")
+    work.git("branch", "-D", "wip")
+    later = {"GIT_COMMITTER_DATE": f"{int(time.time()) + 60} +0000"}
+    work.git("switch", "-q", "-c", "wip", env=later)
+    work.git("branch", "-m", "billing", env=later)
+    work.hyphae("leave")
+    assert (rows(work)["retry"]["branch"], rows(work)["retry"]["branch_gone"]) == ("wip", True)
+
+
+@pytest.mark.parametrize("place", ["not checked out", "in a linked work tree"])
+def test_a_branch_that_is_not_checked_out_here_is_followed_too(world, origin, personal, place):
+    work = world.machine("work").clone(origin, init=["--code"])
+    if place == "not checked out":
+        saved_then_renamed(work)
+        work.git("switch", "-q", "main")
+    else:
+        linked = work.work_tree("wip")
+        linked.commit()
+        save(linked, task="Survive a restart")
+        linked.git("branch", "-m", "retries")
+    work.hyphae("leave")
+    arrived = personal.json("arrive", "retry")
+    assert (arrived["branch"], arrived["commits"]) == ("retries", 1)
+    assert (work.status() == "") == (place == "in a linked work tree")
+
+
+def test_a_pushed_branch_arrives_by_its_former_name_and_no_file_changes(work, personal):
+    work.git("switch", "-q", "-c", "wip")
+    work.commit()
+    save(work, task="Survive a restart")
+    work.git("push", "-q", "-u", "origin", "wip")
+    work.git("branch", "-m", "retries")
+    work.hyphae("leave")
+    assert work.status() == ""
+
+    personal.git("pull", "-q")
+    assert rows(personal)["retry"]["branch"] == "retries" and "branch_gone" not in rows(personal)["retry"]
+    assert "Survive a restart" in personal.json("arrive")["brief"]
+    assert (personal.out("branch", "--show-current"), personal.rev()) == ("retries", work.rev())
+    assert personal.out("rev-parse", "--abbrev-ref", "@{upstream}") == "origin/wip"
+
+
+def test_after_a_renaming_elsewhere_the_former_name_neither_waits_nor_stays_behind(world, origin):
+    desk, laptop = (world.machine(name).clone(origin, init=["--side", "--code"]) for name in ("desk", "laptop"))
+    desk.git("switch", "-q", "-c", "wip")
+    desk.commit()
+    desk.write("README.md", "half done\n")
+    desk.hyphae("leave")
+    laptop.hyphae("arrive")
+    laptop.git("branch", "-m", "retries")
+    laptop.write("README.md", "nearly done\n")
+    laptop.hyphae("leave")
+    arrived = desk.json("arrive")
+    assert (arrived["branch"], arrived["also_waiting"]) == ("retries", [])
+    assert desk.json("leave")["stays"] == []
