@@ -210,9 +210,9 @@ class Hyphae:
         """List a thread's past versions, newest first. With `patch`, each says what it changed."""
         return self._run(lambda store: log(store, name, patch=patch))
 
-    def restore(self, name: str, number: int | None = None) -> results.Restored:
-        """Bring back the last save of this clone, or the version with this number in `log`."""
-        return self._run(lambda store: restore(store, name, number))
+    def restore(self, name: str, number: int | None = None, *, version_id: str | None = None) -> results.Restored:
+        """Bring back the last save of this clone, or the version with this number or id in `log`."""
+        return self._run(lambda store: restore(store, name, number, version_id))
 
     def resolve(self) -> results.Resolved:
         """End git's conflicts under `.hyphae/`."""

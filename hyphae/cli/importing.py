@@ -8,6 +8,7 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import Cell, table
+from hyphae.text.dropped import replaced_lines
 from hyphae.text.lines import command, counted, one_line
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def _describe(result: Imported) -> str:
     ]
     if len(rows) > MOST_ROWS:
         lines.append(f"  … and {len(rows) - MOST_ROWS} more (--json lists them all)")
+    lines += [line for row in threads[:MOST_ROWS] for line in replaced_lines(row["replaced"], row.get("undo", ""))]
     if threads and not result["dry_run"]:
         lines.append(f"To resume: {command('git hyphae germinate', threads[0]['thread_name'])}")
     return "\n".join(lines)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hyphae.cli.terminal import one_line, paint, table, wrap
+from hyphae.text.dropped import replaced_lines
 from hyphae.text.lines import shell_word
 from hyphae.text.times import age, now, parse_time
 
@@ -18,6 +19,7 @@ NOTHING_KNOWN = 'Nothing is known yet. To add to it: git hyphae know add --title
 def stored(result: Stored) -> str:
     done = "Stored" if result["created"] else "Already stored as" if result.get("unchanged") else "Updated"
     lines = [wrap(f"{done} {result['kind']} {result['id']}: {result['title']}")]
+    lines += replaced_lines(result.get("replaced", {}))
     if "superseded_by" in result:
         lines.append(wrap(f"It is superseded by {result['superseded_by']}, and stays out of the context."))
     if twins := result.get("similar"):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.options import PUSH
+from hyphae.cli.options import PUSH, text_of
 from hyphae.cli.sync import status_style, warning_lines
 from hyphae.cli.terminal import Cell, table
+from hyphae.text.dropped import replaced_lines
 
 if TYPE_CHECKING:
     from hyphae.results.machine import Fruited, Repos
@@ -25,7 +26,8 @@ def fruit_command(
 ) -> None:
     """Take a snapshot of this machine, and warn of work that exists only here.
 
-    Every push takes one by itself. This command also saves each dirty repo's changes as a patch.
+    Every push takes one by itself. This command also saves each dirty repo's changes as a patch. A text of - is
+    read from stdin.
     """
     from hyphae.machine.capture import fruit
     from hyphae.machine.patches.saving import patches_travel
@@ -38,9 +40,10 @@ def fruit_command(
             counts += [f"{result['dirty_repos']} dirty", f"{result['patches_created']} patch(es){kept}"]
         then = "" if then_push else f" {'The fruit' if patches_stay else 'It'} leaves with the next push."
         summary = f"Fruit of {result['machine']}: {', '.join(counts)}.{then}"
-        return "\n".join([summary, *warning_lines(result["warnings"])])
+        return "\n".join([summary, *replaced_lines(result["replaced"]), *warning_lines(result["warnings"])])
 
-    result = fruit(invocation.store, *("\n".join(lines) if lines else None for lines in (priorities, working_memory)))
+    texts = ["\n".join(map(text_of, lines)) if lines else None for lines in (priorities, working_memory)]
+    result = fruit(invocation.store, *texts)
     invocation.finish(result, render, then_push=then_push)
 
 

@@ -9,10 +9,11 @@ import click
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.options import thread_names
 from hyphae.cli.terminal import Cell, one_line, paint, table
+from hyphae.text.dropped import replaced_lines
 from hyphae.text.times import age, now, parse_time
 
 if TYPE_CHECKING:
-    from hyphae.results.threads import Resolved, Versions
+    from hyphae.results.threads import Resolved, Restored, Versions
 
 LINE_STYLES = {"+": "green", "-": "red"}
 
@@ -34,19 +35,20 @@ def log_command(invocation: Invocation, name: str, patch: bool) -> None:
 @click.command("restore")
 @click.argument("name", shell_complete=thread_names)
 @click.option("--version", "number", type=click.IntRange(min=1), metavar="N", help="The version's number in log.")
+@click.option("--id", "version_id", metavar="ID", help="The version's id in log, which later saves do not change.")
 @with_invocation
-def restore_command(invocation: Invocation, name: str, number: int | None) -> None:
+def restore_command(invocation: Invocation, name: str, number: int | None, version_id: str | None) -> None:
     """Bring back a thread's last save.
 
     It works after git reset --hard, git clean, or a rebase that dropped the commit. NAME may be a unique prefix.
     """
     from hyphae.threads.history import restore
 
-    store = invocation.store
-    invocation.finish(
-        restore(store, name, number),
-        lambda done: f"Restored {paint(done['thread'], 'bold')} in {store.display(done['path'])}",
-    )
+    def render(done: Restored) -> str:
+        headline = f"Restored {paint(done['thread'], 'bold')} in {invocation.store.display(done['path'])}"
+        return "\n".join([headline, *replaced_lines(done["replaced"], done.get("undo", ""))])
+
+    invocation.finish(restore(invocation.store, name, number, version_id), render)
 
 
 @click.command("resolve")
@@ -84,5 +86,14 @@ def _versions_table(result: Versions) -> str:
         changed = [field for field in TEXT_FIELDS if older and capsule.get(field) != older["capsule"].get(field)]
         what = "closed" if version["closed"] else f"changed {', '.join(changed)}" if changed else version["task"]
         when = age(parse_time(version["timestamp"]), now())
-        rows.append([str(number), (when, "dim"), version["machine"], ", ".join(version["sources"]), what])
-    return table(rows, ["", "AGE", "MACHINE", "KEPT IN", "WHAT"])
+        rows.append(
+            [
+                str(number),
+                (version["id"], "yellow"),
+                (when, "dim"),
+                version["machine"],
+                ", ".join(version["sources"]),
+                what,
+            ]
+        )
+    return table(rows, ["", "ID", "AGE", "MACHINE", "KEPT IN", "WHAT"])

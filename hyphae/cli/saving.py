@@ -8,19 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.options import PUSH, thread_names
+from hyphae.cli.options import PUSH, STDIN, text_of, thread_names
 from hyphae.cli.terminal import paint
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.records.capsule_fields import BOOKKEEPING, TEXT_FIELDS, USER_FIELDS
 from hyphae.store.store import Store
-from hyphae.text.lines import first_lines, one_line
+from hyphae.text.dropped import replaced_lines
 
 if TYPE_CHECKING:
     from hyphae.records import Record
     from hyphae.results.threads import ClosedShipped, Completed, Sporulated
-
-STDIN = "-"
-MOST_DROPPED_LINES = 3
 
 
 def _field_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -67,7 +64,7 @@ def sporulate_command(
     from hyphae.threads.sporulate import sporulate
 
     fields: dict[str, Any] = _fields_from_stdin() if from_stdin else {}
-    fields |= {field: "\n".join(map(_text_of, lines)) for field, lines in options.items() if lines}
+    fields |= {field: "\n".join(map(text_of, lines)) for field, lines in options.items() if lines}
     name = name if name is not None else fields.get("thread_name") or None
     if edit:
         from hyphae.threads.editing import edit_thread
@@ -105,7 +102,7 @@ def senescence_command(invocation: Invocation, name: str | None, summary: str, s
             _after_writing(store)
         invocation.finish(results, lambda _: _all_closed_text(store, results))
     else:
-        result = senescence(store, name, _text_of(summary))
+        result = senescence(store, name, text_of(summary))
         _after_writing(store)
         invocation.finish(result, lambda _: _closed_text(store, result))
 
@@ -123,11 +120,8 @@ def _after_writing(store: Store, open_thread: str = "", *, then_push: bool = Fal
 
 
 def _saved_text(store: Store, saved: Sporulated) -> str:
-    lines = [f"Saved {paint(saved['thread'], 'bold')} in {store.display(saved['path'])}"]
-    for field, dropped in saved["replaced"].items():
-        shown = [f"- {one_line(line, 100)}" for line in dropped.split("\n")]
-        lines += [f"Replaced in {field}:", *first_lines(shown, MOST_DROPPED_LINES, indent="  ")]
-    return "\n".join([*lines, paint(f"To go back: {saved['undo']}", "dim")] if "undo" in saved else lines)
+    headline = f"Saved {paint(saved['thread'], 'bold')} in {store.display(saved['path'])}"
+    return "\n".join([headline, *replaced_lines(saved["replaced"], saved.get("undo", ""))])
 
 
 def _closed_text(store: Store, closed: Completed) -> str:
@@ -138,18 +132,6 @@ def _closed_text(store: Store, closed: Completed) -> str:
 def _all_closed_text(store: Store, results: ClosedShipped) -> str:
     texts = [_closed_text(store, closed) for closed in results["closed"]]
     return "\n".join(texts) or "None of your open threads has shipped, as of the last fetch."
-
-
-def _text_of(value: str) -> str:
-    if value != STDIN:
-        return value
-    from hyphae.system.streams import read_stdin
-    from hyphae.text.decoding import decode
-
-    # A command before the pipe that failed gives nothing, and that must not clear the field.
-    if not (text := decode(read_stdin()).strip("\n")).strip():
-        raise HyphaeError("Nothing was saved: stdin is empty.", 'Pipe the text in. To clear a field, give it "".')
-    return text
 
 
 def _fields_from_stdin() -> Record:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 IMPORTED_FROM, IMPORTED_DIGEST = "imported_from", "imported_digest"
 LONGEST_NAME = 80
+_LIST_MARK = re.compile(r"^\s*(?:[-*+>]|\d+[.)]) +")
+_TICKED = re.compile(r"(?m)^[ \t]*(?:[-*+]|\d+[.)]) +\[[xX]\] +(.+)")
 # A save rewrites the paths in `relevant_files`, so that field cannot show whether the thread has been edited since.
 _COMPARED = [field for field in TEXT_FIELDS if field != "relevant_files"]
 
@@ -43,6 +45,14 @@ def import_handoff(store: Store, source: Source, given: Record, taken: set[str],
     earlier_digests = as_text(earlier.get(IMPORTED_DIGEST)).split()
     change: Change = "created" if not earlier else "unchanged" if earlier_digests == digests else "updated"
     redacted = [field for field in TEXT_FIELDS if clean[field] != typed[field]]
+    row: ImportedThread = {
+        "thread_name": name,
+        "task": clean["task"],
+        "file": store.display(source.path),
+        "change": change,
+        "redacted": redacted,
+        "replaced": {},
+    }
     if change != "unchanged" and not dry_run:
         fields = typed
         if earlier and [_digest(earlier, _COMPARED)] != earlier_digests[:1]:
@@ -50,9 +60,11 @@ def import_handoff(store: Store, source: Source, given: Record, taken: set[str],
             store.report.notify(f"'{name}' was saved to since its import, so the file's new lines were added to it.")
         fields = {field: text for field, text in fields.items() if text or earlier.get(field)}
         fields |= {IMPORTED_FROM: origin, IMPORTED_DIGEST: " ".join(digests)}
-        name = sporulate(store, name, fields, reopen=bool(earlier.get("completed_at")))["thread"]
-    file = store.display(source.path)
-    return {"thread_name": name, "task": clean["task"], "file": file, "change": change, "redacted": redacted}
+        saved = sporulate(store, name, fields, reopen=bool(earlier.get("completed_at")))
+        row.update({"thread_name": saved["thread"], "replaced": saved["replaced"]})
+        if "undo" in saved:
+            row["undo"] = saved["undo"]
+    return row
 
 
 def _names(source: Source, given: str) -> Iterator[str]:
@@ -84,10 +96,13 @@ def _find_thread(store: Store, names: Iterator[str], origin: str, digests: list[
 
 
 def _with_later_saves(earlier: Record, typed: dict[str, str], clean: dict[str, str]) -> dict[str, str]:
-    """Each field as it stands, and after it the file's lines that it lacks."""
-    fields = {}
-    for field in TEXT_FIELDS:
+    """The file's task, and each other field as it stands with the file's new lines. Steps that it has ticked go."""
+    fields = {"task": typed["task"]}
+    done = {ticked[1].strip() for ticked in _TICKED.finditer(clean["context"])}
+    for field in (field for field in TEXT_FIELDS if field != "task"):
         kept = as_text(earlier.get(field)).rstrip("\n")
+        if field == "next_steps":
+            kept = "\n".join(line for line in kept.split("\n") if _LIST_MARK.sub("", line).strip() not in done)
         known = {line.strip() for line in kept.split("\n")}
         # Redaction may have joined lines, as with a private key. Then the redacted ones must do.
         lines = clean[field].split("\n")
@@ -107,5 +122,5 @@ def _digest(capsule: Record, fields: list[str]) -> str:
 def _first_line(fields: dict[str, str]) -> str:
     """What stands in for the task of a hand-off that names none."""
     lines = (line for field in ("next_steps", "context") for line in fields[field].split("\n", 50)[:50])
-    prose = (re.sub(r"^\s*(?:[-*+>]|\d+[.)]) +", "", line).strip() for line in lines if line.strip()[:1] not in "#|`<")
+    prose = (_LIST_MARK.sub("", line).strip() for line in lines if line.strip()[:1] not in "#|`<")
     return next((line for line in prose if 10 <= len(line) <= 300), "")

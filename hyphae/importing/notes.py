@@ -23,6 +23,7 @@ _LINK = re.compile(
     r"|\bADR[- #]{0,2}(?P<number>\d{1,6})\b"
 )
 _SUPERSESSION = re.compile(r"(?i)(?<!not )\bsuper[sc]ede(?:(?P<by>d[ _]by)|s)[\s:*_]*$")
+_NOT_IN_FORCE = re.compile(r"(?im)^\W{0,6}status\W{1,12}(?:proposed|draft|rejected|withdrawn|declined|abandoned)\b")
 _INLINE_TAG = re.compile(r"(?<!\S)#(?![0-9a-fA-F]{3,8}\b)([^\W\d][\w/-]{0,60})")
 _RECORD_NUMBER = re.compile(r"(?i)(?:adr[-_ ]?)?(\d{1,6})[-_ .](?!\d\d-\d\d)")
 _ATTACHMENT = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|canvas)$")
@@ -66,9 +67,10 @@ def _links(note: Note, targets: _Targets) -> Iterator[tuple[str, str]]:
     """The type and the target's source name for each link."""
     folder = os.path.dirname(note.source.name)
     text = f"{as_text(note.outline.front_matter)}\n{note.outline.prose()}"
+    is_in_force = not _NOT_IN_FORCE.search(text)
     for link in _LINK.finditer(text):
         said = _SUPERSESSION.search(text[max(0, link.start() - 40) : link.start()])
-        kind = LINKS_TO if not said else "superseded_by" if said["by"] else "supersedes"
+        kind = LINKS_TO if not said else "superseded_by" if said["by"] else "supersedes" if is_in_force else LINKS_TO
         if link["number"]:
             target = targets.by_number.get((folder, int(link["number"])), "")
         elif link["file"]:

@@ -27,6 +27,7 @@ from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import redact_for_save, redact_text
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
+from hyphae.text.dropped import dropped_by_field
 
 if TYPE_CHECKING:
     from hyphae.records import Record
@@ -94,6 +95,8 @@ def add_node(
     after_save(store)
     stored["relations_added"] = resolved
     stored["similar"] = [{"id": twin.id, "title": twin.title} for twin in twins]
+    if replaced := dropped_by_field(before, node, ("title", "body")):
+        stored["replaced"] = replaced
     if successor:
         stored["superseded_by"] = successor
     return stored

@@ -16,6 +16,7 @@ from hyphae.store.after_save import after_save
 from hyphae.store.allowed_secrets import FALSE_ALARMS, redact_for_save
 from hyphae.store.events import record_event
 from hyphae.store.store import Store
+from hyphae.text.lines import some_of
 
 if TYPE_CHECKING:
     from hyphae.records import Record
@@ -80,6 +81,7 @@ class _Batch:
         self.project = self.scope.project_or_new()
         self.outcomes = [Outcome(node.source, self._derived_id(node.source), node.title, node.kind) for node in nodes]
         self.to_write: list[_Entry] = []
+        self.stay_deleted: list[str] = []
         entries = [entry for pair in zip(nodes, self.outcomes, strict=True) if (entry := self._checked(*pair))]
         with Graph([store]) as graph:
             distinct = self._identify(graph, entries)
@@ -91,6 +93,9 @@ class _Batch:
                     self._plan(graph, entry)
                 except HyphaeError as error:
                     entry.outcome.change, entry.outcome.error = "failed", str(error)
+        if deleted := self.stay_deleted:
+            told = f"What was deleted stays so: {some_of(deleted)}."
+            store.report.notify(f"{told} To bring one back, where it was deleted: git hyphae know restore {deleted[0]}")
 
     def write(self) -> int:
         written = 0
@@ -140,9 +145,11 @@ class _Batch:
     def _plan(self, graph: Graph, entry: _Entry) -> None:
         fields, outcome = entry.fields, entry.outcome
         digest = hashlib.sha256(ascii(sorted(fields.items())).encode()).hexdigest()[:12]
+        if entry.existing is None and outcome.id in graph.deleted:
+            self.stay_deleted.append(outcome.id)
+            return
         if entry.existing is None:
             entry.fields = {"id": outcome.id, **fields, "project": self.project.id, SOURCE_DIGEST: digest}
-            entry.later_than = graph.deleted.get(outcome.id, 0)
             outcome.change = "created"
         else:
             entry.file, stored = open_for_update(entry.existing)

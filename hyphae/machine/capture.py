@@ -31,12 +31,14 @@ if TYPE_CHECKING:
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:
     """Take and save a fruit. For each text, None keeps what the last fruit said, and an empty one clears it."""
     from hyphae.machine.stranded import warn_of_stranded
+    from hyphae.text.dropped import dropped_by_field
+    from hyphae.threads.arguments import as_text
 
-    snapshot, _ = capture(store, with_patches=True)
     given = {"priorities": priorities, "working_memory": working_memory}
-    path, redacted = save_fruit(
-        store, snapshot, {key: home_as_tilde(text) for key, text in given.items() if text is not None}
-    )
+    changes = {key: home_as_tilde(as_text(key, text)) for key, text in given.items() if text is not None}
+    snapshot, _ = capture(store, with_patches=True)
+    before = dict(snapshot)
+    path, redacted = save_fruit(store, snapshot, changes)
     warn_of_stranded(store)
     read = [entry for entry in snapshot["repos"] if not entry.get("problem")]
     return {
@@ -49,6 +51,7 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
         "patches_created": len(snapshot["patches"]),
         "path": path,
         "redacted": redacted,
+        "replaced": dropped_by_field(before, snapshot, changes),
         "warnings": warnings_for(snapshot, store),
     }
 

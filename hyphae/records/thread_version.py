@@ -24,6 +24,11 @@ _COPIED = (
 MOST_FORERUNNERS = 10
 
 
+def save_id(time: int) -> str:
+    """Names the save or closing at this time, in `log` and `restore`. Its number there changes with every save."""
+    return f"{zlib.crc32(str(time).encode()) >> 8:06x}"
+
+
 class Version:
     key: str  # the name, folded so that spellings of one name are equal
     name: str

@@ -1,6 +1,6 @@
 """What import returns."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from hyphae.results.common import Result
 
@@ -13,6 +13,8 @@ class ImportedThread(TypedDict):
     file: str
     change: Change
     redacted: list[str]
+    replaced: dict[str, str]  # by field, the lines that the thread has lost
+    undo: NotRequired[str]
 
 
 class ImportedNode(TypedDict):

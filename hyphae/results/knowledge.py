@@ -23,6 +23,7 @@ class Stored(Result):
     relations_added: NotRequired[list[str]]
     similar: NotRequired[list[Titled]]  # the near twins of a new node
     superseded_by: NotRequired[str]
+    replaced: NotRequired[dict[str, str]]  # the lines that a change has dropped from the title or the body
     path: str
     redacted: list[str]
 

@@ -50,6 +50,7 @@ class Fruited(Result):
     patches_created: int
     path: str
     redacted: list[str]
+    replaced: dict[str, str]  # by field, the lines that the new text has dropped
     warnings: list[str]
 
 

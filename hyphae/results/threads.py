@@ -94,6 +94,7 @@ class Germinated(Result):
 
 
 class ThreadVersion(TypedDict):
+    id: str
     timestamp: str
     machine: str
     author: str
@@ -113,6 +114,8 @@ class Restored(Result):
     thread: str
     timestamp: str
     path: str
+    replaced: dict[str, str]  # by field, the lines that going back has dropped
+    undo: NotRequired[str]
 
 
 class Resolved(Result):

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from hyphae.git import objects
 from hyphae.git.repo import HEADS
-from hyphae.records.thread_version import Version
+from hyphae.records.thread_version import Version, save_id
 from hyphae.store.after_save import merging_command
 from hyphae.store.layout import STORE
 from hyphae.text.lines import command
@@ -39,7 +39,11 @@ def cautions(catalog: Catalog, name: str, start: Version | None, replaced: Colle
 def way_back(catalog: Catalog, name: str, start: Version) -> str:
     """The command that undoes a save which is about to be written."""
     is_latest = start.time >= max(catalog.named(name)[0].time, last_save_time(catalog.store, name))
-    return command("git hyphae restore --version 2" if is_latest else "git hyphae log -p", name)
+    return restore_command(name, start.time) if is_latest else command("git hyphae log -p", name)
+
+
+def restore_command(name: str, time: int) -> str:
+    return command(f"git hyphae restore --id {save_id(time)}", name)
 
 
 def blocked_switch(catalog: Catalog, name: str) -> str:

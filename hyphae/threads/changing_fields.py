@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
-from hyphae.text.budget import CUT, cut_end
+from hyphae.text.budget import CUT
+from hyphae.text.dropped import dropped_by_field
 from hyphae.threads.arguments import Edits
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
 # How much text before a cut mark shows that it came from the saved field.
 ANCHOR = 40
-# How much of a field's dropped text a reply repeats, and how many lines are looked for inside longer ones.
-MOST_REPEATED, MOST_SOUGHT = 2000, 200
 
 
 def apply_edits(store: Store, capsule: Record, edits: Edits, *, mend_cuts: bool = False) -> dict[str, str]:
@@ -41,25 +40,7 @@ def apply_edits(store: Store, capsule: Record, edits: Edits, *, mend_cuts: bool 
             capsule[field] = lines or old or ""
         elif lines and (field, lines) != ("task", old):  # a client may send the task with every call
             capsule[field] = old.removesuffix("\n") + "\n" + lines
-    dropped = {field: _dropped(field, before[field], capsule[field]) for field in before if field in edits.values}
-    return {field: text for field, text in dropped.items() if text}
-
-
-def _dropped(field: str, old: str, new: str) -> str:
-    old_items, new_items = (
-        [item.strip() for item in (text.replace(",", "\n") if field == "relevant_files" else text).split("\n")]
-        for text in (old, new)
-    )
-    kept = {"", *new_items}
-    missing = [item for item in old_items if item not in kept]
-    # A line that was only made longer is still there.
-    lost = [item for at, item in enumerate(missing) if at >= MOST_SOUGHT or not _holds_words(new, item)]
-    return cut_end("\n".join(lost), MOST_REPEATED)
-
-
-def _holds_words(text: str, words: str) -> bool:
-    before, found, after = text.partition(words)
-    return bool(found) and not (before[-1:].isalnum() or after[:1].isalnum())
+    return dropped_by_field(before, capsule, [field for field in before if field in edits.values])
 
 
 def _with_rest(old: str, new: str) -> str:

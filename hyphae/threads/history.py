@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hyphae.errors import HyphaeError, NotFoundError, RecordError
+from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
 from hyphae.git.history.commit_changes import blobs_in_history
 from hyphae.git.library import read_many_blobs
 from hyphae.git.objects import describe
@@ -14,15 +14,17 @@ from hyphae.records.capsule_fields import CLOSING_FIELDS, TEXT_FIELDS
 from hyphae.records.format_version import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
-from hyphae.records.thread_version import Version, based_on
+from hyphae.records.thread_version import Version, based_on, save_id
 from hyphae.store.after_save import after_save
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, too_large
+from hyphae.text.dropped import dropped_by_field
 from hyphae.text.lines import command
 from hyphae.text.times import parse_time
 from hyphae.threads.catalog import Catalog, stray_edits
+from hyphae.threads.cautions import restore_command
 from hyphae.threads.find import LFS_POINTER
 from hyphae.threads.naming import completed_name, full_name
 from hyphae.threads.writing import next_time, write_closed, write_open
@@ -46,15 +48,20 @@ def log(store: Store, name: str, *, patch: bool = False) -> Versions:
     return {"status": "versions", "thread": versions[0]["capsule"]["thread_name"], "versions": versions}
 
 
-def restore(store: Store, name: str, number: int | None = None) -> Restored:
-    """Bring back the last save of this clone, or the version with this number in `log`."""
+def restore(store: Store, name: str, number: int | None = None, version_id: str | None = None) -> Restored:
+    """Bring back the last save of this clone, or the version with this number or id in `log`."""
+    if number is not None and version_id is not None:
+        raise UsageError("A version is named by its number or by its id.", "Leave one out.")
     with store.lock:
         catalog = Catalog(store)
+        number = number if version_id is None else _number_of(catalog, name, version_id)
         name, capsule = _chosen(catalog, name, number)
         require_writable(capsule, f"the thread '{name}'")
         is_closed, here = _is_closed(capsule), catalog.writable(name)
         if here and number is None:
             capsule = _with_work_tree(store, catalog, capsule, here)
+        present = next((version for version in catalog.named(name)[:1] if version.is_open), None)
+        replaced = dropped_by_field(catalog.read(present), capsule, TEXT_FIELDS) if present and number else {}
         if here and here[0].folder and _without_comments(catalog.read(here[0])) == _without_comments(capsule):
             path = f"{here[0].folder}/{here[0].file}"
             reopening = f" To open it again: {command('git hyphae sporulate --reopen', name)}" if is_closed else ""
@@ -65,7 +72,16 @@ def restore(store: Store, name: str, number: int | None = None) -> Restored:
                 capsule["based_on"] = based_on(catalog.named(name)[:1] + here[:1])
             path = (write_closed if is_closed else write_open)(store, catalog, capsule)
     after_save(store)
-    return {"status": "restored", "thread": capsule["thread_name"], "timestamp": capsule["timestamp"], "path": path}
+    result: Restored = {
+        "status": "restored",
+        "thread": capsule["thread_name"],
+        "timestamp": capsule["timestamp"],
+        "path": path,
+        "replaced": replaced,
+    }
+    if present and replaced:
+        result["undo"] = restore_command(present.name, present.time)
+    return result
 
 
 def last_saved(store: Store, name: str) -> Record | None:
@@ -99,6 +115,14 @@ def _with_work_tree(store: Store, catalog: Catalog, saved: Record, versions: lis
     if not _is_closed(saved):
         merged = {key: value for key, value in merged.items() if key not in CLOSING_FIELDS}
     return merged
+
+
+def _number_of(catalog: Catalog, typed: str, version_id: str) -> int:
+    name, versions = _find_versions(catalog, typed)
+    if (wanted := version_id.strip().lower()) not in (ids := [version["id"] for version in versions]):
+        listing = f"To see them: {command('git hyphae log', name)}"
+        raise NotFoundError(f"'{name}' has no version with the id {version_id[:40]}.", listing, thread=name)
+    return ids.index(wanted) + 1
 
 
 def _chosen(catalog: Catalog, typed: str, number: int | None) -> tuple[str, Record]:
@@ -190,6 +214,7 @@ def _read_as(name: str, data: bytes) -> Record | None:
 def _describe(capsule: Record) -> ThreadVersion:
     closed = _is_closed(capsule)
     return {
+        "id": save_id(_time_of(capsule)),
         "timestamp": capsule["completed_at" if closed else "timestamp"],
         "machine": (closed and capsule.get("completed_on")) or capsule["machine"],
         "author": capsule.get("author", ""),

@@ -141,3 +141,35 @@ def test_a_stray_file_is_pointed_out_until_it_is_imported(work):
     assert work.capsule("plan")["context"] == "ticket: 7" and work.capsule("my-notes")["task"] == "Survive a restart"
     with work.inside():
         assert list(stray_findings(open_store())) == []
+
+
+def test_a_rewritten_hand_off_names_what_it_drops_and_a_ticked_step_goes(work):
+    work.write("HANDOFF.md", "## Goal\nFirst job\n## Decisions\n- Use SQLite\n")
+    run(work, "HANDOFF.md")
+    work.write("HANDOFF.md", "## Goal\nSecond job\n## Next steps\n- [ ] Quote commas\n- [ ] Add a header\n")
+    [row] = run(work, "HANDOFF.md")["threads"]
+    assert row["replaced"] == {"task": "First job", "decisions": "- Use SQLite"} and "restore --id" in row["undo"]
+
+    work.save("handoff", decisions="Stream it")
+    work.write("HANDOFF.md", "## Goal\nThird job\n## Next steps\n- [x] Quote commas\n- [ ] Add a header\n")
+    run(work, "HANDOFF.md")
+    thread = work.thread("handoff")
+    assert (thread["task"], thread["decisions"], thread["next_steps"]) == ("Third job", "Stream it", "- Add a header")
+
+
+@pytest.mark.parametrize("status", ["## Status\n\nRejected", "**Status:** Proposed", "- Status: draft"])
+def test_a_record_that_is_not_in_force_supersedes_nothing(work, status):
+    work.write("adr/1-postgres.md", "# Use Postgres\n## Status\nAccepted\n")
+    work.write("adr/2-oracle.md", f"# Use Oracle\n{status}\n\nSupersedes ADR-1\n")
+    assert relations(shown(work, run(work, "adr"))["Use Oracle"]) == [("links_to", "Use Postgres")]
+
+
+def test_a_deleted_node_stays_deleted_until_it_is_restored(work):
+    work.write("note.md", '+++\ntitle = "Queue"\ntags = ["ops"]\ndate = 2026-01-02\n+++\nIt is in SQLite.\n')
+    [row] = run(work, "note.md")["nodes"]
+    work.hyphae("know", "delete", row["id"])
+    again = work.hyphae("import", "note.md")
+    assert work.json("know", "list")["nodes"] == []
+    work.run(*again.stderr.rpartition(": ")[2].split())
+    node = work.json("know", "show", row["id"])
+    assert (node["title"], node["tags"]) == ("Queue", ["ops"])

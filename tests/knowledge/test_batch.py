@@ -37,7 +37,9 @@ def test_storing_again_changes_nothing_and_ids_are_the_same_in_every_clone(work,
     node = work.show(queue.id)
     assert (node["body"], node["tags"]) == (edited.body, ["mine", "adr"])
     work.json("know", "delete", sqlite.id)
-    assert changes(work, SQLITE) == ["created"] and work.show(sqlite.id)["title"] == SQLITE.title
+    assert changes(work, SQLITE) == ["unchanged"]
+    work.hyphae("know", "restore", sqlite.id)
+    assert work.show(sqlite.id)["title"] == SQLITE.title
 
 
 def test_two_texts_under_one_source_are_both_kept(app):

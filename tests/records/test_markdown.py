@@ -102,6 +102,17 @@ def test_a_placeholder_in_front_matter_stays_as_typed():
     }
 
 
+@pytest.mark.parametrize("heading", ["Out of scope", "QA list (do NOT do yet)", "Don't", "Non-goals", "Won't do"])
+def test_a_box_below_a_heading_that_rules_it_out_is_no_next_step(heading):
+    text = f"## Goal\nShip\n## {heading}\n### Data\n- [ ] Drop the table\n## Tests that do not pass\n- [ ] Quoting\n"
+    fields = read(text)
+    assert fields["next_steps"] == "- Quoting" and "Drop the table" in str(fields)
+
+
+def test_a_listed_path_may_hold_a_space():
+    assert read("## Goal\nShip\n## Files\n- docs/My Notes.md\n")["relevant_files"] == "docs/My Notes.md"
+
+
 def test_yaml_stays_yaml_and_keeps_its_errors():
     assert read("# Decisions\ndecisions: |\n  - [ ] a\n") == {"decisions": "- [ ] a\n", "#": "# Decisions"}
     assert read('{"task": "a", "ticket": 7}') == {"task": "a", "ticket": "7"}

@@ -121,3 +121,22 @@ def test_a_home_catches_up_without_pushing_the_project(world, origin):
     brief = personal.hyphae("germinate", "a").stdout
     assert "Newer" in brief and "Mine" in brief and "git hyphae" not in brief
     assert "ahead 1" in personal.git("status", "-sb").stdout
+
+
+def test_the_way_back_holds_after_later_saves_and_names_what_it_drops(work):
+    work.save("retry", task="Survive a restart", decisions="Use SQLite")
+    undo = work.save("retry", decisions="Use Redis")["undo"]
+    work.save("retry", next_steps="Test a crash")
+    restored = work.json(*undo.split()[2:])
+    assert work.capsule("retry")["decisions"] == "Use SQLite"
+    assert restored["replaced"] == {"decisions": "Use Redis", "next_steps": "Test a crash"}
+    work.run(*restored["undo"].split())
+    assert (work.capsule("retry")["decisions"], work.capsule("retry")["next_steps"]) == ("Use Redis", "Test a crash")
+    assert "no version with the id" in work.hyphae("restore", "--id", "nothing", "retry", code=1).stderr
+
+
+def test_a_fruit_and_a_node_name_the_lines_that_they_lose(work):
+    work.hyphae("fruit", "--priorities", "-", stdin="Ship the export\n")
+    assert work.json("fruit", "--priorities", "Rest")["replaced"] == {"priorities": "Ship the export"}
+    node = work.json("know", "add", "--title", "Queue", "--body", "It is in Redis")["id"]
+    assert "- It is in Redis" in work.hyphae("know", "add", "--id", node, "--body", "It is in SQLite").stdout

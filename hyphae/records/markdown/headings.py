@@ -34,6 +34,10 @@ _TELLING = {
     r"|^((pending|open|outstanding|upcoming) (task|work|item)|next session$|how to (resume|continue))",
     "relevant_files": r"^(\w+ )?file( (changed|modified|touched|involved|created|edited|to \w+( at)?|of interest))*$",
 }
+_RULED_OUT = (
+    r"\b(out of scope|not in scope|non goal|not to do|not doing|to avoid)\b"
+    r"|\b(do|wo|will) not( (do|touch|change)\b|$)|^rejected"
+)
 _LONGEST_TELLING = 10  # words; a longer heading is a sentence that happens to hold one of them
 
 
@@ -52,6 +56,11 @@ def meaning_of(heading: str) -> Meaning:
     if re.match(r"(next step|(key |active )?decision(?! (needed|pending|to))) ", phrase):  # "Decisions and context"
         return Meaning("next_steps" if phrase.startswith("next") else "decisions")
     return Meaning(next((field for field, pattern in _TELLING.items() if re.search(pattern, phrase)), ""))
+
+
+def rules_out(heading: str) -> bool:
+    """Whether a heading says that what follows it is not to be done."""
+    return bool(re.search(_RULED_OUT, " ".join(_words(heading))))
 
 
 def _words(heading: str) -> list[str]:

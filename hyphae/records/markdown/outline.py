@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+import tomllib
 from typing import TYPE_CHECKING, NamedTuple
 
 from markdown_it import MarkdownIt
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from hyphae.records import Record
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?P<yaml>(?:[^\n]*\n){0,500}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_TOML_FRONT_MATTER = re.compile(r"\s*\+\+\+[ \t]*\n(?P<toml>(?:[^\n]*\n){0,500}?)\+\+\+[ \t]*(?:\n|\Z)")
 _HAS_KEY = re.compile(r"^[\w\"'][^\n:]{0,60}:(?: |$)", re.MULTILINE)
 _BOX = re.compile(r"\[([ xX])\]\s")
 _HEADING_WITHOUT_SPACE = re.compile(r"(#{2,6})([^\W\d].*)")
@@ -89,13 +92,15 @@ def _is_paragraph_above_rule(heading: Token, inline: Token) -> bool:
 
 
 def _split_front_matter(text: str) -> tuple[Record, str]:
-    """Front matter that is not valid YAML stays in the text."""
-    found = _FRONT_MATTER.match(text)
-    if not found or not _HAS_KEY.search(found["yaml"]):
-        return {}, text
+    """Front matter that is not valid YAML or TOML stays in the text."""
     try:
-        given = read_yaml(found["yaml"])
-    except RecordError:
+        if found := _TOML_FRONT_MATTER.match(text):
+            given = read_yaml(json.dumps(tomllib.loads(found["toml"]), default=str, ensure_ascii=False))
+        elif (found := _FRONT_MATTER.match(text)) and _HAS_KEY.search(found["yaml"]):
+            given = read_yaml(found["yaml"])
+        else:
+            return {}, text
+    except (RecordError, tomllib.TOMLDecodeError, RecursionError):
         return {}, text
     spelled = {plain_key(key) if key != COMMENTS else "comments": value for key, value in given.items()}
     return (spelled if len(spelled) == len(given) else given), text[found.end() :]

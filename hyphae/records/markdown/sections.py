@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.fields import as_text
-from hyphae.records.markdown.headings import meaning_of
+from hyphae.records.markdown.headings import meaning_of, rules_out
 from hyphae.records.markdown.outline import Heading, Outline
 
 if TYPE_CHECKING:
@@ -25,6 +25,10 @@ _RULE = re.compile(r"\s*(?:[-*_] *){3,}")
 _PATH = re.compile(r"(?<![\w:/.@~-])(?:[\w.@~-]*+/[\w.@/\[\]-]++|[\w@-][\w.@-]*\.[A-Za-z]\w{0,5}\b|\w*file\b(?=`))")
 _ABBREVIATION = re.compile(r"(?i)\W*(?:e\.g|i\.e|n\.b|a\.k\.a)\W*")
 _PATH_WITH_SPACES = re.compile(r"`([\w.-]++/[\w/-]++(?: [\w/-]++){1,5}\.[A-Za-z]\w{0,5})(?::[\d-]++)?`")
+# An item that is one path, such as "- docs/My Notes.md".
+_LISTED_WITH_SPACES = re.compile(
+    r"(?m)^[ \t]*[-*+] +([\w.-]++/(?:[\w-]++/)*+[\w-]++(?: [\w-]++){1,3}\.[A-Za-z]\w{0,5})$"
+)
 _GENERIC_TITLE = re.compile(
     r"(?i)\W*(?:(?:session|project|agent) )?(?:hand[- ]?o(?:ff|ver))?(?: ?(?:notes?|doc\w*|\.md))?\W*"
 )
@@ -38,6 +42,7 @@ class Sections:
         self._lines: list[str | None] = list(outline.lines)  # None for a heading that only names its field
         self._field_of = [CONTEXT] * len(outline.lines)
         self._title: Heading | None = None
+        self._not_to_do: set[int] = set()  # the lines below a heading such as "Out of scope"
         self.named: set[str] = set()  # the fields, other than context, that the text names
         self._sort_by_headings()
         self._sort_by_labels()
@@ -75,6 +80,7 @@ class Sections:
         headings = self._outline.headings
         ends = [heading.lines.start for heading in headings[1:]] + [len(self._lines)]
         above: list[tuple[int, str]] = []  # the level and field of each heading that encloses this one
+        ruled_out_at: int | None = None  # the level of the enclosing heading that says not to do something
         for heading, end in zip(headings, ends, strict=False):
             above = [(level, field) for level, field in above if level < heading.level]
             name, colon, rest = heading.text.partition(":")
@@ -91,6 +97,10 @@ class Sections:
             field = field or (above[-1][1] if above and above[-1][1] != "task" else CONTEXT)
             above.append((heading.level, field))
             self._assign(range(heading.lines.start, end), field)
+            if ruled_out_at is None or heading.level <= ruled_out_at:
+                ruled_out_at = heading.level if heading is not self._title and rules_out(heading.text) else None
+            if ruled_out_at is not None:
+                self._not_to_do.update(range(heading.lines.start, end))
             if is_only_name and (field != CONTEXT or name.strip().lower() == CONTEXT):
                 for number in heading.lines:
                     self._lines[number] = None
@@ -124,10 +134,10 @@ class Sections:
         return end
 
     def _sort_by_boxes(self) -> None:
-        """Unticked boxes are next steps, unless they are listed as questions. Ticked ones are not."""
+        """Unticked boxes are next steps, unless they are listed as questions or as things not to do."""
         for item in self._outline.items:
             first, field = item.lines.start, self._field_of[item.lines.start]
-            if item.box == " " and field != "open_questions":
+            if item.box == " " and field != "open_questions" and first not in self._not_to_do:
                 self._assign(item.lines, "next_steps")
                 line = _UNTICKED.sub(r"\1", self._lines[first] or "", count=1)
                 self._lines[first] = line if field == "next_steps" else line.lstrip()
@@ -143,12 +153,13 @@ def _joined(lines: list[str]) -> str:
 
 def _paths_in(section: str) -> tuple[str, str]:
     """The paths that a list of files names, and the list itself if it says more than those."""
-    words = [word for word in _PATH_WITH_SPACES.sub("", section).split() if len(word) < 300]
+    quoted = _LISTED_WITH_SPACES.sub(r"`\1`", section)
+    words = [word for word in _PATH_WITH_SPACES.sub("", quoted).split() if len(word) < 300]
     # "read/write" is no path, unless it is set as code.
     likely = [word for word in words if "`" in word or "." in word.rstrip(".") or word.endswith("/")]
     likely = [word for word in likely if not _ABBREVIATION.fullmatch(word)]
     found = [path.rstrip(".") for word in likely for path in _PATH.findall(word)]
-    paths = dict.fromkeys(found + _PATH_WITH_SPACES.findall(section))
+    paths = dict.fromkeys(found + _PATH_WITH_SPACES.findall(quoted))
     has_more = bool(re.search(r"[^\W\d]", " ".join(word for word in section.split() if word.strip("`,") not in paths)))
     heading = "" if section.startswith(("#", "**")) else "## Files\n"
     return ", ".join(paths), heading + section if has_more else ""
