@@ -110,6 +110,10 @@ SECRETS = [
     ('the password is "{}"', "correct horse battery staple"),
 ]
 HARMLESS = [
+    *(
+        "md5 of secrets.enc.yaml is 9e107d9d372bb6826bd81d3542a419d6",
+        "Checksum for keys/api_token.txt: e4d909c290d0fb1ca068ffaddf22cbd0",
+    ),
     *("curl localhost; docker run -u 1000:1000 app", 'docker run --user "1000:1000" curl localhost'),
     *(f"  FirebaseAuth: {hexadecimal(40)}", f"example.com/token v1.2.0/go.mod h1:{made(43)}="),
     *(

@@ -40,6 +40,7 @@ _FILLERS = word_set(
     "is was now str string bytes value default base64 b64 hex base new old current prod production staging dev test "
     "live key token secret b bash sh text basic body read only 1 2"
 )
+_DIGEST_WORDS = ("md5", "sha1", "sha256", "sha512", "checksum", "digest", "hash")
 _PREPOSITIONS = ("for", "of", "on", "to", "from")
 _SIGNS = ":=|>\"'`→"
 _REACH = 8  # words
@@ -63,6 +64,8 @@ def _evidence_for(text: str, start: int, end: int) -> int:
     line = before.rpartition("\n")[2]
     if "arn:" in line.rpartition(" ")[2]:  # the name of something at AWS
         return HARMLESS
+    if _gives_a_files_digest(line):
+        return HARMLESS
     words = words_of(line)
     on_own_line = all(word in _FILLERS and word not in ("key", "token", "secret") for word in words)
     if on_own_line:  # its name may stand above it
@@ -81,6 +84,15 @@ def _evidence_for(text: str, start: int, end: int) -> int:
             return ALONE if on_own_line and found == NEAR else found
     is_named_after = after[:1] in (["as"], ["is"]) and not {"key", "token", "secret", "password"}.isdisjoint(after)
     return NEAR if is_named_after and HARMLESS_KINDS.isdisjoint(after) and _OTHER_NAMES.isdisjoint(after) else ALONE
+
+
+def _gives_a_files_digest(line: str) -> bool:
+    """As in `md5 of secrets.yaml is X`, where the file's name says nothing of the value."""
+    pieces = line.lower().split()
+    pieces = pieces[:-1] if pieces[-1:] in (["is"], ["was"], ["="]) else pieces
+    kind, joint, file = ["", "", "", *pieces][-3:]
+    is_path = "/" in file or "." in file.rstrip(".")
+    return kind.startswith(_DIGEST_WORDS) and joint in ("of", "for") and is_path and "=" not in file
 
 
 def _evidence_of_name(line: str, earlier: list[str], name: str, between: list[str]) -> int:
