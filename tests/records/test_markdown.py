@@ -109,6 +109,11 @@ def test_a_box_below_a_heading_that_rules_it_out_is_no_next_step(heading):
     assert fields["next_steps"] == "- Quoting" and "Drop the table" in str(fields)
 
 
+def test_a_no_break_space_after_the_marks_of_a_heading():
+    text = "# Goal\nShip\n## Next steps\n- [ ] Quote\n## Decisions\n- Use SQLite\n"
+    assert read(text.replace("# ", "#\xa0")) == read(text)
+
+
 def test_a_listed_path_may_hold_a_space():
     assert read("## Goal\nShip\n## Files\n- docs/My Notes.md\n")["relevant_files"] == "docs/My Notes.md"
 

@@ -24,6 +24,7 @@ _TOML_FRONT_MATTER = re.compile(r"\s*\+\+\+[ \t]*\n(?P<toml>(?:[^\n]*\n){0,500}?
 _HAS_KEY = re.compile(r"^[\w\"'][^\n:]{0,60}:(?: |$)", re.MULTILINE)
 _BOX = re.compile(r"\[([ xX])\]\s")
 _HEADING_WITHOUT_SPACE = re.compile(r"(#{2,6})([^\W\d].*)")
+_MARKS_BEFORE_NO_BREAK_SPACE = re.compile(r"(?m)^(#{1,6})\xa0")  # as a Mac types it, with Option still held
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
 
 
@@ -46,6 +47,7 @@ class Outline:
 
     def __init__(self, text: str) -> None:
         self.front_matter, body = _split_front_matter(text)
+        body = _MARKS_BEFORE_NO_BREAK_SPACE.sub(r"\1 ", body)
         self.lines = body.split("\n")
         self.headings: list[Heading] = []
         self.items: list[Item] = []
