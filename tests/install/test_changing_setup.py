@@ -3,6 +3,8 @@ import itertools
 import pytest
 from support.repos import everything_in
 
+pytestmark = pytest.mark.slow
+
 FLAGS = {"in-repo": ("--in-repo",), "side": ("--side",), "home": ("--home", "~/notes")}
 
 

@@ -11,6 +11,8 @@ from world import BIN
 
 from hyphae.sessions.reminders import deliver_due
 
+pytestmark = pytest.mark.slow
+
 
 def over_mcp(desk, *calls):
     """The replies of a real server, started in this clone."""

@@ -15,6 +15,8 @@ from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import open_store
 from hyphae.travel.listener import is_listener
 
+pytestmark = pytest.mark.slow
+
 # The program, in a process that first runs one line of Python.
 AFTER = "import os, resource, sys; {}; from hyphae.entry import main; main()"
 
@@ -27,7 +29,7 @@ def hyphae_after(clone, line, *arguments, **options):
     "setting",
     [
         "hyphae.commitOnSave=true",
-        *(pytest.param(f"hyphae.side={side}", marks=pytest.mark.slow) for side in ("false", "true")),
+        *(f"hyphae.side={side}" for side in ("false", "true")),
     ],
 )
 def test_twelve_appends_at_once_all_land(work, setting):
@@ -90,9 +92,9 @@ def test_a_closing_that_is_killed_at_any_write_leaves_the_thread_whole(work, sid
     ("sent", "command", "stride"),
     [
         (signal.SIGKILL, "push", 13),
-        pytest.param(signal.SIGKILL, "push", 1, marks=pytest.mark.slow),
-        pytest.param(signal.SIGINT, "push", 5, marks=pytest.mark.slow),
-        pytest.param(signal.SIGINT, "hyphae push", 8, marks=pytest.mark.slow),
+        (signal.SIGKILL, "push", 1),
+        (signal.SIGINT, "push", 5),
+        (signal.SIGINT, "hyphae push", 8),
     ],
 )
 def test_after_a_kill_at_any_point_the_next_push_carries_everything(work, origin, sent, command, stride):

@@ -12,6 +12,8 @@ from support.repos import (
 )
 from world import HEADLINE, STATE_REF, Clone
 
+pytestmark = pytest.mark.slow
+
 
 def only(reply):
     (entry,) = reply["results"]
