@@ -111,3 +111,8 @@ def _in_full(option: str) -> str:
 def _ends(refspec: str) -> tuple[str, str]:
     """The source and the target."""
     return refspec.lstrip("+").partition(":")[::2]
+
+
+def plain_push_destination(repo: Repo, branch: str, remote: str) -> str:
+    """The ref on `remote` that `git push` with no argument updates. In a review set-up it is no branch."""
+    return PushArguments([]).destination(repo, remote) or push_destination(repo, branch, remote)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.git import remotes
 from hyphae.git.history.branches import moves_of
-from hyphae.git.push_arguments import PushArguments
+from hyphae.git.push_arguments import plain_push_destination
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.text.lines import command
@@ -15,7 +15,7 @@ TO_SEND = "To send"
 def push_advice(git: str, repo: Repo, remote: str, branch: str) -> tuple[str, str]:
     """The words that lead up to the command, and the command. `git` is how a git command for this repo begins."""
     switch = "" if branch == repo.branch() else f"{command(f'{git} switch', branch)} && "
-    review_ref = PushArguments([]).destination(repo, remote) or remotes.push_destination(repo, branch, remote)
+    review_ref = plain_push_destination(repo, branch, remote)
     if not review_ref.startswith(HEADS):
         return "To send for review", f"{switch}{git} push"
     tracking = remotes.tracking_ref(repo, remote, HEADS + branch)

@@ -7,7 +7,7 @@ from hyphae.git import remotes
 from hyphae.git.history.branches import bases_of
 from hyphae.git.history.rewrite import Standing
 from hyphae.git.objects import diff_commits
-from hyphae.git.push_arguments import PushArguments
+from hyphae.git.push_arguments import plain_push_destination
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import Status
 from hyphae.text.lines import counted, some_of
@@ -47,7 +47,7 @@ def require_upstream(repo: Repo) -> str:
 def require_destination(repo: Repo, branch: str) -> tuple[str, str]:
     """The remote and the branch there that a plain `git push` would update."""
     remote = remotes.push_remote(repo, branch)
-    ref = PushArguments([]).destination(repo, remote) or remotes.push_destination(repo, branch, remote)
+    ref = plain_push_destination(repo, branch, remote)
     pulls_from, merged = remotes.upstream(repo, branch)
     if not ref.startswith(HEADS):
         message = f"Its pushes go to {ref} for review, which sync leaves to you. To send your threads:"
