@@ -54,20 +54,20 @@ def restore(store: Store, name: str, number: int | None = None, version_id: str 
         raise UsageError("A version is named by its number or by its id.", "Leave one out.")
     with store.lock:
         catalog = Catalog(store)
-        number = number if version_id is None else _number_of(catalog, name, version_id)
-        name, capsule = _chosen(catalog, name, number)
+        goes_back = number is not None or version_id is not None
+        name, capsule = _named_version(catalog, name, number, version_id) if goes_back else _last_version(catalog, name)
         require_writable(capsule, f"the thread '{name}'")
         is_closed, here = _is_closed(capsule), catalog.writable(name)
-        if here and number is None:
+        if here and not goes_back:
             capsule = _with_work_tree(store, catalog, capsule, here)
         present = next((version for version in catalog.named(name)[:1] if version.is_open), None)
-        replaced = dropped_by_field(catalog.read(present), capsule, TEXT_FIELDS) if present and number else {}
+        replaced = dropped_by_field(catalog.read(present), capsule, TEXT_FIELDS) if present and goes_back else {}
         if here and here[0].folder and _without_comments(catalog.read(here[0])) == _without_comments(capsule):
             path = f"{here[0].folder}/{here[0].file}"
             reopening = f" To open it again: {command('git hyphae sporulate --reopen', name)}" if is_closed else ""
             store.report.notify(f"'{here[0].name}' is as it was saved; nothing changed.{reopening}")
         else:
-            if number is not None:  # going back is a new save, or the newer versions would still outrank it
+            if goes_back:  # going back is a new save, or the newer versions would still outrank it
                 capsule["completed_at" if is_closed else "timestamp"] = next_time(catalog, name)
                 capsule["based_on"] = based_on(catalog.named(name)[:1] + here[:1])
             path = (write_closed if is_closed else write_open)(store, catalog, capsule)
@@ -117,25 +117,22 @@ def _with_work_tree(store: Store, catalog: Catalog, saved: Record, versions: lis
     return merged
 
 
-def _number_of(catalog: Catalog, typed: str, version_id: str) -> int:
-    name, versions = _find_versions(catalog, typed)
-    if (wanted := version_id.strip().lower()) not in (ids := [version["id"] for version in versions]):
-        listing = f"To see them: {command('git hyphae log', name)}"
-        raise NotFoundError(f"'{name}' has no version with the id {version_id[:40]}.", listing, thread=name)
-    return ids.index(wanted) + 1
-
-
-def _chosen(catalog: Catalog, typed: str, number: int | None) -> tuple[str, Record]:
-    """The thread's full name, and the version to bring back."""
-    if number is None and (saved := last_saved(catalog.store, name := full_name(catalog, typed))):
+def _last_version(catalog: Catalog, typed: str) -> tuple[str, Record]:
+    """The thread's full name, and this clone's last save of it, or else its newest version."""
+    if saved := last_saved(catalog.store, name := full_name(catalog, typed)):
         return name, saved
     name, versions = _find_versions(catalog, typed)
-    if number is None:
-        return name, last_saved(catalog.store, name) or versions[0]["capsule"]
-    if not 1 <= number <= len(versions):
-        listing = f"To see them: {command('git hyphae log', name)}"
-        raise NotFoundError(f"'{name}' has {len(versions)} version(s).", listing, thread=name)
-    return name, versions[number - 1]["capsule"]
+    return name, last_saved(catalog.store, name) or versions[0]["capsule"]
+
+
+def _named_version(catalog: Catalog, typed: str, number: int | None, version_id: str | None) -> tuple[str, Record]:
+    """The thread's full name, and its version with this number or id."""
+    name, versions = _find_versions(catalog, typed)
+    for position, version in enumerate(versions, start=1):
+        if position == number or version["id"] == (version_id or "").strip().lower():
+            return name, version["capsule"]
+    has = f"{len(versions)} version(s)" if version_id is None else f"no version with the id {version_id[:40]}"
+    raise NotFoundError(f"'{name}' has {has}.", f"To see them: {command('git hyphae log', name)}", thread=name)
 
 
 def _find_versions(catalog: Catalog, typed: str) -> tuple[str, list[ThreadVersion]]:

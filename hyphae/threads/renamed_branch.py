@@ -33,10 +33,13 @@ def new_branch_names(store: Store, catalog: Catalog | None = None) -> dict[Versi
     }
 
 
-def follow_renamed_branches(store: Store) -> None:
-    """Write the new names into those threads. No hook hears of a renaming, so each save and send looks for one."""
-    if not new_branch_names(store):
-        return
+def follow_renamed_branches(store: Store, catalog: Catalog | None = None) -> bool:
+    """Write the new names into those threads. No hook hears of a renaming, so each save and send looks for one.
+
+    Returns whether there were any, in which case the caller's `catalog` is out of date.
+    """
+    if not new_branch_names(store, catalog):
+        return False
     with store.lock:
         catalog = Catalog(store)
         for version, branch in new_branch_names(store, catalog).items():
@@ -46,6 +49,7 @@ def follow_renamed_branches(store: Store) -> None:
                     store.report.notify(told, routine=True)
             except HyphaeError as error:
                 store.report.notify(f"The thread '{version.name}' still names the branch {version.branch}. {error}")
+    return True
 
 
 def _move(catalog: Catalog, version: Version, branch: str) -> bool:

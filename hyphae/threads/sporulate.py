@@ -45,8 +45,9 @@ def sporulate(
     """
     edits, is_nameless = Edits(fields, append=append), name is None
     with store.lock:
-        follow_renamed_branches(store)
         catalog = Catalog(store)
+        if follow_renamed_branches(store, catalog):
+            catalog = Catalog(store)
         name = name_to_save(catalog, name, edits.task, is_note=append or here)
         capsule, sources = starting_point(catalog, name, reopen=reopen)
         start = sources[0] if sources else None
