@@ -30,6 +30,7 @@ def list_work(store: Store, *, closed: bool = False) -> Threads:
 def _draft_rows(store: Store, covered: set[str]) -> list[DraftRow]:
     """The user's work on branches that have no thread, newest first. `covered` are the branches that have one."""
     branches = Branches(store, with_taken=True)
+    # Most clones have no draft, and are spared the imports.
     if store.here and (allows_drafts(store) or os.path.isdir(store.private.received_drafts)):
         from hyphae.machine.drafts.catalog import known_drafts
 

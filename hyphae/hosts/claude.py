@@ -60,7 +60,7 @@ class ClaudeReader(Reader):
 
     def read_row(self, row: Row) -> Iterator[Event]:
         self.branch = as_text(row.get("gitBranch")) or self.branch
-        if row.get("isSidechain"):  # a subagent, whose "user" is the agent
+        if row.get("isSidechain"):  # Claude Code has delegated a task, and the "user" in these rows is the agent
             return
         if row["type"] == "assistant":
             yield from self._assistant_row(row)

@@ -239,8 +239,8 @@ def test_a_node_that_only_another_branch_has_is_updated_on_this_one(app):
     node_id = app.add("On a branch", "--body", "Kept")
     app.commit_all()
     app.git("switch", "-q", "main")
-    assert app.hyphae("know", "add", "--id", node_id, "--title", "Here").stdout.startswith(
-        f"Updated fact {node_id}: Here\n"
+    assert app.hyphae("know", "add", "--id", node_id, "--title", "Here").stdout == (
+        f"Updated fact {node_id}: Here\nReplaced in title:\n  - On a branch\n"
     )
     assert (app.show(node_id)["body"], app.node_files()) == ("Kept", [f"{node_id}.yaml"])
 
