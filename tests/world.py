@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import io
 import json
 import os
@@ -12,6 +13,8 @@ import threading
 from pathlib import Path
 
 import yaml
+
+from hyphae.parcel.key import Key, encode
 
 BIN = Path(sys.executable).parent
 STATE_REF = "refs/hyphae/state"
@@ -33,6 +36,10 @@ def write(path, content, *, executable=False):
     if executable:
         path.chmod(0o755)
     return path
+
+
+def key_of(author):
+    return encode(Key(hashlib.sha256(author.encode()).digest()[:16]))
 
 
 class Place:
@@ -168,13 +175,16 @@ class Clone(Place):
 
 
 class Machine(Place):
-    """Its folder is its HOME."""
+    """Its folder is its HOME. `key` is the text of its stored key, or None when it began without one."""
 
-    def __init__(self, home, name, author):
+    def __init__(self, home, name, author, key=True):
         env = {variable: os.environ[variable] for variable in KEPT_VARIABLES if variable in os.environ}
         env |= {"PATH": PATH, "HOME": str(home), "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "GIT_EDITOR": "true"}
         super().__init__(home, env | {"GIT_TERMINAL_PROMPT": "0"})
         self.name = name
+        self.key = key_of(author) if key is True else key or None
+        if self.key:
+            self.write(".local/state/hyphae/keys", f"{self.key}\n").chmod(0o600)
         self.write(".agent-machine", f"{name}\n")
         self.write(
             ".gitconfig",
@@ -201,8 +211,9 @@ class World:
         self.root = Path(root).resolve()
         self.host = self.machine("host")
 
-    def machine(self, name, author="Dev", folder=None):
-        return Machine(self.root / (folder or name), name, author)
+    def machine(self, name, author="Dev", folder=None, key=True):
+        """Machines of one author share a key. `key` may also be another's, from `key_of`, or False for none."""
+        return Machine(self.root / (folder or name), name, author, key)
 
     def remote(self, name="project", *options, empty=False):
         """A bare repo whose `main` has one commit."""

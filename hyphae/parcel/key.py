@@ -1,0 +1,138 @@
+"""The user's one key: its written form, what is derived from it, and where this machine keeps it."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hyphae.errors import HyphaeError
+from hyphae.system.files import read_text, write_file
+from hyphae.system.lock import Lock
+from hyphae.system.paths import state_home
+
+KEY_VARIABLE = "HYPHAE_KEY"
+PREFIX = "hyphae"
+SECRET_BYTES = 16
+CHECKSUM_BYTES = 4
+ID_BYTES = 8
+# Crockford's base32. It has no letter that looks like a digit, and reads one that is typed as that digit.
+ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+LOOK_ALIKES = str.maketrans("ilo", "110")
+LETTERS = 32
+
+
+class MistypedKeyError(HyphaeError):
+    """Text that is no key. The message never repeats it, since it may be one letter away from the key."""
+
+
+class NoKeyError(HyphaeError):
+    def __init__(self) -> None:
+        super().__init__(
+            "This machine has no key, so it can neither send nor open your private work.",
+            "Paste the key of your other machines into `git hyphae key add`. "
+            "If this is your first machine, run `git hyphae init`.",
+        )
+
+
+@dataclass(frozen=True)
+class Key:
+    """Only `encode` gives the secret as text, so a key that slips into a message or a log shows nothing."""
+
+    secret: bytes = field(repr=False)
+
+    @property
+    def id(self) -> str:
+        """A public name for the key, which tells nothing of it."""
+        return self._derive(b"hyphae key id", ID_BYTES).hex()
+
+    @property
+    def cipher_key(self) -> bytes:
+        return self._derive(b"hyphae cipher", 32)
+
+    def name_for(self, text: str) -> str:
+        """A public name for private text. Whoever lacks the key cannot test a guess against it."""
+        return self._derive(b"hyphae name", 8, text.encode("utf-8", "surrogateescape")).hex()
+
+    def _derive(self, purpose: bytes, size: int, data: bytes = b"") -> bytes:
+        return hashlib.blake2b(data, digest_size=size, key=self.secret, person=purpose).digest()
+
+
+def make_key() -> Key:
+    return Key(os.urandom(SECRET_BYTES))
+
+
+def encode(key: Key) -> str:
+    """The key as the user sees it: `hyphae-` and eight groups of four."""
+    number = int.from_bytes(key.secret + _checksum(key.secret))
+    letters = "".join(ALPHABET[(number >> 5 * place) % 32] for place in reversed(range(LETTERS)))
+    return "-".join([PREFIX, *(letters[start : start + 4] for start in range(0, LETTERS, 4))])
+
+
+def decode(text: str) -> Key:
+    """Read a key that was pasted or typed. Case, spaces, dashes and quotes around it do not matter."""
+    hint = "`git hyphae key` shows it on a machine that has it."
+    letters = "".join(text.lower().replace("-", " ").split()).strip("\"'`").removeprefix(PREFIX).translate(LOOK_ALIKES)
+    if len(letters) != LETTERS:
+        raise MistypedKeyError("That is not a whole key, which is `hyphae-` and eight groups of four characters.", hint)
+    if set(letters) <= set(ALPHABET):
+        number = sum(ALPHABET.index(letter) << 5 * place for place, letter in enumerate(reversed(letters)))
+        data = number.to_bytes(SECRET_BYTES + CHECKSUM_BYTES)
+        if data[SECRET_BYTES:] == _checksum(data[:SECRET_BYTES]):
+            return Key(data[:SECRET_BYTES])
+    raise MistypedKeyError("That key has a typing mistake.", hint)
+
+
+def _checksum(secret: bytes) -> bytes:
+    return hashlib.sha256(secret).digest()[:CHECKSUM_BYTES]
+
+
+def key_file() -> Path:
+    """One key a line. The first seals, and those that it replaced are kept for reading."""
+    return Path(state_home(), "keys")
+
+
+def environment_key() -> Key | None:
+    if not (text := os.environ.get(KEY_VARIABLE, "").strip()):
+        return None
+    try:
+        return decode(text)
+    except MistypedKeyError as error:
+        raise MistypedKeyError(f"{KEY_VARIABLE} cannot be used. {error.message}", error.hint) from None
+
+
+def stored_keys() -> list[Key]:
+    try:
+        return [decode(line) for line in read_text(str(key_file())).split()]
+    except MistypedKeyError:
+        raise MistypedKeyError(
+            f"The key in {key_file()} is damaged.", "Paste it again into `git hyphae key add`."
+        ) from None
+
+
+def reading_keys() -> list[Key]:
+    """Every key that may open a parcel here, with the one that seals first."""
+    given = environment_key()
+    return list(dict.fromkeys([given, *stored_keys()] if given else stored_keys()))
+
+
+def current_key() -> Key | None:
+    """The key that seals. `HYPHAE_KEY` outranks the stored one."""
+    return next(iter(reading_keys()), None)
+
+
+def require_key() -> Key:
+    if key := current_key():
+        return key
+    raise NoKeyError
+
+
+def store_key(key: Key, *, keep_earlier: bool = True) -> None:
+    """Make this the key that seals. Without `keep_earlier`, nothing sealed with an earlier one is trusted any more."""
+    path = key_file()
+    with Lock(f"{path}.lock"):
+        try:
+            earlier = stored_keys() if keep_earlier else []
+        except MistypedKeyError:
+            earlier = []
+            path.replace(f"{path}.damaged")  # its owner may still be able to mend it
+        write_file(str(path), "".join(f"{encode(each)}\n" for each in dict.fromkeys([key, *earlier])), 0o600)
