@@ -9,8 +9,8 @@ private=${scripts%/*}
 # Runs `git hyphae hook ...`. Returns 127 when the package is gone, so that git works as before.
 hyphae() {
 	if find_package; then
-		# -E and -P: nothing is imported from the user's work tree. For -S, see hyphae/hooks/late_site.py.
-		"$python" -X utf8 -E -P -S "$package/__main__.py" hook "$@" >&2
+		# -E and -P: nothing is imported from the user's work tree.
+		"$python" -X utf8 -E -P "$package/__main__.py" hook "$@" >&2
 	elif can_start "$program" || { program=$(command -v git-hyphae) && can_start "$program"; }; then
 		PYTHONPATH='' "$program" hook "$@" >&2
 	else

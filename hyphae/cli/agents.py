@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit, is_interactive, paint, wrap
 from hyphae.errors import UsageError, explain
 from hyphae.git.repo import Repo
+from hyphae.hosts.setup import SetupResult
 from hyphae.hosts.table import HOSTS
 from hyphae.system.paths import home_as_tilde
-
-if TYPE_CHECKING:
-    from hyphae.hosts.setup import SetupResult
 
 HEADLINES = {
     "configured": "Set up {host} at {scope} scope:",

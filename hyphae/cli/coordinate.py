@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,10 +13,8 @@ from hyphae.cli.know_text import ago
 from hyphae.cli.terminal import Cell, paint, table, wrap
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
+from hyphae.results.knowledge import Playbook, ReminderChanged, Reminders, Sessions
 from hyphae.text.times import SECOND, parse_time
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Playbook, ReminderChanged, Reminders, Sessions
 
 RISK_STYLES = {"low": "green", "medium": "yellow", "high": "red"}
 

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import one_line, paint
+from hyphae.results.handover import Arrived, Forgotten, Left
 from hyphae.text.lines import command, counted, first_lines, some_of
-
-if TYPE_CHECKING:
-    from hyphae.results.handover import Arrived, Forgotten, Left
 
 MOST_LINES = 12
 

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import Cell, table
+from hyphae.results.importing import Imported
 from hyphae.text.dropped import replaced_lines
 from hyphae.text.lines import command, counted, one_line
-
-if TYPE_CHECKING:
-    from hyphae.results.importing import Imported
 
 MOST_ROWS = 20
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit, paint, wrap
+from hyphae.results.install import Diagnosis, Initialized, Uninstalled
 from hyphae.text.lines import first_lines
-
-if TYPE_CHECKING:
-    from hyphae.results.install import Diagnosis, Initialized, Uninstalled
 
 MOST_LINES = 10
 SETUPS = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -14,11 +14,8 @@ from hyphae.cli.terminal import emit, paint
 from hyphae.errors import HyphaeError, ReadOnlyError, explain
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
+from hyphae.results.travel import Pushed
 from hyphae.store.store import Store, open_store
-from hyphae.system.preload import preload
-
-if TYPE_CHECKING:
-    from hyphae.results.travel import Pushed
 
 Reply = TypeVar("Reply", bound=Mapping[str, Any])
 
@@ -42,12 +39,6 @@ class Invocation:
         self._store = store
         store.caller.terminal = sys.stdin is not None and sys.stdin.isatty()
         store.caller.plain_words = self.command in ALIASES
-
-    def store_while_importing(self, *modules: str) -> Store:
-        """Open the store and read its refs. The modules that the command needs next load while git answers."""
-        preload(*modules, "hyphae.install.self_repair")
-        self.store.repo.refs()
-        return self.store
 
     def worded(self, hint: str) -> str:
         """One of hyphae's own hints, in plain words if the user typed a plain word. Not for the user's text."""

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.cli.terminal import clip, columns, one_line
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Visited, Walked
+from hyphae.results.knowledge import Visited, Walked
 
 CUT_SHORT = "The walk stopped at its limit. Raise --limit to see more."
 LONGEST_LABEL = 80

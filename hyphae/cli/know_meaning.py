@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 import time
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,10 +11,8 @@ from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.know_store import nearest_store
 from hyphae.cli.terminal import emit, wrap
 from hyphae.git.repo import NoRepoError
+from hyphae.results.knowledge import MeaningEnabled
 from hyphae.text.lines import counted
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import MeaningEnabled
 
 # Fewer texts than this are done before a progress line would help.
 FEWEST_SHOWN = 100

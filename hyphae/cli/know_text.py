@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.cli.terminal import one_line, paint, table, wrap
+from hyphae.results.knowledge import Context, Deleted, Event, Found, Hit, Listed, NodesRestored, Note, Shown, Stored
 from hyphae.text.dropped import replaced_lines
 from hyphae.text.lines import shell_word
 from hyphae.text.times import age, now, parse_time
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Context, Deleted, Event, Found, Hit, Listed, NodesRestored, Note, Shown, Stored
 
 INDENT = "    "
 NOTHING_KNOWN = 'Nothing is known yet. To add to it: git hyphae know add --title "..."'

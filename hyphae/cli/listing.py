@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import Cell, paint, table
+from hyphae.results.status import DraftRow
+from hyphae.results.threads import ThreadRow, Threads
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.times import age, now, parse_time
-
-if TYPE_CHECKING:
-    from hyphae.results.status import DraftRow
-    from hyphae.results.threads import ThreadRow, Threads
 
 
 @click.command("primordia")
@@ -26,7 +23,7 @@ def primordia_command(invocation: Invocation, closed: bool) -> None:
     A * marks one that is pending: written last on another machine, and not yet germinated here. Threads on other
     fetched branches are listed too, and so are drafts: work on a branch for which nobody saved a thread.
     """
-    store = invocation.store_while_importing("hyphae.handoff.open_work", "hyphae.threads.shipped.shipping")
+    store = invocation.store
     from hyphae.handoff.open_work import list_work
 
     def render(result: Threads) -> str:

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.options import PUSH, text_of
 from hyphae.cli.sync import status_style, warning_lines
 from hyphae.cli.terminal import Cell, table
+from hyphae.results.machine import Fruited, Repos
 from hyphae.text.dropped import replaced_lines
-
-if TYPE_CHECKING:
-    from hyphae.results.machine import Fruited, Repos
 
 
 @click.command("fruit")

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.cli.listing import thread_table
 from hyphae.cli.status_text import machine_lines, waiting_lines
 from hyphae.cli.terminal import one_line, paint, wrap
+from hyphae.results.machine import Menu, MenuRepo
 from hyphae.text.lines import some_of
 from hyphae.text.times import age, now, parse_time
-
-if TYPE_CHECKING:
-    from hyphae.results.machine import Menu, MenuRepo
 
 
 def menu_text(menu: Menu) -> str:

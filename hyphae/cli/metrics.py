@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import Cell, columns, paint, table
+from hyphae.results.sessions import Metrics
 from hyphae.text.times import age, now, parse_time
-
-if TYPE_CHECKING:
-    from hyphae.results.sessions import Metrics
 
 LONGEST_BAR = 40
 

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.know_store import nearest_store
 from hyphae.cli.terminal import table, wrap
+from hyphae.results.knowledge import Cleaned, Linked, ProjectChanged, Projects
 from hyphae.system.paths import home_as_tilde
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Cleaned, Linked, ProjectChanged, Projects
 
 
 def _with_fields(command: Callable[..., None]) -> Callable[..., None]:

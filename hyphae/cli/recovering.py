@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.options import thread_names
 from hyphae.cli.terminal import Cell, one_line, paint, table
+from hyphae.results.threads import Resolved, Restored, Versions
 from hyphae.text.dropped import replaced_lines
 from hyphae.text.times import age, now, parse_time
-
-if TYPE_CHECKING:
-    from hyphae.results.threads import Resolved, Restored, Versions
 
 LINE_STYLES = {"+": "green", "-": "red"}
 

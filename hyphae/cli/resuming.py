@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import click
 
@@ -11,12 +11,10 @@ from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.options import thread_names
 from hyphae.cli.terminal import emit, is_interactive
 from hyphae.errors import UsageError
+from hyphae.results.common import Empty
+from hyphae.results.machine import Menu
+from hyphae.results.threads import Germinated
 from hyphae.text.budget import DEFAULT_BUDGET
-
-if TYPE_CHECKING:
-    from hyphae.results.common import Empty
-    from hyphae.results.machine import Menu
-    from hyphae.results.threads import Germinated
 
 
 @click.command("germinate")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,13 +11,11 @@ from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.options import PUSH, STDIN, text_of, thread_names
 from hyphae.cli.terminal import paint
 from hyphae.errors import HyphaeError, RecordError, UsageError
+from hyphae.records import Record
 from hyphae.records.capsule_fields import BOOKKEEPING, TEXT_FIELDS, USER_FIELDS
+from hyphae.results.threads import ClosedShipped, Completed, Sporulated
 from hyphae.store.store import Store
 from hyphae.text.dropped import replaced_lines
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.threads import ClosedShipped, Completed, Sporulated
 
 
 def _field_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -58,7 +56,7 @@ def sporulate_command(
         raise UsageError("--edit goes with none of --stdin, --append and --add-decisions.", "Leave one out.")
     if from_stdin + sum(lines.count(STDIN) for lines in options.values()) > 1:
         raise UsageError("Only one option can read stdin.", "Give the others as text.")
-    store = invocation.store_while_importing("hyphae.threads.sporulate")
+    store = invocation.store
     from hyphae.records import COMMENTS
     from hyphae.threads.arguments import ADDITIONS
     from hyphae.threads.sporulate import sporulate

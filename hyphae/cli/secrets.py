@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
+from hyphae.results.secrets import Allowed
 from hyphae.text.lines import counted, first_lines, some_of
-
-if TYPE_CHECKING:
-    from hyphae.results.secrets import Allowed
 
 MOST_SHOWN = 10
 

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.cli.terminal import paint
 from hyphae.machine.stay_item import stay_lines
+from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, WaitingRow
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time
 from hyphae.travel.waiting.wording import commits_and_files
-
-if TYPE_CHECKING:
-    from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, WaitingRow
 
 # These keep the text to about one screen.
 MOST_WAITING = 4

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import clip, columns, one_line, paint, wrap
+from hyphae.results.sync import RepoOutcomes, Synced
 from hyphae.text.lines import some_of
-
-if TYPE_CHECKING:
-    from hyphae.results.sync import RepoOutcomes, Synced
 
 MOST_FILES = 10
 

@@ -6,9 +6,7 @@ import zlib
 
 from hyphae.git.repo import Repo
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Entries = dict[bytes, tuple[bytes, bytes]]  # by name, the mode and the raw id
+Entries = dict[bytes, tuple[bytes, bytes]]  # by name, the mode and the raw id
 
 FILE_MODE, FOLDER_MODE = b"100644", b"40000"
 PACK_TYPES = {"tree": 2, "blob": 3}

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
+
 from hyphae.errors import HyphaeError
 from hyphae.git.object_format import FILE_MODE, FOLDER_MODE, NewObjects, format_tree, parse_tree
 from hyphae.git.object_format import object_id as object_id
 from hyphae.git.repo import OFFLINE, Repo
 from hyphae.system.child_process import decode, encode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
 
 FILE_MODES = ("100644", "100755")
 # Reading can reach the network, in a partial clone.

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from hyphae.git.remotes import push_destination, tracking_ref
 from hyphae.git.repo import HEADS, Repo
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container
 
 TAKE_A_VALUE = ("--push-option", "--receive-pack", "--exec", "--repo", "--recurse-submodules")
 EVERY_BRANCH = ("--all", "--branches", "--mirror")

@@ -6,12 +6,9 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.config import Config
+from hyphae.git.login import Login
 from hyphae.system.child_process import Process, Result, encode, run_attached
 from hyphae.system.files import read_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.git.login import Login
 
 # What `git rev-parse --local-env-vars` lists, less the settings: inherited in a hook, these name the wrong repo.
 REPO_VARIABLES = (

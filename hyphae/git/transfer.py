@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Sequence
 
 from hyphae.git.login import Login
 from hyphae.git.outcome import (
@@ -20,10 +21,6 @@ from hyphae.git.outcome import (
 )
 from hyphae.git.repo import Repo
 from hyphae.system.child_process import Result, encode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
 
 __all__ = [
     "BEHIND", "DONE", "FAILED", "LOGIN", "NETWORK_SECONDS", "NO_SUCH_REF", "READ_ONLY", "REFUSED", "UNKNOWN",

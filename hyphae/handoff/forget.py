@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git import remotes, transfer
@@ -12,6 +11,7 @@ from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.labels import label_path, own_labels
 from hyphae.machine.parcel.ledger import CODE, Ledger, author_refs, machine_of_clone, parcel_ref
 from hyphae.machine.parcel.offers import all_offers
+from hyphae.records.parcel import Label
 from hyphae.results.handover import Forgotten
 from hyphae.store.layout import PATCHES
 from hyphae.store.store import Store
@@ -22,9 +22,6 @@ from hyphae.travel.fetch import fetch_state
 from hyphae.travel.parcel_fetch import fetch_drafts
 from hyphae.travel.sending.without_commit import send_without_commit
 from hyphae.travel.waiting.overview import what_waits
-
-if TYPE_CHECKING:
-    from hyphae.records.parcel import Label
 
 
 def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:

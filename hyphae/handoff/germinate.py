@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hyphae.errors import NotFoundError
 from hyphae.handoff.brief.gathering import read_draft, read_threads
 from hyphae.handoff.germination_record import record_germination
 from hyphae.records.thread_version import Version
+from hyphae.results.common import Empty
+from hyphae.results.machine import Menu
+from hyphae.results.threads import Germinated
 from hyphae.store.store import Store
 from hyphae.text.budget import DEFAULT_BUDGET
 from hyphae.threads.catalog import Catalog
@@ -16,11 +18,6 @@ from hyphae.threads.listing import listed_threads, warn_of_vanished
 from hyphae.threads.naming import find_thread, full_name
 from hyphae.threads.shipped.shipping import Shipping
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_news, fetch_project, freshness
-
-if TYPE_CHECKING:
-    from hyphae.results.common import Empty
-    from hyphae.results.machine import Menu
-    from hyphae.results.threads import Germinated
 
 NOTHING_YET = 'Nothing to germinate yet. Save a thread with: git hyphae sporulate NAME --task "..."'
 

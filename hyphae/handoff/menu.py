@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.git.remotes import tracking_ref, upstream
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS
@@ -11,6 +9,9 @@ from hyphae.handoff.status.rows import colleague_rows, is_shown, machine_rows, w
 from hyphae.machine.capture import goose_extensions
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.saving import available_patches
+from hyphae.records import Record
+from hyphae.results.machine import Menu, MenuRepo
+from hyphae.results.status import Stay
 from hyphae.store.store import Store
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import home_as_tilde
@@ -18,11 +19,6 @@ from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import thread_rows
 from hyphae.travel.waiting.overview import Overview
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.machine import Menu, MenuRepo
-    from hyphae.results.status import Stay
 
 MOST_REPOS = 200
 INSTRUCTIONS = (

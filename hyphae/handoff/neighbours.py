@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.records.names import name_key
 from hyphae.records.thread_version import Version
+from hyphae.results.knowledge import LiveSession
 from hyphae.store.layout import in_store
 from hyphae.store.sessions import known_sessions
 from hyphae.store.store import Store
@@ -17,11 +18,6 @@ from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.lines import one_line, some_of
 from hyphae.threads.catalog import Catalog
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from hyphae.results.knowledge import LiveSession
 
 MOST_NOTICES = 3
 

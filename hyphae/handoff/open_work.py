@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from hyphae.machine.consent import allows_drafts
+from hyphae.results.status import DraftRow
+from hyphae.results.threads import Threads
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import primordia
 from hyphae.travel.waiting.branches import Branches
-
-if TYPE_CHECKING:
-    from hyphae.results.status import DraftRow
-    from hyphae.results.threads import Threads
 
 
 def list_work(store: Store, *, closed: bool = False) -> Threads:

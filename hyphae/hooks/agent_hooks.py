@@ -9,6 +9,7 @@ import time
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.repo import NoRepoError
+from hyphae.handoff.host_hooks.session_start import Nudge
 from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_prompt, take_untold_text
 from hyphae.hosts import protocol
 from hyphae.hosts.layout import REMIND, START
@@ -18,10 +19,6 @@ from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import MIB
 from hyphae.text.decoding import printable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.handoff.host_hooks.session_start import Nudge
 
 # A host writes its input as it starts the hook. These bound the wait when stdin is merely left open.
 FIRST_BYTE_SECONDS = 0.15

@@ -7,35 +7,26 @@ import sys
 
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
-from hyphae.hooks.late_site import find_packages_on_demand
 from hyphae.install.self_repair import refresh_installation
 from hyphae.store.firings import record_firing
 from hyphae.store.layout import PARCELS
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system.lock import HOOK_SECONDS
-from hyphae.system.preload import preload
 from hyphae.text.decoding import printable
 
 PUSH_EVENTS = ("pre-push", "second-step")
 MOST_UNREADABLE_NAMED = 3
 DRAFT_SECONDS = 5
-NEEDED_FIRST = {"pre-push": ["hyphae.travel.push.before_push"], "second-step": ["hyphae.travel.push.after_push"]}
-NEEDED_TO_ANNOUNCE = (
-    "hyphae.store.state.intake", "hashlib", "hyphae.travel.waiting.announce", "hyphae.records.fruit", "datetime",
-    "hyphae.records.capsule",
-)  # fmt: skip
 
 
 def run_hook(arguments: list[str]) -> int:
     """The exit status is 0, but for a merge driver that leaves the file to git's text merge."""
-    find_packages_on_demand()
     event, *rest = arguments or [""]
     store = None
     try:
         if event == "merge-driver":
             return _merge(*rest)
-        preload(*NEEDED_FIRST.get(event, NEEDED_TO_ANNOUNCE))
         store = open_store(lock_seconds=HOOK_SECONDS)
         store.caller.via = f"hook:{'pre-push' if event in PUSH_EVENTS else event}"
         store.caller.terminal = True  # git may ask again for credentials or a signature

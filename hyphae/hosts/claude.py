@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from hyphae.hosts.layout import NAME, Hooks, Layout, Place, Server, Switch, settings_place
 from hyphae.hosts.reader import (
     OWN_MARK,
     Event,
     Reader,
+    Row,
     as_text,
     command_result,
     edit,
@@ -15,12 +18,6 @@ from hyphae.hosts.reader import (
     without_here_document,
     without_tags,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hyphae.hosts.reader import Row
 
 # Rows with the user's role that the user did not write, by how they begin.
 _NOT_TYPED = (

@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 
 from hyphae.hosts.layout import NAME, Approvals, Hooks, Layout, Server, Switch, settings_place
-from hyphae.hosts.reader import OWN_MARK, Event, Reader, as_text, command_result, edit, texts_of, todo_list
+from hyphae.hosts.reader import OWN_MARK, Event, Reader, Row, as_text, command_result, edit, texts_of, todo_list
+from hyphae.hosts.settings.document import KeyPath
 from hyphae.hosts.variables import FORWARDED
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hyphae.hosts.reader import Row
-    from hyphae.hosts.settings.document import KeyPath
 
 # The editor extension puts the open files and the selection before this heading.
 _REQUEST_HEADING = "## My request for Codex:"

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from hyphae.hosts.layout import NAME, Hooks, Layout, Server, Switch, settings_place
-from hyphae.hosts.reader import Event, Reader, edit
+from hyphae.hosts.reader import Event, Reader, Row, edit
 from hyphae.hosts.variables import FORWARDED, references
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hyphae.hosts.reader import Row
 
 _STEP_EVENTS = ("beforeSubmitPrompt", "afterFileEdit", "afterAgentResponse")
 

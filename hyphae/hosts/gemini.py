@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import zlib
+from collections.abc import Iterator
 
 from hyphae.hosts.folders import absolute_variable
 from hyphae.hosts.layout import NAME, Hooks, Layout, Place, Server, Switch, home
@@ -11,6 +12,7 @@ from hyphae.hosts.reader import (
     PROMPT,
     Event,
     Reader,
+    Row,
     as_text,
     command_result,
     edit,
@@ -20,12 +22,6 @@ from hyphae.hosts.reader import (
 )
 from hyphae.hosts.variables import FORWARDED, references
 from hyphae.system.files import read_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hyphae.hosts.reader import Row
 
 # Texts with the user's role that the user did not write, by how they begin.
 _NOT_TYPED = (

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
 
 from hyphae.hosts.folders import absolute_variable, goose_folders
 from hyphae.hosts.layout import NAME, Hooks, Layout, Manifest, Place, Server, Switch, home
-from hyphae.hosts.reader import Event, Reader, as_text, command_result, edit
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from hyphae.hosts.reader import Row
+from hyphae.hosts.reader import Event, Reader, Row, as_text, command_result, edit
 
 _PLUGIN = f".agents/plugins/{NAME}"
 _STEP_EVENTS = ("UserPromptSubmit", "AfterFileEdit", "AfterShellExecution", "PostToolUseFailure")

@@ -6,14 +6,10 @@ The turn-end hook loads each host's module, and with it this one. So these are p
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Sequence
 
 from hyphae.hosts.folders import absolute_variable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from hyphae.hosts.settings.document import KeyPath
+from hyphae.hosts.settings.document import KeyPath
 
 NAME = "hyphae"
 # The subcommands that hosts run as hooks.

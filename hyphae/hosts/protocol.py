@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+from typing import Any
 
 from hyphae.hosts.folders import goose_folders
 from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID
 from hyphae.text.invisible import mark_invisible
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _TURN_ENDS = ("Stop", "stop", "AfterAgent", "Interrupt")
 

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Any
-
-    Row = dict[str, Any]
+Row = dict[str, Any]
 
 PROMPT, REPLY, EDIT, PASSED, FAILED, TODOS = "prompt", "reply", "edit", "passed", "failed", "todos"
 # How everything begins that hyphae says to an agent.

@@ -6,10 +6,8 @@ which says where the host keeps its settings, and `READER`, the `Reader` class f
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.hosts.layout import Layout
-    from hyphae.hosts.reader import Reader
+from hyphae.hosts.layout import Layout
+from hyphae.hosts.reader import Reader
 
 LONGEST_SESSION_ID = 200
 

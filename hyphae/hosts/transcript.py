@@ -6,13 +6,10 @@ import json
 import os
 import stat
 import zlib
+from collections.abc import Iterator
+from typing import Any
 
 from hyphae.errors import RecordError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 # A longer line is skipped. Parsed, it could take eight times its size in memory.
 LONGEST_LINE = 6 * 1024 * 1024

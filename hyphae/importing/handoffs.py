@@ -6,10 +6,10 @@ import hashlib
 import itertools
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.importing.sources import Source
+from hyphae.records import Record
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.fields import as_text, plain_key
 from hyphae.records.names import name_key
@@ -19,9 +19,6 @@ from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.sporulate import sporulate
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 IMPORTED_FROM, IMPORTED_DIGEST = "imported_from", "imported_digest"
 LONGEST_NAME = 80

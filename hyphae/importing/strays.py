@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.importing.sources import MEMORY_ENDINGS, TEXT_ENDINGS, YAML_ENDINGS
+from hyphae.results.install import Finding
 from hyphae.store.layout import CONTENT_FOLDERS, FRUIT, PATCHES, SIDE_MARKER, STORE, is_content
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command, some_of
-
-if TYPE_CHECKING:
-    from hyphae.results.install import Finding
 
 CHECK = "stray files"
 MOST_IN_COMMAND = 20

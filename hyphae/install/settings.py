@@ -8,7 +8,7 @@ from hyphae.git.remotes import state_remote, state_source
 from hyphae.git.repo import Repo
 from hyphae.install.hooks.scripts import launcher
 from hyphae.store.layout import STORE
-from hyphae.store.state.folder import MIRROR
+from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
 from hyphae.system import marked_blocks
 

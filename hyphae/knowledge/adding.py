@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge.graph import Graph
@@ -22,16 +21,14 @@ from hyphae.knowledge.writing import (
     save_node,
 )
 from hyphae.projects.registry import Registry
+from hyphae.records import Record
 from hyphae.records.node_kinds import FACT
+from hyphae.results.knowledge import Stored
 from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import redact_for_save, redact_text
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
 from hyphae.text.dropped import dropped_by_field
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.knowledge import Stored
 
 NOT_PULLED_YET = "This node has not come with a branch yet, and its new file can stop the pull that brings it."
 RELATION = re.compile(r"\s*([\w-]{1,40})\s*:\s*(\S.*?)\s*")

@@ -5,21 +5,19 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from hyphae.errors import HyphaeError
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.writing import checked_fields, open_for_update, write_version
 from hyphae.projects.scope import scope_of
+from hyphae.records import Record
 from hyphae.store.after_save import after_save
 from hyphae.store.allowed_secrets import FALSE_ALARMS, redact_for_save
 from hyphae.store.events import record_event
 from hyphae.store.store import Store
 from hyphae.text.lines import some_of
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 # The key under which a node remembers what its source said, so that a later edit of the node is not undone.
 SOURCE_DIGEST = "source_digest"

@@ -7,14 +7,11 @@ clocks say.
 from __future__ import annotations
 
 from hyphae.projects.project import DELETIONS_PREFIX
+from hyphae.records import Record
 from hyphae.records.names import is_record_file
 from hyphae.store.state.flat_records import StateRecords
 from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 
 def _summarise(record: Record, file: str) -> list[tuple[int, str]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Sequence
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
 from hyphae.knowledge.index.database import Index
@@ -15,9 +15,6 @@ from hyphae.knowledge.indexed_node import COLUMNS, Node
 from hyphae.store.store import Store
 from hyphae.text.lines import MOST_CANDIDATES, command, fits_several
 from hyphae.text.words import storable
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Sequence
 
 NEWEST_FIRST = "time DESC"
 # Each node that refers to another keeps that one fresh for 30 days more, up to a limit.

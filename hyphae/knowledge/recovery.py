@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.knowledge.deletions import deleted_nodes
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.work_tree_copies import keep_copy, orphan_folders
 from hyphae.knowledge.writing import check_replaceable, journal_of, save_node
+from hyphae.records import Record
 from hyphae.records.node import read_node
+from hyphae.results.knowledge import NodesRestored
 from hyphae.store.after_save import after_save
 from hyphae.store.layout import KNOWLEDGE, is_content
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_file, remove_file, remove_if_empty
 from hyphae.text.lines import fits_several
 from hyphae.text.times import parse_time
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.knowledge import NodesRestored
 
 
 def warn_of_orphans(store: Store) -> None:

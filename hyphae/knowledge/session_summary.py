@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hyphae.records import Record
 from hyphae.store.store import Store
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 SUMMARY_PARTS = {"task": "Task", "decisions": "Decisions", "open_questions": "Open questions"}
 LONGEST_TITLE = 160

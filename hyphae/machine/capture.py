@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import RecordError
+from hyphae.git.status import Status
 from hyphae.git.urls import normalise_url
 from hyphae.hosts.goose_config import config_path, enabled_extensions
 from hyphae.machine.earlier_branches import note_earlier_branches
@@ -15,17 +16,13 @@ from hyphae.machine.patches.saving import settle_patches
 from hyphae.machine.repo_state import Survey, repo_name, survey_repos
 from hyphae.machine.repos import still_there
 from hyphae.machine.stay_item import left_in
+from hyphae.records import Record
+from hyphae.results.machine import Fruited
 from hyphae.store.known_stores import known_stores
 from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipped.evidence import record_evidence
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.git.status import Status
-    from hyphae.records import Record
-    from hyphae.results.machine import Fruited
 
 
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:

@@ -9,13 +9,10 @@ from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commit_in_one_line
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, FruitInfo
+from hyphae.machine.repo_state import Survey
+from hyphae.records import Record
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND, format_time, now, parse_time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.machine.repo_state import Survey
-    from hyphae.records import Record
 
 MOST_BRANCHES = 5
 KEPT_FOR = 7 * 24 * 3600 * SECOND

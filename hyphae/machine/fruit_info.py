@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from hyphae.machine.stay_item import DETACHED, folder_name
+from hyphae.projects.identity import ProjectIdentity
+from hyphae.records import Record
 from hyphae.text.times import parse_time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.projects.identity import ProjectIdentity
-    from hyphae.records import Record
 
 # A fruit does not say which branch is its repo's default. Work on these is never taken for a topic of its own.
 USUAL_DEFAULT_BRANCHES = ("main", "master")

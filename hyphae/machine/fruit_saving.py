@@ -6,15 +6,12 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.machine.fruit_info import FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.namesakes import note_own_fruit
+from hyphae.records import Record
 from hyphae.records.format_version import VERSION_KEY, require_writable
 from hyphae.store.layout import FRUIT
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, read_text, write_file
 from hyphae.text.times import format_time, now
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 NOT_NEWS = ("timestamp", "session_id", "installation", VERSION_KEY)
 

@@ -5,15 +5,12 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.namesakes import Installation, settle_name, was_written_here
+from hyphae.records import Record
 from hyphae.records.names import is_record_file
 from hyphae.store.layout import FRUIT
 from hyphae.store.store import Store
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
-
-    Parsed = tuple[Record, Record, int]  # as the cache keeps the arguments of a FruitInfo
+Parsed = tuple[Record, Record, int]  # as the cache keeps the arguments of a FruitInfo
 
 
 class Fruits:

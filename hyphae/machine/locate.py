@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
@@ -12,15 +12,11 @@ from hyphae.git.urls import is_same_place
 from hyphae.machine.repo_state import repo_name
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.projects.identity import ProjectIdentity
+from hyphae.records import Record
 from hyphae.store.known_stores import known_stores
 from hyphae.store.store import Store
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import expand
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hyphae.records import Record
 
 
 class Locator:

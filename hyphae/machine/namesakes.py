@@ -9,15 +9,12 @@ from __future__ import annotations
 import os
 import zlib
 
+from hyphae.machine.fruit_info import FruitInfo
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.paths import state_home
 from hyphae.text.lines import one_line
 from hyphae.text.times import now
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.machine.fruit_info import FruitInfo
 
 RENAME = "git hyphae init --machine NAME"
 

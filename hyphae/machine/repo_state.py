@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import other_name_on_remote, upstream
 from hyphae.git.repo import HEADS, Repo
@@ -19,16 +21,11 @@ from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.machine.stay_item import DETACHED, folder_name
 from hyphae.machine.unmoved import Known, UnmovedRepos
 from hyphae.projects.identity import origin_url
+from hyphae.records import Record
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import home_as_tilde
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from hyphae.records import Record
 
 MOST_DIRTY_FILES = 200
 MOST_BRANCHES = 20

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.repo import NoRepoError, Repo
 from hyphae.git.status import STATUS_SECONDS
+from hyphae.results.machine import Repos
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import expand, home_as_tilde
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from hyphae.results.machine import Repos
 
 DISK_SECONDS = 1
 VARIABLES = ("HYPHAE_REPOS", "HYPHAE_EXTRA_REPOS")

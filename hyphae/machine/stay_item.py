@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
+from hyphae.records import Record
+from hyphae.results.status import Stay
 from hyphae.text.lines import counted, first_lines, one_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hyphae.records import Record
-    from hyphae.results.status import Stay
 
 UNCOMMITTED, UNPUSHED, STASH, OPERATION = "uncommitted", "unpushed", "stash", "operation"
 THREADS = "threads"  # capsules and nodes that no remote has

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import zlib
+from collections.abc import Collection, Iterator
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.remotes import state_remote
@@ -12,6 +13,7 @@ from hyphae.knowledge.work_tree_copies import orphan_folders
 from hyphae.machine.push_advice import TO_SEND, push_advice
 from hyphae.machine.stay_item import THREADS, stay
 from hyphae.records.thread_version import Version
+from hyphae.results.status import Stay
 from hyphae.store.commit_checks import uncommitted
 from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import KEEP, STORE
@@ -20,12 +22,6 @@ from hyphae.system.files import read_file, read_text
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import shell_word
 from hyphae.threads.catalog import Catalog
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
-
-    from hyphae.results.status import Stay
 
 MOST_WARNINGS = 3
 

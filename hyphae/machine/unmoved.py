@@ -13,9 +13,7 @@ SECTION = "unmoved-repos"
 FILES = ("HEAD", "config", "packed-refs", "shallow", "reftable")
 REF_FOLDERS = ("refs/heads", "refs/remotes")
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Stamp = list[tuple[int, ...]]
+Stamp = list[tuple[int, ...]]
 
 
 class Known:

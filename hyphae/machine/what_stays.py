@@ -25,17 +25,14 @@ from hyphae.machine.stay_item import (
     stay,
 )
 from hyphae.machine.stranded import not_backed_up, stranded_threads
+from hyphae.records import Record
+from hyphae.results.status import Stay
 from hyphae.store.commit_checks import Screening, uncommitted
 from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.lines import command, counted, shell_word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.status import Stay
 
 HERE = "this machine"
 

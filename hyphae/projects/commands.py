@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import NoRepoError
 from hyphae.projects.project import FILES, Project, summarise
 from hyphae.projects.registry import CONTAINS, RELATIONS, Registry
 from hyphae.projects.scope import MARKERS, Scope
+from hyphae.records import Record
+from hyphae.results.knowledge import Linked, ProjectChanged, ProjectRow, Projects
 from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.other_stores import reachable_stores, remember, report_to, store_name
 from hyphae.store.store import Store, open_store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text import words
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.knowledge import Linked, ProjectChanged, ProjectRow, Projects
 
 LONGEST_NAME = 100
 

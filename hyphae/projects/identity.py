@@ -13,16 +13,13 @@ from hyphae.git.remotes import remote_url
 from hyphae.git.repo import Repo
 from hyphae.git.status import root_commit
 from hyphae.git.urls import is_same_place, normalise_url
+from hyphae.records import Record
+from hyphae.records.thread_version import Version
+from hyphae.store.cache import Cache
 from hyphae.store.private_files import PrivateFiles
+from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.paths import home_as_tilde
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.records.thread_version import Version
-    from hyphae.store.cache import Cache
-    from hyphae.store.store import Store
 
 REMOTE_SEPARATOR = ", "
 MOST_ANCHORS = 10

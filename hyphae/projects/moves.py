@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.projects.commands import changed, describe, scope_at
 from hyphae.projects.project import FILES, Project, is_within, place_at, summarise
 from hyphae.projects.registry import Registry
 from hyphae.projects.scope import Scope
+from hyphae.results.knowledge import Cleaned, ProjectChanged
 from hyphae.store.known_stores import known_stores, remember_store
 from hyphae.store.other_stores import reachable_stores, remember, store_name
 from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Cleaned, ProjectChanged
 
 
 def clean_projects(store: Store) -> Cleaned:

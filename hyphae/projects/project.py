@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 
+from hyphae.records import Record
 from hyphae.records.names import is_record_file
 from hyphae.store.state.flat_records import StateRecords
 from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.decoding import is_true
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 # Files under projects/ that start so record deleted nodes.
 DELETIONS_PREFIX = "deleted-"

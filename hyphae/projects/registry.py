@@ -7,13 +7,10 @@ import os
 from hyphae.errors import NotFoundError
 from hyphae.projects.project import Project, projects_of
 from hyphae.projects.scope import scope_of
+from hyphae.results.knowledge import Dependent
 from hyphae.store.store import Store
 from hyphae.system.paths import expand
 from hyphae.text.lines import fits_several
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Dependent
 
 DEPENDS_ON, CONTAINS, INHERITED = "depends_on", "contains", "inherited:contains"
 RELATIONS = (DEPENDS_ON, "complements", "extends", "publishes", "relates_to")

@@ -1,13 +1,8 @@
-"""Reading, writing and merging records. No I/O.
+"""Reading, writing and merging records. No I/O."""
 
-Hooks import this package, so `yaml`, `re` and `unicodedata` load only once something needs them.
-"""
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Record = dict[str, Any]
+Record = dict[str, Any]
 
 # The key that holds a file's comments, one `# ...` line each.
 COMMENTS = "#"

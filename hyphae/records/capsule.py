@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from hyphae.records import fields
+from hyphae.records import Record, fields
 from hyphae.records.capsule_fields import FIELDS, LABEL, PROSE, TIME, names_of
 from hyphae.records.format_version import VERSION_KEY
 from hyphae.records.names import name_from_file
 from hyphae.records.reading.document import read_document
 from hyphae.records.writer import write_document
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 _ALWAYS = tuple(field.name for field in FIELDS if field.always)
 _OPTIONAL = tuple(field.name for field in FIELDS if not field.always)

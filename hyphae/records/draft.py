@@ -5,16 +5,13 @@ It is stored as JSON, so that hooks read and write it without a YAML parser. Tim
 
 from __future__ import annotations
 
+from typing import Any, TypeVar
+
 from hyphae.errors import RecordError
 from hyphae.records.format_version import FORMAT_VERSION
+from hyphae.results.sessions import DraftSummary
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypeVar
-
-    from hyphae.results.sessions import DraftSummary
-
-    Value = TypeVar("Value")
+Value = TypeVar("Value")
 
 DETACHED = "HEAD"  # stands for the branch of a session that never had one
 STALE_AFTER = 14 * 24 * 3600 * 1_000_000  # for a draft that nothing else would end

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import Any
+
 from hyphae.errors import RecordError
-from hyphae.records import COMMENTS
+from hyphae.records import COMMENTS, Record
 from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, require_writable
 from hyphae.text.decoding import decode
 from hyphae.text.times import format_time, read_iso, read_time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
-    from hyphae.records import Record
 
 # After these keys' values, `#note` is a comment. Elsewhere it is text, as in `Fix issue #12`.
 NEVER_PROSE = frozenset(

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from hyphae.errors import HyphaeError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
+from hyphae.records import Record
 
 FORMAT_VERSION = 1
 VERSION_KEY = "format_version"

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from hyphae.records import fields
+from typing import Any
+
+from hyphae.records import Record, fields
 from hyphae.records.format_version import VERSION_KEY
 from hyphae.records.reading.document import read_document
 from hyphae.records.writer import write_document
 from hyphae.text.decoding import is_true
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from hyphae.records import Record
 
 _KEYS = (
     *("type", "timestamp", "machine", "session_id", "author", "installation", "priorities", "working_memory"),

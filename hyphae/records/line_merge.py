@@ -6,10 +6,8 @@ decide what stays, and neighbours decide where.
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Identity = int | tuple[str, str, int]
-    Side = dict[Identity, str]
+Identity = int | tuple[str, str, int]
+Side = dict[Identity, str]
 
 
 def merge_lines(base: list[str], newer: list[str], older: list[str]) -> list[str]:

@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import zlib
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
+from hyphae.records import Record
 
 STEPS, ORIGINS = "next_steps", "next_steps_by"
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from hyphae.errors import RecordError
+from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.capsule_fields import LABEL, SAVE, names_of
 from hyphae.records.conflicts import split_conflict
@@ -15,12 +18,6 @@ from hyphae.records.node import read_node, write_node
 from hyphae.records.reading.document import read_document
 from hyphae.records.writer import write_document
 from hyphae.text.times import parse_time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from hyphae.records import Record
 
 __all__ = ["merge_file", "merge_records", "split_conflict"]
 

@@ -5,58 +5,62 @@ Anyone who can push can write either, so every value is checked when it is read.
 
 from __future__ import annotations
 
+from typing import Any, TypedDict
+
 from hyphae.errors import RecordError
 from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, is_newer
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypedDict
+# For each clone, the newest serial of its work on a branch that has gone into the work at hand.
+Lineage = dict[str, int]
 
-    # For each clone, the newest serial of its work on a branch that has gone into the work at hand.
-    Lineage = dict[str, int]
 
-    class BranchSummary(TypedDict):
-        serial: int  # microseconds; it rises whenever the work or its lineage changes
-        head: str
-        commits: int
-        files: int
-        complete: bool  # nothing of the branch stayed behind
-        is_copy: bool  # unchanged since it arrived from another clone
-        lineage: Lineage
+class BranchSummary(TypedDict):
+    serial: int  # microseconds; it rises whenever the work or its lineage changes
+    head: str
+    commits: int
+    files: int
+    complete: bool  # nothing of the branch stayed behind
+    is_copy: bool  # unchanged since it arrived from another clone
+    lineage: Lineage
 
-    class BranchWork(BranchSummary):
-        index: str  # a commit on `head` whose tree is the index
-        work_tree: str  # a commit on `index` with the unstaged and untracked files
-        intent_to_add: dict[str, str]  # the mode of each path from `git add -N`
-        filtered: list[str]  # stored as a clean filter gave them; other files are stored byte for byte
-        remote: str
-        remote_url: str
-        remote_ref: str  # the upstream, or else the branch of the same name
-        remote_tip: str  # where the sender last saw that ref
-        has_upstream: bool
-        stayed: list[str]
 
-    class TakeOver(TypedDict):
-        time: int
-        lineage: Lineage
-        left_behind: bool  # the clone has work on the branch that is neither pushed nor in its parcel
+class BranchWork(BranchSummary):
+    index: str  # a commit on `head` whose tree is the index
+    work_tree: str  # a commit on `index` with the unstaged and untracked files
+    intent_to_add: dict[str, str]  # the mode of each path from `git add -N`
+    filtered: list[str]  # stored as a clean filter gave them; other files are stored byte for byte
+    remote: str
+    remote_url: str
+    remote_ref: str  # the upstream, or else the branch of the same name
+    remote_tip: str  # where the sender last saw that ref
+    has_upstream: bool
+    stayed: list[str]
 
-    class Origin(TypedDict):
-        clone: str
-        machine: str
-        project: str  # these three are empty unless the store is a home repo
-        project_url: str
-        root_commit: str
 
-    class Label(Origin):
-        drafts: str  # the commit on each of the two refs, or empty
-        code: str
-        branches: dict[str, BranchSummary]
-        take_overs: dict[str, TakeOver]
+class TakeOver(TypedDict):
+    time: int
+    lineage: Lineage
+    left_behind: bool  # the clone has work on the branch that is neither pushed nor in its parcel
 
-    class Manifest(Origin):
-        prerequisites: dict[str, int]  # the commits that the bundle builds on, each with its time in seconds
-        branches: dict[str, BranchWork]
+
+class Origin(TypedDict):
+    clone: str
+    machine: str
+    project: str  # these three are empty unless the store is a home repo
+    project_url: str
+    root_commit: str
+
+
+class Label(Origin):
+    drafts: str  # the commit on each of the two refs, or empty
+    code: str
+    branches: dict[str, BranchSummary]
+    take_overs: dict[str, TakeOver]
+
+
+class Manifest(Origin):
+    prerequisites: dict[str, int]  # the commits that the bundle builds on, each with its time in seconds
+    branches: dict[str, BranchWork]
 
 
 CODE_LIMIT = 20 * 1024 * 1024

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import zlib
+from typing import Any
 
+from hyphae.records import Record
 from hyphae.records.names import name_key
 from hyphae.text.times import parse_time
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from hyphae.records import Record
-
-    # The attributes of a Version that come from the file's content, by name. They are plain values, for the cache.
-    Summary = dict[str, Any]
+# The attributes of a Version that come from the file's content, by name. They are plain values, for the cache.
+Summary = dict[str, Any]
 
 # The fields of a capsule that a Version has under the same name. Most are often empty, and are then left out.
 _COPIED = (

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from hyphae.records import COMMENTS
+from hyphae.records import COMMENTS, Record
 from hyphae.records.limits import check_shape, check_size
 from hyphae.text.decoding import ESCAPES, escape_controls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 _OTHER_TYPES = frozenset(("y", "n", "yes", "no", "true", "false", "on", "off", "null"))
 _NUMBER_OR_DATE = "0123456789_.,:+-eE TtZz"

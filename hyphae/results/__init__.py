@@ -1,7 +1,4 @@
-"""What the actions return. Each is the command's `--json` object and its MCP reply.
-
-Code on the hooks' path imports these for type checking only, which keeps `typing` off that path.
-"""
+"""What the actions return. Each is the command's `--json` object and its MCP reply."""
 
 from hyphae.results.common import Capsule, Empty, Problem, Result
 from hyphae.results.handover import Arrived, Forgotten, Left, Obstacle, SetAside

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError
+from hyphae.records import Record
 from hyphae.store.layout import KNOWLEDGE
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hyphae.records import Record
 
 
 def knowledge_for(

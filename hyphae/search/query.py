@@ -11,7 +11,8 @@ from hyphae.knowledge.index.selection import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.projects.registry import Registry
 from hyphae.records.node_kinds import KINDS, checked_kind
-from hyphae.search.meaning.availability import open_meaning
+from hyphae.results.knowledge import Found, Hit
+from hyphae.search.meaning.availability import Progress, open_meaning
 from hyphae.search.ranking import Match, Query, Ranked, Ranking, best_of, rank
 from hyphae.search.thread_index import THREAD, one_for_each_thread, thread_sources
 from hyphae.store.other_stores import reachable_stores
@@ -19,8 +20,6 @@ from hyphae.store.store import Store
 from hyphae.text import words
 
 if TYPE_CHECKING:
-    from hyphae.results.knowledge import Found, Hit
-    from hyphae.search.meaning.availability import Progress
     from hyphae.search.meaning.similarity import Meaning
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.index.selection import Selection
 from hyphae.knowledge.index.sources import node_sources
 from hyphae.knowledge.indexed_node import Node
 from hyphae.projects.registry import Registry
+from hyphae.records import Record
 from hyphae.records.node_kinds import FACT, PATTERN
 from hyphae.search.meaning.availability import open_meaning
 from hyphae.search.named_files import NamedFiles
@@ -18,9 +18,6 @@ from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.text import words
 from hyphae.text.words_in_code import with_identifier_parts
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 MOST_BY_FILE, MOST_BY_TASK, MOST_NODES = 3, 3, 5
 CANDIDATES, BODY_WIDTH = 30, 240

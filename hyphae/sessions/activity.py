@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
+from hyphae.results.knowledge import Activity
 from hyphae.store.event_summaries import SUMMARIES, newest_events, with_title
 from hyphae.store.store import Store
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Activity
 
 
 def activity(store: Store, *, limit: int = defaults.EVENTS, kind: str = "") -> Activity:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from hyphae.store.sessions import given_session_id, known_sessions, new_session_id, session_id, touch_session
 from hyphae.store.store import Store
 from hyphae.system import process_table
 from hyphae.text.times import SECOND, now
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Facts = dict[str, Any]
+Facts = dict[str, Any]
 
 # How long a server may take a session for its own when nothing but the host's name links them.
 LINKED_FOR = 12 * 3600 * SECOND

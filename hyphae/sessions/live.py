@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hyphae.results.knowledge import LiveSession, SeenElsewhere, Sessions
 from hyphae.store.events import read_events
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.sessions import given_session_id, known_sessions
@@ -13,9 +14,6 @@ from hyphae.system import process_table
 from hyphae.system.files import list_folder
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.times import SECOND, now, parse_time
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import LiveSession, SeenElsewhere, Sessions
 
 # How long a session whose process is unknown counts as live.
 QUIET_FOR = 2 * 3600 * SECOND

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hyphae.machine.known_fruits import Fruits
+from hyphae.results.sessions import Metrics
 from hyphae.store.events import events_by_month
 from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads.catalog import Catalog
-
-if TYPE_CHECKING:
-    from hyphae.results.sessions import Metrics
 
 HOUR = 3600 * 1_000_000
 WEEK = 7 * 24 * HOUR

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hyphae.errors import UsageError
 from hyphae.machine.repo_state import survey_repos
@@ -11,6 +11,7 @@ from hyphae.machine.stay_item import UNCOMMITTED, stay_sentence
 from hyphae.machine.what_stays import what_stays
 from hyphae.projects.project import is_within
 from hyphae.projects.registry import Registry
+from hyphae.results.knowledge import Playbook
 from hyphae.sessions.live import live_sessions
 from hyphae.sessions.playbooks import PLAYBOOKS, RISKS, SCOPES
 from hyphae.store.other_stores import reachable_stores
@@ -18,9 +19,6 @@ from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
 from hyphae.text.lines import some_of
 from hyphae.travel.waiting.overview import what_waits
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Playbook
 
 
 class Finding(NamedTuple):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
+from hyphae.records import Record
+from hyphae.results.knowledge import Reminder, ReminderChanged, Reminders
 from hyphae.store.state.flat_records import StateRecords
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
@@ -14,13 +16,8 @@ from hyphae.text.decoding import printable
 from hyphae.text.lines import fits_several
 from hyphae.text.times import SECOND, format_time, now, parse_time, read_time
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.knowledge import Reminder, ReminderChanged, Reminders
-
-    # When it is due, when it was last written, and what a listing shows.
-    Summary = tuple[int, int, Reminder]
+# When it is due, when it was last written, and what a listing shows.
+Summary = tuple[int, int, Reminder]
 
 SCHEDULED, DELIVERED, CANCELLED = "scheduled", "delivered", "cancelled"
 CUT = "… (the rest: git hyphae remind --list)"

@@ -7,18 +7,15 @@ alone: a pulled file allows nothing else to leave.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import Any
+
 from hyphae.errors import RecordError
+from hyphae.records import Record
 from hyphae.records.secrets import digest, has_secret, redact, redact_value, scannable
+from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.text.lines import command, shell_word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
-    from hyphae.records import Record
-    from hyphae.store.store import Store
 
 # Earlier releases keep an unknown key, but would redact the value of one that has "secret" in its name.
 FALSE_ALARMS = "false_alarms"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
@@ -11,10 +12,6 @@ from hyphae.store.layout import STORE, is_content
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
 
 MOST_TREES = 2000
 

@@ -7,17 +7,14 @@ import os
 import sys
 import time
 import zlib
+from collections.abc import Callable
+from typing import Any
 
 from hyphae import __version__
 from hyphae.errors import RecordError
 from hyphae.system.files import read_file, signature, write_file
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    Derive = Callable[[bytes, str], Any]
+Derive = Callable[[bytes, str], Any]
 
 # Raise the last number when the shape of a cached value changes.
 STAMP = f"{__version__} {sys.implementation.cache_tag} 3\n".encode()

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from hyphae.errors import RecordError
 from hyphae.records.names import is_record_file
-from hyphae.records.thread_version import summarise_file
+from hyphae.records.thread_version import Summary, summarise_file
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records.thread_version import Summary
 
 
 def scan_capsules(

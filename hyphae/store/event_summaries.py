@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hyphae.results.knowledge import Event
 from hyphae.store.events import events_by_month, hook_firings
 from hyphae.store.store import Store
 from hyphae.text.times import parse_time
-
-if TYPE_CHECKING:
-    from hyphae.results.knowledge import Event
-
 
 SUMMARIES = {
     "begun": "began {thread}",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
 
 from hyphae.errors import RecordError
 from hyphae.store.firings import firings_file
@@ -11,10 +12,6 @@ from hyphae.store.layout import EVENTS
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_text
 from hyphae.text.times import format_time, now
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 # A month's file is a YAML list whose items are JSON objects: it merges by lines and reads without PyYAML.
 ITEM = "- "

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection, Mapping
+
 from hyphae.errors import RecordError
+from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.line_origins import ORIGINS
@@ -11,12 +14,6 @@ from hyphae.records.names import name_key
 from hyphae.store.layout import ACTIVE, KEEP, POLICY, is_content
 from hyphae.text.lines import command, one_line
 from hyphae.text.times import parse_time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Mapping
-
-    from hyphae.records import Record
 
 
 def merge_store_file(

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import os
 import zlib
+from typing import Any
 
 from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.json_files import load_json, save_json
 from hyphae.text.times import format_time, now
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 MOST_SESSIONS = 200
 

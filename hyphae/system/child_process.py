@@ -9,12 +9,9 @@ import os
 import select
 import sys
 import time
+from typing import Any
 
 from hyphae.errors import HyphaeError, is_tracing
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 # These numbers are the same on every POSIX system; the `signal` module is slow to import.
 SIGKILL, SIGPIPE, SIGTERM = 9, 13, 15

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from hyphae.system.files import read_text, write_file
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from hyphae.system.files import read_text, write_file
 
 
 def load_json(path: str) -> dict[str, Any]:

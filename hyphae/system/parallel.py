@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from hyphae.errors import HyphaeError, explain
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import TypeVar
-
-    Item = TypeVar("Item")
-    Answer = TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 MOST_AT_ONCE = 12
 BACKING_OUT_SECONDS = 10

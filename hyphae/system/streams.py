@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
+from typing import IO
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.system.files import MIB, too_large
-
-if TYPE_CHECKING:
-    from typing import IO
 
 
 def read_stream(stream: IO[bytes], limit: int = MIB) -> bytes:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from hyphae.text.lines import first_lines
+from collections.abc import Callable, Sequence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+from hyphae.text.lines import first_lines
 
 DEFAULT_BUDGET = 2000
 CUT = "…"

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 from hyphae.text.budget import cut_end
 from hyphae.text.lines import first_lines, one_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-    from typing import Any
 
 # How much of a field's dropped text a reply repeats, and how many lines are looked for inside longer ones.
 MOST_REPEATED, MOST_SOUGHT = 2000, 200

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from hyphae.errors import HyphaeError
 from hyphae.text.decoding import printable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 MOST_NAMED = 5
 MOST_CANDIDATES = 10

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from hyphae.errors import UsageError
+from hyphae.records import Record
 from hyphae.records.capsule_fields import BOOKKEEPING, TEXT_FIELDS
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Any
-
-    from hyphae.records import Record
 
 # Arguments that add lines to a field, whatever the rest of the save does.
 ADDITIONS = {"add_decisions": "decisions"}

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
+from hyphae.records import Record
 from hyphae.records.names import name_key
 from hyphae.records.thread_version import Version
 from hyphae.store.layout import ACTIVE, HISTORY
@@ -10,12 +13,6 @@ from hyphae.store.store import Store
 from hyphae.system.files import MIB, read_file
 from hyphae.threads import find
 from hyphae.threads.ownership import Ownership
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from hyphae.records import Record
 
 # A capsule that someone typed with no time sorts last, but no old closing of its name hides it.
 UNDATED = 1 << 62

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING
 
+from hyphae.records import Record
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.budget import CUT
 from hyphae.text.dropped import dropped_by_field
 from hyphae.threads.arguments import Edits
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 # How much text before a cut mark shows that it came from the saved field.
 ANCHOR = 40

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.records import COMMENTS
+from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import read_fields
 from hyphae.records.capsule_fields import BOOKKEEPING, TEXT_FIELDS
 from hyphae.records.merge import merge_records
@@ -22,9 +22,6 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import name_apart
 from hyphae.threads.sporulate import name_to_save, sporulate
 from hyphae.threads.writing import starting_point
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 
 def edit_thread(

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
+from typing import Any
 
 from hyphae.errors import RecordError
-from hyphae.records.thread_version import Version, summarise_file
+from hyphae.records.thread_version import Summary, Version, summarise_file
 from hyphae.store.cache import is_settled, section_for
 from hyphae.store.capsule_files import scan_capsules
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, signature, too_large
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-    from typing import Any
-
-    from hyphae.records.thread_version import Summary
 
 # Up to this many closed threads, every command looks at each file.
 SMALL_HISTORY = 200

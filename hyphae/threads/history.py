@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
 from hyphae.git.history.commit_changes import blobs_in_history
 from hyphae.git.library import read_many_blobs
 from hyphae.git.objects import describe
-from hyphae.records import COMMENTS
+from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import read_capsule
 from hyphae.records.capsule_fields import CLOSING_FIELDS, TEXT_FIELDS
 from hyphae.records.format_version import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
 from hyphae.records.thread_version import Version, based_on, save_id
+from hyphae.results.threads import Restored, ThreadVersion, Versions
 from hyphae.store.after_save import after_save
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
@@ -28,10 +27,6 @@ from hyphae.threads.cautions import restore_command
 from hyphae.threads.find import LFS_POINTER
 from hyphae.threads.naming import completed_name, full_name
 from hyphae.threads.writing import next_time, write_closed, write_open
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.threads import Restored, ThreadVersion, Versions
 
 MOST_COMMITS = 500
 MOST_FETCHED = 10

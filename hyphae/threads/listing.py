@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hyphae.records.thread_version import Version
+from hyphae.results.threads import ThreadRow, Threads
 from hyphae.store.journal import Journal
 from hyphae.store.store import Store
 from hyphae.system.json_files import load_json, save_json
@@ -11,10 +12,6 @@ from hyphae.text.lines import command
 from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.ownership import Ownership
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.results.threads import ThreadRow, Threads
 
 MENTION_VANISHED_FOR = 30 * 24 * 3600 * 1_000_000
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from hyphae.errors import HyphaeError
 from hyphae.records.names import MAX_NAME_LENGTH, check_name, name_key
@@ -10,9 +10,6 @@ from hyphae.records.thread_version import Version
 from hyphae.system.paths import file_id
 from hyphae.text.lines import fits_several, some_of
 from hyphae.threads.catalog import Catalog
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 
 def find_thread(catalog: Catalog, typed: str) -> Version:

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import os
 
+from hyphae.projects.identity import ProjectIdentity
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.projects.identity import ProjectIdentity
 
 
 class Ownership:

@@ -7,13 +7,10 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import USUAL_BASES
 from hyphae.git.history.renamings import renamings
+from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND
 from hyphae.threads.catalog import Catalog
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records.thread_version import Version
 
 
 def new_branch_names(store: Store, catalog: Catalog | None = None) -> dict[Version, str]:

@@ -9,6 +9,7 @@ from hyphae.git import objects
 from hyphae.records.capsule import read_capsule
 from hyphae.records.merge import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
+from hyphae.results.threads import Resolved
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
 from hyphae.store.merging import merge_store_file, merge_versions, steps_notice
 from hyphae.store.store import Store
@@ -16,11 +17,7 @@ from hyphae.system.child_process import encode
 from hyphae.system.files import MIB, read_file, remove_file, write_file
 from hyphae.threads.conflicts import conflicts
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.results.threads import Resolved
-
-    Stages = tuple[bytes | None, bytes | None, bytes | None]
+Stages = tuple[bytes | None, bytes | None, bytes | None]
 
 
 def run_merge_driver(base_file: str, our_file: str, their_file: str, path: str) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.history.commit_changes import subjects_of
 from hyphae.knowledge.session_summary import store_session_summary
+from hyphae.records import Record
 from hyphae.records.format_version import require_writable
+from hyphae.results.threads import ClosedShipped, Completed
 from hyphae.store.after_save import after_save
 from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.events import record_event
@@ -21,10 +21,6 @@ from hyphae.threads.history import last_saved
 from hyphae.threads.naming import completed_name, default_name, full_name
 from hyphae.threads.shipped.shipping import Outcome, Shipping
 from hyphae.threads.writing import next_time, starting_point, write_closed
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.threads import ClosedShipped, Completed
 
 MOST_SUBJECTS = 10
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.records.format_version import require_writable
 from hyphae.records.line_origins import ORIGINS, origins_after_save
 from hyphae.records.names import check_name
 from hyphae.records.thread_version import based_on
+from hyphae.results.threads import Sporulated
 from hyphae.store.after_save import after_save
 from hyphae.store.allowed_secrets import allow_value_command, redact_for_save, text_holds_secret
 from hyphae.store.events import record_event
@@ -24,9 +25,6 @@ from hyphae.threads.naming import default_name, full_name, name_apart
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.threads.stamping import stamp_place, stamp_save
 from hyphae.threads.writing import next_time, starting_point, write_open
-
-if TYPE_CHECKING:
-    from hyphae.results.threads import Sporulated
 
 
 def sporulate(

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.git.repo import HEADS, Repo
 from hyphae.projects.identity import REMOTE_SEPARATOR
+from hyphae.records import Record
 from hyphae.records.thread_version import Version
 from hyphae.store.sessions import session_id
 from hyphae.text.lines import command
 from hyphae.threads.catalog import Catalog
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 
 def stamp_save(catalog: Catalog, capsule: Record, timestamp: str) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, RecordError, unreadable
+from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.capsule_fields import CLOSING_FIELDS
 from hyphae.records.format_version import is_newer
@@ -17,9 +17,6 @@ from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads import find
 from hyphae.threads.catalog import Catalog, closing_of, stray_edits
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 
 def next_time(catalog: Catalog, name: str, *, by_clock: bool = True) -> str:

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes
+from hyphae.git.outcome import Outcome
 from hyphae.git.repo import HEADS, Repo
+from hyphae.results.status import Stay
 from hyphae.store import fetched_branches
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.git.outcome import Outcome
-    from hyphae.results.status import Stay
-    from hyphae.travel.sending.delivery import Delivery
+from hyphae.travel.sending.delivery import Delivery
 
 MOST_TRIES = 4
 

@@ -8,12 +8,9 @@ from hyphae.git import objects, remotes
 from hyphae.machine.parcel.labels import own_labels
 from hyphae.machine.parcel.ledger import DRAFTS, parcel_ref
 from hyphae.machine.parcel.received import drafts_folder
+from hyphae.records.parcel import Label
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, list_folder, read_text, remove_file, remove_if_empty, write_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records.parcel import Label
 
 MOST_DRAFTS = 200
 # Names the drafts commit that the label gave when the folder was filled.

@@ -8,7 +8,7 @@ from hyphae.git import objects, remotes, transfer
 from hyphae.git.outcome import Outcome
 from hyphae.store.layout import FRUITS, is_state
 from hyphae.store.state import ref_history
-from hyphae.store.state.folder import MIRROR
+from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
 

@@ -1,16 +1,12 @@
 import json
 import os
 import subprocess
-import sys
 import time
 
 from world import HEADLINE
 
-import hyphae
 from hyphae.handoff.background_state import note_failure
 from hyphae.store.store import open_store
-
-HEAVY = ("typing", "dataclasses", "pathlib", "subprocess", "yaml", "click", "pygit2", "mcp")
 
 
 def sessions(clone):
@@ -194,15 +190,3 @@ def test_typing_it_at_a_terminal_is_no_session(work):
     os.close(ours)
     os.close(theirs)
     assert sessions(work) == {}
-
-
-def test_a_warm_start_imports_nothing_heavy(arrived):
-    """Without `site`, since the finder of an editable install loads some of these before hyphae starts."""
-    arrived.hyphae("session-start")
-    script = (
-        f"import sys; sys.path[:] = {sys.path}; sys.path.append({os.path.dirname(hyphae.__path__[0])!r});"
-        "from hyphae.hooks.agent_hooks import run_session_hook; run_session_hook('session-start');"
-        f"print(sorted(set(sys.modules) & set({HEAVY})))"
-    )
-    out = arrived.run(sys.executable, "-S", "-c", script).stdout
-    assert out.startswith("🌿") and out.endswith("\n[]\n")

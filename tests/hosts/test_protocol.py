@@ -1,7 +1,5 @@
 import json
-import os
 import subprocess
-import sys
 
 import pytest
 
@@ -103,11 +101,3 @@ def test_banner_provider(user_home, monkeypatch, variable, folder):
     assert protocol.goose_shows_banner()
     monkeypatch.setenv("HYPHAE_FORCE_BANNER", "1")
     assert not protocol.goose_shows_banner()
-
-
-def test_the_hooks_path_imports_nothing_slow():
-    code = "import sys, hyphae.hooks.agent_hooks, hyphae.machine.drafts.capture, hyphae.hosts.goose_config; "
-    code += "[host.reader() for host in hyphae.hosts.table.HOSTS.values()]; print(*sys.modules)"
-    source = os.path.join(os.path.dirname(protocol.__file__), "..", "..")
-    loaded = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=source, text=True).split()
-    assert not {"typing", "dataclasses", "pathlib", "subprocess", "yaml"} & set(loaded)

@@ -1,8 +1,5 @@
 """The quick reader either agrees with the full one or leaves the file to it."""
 
-import subprocess
-import sys
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -43,18 +40,3 @@ def test_it_reads_each_kind_of_record():
         write_fruit({"threads": ["a"], "repos": [repo, repo], "priorities": "One\nTwo"}),
     ):
         assert read_as_written(data) == read_yaml(data.decode())
-
-
-def test_reading_a_saved_capsule_loads_no_parser():
-    script = (
-        "import sys; from hyphae.records.capsule import read_capsule; read_capsule(sys.stdin.buffer.read(), 'a.yaml');"
-        "print(*sorted({'yaml', 'charset_normalizer'} & sys.modules.keys()))"
-    )
-
-    def loaded(data):
-        return subprocess.run(
-            [sys.executable, "-c", script], input=data, capture_output=True, check=True
-        ).stdout.split()
-
-    assert loaded(write_capsule(CAPSULE)) == []
-    assert loaded(b"task:   typed by hand\n") == [b"charset_normalizer", b"yaml"]

@@ -1,13 +1,8 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import hyphae
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS
 from hyphae.records.reading.document import read_document
@@ -62,21 +57,3 @@ def test_refuses_what_the_reader_would():
     for value in ("é" * 2**19, deep, ["a"] * 100_000):
         with pytest.raises(RecordError, match="limit"):
             write_document({"a": value})
-
-
-def test_the_hooks_path_imports_nothing_slow():
-    program = """
-import sys
-before = set(sys.modules)
-from hyphae.records import capsule, fruit, names, node, policy, secrets
-from hyphae.text import decoding, times
-record = {"task": "Rotate the API token in the task-queue/worker.py module", "context": "The password is too short."}
-secrets.redact_fields(record)
-capsule.write_capsule(record), fruit.write_fruit({}), names.file_stem("feat/x"), times.parse_time(times.format_time(1))
-print(*set(sys.modules) - before)
-"""
-    # -S, since a .pth file may import `re` before the program starts.
-    start = f"import sys; sys.path.insert(0, {str(Path(hyphae.__file__).parents[1])!r})"
-    loaded = subprocess.run([sys.executable, "-S", "-c", start + program], capture_output=True, text=True, check=True)
-    slow = {"charset_normalizer", "hashlib", "json", "pathlib", "re", "typing", "unicodedata", "yaml"}
-    assert "hyphae.records.secrets" in loaded.stdout and slow.isdisjoint(loaded.stdout.split())

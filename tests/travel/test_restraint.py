@@ -229,13 +229,6 @@ def test_untracked_files_that_the_user_hides_stay_private(saved, origin):
     assert origin.out("grep", "-h", "-e", "README.md", "-e", "private.pdf", STATE_REF).split() == ["-", "README.md"]
 
 
-def test_a_push_of_many_branches_starts_step_two_once(saved):
-    for number in range(5):
-        saved.git("branch", f"a{number}")
-    assert saved.git("push", "--all", env={"HYPHAE_TRACE": "1"}).stderr.count("--show-toplevel") == 2
-    assert saved.in_sync()
-
-
 def test_a_work_tree_of_a_bare_clone_still_pulls(world, origin):
     bare = world.machine("work").clone(origin, "bare.git", "--bare", init=None)
     bare.git("worktree", "add", "../main", "main")

@@ -5,17 +5,15 @@ Diffs come from plumbing where it can give them, since the user's diff settings 
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
+
 from hyphae.git.repo import Repo
 from hyphae.system.child_process import encode
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
-
-    # For each path, "MODE BLOB" before and after. An empty one is a file that does not exist.
-    Changes = dict[str, tuple[str, str]]
-    # An older and a newer commit.
-    Span = tuple[str, str]
+# For each path, "MODE BLOB" before and after. An empty one is a file that does not exist.
+Changes = dict[str, tuple[str, str]]
+# An older and a newer commit.
+Span = tuple[str, str]
 
 SECONDS = 5
 # How far back the base is searched, and how many commits of a branch are named.

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git.history import commit_changes
-from hyphae.git.history.commit_changes import SECONDS, Hunk, blobs_of
+from hyphae.git.history.commit_changes import SECONDS, Changes, Hunk, Span, blobs_of
 from hyphae.git.repo import Repo
-
-if TYPE_CHECKING:
-    from hyphae.git.history.commit_changes import Changes, Span
 
 MOST_RENAMES = 20
 

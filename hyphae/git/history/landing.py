@@ -8,18 +8,14 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 
 from hyphae.git import objects
 from hyphae.git.history import commit_changes
+from hyphae.git.history.commit_changes import Changes, Hunk, Span
 from hyphae.git.repo import Repo
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from hyphae.git.history.commit_changes import Changes, Hunk, Span
-
-    Hunks = dict[tuple[str, str], list[Hunk]]
+Hunks = dict[tuple[str, str], list[Hunk]]
 
 
 class Work:

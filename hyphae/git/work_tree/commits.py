@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.changes import ABSENT
 from hyphae.system.files import read_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
 
 DIFF_SECONDS = 60
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git import remotes
@@ -12,16 +11,13 @@ from hyphae.handoff.arrival.sources import Sources
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.parcel.labels import is_this_project
 from hyphae.machine.parcel.offers import Offer, finished_elsewhere, offers
-from hyphae.records.parcel import branch_of
+from hyphae.records.parcel import Label, branch_of
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.text.lines import some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import find_thread
 from hyphae.travel.waiting.overview import Overview
-
-if TYPE_CHECKING:
-    from hyphae.records.parcel import Label
 
 
 @dataclass

@@ -14,7 +14,7 @@ from hyphae.handoff.arrival.move import Move
 from hyphae.handoff.arrival.release import Released
 from hyphae.store.layout import STORE, in_store, is_content
 from hyphae.store.merging import merge_versions
-from hyphae.store.state.folder import MIRROR
+from hyphae.store.state.files import MIRROR
 from hyphae.system.files import MIB
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.repo import HEADS, Repo
@@ -15,13 +13,10 @@ from hyphae.handoff.arrival.choice import Choice
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.machine.consent import default_tip
 from hyphae.machine.parcel.packing import counterpart, url_of
-from hyphae.records.parcel import CODE_LIMIT, joined
+from hyphae.records.parcel import CODE_LIMIT, BranchWork, Lineage, joined
 from hyphae.store.layout import STORE
 from hyphae.system.files import MIB
 from hyphae.text.lines import one_line
-
-if TYPE_CHECKING:
-    from hyphae.records.parcel import BranchWork, Lineage
 
 
 class Incoming:

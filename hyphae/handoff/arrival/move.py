@@ -7,12 +7,10 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hyphae.git.work_tree.files import FileVersion
-
-if TYPE_CHECKING:
-    from hyphae.machine.parcel.ledger import Arrival
+from hyphae.machine.parcel.ledger import Arrival
 
 
 @dataclass

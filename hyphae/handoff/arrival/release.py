@@ -6,14 +6,9 @@ descends from them and left nothing behind.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.handoff.arrival.incoming import Incoming
-from hyphae.machine.parcel.ledger import Ledger
+from hyphae.machine.parcel.ledger import Arrival, Entries, Ledger
 from hyphae.records.parcel import branch_of
-
-if TYPE_CHECKING:
-    from hyphae.machine.parcel.ledger import Arrival, Entries
 
 
 class Released:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.bundle import require_complete, unbundle
@@ -11,15 +9,21 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.commits import commit_times, shallow_commits
 from hyphae.machine.parcel.labels import is_clone_id, own_labels
 from hyphae.machine.parcel.ledger import CODE, Ledger, machine_of_clone, parcel_ref
-from hyphae.records.parcel import BUNDLE, CODE_LIMIT, MANIFEST, MANIFEST_LIMIT, NewerFormatError, read_manifest
+from hyphae.records.parcel import (
+    BUNDLE,
+    CODE_LIMIT,
+    MANIFEST,
+    MANIFEST_LIMIT,
+    Label,
+    Manifest,
+    NewerFormatError,
+    read_manifest,
+)
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
 from hyphae.text.lines import command
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.parcel_fetch import fetch_drafts
-
-if TYPE_CHECKING:
-    from hyphae.records.parcel import Label, Manifest
 
 # The user is waiting for this very download, and a parcel may be 20 MiB.
 FETCH_SECONDS = 300

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hyphae.handoff.brief.parts import NEXT, USER_WORDS, Part
 from hyphae.handoff.brief.rendering import brief_for, draft_brief_for
 from hyphae.handoff.drift.measuring import drift_of, no_drift
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.known_fruits import Fruits
-from hyphae.records import COMMENTS
+from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule_fields import FIELDS
 from hyphae.records.draft import DETACHED, Draft
 from hyphae.records.line_origins import with_origins
 from hyphae.records.thread_version import Version
+from hyphae.results.threads import Germinated
 from hyphae.search.for_thread import knowledge_for
 from hyphae.store.store import Store
 from hyphae.text.budget import DEFAULT_BUDGET, count_tokens
 from hyphae.text.times import format_time
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipped.shipping import Shipping
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.threads import Germinated
 
 FRAME_TOKENS = 80
 

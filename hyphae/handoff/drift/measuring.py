@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.errors import HyphaeError
 from hyphae.handoff.drift.of_branch import BranchDrift
 from hyphae.handoff.drift.of_versions import add_other_versions, add_where_to_go
 from hyphae.phrases import in_plain_words
+from hyphae.records import Record
 from hyphae.records.thread_version import Version
+from hyphae.results.threads import Drift
 from hyphae.text.lines import command, some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipped.shipping import Outcome, Shipping
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.threads import Drift
 
 
 def no_drift() -> Drift:

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.git.history import drift as queries
 from hyphae.git.history.branches import Base
 from hyphae.git.history.commit_changes import MOST_COMMITS, MOST_PATHS, changes_in
 from hyphae.git.repo import Repo
+from hyphae.results.threads import BaseDrift
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.text.lines import counted, one_line, some_of
 from hyphae.threads.shipped.branch_work import code_changes
-
-if TYPE_CHECKING:
-    from hyphae.results.threads import BaseDrift
 
 MOST_LISTED, MOST_REMEMBERED = 20, 20
 

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING
 
 from hyphae.git.history import drift as queries
 from hyphae.git.history.branches import is_base
 from hyphae.git.history.commit_changes import changes_in
 from hyphae.handoff.drift.of_base import base_drift, base_notes, shortened
 from hyphae.handoff.drift.on_other_machines import Elsewhere
+from hyphae.records import Record
 from hyphae.records.thread_version import Version
+from hyphae.results.threads import Drift
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.text.lines import counted, one_line, some_of
 from hyphae.threads.shipped.shipping import Outcome, Shipping
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
-    from hyphae.results.threads import Drift
 
 MOST_COMMITS, MOST_FILES, MOST_NAMED_FILES = 5, 20, 200
 OUTSIDE_STORE = (".", f":!{STORE}")

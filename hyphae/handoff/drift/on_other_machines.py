@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
+from hyphae.machine.parcel.offers import Offer
 from hyphae.records.thread_version import Version
+from hyphae.results.threads import Drift
 from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
 from hyphae.text.lines import command, counted, one_line, some_of
 from hyphae.threads.shipped.shipping import Shipping
-
-if TYPE_CHECKING:
-    from hyphae.machine.parcel.offers import Offer
-    from hyphae.results.threads import Drift
 
 MOST_FILES = 20
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TypedDict
+
 from hyphae.errors import HyphaeError
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.host_hooks.parent_store import parent_store
 from hyphae.handoff.host_hooks.session_start_text import INDENT, NOT_INSTRUCTIONS, OpenWork
+from hyphae.hosts.protocol import HostCall
 from hyphae.machine.consent import allows_auto_send
 from hyphae.records.thread_version import Version
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
@@ -24,19 +27,14 @@ from hyphae.travel.waiting.overview import Overview, is_announced
 from hyphae.travel.waiting.wording import MOST_WARNINGS, fruit_origin
 from hyphae.travel.waiting.work import fruit_mark
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypedDict
 
-    from hyphae.hosts.protocol import HostCall
+class Nudge(TypedDict):
+    """What a hook gives the host: `text` for the model, `headline` for the user, and variables to export."""
 
-    class Nudge(TypedDict):
-        """What a hook gives the host: `text` for the model, `headline` for the user, and variables to export."""
-
-        status: str
-        headline: str
-        text: str
-        variables: dict[str, str]
+    status: str
+    headline: str
+    text: str
+    variables: dict[str, str]
 
 
 LIMIT = 2000  # characters

@@ -6,7 +6,8 @@ import os
 
 from hyphae.git.repo import Repo
 from hyphae.git.status import Status
-from hyphae.handoff.host_hooks.session_start import silence, starting_point
+from hyphae.handoff.host_hooks.session_start import Nudge, silence, starting_point
+from hyphae.hosts.protocol import HostCall
 from hyphae.machine.consent import allows_drafts
 from hyphae.machine.drafts.health import has_trouble
 from hyphae.sessions.identify import host_process, join_from_hook, sessions_of
@@ -16,11 +17,6 @@ from hyphae.store.report import PREFIX
 from hyphae.store.sessions import session_id, touch_session
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.handoff.host_hooks.session_start import Nudge
-    from hyphae.hosts.protocol import HostCall
 
 # Codex and Gemini CLI show any request for one more turn to the user as a block, so it first says what it is.
 REQUEST = (

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hyphae.errors import HyphaeError
 from hyphae.handoff.status.rows import colleague_rows, machine_rows, waiting_rows
 from hyphae.machine.repos import home_users, still_there
 from hyphae.machine.what_stays import what_stays
+from hyphae.results.status import MachineRow, StatusReport, WaitingRow
 from hyphae.store.known_stores import known_stores
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
@@ -15,9 +14,6 @@ from hyphae.system.lock import HOOK_SECONDS
 from hyphae.system.parallel import in_parallel
 from hyphae.system.paths import home_as_tilde
 from hyphae.travel.waiting.overview import Overview
-
-if TYPE_CHECKING:
-    from hyphae.results.status import MachineRow, StatusReport, WaitingRow
 
 STORE_SECONDS = 20  # a fetch, and then the slowest repo's status
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
+from hyphae.results.status import ColleagueRow, MachineRow, WaitingRow
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import one_line, shell_word
 from hyphae.text.times import age, format_time, now
 from hyphae.travel.waiting.overview import Overview
 from hyphae.travel.waiting.work import Waiting
-
-if TYPE_CHECKING:
-    from hyphae.results.status import ColleagueRow, MachineRow, WaitingRow
 
 
 def waiting_rows(overview: Overview) -> list[WaitingRow]:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 from array import array
-from typing import TYPE_CHECKING
 
 from hyphae.errors import RecordError
 from hyphae.knowledge.index.file_stamps import SIGNATURE, UNSURE, Listing, list_files
+from hyphae.knowledge.index.folder_watch import FolderWatch
 from hyphae.knowledge.index.sources import Sources
 from hyphae.store.cache import is_settled
-
-if TYPE_CHECKING:
-    from hyphae.knowledge.index.folder_watch import FolderWatch
 
 # Stands in the place of a folder, for the files that only other branches hold.
 BRANCHES = b"branches"

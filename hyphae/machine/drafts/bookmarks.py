@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from hyphae.system.files import remove_file, write_file
 from hyphae.system.json_files import load_json
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 MOST_BOOKMARKS = 100
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import USUAL_BASES
@@ -22,10 +23,6 @@ from hyphae.store.allowed_secrets import allowed_digests
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
 from hyphae.text.times import now
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 def capture_call(store: Store, repo: Repo, call: HostCall) -> None:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from hyphae.hosts.table import HOSTS
 from hyphae.machine.consent import allows_drafts
+from hyphae.results.sessions import Capture
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.json_files import load_json, save_json
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import one_line
 from hyphae.text.times import age, format_time, now, parse_time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.results.sessions import Capture
 
 
 class CaptureProblem:

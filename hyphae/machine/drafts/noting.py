@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 
 from hyphae.hosts.reader import EDIT, FAILED, OWN_MARK, PASSED, PROMPT, REPLY, TODOS, Event
 from hyphae.machine.drafts.cutting import by_importance, cut_middle, cut_prompt, keep_end
 from hyphae.machine.drafts.merging import command_checksum, settles, without_repeats
 from hyphae.records.draft import Draft, Entry, Failure
 from hyphae.system.paths import home_as_tilde
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 MOST_PROMPTS, MOST_REPLIES, MOST_FILES, MOST_TODOS, MOST_FAILURES, MOST_PASSED = 60, 6, 40, 20, 3, 30
 LONGEST_PROMPT, LONGEST_REPLY, LONGEST_LINE, END_OF_OUTPUT, END_OF_EARLIER_REPLY = 1500, 1500, 200, 800, 400

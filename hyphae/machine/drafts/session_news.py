@@ -6,16 +6,12 @@ import os
 import time
 
 from hyphae.errors import RecordError
-from hyphae.hosts.reader import PROMPT, REPLY, Event, as_text
+from hyphae.hosts.reader import PROMPT, REPLY, Event, Row, as_text
 from hyphae.hosts.table import HOSTS
 from hyphae.hosts.transcript import Transcript
 from hyphae.machine.drafts.bookmarks import Bookmark
 from hyphae.machine.drafts.noting import Batch
 from hyphae.text.times import now, read_iso
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.hosts.reader import Row
 
 # A host ends a hook after 10 s. What is not read by this time is left for the next read.
 READ_SECONDS = 6

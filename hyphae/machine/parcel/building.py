@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
@@ -12,18 +11,14 @@ from hyphae.git.bundle import writing_objects_to
 from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.held import stays_of
 from hyphae.machine.parcel.labels import origin_of
-from hyphae.machine.parcel.ledger import CODE, DRAFTS, parcel_ref
+from hyphae.machine.parcel.ledger import CODE, DRAFTS, Sent, SentBranch, parcel_ref
 from hyphae.machine.parcel.packing import Packed, counterpart, describe_work, last_seen, pack
 from hyphae.machine.parcel.screening import select
 from hyphae.machine.parcel.selection import Selection
-from hyphae.records.parcel import BUNDLE, MANIFEST, MANIFEST_LIMIT, branch_of, write_record
+from hyphae.records.parcel import BUNDLE, MANIFEST, MANIFEST_LIMIT, Label, Manifest, TakeOver, branch_of, write_record
 from hyphae.store.allowed_secrets import text_holds_secret
 from hyphae.store.store import Store
 from hyphae.text.times import now
-
-if TYPE_CHECKING:
-    from hyphae.machine.parcel.ledger import Sent, SentBranch
-    from hyphae.records.parcel import Label, Manifest, TakeOver
 
 
 class Builder:

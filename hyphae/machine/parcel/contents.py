@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterable
 
 from hyphae.git.work_tree.changes import stashes
 from hyphae.machine import consent
@@ -10,10 +11,6 @@ from hyphae.machine.parcel.ledger import Ledger, author_id
 from hyphae.machine.parcel.survey import Unfinished, checksum, survey
 from hyphae.records.parcel import branch_of
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 
 class Contents:

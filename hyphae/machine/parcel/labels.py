@@ -8,13 +8,9 @@ from __future__ import annotations
 import os
 
 from hyphae.machine.parcel.ledger import Ledger, author_id
-from hyphae.records.parcel import read_label
+from hyphae.records.parcel import Label, Manifest, Origin, read_label
 from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records.parcel import Label, Manifest, Origin
 
 
 def label_path(store: Store, clone: str) -> str:

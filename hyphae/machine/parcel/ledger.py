@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+from typing import Any, TypedDict
 
 from hyphae.git.repo import Repo
+from hyphae.records.parcel import BranchSummary, Lineage
+from hyphae.results.status import Stay
 from hyphae.store.cache import Cache
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
@@ -12,39 +15,35 @@ from hyphae.system.files import read_text, remove_file, signature, write_file
 from hyphae.system.json_files import load_json, save_json
 from hyphae.system.paths import file_id
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypedDict
+Entries = dict[str, list[str]]  # for each uncommitted path, its entry in the index and on disk
 
-    from hyphae.records.parcel import BranchSummary, Lineage
-    from hyphae.results.status import Stay
 
-    Entries = dict[str, list[str]]  # for each uncommitted path, its entry in the index and on disk
+class SentBranch(TypedDict):
+    summary: BranchSummary
+    digest: str
+    entries: Entries
+    held: list[str]  # the changed paths that stayed behind
+    mark: str
+    stays: list[Stay]
 
-    class SentBranch(TypedDict):
-        summary: BranchSummary
-        digest: str
-        entries: Entries
-        held: list[str]  # the changed paths that stayed behind
-        mark: str
-        stays: list[Stay]
 
-    class Sent(TypedDict):
-        clone: str
-        refs: dict[str, str]  # what the remote holds, as far as this clone knows
-        contents: dict[str, str]  # for each of those refs, a digest of what went into it
-        branches: dict[str, SentBranch]
+class Sent(TypedDict):
+    clone: str
+    refs: dict[str, str]  # what the remote holds, as far as this clone knows
+    contents: dict[str, str]  # for each of those refs, a digest of what went into it
+    branches: dict[str, SentBranch]
 
-    class Arrival(TypedDict):
-        time: int
-        lineage: Lineage
-        source: str  # the clone whose parcel it was; empty when no code came
-        machine: str
-        serial: int
-        head: str
-        digest: str
-        entries: Entries
-        stashes: list[str]  # those that this clone had already
+
+class Arrival(TypedDict):
+    time: int
+    lineage: Lineage
+    source: str  # the clone whose parcel it was; empty when no code came
+    machine: str
+    serial: int
+    head: str
+    digest: str
+    entries: Entries
+    stashes: list[str]  # those that this clone had already
 
 
 PARCEL_REFS = "refs/hyphae/parcels"

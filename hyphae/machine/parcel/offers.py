@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from hyphae.machine.parcel.labels import is_this_project, own_labels
 from hyphae.machine.parcel.ledger import Ledger
-from hyphae.records.parcel import branch_of
+from hyphae.records.parcel import Label, Lineage, branch_of
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records.parcel import Label, Lineage
 
 
 class Offer:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
@@ -15,12 +14,9 @@ from hyphae.machine.consent import default_tip
 from hyphae.machine.parcel.held import LIMIT
 from hyphae.machine.parcel.screening import fit_commits, fit_files
 from hyphae.machine.parcel.selection import Selection
-from hyphae.records.parcel import CODE_LIMIT, branch_of
+from hyphae.records.parcel import CODE_LIMIT, BranchSummary, BranchWork, branch_of
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.paths import home_as_tilde
-
-if TYPE_CHECKING:
-    from hyphae.records.parcel import BranchSummary, BranchWork
 
 # A branch this far from the default branch is not worth packing only to find that it does not fit.
 MOST_COMMITS = 2000

@@ -6,12 +6,9 @@ import os
 
 from hyphae.errors import RecordError
 from hyphae.machine.parcel.labels import is_this_project, own_labels
+from hyphae.records.parcel import Label
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records.parcel import Label
 
 
 def received_drafts(store: Store) -> list[bytes]:

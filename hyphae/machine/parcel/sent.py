@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from hyphae.git.repo import Repo
-from hyphae.machine.parcel.ledger import Ledger
+from hyphae.machine.parcel.ledger import Arrival, Ledger, Sent
+from hyphae.results.status import Stay
 from hyphae.store.store import Store
 from hyphae.text.lines import counted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.machine.parcel.ledger import Arrival, Sent
-    from hyphae.results.status import Stay
 
 
 class Carried:

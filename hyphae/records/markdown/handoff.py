@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from hyphae.errors import ConflictMarkersError, RecordError
+from hyphae.records import Record
 from hyphae.records.capsule import read_fields
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.limits import check_size
 from hyphae.text.decoding import decode
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 _YAML_START = re.compile(rf"(?:[ \t]*(?:#.*|```\w*)?\n)*+\s*(?:\{{|(?:thread_name|{'|'.join(TEXT_FIELDS)}):)")
 

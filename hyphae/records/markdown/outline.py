@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from markdown_it import MarkdownIt
 
 from hyphae.errors import RecordError
-from hyphae.records import COMMENTS
+from hyphae.records import COMMENTS, Record
 from hyphae.records.fields import plain_key
 from hyphae.records.reading.yaml_reader import read_yaml
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-    from hyphae.records import Record
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?P<yaml>(?:[^\n]*\n){0,500}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _TOML_FRONT_MATTER = re.compile(r"\s*\+\+\+[ \t]*\n(?P<toml>(?:[^\n]*\n){0,500}?)\+\+\+[ \t]*(?:\n|\Z)")

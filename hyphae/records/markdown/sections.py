@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
+from hyphae.records import Record
 from hyphae.records.capsule_fields import TEXT_FIELDS
 from hyphae.records.fields import as_text
 from hyphae.records.markdown.headings import meaning_of, rules_out
 from hyphae.records.markdown.outline import Heading, Outline
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 CONTEXT = "context"
 # A label does a heading's work: `**Goal:** text`, `**Goal**`, `Goal: text`, also as a list's item.

@@ -6,16 +6,12 @@ goes to the full reader.
 
 from __future__ import annotations
 
+from typing import Any
+
 from hyphae.errors import RecordError
-from hyphae.records import COMMENTS
+from hyphae.records import COMMENTS, Record
 from hyphae.records.limits import MAX_DEPTH
 from hyphae.records.writer import write_document
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from hyphae.records import Record
 
 _INDENT = "  "
 _FLAGS = {"true": True, "false": False}

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from hyphae.errors import ConflictMarkersError, RecordError
+from hyphae.records import Record
 from hyphae.records.conflicts import first_marker_line
 from hyphae.records.limits import check_size
 from hyphae.records.reading.as_written import read_as_written
 from hyphae.text.decoding import decode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 
 def read_document(data: bytes) -> Record:

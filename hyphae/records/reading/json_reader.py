@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
+from hyphae.records import Record
 from hyphae.records.fields import from_pairs
 from hyphae.records.limits import MAX_DEPTH, check_shape
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from hyphae.records import Record
 
 
 def read_json(text: str) -> Record | None:

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import itertools
+from typing import Any
 
 import yaml
 
 from hyphae.errors import RecordError
-from hyphae.records import COMMENTS
+from hyphae.records import COMMENTS, Record
 from hyphae.records.fields import NEVER_PROSE, as_text, from_pairs, plain_key
 from hyphae.records.limits import MAX_BYTES, MAX_DEPTH, MAX_VALUES, check_shape, check_size
 from hyphae.records.reading.masks import mask_forbidden, unmask
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from hyphae.records import Record
 
 _Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAG = "tag:yaml.org,2002:"

@@ -5,19 +5,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Container, Iterator
+from typing import Any
+
+from hyphae.records import Record
 from hyphae.records.secrets.long_values import find_long_values
 from hyphae.records.secrets.named_values import find_named_values, may_name_secret
 from hyphae.records.secrets.patterns import find_by_syntax
 from hyphae.records.secrets.places import is_secret_file, strip_credentials
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Iterator
-    from typing import Any
-
-    from hyphae.records import Record
-
-    IsSecret = Callable[[str], bool]
+IsSecret = Callable[[str], bool]
 
 __all__ = [
     "REDACTED", "digest", "has_secret", "is_secret_file", "redact", "redact_fields", "scannable",

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from hyphae.records.secrets import labels
 from hyphae.records.secrets.forms import LONGEST_ALONE, evidence_needed
 from hyphae.records.secrets.harmless import is_placeholder
 from hyphae.records.secrets.providers import provider_token
 from hyphae.records.secrets.randomness import is_hexadecimal, is_random, is_word, shape_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 _SHORTEST = 15
 _IN_A_RUN = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+/.~%"

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+
 from hyphae.records.secrets import values
 from hyphae.records.secrets.labels import HARMLESS_KINDS
 from hyphae.records.secrets.randomness import words_of
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import re
-    from collections.abc import Iterator
-
-    Spans = Iterator[tuple[int, int]]
+Spans = Iterator[tuple[int, int]]
 
 QUOTES = r"""(?:\\{0,8}["'`]){0,8}+"""
 # Letters, digits and ASCII punctuation, less quotes and the backslash.

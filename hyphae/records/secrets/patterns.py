@@ -6,16 +6,14 @@ what it scans, so time is linear. Its value ends at a quote or a backslash, so a
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+
 from hyphae.records.secrets import values
 from hyphae.records.secrets.named_values import QUOTES, VALUE_CHAR
 from hyphae.records.secrets.providers import is_stand_in
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import re
-    from collections.abc import Iterator
-
-    Spans = Iterator[tuple[int, int]]
+Spans = Iterator[tuple[int, int]]
 
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _URL_CHAR = r"[\w!#-&(-.;-?^{-~]"  # letters, digits and ASCII punctuation, less quotes and \ / : @ [ ]

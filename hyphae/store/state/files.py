@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from hyphae.errors import RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
+from hyphae.store.identity import Identity
 from hyphae.store.layout import EVENTS, FRUITS, PATCH_LIMIT, PATCHES, is_state
 from hyphae.store.state.ref_history import is_commit_id
 from hyphae.system.files import MIB, list_folder, read_file, read_text, remove_file, write_file
 from hyphae.system.lock import Lock
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from hyphae.store.identity import Identity
 
 MIRROR = "refs/hyphae/state"
 BASE, UNSENT, LOST_BASE = ".base", ".unsent", ".lost-base"

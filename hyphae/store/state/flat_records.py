@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from hyphae.errors import HyphaeError, RecordError
+from hyphae.records import Record
 from hyphae.records.names import is_record_file
 from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from hyphae.records import Record
-
-    Summarise = Callable[[Record, str], Any]
+Summarise = Callable[[Record, str], Any]
 
 
 class StateRecords:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from hyphae.git import objects
 from hyphae.git.history import commit_changes
 from hyphae.git.history.branches import Base, Move, commits_made
+from hyphae.git.history.commit_changes import Changes, Span
 from hyphae.git.history.landing import Work
 from hyphae.git.repo import Repo
 from hyphae.store.layout import in_store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from hyphae.git.history.commit_changes import Changes, Span
 
 MOST_MADE = 20
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from hyphae.threads.shipped.evidence_files import Evidence
+from collections.abc import Sequence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from hyphae.threads.shipped.evidence_files import Evidence
 
 
 class Case:

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import HEADS
+from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.system.paths import file_id
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.ownership import Ownership
 from hyphae.threads.shipped.evidence_files import known_evidence
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hyphae.records.thread_version import Version
 
 
 def record_evidence(store: Store, threads: Sequence[Version] | None = None) -> None:

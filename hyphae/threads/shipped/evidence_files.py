@@ -7,16 +7,12 @@ branches that has a thread. It holds paths, ids and short checksums, and no code
 from __future__ import annotations
 
 import zlib
+from typing import Any
 
 from hyphae.errors import RecordError
+from hyphae.git.history.landing import Work
 from hyphae.store.layout import BRANCHES
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from hyphae.git.history.landing import Work
 
 _SUMMARY = ("branch", "machine", "author", "project", "tip", "is_fresh", "threads", "time")
 

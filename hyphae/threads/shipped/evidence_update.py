@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from hyphae.git.history.branches import Base, bases_of, cut_from, is_base, moves_of, ref_prefixes
 from hyphae.git.history.commit_changes import blobs_of, branches_holding, hunks_in
 from hyphae.git.history.landing import Work, marks_of
@@ -13,10 +15,6 @@ from hyphae.system.paths import file_id
 from hyphae.text.times import now
 from hyphae.threads.shipped.branch_work import code_changes, work_made_here, works_at
 from hyphae.threads.shipped.evidence_files import Evidence, known_evidence, read_evidence, write_evidence
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 # Past this many lines, a file counts as landed only once the base has had it byte for byte.
 MOST_MARKS = 5000

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from hyphae.git.history.branches import work_trees_by_branch
 from hyphae.git.repo import Repo
 from hyphae.records.names import is_record_file
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.threads.ownership import Ownership
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 class Unsent:

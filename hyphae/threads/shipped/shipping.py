@@ -7,24 +7,21 @@ branch, and looks for uncommitted and unpushed work.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import bases_of, is_base, ref_prefixes
 from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS
+from hyphae.records.thread_version import Version
 from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.threads.ownership import Ownership
 from hyphae.threads.shipped.case import Case, Verdict
 from hyphae.threads.shipped.evidence_files import Evidence, is_commit_id, known_evidence
+from hyphae.threads.shipped.later_work import Unsent
 from hyphae.threads.shipped.verdict_cache import verdicts_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from hyphae.records.thread_version import Version
-    from hyphae.threads.shipped.later_work import Unsent
 
 
 class Outcome:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import Base
 from hyphae.git.repo import Repo
@@ -9,11 +11,7 @@ from hyphae.store.store import Store
 from hyphae.system.paths import file_id
 from hyphae.threads.shipped.case import Case, Verdict
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Known = dict[str, dict[str, Any]]
+Known = dict[str, dict[str, Any]]
 
 MOST_REMEMBERED = 2000
 

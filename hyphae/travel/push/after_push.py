@@ -6,15 +6,9 @@ from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.store.commit import commit_capsules
 from hyphae.store.store import Store
-from hyphae.system.preload import preload
 from hyphae.travel.push import push_hook
 from hyphae.travel.push.push_plan import ANY_BRANCH, PushedTip, TipWork
 from hyphae.travel.sending.obstacle import find_obstacle
-
-NEEDED_LATER = (
-    "hyphae.store.allowed_secrets", "hashlib", "hyphae.travel.push.carry", "hyphae.travel.sending.backup_copy",
-    "datetime", "hyphae.records.capsule", "hyphae.records.fruit", "hyphae.store.sessions", "hyphae.store.ignored_files",
-)  # fmt: skip
 
 
 def follow_through(store: Store, pid: int, updates: str) -> None:
@@ -30,7 +24,6 @@ def follow_through(store: Store, pid: int, updates: str) -> None:
 
     if not (plan := push_hook.claim(repo, pid, has_come)):
         return
-    preload(*NEEDED_LATER)
     if obstacle := find_obstacle(store):
         store.report.notify(f"{obstacle['cause']} {obstacle['remedy']}")
         return

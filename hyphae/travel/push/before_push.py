@@ -7,7 +7,6 @@ from hyphae.git.push_under_way import PushUnderWay
 from hyphae.machine.repo_state import survey_repos
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.system.preload import preload
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.push import push_hook
 from hyphae.travel.push.push_plan import is_other_remote
@@ -23,7 +22,6 @@ def prepare(store: Store, remote: str, url: str, listing: str) -> None:
     push = PushUnderWay(repo, remote, process.pid if process else 0, listing)
     if push.asked.dry_run or url in remotes.push_urls(repo, remote)[1:]:  # the hook runs once for each URL
         return
-    preload("hyphae.travel.push.what_to_carry", "hyphae.travel.sending.state_commit")
     surveys = []
     if push.sends_a_branch and not is_other_remote(store, remote):
         if push.branches and store.is_in_project:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from hyphae.errors import HyphaeError
 from hyphae.git import transfer
 from hyphae.git.outcome import DONE, FAILED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
+from hyphae.records import Record
 from hyphae.store.commit import CapsuleCommit
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
@@ -16,12 +19,6 @@ from hyphae.travel.sending.backup import Backup, is_encrypted
 from hyphae.travel.sending.delivery import Delivery
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.waiting.seen import mark_own_branch_commit
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from hyphae.records import Record
 
 CHECK_SECONDS = 5
 

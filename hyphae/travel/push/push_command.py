@@ -15,7 +15,7 @@ from hyphae.results.travel import Pushed
 from hyphae.store.commit import CapsuleCommit, commit_capsules
 from hyphae.store.commit_checks import uncommitted
 from hyphae.store.commit_message import describe_files
-from hyphae.store.state.folder import MIRROR
+from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.push.carry import carry

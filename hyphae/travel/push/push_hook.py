@@ -7,6 +7,8 @@ arms the listener: it leaves a plan under the id of the git process, which githo
 from __future__ import annotations
 
 import marshal
+from collections.abc import Callable
+from typing import Any
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
@@ -15,11 +17,6 @@ from hyphae.system.files import list_folder, read_text, remove_file, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
 from hyphae.system.process_table import ProcessInfo, is_running
 from hyphae.travel.listener import place_listener
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
 
 AWAITS = ".awaits"
 

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from hyphae.git import remotes
 from hyphae.git.repo import HEADS
+from hyphae.store.commit import CapsuleCommit
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.store.commit import CapsuleCommit
 
 # What the second step waits for when any branch will do: a part of the line that reference-transaction gets.
 ANY_BRANCH = " refs/remotes/"

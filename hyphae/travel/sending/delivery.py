@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Collection, Sequence
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes, transfer
@@ -12,22 +13,17 @@ from hyphae.git.outcome import BEHIND, DONE, FAILED, READ_ONLY, REFUSED, Outcome
 from hyphae.git.transfer import RefUpdate
 from hyphae.machine.fruit_saving import mark_sent, save_unless_saved
 from hyphae.machine.stay_item import THREADS, stay
+from hyphae.records import Record
+from hyphae.results.status import Stay
 from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import PATCHES, SAMPLE_PATHS, is_content
 from hyphae.store.store import Store
 from hyphae.system.files import remove_file, write_file
 from hyphae.travel.sending import advice, state_place
 from hyphae.travel.sending.obstacle import find_obstacle
+from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.state_commit import StateCommit
 from hyphae.travel.waiting.seen import mark_own_state_commit
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-
-    from hyphae.records import Record
-    from hyphae.results.status import Stay
-    from hyphae.travel.sending.parcels import Outgoing
 
 MOST_TRIES = 8
 

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from hyphae.git import remotes
+from hyphae.results.status import Stay
 from hyphae.store.store import Store
 from hyphae.travel.sending import state_place
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.results.status import Stay
 
 
 def find_obstacle(store: Store) -> Stay | None:

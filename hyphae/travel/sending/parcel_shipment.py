@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import shutil
-from typing import TYPE_CHECKING
 
 from hyphae.git import remotes, transfer
 from hyphae.git.bundle import ALTERNATES, alternate
@@ -14,16 +13,13 @@ from hyphae.machine import consent
 from hyphae.machine.parcel.building import Builder, label_for
 from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.labels import label_path
-from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger, parcel_ref
+from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger, Sent, parcel_ref
 from hyphae.machine.parcel.sent import describe_code
 from hyphae.machine.stay_item import stay
+from hyphae.results.status import Stay
 from hyphae.store.store import Store
 from hyphae.system.lock import Lock
 from hyphae.text.lines import counted
-
-if TYPE_CHECKING:
-    from hyphae.machine.parcel.ledger import Sent
-    from hyphae.results.status import Stay
 
 # The fingerprint while a push is under way. If it is found later, nobody knows what the remote got.
 UNSETTLED = "unsettled"

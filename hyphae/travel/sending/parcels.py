@@ -6,21 +6,17 @@ A clone that has agreed to nothing and has never arrived pays for two lookups in
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git import remotes
+from hyphae.git.transfer import Outcome, RefUpdate
 from hyphae.machine import consent
+from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.ledger import PARCEL, Ledger
+from hyphae.results.status import Stay
 from hyphae.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from hyphae.git.transfer import Outcome, RefUpdate
-    from hyphae.machine.parcel.contents import Contents
-    from hyphae.results.status import Stay
-    from hyphae.travel.sending.parcel_shipment import Shipment
+from hyphae.travel.sending.parcel_shipment import Shipment
 
 
 def has_changed(store: Store, pushed: Iterable[str] = ()) -> bool:

@@ -7,13 +7,10 @@ unless it holds this clone's state ref already, as a repo does that was only ren
 from __future__ import annotations
 
 from hyphae.git import remotes
+from hyphae.git.outcome import Outcome
 from hyphae.store.state.ref_history import is_commit_id
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.git.outcome import Outcome
 
 
 class Place:

@@ -7,7 +7,7 @@ import os
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
 from hyphae.store.layout import STORE
-from hyphae.store.state.folder import MIRROR
+from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.system.paths import file_id, home_as_tilde

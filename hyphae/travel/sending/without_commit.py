@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from hyphae.git.outcome import DONE, Outcome
+from hyphae.git.status import Status
 from hyphae.machine.stay_item import THREADS, stay
+from hyphae.records import Record
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import Screening, uncommitted
 from hyphae.store.commit_message import describe_files
@@ -17,10 +18,6 @@ from hyphae.travel.sending.backup import Backup, is_encrypted
 from hyphae.travel.sending.delivery import Delivery
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.state_commit import unsent_state
-
-if TYPE_CHECKING:
-    from hyphae.git.status import Status
-    from hyphae.records import Record
 
 
 @dataclass

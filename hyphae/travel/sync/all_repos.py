@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
@@ -14,6 +13,7 @@ from hyphae.machine.capture import capture, warnings_for
 from hyphae.machine.fruit_saving import save_fruit, was_sent
 from hyphae.machine.repos import listed_repos, open_listed
 from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
+from hyphae.records import Record
 from hyphae.results.sync import RepoOutcome, Synced
 from hyphae.store.events import record_event
 from hyphae.store.store import Store, store_of
@@ -31,9 +31,6 @@ from hyphae.travel.sync.one_repo import RepoSync
 from hyphae.travel.sync.outcomes import FINE, UNREACHED, RepoStatus, finished, stopped
 from hyphae.travel.sync.transfer import ASKING
 from hyphae.travel.waiting.announce import announce
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 MOST_LISTED = 200
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.branch_updates import BranchUpdates
@@ -12,6 +11,7 @@ from hyphae.git.history.rewrite import Relation
 from hyphae.git.repo import Repo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.locate import Locator
+from hyphae.records import Record
 from hyphae.results.sync import RepoOutcome, RepoOutcomes
 from hyphae.store.store import Store
 from hyphae.system.parallel import in_parallel
@@ -22,9 +22,6 @@ from hyphae.travel.sync import obstacles
 from hyphae.travel.sync.outcomes import RepoStatus, StoppedError, finished, stopped
 from hyphae.travel.sync.transfer import Transfer
 from hyphae.travel.sync.upstream import Upstream
-
-if TYPE_CHECKING:
-    from hyphae.records import Record
 
 
 def pull_repos(store: Store, paths: Sequence[str] = (), *, fetch: bool = True) -> RepoOutcomes:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from hyphae.machine.fruit_info import FruitInfo
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store
@@ -11,10 +13,6 @@ from hyphae.travel.waiting.marks import Marks
 from hyphae.travel.waiting.overview import Overview, is_announced
 from hyphae.travel.waiting.wording import MOST_WARNINGS, branch_line, fruit_origin, headline, thread_line, work_headline
 from hyphae.travel.waiting.work import ARRIVE, GERMINATE, Waiting, fruit_mark, thread_mark, work_mark
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container
 
 MOST_LINES = 5
 INDENT = "   "

@@ -7,19 +7,16 @@ import os
 from hyphae.git.repo import HEADS
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.parcel.offers import Offer
 from hyphae.machine.stay_item import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
+from hyphae.projects.identity import ProjectIdentity
+from hyphae.results.status import Stay
 from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
+from hyphae.threads.shipped.shipping import Shipping
+from hyphae.travel.waiting.commits import PushedCommits
 from hyphae.travel.waiting.marks import Marks
 from hyphae.travel.waiting.work import Waiting, work_mark
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.machine.parcel.offers import Offer
-    from hyphae.projects.identity import ProjectIdentity
-    from hyphae.results.status import Stay
-    from hyphae.threads.shipped.shipping import Shipping
-    from hyphae.travel.waiting.commits import PushedCommits
 
 
 class Branches:

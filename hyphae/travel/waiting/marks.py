@@ -5,11 +5,9 @@ A mark is one line that names a piece of work and changes whenever the work does
 
 from __future__ import annotations
 
-from hyphae.system.files import read_text, write_file
+from collections.abc import Collection
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
+from hyphae.system.files import read_text, write_file
 
 MOST_OLD_MARKS = 500
 

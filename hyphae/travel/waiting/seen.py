@@ -11,7 +11,7 @@ import os
 
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.store.branches import store_trees
-from hyphae.store.state.folder import MIRROR
+from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import zlib
 
+from hyphae.machine.fruit_info import BranchWork, FruitInfo
+from hyphae.machine.parcel.offers import Offer
+from hyphae.records.draft import Draft
+from hyphae.records.thread_version import Version
 from hyphae.text.lines import command
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hyphae.machine.fruit_info import BranchWork, FruitInfo
-    from hyphae.machine.parcel.offers import Offer
-    from hyphae.records.draft import Draft
-    from hyphae.records.thread_version import Version
 
 ARRIVE, GERMINATE = "git hyphae arrive", "git hyphae germinate"
 
