@@ -23,7 +23,7 @@ from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
 from hyphae.handoff.status.action import status, status_of_machine
 from hyphae.importing.files import import_files
-from hyphae.install.doctor.examining import doctor
+from hyphae.install.doctor import doctor
 from hyphae.install.init import init
 from hyphae.install.uninstall import uninstall
 from hyphae.knowledge import defaults, nodes

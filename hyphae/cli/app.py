@@ -23,7 +23,7 @@ class Commands(click.Group):
         return load_command(name) if name in MODULES else None
 
     def get_help(self, ctx: click.Context) -> str:
-        from hyphae.cli.overview import overview
+        from hyphae.cli.commands import overview
 
         return plain(overview())
 

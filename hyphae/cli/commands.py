@@ -1,4 +1,4 @@
-"""The table of commands, and how the words on a command line choose one."""
+"""The table of commands, how the words on a command line choose one, and the page that lists them."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import importlib
 
 import click
 
+from hyphae.cli.terminal import paint, wrap
 from hyphae.errors import UsageError
-from hyphae.phrases import ALIASES, read_phrase
+from hyphae.phrases import ALIASES, PHRASES, read_phrase
 
 PROGRAM = "git hyphae"
 PURPOSE = "Carry your work with an AI coding agent from one machine to the next, over plain git."
@@ -21,7 +22,7 @@ SECTIONS = {
         "status": "status",
         "sporulate": "saving",
         "germinate": "resuming",
-        "primordia": "listing",
+        "primordia": "resuming",
         "senescence": "saving",
     },
     "Set-up": {
@@ -29,20 +30,20 @@ SECTIONS = {
         "setup": "agents",
         "doctor": "installing",
         "uninstall": "installing",
-        "completion": "completion",
-        "demo": "demo",
+        "completion": "help",
+        "demo": "installing",
         "help": "help",
     },
     "Threads": {
-        "log": "recovering",
-        "restore": "recovering",
-        "resolve": "recovering",
-        "allow": "secrets",
-        "metrics": "metrics",
+        "log": "saving",
+        "restore": "saving",
+        "resolve": "saving",
+        "allow": "saving",
+        "metrics": "coordinate",
     },
     "Machines": {
-        "push": "push",
-        "sync": "sync",
+        "push": "machine",
+        "sync": "machine",
         "repos": "machine",
         "fruit": "machine",
         "apply": "machine",
@@ -64,6 +65,10 @@ SECTIONS = {
     },
 }
 MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
+STORY = """\
+  once in each clone   git hyphae init --code
+  before you go        git hyphae leave
+  on the next machine  git hyphae arrive"""
 
 
 def load_command(name: str) -> click.Command:
@@ -85,3 +90,35 @@ def spell_out(arguments: list[str]) -> list[str]:
     near = difflib.get_close_matches(name, [*MODULES, *ALIASES], n=1)
     hint = f"Did you mean '{near[0]}'?" if near else f"To see them all: {PROGRAM} help"
     raise UsageError(f"'{name}' is not a command.", hint)
+
+
+def overview() -> str:
+    parts = [f"usage: {PROGRAM} COMMAND [--json] [--quiet] ...", wrap(PURPOSE), STORY]
+    for heading, names in SECTIONS.items():
+        rows = [[label(name), summary(load_command(name))] for name in names]
+        parts.append(f"{paint(heading, 'cyan')}\n{columns_of(rows)}")
+    said = [[label(name), ", ".join(f'"{phrase}"' for phrase in phrases)] for name, phrases in PHRASES.items()]
+    parts.append(f"{paint('Or say it', 'cyan')}\n{columns_of(said)}")
+    return "\n\n".join([*parts, f"More on one: {PROGRAM} help COMMAND"])
+
+
+def summary(command: click.Command) -> str:
+    return " ".join((command.help or "").partition("\n\n")[0].split())
+
+
+def aliases(name: str) -> list[str]:
+    return [alias for alias, command in ALIASES.items() if command == name]
+
+
+def label(name: str) -> str:
+    """A command under its plain name, if it has one: `save (sporulate)`."""
+    return "".join(f"{alias} ({name})" for alias in aliases(name)) or name
+
+
+def other_names(name: str) -> list[str]:
+    spoken = [f'"{phrase}"' for phrase in PHRASES.get(name, ()) if phrase not in (name, *aliases(name))]
+    return [f"Also: {', '.join(aliases(name) + spoken)}"] if aliases(name) or spoken else []
+
+
+def columns_of(rows: list[list[str]]) -> str:
+    return "\n".join(wrap(text, f"  {name:<20}", " " * 22) for name, text in rows)

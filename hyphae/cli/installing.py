@@ -1,4 +1,4 @@
-"""init, doctor and uninstall."""
+"""Setting up: init, doctor, uninstall and demo."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ def doctor_command(invocation: Invocation, fix: bool) -> None:
     files, what the remote holds, unsent work, the agent hosts and their drafts. The exit status is 1 while a problem
     is left.
     """
-    from hyphae.install.doctor.examining import doctor
+    from hyphae.install.doctor import doctor
     from hyphae.machine.stay_item import stay_lines
 
     def render(result: Diagnosis) -> str:
@@ -110,3 +110,26 @@ def uninstall_command(invocation: Invocation) -> None:
     invocation.checks_hooks = False
     invocation.store, result = uninstall(terminal=sys.stdin is not None and sys.stdin.isatty())
     invocation.finish(result, render)
+
+
+@click.command("demo")
+@with_invocation
+def demo_command(invocation: Invocation) -> None:
+    """Watch half-done work go from one machine to another.
+
+    It runs real git in a temporary folder with a scratch HOME, and touches nothing of yours.
+    """
+    from hyphae.install.demo import run_demo
+
+    steps = []
+    if not (invocation.as_json or invocation.quiet):
+        emit(
+            wrap("Two clones have run git hyphae init --code. The desk has an unpushed commit and two changed files.")
+            + "\n"
+        )
+    for step in run_demo():
+        steps.append(step)
+        if not (invocation.as_json or invocation.quiet):
+            emit(f"{paint(step['machine'] + '$', 'cyan')} {paint(step['command'], 'bold')}\n{step['output']}")
+    closing = "To do this yourself, run git hyphae init --code in a clone on each machine."
+    invocation.finish({"status": "demonstrated", "steps": steps}, lambda _: closing)

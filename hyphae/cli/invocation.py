@@ -1,8 +1,9 @@
-"""What every command shares: its store, `--json` and `--quiet`, and how its result or failure is printed."""
+"""What commands share: the store, common options, and how a result or a failure is printed."""
 
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -12,12 +13,17 @@ import click
 from hyphae.cli.commands import PROGRAM
 from hyphae.cli.terminal import emit, paint
 from hyphae.errors import HyphaeError, ReadOnlyError, explain
+from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.results.travel import Pushed
+from hyphae.store.other_stores import any_store
 from hyphae.store.store import Store, open_store
 
 Reply = TypeVar("Reply", bound=Mapping[str, Any])
+STDIN = "-"
+
+PUSH = click.option("--push", "then_push", is_flag=True, help="Go on to git hyphae push.")
 
 
 class Invocation:
@@ -97,7 +103,7 @@ class Invocation:
         if self._store is None:
             return dict(result)
         if self.checks_hooks:
-            from hyphae.install.self_repair import warn_if_not_live
+            from hyphae.install.wiring import warn_if_not_live
 
             warn_if_not_live(self._store)
         report_failed_send(self._store)
@@ -128,3 +134,41 @@ def _emit_json(reply: Mapping[str, Any]) -> None:
 
     # Escaped to ASCII, it is safe for every terminal and locale.
     emit(json.dumps(reply, indent=2 if sys.stdout.isatty() else None))
+
+
+def thread_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    """For tab completion: the open threads."""
+    from hyphae.records.names import name_key
+    from hyphae.store.store import open_store
+    from hyphae.threads.catalog import Catalog
+
+    try:
+        threads = Catalog(open_store()).open_threads()
+    except HyphaeError:
+        return []
+    return [thread.name for thread in threads if thread.key.startswith(name_key(typed)) and thread.name.isprintable()]
+
+
+def text_of(value: str) -> str:
+    """An option's text, which is read from stdin if it is `-`."""
+    if value != STDIN:
+        return value
+    from hyphae.system.streams import read_stdin
+    from hyphae.text.decoding import decode
+
+    # A command before the pipe that failed gives nothing, and that must not clear the field.
+    if not (text := decode(read_stdin()).strip("\n")).strip():
+        raise HyphaeError("Nothing was saved: stdin is empty.", 'Pipe the text in. To clear a field, give it "".')
+    return text
+
+
+def nearest_store(invocation: Invocation, path: str = "") -> Store:
+    """This folder's; else that of `path`, if one is given; else any."""
+    try:
+        return invocation.store
+    except NoRepoError:
+        store = Store(open_store(path).repo, None, os.getcwd()) if path else any_store(os.getcwd())
+        if store is None:
+            raise
+    invocation.store, invocation.checks_hooks = store, False
+    return store

@@ -9,8 +9,7 @@ from pathlib import Path
 import click
 
 from hyphae.cli.app import root
-from hyphae.cli.commands import PROGRAM, SECTIONS, load_command
-from hyphae.cli.overview import STORY, other_names
+from hyphae.cli.commands import PROGRAM, SECTIONS, STORY, load_command, other_names
 
 COMMON = ("as_json", "quiet")
 CONVENTIONS = (

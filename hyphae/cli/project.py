@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 import click
 
-from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.know_store import nearest_store
+from hyphae.cli.invocation import Invocation, nearest_store, with_invocation
 from hyphae.cli.terminal import table, wrap
 from hyphae.results.knowledge import Cleaned, Linked, ProjectChanged, Projects
 from hyphae.system.paths import home_as_tilde

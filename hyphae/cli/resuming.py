@@ -1,20 +1,93 @@
-"""germinate: the menu, the question, and the brief."""
+"""primordia and germinate: the list of threads, the menu, the question, and the brief."""
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import cast
 
 import click
 
-from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.options import thread_names
-from hyphae.cli.terminal import emit, is_interactive
+from hyphae.cli.invocation import Invocation, thread_names, with_invocation
+from hyphae.cli.status import machine_lines, waiting_lines
+from hyphae.cli.terminal import Cell, emit, is_interactive, one_line, paint, table, wrap
 from hyphae.errors import UsageError
 from hyphae.results.common import Empty
-from hyphae.results.machine import Menu
-from hyphae.results.threads import Germinated
+from hyphae.results.machine import Menu, MenuRepo
+from hyphae.results.status import DraftRow
+from hyphae.results.threads import Germinated, ThreadRow, Threads
+from hyphae.system.paths import home_as_tilde
 from hyphae.text.budget import DEFAULT_BUDGET
+from hyphae.text.lines import some_of
+from hyphae.text.times import age, now, parse_time
+
+
+@click.command("primordia")
+@click.option("--closed", is_flag=True, help="List the closed threads instead.")
+@with_invocation
+def primordia_command(invocation: Invocation, closed: bool) -> None:
+    """List the open threads, your own first and the newest first.
+
+    A * marks one that is pending: written last on another machine, and not yet germinated here. Threads on other
+    fetched branches are listed too, and so are drafts: work on a branch for which nobody saved a thread.
+    """
+    store = invocation.store
+    from hyphae.handoff.open_work import list_work
+
+    def render(result: Threads) -> str:
+        threads, drafts = result["threads"], result.get("drafts", [])
+        if closed:
+            return thread_table(threads) if threads else "No closed threads."
+        hints = {
+            "* pending: git hyphae germinate NAME": any(row["pending"] for row in threads),
+            "To close your shipped threads: git hyphae senescence --shipped": any(
+                row["shipped"] and not row["other_author"] for row in threads
+            ),
+        }
+        none = 'No open threads. Save one with: git hyphae sporulate NAME --task "..."'
+        lines = [thread_table(threads) if threads else invocation.worded(none)]
+        lines += [paint(invocation.worded(hint), "dim") for hint, applies in hints.items() if applies]
+        if drafts:
+            reading = invocation.worded("To read one: git hyphae germinate BRANCH")
+            lines += ["", _draft_table(drafts), paint(reading, "dim")]
+        return "\n".join(lines)
+
+    invocation.finish(list_work(store, closed=closed), render, read=True)
+
+
+def thread_table(threads: list[ThreadRow], *, numbered: bool = False) -> str:
+    at = now()
+    columns: dict[str, list[Cell]] = {
+        "": [("*" * row["pending"], "green") for row in threads],
+        "NAME": [(row["thread_name"], "green" if row["pending"] else "bold") for row in threads],
+        "MACHINE": [row["machine"] + (f" ({row['author']})" if row["other_author"] else "") for row in threads],
+        "AGE": [(age(parse_time(row.get("completed_at") or row["timestamp"]), at), "dim") for row in threads],
+    }
+    if len({row["project"] for row in threads} - {""}) > 1:
+        columns["PROJECT"] = [row["project"] for row in threads]
+    if any(row["branch"] or "found_on" in row for row in threads):
+        columns["BRANCH"] = [_branch_cell(row) for row in threads]
+    # The folder that the user is in goes without saying, as long as no thread is in another.
+    if {row["folder"] for row in threads} - {"", home_as_tilde(os.getcwd())}:
+        columns["FOLDER"] = [row["folder"] for row in threads]
+    columns["TASK"] = [row["task"] for row in threads]
+    numbers = [[str(number) for number in range(1, len(threads) + 1)]] if numbered else []
+    return table(list(zip(*numbers, *columns.values(), strict=True)), [""] * numbered + list(columns))
+
+
+def _branch_cell(row: ThreadRow) -> Cell:
+    branch = row["branch"] or row.get("found_on", "")
+    if row["shipped"]:
+        return (f"{branch} (shipped)", "cyan")
+    return (f"{branch} (gone, outcome unknown)", "yellow") if row.get("branch_gone") else branch
+
+
+def _draft_table(drafts: list[DraftRow]) -> str:
+    rows: list[list[Cell]] = [
+        [(row["branch"], "bold"), row["machine"], (age(parse_time(row["timestamp"]), now()), "dim"), row["summary"]]
+        for row in drafts
+    ]
+    return table(rows, ["DRAFT ON BRANCH", "MACHINE", "AGE", "ABOUT"])
 
 
 @click.command("germinate")
@@ -61,15 +134,13 @@ def germinate_command(
         raise UsageError("--fetch and --no-fetch do not go together.", "Leave one out.")
     store = invocation.store
     if pull:
-        from hyphae.cli.sync import outcome_table
+        from hyphae.cli.machine import outcome_table
         from hyphae.travel.sync.pull import pull_repos
 
         invocation.finish(pull_repos(store, fetch=not no_fetch), outcome_table)
         return
     result = germinate(store, names, everything=everything, budget=budget, fetch=not no_fetch, force_fetch=force_fetch)
     if result["status"] == "fruit_available":
-        from hyphae.cli.menu import menu_text
-
         menu = cast("Menu", result)
         offered = [row["thread_name"] for row in menu["threads"]]
         asks = bool(offered) and is_interactive() and not (invocation.as_json or as_variables)
@@ -105,3 +176,36 @@ def _ask(names: list[str]) -> list[str]:
         if all(word.isdecimal() and 1 <= int(word) <= len(names) for word in words):
             return [names[int(word) - 1] for word in words]
         emit(f"Type numbers from 1 to {len(names)}, all, or none.")
+
+
+def menu_text(menu: Menu) -> str:
+    sender = f"{menu['author']} on {menu['origin']}" if menu["author"] else menu["origin"]
+    whose = f"Fruit from {one_line(sender)}" if menu["cross_machine"] else "This machine's own fruit"
+    parts = [paint(f"🌿 {whose}, {age(parse_time(menu['fruited_at']), now())}", "bold")]
+    other_machines = [
+        row for row in menu["machines"] if not row["current"] and (menu["author"] or row["machine"] != menu["origin"])
+    ]
+    sections = {
+        "Threads": thread_table(menu["threads"], numbered=True) if menu["threads"] else "  None is open.",
+        "Waiting on branches": "\n".join(waiting_lines([row for row in menu["waiting"] if row["arrive"]])),
+        "Repos": "\n".join(map(_repo_text, menu["repos"])),
+        "Priorities": wrap(menu["priorities"].strip(), "  "),
+        "Working memory": wrap(menu["working_memory"].strip(), "  "),
+        "Your other machines": "\n".join(machine_lines(other_machines)),
+        "Goose extensions missing here": wrap(", ".join(menu["extension_gaps"]), "  "),
+        "Patches of uncommitted work (git hyphae apply)": wrap(", ".join(menu["patches_available"]), "  "),
+    }
+    parts += [f"{paint(heading, 'cyan')}\n{text}" for heading, text in sections.items() if text]
+    return "\n\n".join(parts)
+
+
+def _repo_text(repo: MenuRepo) -> str:
+    place = repo["local_path"] or repo["path"]
+    branch = f" ({repo['fruit_branch']})" if repo["fruit_branch"] else ""
+    notes = repo["notes"] or ["clean" if repo["fruit_clean"] else "left dirty"]
+    lines = [wrap(one_line(f"{place}{branch}: {'; '.join(notes)}"), "  ", "    ")]
+    if files := repo["fruit_dirty_files"]:
+        lines.append(wrap(some_of(files, total=repo["fruit_dirty_count"]), "    "))
+    if action := repo.get("action"):
+        lines.append(f"    {paint(one_line(action), 'yellow')}")
+    return "\n".join(lines)

@@ -14,7 +14,7 @@ from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_pro
 from hyphae.hosts import protocol
 from hyphae.hosts.layout import REMIND, START
 from hyphae.hosts.protocol import HostCall
-from hyphae.install.hooks.skipping import is_skipped
+from hyphae.install.hooks.scripts import is_skipped
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import MIB

@@ -7,7 +7,7 @@ import sys
 
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
-from hyphae.install.self_repair import refresh_installation
+from hyphae.install.wiring import refresh_installation
 from hyphae.store.firings import record_firing
 from hyphae.store.layout import PARCELS
 from hyphae.store.report import PREFIX

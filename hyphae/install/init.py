@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import copy
 import os
+import re
+from collections.abc import Collection
 
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.git import remotes
+from hyphae.git.history.recent_commits import Commit, recent_commits
 from hyphae.git.repo import Repo
-from hyphae.install.advice import effect_on_reviews, recommendation
 from hyphae.install.change_setup import take_threads_along
-from hyphae.install.consenting import set_consent, who_reads_what, withdraw_parcel
 from hyphae.install.hooks.installing import install_hooks
 from hyphae.install.hooks.scripts import write_scripts
-from hyphae.install.man_page import place_manual
-from hyphae.install.receipt import Receipt
-from hyphae.install.settings import set_driver, set_refspec
+from hyphae.install.program import place_manual
+from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine import consent
+from hyphae.machine.drafts.outgoing import delete_drafts
+from hyphae.machine.drafts.pause import begin_pause, end_pause
+from hyphae.machine.parcel.ledger import Ledger
 from hyphae.machine.repos import set_home_user
 from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.projects.identity import ProjectIdentity
@@ -27,16 +30,33 @@ from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.paths import expand, home_as_tilde
+from hyphae.text.lines import command, shell_word
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.home import follow_upstream
 from hyphae.travel.listener import obstacle_to_listening
 from hyphae.travel.parcel_fetch import fetch_drafts
 from hyphae.travel.sending import advice
 from hyphae.travel.sending.state_place import confirm_place
-from hyphae.travel.sending.visibility import warn_of_fork
+from hyphae.travel.sending.visibility import visibility, warn_of_fork
 from hyphae.travel.waiting.announce import announce
 
 MARKER_TEXT = b"format_version: 1\nside: true\n"
+INIT = "git hyphae init"
+SENDS = {"--auto": "your agent sessions' prompts and replies", "--code": "your unfinished code"}
+# How the hosting sites word a merge or a squash.
+MERGED_REQUEST = re.compile(
+    r"\A.*\([#!]\d+\)$|\AMerge pull request |\AMerged PR \d|\AMerged in .*\(pull request "
+    r"|^See merge request |^Reviewed-on: ",
+    re.MULTILINE,
+)
+REQUEST_TEMPLATES = (
+    ".github/pull_request_template.md",
+    ".github/PULL_REQUEST_TEMPLATE.md",
+    ".github/PULL_REQUEST_TEMPLATE",
+    ".gitea/pull_request_template.md",
+    ".gitlab/merge_request_templates",
+    ".github/CODEOWNERS",
+)
 
 
 def init(
@@ -208,3 +228,112 @@ def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None
     warn_of_fork(store)
     warn_of_orphaned_nodes(store)
     uncommitted(store)  # it tells of an ignore rule that hides the store
+
+
+def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | None) -> None:
+    """True gives a consent, False withdraws it, and None leaves it as it is."""
+    if (code or (code is None and consent.agreed_to_code(store))) and (veto := consent.code_veto(store)):
+        store.report.notify(f"{veto} Your code stays on this machine.")
+        code = None
+    if auto:
+        end_pause(store)
+    elif auto is False and consent.allows_drafts(store):
+        begin_pause(store)
+    answers = {consent.DRAFTS: auto, consent.AUTO_SEND: auto, consent.CODE: code}
+    project.set_config(
+        {key.lower(): "true" if answer else None for key, answer in answers.items() if answer is not None}
+    )
+    # Only `false` in the clone outweighs a consent in the global config.
+    withdrawn = [key.lower() for key, answer in answers.items() if answer is False]
+    project.set_config({key: "false" for key in withdrawn if project.config.flag(key)})
+    store.config = project.config
+    if auto is False:
+        delete_drafts(store)
+    if withdrawn and not _take_off_remote(store):
+        store.report.notify("The next push tries again, and so does: git hyphae leave")
+
+
+def withdraw_parcel(store: Store) -> None:
+    """Take the drafts and the code off a remote that this clone is leaving, whatever its config says."""
+    for key in (consent.DRAFTS, consent.AUTO_SEND, consent.CODE):
+        store.config.values[key.lower()] = ["false"]  # for this Store alone
+    if not _take_off_remote(store):
+        git = f"git -C {shell_word(home_as_tilde(store.repo.root))}"
+        deletions = [f":{ref}" for ref in Ledger(store).sent()["refs"]]
+        store.report.notify(f"To take it off: {command(f'{git} push', remotes.state_remote(store.repo), *deletions)}")
+
+
+def _take_off_remote(store: Store) -> bool:
+    """Remove what the user no longer agrees to, and say whether that worked. With no parcel it needs no network."""
+    from hyphae.handoff.leave import withdraw
+
+    remote, had_sent = remotes.state_remote(store.repo), set(Ledger(store).sent()["refs"])
+    if reason := withdraw(store):
+        store.report.notify(f"Your parcel is still on {remote}. {reason}")
+    elif gone := had_sent.difference(Ledger(store).sent()["refs"]):
+        parts = " and ".join(sorted(ref.rpartition("/")[2] for ref in gone))
+        store.report.notify(f"Took this clone's {parts} off {remote}.")
+    return not reason
+
+
+def who_reads_what(store: Store) -> str:
+    """A few sentences on what leaves this clone, and who can read it."""
+    sentences = [visibility(store)]
+    parts = []
+    if consent.allows_drafts(store):
+        parts.append("drafts with your prompts and your agent's replies")
+    if consent.allows_code(store):
+        parts.append("your unpushed commits and uncommitted changes, untracked files included")
+    if parts:
+        sentences.append(f"They can also read {', and '.join(parts)}, though only your own machines fetch those.")
+    if consent.allows_auto_send(store):
+        remote = remotes.state_remote(store.repo) or "the remote"
+        sentences.append(f"All this goes to {remote} in the background, after an agent's turn, a save or an arrival.")
+    return " ".join(sentences)
+
+
+def effect_on_reviews(store: Store) -> str:
+    """What hyphae's commit does to CI and approvals; empty in a set-up that makes none on the project's branches."""
+    if not store.commits_on_branch:
+        return ""
+    effect = "A push with unsent threads adds hyphae's commit on top: CI starts anew, and approvals may be dismissed."
+    if store.config.get("hyphae.idlepush") == "state":
+        return f"{effect} With --side no branch gets one."
+    return f"{effect} hyphae.idlePush=state spares a branch that is up to date; --side spares them all."
+
+
+def recommendation(store: Store, project: Repo, declined: Collection[str] = ()) -> str:
+    """The one line that would serve this repo best, without the `declined` flags; empty when there is none."""
+    consents = [flag for flag in _missing_consents(store) if flag not in declined]
+    sends = f", to send {' and '.join(SENDS[flag] for flag in consents)} too" if consents else ""
+    if not (consents or store.commits_on_branch):
+        return ""
+    commits = recent_commits(store.repo)
+    is_shared = "upstream" in store.repo.config.remotes() or any(_is_colleagues(store, commit) for commit in commits)
+    side = ["--side"] if store.commits_on_branch and _has_pull_requests(project, commits) else []
+    if not is_shared or not consents:
+        return f"Recommended{sends}: {' '.join([INIT, *side, *consents])}" if side or consents else ""
+    with_home = " ".join([INIT, "--home ~/notes", *consents])
+    if side:
+        return f"Recommended: {INIT} --side. Or{sends}, with a private repo of yours at ~/notes: {with_home}"
+    if store.is_home:
+        return ""  # others read the home itself
+    return f"Recommended{sends}, with a private repo at ~/notes since others read this one: {with_home}"
+
+
+def _missing_consents(store: Store) -> list[str]:
+    flags = [] if consent.allows_drafts(store) and consent.allows_auto_send(store) else ["--auto"]
+    return flags if consent.agreed_to_code(store) or consent.code_veto(store) else [*flags, "--code"]
+
+
+def _is_colleagues(store: Store, commit: Commit) -> bool:
+    return store.identity.is_other_author(commit.author) and not commit.author.endswith("[bot]")
+
+
+def _has_pull_requests(repo: Repo, commits: list[Commit]) -> bool:
+    is_fork = "upstream" in repo.config.remotes() and remotes.state_remote(repo) != "upstream"
+    return (
+        is_fork
+        or any(MERGED_REQUEST.search(commit.message) for commit in commits)
+        or any(os.path.lexists(f"{repo.root}/{name}") for name in REQUEST_TEMPLATES)
+    )

@@ -1,11 +1,14 @@
-"""Where this installation of hyphae is."""
+"""This installation of hyphae: its program, its hooks and its man page."""
 
 from __future__ import annotations
 
 import os
 import sys
 
+from hyphae.system.files import read_text, write_file
+
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+PAGE = "git-hyphae.1"
 
 
 def program_path() -> str:
@@ -24,3 +27,20 @@ def shipped_hook(name: str) -> str:
     folder = inside if os.path.isdir(inside) else os.path.join(os.path.dirname(PACKAGE), "githooks")
     with open(os.path.join(folder, name), encoding="utf-8") as file:
         return file.read()
+
+
+def manual_path() -> str:
+    return os.path.expanduser(f"~/.local/share/man/man1/{PAGE}")
+
+
+def place_manual() -> None:
+    """Write the page, unless `man` finds one already: it looks in ../share/man beside each folder on PATH."""
+    own = manual_path()
+    text = read_text(f"{PACKAGE}/cli/data/{PAGE}")
+    beside_path = (f"{os.path.dirname(folder.rstrip('/'))}/share/man/man1/{PAGE}" for folder in os.get_exec_path())
+    needed = os.path.lexists(own) or not any(map(os.path.isfile, beside_path))
+    if text and needed and not os.path.islink(own) and read_text(own) != text:
+        try:
+            write_file(own, text, durable=False)
+        except OSError:
+            pass  # `git hyphae help` has the same text

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
-from hyphae.install.consenting import withdraw_parcel
 from hyphae.install.hooks.installing import remove_hooks
 from hyphae.install.hooks.scripts import LISTENER_ASIDE, remove_scripts, scripts_folder
-from hyphae.install.man_page import manual_path
-from hyphae.install.receipt import Receipt
-from hyphae.install.settings import set_driver, set_refspec
+from hyphae.install.init import withdraw_parcel
+from hyphae.install.program import manual_path
+from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.drafts.outgoing import delete_drafts
 from hyphae.machine.repos import home_users, set_home_user
 from hyphae.results.install import Uninstalled

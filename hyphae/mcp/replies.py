@@ -7,7 +7,7 @@ from typing import Any
 
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.brief.reply_budget import SMALLEST_BUDGET, shorten_reply
-from hyphae.install.self_repair import warn_if_not_live
+from hyphae.install.wiring import warn_if_not_live
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.store import Store
 from hyphae.text.invisible import mark_invisible

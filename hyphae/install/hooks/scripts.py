@@ -26,6 +26,7 @@ OLDER_GIT = "older-git"
 UNHEARD = "unheard"
 # The listener, while it has stepped aside.
 LISTENER_ASIDE = "aside"
+NOT_SET = ("", "0", "false", "no", "off")
 
 
 def scripts_folder(repo: Repo) -> str:
@@ -96,3 +97,7 @@ def _installation() -> str:
 def _quoted(text: str) -> str:
     """Not shlex.quote: every hook compares paths.sh with this text, and shlex loads re."""
     return "'" + text.replace("'", "'\\''") + "'"
+
+
+def is_skipped() -> bool:
+    return os.environ.get("HYPHAE_SKIP", "").lower() not in NOT_SET

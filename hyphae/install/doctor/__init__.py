@@ -1,1 +1,0 @@
-"""doctor: find what keeps work from travelling."""
