@@ -7,7 +7,7 @@ import sys
 import click
 
 from hyphae import __version__
-from hyphae.cli.commands import MODULES, PROGRAM, PURPOSE, load_command, spell_out
+from hyphae.cli.commands import HIDDEN, MODULES, PROGRAM, PURPOSE, first_page, load_command, spell_out
 from hyphae.cli.invocation import Invocation
 from hyphae.cli.terminal import output_errors, plain, stop_writing
 from hyphae.errors import INTERRUPTED, HyphaeError, UsageError, explain
@@ -16,16 +16,14 @@ from hyphae.phrases import ALIASES
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(MODULES)
+        return [name for name in MODULES if name not in HIDDEN]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = ALIASES.get(cmd_name, cmd_name)
         return load_command(name) if name in MODULES else None
 
     def get_help(self, ctx: click.Context) -> str:
-        from hyphae.cli.commands import overview
-
-        return plain(overview())
+        return plain(first_page())
 
 
 @click.group(

@@ -11,8 +11,10 @@ from hyphae.errors import UsageError
 from hyphae.phrases import ALIASES, PHRASES, read_phrase
 
 PROGRAM = "git hyphae"
-PURPOSE = "Carry your work with an AI coding agent from one machine to the next, over plain git."
+PURPOSE = "Carry your work with an AI coding agent between machines, over plain git."
 
+USAGE = f"usage: {PROGRAM} COMMAND [--json] [--quiet] ..."
+FOR_HOSTS = "Run by agent hosts"
 
 # Each command's module, under the heading and in the order that help shows them.
 SECTIONS = {
@@ -56,7 +58,7 @@ SECTIONS = {
         "activity": "coordinate",
         "protocol": "coordinate",
     },
-    "Run by agent hosts": {
+    FOR_HOSTS: {
         "mcp": "agents",
         "session-start": "agents",
         "session-stop": "agents",
@@ -65,10 +67,33 @@ SECTIONS = {
     },
 }
 MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
+# Help and completion leave these out. The manual has them.
+HIDDEN = SECTIONS[FOR_HOSTS]
+# All that plain `help` shows. It must fit 24 lines of 80 columns.
+FIRST_PAGE = {
+    "Every day": {
+        "continue": "Go on with your other machine's code and conversation.",
+        "leave": "Send your work now, and see what stays here.",
+        "arrive": "Bring your other machine's work here.",
+        "status": "See what is waiting, and what would stay behind.",
+        "sporulate": "Save where a piece of work stands, as a thread.",
+        "germinate": "Pick a thread up again.",
+        "primordia": "List the open threads.",
+        "senescence": "Close a thread.",
+        "know": "Write down and find what you have learned.",
+    },
+    "Set-up": {
+        "init": "First machine: set up this clone.",
+        "setup": "First machine: connect your agents.",
+        "join": "Other machines: do as on the first, and arrive.",
+        "key": "Show the key that your other machines ask for.",
+        "doctor": "Find what keeps work from travelling.",
+    },
+}
 STORY = """\
-  once in each clone   git hyphae init --code
-  before you go        git hyphae leave
-  on the next machine  git hyphae arrive"""
+  on your first machine  git hyphae init --auto --code; git hyphae setup
+  on each other one      git hyphae join URL
+  to go on there         git hyphae continue"""
 
 
 def load_command(name: str) -> click.Command:
@@ -87,16 +112,23 @@ def spell_out(arguments: list[str]) -> list[str]:
         return spelled
     import difflib
 
-    near = difflib.get_close_matches(name, [*MODULES, *ALIASES], n=1)
-    hint = f"Did you mean '{near[0]}'?" if near else f"To see them all: {PROGRAM} help"
+    near = difflib.get_close_matches(name, [*(MODULES.keys() - HIDDEN), *ALIASES], n=1)
+    hint = f"Did you mean '{near[0]}'?" if near else f"To see them all: {PROGRAM} help --all"
     raise UsageError(f"'{name}' is not a command.", hint)
 
 
+def first_page() -> str:
+    parts = [f"{USAGE}\n{wrap(PURPOSE)}"]
+    for heading, lines in FIRST_PAGE.items():
+        parts.append(f"{paint(heading, 'cyan')}\n{columns_of([[label(name), text] for name, text in lines.items()])}")
+    return "\n\n".join([*parts, wrap(f"All commands: {PROGRAM} help --all. More on one: {PROGRAM} help COMMAND")])
+
+
 def overview() -> str:
-    parts = [f"usage: {PROGRAM} COMMAND [--json] [--quiet] ...", wrap(PURPOSE), STORY]
+    parts = [USAGE, wrap(PURPOSE), STORY]
     for heading, names in SECTIONS.items():
-        rows = [[label(name), summary(load_command(name))] for name in names]
-        parts.append(f"{paint(heading, 'cyan')}\n{columns_of(rows)}")
+        if rows := [[label(name), summary(load_command(name))] for name in names if name not in HIDDEN]:
+            parts.append(f"{paint(heading, 'cyan')}\n{columns_of(rows)}")
     said = [[label(name), ", ".join(f'"{phrase}"' for phrase in phrases)] for name, phrases in PHRASES.items()]
     parts.append(f"{paint('Or say it', 'cyan')}\n{columns_of(said)}")
     return "\n\n".join([*parts, f"More on one: {PROGRAM} help COMMAND"])

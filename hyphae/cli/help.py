@@ -7,7 +7,17 @@ from pathlib import Path
 import click
 
 from hyphae.cli.app import root
-from hyphae.cli.commands import PROGRAM, SECTIONS, aliases, load_command, other_names, overview, spell_out, summary
+from hyphae.cli.commands import (
+    PROGRAM,
+    SECTIONS,
+    aliases,
+    first_page,
+    load_command,
+    other_names,
+    overview,
+    spell_out,
+    summary,
+)
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import plain
 from hyphae.errors import UsageError
@@ -16,18 +26,21 @@ from hyphae.phrases import ALIASES, PHRASES
 
 @click.command("help")
 @click.argument("topic", nargs=-1, metavar="[COMMAND or PHRASE]")
+@click.option(
+    "-a", "--all", "everything", is_flag=True, help="List every command, and the phrases that stand for them."
+)
 @with_invocation
-def help_command(invocation: Invocation, topic: tuple[str, ...]) -> None:
+def help_command(invocation: Invocation, topic: tuple[str, ...], everything: bool) -> None:
     """Show the commands, or the reference of one."""
     if not topic:
-        text = overview()
+        text = overview() if everything else first_page()
         commands = [describe(name) for names in SECTIONS.values() for name in names]
         invocation.finish({"status": "help", "commands": commands, "text": plain(text)}, lambda _: text, read=True)
         return
     name, *rest = spell_out(list(topic))
     context = click.Context(root, info_name=PROGRAM, **root.context_settings)
     if not (command := root.get_command(context, name)):
-        raise UsageError(f"'{name}' is not a command.", f"To see them all: {PROGRAM} help")
+        raise UsageError(f"'{name}' is not a command.", f"To see them all: {PROGRAM} help --all")
     entry = describe(command.name or name)
     context = click.Context(command, context, command.name)
     if rest and isinstance(command, click.Group) and (inner := command.get_command(context, rest[0])):

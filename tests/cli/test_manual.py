@@ -1,9 +1,10 @@
+import re
 from pathlib import Path
 
 import pytest
 from world import BIN
 
-from hyphae.cli.commands import MODULES, SECTIONS
+from hyphae.cli.commands import HIDDEN, MODULES, SECTIONS
 from hyphae.cli.manual import entries, pages
 from hyphae.phrases import PHRASES
 
@@ -21,10 +22,18 @@ def test_every_command_and_option_is_explained():
 
 
 def test_help_has_every_command_and_phrase(world):
-    reply = world.host.json("help")
+    reply = world.host.json("help", "--all")
     assert [entry["command"] for entry in reply["commands"]] == list(MODULES)
     assert all(phrase in reply["text"] for phrases in PHRASES.values() for phrase in phrases)
-    assert world.host.hyphae().stdout == world.host.hyphae("-h").stdout == reply["text"] + "\n"
+    assert [name for name in MODULES if not re.search(rf"^  (\w+ \()?{name}\b", reply["text"], re.MULTILINE)] == list(
+        HIDDEN
+    )
+
+
+def test_plain_help_fits_one_screen(world):
+    text = world.host.hyphae("help").stdout
+    assert world.host.hyphae().stdout == world.host.hyphae("-h").stdout == text and "help --all" in text
+    assert len(text.splitlines()) < 24 and max(map(len, text.splitlines())) <= 80
 
 
 @pytest.mark.parametrize("topic", ["germinate", "resume", "pick up where I left off"])
