@@ -1,0 +1,223 @@
+"""The note `work.json`: what a clone's unfinished work is, which commits hold it, and whose work it has taken over.
+
+An entry is git's "MODE ID" for a path. An empty text is a commit or an entry that does not exist.
+"""
+
+import dataclasses
+import functools
+import json
+import types
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+
+from hyphae.errors import RecordError
+from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, is_newer
+from hyphae.system.files import MIB, too_large
+
+NOTE = "work.json"
+CODE_LIMIT = 20 * MIB
+MANIFEST_LIMIT = 4 * MIB
+# Work is filed under its branch. No branch has this name, or a colon, which sets further detached work trees apart.
+DETACHED = "HEAD"
+MAIN_WORK_TREE = "."
+
+ObjectId = Annotated[str, "a full object id, or empty"]
+# For each clone, the newest serial of its work on a branch that has gone into the work at hand.
+Lineage = dict[str, int]
+Shape = TypeVar("Shape")
+
+
+@dataclass(frozen=True)
+class State:
+    """A branch with its uncommitted changes, as commits. Equal content gives equal ids on every machine."""
+
+    head: ObjectId = ""
+    index: ObjectId = ""  # a commit on `head` whose tree is the index; `head` itself when nothing is staged
+    work_tree: ObjectId = ""  # a commit on `index` with the unstaged and untracked files; `index` when there are none
+
+    @property
+    def has_changes(self) -> bool:
+        return self.work_tree != self.head
+
+
+@dataclass(frozen=True)
+class Base:
+    """A clone's work as it was sent and taken over. Two machines that went on from it are merged from there."""
+
+    serial: int
+    state: State
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """The branch on a remote that work belongs to."""
+
+    remote: str = ""
+    url: str = ""  # without credentials, and the same on every machine
+    ref: str = ""
+    tip: ObjectId = ""  # where the sender last saw that ref
+    is_set: bool = False  # else `ref` merely has the branch's name
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Where a half-done rebase, merge or the like stands. A file in conflict is unstaged, with its markers."""
+
+    operation: str
+    state: State
+
+
+@dataclass(frozen=True)
+class Work:
+    """One branch on one machine.
+
+    Files are stored as `git add` would store them. What arrived and the sender cannot see or keep, such as a path
+    outside its sparse cone or a file mode, is passed on as it came. So all that differs from a base is a real edit.
+    """
+
+    state: State  # during a `stop`, the branch as it stood before
+    serial: int = 0  # above all in its lineage; it rises whenever the work or its lineage changes
+    time: int = 0  # of the last change, in microseconds by the sender's clock
+    commits: int = 0  # that no remote has
+    files: int = 0
+    lineage: Lineage = field(default_factory=dict)
+    bases: dict[str, Base] = field(default_factory=dict)  # by clone: those of its take-over whose objects travel
+    is_copy: bool = False  # unchanged since it was taken over
+    upstream: Upstream = Upstream()
+    stop: Stop | None = None
+    intent_to_add: dict[str, str] = field(default_factory=dict)  # the mode of each path from `git add -N`
+    raw: list[str] = field(default_factory=list)  # stored byte for byte, since their filter is LFS or is missing
+    unseen: list[str] = field(default_factory=list)  # on the sender's disk, yet not in `state`; "FOLDER/" is a folder
+    stayed: list[str] = field(default_factory=list)  # a sentence for each thing that stayed behind
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.stayed
+
+    @property
+    def tips(self) -> list[str]:
+        """The commits whose objects are all of this work."""
+        states = (self.state, self.stop and self.stop.state, *(base.state for base in self.bases.values()))
+        return [state.work_tree for state in states if state and state.work_tree]
+
+
+@dataclass(frozen=True)
+class TakeOver:
+    """A clone's latest arrival at a branch."""
+
+    time: int
+    lineage: Lineage
+    source: str = ""  # the clone whose work it was; empty when no code came
+    machine: str = ""
+    bases: dict[str, Base] = field(default_factory=dict)  # by clone: the source's work, and the bases that it had
+    left_behind: bool = False  # in a manifest: the clone has work on the branch that is neither pushed nor sent
+
+    @property
+    def arrived(self) -> Base | None:
+        """The work that came, before any merge here."""
+        return self.bases.get(self.source)
+
+
+@dataclass(frozen=True)
+class Stash:
+    commit: ObjectId  # `git stash store` keeps it, so it names the stash on every machine
+    message: str
+    time: int  # in seconds
+
+
+@dataclass(frozen=True)
+class CarriedFiles:
+    """The ignored files of one work tree that `carry` names, byte for byte."""
+
+    commit: ObjectId  # it has no parent and no other file
+    entries: dict[str, str]
+    earlier: dict[str, list[ObjectId]]  # for each path, the blobs that the sender has sent or taken before
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A key is a branch, or DETACHED. A place is a work tree's path from the main one, such as "." or "../fix"."""
+
+    works: dict[str, Work] = field(default_factory=dict)  # by key
+    current: str = ""  # the key of the work tree that sent it
+    places: dict[str, str] = field(default_factory=dict)  # by key, for every work tree, also a clean one
+    stashes: list[Stash] = field(default_factory=list)  # the newest first
+    dropped_stashes: list[ObjectId] = field(default_factory=list)
+    carried: dict[str, CarriedFiles] = field(default_factory=dict)  # by place
+    take_overs: dict[str, TakeOver] = field(default_factory=dict)  # by key
+
+    @property
+    def tips(self) -> list[str]:
+        """The commits that the parcel's code must hold."""
+        tips = [tip for work in self.works.values() for tip in work.tips]
+        tips += [stash.commit for stash in self.stashes] + [files.commit for files in self.carried.values()]
+        return list(dict.fromkeys(tips))
+
+
+class NewerFormatError(RecordError):
+    pass
+
+
+def branch_of(key: str) -> str:
+    """The branch that work is filed under; empty for a detached HEAD."""
+    return "" if key.partition(":")[0] == DETACHED else key
+
+
+def joined(*lineages: Lineage) -> Lineage:
+    return dict(sorted(pair for lineage in lineages for pair in lineage.items()))  # the highest serial comes last
+
+
+def write_manifest(manifest: Manifest) -> bytes:
+    return json.dumps({VERSION_KEY: FORMAT_VERSION, **vars(manifest)}, default=vars, sort_keys=True).encode()
+
+
+def read_manifest(data: bytes) -> Manifest:
+    """Raises RecordError. Every value has its type; whether a path or a branch's name is safe is for `arrive`."""
+    if len(data) > MANIFEST_LIMIT:
+        raise too_large(MANIFEST_LIMIT)
+    try:
+        record = json.loads(data)
+    except (ValueError, RecursionError):
+        raise RecordError("it is not JSON") from None
+    if isinstance(record, dict) and is_newer(record):
+        raise NewerFormatError(f"it has the newer format {str(record[VERSION_KEY])[:20]!r}; upgrade git-hyphae")
+    return from_json(Manifest, record)
+
+
+def from_json(shape: type[Shape], value: object) -> Shape:
+    """One of this module's records, from what `dataclasses.asdict` gave. Unknown keys are left out."""
+    record: Shape = _checked(value, shape, "its content")
+    return record
+
+
+def _checked(value: Any, shape: Any, name: str) -> Any:
+    container, inner = _parts_of(shape)
+    if container is types.UnionType:
+        return None if value is None else _checked(value, inner[0], name)
+    if container is dict and isinstance(value, dict):
+        return {_checked(key, inner[0], name): _checked(item, inner[1], name) for key, item in value.items()}
+    if container is list and isinstance(value, list):
+        return [_checked(item, inner[0], name) for item in value]
+    if dataclasses.is_dataclass(shape) and isinstance(value, dict):
+        fields = dataclasses.fields(shape)
+        return shape(**{its.name: _checked(value.get(its.name), its.type, its.name) for its in fields})  # type: ignore[operator]
+    if not _is_valid(value, shape):
+        raise RecordError(f"{name} is missing or malformed")
+    return value
+
+
+@functools.cache
+def _parts_of(shape: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(shape), get_args(shape)
+
+
+def _is_valid(value: Any, shape: Any) -> bool:
+    if not isinstance(value, str):
+        return shape in (int, bool) and type(value) is shape and 0 <= value < 1 << 60
+    if shape == ObjectId:
+        return len(value) in (0, 40, 64) and not value.strip("0123456789abcdef")
+    # Git's bytes come as surrogate escapes. Any other surrogate, like a NUL, could be passed to no program.
+    try:
+        return shape is str and b"\0" not in value.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return False
