@@ -12,7 +12,7 @@ import time
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.handoff.background_state import note_failure, note_held_back
-from hyphae.machine.consent import allows_auto_send
+from hyphae.store.consent import allows_auto_send
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store, open_store
 from hyphae.system.child_process import Process

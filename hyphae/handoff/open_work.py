@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hyphae.machine.consent import allows_drafts
 from hyphae.results.status import DraftRow
 from hyphae.results.threads import Threads
+from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time

@@ -16,7 +16,6 @@ from hyphae.install.hooks.installing import install_hooks
 from hyphae.install.hooks.scripts import write_scripts
 from hyphae.install.program import place_manual
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
-from hyphae.machine import consent
 from hyphae.machine.drafts.outgoing import delete_drafts
 from hyphae.machine.drafts.pause import begin_pause, end_pause
 from hyphae.machine.parcel.ledger import Ledger
@@ -25,6 +24,16 @@ from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.projects.identity import ProjectIdentity
 from hyphae.results.install import Initialized
 from hyphae.store.commit_checks import uncommitted
+from hyphae.store.consent import (
+    AUTO_SEND,
+    CODE,
+    DRAFTS,
+    agreed_to_code,
+    allows_auto_send,
+    allows_code,
+    allows_drafts,
+    code_veto,
+)
 from hyphae.store.identity import machine_name, name_machine
 from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
@@ -110,8 +119,8 @@ def init(
         "remote": remotes.state_remote(store.repo),
         "hooks": hooks,
         "visibility": who_reads_what(store),
-        "auto": consent.allows_drafts(store) and consent.allows_auto_send(store),
-        "code": consent.allows_code(store),
+        "auto": allows_drafts(store) and allows_auto_send(store),
+        "code": allows_code(store),
         "review": effect_on_reviews(store),
         "recommendation": recommendation(store, here, declined),
         "moved": moved,
@@ -232,14 +241,14 @@ def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None
 
 def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | None) -> None:
     """True gives a consent, False withdraws it, and None leaves it as it is."""
-    if (code or (code is None and consent.agreed_to_code(store))) and (veto := consent.code_veto(store)):
+    if (code or (code is None and agreed_to_code(store))) and (veto := code_veto(store)):
         store.report.notify(f"{veto} Your code stays on this machine.")
         code = None
     if auto:
         end_pause(store)
-    elif auto is False and consent.allows_drafts(store):
+    elif auto is False and allows_drafts(store):
         begin_pause(store)
-    answers = {consent.DRAFTS: auto, consent.AUTO_SEND: auto, consent.CODE: code}
+    answers = {DRAFTS: auto, AUTO_SEND: auto, CODE: code}
     project.set_config(
         {key.lower(): "true" if answer else None for key, answer in answers.items() if answer is not None}
     )
@@ -255,7 +264,7 @@ def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | 
 
 def withdraw_parcel(store: Store) -> None:
     """Take the drafts and the code off a remote that this clone is leaving, whatever its config says."""
-    for key in (consent.DRAFTS, consent.AUTO_SEND, consent.CODE):
+    for key in (DRAFTS, AUTO_SEND, CODE):
         store.config.values[key.lower()] = ["false"]  # for this Store alone
     if not _take_off_remote(store):
         git = f"git -C {shell_word(home_as_tilde(store.repo.root))}"
@@ -280,13 +289,13 @@ def who_reads_what(store: Store) -> str:
     """A few sentences on what leaves this clone, and who can read it."""
     sentences = [visibility(store)]
     parts = []
-    if consent.allows_drafts(store):
+    if allows_drafts(store):
         parts.append("drafts with your prompts and your agent's replies")
-    if consent.allows_code(store):
+    if allows_code(store):
         parts.append("your unpushed commits and uncommitted changes, untracked files included")
     if parts:
         sentences.append(f"They can also read {', and '.join(parts)}, though only your own machines fetch those.")
-    if consent.allows_auto_send(store):
+    if allows_auto_send(store):
         remote = remotes.state_remote(store.repo) or "the remote"
         sentences.append(f"All this goes to {remote} in the background, after an agent's turn, a save or an arrival.")
     return " ".join(sentences)
@@ -322,8 +331,8 @@ def recommendation(store: Store, project: Repo, declined: Collection[str] = ()) 
 
 
 def _missing_consents(store: Store) -> list[str]:
-    flags = [] if consent.allows_drafts(store) and consent.allows_auto_send(store) else ["--auto"]
-    return flags if consent.agreed_to_code(store) or consent.code_veto(store) else [*flags, "--code"]
+    flags = [] if allows_drafts(store) and allows_auto_send(store) else ["--auto"]
+    return flags if agreed_to_code(store) or code_veto(store) else [*flags, "--code"]
 
 
 def _is_colleagues(store: Store, commit: Commit) -> bool:

@@ -7,7 +7,6 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import HEADS, Repo
-from hyphae.machine import consent
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.parcel.sent import Carried, carried
 from hyphae.machine.push_advice import TO_SEND, is_untracked, push_advice
@@ -29,6 +28,7 @@ from hyphae.records import Record
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import Screening, uncommitted
 from hyphae.store.commit_message import describe_files
+from hyphae.store.consent import agreed_to_code, allows_code, code_veto
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
 from hyphae.system.paths import expand, home_as_tilde
@@ -158,7 +158,7 @@ def _way_to_send(store: Store, repo: Repo, item: Stay, checked_out: set[str]) ->
     """The words that lead up to a command, and that command. Both are empty where no one command sends it."""
     git, kind, branch = _git(store, repo), item["kind"], item["branch"]
     fits_parcel = kind == UNCOMMITTED or (kind == UNPUSHED and branch in checked_out)
-    if fits_parcel and _is_project(store, repo) and state_remote(store.repo) and consent.allows_code(store):
+    if fits_parcel and _is_project(store, repo) and state_remote(store.repo) and allows_code(store):
         return TO_SEND, f"{_git(store, store.here or repo)} hyphae leave"
     remote = _remote_for(repo, item)
     return push_advice(git, repo, remote, branch) if remote else ("", "")
@@ -179,7 +179,7 @@ def _advice(store: Store, repo: Repo, item: Stay, entry: Record) -> str:
     if kind == OPERATION:
         return f"Finish it, or give it up: {git} {entry['operation']} --abort"
     if kind == UNCOMMITTED:
-        could_agree = _is_project(store, repo) and not (consent.agreed_to_code(store) or consent.code_veto(store))
+        could_agree = _is_project(store, repo) and not (agreed_to_code(store) or code_veto(store))
         return "Commit and push" + (f", or let code travel: {git} hyphae init --code" if could_agree else ".")
     if item["branch"] == DETACHED:
         return f"Put them on a branch, and push that: {git} switch -c NAME"

@@ -11,9 +11,9 @@ from hyphae.git.work_tree.files import FileVersion, folders_above, is_unsafe_pat
 from hyphae.git.work_tree.refs import is_branch_name
 from hyphae.handoff.arrival.choice import Choice
 from hyphae.handoff.arrival.sources import Sources
-from hyphae.machine.consent import default_tip
 from hyphae.machine.parcel.packing import counterpart, url_of
 from hyphae.records.parcel import CODE_LIMIT, BranchWork, Lineage, joined
+from hyphae.store.consent import default_tip
 from hyphae.store.layout import STORE
 from hyphae.system.files import MIB
 from hyphae.text.lines import one_line

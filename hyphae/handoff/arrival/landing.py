@@ -12,7 +12,7 @@ from hyphae.git.work_tree.commits import changes_between
 from hyphae.git.work_tree.files import folders_above
 from hyphae.git.work_tree.refs import commits_only_in, pushed_from_here
 from hyphae.handoff.arrival.incoming import Incoming
-from hyphae.machine.consent import default_tip
+from hyphae.store.consent import default_tip
 
 
 class Step(Enum):

@@ -9,10 +9,10 @@ from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.host_hooks.parent_store import parent_store
 from hyphae.handoff.host_hooks.session_start_text import INDENT, NOT_INSTRUCTIONS, OpenWork
 from hyphae.hosts.protocol import HostCall
-from hyphae.machine.consent import allows_auto_send
 from hyphae.records.thread_version import Version
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
+from hyphae.store.consent import allows_auto_send
 from hyphae.store.report import PREFIX, describe_problem
 from hyphae.store.sessions import touch_session
 from hyphae.store.store import Store

@@ -8,9 +8,9 @@ from hyphae.git.repo import Repo
 from hyphae.git.status import Status
 from hyphae.handoff.host_hooks.session_start import Nudge, silence, starting_point
 from hyphae.hosts.protocol import HostCall
-from hyphae.machine.consent import allows_drafts
 from hyphae.machine.drafts.health import has_trouble
 from hyphae.sessions.identify import host_process, join_from_hook, sessions_of
+from hyphae.store.consent import allows_drafts
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE, in_store
 from hyphae.store.report import PREFIX

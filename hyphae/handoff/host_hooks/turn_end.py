@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.hosts.protocol import HostCall
-from hyphae.machine.consent import allows_auto_send, allows_drafts
+from hyphae.store.consent import allows_auto_send, allows_drafts
 from hyphae.store.store import Store
 from hyphae.system.json_files import load_json, save_json
 from hyphae.travel.listener import keep_listening

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from hyphae.errors import RecordError
-from hyphae.machine.consent import allows_drafts
 from hyphae.machine.drafts.folder import DraftFolder
 from hyphae.machine.parcel.received import received_drafts
 from hyphae.records.draft import Draft, read_draft
+from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 
 

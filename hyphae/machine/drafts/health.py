@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from hyphae.hosts.table import HOSTS
-from hyphae.machine.consent import allows_drafts
 from hyphae.results.sessions import Capture
+from hyphae.store.consent import allows_drafts
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.json_files import load_json, save_json

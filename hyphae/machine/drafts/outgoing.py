@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, explain
-from hyphae.machine.consent import allows_drafts
 from hyphae.machine.drafts.folder import DraftFolder, file_name
 from hyphae.machine.drafts.pause import begin_pause
 from hyphae.records.draft import write_draft
+from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 from hyphae.system.files import remove_file
 

@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Iterable
 
 from hyphae.git.work_tree.changes import stashes
-from hyphae.machine import consent
 from hyphae.machine.parcel.ledger import Ledger, author_id
 from hyphae.machine.parcel.survey import Unfinished, checksum, survey
 from hyphae.records.parcel import branch_of
+from hyphae.store.consent import agreed_to_code, allows_drafts, code_veto
 from hyphae.store.store import Store
 
 
@@ -19,16 +19,16 @@ class Contents:
         assert store.here
         self.arrivals = ledger.arrivals()
         self.drafts: dict[str, bytes] = {}
-        if consent.allows_drafts(store):
+        if allows_drafts(store):
             from hyphae.machine.drafts.outgoing import files_to_send
 
             self.drafts = files_to_send(store)
-        agreed = consent.agreed_to_code(store)
+        agreed = agreed_to_code(store)
         branches = _branches_of_threads(store) if agreed else set()
         # A branch that was taken over is looked at even without consent: its label says whether work stays here.
         self.works = survey(store.here, sorted({*branches, *self.arrivals}), pushed) if agreed or self.arrivals else []
         self.code: list[Unfinished] = [w for w in self.works if agreed and (w.folder or w.key in branches)]
-        self.veto = consent.code_veto(store) if self.code else ""
+        self.veto = code_veto(store) if self.code else ""
         if self.veto:
             self.code = []
         # A stash never travels, and one made on a branch since its take-over may hold what arrived.

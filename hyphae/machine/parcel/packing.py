@@ -10,11 +10,11 @@ from hyphae.git.bundle import Bundle, count_commits, make_bundle, scratch_folder
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.urls import normalise_url
 from hyphae.git.work_tree.commits import changes_in
-from hyphae.machine.consent import default_tip
 from hyphae.machine.parcel.held import LIMIT
 from hyphae.machine.parcel.screening import fit_commits, fit_files
 from hyphae.machine.parcel.selection import Selection
 from hyphae.records.parcel import CODE_LIMIT, BranchSummary, BranchWork, branch_of
+from hyphae.store.consent import default_tip
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.paths import home_as_tilde
 

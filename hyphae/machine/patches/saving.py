@@ -6,10 +6,10 @@ import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError
 from hyphae.git.status import Status
-from hyphae.machine.consent import read_policy
 from hyphae.machine.repo_state import Survey, repo_name
 from hyphae.machine.repos import home_users, open_listed
 from hyphae.store.cache import is_settled
+from hyphae.store.consent import read_policy
 from hyphae.store.layout import PATCHES, POLICY, STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_text, remove_file, signature, write_file

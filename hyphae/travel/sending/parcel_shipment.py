@@ -9,7 +9,6 @@ from hyphae.git import remotes, transfer
 from hyphae.git.bundle import ALTERNATES, alternate
 from hyphae.git.transfer import Outcome, RefUpdate
 from hyphae.git.work_tree.commits import shallow_commits
-from hyphae.machine import consent
 from hyphae.machine.parcel.building import Builder, label_for
 from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.labels import label_path
@@ -17,6 +16,7 @@ from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger, Sent, par
 from hyphae.machine.parcel.sent import describe_code
 from hyphae.machine.stay_item import stay
 from hyphae.results.status import Stay
+from hyphae.store.consent import default_tip, veto_in_commits
 from hyphae.store.store import Store
 from hyphae.system.lock import Lock
 from hyphae.text.lines import counted
@@ -156,8 +156,8 @@ class Shipment:
         repo, contents = self._store.here, self._contents
         assert repo
         remote = remotes.state_remote(repo)
-        if contents.code and remote and not consent.default_tip(repo, remote) and not shallow_commits(repo):
+        if contents.code and remote and not default_tip(repo, remote) and not shallow_commits(repo):
             tips = transfer.fetch_tips(repo, remote, "HEAD", terminal=self._store.caller.terminal).tips
             places = {f"the default branch of {remote}": commit for commit in tips.values()}
-            contents.veto = consent.veto_in_commits(self._store, repo, places)
+            contents.veto = veto_in_commits(self._store, repo, places)
             contents.code = [] if contents.veto else contents.code

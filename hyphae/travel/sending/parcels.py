@@ -11,10 +11,10 @@ from collections.abc import Iterable
 from hyphae.errors import HyphaeError, explain
 from hyphae.git import remotes
 from hyphae.git.transfer import Outcome, RefUpdate
-from hyphae.machine import consent
 from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.ledger import PARCEL, Ledger
 from hyphae.results.status import Stay
+from hyphae.store.consent import agreed_to_code, allows_drafts
 from hyphae.store.store import Store
 from hyphae.travel.sending.parcel_shipment import Shipment
 
@@ -105,7 +105,7 @@ class Outgoing:
 
 
 def _takes_part(store: Store) -> bool:
-    return bool(store.here) and (consent.agreed_to_code(store) or consent.allows_drafts(store) or Ledger(store).exists)
+    return bool(store.here) and (agreed_to_code(store) or allows_drafts(store) or Ledger(store).exists)
 
 
 def _is_current(store: Store, ledger: Ledger, contents: Contents) -> bool:
