@@ -38,7 +38,7 @@ def _record(catalog: Catalog, threads: list[Version], cross_machine: bool) -> No
     store = catalog.store
     session = session_id(store)
     with store.lock:
-        mark_germinated(store, threads, catalog)
+        mark_germinated(store, threads)
         for version in threads:
             origin = version.machine if store.identity.is_elsewhere(version.machine, version.author) else ""
             record_event(

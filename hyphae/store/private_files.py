@@ -44,13 +44,8 @@ class PrivateFiles:
 
         # What the user has been told
         self.known = f"{folder}/known"  # the versions of the store that the hooks have looked at
-        self.announced = f"{folder}/announced"
-        self.germinated = f"{folder}/germinated.json"  # the versions that are no longer pending
-        self.taken = f"{folder}/taken"  # other machines' work that was taken up here
+        self.seen = f"{folder}/seen.json"  # what was announced, resumed or taken up
         self.watched = f"{folder}/watched"  # the branches that own machines stand on; the hooks read it
-        self.fruit_told_to_agent = f"{folder}/fruit.nudged"
-        self.told_of_remotes = f"{folder}/other-remotes"
-        self.told_of_fork = f"{folder}/told-of-fork"
 
         # Sessions, threads and knowledge
         self.sessions = f"{folder}/sessions.json"

@@ -12,6 +12,8 @@ from hyphae.store.identity import Identity
 from hyphae.store.layout import FRUIT, PATCHES, STORE, TAG
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import Report
+from hyphae.store.seen import Seen
+from hyphae.store.setup import Setup
 from hyphae.store.state.folder import StateFolder
 from hyphae.system import marked_blocks
 from hyphae.system.child_process import encode
@@ -48,6 +50,8 @@ class Store:
         self.caller = caller or Caller()
         self.lock = Lock(self.private.lock, lock_seconds)
         self.cache = Cache(self.private.cache)
+        self.seen = Seen(self.private)
+        self.setup = Setup(repo, self.is_home)
         self.unrefreshed_state = StateFolder(repo, self.private.state, self.lock, self.identity)
         self._refreshed_at: dict[str, str] | None = None
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from hyphae.records.thread_version import Version
 from hyphae.results.threads import ThreadRow, Threads
 from hyphae.store.journal import Journal
+from hyphae.store.seen import Saw
 from hyphae.store.store import Store
-from hyphae.system.json_files import load_json, save_json
 from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import command
 from hyphae.text.times import now
@@ -48,7 +48,7 @@ def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
     from hyphae.threads.shipped.shipping import Shipping
 
     ownership = Ownership(store)
-    seen = germinated_stamps(store)
+    seen = store.seen.marks(Saw.GERMINATED)
     outcomes = Shipping(store, ownership).of_threads(versions) if versions else []
     work_trees = work_trees_by_branch(store.here) if store.here else {}
     folders = {branch: home_as_tilde(root) for branch, root in work_trees.items()}
@@ -88,23 +88,21 @@ def _renamed_threads(store: Store) -> dict[str, str]:
     return {version.key: branch for version, branch in new_branch_names(store).items()}
 
 
-def is_pending(store: Store, version: Version, seen: dict[str, str]) -> bool:
+def is_pending(store: Store, version: Version, seen: set[str]) -> bool:
     """Whether another machine wrote this version, and this clone has not germinated it."""
     return (
         version.is_open
         and store.identity.is_elsewhere(version.machine, version.author)
-        and seen.get(version.key) != version.stamp
+        and thread_mark(version) not in seen
     )
 
 
-def germinated_stamps(store: Store) -> dict[str, str]:
-    return load_json(store.private.germinated)
+def mark_germinated(store: Store, versions: list[Version]) -> None:
+    store.seen.add(Saw.GERMINATED, [thread_mark(version) for version in versions])
 
 
-def mark_germinated(store: Store, versions: list[Version], catalog: Catalog) -> None:
-    with store.lock:
-        seen = {key: stamp for key, stamp in germinated_stamps(store).items() if key in catalog.versions}
-        save_json(store.private.germinated, seen | {version.key: version.stamp for version in versions})
+def thread_mark(version: Version) -> str:
+    return f"{version.key} {version.stamp}"
 
 
 def vanished(store: Store, catalog: Catalog) -> list[str]:

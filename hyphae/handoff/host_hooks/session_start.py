@@ -14,6 +14,7 @@ from hyphae.sessions.identify import host_process, join_from_hook, session_tag, 
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.consent import allows_auto_send
 from hyphae.store.report import PREFIX, describe_problem
+from hyphae.store.seen import Saw
 from hyphae.store.sessions import touch_session
 from hyphae.store.store import Store
 from hyphae.system.paths import home_as_tilde
@@ -22,7 +23,6 @@ from hyphae.text.lines import one_line
 from hyphae.text.times import SECOND, age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.fetch import seconds_since_fetch
-from hyphae.travel.waiting.marks import Marks
 from hyphae.travel.waiting.overview import Overview, is_announced
 from hyphae.travel.waiting.wording import MOST_WARNINGS, fruit_origin
 from hyphae.travel.waiting.work import fruit_mark
@@ -144,10 +144,10 @@ def _fruit(overview: Overview, *, again: bool, use_up: bool) -> list[str]:
     fruit = next((fruit for fruit in overview.fruits.from_elsewhere() if is_announced(store, fruit.author)), None)
     if not fruit:
         return []
-    told, mark = Marks(store.private.fruit_told_to_agent), fruit_mark(fruit)
+    told, mark = store.seen.marks(Saw.TOLD_TO_AGENT), fruit_mark(fruit)
     if mark in told and not again:
         return []
-    told.add([mark] if use_up else [])
+    store.seen.add(Saw.TOLD_TO_AGENT, [mark] if use_up else [])
     return [
         f"A fruit from {fruit_origin(store, fruit)} is ready: hyphae_germinate with no name shows it.",
         *(f"{INDENT}! {one_line(warning, 100)}" for warning in overview.branches.only_on(fruit)[:MOST_WARNINGS]),

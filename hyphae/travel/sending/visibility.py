@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
 from hyphae.store.layout import STORE
+from hyphae.store.seen import Saw
 from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, write_file
 from hyphae.system.paths import file_id, home_as_tilde
 from hyphae.text.lines import command
 
@@ -29,8 +27,7 @@ def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after
     repo = store.repo
     if store.is_home or not commits or remotes.is_state_place(repo, remote):
         return
-    told = read_text(store.private.told_of_remotes)
-    if file_id(remote) in told.split():
+    if (warning := f"other remote {file_id(remote)}") in store.seen.marks(Saw.WARNED):
         return
     already_there = [] if after_push or remote not in repo.config.remotes() else ["--not", f"--remotes={remote}"]
     if repo.run("rev-list", "-1", *commits, *already_there, "--", STORE, timeout=5).out:
@@ -40,7 +37,7 @@ def warn_of_other_remote(store: Store, remote: str, commits: list[str], *, after
             f"This push takes history with {STORE}/ to {strip_credentials(remote)}: all who can read it can read your "
             "threads. To keep new ones off your branches: git hyphae init --side"
         )
-        write_file(store.private.told_of_remotes, f"{told}{file_id(remote)}\n", durable=False)
+        store.seen.add(Saw.WARNED, [warning])
 
 
 def warn_of_state_ref(store: Store, remote: str, refs: list[str]) -> None:
@@ -57,14 +54,15 @@ def warn_of_state_ref(store: Store, remote: str, refs: list[str]) -> None:
 
 def warn_of_fork(store: Store, *, once: bool = False) -> None:
     """In a fork, hyphae's commits on a branch would end up in its pull request. A push says so only `once`."""
-    told = store.private.told_of_fork
-    if not store.commits_on_branch or (once and os.path.exists(told)) or not (sign := _sign_of_fork(store.repo)):
+    if (
+        not store.commits_on_branch
+        or not (sign := _sign_of_fork(store.repo))
+        or (once and not store.seen.is_first_time("fork"))
+    ):
         return
     store.report.notify(
         f"{sign}, so threads would show in your pull requests. To keep them off your branches: git hyphae init --side"
     )
-    if once:
-        write_file(told, "", durable=False)
 
 
 def _sign_of_fork(repo: Repo) -> str:

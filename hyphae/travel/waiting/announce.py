@@ -6,13 +6,14 @@ from collections.abc import Container
 
 from hyphae.machine.fruit_info import FruitInfo
 from hyphae.store.report import PREFIX
+from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.text.lines import first_lines, one_line, some_of
+from hyphae.threads.listing import thread_mark
 from hyphae.travel.waiting import seen
-from hyphae.travel.waiting.marks import Marks
 from hyphae.travel.waiting.overview import Overview, is_announced
 from hyphae.travel.waiting.wording import MOST_WARNINGS, branch_line, fruit_origin, headline, thread_line, work_headline
-from hyphae.travel.waiting.work import ARRIVE, GERMINATE, Waiting, fruit_mark, thread_mark, work_mark
+from hyphae.travel.waiting.work import ARRIVE, GERMINATE, Waiting, fruit_mark, work_mark
 
 MOST_LINES = 5
 INDENT = "   "
@@ -22,13 +23,13 @@ def announce(store: Store, *, only_news: bool = True) -> str:
     """What is waiting, and what to type. With `only_news`, just the part that has not been announced before."""
     versions = seen.store_versions(store)  # first, so that what arrives meanwhile stays news
     overview = Overview(store)
-    announced = Marks(store.private.announced)
+    announced = store.seen.marks(Saw.ANNOUNCED)
     fruits = map(fruit_mark, overview.fruits.from_own_machines())
     # A fruit does not wait for anything, so the user's own is never told twice.
     news = _News(overview, announced if only_news else [mark for mark in fruits if mark in announced])
     lines = [*news.waiting_lines(), *news.shipped_lines()]
-    announced.add(news.marks)
-    announced.remove(news.used_up)
+    store.seen.add(Saw.ANNOUNCED, news.marks)
+    store.seen.remove(Saw.ANNOUNCED, news.used_up)
     seen.mark_known(store, [*versions, *seen.watch(store, overview.refs_to_watch())])
     return "\n".join(lines)
 
@@ -39,8 +40,8 @@ def use_up_own_news(store: Store) -> None:
     own = [item for item in overview.waiting if item.own and item.in_this_project]
     marks = [mark for item in own for mark in (*item.marks, item.commits_mark, *map(thread_mark, item.threads)) if mark]
     fruits = overview.fruits.from_own_machines()
-    Marks(store.private.announced).add([*marks, *map(fruit_mark, fruits)])
-    Marks(store.private.fruit_told_to_agent).add(list(map(fruit_mark, fruits)))
+    store.seen.add(Saw.ANNOUNCED, [*marks, *map(fruit_mark, fruits)])
+    store.seen.add(Saw.TOLD_TO_AGENT, list(map(fruit_mark, fruits)))
 
 
 class _News:

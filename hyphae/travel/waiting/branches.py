@@ -12,10 +12,10 @@ from hyphae.machine.stay_item import DETACHED, UNCOMMITTED, UNPUSHED, left_in, s
 from hyphae.projects.identity import ProjectIdentity
 from hyphae.results.status import Stay
 from hyphae.store.layout import PARCELS
+from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.threads.shipped.shipping import Shipping
 from hyphae.travel.waiting.commits import PushedCommits
-from hyphae.travel.waiting.marks import Marks
 from hyphae.travel.waiting.work import Waiting, work_mark
 
 
@@ -35,7 +35,7 @@ class Branches:
         self.commits: PushedCommits | None = None
         self._project: ProjectIdentity | None = None
         self._shipping: Shipping | None = None
-        self._taken = () if with_taken else Marks(store.private.taken)
+        self._taken = () if with_taken else store.seen.marks(Saw.TAKEN)
         if store.here and os.path.isdir(store.state.path(PARCELS)):
             self._add_parcels(with_taken=with_taken)
         for fruit in filter(_shows_work, self.fruits.from_own_machines()):

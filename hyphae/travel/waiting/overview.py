@@ -7,11 +7,11 @@ import os
 from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.stay_item import folder_name
 from hyphae.records.thread_version import Version
+from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.listing import germinated_stamps, is_pending, listed_threads
+from hyphae.threads.listing import is_pending, listed_threads
 from hyphae.travel.waiting.branches import Branches
-from hyphae.travel.waiting.marks import Marks
 from hyphae.travel.waiting.seen import default_tracking_refs
 from hyphae.travel.waiting.work import Waiting
 
@@ -28,7 +28,7 @@ def is_announced(store: Store, author: str) -> bool:
 
 def mark_taken(store: Store, branch: str) -> None:
     """Stop offering the drafts and fruits that tell of a branch. Threads and parcels keep their own record of that."""
-    Marks(store.private.taken).add(_marks_of(store, branch))
+    store.seen.add(Saw.TAKEN, _marks_of(store, branch))
 
 
 def mark_read(store: Store, branch: str) -> None:
@@ -38,7 +38,7 @@ def mark_read(store: Store, branch: str) -> None:
 
 
 def unmark_taken(store: Store, branch: str) -> None:
-    Marks(store.private.taken).remove(_marks_of(store, branch))
+    store.seen.remove(Saw.TAKEN, _marks_of(store, branch))
 
 
 def _marks_of(store: Store, branch: str) -> list[str]:
@@ -79,7 +79,7 @@ class Overview:
         return [*refs, *default_tracking_refs(self.store)] if self._awaits_a_merge else refs
 
     def _add_pending_threads(self) -> None:
-        seen = germinated_stamps(self.store)
+        seen = self.store.seen.marks(Saw.GERMINATED)
         for version in self.unshipped:
             if is_pending(self.store, version, seen):
                 item = self._item(version.branch, self._other_project(version), version.author)

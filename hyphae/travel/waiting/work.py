@@ -94,10 +94,6 @@ class Waiting:
         return command(GERMINATE, *names) if len(names) == 1 and names[0].isprintable() else GERMINATE
 
 
-def thread_mark(version: Version) -> str:
-    return f"{version.key} {version.stamp}"
-
-
 def fruit_mark(fruit: FruitInfo) -> str:
     return f"{fruit.machine!a} {fruit.timestamp}"
 
