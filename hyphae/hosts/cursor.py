@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from hyphae.hosts.layout import NAME, Hooks, Layout, Server, Switch, settings_place
-from hyphae.hosts.reader import Event, Reader, Row, edit
 from hyphae.hosts.variables import FORWARDED, references
 
 _STEP_EVENTS = ("beforeSubmitPrompt", "afterFileEdit", "afterAgentResponse")
@@ -27,19 +24,3 @@ def layout(project_root: str | None) -> Layout:
         notes,
         [Switch("the server", servers, ("mcpServers", NAME, "disabled"), True)],
     )
-
-
-class CursorReader(Reader):
-    """Reads the hooks' input alone. It does not give a command's exit code, so these drafts have no failing command."""
-
-    def read_hook(self, given: Row, from_transcript: list[Event]) -> Iterator[Event]:
-        event = given.get("hook_event_name")
-        if event == "beforeSubmitPrompt":
-            yield from self.prompt(given.get("prompt"))
-        elif event == "afterFileEdit":
-            yield from edit(given.get("file_path"))
-        elif event == "afterAgentResponse":
-            yield from self.reply(given.get("text"))
-
-
-READER = CursorReader

@@ -4,7 +4,6 @@ import os
 
 from hyphae.hosts.folders import absolute_variable
 from hyphae.hosts.layout import NAME, Layout, Place, Server, Switch, home
-from hyphae.hosts.reader import Reader
 
 
 def layout(project_root: str | None) -> Layout:
@@ -22,6 +21,3 @@ def layout(project_root: str | None) -> Layout:
         ["OpenCode gets the tools but no hooks, so its sessions leave no draft. Ask it to save before you leave."],
         [Switch("the server", settings, ("mcp", NAME, "enabled"), False)],
     )
-
-
-READER = Reader

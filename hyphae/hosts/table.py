@@ -1,13 +1,12 @@
 """The agent hosts that hyphae knows, and the signs by which it tells them apart.
 
 A host is one row here and one module beside this one, with the row's name. The module has `layout(project_root)`,
-which says where the host keeps its settings, and `READER`, the `Reader` class for its sessions.
+which says where the host keeps its settings.
 """
 
 from __future__ import annotations
 
 from hyphae.hosts.layout import Layout
-from hyphae.hosts.reader import Reader
 
 LONGEST_SESSION_ID = 200
 
@@ -36,10 +35,6 @@ class Host:
     def layout(self, project_root: str | None) -> Layout:
         layout: Layout = __import__(f"hyphae.hosts.{self.name}", fromlist=["layout"]).layout(project_root)
         return layout
-
-    def reader(self) -> type[Reader]:
-        reader: type[Reader] = __import__(f"hyphae.hosts.{self.name}", fromlist=["READER"]).READER
-        return reader
 
 
 HOSTS = {

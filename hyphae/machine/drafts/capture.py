@@ -9,7 +9,6 @@ from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import USUAL_BASES
 from hyphae.git.repo import HEADS, Repo
 from hyphae.hosts.protocol import HostCall
-from hyphae.hosts.reader import EDIT
 from hyphae.hosts.table import HOSTS
 from hyphae.machine.drafts.bookmarks import Bookmark, load_bookmarks, save_bookmarks
 from hyphae.machine.drafts.folder import DraftFolder
@@ -17,6 +16,8 @@ from hyphae.machine.drafts.health import record_capture, record_trouble
 from hyphae.machine.drafts.moving import follow_renamed_drafts, take_along
 from hyphae.machine.drafts.noting import Batch, Noter
 from hyphae.machine.drafts.pause import end_pause
+from hyphae.machine.drafts.reader import EDIT
+from hyphae.machine.drafts.readers import reader_of
 from hyphae.machine.drafts.session_news import SessionNews
 from hyphae.records.draft import DETACHED, STALE_AFTER, Draft
 from hyphae.store.allowed_secrets import allowed_digests
@@ -30,7 +31,7 @@ def capture_call(store: Store, repo: Repo, call: HostCall) -> None:
     folder = DraftFolder(store)
     with folder.lock:
         bookmarks = load_bookmarks(folder.private.transcript_bookmarks)
-        transcript = call.transcript if HOSTS[call.host].reader().MARKS else ""
+        transcript = call.transcript if reader_of(call.host).MARKS else ""
         key = transcript or f"{call.host}:{call.session_id}"
         bookmark = bookmarks.pop(key, Bookmark(call.host, transcript))
         bookmarks[key] = bookmark  # now the last

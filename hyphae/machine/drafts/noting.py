@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Callable
 
-from hyphae.hosts.reader import EDIT, FAILED, OWN_MARK, PASSED, PROMPT, REPLY, TODOS, Event
 from hyphae.machine.drafts.cutting import by_importance, cut_middle, cut_prompt, keep_end
 from hyphae.machine.drafts.merging import command_checksum, settles, without_repeats
+from hyphae.machine.drafts.reader import EDIT, FAILED, OWN_MARK, PASSED, PROMPT, REPLY, TODOS, Event
 from hyphae.records.draft import Draft, Entry, Failure
 from hyphae.system.paths import home_as_tilde
 

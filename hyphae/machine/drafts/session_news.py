@@ -6,11 +6,11 @@ import os
 import time
 
 from hyphae.errors import RecordError
-from hyphae.hosts.reader import PROMPT, REPLY, Event, Row, as_text
-from hyphae.hosts.table import HOSTS
-from hyphae.hosts.transcript import Transcript
 from hyphae.machine.drafts.bookmarks import Bookmark
 from hyphae.machine.drafts.noting import Batch
+from hyphae.machine.drafts.reader import PROMPT, REPLY, Event, Row, as_text
+from hyphae.machine.drafts.readers import reader_of
+from hyphae.machine.drafts.transcript import Transcript
 from hyphae.text.times import now, read_iso
 
 # A host ends a hook after 10 s. What is not read by this time is left for the next read.
@@ -25,7 +25,7 @@ class SessionNews:
     def __init__(self, bookmark: Bookmark, roots: list[str], allowed_since: int = 0) -> None:
         """Rows from before the time `allowed_since` are skipped too."""
         self._bookmark, self._roots, self._allowed_since = bookmark, roots, allowed_since
-        self._reader = HOSTS[bookmark.host].reader()(bookmark.memory)
+        self._reader = reader_of(bookmark.host)(bookmark.memory)
         self._is_inside: dict[str, bool] = {"": True}
         owner = self._reader.project_folder(bookmark.transcript) if bookmark.transcript else ""
         self._is_of_another_project = not self._in_project(owner)  # as far as the session has been read
