@@ -49,7 +49,7 @@ from hyphae.sessions.protocol import protocol
 from hyphae.store.other_stores import any_store
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
-from hyphae.text.budget import DEFAULT_BUDGET
+from hyphae.text.lines import DEFAULT_BUDGET
 from hyphae.threads.history import log, restore
 from hyphae.threads.resolve import resolve
 from hyphae.threads.senescence import close_shipped, senescence

@@ -10,7 +10,7 @@ from hyphae.errors import UsageError, explain
 from hyphae.git.repo import Repo
 from hyphae.hosts.setup import SetupResult
 from hyphae.hosts.table import HOSTS
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 
 HEADLINES = {
     "configured": "Set up {host} at {scope} scope:",

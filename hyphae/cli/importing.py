@@ -7,8 +7,7 @@ import click
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import Cell, table
 from hyphae.results.importing import Imported
-from hyphae.text.dropped import replaced_lines
-from hyphae.text.lines import command, counted, one_line
+from hyphae.text.lines import command, counted, one_line, replaced_lines
 
 MOST_ROWS = 20
 

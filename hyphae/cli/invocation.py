@@ -153,7 +153,7 @@ def text_of(value: str) -> str:
     """An option's text, which is read from stdin if it is `-`."""
     if value != STDIN:
         return value
-    from hyphae.system.streams import read_stdin
+    from hyphae.system.files import read_stdin
     from hyphae.text.decoding import decode
 
     # A command before the pipe that failed gives nothing, and that must not clear the field.

@@ -13,8 +13,7 @@ from hyphae.cli.terminal import emit, wrap
 from hyphae.git.repo import NoRepoError
 from hyphae.knowledge import defaults
 from hyphae.results.knowledge import MeaningEnabled
-from hyphae.text.budget import DEFAULT_BUDGET
-from hyphae.text.lines import counted
+from hyphae.text.lines import DEFAULT_BUDGET, counted
 
 # Fewer texts than this are done before a progress line would help.
 FEWEST_SHOWN = 100
@@ -80,7 +79,7 @@ def add(
     unique prefix.
     """
     from hyphae.knowledge.adding import add_node
-    from hyphae.system.streams import read_stdin
+    from hyphae.system.files import read_stdin
     from hyphae.text.decoding import decode
 
     if body == "-":

@@ -17,8 +17,7 @@ from hyphae.results.knowledge import (
     Visited,
     Walked,
 )
-from hyphae.text.dropped import replaced_lines
-from hyphae.text.lines import shell_word
+from hyphae.text.lines import replaced_lines, shell_word
 from hyphae.text.times import age, now, parse_time
 
 INDENT = "    "

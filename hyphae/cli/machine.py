@@ -10,8 +10,7 @@ from hyphae.cli.invocation import PUSH, Invocation, text_of, with_invocation
 from hyphae.cli.terminal import Cell, clip, columns, one_line, paint, table, wrap
 from hyphae.results.machine import Fruited, Repos
 from hyphae.results.sync import RepoOutcomes, Synced
-from hyphae.text.dropped import replaced_lines
-from hyphae.text.lines import some_of
+from hyphae.text.lines import replaced_lines, some_of
 
 MOST_FILES = 10
 

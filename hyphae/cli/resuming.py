@@ -16,9 +16,8 @@ from hyphae.results.common import Empty
 from hyphae.results.machine import Menu, MenuRepo
 from hyphae.results.status import DraftRow
 from hyphae.results.threads import Germinated, ThreadRow, Threads
-from hyphae.system.paths import home_as_tilde
-from hyphae.text.budget import DEFAULT_BUDGET
-from hyphae.text.lines import some_of
+from hyphae.system.files import home_as_tilde
+from hyphae.text.lines import DEFAULT_BUDGET, some_of
 from hyphae.text.times import age, now, parse_time
 
 

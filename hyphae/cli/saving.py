@@ -11,12 +11,11 @@ from hyphae.cli.invocation import PUSH, STDIN, Invocation, text_of, thread_names
 from hyphae.cli.terminal import Cell, one_line, paint, table
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.records import Record
-from hyphae.records.capsule_fields import BOOKKEEPING, TEXT_FIELDS, USER_FIELDS
+from hyphae.records.fields import BOOKKEEPING, TEXT_FIELDS, USER_FIELDS
 from hyphae.results.secrets import Allowed
 from hyphae.results.threads import ClosedShipped, Completed, Resolved, Restored, Sporulated, Versions
 from hyphae.store.store import Store
-from hyphae.text.dropped import replaced_lines
-from hyphae.text.lines import counted, first_lines, some_of
+from hyphae.text.lines import counted, first_lines, replaced_lines, some_of
 from hyphae.text.times import age, now, parse_time
 
 LINE_STYLES = {"+": "green", "-": "red"}
@@ -139,7 +138,7 @@ def _all_closed_text(store: Store, results: ClosedShipped) -> str:
 
 def _fields_from_stdin() -> Record:
     from hyphae.records.markdown.handoff import read_typed_fields
-    from hyphae.system.streams import read_stdin
+    from hyphae.system.files import read_stdin
 
     try:
         return read_typed_fields(read_stdin())
@@ -207,7 +206,7 @@ def _patches(result: Versions) -> str:
 
 
 def _versions_table(result: Versions) -> str:
-    from hyphae.records.capsule_fields import TEXT_FIELDS
+    from hyphae.records.fields import TEXT_FIELDS
 
     rows: list[list[Cell]] = []
     versions = result["versions"]

@@ -1,1 +1,1 @@
-"""The only code that runs git or imports pygit2."""
+"""Git: how it is run, and the queries and changes that several features share. Only this folder imports pygit2."""

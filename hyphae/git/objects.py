@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
+import time
+import zlib
 from collections.abc import Collection, Mapping
 
 from hyphae.errors import HyphaeError
-from hyphae.git.object_format import FILE_MODE, FOLDER_MODE, NewObjects, format_tree, parse_tree
-from hyphae.git.object_format import object_id as object_id
 from hyphae.git.repo import OFFLINE, Repo
-from hyphae.system.child_process import decode, encode
+from hyphae.system.child_process import decode, encode, trace
 
 FILE_MODES = ("100644", "100755")
 # Reading can reach the network, in a partial clone.
@@ -176,3 +177,88 @@ def commit_tree(repo: Repo, tree: str, parent: str, message: str, *, terminal: b
         hint = "Check your signing key." if "-S" in options else "Check user.name and user.email."
         raise HyphaeError(f"Git could not make a commit: {made.reason}.", hint)
     return made.text
+
+
+# Git's own encoding of trees and packs, so that all the objects of a commit are written by one process.
+
+
+Entries = dict[bytes, tuple[bytes, bytes]]  # by name, the mode and the raw id
+
+FILE_MODE, FOLDER_MODE = b"100644", b"40000"
+PACK_TYPES = {"tree": 2, "blob": 3}
+
+
+def object_id(repo: Repo, data: bytes, kind: str = "blob") -> str:
+    return _digest(repo, f"{kind} {len(data)}\0".encode() + data).hex()
+
+
+def parse_tree(repo: Repo, data: bytes) -> Entries:
+    id_size = 20 if repo.hash_name == "sha1" else 32
+    entries, position = {}, 0
+    while position < len(data):
+        end = data.index(b"\0", position)
+        mode, _, name = data[position:end].partition(b" ")
+        position = end + 1 + id_size
+        entries[name] = (mode.lstrip(b"0"), data[end + 1 : position])  # some old tools pad a mode with a zero
+    return entries
+
+
+def format_tree(entries: Entries) -> bytes:
+    """Git sorts a folder as if its name ended in a slash."""
+    names = sorted(entries, key=lambda name: name + b"/" if entries[name][0] == FOLDER_MODE else name)
+    return b"".join(b"%b %b\0%b" % (entries[name][0], name, entries[name][1]) for name in names)
+
+
+class NewObjects:
+    """Collects blobs and trees, and has git store them all at once."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self._packed: dict[str, bytes] = {}
+
+    def add(self, kind: str, data: bytes) -> str:
+        """Returns the object's id."""
+        # A pack gives the type and the size's low four bits, then seven bits a byte while the high bit is set.
+        header, size = bytearray([PACK_TYPES[kind] << 4 | len(data) & 0x0F]), len(data) >> 4
+        while size:
+            header[-1] |= 0x80
+            header.append(size & 0x7F)
+            size >>= 7
+        self._packed[oid := object_id(self.repo, data, kind)] = bytes(header) + zlib.compress(data, 1)
+        return oid
+
+    def write(self) -> None:
+        if self._packed:
+            pack = b"PACK" + (2).to_bytes(4) + len(self._packed).to_bytes(4) + b"".join(self._packed.values())
+            self.repo.must("unpack-objects", "-q", stdin=pack + _digest(self.repo, pack))
+
+
+def _digest(repo: Repo, data: bytes) -> bytes:
+    return hashlib.new(repo.hash_name, data, usedforsecurity=False).digest()
+
+
+# Pygit2 reads many objects with no process, but takes as long to import as git takes for hundreds. So a few are left to
+# git, as is all that pygit2 cannot do: open a SHA-256 or reftable repo, or fetch what a partial clone lacks.
+
+
+MANY = 200
+
+
+def read_many_blobs(repo: Repo, ids: list[str], limit: int) -> dict[str, bytes | None]:
+    """As `objects.read_blobs`. Pygit2 loads a blob whole, so the caller leaves out those that may be huge."""
+    blobs = _read_with_library(repo, ids, limit) if len(ids) >= MANY and repo.hash_name == "sha1" else {}
+    return blobs | read_blobs(repo, [blob for blob in ids if blob not in blobs], limit)
+
+
+def _read_with_library(repo: Repo, ids: list[str], limit: int) -> dict[str, bytes | None]:
+    import pygit2
+
+    started = time.monotonic()
+    try:
+        library = pygit2.Repository(repo.common_dir)
+        found = {blob: library.get(blob) for blob in ids}
+    except (pygit2.GitError, OSError, ValueError):
+        return {}
+    blobs = {name: blob for name, blob in found.items() if isinstance(blob, pygit2.Blob)}
+    trace(["pygit2", "read", f"{len(blobs)} blob(s)"], started)
+    return {name: blob.data if blob.size <= limit else None for name, blob in blobs.items()}

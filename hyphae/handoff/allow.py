@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
-from hyphae.records.format_version import is_newer
+from hyphae.records.fields import is_newer
 from hyphae.records.reading.document import read_document
 from hyphae.records.secrets import digest, is_secret_file, redact, scannable, secret_values
 from hyphae.records.writer import write_document
@@ -16,8 +16,7 @@ from hyphae.store import withheld
 from hyphae.store.allowed_secrets import allowed_digests, glimpse_of, redact_for_save, set_allowed_digests
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, read_file
-from hyphae.system.paths import expand
+from hyphae.system.files import MIB, expand, read_file
 
 LARGEST_FILE = 50 * MIB
 

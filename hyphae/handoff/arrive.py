@@ -20,8 +20,8 @@ from hyphae.results.handover import Arrived, Obstacle
 from hyphae.store.known_stores import known_stores
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store, open_store
+from hyphae.system.files import home_as_tilde
 from hyphae.system.lock import Lock
-from hyphae.system.paths import home_as_tilde
 from hyphae.text.lines import some_of
 from hyphae.travel.home import follow_upstream
 from hyphae.travel.waiting.announce import use_up_own_news

@@ -15,7 +15,7 @@ from hyphae.records.parcel import Label
 from hyphae.results.handover import Forgotten
 from hyphae.store.layout import PATCHES
 from hyphae.store.store import Store
-from hyphae.system.paths import file_id
+from hyphae.system.files import file_id
 from hyphae.text.lines import command, some_of
 from hyphae.threads.shipped.evidence_files import known_evidence
 from hyphae.travel.fetch import fetch_state

@@ -12,7 +12,7 @@ from hyphae.results.common import Empty
 from hyphae.results.machine import Menu
 from hyphae.results.threads import Germinated
 from hyphae.store.store import Store
-from hyphae.text.budget import DEFAULT_BUDGET
+from hyphae.text.lines import DEFAULT_BUDGET
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import listed_threads, warn_of_vanished
 from hyphae.threads.naming import find_thread, full_name

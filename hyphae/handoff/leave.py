@@ -12,7 +12,7 @@ from hyphae.machine.what_stays import what_stays
 from hyphae.results.handover import Left
 from hyphae.results.status import Stay
 from hyphae.store.store import Store
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import counted
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.renamed_branch import follow_renamed_branches

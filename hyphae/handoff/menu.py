@@ -13,8 +13,8 @@ from hyphae.records import Record
 from hyphae.results.machine import Menu, MenuRepo
 from hyphae.results.status import Stay
 from hyphae.store.store import Store
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import thread_rows

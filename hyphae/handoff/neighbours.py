@@ -14,8 +14,8 @@ from hyphae.results.knowledge import LiveSession
 from hyphae.store.layout import in_store
 from hyphae.store.sessions import known_sessions
 from hyphae.store.store import Store
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import one_line, some_of
 from hyphae.threads.catalog import Catalog
 

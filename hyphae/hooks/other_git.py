@@ -6,7 +6,7 @@ A git before 2.54, such as one bundled with an editor, ignores those hooks. The 
 from __future__ import annotations
 
 from hyphae.git import remotes
-from hyphae.git.push_arguments import PushArguments
+from hyphae.git.push_under_way import PushArguments
 from hyphae.git.repo import Repo
 from hyphae.install.hooks.installing import adapt_to_this_git
 from hyphae.store.store import Store

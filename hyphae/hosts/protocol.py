@@ -8,7 +8,7 @@ from typing import Any
 
 from hyphae.hosts.folders import goose_folders
 from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID
-from hyphae.text.invisible import mark_invisible
+from hyphae.text.decoding import mark_invisible
 
 _TURN_ENDS = ("Stop", "stop", "AfterAgent", "Interrupt")
 

@@ -12,8 +12,7 @@ from hyphae.importing.notes import Note, nodes_of
 from hyphae.importing.sources import MEMORY_ENDINGS, YAML_ENDINGS, Source, read_sources
 from hyphae.knowledge.batch import SourcedNode, store_nodes
 from hyphae.records.capsule import read_fields
-from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.records.fields import as_text
+from hyphae.records.fields import TEXT_FIELDS, as_text
 from hyphae.records.markdown.outline import Outline
 from hyphae.records.markdown.sections import Sections
 from hyphae.records.node import read_node

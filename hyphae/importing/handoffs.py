@@ -10,13 +10,12 @@ from collections.abc import Iterator
 from hyphae.errors import HyphaeError
 from hyphae.importing.sources import Source
 from hyphae.records import Record
-from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.records.fields import as_text, plain_key
+from hyphae.records.fields import TEXT_FIELDS, as_text, plain_key
 from hyphae.records.names import name_key
 from hyphae.results.importing import Change, ImportedThread
 from hyphae.store.allowed_secrets import redact_text
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.sporulate import sporulate
 

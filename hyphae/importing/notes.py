@@ -14,7 +14,7 @@ from hyphae.knowledge.batch import SourcedNode
 from hyphae.records.fields import as_items, as_text
 from hyphae.records.markdown.outline import Outline
 from hyphae.records.names import name_key
-from hyphae.records.node_kinds import KINDS
+from hyphae.records.node import KINDS
 
 LINKS_TO = "links_to"
 _LINK = re.compile(

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from hyphae.errors import RecordError
 from hyphae.records.secrets import is_secret_file
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, read_file
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import MIB, expand, home_as_tilde, read_file
 from hyphae.text.decoding import decode
 
 MARKDOWN_ENDINGS = (".md", ".markdown", ".mdx", ".mdc")

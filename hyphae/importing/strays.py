@@ -10,7 +10,7 @@ from hyphae.importing.sources import MEMORY_ENDINGS, TEXT_ENDINGS, YAML_ENDINGS
 from hyphae.results.install import Finding
 from hyphae.store.layout import CONTENT_FOLDERS, FRUIT, PATCHES, SIDE_MARKER, STORE, is_content
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, some_of
 
 CHECK = "stray files"

@@ -10,7 +10,7 @@ from hyphae.machine.capture import capture
 from hyphae.machine.fruit_saving import save_fruit
 from hyphae.machine.known_fruits import Fruits
 from hyphae.projects.identity import ProjectIdentity, project_id, project_name
-from hyphae.records.format_version import require_writable
+from hyphae.records.fields import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import is_record_file
 from hyphae.records.thread_version import Version

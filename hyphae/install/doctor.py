@@ -38,8 +38,7 @@ from hyphae.store.layout import KNOWLEDGE, STORE
 from hyphae.store.report import describe_problem
 from hyphae.store.store import IGNORE_RULES, Store, exclude_file
 from hyphae.system import marked_blocks
-from hyphae.system.files import read_file
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde, read_file
 from hyphae.text.lines import counted, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.travel import remote_state

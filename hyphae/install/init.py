@@ -38,7 +38,7 @@ from hyphae.store.identity import machine_name, name_machine
 from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.store import Store, open_home, store_of
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, shell_word
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.home import follow_upstream

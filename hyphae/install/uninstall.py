@@ -21,8 +21,7 @@ from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import Report
 from hyphae.store.store import Store, exclude_file, store_of
 from hyphae.system import marked_blocks
-from hyphae.system.files import remove_file, write_file
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde, remove_file, write_file
 from hyphae.travel.push.push_hook import disarm_all
 from hyphae.travel.sending.state_commit import unsent_state
 

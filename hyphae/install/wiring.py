@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError
-from hyphae.git.config import Config
 from hyphae.git.remotes import state_remote, state_source
-from hyphae.git.repo import Repo
+from hyphae.git.repo import Config, Repo
 from hyphae.install.hooks.scripts import (
     BY_LEFTHOOK,
     UNHEARD,
@@ -23,8 +22,7 @@ from hyphae.store.report import PREFIX
 from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
 from hyphae.system import marked_blocks
-from hyphae.system.files import read_text, remove_file, remove_if_empty, write_file
-from hyphae.system.json_files import load_json, save_json
+from hyphae.system.files import load_json, read_text, remove_file, remove_if_empty, save_json, write_file
 from hyphae.travel.listener import keep_listening, place_listener
 
 DRIVER = {

@@ -22,13 +22,13 @@ from hyphae.knowledge.writing import (
 )
 from hyphae.projects.registry import Registry
 from hyphae.records import Record
-from hyphae.records.node_kinds import FACT
+from hyphae.records.node import FACT
 from hyphae.results.knowledge import Stored
 from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import redact_for_save, redact_text
 from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
-from hyphae.text.dropped import dropped_by_field
+from hyphae.text.lines import dropped_by_field
 
 NOT_PULLED_YET = "This node has not come with a branch yet, and its new file can stop the pull that brings it."
 RELATION = re.compile(r"\s*([\w-]{1,40})\s*:\s*(\S.*?)\s*")

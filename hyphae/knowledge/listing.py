@@ -9,7 +9,7 @@ from hyphae.knowledge.index.selection import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.superseding import successors
 from hyphae.projects.registry import Registry
-from hyphae.records.node_kinds import checked_kind
+from hyphae.records.node import checked_kind
 from hyphae.results.knowledge import Listed, ListedNode
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store

@@ -38,7 +38,7 @@ def copies_that_count(store: Store, folder: str) -> list[str]:
 
 def _not_taken_over(store: Store, folder: str) -> list[str]:
     from hyphae.git.history.file_log import file_changes
-    from hyphae.git.object_format import object_id
+    from hyphae.git.objects import object_id
 
     names, repo = list_folder(folder), store.repo
     changes = file_changes(repo, [repo.head], f"{STORE}/{KNOWLEDGE}") if names and repo.head else []

@@ -6,14 +6,12 @@ import os
 from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
-from hyphae.git.object_format import object_id
-from hyphae.git.objects import read_blobs
+from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.work_tree_copies import keep_copy
 from hyphae.records import Record
-from hyphae.records.format_version import require_writable
-from hyphae.records.node import read_node, write_node
-from hyphae.records.node_kinds import checked_kind
+from hyphae.records.fields import require_writable
+from hyphae.records.node import checked_kind, read_node, write_node
 from hyphae.results.knowledge import Stored
 from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.events import record_event
@@ -22,8 +20,7 @@ from hyphae.store.layout import KNOWLEDGE, STORE
 from hyphae.store.merging import merge_versions
 from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, read_file
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import MIB, home_as_tilde, read_file
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.text.words import clean_tags
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import RecordError
+from hyphae.git.remotes import normalise_url
 from hyphae.git.status import Status
-from hyphae.git.urls import normalise_url
 from hyphae.hosts.goose_config import config_path, enabled_extensions
 from hyphae.machine.earlier_branches import note_earlier_branches
 from hyphae.machine.fruit_info import FruitInfo
@@ -20,7 +20,7 @@ from hyphae.records import Record
 from hyphae.results.machine import Fruited
 from hyphae.store.known_stores import known_stores
 from hyphae.store.store import Store
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipped.evidence import record_evidence
 
@@ -28,7 +28,7 @@ from hyphae.threads.shipped.evidence import record_evidence
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:
     """Take and save a fruit. For each text, None keeps what the last fruit said, and an empty one clears it."""
     from hyphae.machine.stranded import warn_of_stranded
-    from hyphae.text.dropped import dropped_by_field
+    from hyphae.text.lines import dropped_by_field
     from hyphae.threads.arguments import as_text
 
     given = {"priorities": priorities, "working_memory": working_memory}

@@ -7,7 +7,7 @@ from hyphae.machine.fruit_info import FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.namesakes import note_own_fruit
 from hyphae.records import Record
-from hyphae.records.format_version import VERSION_KEY, require_writable
+from hyphae.records.fields import VERSION_KEY, require_writable
 from hyphae.store.layout import FRUIT
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, read_text, write_file

@@ -6,17 +6,17 @@ import os
 from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError
+from hyphae.git.remotes import is_same_place
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS
-from hyphae.git.urls import is_same_place
 from hyphae.machine.repo_state import repo_name
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.projects.identity import ProjectIdentity
 from hyphae.records import Record
 from hyphae.store.known_stores import known_stores
 from hyphae.store.store import Store
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import expand
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import expand
 
 
 class Locator:

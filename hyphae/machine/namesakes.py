@@ -11,8 +11,7 @@ import zlib
 
 from hyphae.machine.fruit_info import FruitInfo
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, write_file
-from hyphae.system.paths import state_home
+from hyphae.system.files import read_text, state_home, write_file
 from hyphae.text.lines import one_line
 from hyphae.text.times import now
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.git import remotes
 from hyphae.git.history.branches import moves_of
-from hyphae.git.push_arguments import plain_push_destination
+from hyphae.git.push_under_way import plain_push_destination
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.text.lines import command

@@ -24,8 +24,8 @@ from hyphae.projects.identity import origin_url
 from hyphae.records import Record
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import home_as_tilde
 
 MOST_DIRTY_FILES = 200
 MOST_BRANCHES = 20

@@ -10,9 +10,8 @@ from hyphae.git.repo import NoRepoError, Repo
 from hyphae.git.status import STATUS_SECONDS
 from hyphae.results.machine import Repos
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, write_file
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import expand, home_as_tilde, read_text, write_file
 
 DISK_SECONDS = 1
 VARIABLES = ("HYPHAE_REPOS", "HYPHAE_EXTRA_REPOS")

@@ -18,8 +18,7 @@ from hyphae.store.commit_checks import uncommitted
 from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import KEEP, STORE
 from hyphae.store.store import Store
-from hyphae.system.files import read_file, read_text
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde, read_file, read_text
 from hyphae.text.lines import shell_word
 from hyphae.threads.catalog import Catalog
 

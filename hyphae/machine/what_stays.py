@@ -31,7 +31,7 @@ from hyphae.store.commit_message import describe_files
 from hyphae.store.consent import agreed_to_code, allows_code, code_veto
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, counted, shell_word
 
 HERE = "this machine"

@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.repo import NoRepoError
 from hyphae.hosts.table import HOSTS
 from hyphae.store.store import Store, open_store
-from hyphae.system.paths import expand
+from hyphae.system.files import expand
 
 
 class NoProjectError(HyphaeError):

@@ -11,7 +11,7 @@ from hyphae.mcp.tools import Reply, Tools, choice, flag, number, text, texts
 from hyphae.projects import commands as project_commands
 from hyphae.projects import moves
 from hyphae.projects.registry import RELATIONS
-from hyphae.records.node_kinds import KINDS
+from hyphae.records.node import KINDS
 from hyphae.search.context import context
 from hyphae.search.query import search
 from hyphae.search.show import show
@@ -22,7 +22,7 @@ from hyphae.sessions.live import list_sessions
 from hyphae.sessions.playbooks import SCOPES
 from hyphae.sessions.protocol import protocol
 from hyphae.store.store import Store
-from hyphae.text.budget import DEFAULT_BUDGET
+from hyphae.text.lines import DEFAULT_BUDGET
 
 
 def register(tools: Tools) -> None:

@@ -10,7 +10,7 @@ from hyphae.handoff.brief.reply_budget import SMALLEST_BUDGET, shorten_reply
 from hyphae.install.wiring import warn_if_not_live
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.store import Store
-from hyphae.text.invisible import mark_invisible
+from hyphae.text.decoding import mark_invisible
 
 REMINDER_ROOM = 2000
 # What JSON leaves as it is, though it could move a cursor, reorder a line or fail to encode.

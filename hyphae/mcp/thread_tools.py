@@ -16,13 +16,13 @@ from hyphae.machine.patches.apply import apply_patch
 from hyphae.mcp.replies import Budgeted, encode
 from hyphae.mcp.tools import Reply, Tools, flag, number, text, texts
 from hyphae.phrases import PHRASES
-from hyphae.records.capsule_fields import USER_FIELDS
+from hyphae.records.fields import USER_FIELDS
 from hyphae.results.threads import Threads
 from hyphae.sessions.identify import tag_of
 from hyphae.sessions.metrics import metrics
 from hyphae.store.store import Store
-from hyphae.system.paths import expand
-from hyphae.text.budget import DEFAULT_BUDGET, count_tokens, cut_end, most_that_fits
+from hyphae.system.files import expand
+from hyphae.text.lines import DEFAULT_BUDGET, count_tokens, cut_end, most_that_fits
 from hyphae.threads.arguments import fields_to_clear
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate

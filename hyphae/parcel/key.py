@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyphae.errors import HyphaeError
-from hyphae.system.files import read_text, write_file
+from hyphae.system.files import read_text, state_home, write_file
 from hyphae.system.lock import Lock
-from hyphae.system.paths import state_home
 
 KEY_VARIABLE = "HYPHAE_KEY"
 PREFIX = "hyphae"

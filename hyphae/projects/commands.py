@@ -15,7 +15,7 @@ from hyphae.results.knowledge import Linked, ProjectChanged, ProjectRow, Project
 from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.other_stores import reachable_stores, remember, report_to, store_name
 from hyphae.store.store import Store, open_store
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text import words
 
 LONGEST_NAME = 100

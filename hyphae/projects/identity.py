@@ -9,17 +9,15 @@ from __future__ import annotations
 import os
 
 from hyphae.git.objects import describe
-from hyphae.git.remotes import remote_url
+from hyphae.git.remotes import is_same_place, normalise_url, remote_url
 from hyphae.git.repo import Repo
 from hyphae.git.status import root_commit
-from hyphae.git.urls import is_same_place, normalise_url
 from hyphae.records import Record
 from hyphae.records.thread_version import Version
 from hyphae.store.cache import Cache
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, write_file
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde, read_text, write_file
 
 REMOTE_SEPARATOR = ", "
 MOST_ANCHORS = 10

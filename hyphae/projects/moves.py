@@ -13,7 +13,7 @@ from hyphae.results.knowledge import Cleaned, ProjectChanged
 from hyphae.store.known_stores import known_stores, remember_store
 from hyphae.store.other_stores import reachable_stores, remember, store_name
 from hyphae.store.store import Store
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 
 
 def clean_projects(store: Store) -> Cleaned:

@@ -8,7 +8,7 @@ from hyphae.records import Record
 from hyphae.records.names import is_record_file
 from hyphae.store.state.flat_records import StateRecords
 from hyphae.store.store import Store
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.decoding import is_true
 
 # Files under projects/ that start so record deleted nodes.

@@ -9,7 +9,7 @@ from hyphae.projects.project import Project, projects_of
 from hyphae.projects.scope import scope_of
 from hyphae.results.knowledge import Dependent
 from hyphae.store.store import Store
-from hyphae.system.paths import expand
+from hyphae.system.files import expand
 from hyphae.text.lines import fits_several
 
 DEPENDS_ON, CONTAINS, INHERITED = "depends_on", "contains", "inherited:contains"

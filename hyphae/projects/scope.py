@@ -11,7 +11,7 @@ from hyphae.projects.project import Project, is_within, place_at, projects_of, s
 from hyphae.records import Record
 from hyphae.store.other_stores import remember
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.times import format_time, now
 
 MARKERS = (".hyphae-project", ".canopy-project")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from hyphae.records import Record, fields
-from hyphae.records.capsule_fields import FIELDS, LABEL, PROSE, TIME, names_of
-from hyphae.records.format_version import VERSION_KEY
+from hyphae.records.fields import FIELDS, LABEL, PROSE, TIME, VERSION_KEY, names_of
 from hyphae.records.names import name_from_file
 from hyphae.records.reading.document import read_document
 from hyphae.records.writer import write_document

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from hyphae.errors import RecordError
-from hyphae.records.format_version import FORMAT_VERSION
+from hyphae.records.fields import FORMAT_VERSION
 from hyphae.results.sessions import DraftSummary
 
 Value = TypeVar("Value")

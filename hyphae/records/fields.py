@@ -1,15 +1,107 @@
-"""What every kind of record shares: the spelling of keys, the types of values, and the order on disk."""
+"""The fields of records: a capsule's table of them, the format version, and how keys and values are read."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from hyphae.errors import RecordError
+from hyphae.errors import HyphaeError, RecordError
 from hyphae.records import COMMENTS, Record
-from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, require_writable
 from hyphae.text.decoding import decode
 from hyphae.text.times import format_time, read_iso, read_time
+
+# What a value is. Prose may span lines and merges line by line. The other two hold one value, and the newer wins.
+PROSE, LABEL, TIME = "prose", "label", "time"
+# Who fills a field in. SAVE describes the latest save, THREAD the thread as a whole, and CLOSING how it ended.
+USER, SAVE, THREAD, CLOSING = "user", "save", "thread", "closing"
+
+
+class Field(NamedTuple):
+    name: str
+    kind: str
+    source: str
+    always: bool = False  # written even when empty, since other tools grep for it
+    heading: str = ""  # in the brief
+    rank: int = 0  # a brief shows the lowest first, and cuts the highest first
+    option_help: str = ""
+    tool_help: str = ""
+
+
+# The one table of a capsule's fields, in the order of the file. A new row is read, written and merged. A row of prose
+# with a `heading` is also an option of `sporulate`, an argument of its MCP tool, and a part of the brief.
+FIELDS = (
+    Field("thread_name", LABEL, THREAD, always=True),
+    Field("task", PROSE, USER, always=True, heading="Task", rank=10,
+          option_help="What the work is for. A new thread needs one.", tool_help="The goal; a new thread needs it"),
+    Field("decisions", PROSE, USER, always=True, heading="Decisions", rank=40,
+          option_help="What was decided and why, and what was tried and failed.",
+          tool_help="Replaces ALL earlier ones; prefer add_decisions"),
+    Field("open_questions", PROSE, USER, always=True, heading="Open questions", rank=50,
+          option_help="What is still undecided."),
+    Field("next_steps", PROSE, USER, always=True, heading="Next steps", rank=20,
+          option_help="What to do first on coming back.", tool_help="Concrete, in order"),
+    Field("relevant_files", PROSE, USER, always=True, heading="Files", rank=60,
+          option_help="Paths, with commas between them.", tool_help="Comma-separated paths"),
+    Field("context", PROSE, USER, always=True, heading="Context", rank=65,
+          option_help="Anything else that a cold reader needs.", tool_help="What was tried and failed, and why"),
+    Field("timestamp", TIME, SAVE, always=True),
+    Field("machine", LABEL, SAVE, always=True),
+    Field("session_id", LABEL, SAVE, always=True),
+    Field("branch", LABEL, SAVE),
+    Field("commit", LABEL, SAVE),
+    Field("author", LABEL, SAVE),
+    Field("handoff_effort", PROSE, USER, heading="Effort", rank=70,
+          option_help="The larger effort that the thread is part of.", tool_help="The larger effort, if any"),
+    Field("project", LABEL, THREAD),
+    Field("project_name", LABEL, THREAD),
+    Field("project_remotes", LABEL, THREAD),  # in a home store: where the project is, then where it was
+    Field("project_folder", LABEL, THREAD),  # the registered package of a monorepo
+    Field("created_at", TIME, THREAD),
+    Field("based_on", PROSE, SAVE),  # see thread_version.py
+    Field("next_steps_by", PROSE, THREAD),  # see line_merge.py
+    Field("false_alarms", PROSE, THREAD),  # see store/allowed_secrets.py
+    Field("completed_at", TIME, CLOSING),
+    Field("completed_on", LABEL, CLOSING),
+    Field("completion_summary", PROSE, CLOSING, heading="Closed with", rank=12),
+)  # fmt: skip
+
+
+def names_of(*, kind: str = "", source: str = "") -> tuple[str, ...]:
+    """The names of the fields of one kind, or from one source."""
+    return tuple(field.name for field in FIELDS if kind in ("", field.kind) and source in ("", field.source))
+
+
+USER_FIELDS = tuple(field for field in FIELDS if field.source == USER)
+TEXT_FIELDS = names_of(source=USER)
+CLOSING_FIELDS = names_of(source=CLOSING)
+# What hyphae fills in. A save ignores these when it is given them.
+BOOKKEEPING = (*(field.name for field in FIELDS if field.source != USER), "format_version")
+
+
+# The format version. A newer record is read as far as it is understood, and never rewritten.
+
+
+FORMAT_VERSION = 1
+VERSION_KEY = "format_version"
+
+
+def is_newer(record: Record) -> bool:
+    """Whether a later hyphae wrote a record. A version that is no whole number counts, as no release wrote one."""
+    version = str(record.get(VERSION_KEY) or FORMAT_VERSION).strip().removesuffix(".0")
+    return not (version.isdecimal() and len(version) < 10 and int(version) <= FORMAT_VERSION)
+
+
+def require_writable(record: Record, what: str) -> None:
+    if is_newer(record):
+        raise HyphaeError(
+            f"Cannot rewrite {what}: it has the newer format {str(record[VERSION_KEY])[:20]!r}, "
+            f"and this hyphae writes format {FORMAT_VERSION}.",
+            "Please upgrade git-hyphae.",
+        )
+
+
+# What every kind of record shares: the spelling of keys, the types of values, and the order on disk.
+
 
 # After these keys' values, `#note` is a comment. Elsewhere it is text, as in `Fix issue #12`.
 NEVER_PROSE = frozenset(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from hyphae.records import Record, fields
-from hyphae.records.format_version import VERSION_KEY
+from hyphae.records.fields import VERSION_KEY
 from hyphae.records.reading.document import read_document
 from hyphae.records.writer import write_document
 from hyphae.text.decoding import is_true

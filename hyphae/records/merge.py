@@ -7,12 +7,9 @@ from typing import Any
 from hyphae.errors import RecordError
 from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
-from hyphae.records.capsule_fields import LABEL, SAVE, names_of
 from hyphae.records.conflicts import split_conflict
-from hyphae.records.fields import as_text
-from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, is_newer
-from hyphae.records.line_merge import merge_lines
-from hyphae.records.line_origins import ORIGINS, STEPS, origins_after_merge
+from hyphae.records.fields import FORMAT_VERSION, LABEL, SAVE, VERSION_KEY, as_text, is_newer, names_of
+from hyphae.records.line_merge import ORIGINS, STEPS, merge_lines, origins_after_merge
 from hyphae.records.names import name_key
 from hyphae.records.node import read_node, write_node
 from hyphae.records.reading.document import read_document

@@ -1,5 +1,9 @@
 """Thread names, and the names of the files that hold them."""
 
+import hashlib
+from unicodedata import normalize
+from urllib.parse import unquote
+
 from hyphae.errors import HyphaeError
 from hyphae.text.decoding import escape_controls
 
@@ -17,14 +21,12 @@ _DEVICES = frozenset(("con", "prn", "aux", "nul", "conin$", "conout$")).union(
 
 def name_key(name: str) -> str:
     """One key for names that differ only in case or Unicode form."""
-    if name.isascii():
-        return name.lower()
-    return _normalize("NFC", _normalize("NFD", name).casefold())
+    return normalize("NFC", normalize("NFD", name).casefold())
 
 
 def check_name(name: str) -> str:
     """The name as it is stored, or a HyphaeError."""
-    name = _normalize("NFC", name.strip())
+    name = normalize("NFC", name.strip())
     if not name:
         raise HyphaeError("The name is empty.", "Give a short one, such as retry-queue.")
     if len(name) > MAX_NAME_LENGTH:
@@ -43,7 +45,7 @@ def check_name(name: str) -> str:
 
 def file_stem(name: str) -> str:
     """A file name, less its extension, that Linux, macOS and Windows all accept."""
-    name = _normalize("NFC", name)
+    name = normalize("NFC", name)
     pieces = [_escape(char) if char in _UNSAFE or "\ud800" <= char <= "\udfff" else char for char in name]
     if name.startswith((".", " ")) or name.partition(".")[0].rstrip().lower() in _DEVICES:
         pieces[0] = _escape(name[0])
@@ -59,8 +61,6 @@ def file_stem(name: str) -> str:
 
 
 def _shorten(pieces: list[str], name: str) -> str:
-    import hashlib
-
     # No other stem holds `%~`, since a name's own % is escaped.
     checksum = "%~" + hashlib.sha256(name_key(name).encode("utf-8", "surrogatepass")).hexdigest()[:16]
     stem = ""
@@ -76,7 +76,7 @@ def name_from_file(file_name: str) -> str:
     name, closed, stamp = stem.rpartition(_CLOSED)
     if name and closed and stamp[:8].isdigit() and len(stamp) >= 8 and " " not in stamp:
         stem = name
-    return _normalize("NFC", _unescape(stem))
+    return normalize("NFC", _unescape(stem))
 
 
 def is_record_file(file_name: str) -> bool:
@@ -106,10 +106,6 @@ def _escape(char: str) -> str:
 
 
 def _unescape(stem: str) -> str:
-    if "%" not in stem:
-        return stem
-    from urllib.parse import unquote  # it loads `re`, which most names can do without
-
     try:
         return unquote(stem, errors="surrogatepass")
     except UnicodeDecodeError:
@@ -117,12 +113,4 @@ def _unescape(stem: str) -> str:
 
 
 def _size(stem: str) -> int:
-    return max(len(stem.encode()), len(_normalize("NFD", stem).encode()))
-
-
-def _normalize(form: str, text: str) -> str:
-    if text.isascii():
-        return text
-    import unicodedata
-
-    return unicodedata.normalize("NFD" if form == "NFD" else "NFC", text)
+    return max(len(stem.encode()), len(normalize("NFD", stem).encode()))

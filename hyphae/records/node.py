@@ -1,13 +1,27 @@
-"""A knowledge node's file."""
+"""A knowledge node's kinds, and its file."""
 
 from __future__ import annotations
 
+from hyphae.errors import UsageError
 from hyphae.records import Record, fields
-from hyphae.records.format_version import VERSION_KEY
+from hyphae.records.fields import VERSION_KEY
 from hyphae.records.names import name_from_file
-from hyphae.records.node_kinds import FACT, KINDS
 from hyphae.records.reading.document import read_document
 from hyphae.records.writer import write_document
+
+FACT, PATTERN, SESSION = KINDS = ("fact", "pattern", "session")
+
+
+def checked_kind(typed: str, kinds: tuple[str, ...] = KINDS) -> str:
+    """A kind that was given as an argument."""
+    kind = typed.strip().lower().removesuffix("_summary")
+    if kind not in kinds:
+        raise UsageError(f"'{typed}' is not a kind of node.", f"Choose from: {', '.join(kinds)}.")
+    return kind
+
+
+# A knowledge node's file.
+
 
 _ALWAYS = ("id", "kind", "title", "body")
 _OPTIONAL = ("tags", "relations", "project", "timestamp", "created_at", "machine", "author", "session_id")

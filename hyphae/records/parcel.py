@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any, TypedDict
 
 from hyphae.errors import RecordError
-from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, is_newer
+from hyphae.records.fields import FORMAT_VERSION, VERSION_KEY, is_newer
 
 # For each clone, the newest serial of its work on a branch that has gone into the work at hand.
 Lineage = dict[str, int]

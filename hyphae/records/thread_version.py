@@ -72,7 +72,7 @@ def based_on(sources: list[Version]) -> str:
 
 
 def summarise(capsule: Record, *, in_history: bool) -> Summary:
-    from hyphae.records.capsule_fields import TEXT_FIELDS
+    from hyphae.records.fields import TEXT_FIELDS
 
     written_at = parse_time(capsule["timestamp"])
     words = "\0".join(capsule.get(field, "") for field in TEXT_FIELDS).encode("utf-8", "replace")

@@ -2,9 +2,30 @@
 
 from __future__ import annotations
 
+from hyphae.errors import RecordError
 from hyphae.records import COMMENTS, Record
-from hyphae.records.limits import check_shape, check_size
 from hyphae.text.decoding import ESCAPES, escape_controls
+
+MAX_BYTES = 1024 * 1024
+MAX_DEPTH = 20
+# A mebibyte of one-letter values would take more than a second to refuse.
+MAX_VALUES = 100_000
+
+
+def check_size(size: int, line: int = 0) -> None:
+    if size > MAX_BYTES:
+        raise RecordError("the record is over the limit of 1 MiB; move long text to a file of its own", line)
+
+
+def check_shape(depth: int, values: int, line: int = 0) -> None:
+    if depth > MAX_DEPTH:
+        raise RecordError(f"nesting is over the limit of {MAX_DEPTH} levels; flatten it", line)
+    if values > MAX_VALUES:
+        raise RecordError(f"the record is over the limit of {MAX_VALUES:,} keys and values; shorten its lists", line)
+
+
+# Records to YAML, by hand: PyYAML is slow to import, and folds and escapes text that people must read.
+
 
 _OTHER_TYPES = frozenset(("y", "n", "yes", "no", "true", "false", "on", "off", "null"))
 _NUMBER_OR_DATE = "0123456789_.,:+-eE TtZz"

@@ -14,7 +14,7 @@ from hyphae.knowledge.index.selection import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.superseding import successors
 from hyphae.projects.registry import Registry
-from hyphae.records.node_kinds import FACT, KINDS, PATTERN, SESSION
+from hyphae.records.node import FACT, KINDS, PATTERN, SESSION
 from hyphae.results.knowledge import Context, Event, Note
 from hyphae.search.meaning.availability import open_meaning
 from hyphae.search.ranking import Match, Query, rank
@@ -22,8 +22,8 @@ from hyphae.store.event_summaries import newest_events, with_title
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.text import words
-from hyphae.text.budget import DEFAULT_BUDGET, count_tokens
 from hyphae.text.decoding import printable
+from hyphae.text.lines import DEFAULT_BUDGET, count_tokens
 
 # A list of the result, and what could go into it.
 Offer = tuple[list[Any], Any]

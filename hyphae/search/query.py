@@ -10,7 +10,7 @@ from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.index.selection import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.projects.registry import Registry
-from hyphae.records.node_kinds import KINDS, checked_kind
+from hyphae.records.node import KINDS, checked_kind
 from hyphae.results.knowledge import Found, Hit
 from hyphae.search.meaning.availability import Progress, open_meaning
 from hyphae.search.ranking import Match, Query, Ranked, Ranking, best_of, rank

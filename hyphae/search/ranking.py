@@ -17,7 +17,7 @@ from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.superseding import successors
 from hyphae.search.terms import BEGINNING, Lookup, Term, Vocabulary, look_up_query, match_every
 from hyphae.text import words
-from hyphae.text.words_in_code import holds_identifier
+from hyphae.text.words import holds_identifier
 
 if TYPE_CHECKING:
     from hyphae.search.meaning.similarity import Meaning, Similarity

@@ -10,14 +10,14 @@ from hyphae.knowledge.index.sources import node_sources
 from hyphae.knowledge.indexed_node import Node
 from hyphae.projects.registry import Registry
 from hyphae.records import Record
-from hyphae.records.node_kinds import FACT, PATTERN
+from hyphae.records.node import FACT, PATTERN
 from hyphae.search.meaning.availability import open_meaning
 from hyphae.search.named_files import NamedFiles
 from hyphae.search.ranking import Query, Ranked, rank
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.text import words
-from hyphae.text.words_in_code import with_identifier_parts
+from hyphae.text.words import with_identifier_parts
 
 MOST_BY_FILE, MOST_BY_TASK, MOST_NODES = 3, 3, 5
 CANDIDATES, BODY_WIDTH = 30, 240

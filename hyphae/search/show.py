@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.knowledge.nodes import show_node
-from hyphae.records.capsule_fields import FIELDS
+from hyphae.records.fields import FIELDS
 from hyphae.records.thread_version import Version
 from hyphae.results.knowledge import Shown
 from hyphae.search.thread_index import THREAD

@@ -8,7 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from hyphae.knowledge.index.full_text import CROWD, FullText
-from hyphae.text import words, words_in_code
+from hyphae.text import words
+from hyphae.text.words import holds_identifier, identifier_in, one_typo_away, split_identifier, two_word_spellings
 
 # What a match is worth, against 1 for the word as it was typed.
 RESPACED, BEGINNING = 0.8, 0.5
@@ -20,8 +21,8 @@ MOST_TYPOS = 2
 class Term:
     def __init__(self, typed: str) -> None:
         self.text = words.plain(typed)
-        self.identifier = words_in_code.identifier_in(typed)
-        self.parts = words.plain(words_in_code.split_identifier(typed))
+        self.identifier = identifier_in(typed)
+        self.parts = words.plain(split_identifier(typed))
         self.spellings: dict[str, float] = {}  # the FTS5 phrases that count as this word, each with its worth
         self.beginning = ""  # a phrase for the longer words that start with it, if there are any
         self.count = 0  # how many nodes hold it
@@ -60,7 +61,7 @@ class Vocabulary:
         terms = list(map(Term, typed))
         for term in terms:
             self._add_spellings(term, [term.text], 1)
-            self._add_spellings(term, [term.parts, *words_in_code.two_word_spellings(term.text)], RESPACED)
+            self._add_spellings(term, [term.parts, *two_word_spellings(term.text)], RESPACED)
             if len(pieces := words.WORD.findall(term.text)) > 1 and all(map(str.isalpha, pieces)):
                 self._add_spellings(term, ["".join(pieces)], RESPACED)
         for pair in pairwise(terms):
@@ -72,7 +73,7 @@ class Vocabulary:
 
     def correction(self, term: Term) -> str:
         """The commonest known word that is one typo away from an unknown one; empty if there is none."""
-        known = self._known(words_in_code.one_typo_away(term.text.strip("?!.,")))
+        known = self._known(one_typo_away(term.text.strip("?!.,")))
         if not known:
             return ""
         commonest = max(known, key=lambda word: self.count(words.phrase(word)))
@@ -82,7 +83,7 @@ class Vocabulary:
 
     def _is_written(self, word: str) -> bool:
         found = (row for full_text in self._full_texts for row in full_text.texts_holding(word, words.phrase(word), 5))
-        return any(words_in_code.holds_identifier(text.lower(), word) for _, text in found)
+        return any(holds_identifier(text.lower(), word) for _, text in found)
 
     def _add_spellings(self, term: Term, spellings: list[str], worth: float) -> None:
         for spelling in self._known(spellings):

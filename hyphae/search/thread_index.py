@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.knowledge.index.entry import Entry
 from hyphae.knowledge.index.sources import Sources
-from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.fields import TEXT_FIELDS
 from hyphae.search.ranking import Ranked
 from hyphae.store.layout import ACTIVE, HISTORY
 from hyphae.store.store import Store

@@ -11,8 +11,7 @@ from hyphae.store.other_stores import reachable_stores
 from hyphae.store.sessions import given_session_id, known_sessions
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.system.files import list_folder
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde, list_folder
 from hyphae.text.times import SECOND, now, parse_time
 
 # How long a session whose process is unknown counts as live.

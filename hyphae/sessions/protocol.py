@@ -16,7 +16,7 @@ from hyphae.sessions.live import live_sessions
 from hyphae.sessions.playbooks import PLAYBOOKS, RISKS, SCOPES
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import some_of
 from hyphae.travel.waiting.overview import what_waits
 

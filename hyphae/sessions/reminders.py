@@ -9,9 +9,8 @@ from hyphae.records import Record
 from hyphae.results.knowledge import Reminder, ReminderChanged, Reminders
 from hyphae.store.state.flat_records import StateRecords
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, write_file
+from hyphae.system.files import home_as_tilde, read_text, state_home, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
-from hyphae.system.paths import home_as_tilde, state_home
 from hyphae.text.decoding import printable
 from hyphae.text.lines import fits_several
 from hyphae.text.times import SECOND, format_time, now, parse_time, read_time

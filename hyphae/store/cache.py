@@ -1,34 +1,53 @@
-"""The one cache: what was derived from files and git objects. Deleting it changes no answer."""
+"""The one cache: what was derived from files and git objects. Deleting it changes no answer.
+
+Values are stored with `marshal`, since JSON would give tuples back as lists and cannot hold bytes or sets.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import marshal
 import os
 import sys
 import time
-import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from hyphae import __version__
 from hyphae.errors import RecordError
 from hyphae.system.files import read_file, signature, write_file
 
+Value = TypeVar("Value")
 Derive = Callable[[bytes, str], Any]
 
 # Raise the last number when the shape of a cached value changes.
-STAMP = f"{__version__} {sys.implementation.cache_tag} 3\n".encode()
+STAMP = f"{__version__} {sys.implementation.cache_tag} 4\n".encode()
+DIGEST_BYTES = 8
 
 
 class Cache:
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
+    def remember(
+        self, section: str, key: object, compute: Callable[[], Value], keep: Callable[[Value], bool] = lambda _: True
+    ) -> Value:
+        """`compute()`, or its last answer while `key` is the same. An answer that `keep` refuses is not stored.
+
+        The key holds all that the answer depends on. Both are plain values: text, numbers, tuples, lists, dicts, sets.
+        """
+        value: Value
+        if (stored := self.load(section)) and stored[0] == key:
+            value = stored[1]
+        elif keep(value := compute()):
+            self.save(section, (key, value))
+        return value
+
     def load(self, section: str, default: Any = None) -> Any:
         """What was saved under this name; `default` if it is missing, damaged or from another version."""
         try:
             with open(self._path(section), "rb") as file:
-                stamp, checksum, body = file.readline(), file.read(4), file.read()
+                stamp, checksum, body = file.readline(), file.read(DIGEST_BYTES), file.read()
             return marshal.loads(body) if stamp == STAMP and checksum == _checksum(body) else default
         except (OSError, ValueError, EOFError, TypeError):
             return default
@@ -90,7 +109,7 @@ class Cache:
 
 def section_for(kind: str, folder: str) -> str:
     """The name under which one kind of value is cached for one folder."""
-    return f"{kind}-{zlib.crc32(os.fsencode(folder)):08x}"
+    return f"{kind}-{_checksum(os.fsencode(folder)).hex()}"
 
 
 def is_settled(changed_ns: int) -> bool:
@@ -107,9 +126,9 @@ def _read_entry(path: str, current: tuple[int, ...], old: tuple[Any, ...] | None
     data = read_file(path)
     if data is None:
         raise FileNotFoundError(path)
-    digest = (len(data), zlib.crc32(data), zlib.adler32(data))  # hashlib would cost a hook half a Python start
+    digest = _checksum(data)
     return (trusted, digest, old[2] if old and old[1] == digest else derive(data, os.path.basename(path)))
 
 
 def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(4, "big")
+    return hashlib.sha256(body).digest()[:DIGEST_BYTES]

@@ -9,9 +9,8 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError
-from hyphae.git.config import Config
-from hyphae.system.files import read_text, write_file
-from hyphae.system.paths import file_id
+from hyphae.git.repo import Config
+from hyphae.system.files import file_id, read_text, write_file
 from hyphae.text.decoding import escape_controls, first_word_line
 
 LONGEST_MACHINE_NAME = 100

@@ -5,9 +5,17 @@ from __future__ import annotations
 import os
 
 from hyphae.store.private_files import PrivateFiles
-from hyphae.system.files import MIB, list_folder, read_file, remove_file, remove_if_empty, write_file
-from hyphae.system.json_files import load_json, save_json
-from hyphae.system.paths import file_id
+from hyphae.system.files import (
+    MIB,
+    file_id,
+    list_folder,
+    load_json,
+    read_file,
+    remove_file,
+    remove_if_empty,
+    save_json,
+    write_file,
+)
 from hyphae.text.times import now
 
 MOST_RECORDS = 1000

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from hyphae.system.files import read_text, write_file
+from hyphae.system.files import expand, home_as_tilde, read_text, state_home, write_file
 from hyphae.system.lock import Lock
-from hyphae.system.paths import expand, home_as_tilde, state_home
 
 
 def known_stores() -> list[str]:

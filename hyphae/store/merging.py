@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Mapping
 from hyphae.errors import RecordError
 from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
-from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.records.line_origins import ORIGINS
+from hyphae.records.fields import TEXT_FIELDS
+from hyphae.records.line_merge import ORIGINS
 from hyphae.records.merge import merge_file
 from hyphae.records.names import name_key
 from hyphae.store.layout import ACTIVE, KEEP, POLICY, is_content

@@ -8,8 +8,8 @@ from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.store.known_stores import known_stores, remember_store
 from hyphae.store.store import Store, open_home
+from hyphae.system.files import home_as_tilde
 from hyphae.system.lock import HOOK_SECONDS
-from hyphae.system.paths import home_as_tilde
 
 
 def reachable_stores(store: Store) -> list[Store]:

@@ -8,8 +8,7 @@ from typing import Any
 
 from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, write_file
-from hyphae.system.json_files import load_json, save_json
+from hyphae.system.files import load_json, read_text, save_json, write_file
 from hyphae.text.times import format_time, now
 
 MOST_SESSIONS = 200

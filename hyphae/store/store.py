@@ -17,9 +17,8 @@ from hyphae.store.setup import Setup
 from hyphae.store.state.folder import StateFolder
 from hyphae.system import marked_blocks
 from hyphae.system.child_process import encode
-from hyphae.system.files import list_folder, read_file, remove_file, write_file
+from hyphae.system.files import expand, home_as_tilde, list_folder, read_file, remove_file, write_file
 from hyphae.system.lock import COMMAND_SECONDS, Lock
-from hyphae.system.paths import expand, home_as_tilde
 
 IGNORE_RULES = [f"/{STORE}/{FRUIT}", f"/{STORE}/{TAG}", f"/{STORE}/{PATCHES}/", f"/{STORE}/**/.hyphae-*.tmp"]
 

@@ -1,21 +1,22 @@
-"""Run a program, usually git, and collect its output.
-
-This uses posix_spawn directly: importing `subprocess` alone would take a quarter of a hook's time budget.
-"""
+"""Run programs, usually git, within a time limit, and work on several repos at once."""
 
 from __future__ import annotations
 
+import contextlib
 import os
-import select
+import signal
+import subprocess
 import sys
+import threading
 import time
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import IO, Any, TypeVar
 
-from hyphae.errors import HyphaeError, is_tracing
+from hyphae.errors import HyphaeError, explain, is_tracing
+from hyphae.text.decoding import printable
 
-# These numbers are the same on every POSIX system; the `signal` module is slow to import.
-SIGKILL, SIGPIPE, SIGTERM = 9, 13, 15
 POLL_SECONDS = 0.1
+STOPPING_SECONDS = 0.5
 
 
 class Result:
@@ -58,89 +59,60 @@ def encode(text: str) -> bytes:
 
 
 class Process:
-    """A running command. Start several before finishing any, and they run side by side."""
+    """A running command. Start several before finishing any, and they run side by side.
+
+    It is read through pipes, not temporary files, so that reading works on a full disk and in a read-only sandbox.
+    """
 
     def __init__(self, argv: list[str], env: dict[str, str], stdin: bytes = b"", *, detached: bool = False) -> None:
         """A detached command has no terminal: it cannot prompt, and Ctrl-C does not cut it short."""
-        self.argv, self.stdin, self.detached = argv, stdin, detached
+        self.argv, self.detached = argv, detached
         self.started = time.monotonic()
-        child_in, self.input = os.pipe()
-        self.output, child_out = os.pipe()
-        self.errors, child_err = os.pipe()
-        ends = (child_in, child_out, child_err)
-        try:
-            self.pid = _spawn(argv, env, list(enumerate(ends)), detached)
-        except BaseException:
-            _close(self.input, self.output, self.errors)
-            raise
-        finally:
-            _close(*ends)
+        pipe = subprocess.PIPE
+        source = pipe if stdin else subprocess.DEVNULL
+        self._child = _start(argv, env, stdin=source, stdout=pipe, stderr=pipe, start_new_session=detached)
+        if stdin:  # `communicate` would stop feeding it at its first time-out
+            threading.Thread(target=_feed, args=(self._child.stdin, stdin), daemon=True).start()
+            self._child.stdin = None
 
     def finish(self, timeout: float | None = None) -> Result:
         """Wait for the command. It is stopped once `timeout` seconds have passed since its start."""
-        received: dict[int, list[bytes]] = {self.output: [], self.errors: []}
         try:
-            code = self._pump(received, None if timeout is None else self.started + timeout)
+            result = self._collect(timeout)
         except BaseException:
             if not self.detached:
                 self._stop()
             raise
-        finally:
-            _close(*received)
-        if code is None:
-            self._stop()
         trace(self.argv, self.started)
-        out, err = (b"".join(chunks) for chunks in received.values())
-        return Result(-1, out, err, timeout or 0) if code is None else Result(code, out, err)
+        return result
 
-    def _pump(self, received: dict[int, list[bytes]], deadline: float | None) -> int | None:
-        """Feed and drain the pipes until the command ends; None if the deadline comes first."""
-        reading, unsent = list(received), memoryview(self.stdin)
-        writing = [self.input]
-        os.set_blocking(self.input, False)
-        try:
-            while reading:
-                if writing and not unsent:
-                    os.close(writing.pop())
-                if deadline is not None and time.monotonic() > deadline:
-                    return None
-                readable, writable = _ready(reading, writing, POLL_SECONDS)
-                for descriptor in readable:
-                    if chunk := os.read(descriptor, 1 << 18):
-                        received[descriptor].append(chunk)
-                    else:
-                        reading.remove(descriptor)
-                if writable:
-                    try:
-                        unsent = unsent[os.write(self.input, unsent) :]
-                    except BrokenPipeError:
-                        unsent = unsent[:0]
-                elif not readable and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
-                    # A daemon that git started, such as an ssh master, may hold the pipes for hours.
-                    for descriptor in _ready(reading, [], 0)[0]:
-                        received[descriptor].append(os.read(descriptor, 1 << 18))
-                    return os.waitstatus_to_exitcode(ended[1])
-        finally:
-            _close(*writing)
-        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+    def _collect(self, timeout: float | None) -> Result:
+        while True:
+            code = self._child.poll()
+            try:
+                out, err = self._child.communicate(timeout=POLL_SECONDS)
+                return Result(self._child.returncode, out, err)
+            except subprocess.TimeoutExpired as so_far:
+                out, err = so_far.stdout or b"", so_far.stderr or b""
+            if code is not None:  # a daemon that it started, such as an ssh master, may hold the pipes for hours
+                return Result(code, out, err)
+            if timeout is not None and time.monotonic() > self.started + timeout:
+                self._stop()
+                return Result(-1, out, err, timeout)
 
     def _stop(self) -> None:
         """End the command: with SIGTERM first, so that git removes its lock files, then with SIGKILL."""
+        if self._child.poll() is not None:
+            return
         # A credential helper or ssh that waits at a prompt must end too, so that it restores the terminal.
-        for helper in [] if self.detached else _descendants(self.pid):
-            try:
-                os.kill(helper, SIGTERM)
-            except OSError:
-                pass
-        try:
-            for signal in (SIGTERM, SIGKILL):
-                os.kill(-self.pid if self.detached else self.pid, signal)
-                for _ in range(50):
-                    if os.waitpid(self.pid, os.WNOHANG)[0]:
-                        return
-                    time.sleep(0.01)
-        except OSError:
-            pass
+        for helper in [] if self.detached else _descendants(self._child.pid):
+            with contextlib.suppress(OSError):
+                os.kill(helper, signal.SIGTERM)
+        for ending in (signal.SIGTERM, signal.SIGKILL):
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                (os.killpg if self.detached else os.kill)(self._child.pid, ending)
+                self._child.wait(STOPPING_SECONDS)
+                return
 
 
 def run_attached(argv: list[str], env: dict[str, str], *, stdout_to_stderr: bool = False) -> int:
@@ -148,8 +120,7 @@ def run_attached(argv: list[str], env: dict[str, str], *, stdout_to_stderr: bool
     sys.stdout.flush()
     sys.stderr.flush()
     started = time.monotonic()
-    pid = _spawn(argv, env, [(1, 2)] if stdout_to_stderr else [], detached=False)
-    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    code = _start(argv, env, stdout=2 if stdout_to_stderr else None).wait()
     trace(argv, started)
     return code if code >= 0 else 128 - code
 
@@ -158,17 +129,28 @@ def trace(argv: list[str], started: float) -> None:
     """With HYPHAE_TRACE=1, print a finished command and how long it took."""
     if is_tracing():
         from hyphae.records.secrets import redact
-        from hyphae.text.decoding import printable
 
         milliseconds = (time.monotonic() - started) * 1000
         print(f"[hyphae trace] {milliseconds:6.1f} ms  {printable(redact(' '.join(argv)))}", file=sys.stderr)
 
 
-def _descendants(pid: int) -> list[int]:
+def _start(argv: list[str], env: dict[str, str], **options: Any) -> subprocess.Popen[bytes]:
     try:
-        words = (
-            Process(["ps", "-A", "-o", "pid=", "-o", "ppid="], dict(os.environ), detached=True).finish(2).text.split()
-        )
+        return subprocess.Popen(argv, env=env, close_fds=False, **options)  # git/login.py hands a pipe down
+    except FileNotFoundError:
+        wanted = "git 2.30 or later" if argv[0] == "git" else "it"
+        raise HyphaeError(f"{argv[0]} was not found on PATH.", f"Install {wanted}, then try again.") from None
+
+
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    with contextlib.suppress(BrokenPipeError), pipe:
+        pipe.write(data)
+
+
+def _descendants(pid: int) -> list[int]:
+    listing = ["ps", "-A", "-o", "pid=", "-o", "ppid="]
+    try:
+        words = Process(listing, dict(os.environ), detached=True).finish(2).text.split()
     except HyphaeError:
         return []
     found = [pid]
@@ -177,53 +159,57 @@ def _descendants(pid: int) -> list[int]:
     return found[1:]
 
 
-def _ready(reading: list[int], writing: list[int], seconds: float) -> tuple[list[int], list[int]]:
-    """Wait until some of the pipes can be read or written, and return those.
+# Work on several repos at once.
 
-    `select.select` fails on a descriptor above 1,023, which a host with many open files hands down.
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+MOST_AT_ONCE = 12
+BACKING_OUT_SECONDS = 10
+
+
+def in_parallel(
+    work: Callable[[Item], Answer],
+    items: Sequence[Item],
+    seconds: float | None = None,
+    on_interrupt: Callable[[], None] | None = None,
+) -> list[Answer | HyphaeError]:
+    """Run `work` on each item in threads, and give its answer or its error. Past `seconds`, an item is given up.
+
+    On Ctrl-C, `on_interrupt` tells the work to stop, and what is under way gets a moment to back out.
     """
-    poller = select.poll()
-    for descriptor in reading:
-        poller.register(descriptor, select.POLLIN)
-    for descriptor in writing:
-        poller.register(descriptor, select.POLLOUT)
-    ready = [descriptor for descriptor, _ in poller.poll(seconds * 1000)]
-    return [each for each in reading if each in ready], [each for each in writing if each in ready]
+    answers: dict[int, Answer | HyphaeError] = {}
 
+    def attempt(position: int) -> None:
+        try:
+            answers[position] = work(items[position])
+        except Exception as error:
+            answers[position] = explain(error)
 
-def _spawn(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]], detached: bool) -> int:
-    """Start a command and return its process id. Each of `streams` is a child's descriptor and our source for it."""
+    if len(items) == 1:
+        attempt(0)
+        return [answers[0]]
+    # Daemon threads, unlike a pool's, do not keep the process alive when a disk stalls.
+    running: list[tuple[threading.Thread, float]] = []
     try:
-        return _spawn_detached(argv, env, streams) if detached else _posix_spawn(argv, env, streams)
-    except FileNotFoundError:
-        wanted = "git 2.30 or later" if argv[0] == "git" else "it"
-        raise HyphaeError(f"{argv[0]} was not found on PATH.", f"Install {wanted}, then try again.") from None
-
-
-def _spawn_detached(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]]) -> int:
-    """Start a command in a session of its own, where it has no terminal."""
-    try:
-        return _posix_spawn(argv, env, streams, setsid=True)
-    except NotImplementedError:
-        pass  # this Python was built against an old C library, as conda's is
-    if env.get("GIT_ALLOW_PROTOCOL") == "none":  # git is offline and will not prompt, so a process group will do
-        return _posix_spawn(argv, env, streams, setpgroup=0)
-    import subprocess
-
-    stdin, stdout, stderr = (source for _, source in streams)
-    child = subprocess.Popen(
-        argv, env=env, stdin=stdin, stdout=stdout, stderr=stderr, close_fds=False, start_new_session=True
-    )
-    child.returncode = 0  # the caller waits for it, so Popen must not
-    return child.pid
-
-
-def _posix_spawn(argv: list[str], env: dict[str, str], streams: list[tuple[int, int]], **grouping: Any) -> int:
-    actions = [(os.POSIX_SPAWN_DUP2, source, target) for target, source in streams]
-    # Python ignores SIGPIPE, and a child would inherit that.
-    return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setsigdef=[SIGPIPE], **grouping)
-
-
-def _close(*descriptors: int) -> None:
-    for descriptor in descriptors:
-        os.close(descriptor)
+        for position in range(len(items)):
+            while len(running) >= MOST_AT_ONCE:
+                running[0][0].join(0.005)
+                running = [
+                    (t, began) for t, began in running if t.is_alive() and time.monotonic() - began < (seconds or 1e9)
+                ]
+            running.append((threading.Thread(target=attempt, args=(position,), daemon=True), time.monotonic()))
+            running[-1][0].start()
+        for thread, began in running:
+            thread.join(seconds and max(0, began + seconds - time.monotonic()))
+    except KeyboardInterrupt:
+        if on_interrupt:
+            on_interrupt()
+            # An interrupted join marks its thread as ended, so the answers are watched instead.
+            deadline = time.monotonic() + BACKING_OUT_SECONDS
+            while len(answers) <= position and time.monotonic() < deadline:
+                time.sleep(0.01)
+        raise
+    stalled = HyphaeError(f"no answer within {seconds or 0:.0f} s")
+    return [answers.get(position, stalled) for position in range(len(items))]

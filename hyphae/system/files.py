@@ -1,12 +1,16 @@
-"""Reads that never follow a symlink, and writes that land whole or not at all."""
+"""Files and paths: reads that never follow a symlink, and writes that land whole or not at all."""
 
 from __future__ import annotations
 
 import errno
+import json
 import os
 import stat
+import sys
+import zlib
+from typing import IO, Any
 
-from hyphae.errors import RecordError
+from hyphae.errors import HyphaeError, RecordError
 
 MIB = 1024 * 1024
 
@@ -105,3 +109,81 @@ def list_folder(folder: str) -> list[str]:
 def signature(status: os.stat_result) -> tuple[int, int, int, int]:
     """A value that changes whenever the file does. It begins with the ctime, which no program can set back."""
     return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+# Small JSON files under the git directory: what this clone remembers and never sends.
+
+
+def load_json(path: str) -> dict[str, Any]:
+    """The saved object; empty when the file is missing or damaged."""
+    if not (text := read_text(path)):
+        return {}
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def save_json(path: str, value: dict[str, Any]) -> None:
+    write_file(path, json.dumps(value) + "\n", durable=False)
+
+
+# Read stdin or another stream up to a limit, so that endless input is refused and cannot fill the memory.
+
+
+def read_stream(stream: IO[bytes], limit: int = MIB) -> bytes:
+    """All of the stream. Raises RecordError as soon as it has given more than `limit` bytes."""
+    data = bytearray()
+    while chunk := stream.read(min(limit + 1 - len(data), MIB)):
+        data += chunk
+        if len(data) > limit:
+            raise too_large(limit)
+        if stream.isatty():  # the read ended at Ctrl-D, and another would wait for a second one
+            break
+    return bytes(data)
+
+
+def read_stdin(limit: int = MIB) -> bytes:
+    """All of stdin; empty when it is closed. Past `limit` it raises an error that is ready to show."""
+    try:
+        return read_stream(sys.stdin.buffer, limit) if sys.stdin else b""
+    except RecordError as error:
+        raise HyphaeError(
+            f"stdin cannot be read: {error}.", "Shorten the text, or name a file that holds it."
+        ) from None
+
+
+# Paths: the home folder as `~`, file names that are safe everywhere, and this machine's own folder.
+
+
+def file_id(label: str, *rest: str) -> str:
+    """A readable file name that is safe everywhere, with a checksum of the label and the rest in it."""
+    readable = "".join(char if char.isascii() and char.isalnum() else "-" for char in label.lower())
+    checksum = zlib.crc32("\n".join((label, *rest)).encode("utf-8", "replace"))
+    return f"{readable.strip('-')[:40] or 'x'}-{checksum:08x}"
+
+
+def expand(path: str, base: str = "") -> str:
+    """A path from a setting, made absolute."""
+    return os.path.abspath(os.path.join(base, os.path.expanduser(path)))
+
+
+def home_as_tilde(text: str) -> str:
+    """Write each path under the home folder with `~`, so that the account's name stays on this machine."""
+    home = os.path.expanduser("~").rstrip("/")
+    for spelling in dict.fromkeys((os.path.realpath(home), home)) if home else ():
+        before, *pieces = text.split(spelling)
+        for piece in pieces:
+            starts_path = before.endswith("file://") or not (before[-1:].isalnum() or before[-1:] in tuple("/.~_-"))
+            ends_name = not (
+                piece[:1].isalnum() or piece[:1] in tuple("_-") or (piece[:1] == "." and piece[1:2].isalnum())
+            )
+            before += ("~" if starts_path and ends_name else spelling) + piece
+        text = before
+    return text
+
+
+def state_home() -> str:
+    """The folder for what hyphae keeps about this machine, outside any repo."""
+    return os.path.join(expand(os.environ.get("XDG_STATE_HOME") or "~/.local/state"), "hyphae")

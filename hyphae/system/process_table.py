@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from typing import NamedTuple
 
 from hyphae.system.child_process import Process, decode
 from hyphae.system.files import read_text
@@ -13,11 +14,11 @@ CTL_KERN, KERN_PROCARGS2 = 1, 49
 SHELLS = ("sh", "bash", "dash", "zsh", "ash", "ksh", "csh", "tcsh", "fish", "busybox", "env", "timeout")
 
 
-class ProcessInfo:
-    def __init__(self, pid: int, parent: int, name: str, started: str) -> None:
-        self.pid, self.parent = pid, parent
-        self.name = name.removeprefix("-")  # `ps` on macOS names a login shell -zsh
-        self.started = started  # tells this process from a later one with the same number
+class ProcessInfo(NamedTuple):
+    pid: int
+    parent: int
+    name: str
+    started: str  # tells this process from a later one with the same number
 
 
 def inspect(pid: int) -> ProcessInfo | None:
@@ -35,7 +36,8 @@ def from_ps(pid: int) -> ProcessInfo | None:
     words = _ps(pid, "ppid", "lstart", "comm")
     if len(words) < 7:
         return None
-    return ProcessInfo(pid, int(words[0]), os.path.basename(" ".join(words[6:])), " ".join(words[1:6]))
+    name = os.path.basename(" ".join(words[6:])).removeprefix("-")  # macOS names a login shell -zsh
+    return ProcessInfo(pid, int(words[0]), name, " ".join(words[1:6]))
 
 
 def is_running(pid: int, started: str) -> bool:

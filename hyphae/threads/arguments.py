@@ -8,7 +8,7 @@ from typing import Any
 
 from hyphae.errors import UsageError
 from hyphae.records import Record
-from hyphae.records.capsule_fields import BOOKKEEPING, TEXT_FIELDS
+from hyphae.records.fields import BOOKKEEPING, TEXT_FIELDS
 
 # Arguments that add lines to a field, whatever the rest of the save does.
 ADDITIONS = {"add_decisions": "decisions"}

@@ -6,11 +6,10 @@ import os
 import re
 
 from hyphae.records import Record
-from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.fields import TEXT_FIELDS
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
-from hyphae.text.budget import CUT
-from hyphae.text.dropped import dropped_by_field
+from hyphae.system.files import home_as_tilde
+from hyphae.text.lines import CUT, dropped_by_field
 from hyphae.threads.arguments import Edits
 
 # How much text before a cut mark shows that it came from the saved field.

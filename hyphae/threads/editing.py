@@ -9,14 +9,13 @@ from typing import Any
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import read_fields
-from hyphae.records.capsule_fields import BOOKKEEPING, TEXT_FIELDS
+from hyphae.records.fields import BOOKKEEPING, TEXT_FIELDS
 from hyphae.records.merge import merge_records
 from hyphae.records.writer import write_document
 from hyphae.results.threads import Sporulated
 from hyphae.store.store import Store
 from hyphae.system.child_process import run_attached
-from hyphae.system.files import read_file, remove_file, write_file
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde, read_file, remove_file, write_file
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import name_apart

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
 from hyphae.git.history.commit_changes import blobs_in_history
-from hyphae.git.library import read_many_blobs
-from hyphae.git.objects import describe
+from hyphae.git.objects import describe, read_many_blobs
 from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import read_capsule
-from hyphae.records.capsule_fields import CLOSING_FIELDS, TEXT_FIELDS
-from hyphae.records.format_version import require_writable
+from hyphae.records.fields import CLOSING_FIELDS, TEXT_FIELDS, require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
 from hyphae.records.thread_version import Version, based_on, save_id
@@ -19,8 +17,7 @@ from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, too_large
-from hyphae.text.dropped import dropped_by_field
-from hyphae.text.lines import command
+from hyphae.text.lines import command, dropped_by_field
 from hyphae.text.times import parse_time
 from hyphae.threads.catalog import Catalog, stray_edits
 from hyphae.threads.cautions import restore_command

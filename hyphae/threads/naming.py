@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from hyphae.errors import HyphaeError
 from hyphae.records.names import MAX_NAME_LENGTH, check_name, name_key
 from hyphae.records.thread_version import Version
-from hyphae.system.paths import file_id
+from hyphae.system.files import file_id
 from hyphae.text.lines import fits_several, some_of
 from hyphae.threads.catalog import Catalog
 

@@ -54,7 +54,7 @@ def _move(catalog: Catalog, version: Version, branch: str) -> bool:
 
     Returns False while there is no copy yet.
     """
-    from hyphae.records.format_version import require_writable
+    from hyphae.records.fields import require_writable
     from hyphae.records.thread_version import based_on
     from hyphae.threads.stamping import stamp_save
     from hyphae.threads.writing import encode_capsule, next_time, starting_point, write_open

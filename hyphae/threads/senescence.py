@@ -6,14 +6,14 @@ from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.history.commit_changes import subjects_of
 from hyphae.knowledge.session_summary import store_session_summary
 from hyphae.records import Record
-from hyphae.records.format_version import require_writable
+from hyphae.records.fields import require_writable
 from hyphae.results.threads import ClosedShipped, Completed
 from hyphae.store.after_save import after_save
 from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.events import record_event
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, first_lines, one_line
 from hyphae.threads.arguments import as_text
 from hyphae.threads.catalog import Catalog

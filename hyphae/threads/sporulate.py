@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hyphae.errors import HyphaeError, UsageError
-from hyphae.records.format_version import require_writable
-from hyphae.records.line_origins import ORIGINS, origins_after_save
+from hyphae.records.fields import require_writable
+from hyphae.records.line_merge import ORIGINS, origins_after_save
 from hyphae.records.names import check_name
 from hyphae.records.thread_version import based_on
 from hyphae.results.threads import Sporulated

@@ -7,8 +7,7 @@ import os
 from hyphae.errors import HyphaeError, RecordError, unreadable
 from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
-from hyphae.records.capsule_fields import CLOSING_FIELDS
-from hyphae.records.format_version import is_newer
+from hyphae.records.fields import CLOSING_FIELDS, is_newer
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.records.thread_version import Version, summarise
 from hyphae.store.journal import Journal

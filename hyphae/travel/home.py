@@ -10,7 +10,7 @@ from hyphae.results.status import Stay
 from hyphae.store import fetched_branches
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.travel.sending.delivery import Delivery
 
 MOST_TRIES = 4

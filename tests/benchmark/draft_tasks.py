@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.agent_sessions import WITH_TRANSCRIPTS
 from world import World
 
-from hyphae.text.budget import count_tokens
+from hyphae.text.lines import count_tokens
 
 
 class Turn(NamedTuple):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from hyphae.git import objects
-from hyphae.git.push_arguments import PushArguments, without_split_values
+from hyphae.git.push_under_way import PushArguments, without_split_values
 from hyphae.git.repo import NoRepoError, Repo
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
 from support.handover import act, arrive, clone_with_code, everything, half_done, leave, parcel_refs, standing
@@ -116,9 +117,7 @@ def killed_at(clone, count, **options):
 
         os.replace, os.unlink = fatal(os.replace, is_written), fatal(os.unlink, is_written)
         writers = {"update-ref", "symbolic-ref", "--replace-all", "--unset-all"}
-        os.posix_spawnp = fatal(
-            os.posix_spawnp, lambda _, argv, __: writers.intersection(argv) and "--stdin" not in argv
-        )
+        subprocess.Popen = fatal(subprocess.Popen, lambda argv: writers.intersection(argv) and "--stdin" not in argv)
         try:
             act(clone, arrive_in, **options)
             os._exit(0)

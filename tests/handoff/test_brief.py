@@ -4,7 +4,7 @@ import pytest
 
 from hyphae.handoff.brief.rendering import CLOSE, OPEN, brief_for
 from hyphae.records.capsule import read_capsule
-from hyphae.text.budget import count_tokens
+from hyphae.text.lines import count_tokens
 
 FIELDS = ("task", "next_steps", "decisions", "open_questions", "relevant_files", "context")
 

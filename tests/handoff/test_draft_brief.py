@@ -9,7 +9,7 @@ from hyphae.machine.drafts.merging import command_checksum, merge_drafts
 from hyphae.machine.drafts.outgoing import files_to_send
 from hyphae.records.draft import STALE_AFTER, Draft, Entry, Failure
 from hyphae.store.store import open_store
-from hyphae.text.budget import count_tokens
+from hyphae.text.lines import count_tokens
 
 LOG = "".join(f"2026-03-02 17:40:{line % 60:02} worker-{line} ERROR id must be > 0 (got -1)\n" for line in range(300))
 

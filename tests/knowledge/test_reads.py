@@ -7,7 +7,7 @@ from support.knowledge import clone, new_repo
 
 from hyphae.search.context import context as context_of
 from hyphae.search.for_thread import knowledge_for
-from hyphae.text.budget import count_tokens
+from hyphae.text.lines import count_tokens
 
 
 @pytest.fixture

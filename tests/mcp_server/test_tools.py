@@ -6,7 +6,7 @@ from world import HEADLINE
 
 from hyphae.mcp.service import all_tools
 from hyphae.phrases import PHRASES
-from hyphae.text.budget import count_tokens
+from hyphae.text.lines import count_tokens
 
 DEFINITIONS = {tool["name"]: tool for tool in all_tools().definitions()}
 PAST = "2020-01-01 10:00"

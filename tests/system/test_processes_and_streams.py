@@ -1,6 +1,8 @@
 import io
 import os
 import resource
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.system import process_table
 from hyphae.system.child_process import Process
-from hyphae.system.streams import read_stdin, read_stream
+from hyphae.system.files import read_stdin, read_stream
 
 
 def test_a_command_runs_with_more_than_1023_descriptors_open():
@@ -26,10 +28,28 @@ def test_a_command_runs_with_more_than_1023_descriptors_open():
 
 def test_arguments_keep_their_spaces():
     command = ["sh", "-c", "echo; read line", "title=Fix the -n queue", ""]
-    waiting = Process(command, dict(os.environ))
-    os.read(waiting.output, 1)  # it has started
-    assert process_table.exact_arguments(waiting.pid) == command
-    waiting.finish(30)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as waiting:
+        waiting.stdout.read(1)  # it has started
+        assert process_table.exact_arguments(waiting.pid) == command
+
+
+def test_a_slow_reader_gets_all_its_input():
+    data = b"x" * 300_000
+    assert Process(["sh", "-c", "sleep 0.3; cat"], dict(os.environ), data).finish(30).out == data
+
+
+def test_a_daemon_that_holds_the_pipes_is_not_waited_for():
+    result = Process(["sh", "-c", "sleep 600 & echo $!"], dict(os.environ), detached=True).finish(60)
+    os.kill(int(result.text), signal.SIGKILL)
+    assert result.ok
+
+
+@pytest.mark.parametrize("detached", [False, True])
+def test_a_command_past_its_limit_is_stopped(detached):
+    result = Process(["sh", "-c", "trap '' TERM; echo $$; exec sleep 600"], dict(os.environ), detached=detached).finish(
+        1
+    )
+    assert result.reason == "no answer within 1 s" and process_table.inspect(int(result.text)) is None
 
 
 def test_the_argument_block_of_macos():

@@ -2,8 +2,7 @@
 
 import subprocess
 
-from hyphae.text.budget import fit, lines_within, size_of
-from hyphae.text.lines import command, first_lines, fits_several, some_of
+from hyphae.text.lines import command, first_lines, fit, fits_several, lines_within, size_of, some_of
 
 
 def test_what_is_left_out_is_counted():

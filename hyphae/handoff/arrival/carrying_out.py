@@ -15,7 +15,7 @@ from hyphae.handoff.arrival.set_aside import DONE, UNDONE, MoveRecord, start_rec
 from hyphae.machine.parcel.ledger import Ledger
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 
 
 def make_move(store: Store, repo: Repo, move: Move, undoes: MoveRecord | None = None) -> MoveRecord:

@@ -16,7 +16,7 @@ from hyphae.machine.parcel.selection import digest_of
 from hyphae.records.parcel import branch_of, joined
 from hyphae.results.handover import Obstacle
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.text.times import now
 

@@ -20,8 +20,7 @@ from hyphae.git.work_tree.changes import read_on_disk
 from hyphae.git.work_tree.writer import ANY_SIZE
 from hyphae.handoff.arrival.move import Move, move_from_json
 from hyphae.store.private_files import PrivateFiles
-from hyphae.system.files import list_folder, read_file, write_file
-from hyphae.system.json_files import load_json
+from hyphae.system.files import list_folder, load_json, read_file, write_file
 
 KEPT_DAYS = 30
 STARTED, DONE, UNDONE = "started", "done", "undone"

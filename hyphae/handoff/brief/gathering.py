@@ -10,14 +10,14 @@ from hyphae.handoff.drift.measuring import drift_of, no_drift
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.known_fruits import Fruits
 from hyphae.records import COMMENTS, Record
-from hyphae.records.capsule_fields import FIELDS
 from hyphae.records.draft import DETACHED, Draft
-from hyphae.records.line_origins import with_origins
+from hyphae.records.fields import FIELDS
+from hyphae.records.line_merge import with_origins
 from hyphae.records.thread_version import Version
 from hyphae.results.threads import Germinated
 from hyphae.search.for_thread import knowledge_for
 from hyphae.store.store import Store
-from hyphae.text.budget import DEFAULT_BUDGET, count_tokens
+from hyphae.text.lines import DEFAULT_BUDGET, count_tokens
 from hyphae.text.times import format_time
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipped.shipping import Shipping

@@ -9,8 +9,8 @@ from copy import deepcopy
 from typing import Any
 
 from hyphae.handoff.brief.rendering import BY_USEFULNESS, rest_budget
-from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.text.budget import count_tokens, cut_end, most_that_fits
+from hyphae.records.fields import TEXT_FIELDS
+from hyphae.text.lines import count_tokens, cut_end, most_that_fits
 
 Reply = dict[str, Any]
 # Where a value goes in the reply. At the path of a list, it is one more item.

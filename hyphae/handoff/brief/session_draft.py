@@ -10,8 +10,7 @@ from hyphae.machine.drafts.cutting import FIRST_PROMPTS, LAST_PROMPTS, by_import
 from hyphae.machine.drafts.merging import merge_drafts
 from hyphae.records.draft import DETACHED, Draft
 from hyphae.store.store import Store
-from hyphae.text.budget import CUT, count_tokens
-from hyphae.text.lines import counted, one_line, some_of
+from hyphae.text.lines import CUT, count_tokens, counted, one_line, some_of
 from hyphae.text.times import age, now
 
 USUAL_BRIEF_TOKENS = 600

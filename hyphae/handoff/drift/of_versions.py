@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from hyphae.git.history.branches import work_trees_by_branch
 from hyphae.git.history.drift import has_held
-from hyphae.git.object_format import object_id
+from hyphae.git.objects import object_id
 from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records import Record
-from hyphae.records.capsule_fields import TEXT_FIELDS
+from hyphae.records.fields import TEXT_FIELDS
 from hyphae.records.thread_version import Version
 from hyphae.results.threads import Drift
 from hyphae.store.after_save import merging_command
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.shipped.shipping import Shipping

@@ -17,9 +17,8 @@ from hyphae.store.report import PREFIX, describe_problem
 from hyphae.store.seen import Saw
 from hyphae.store.sessions import touch_session
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
-from hyphae.text.budget import size_of
-from hyphae.text.lines import one_line
+from hyphae.system.files import home_as_tilde
+from hyphae.text.lines import one_line, size_of
 from hyphae.text.times import SECOND, age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.fetch import seconds_since_fetch
@@ -125,7 +124,7 @@ def _after_compaction(store: Store, catalog: Catalog, version: Version, notes: l
     """The brief of the thread in hand, which the compaction may have dropped."""
     from hyphae.handoff.brief.gathering import read_threads
     from hyphae.handoff.brief.rendering import brief_for
-    from hyphae.text.budget import DEFAULT_BUDGET
+    from hyphae.text.lines import DEFAULT_BUDGET
 
     headline = f"{PREFIX} The thread in hand: {one_line(version.name, 100)}"
     tail = [*notes, *_stale_fetch(store)]

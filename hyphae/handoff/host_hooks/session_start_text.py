@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.store.report import PREFIX
-from hyphae.text.budget import lines_within, most_that_fits, size_of
+from hyphae.text.lines import lines_within, most_that_fits, size_of
 from hyphae.travel.waiting.overview import Overview, is_announced
 from hyphae.travel.waiting.wording import headline, item_lines, thread_line, work_headline
 from hyphae.travel.waiting.work import Waiting

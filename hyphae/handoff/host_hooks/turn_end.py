@@ -7,7 +7,7 @@ import os
 from hyphae.hosts.protocol import HostCall
 from hyphae.store.consent import allows_auto_send, allows_drafts
 from hyphae.store.store import Store
-from hyphae.system.json_files import load_json, save_json
+from hyphae.system.files import load_json, save_json
 from hyphae.travel.listener import keep_listening
 
 MOST_UNTOLD_SESSIONS = 10

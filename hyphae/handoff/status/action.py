@@ -10,9 +10,9 @@ from hyphae.results.status import MachineRow, StatusReport, WaitingRow
 from hyphae.store.known_stores import known_stores
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import home_as_tilde
 from hyphae.system.lock import HOOK_SECONDS
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import home_as_tilde
 from hyphae.travel.waiting.overview import Overview
 
 STORE_SECONDS = 20  # a fetch, and then the slowest repo's status

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from hyphae.store.store import Store
-from hyphae.system.parallel import in_parallel
+from hyphae.system.child_process import in_parallel
 from hyphae.travel.fetch import fetch_news, fetch_project
 
 

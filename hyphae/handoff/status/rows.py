@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.results.status import ColleagueRow, MachineRow, WaitingRow
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import one_line, shell_word
 from hyphae.text.times import age, format_time, now
 from hyphae.travel.waiting.overview import Overview

@@ -48,7 +48,7 @@ def _orphans(store: Store) -> list[str]:
     folders, head = orphan_folders(store), store.repo.head
     if not folders or not head or store.cache.load("orphans") == (folders, head):
         return folders
-    from hyphae.git.object_format import object_id
+    from hyphae.git.objects import object_id
 
     committed = _blobs_written(store, [head], (KNOWLEDGE,))
     for folder in folders:

@@ -17,8 +17,7 @@ from hyphae.knowledge.index.folder_listing import BRANCHES, trusted_stamp
 from hyphae.knowledge.index.sources import Sources
 from hyphae.records.names import is_record_file, name_from_file
 from hyphae.system.files import MIB, read_file, too_large
-from hyphae.text.words import fold, storable
-from hyphae.text.words_in_code import with_identifier_parts
+from hyphae.text.words import fold, storable, with_identifier_parts
 
 Content = bytes | RecordError | None
 

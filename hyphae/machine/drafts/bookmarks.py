@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from hyphae.system.files import remove_file, write_file
-from hyphae.system.json_files import load_json
+from hyphae.system.files import load_json, remove_file, write_file
 
 MOST_BOOKMARKS = 100
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from hyphae.text.budget import CUT
+from hyphae.text.lines import CUT
 
 FIRST_PROMPTS = 5
 LAST_PROMPTS = 2

@@ -5,9 +5,8 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.records.draft import Draft, NewerDraftError, read_draft, write_draft
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, read_file, remove_file, remove_if_empty, write_file
+from hyphae.system.files import file_id, list_folder, read_file, remove_file, remove_if_empty, write_file
 from hyphae.system.lock import Lock
-from hyphae.system.paths import file_id
 
 ONLY_THE_USER = 0o600
 

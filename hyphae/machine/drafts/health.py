@@ -7,8 +7,7 @@ from hyphae.results.sessions import Capture
 from hyphae.store.consent import allows_drafts
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.json_files import load_json, save_json
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde, load_json, save_json
 from hyphae.text.lines import one_line
 from hyphae.text.times import age, format_time, now, parse_time
 

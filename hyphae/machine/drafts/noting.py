@@ -10,7 +10,7 @@ from hyphae.machine.drafts.cutting import by_importance, cut_middle, cut_prompt,
 from hyphae.machine.drafts.merging import command_checksum, settles, without_repeats
 from hyphae.machine.drafts.reader import EDIT, FAILED, OWN_MARK, PASSED, PROMPT, REPLY, TODOS, Event
 from hyphae.records.draft import Draft, Entry, Failure
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 
 MOST_PROMPTS, MOST_REPLIES, MOST_FILES, MOST_TODOS, MOST_FAILURES, MOST_PASSED = 60, 6, 40, 20, 3, 30
 LONGEST_PROMPT, LONGEST_REPLY, LONGEST_LINE, END_OF_OUTPUT, END_OF_EARLIER_REPLY = 1500, 1500, 200, 800, 400

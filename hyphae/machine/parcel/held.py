@@ -8,8 +8,7 @@ from hyphae.records.parcel import CODE_LIMIT, branch_of
 from hyphae.records.secrets import redact
 from hyphae.results.status import Stay
 from hyphae.store.allowed_secrets import allow_file_command
-from hyphae.system.files import MIB
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import MIB, home_as_tilde
 from hyphae.text.lines import counted, some_of
 
 MOST_FILES = 200

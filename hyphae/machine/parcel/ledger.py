@@ -11,9 +11,7 @@ from hyphae.results.status import Stay
 from hyphae.store.cache import Cache
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, remove_file, signature, write_file
-from hyphae.system.json_files import load_json, save_json
-from hyphae.system.paths import file_id
+from hyphae.system.files import file_id, load_json, read_text, remove_file, save_json, signature, write_file
 
 Entries = dict[str, list[str]]  # for each uncommitted path, its entry in the index and on disk
 

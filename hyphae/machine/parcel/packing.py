@@ -7,8 +7,8 @@ from collections.abc import Callable
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.bundle import Bundle, count_commits, make_bundle, scratch_folder, stack_commits, writing_objects_to
+from hyphae.git.remotes import normalise_url
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.urls import normalise_url
 from hyphae.git.work_tree.commits import changes_in
 from hyphae.machine.parcel.held import LIMIT
 from hyphae.machine.parcel.screening import fit_commits, fit_files
@@ -16,7 +16,7 @@ from hyphae.machine.parcel.selection import Selection
 from hyphae.records.parcel import CODE_LIMIT, BranchSummary, BranchWork, branch_of
 from hyphae.store.consent import default_tip
 from hyphae.store.private_files import PrivateFiles
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 
 # A branch this far from the default branch is not worth packing only to find that it does not fit.
 MOST_COMMITS = 2000

@@ -7,14 +7,14 @@ import zlib
 from collections.abc import Iterable
 
 from hyphae.errors import HyphaeError
-from hyphae.git.object_format import object_id
+from hyphae.git.objects import object_id
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.changes import Change, WorkTreeStatus, before_operation, read_on_disk
 from hyphae.git.work_tree.commits import reachable, unpushed_graph
 from hyphae.records.parcel import DETACHED
 from hyphae.store.layout import in_store
+from hyphae.system.child_process import in_parallel
 from hyphae.system.files import signature
-from hyphae.system.parallel import in_parallel
 
 STATUS_SECONDS = 30
 SMALL_FILE = 64 * 1024

@@ -21,8 +21,7 @@ from hyphae.machine.repo_state import repo_name
 from hyphae.results.machine import Applied
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
-from hyphae.system.files import read_file
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde, read_file
 from hyphae.text.lines import some_of
 
 # The store is merged by its own rules, and a patch must not change the policy.

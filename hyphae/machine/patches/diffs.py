@@ -15,8 +15,7 @@ from hyphae.store.allowed_secrets import allow_file_command
 from hyphae.store.layout import PATCH_LIMIT, STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.child_process import decode
-from hyphae.system.files import MIB, read_file
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import MIB, home_as_tilde, read_file
 from hyphae.text.lines import some_of
 
 LOCAL_LIMIT = 50 * MIB

@@ -12,9 +12,8 @@ from hyphae.store.cache import is_settled
 from hyphae.store.consent import read_policy
 from hyphae.store.layout import PATCHES, POLICY, STORE, in_store
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, read_text, remove_file, signature, write_file
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import expand
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import expand, list_folder, read_text, remove_file, signature, write_file
 
 # Git skips what comes before the first diff, so a patch can say where it belongs and still be a plain patch.
 HEADER = "# hyphae patch, format 1\n"

@@ -7,8 +7,8 @@ import re
 from hyphae.errors import ConflictMarkersError, RecordError
 from hyphae.records import Record
 from hyphae.records.capsule import read_fields
-from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.records.limits import check_size
+from hyphae.records.fields import TEXT_FIELDS
+from hyphae.records.writer import check_size
 from hyphae.text.decoding import decode
 
 _YAML_START = re.compile(rf"(?:[ \t]*(?:#.*|```\w*)?\n)*+\s*(?:\{{|(?:thread_name|{'|'.join(TEXT_FIELDS)}):)")

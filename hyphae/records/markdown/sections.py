@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 
 from hyphae.records import Record
-from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.records.fields import as_text
+from hyphae.records.fields import TEXT_FIELDS, as_text
 from hyphae.records.markdown.headings import meaning_of, rules_out
 from hyphae.records.markdown.outline import Heading, Outline
 

@@ -10,8 +10,7 @@ from typing import Any
 
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS, Record
-from hyphae.records.limits import MAX_DEPTH
-from hyphae.records.writer import write_document
+from hyphae.records.writer import MAX_DEPTH, write_document
 
 _INDENT = "  "
 _FLAGS = {"true": True, "false": False}

@@ -1,14 +1,14 @@
-"""Rewrites what people type into valid YAML, line for line, so that a later error still names the right line.
+"""Rewrite what people type into valid YAML, line for line, so that a later error still names the right line.
 
-It runs only on a file that failed to parse. An unclosed quote or bracket is left to fail: the file may be cut short.
+That is tried only on a file that failed to parse. An unclosed quote or bracket is left to fail: the file may be cut
+short.
 """
 
+import os
 import re
 from collections.abc import Iterator
 
-from hyphae.records.capsule_fields import TEXT_FIELDS
-from hyphae.records.fields import NEVER_PROSE, plain_key
-from hyphae.records.reading.masks import mask
+from hyphae.records.fields import NEVER_PROSE, TEXT_FIELDS, plain_key
 
 # Nobody types more than this, and a refusal must be quick.
 _LONGEST_TYPED = 200_000
@@ -142,3 +142,52 @@ def _mask_inside(text: str) -> str:
     comment = _COMMENT.search(text)
     end = comment.start() if comment else len(text)
     return _TRIPS_YAML.sub(lambda char: mask(char[0]), text[:end]) + text[end:]
+
+
+# Hides characters from the YAML parser behind plain letters, and puts them back in what it returns.
+
+
+# Random, so that no file can hold it.
+_MARK = "\ue000" + os.urandom(5).hex()
+# What YAML forbids, or takes for a line break.
+_FORBIDDEN = (*range(1, 9), 11, 12, *range(14, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, 0xFEFF, 0xFFFE, 0xFFFF)
+# libyaml refuses escaped surrogates: JSON's pairs, and the lone ones of a file name that is not UTF-8.
+_SURROGATE_ESCAPE = r"\\\\|\\(u[dD][89abAB]H{2}\\u[dD][c-fC-F]H{2}|(?:u|U0000)[dD][89a-fA-F]H{2})".replace(
+    "H", "[0-9a-fA-F]"
+)
+
+
+def mask(char: str) -> str:
+    """A stand-in for a character, which the parser takes for plain text."""
+    return f"{_MARK}{ord(char)};"
+
+
+def mask_forbidden(text: str) -> str:
+    """Mask each character and escape that the parser would refuse."""
+    if not text.replace("\n", "").replace("\t", "").isprintable():
+        text = text.translate({code: mask(chr(code)) for code in _FORBIDDEN})
+    if "\\ud" in text or "\\uD" in text or "\\U0000" in text:
+        text = re.sub(_SURROGATE_ESCAPE, _mask_escape, text)
+    return text
+
+
+def _mask_escape(escape: re.Match[str]) -> str:
+    return _MARK + escape[1].replace("\\", "/") + ";" if escape[1] else escape[0]
+
+
+def unmask(text: str, double_quoted: bool = False) -> str:
+    """Put the masked characters back. A masked escape counts as one only inside double quotes."""
+    if _MARK not in text:
+        return text
+    first, *rest = text.split(_MARK)
+    pieces = [first]
+    for piece in rest:
+        code, _, after = piece.partition(";")
+        if code.isdigit():
+            pieces.append(chr(int(code)) + after)
+        elif double_quoted:
+            units = bytes.fromhex("".join(unit[-4:] for unit in code.split("/")))
+            pieces.append(units.decode("utf-16-be", "surrogatepass") + after)
+        else:
+            pieces.append("\\" + code.replace("/", "\\") + after)
+    return "".join(pieces)

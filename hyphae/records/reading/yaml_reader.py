@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import re
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
@@ -10,8 +12,8 @@ import yaml
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS, Record
 from hyphae.records.fields import NEVER_PROSE, as_text, from_pairs, plain_key
-from hyphae.records.limits import MAX_BYTES, MAX_DEPTH, MAX_VALUES, check_shape, check_size
-from hyphae.records.reading.masks import mask_forbidden, unmask
+from hyphae.records.reading.repair import mask_forbidden, repairs, unmask
+from hyphae.records.writer import MAX_BYTES, MAX_DEPTH, MAX_VALUES, check_shape, check_size
 
 _Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAG = "tag:yaml.org,2002:"
@@ -29,8 +31,6 @@ def read_yaml(text: str) -> Record:
         return _Builder(text).build()
     except _RepairableError as error:
         failure = error
-    from hyphae.records.reading.repair import repairs
-
     for repaired in repairs(text):
         try:
             return _Builder(repaired).build()
@@ -40,16 +40,16 @@ def read_yaml(text: str) -> Record:
     raise RecordError(failure.cause, failure.line)
 
 
+@dataclass
 class _Collection:
     """A list or mapping whose end has not been read. A mapping's keys and values alternate in `items`."""
 
-    def __init__(self, is_mapping: bool, anchor: str | None, values_before: int, size_before: int) -> None:
-        self.is_mapping = is_mapping
-        self.anchor = anchor
-        self.values_before = values_before
-        self.size_before = size_before
-        self.items: list[Any] = []
-        self.height = 1
+    is_mapping: bool
+    anchor: str | None
+    values_before: int
+    size_before: int
+    items: list[Any] = field(default_factory=list)
+    height: int = 1
 
     def value(self) -> Any:
         if not self.is_mapping:
@@ -180,8 +180,6 @@ class _Builder:
         words = []
         if event.anchor:
             if self.aliased is None:
-                import re
-
                 self.aliased = set(re.findall(r"\*([\w-]+)", self.text))
             if event.anchor not in self.aliased:
                 words.append(f"&{event.anchor}")

@@ -27,7 +27,7 @@ from hyphae.search.meaning.model_files import (
 from hyphae.search.thread_index import thread_sources
 from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import one_line
 
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from hyphae.text.words import storable
-from hyphae.text.words_in_code import as_prose
+from hyphae.text.words import as_prose, storable
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hyphae.system.files import read_text, signature, write_file
-from hyphae.system.paths import expand
+from hyphae.system.files import expand, read_text, signature, write_file
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"

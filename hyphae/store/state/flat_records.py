@@ -35,7 +35,7 @@ class StateRecords:
 
     def read(self, store: Store, file: str) -> Record:
         """A record that is about to be changed; empty when there is none."""
-        from hyphae.records.format_version import require_writable
+        from hyphae.records.fields import require_writable
 
         shown = store.display(store.state.path(f"{self.folder}/{file}"))
         try:
@@ -50,7 +50,7 @@ class StateRecords:
 
     def write(self, store: Store, file: str, record: Record) -> None:
         """Callers hold the store's lock."""
-        from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY
+        from hyphae.records.fields import FORMAT_VERSION, VERSION_KEY
         from hyphae.records.writer import write_document
 
         timestamp = format_time(max(now(), parse_time(str(record.get("timestamp", ""))) + 1))

@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.repo import HEADS
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
-from hyphae.system.paths import file_id
+from hyphae.system.files import file_id
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.ownership import Ownership
 from hyphae.threads.shipped.evidence_files import known_evidence

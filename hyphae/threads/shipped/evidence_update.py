@@ -11,7 +11,7 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import BRANCHES
 from hyphae.store.store import Store
-from hyphae.system.paths import file_id
+from hyphae.system.files import file_id
 from hyphae.text.times import now
 from hyphae.threads.shipped.branch_work import code_changes, work_made_here, works_at
 from hyphae.threads.shipped.evidence_files import Evidence, known_evidence, read_evidence, write_evidence

@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import Base
 from hyphae.git.repo import Repo
 from hyphae.store.store import Store
-from hyphae.system.paths import file_id
+from hyphae.system.files import file_id
 from hyphae.threads.shipped.case import Case, Verdict
 
 Known = dict[str, dict[str, Any]]

@@ -12,7 +12,7 @@ from hyphae.records import Record
 from hyphae.store.commit import CapsuleCommit
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.travel.push.push_plan import PushedTip, TipWork
 from hyphae.travel.sending import advice
 from hyphae.travel.sending.backup import Backup, is_encrypted

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
-from hyphae.git.push_arguments import PushArguments
+from hyphae.git.push_under_way import PushArguments
 from hyphae.git.repo import HEADS, Repo
 from hyphae.machine.capture import capture
 from hyphae.machine.fruit_saving import was_sent

@@ -8,7 +8,7 @@ from hyphae.git.repo import HEADS
 from hyphae.machine.stay_item import STATE, stay
 from hyphae.results.status import Stay
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, shell_word
 
 LEAVE = "git hyphae leave"

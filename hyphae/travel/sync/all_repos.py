@@ -17,8 +17,8 @@ from hyphae.records import Record
 from hyphae.results.sync import RepoOutcome, Synced
 from hyphae.store.events import record_event
 from hyphae.store.store import Store, store_of
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import home_as_tilde
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import home_as_tilde
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.parcel_fetch import fetch_drafts

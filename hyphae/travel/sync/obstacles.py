@@ -7,7 +7,7 @@ from hyphae.git import remotes
 from hyphae.git.history.branches import bases_of
 from hyphae.git.history.rewrite import Standing
 from hyphae.git.objects import diff_commits
-from hyphae.git.push_arguments import plain_push_destination
+from hyphae.git.push_under_way import plain_push_destination
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import Status
 from hyphae.text.lines import counted, some_of

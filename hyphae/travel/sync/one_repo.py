@@ -7,11 +7,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 from hyphae.git import remotes
+from hyphae.git.branch_updates import CommitRefusedError, WorkCommit
 from hyphae.git.history.rewrite import Relation, commits_beyond, compare
 from hyphae.git.outcome import BEHIND, LOGIN, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
-from hyphae.git.work_commit import CommitRefusedError, WorkCommit
 from hyphae.store.commit import commit_capsules
 from hyphae.store.commit_checks import uncommitted
 from hyphae.store.commit_message import describe_files

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.results.sync import RepoOutcome
-from hyphae.system.paths import expand
+from hyphae.system.files import expand
 from hyphae.text.lines import command, shell_word
 
 

@@ -14,8 +14,8 @@ from hyphae.machine.locate import Locator
 from hyphae.records import Record
 from hyphae.results.sync import RepoOutcome, RepoOutcomes
 from hyphae.store.store import Store
-from hyphae.system.parallel import in_parallel
-from hyphae.system.paths import expand, home_as_tilde
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import shell_word
 from hyphae.travel.fetch import fetch_news
 from hyphae.travel.sync import obstacles

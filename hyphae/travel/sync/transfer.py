@@ -10,8 +10,8 @@ from hyphae.git import transfer
 from hyphae.git.outcome import FAILED, LOGIN, NO_SUCH_REF, Outcome
 from hyphae.git.repo import Repo
 from hyphae.records.secrets import strip_credentials
+from hyphae.system.files import file_id, state_home
 from hyphae.system.lock import Lock
-from hyphae.system.paths import file_id, state_home
 from hyphae.travel.sync.outcomes import RepoStatus, StoppedError
 
 TRANSFER_SECONDS = 120
