@@ -11,8 +11,7 @@ from enum import StrEnum
 
 from hyphae.errors import HyphaeError
 from hyphae.store.private_files import PrivateFiles
-from hyphae.system.files import read_text, remove_file
-from hyphae.system.json_files import load_json, save_json
+from hyphae.system.files import load_json, read_text, remove_file, save_json
 from hyphae.system.lock import HOOK_SECONDS, Lock
 
 MOST_OLD_MARKS = 2000

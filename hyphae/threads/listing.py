@@ -7,8 +7,7 @@ from hyphae.results.threads import ThreadRow, Threads
 from hyphae.store.journal import Journal
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
-from hyphae.system.paths import home_as_tilde
-from hyphae.system.files import home_as_tilde, load_json, save_json
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command
 from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog, holding_branch

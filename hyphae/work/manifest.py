@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from hyphae.errors import RecordError
-from hyphae.records.format_version import FORMAT_VERSION, VERSION_KEY, is_newer
+from hyphae.records.fields import FORMAT_VERSION, VERSION_KEY, is_newer
 from hyphae.system.files import MIB, too_large
 
 NOTE = "work.json"

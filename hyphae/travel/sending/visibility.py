@@ -8,8 +8,7 @@ from hyphae.store.layout import STORE
 from hyphae.store.seen import Saw
 from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
-from hyphae.system.paths import file_id, home_as_tilde
-from hyphae.system.files import file_id, home_as_tilde, read_text, write_file
+from hyphae.system.files import file_id, home_as_tilde
 from hyphae.text.lines import command
 
 
