@@ -135,3 +135,17 @@ def store_key(key: Key, *, keep_earlier: bool = True) -> None:
             earlier = []
             path.replace(f"{path}.damaged")  # its owner may still be able to mend it
         write_file(str(path), "".join(f"{encode(each)}\n" for each in dict.fromkeys([key, *earlier])), 0o600)
+
+
+def is_shared(key: Key) -> bool:
+    """Whether a second machine is known to have the key, so that losing this one does not lose it."""
+    return _shared_marker(key).exists()
+
+
+def mark_shared(key: Key) -> None:
+    if not is_shared(key):
+        write_file(str(_shared_marker(key)), b"", durable=False)
+
+
+def _shared_marker(key: Key) -> Path:
+    return Path(state_home(), f"key-{key.id}.shared")

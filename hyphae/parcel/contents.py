@@ -1,0 +1,48 @@
+"""What a sender hands to the parcel. The parcel knows nothing of what the files and commits mean."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from hyphae.git.repo import Repo
+
+# By relative path. A file given as a `Path` is read only when it has changed on disk.
+Files = Mapping[str, bytes | Path]
+
+
+class Part(StrEnum):
+    NOTES = "notes"  # small, and fetched by every pull
+    CONVERSATIONS = "conversations"
+    CODE = "code"
+
+
+@dataclass(frozen=True)
+class Built:
+    """The code as commits. With no tips there is none."""
+
+    tips: list[str]
+    known: list[str]  # commits that the receiver can get from a remote
+    notes: dict[str, bytes] = field(default_factory=dict)  # they join the parcel's notes while this code is current
+    on_sent: Callable[[], None] = lambda: None  # called once the remote is known to hold this code
+
+
+@dataclass(frozen=True)
+class Code:
+    """`build` is called only when `mark` has changed.
+
+    It gets the project's repo, set to write new objects to a private place that lasts from one send to the next, and
+    a folder for caches, which is emptied whenever that place is.
+    """
+
+    mark: str
+    build: Callable[[Repo, Path], Built]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that the parcel should hold. A part that is left out is taken off the remote."""
+
+    notes: Files = field(default_factory=dict)
+    conversations: Files = field(default_factory=dict)
+    code: Code | None = None
