@@ -91,14 +91,6 @@ def upstream(repo: Repo, branch: str) -> tuple[str, str]:
     return repo.config.get(f"branch.{branch}.remote"), repo.config.get(f"branch.{branch}.merge")
 
 
-def other_name_on_remote(repo: Repo, branch: str) -> str:
-    """The topic branch that is a branch's upstream under another name, as after a renaming; mostly empty."""
-    remote, ref = upstream(repo, branch)
-    name = ref.removeprefix(HEADS)
-    is_other = ref.startswith(HEADS) and name not in (branch, "main", "master") and remote != "."
-    return name if is_other and tracking_ref(repo, remote, HEADS + branch) not in repo.refs() else ""
-
-
 def push_remote(repo: Repo, branch: str) -> str:
     """The remote or URL that a bare `git push` on this branch goes to; empty when the config names none."""
     config = repo.config

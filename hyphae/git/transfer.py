@@ -137,6 +137,14 @@ def list_remote(
     return Tips(outcome_of_fetch(result), _by_ref(result))
 
 
+def remote_head(repo: Repo, remote: str, *, timeout: float = NETWORK_SECONDS) -> str | None:
+    """The branch that the remote's HEAD names; empty if it names none, and None if the remote did not answer."""
+    result = _run(repo, ("ls-remote", "--symref", "--", remote, "HEAD"), False, timeout)
+    rows = (line.partition("\t") for line in result.text.split("\n"))
+    targets = (target for target, _, ref in rows if ref == "HEAD" and target.startswith("ref: refs/heads/"))
+    return next(targets, "").removeprefix("ref: refs/heads/") if result.ok else None
+
+
 def _take_incoming(repo: Repo, ours: str) -> dict[str, str]:
     """Read and delete the refs under `ours`. Those that a killed fetch left are deleted too."""
     incoming = _by_ref(repo.run("for-each-ref", "--format=%(objectname)%09%(refname)", INCOMING))

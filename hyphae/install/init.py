@@ -9,7 +9,9 @@ from collections.abc import Collection
 
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.git import remotes
+from hyphae.git.history.branches import ask_default_branch
 from hyphae.git.history.recent_commits import Commit, recent_commits
+from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
 from hyphae.install.change_setup import take_threads_along
 from hyphae.install.hooks.installing import install_hooks
@@ -40,7 +42,7 @@ from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, shell_word
-from hyphae.travel.fetch import fetch_state
+from hyphae.travel.fetch import QUICK_SECONDS, fetch_state
 from hyphae.travel.home import follow_upstream
 from hyphae.travel.listener import obstacle_to_listening
 from hyphae.travel.parcel_fetch import fetch_drafts
@@ -190,6 +192,8 @@ def _meet_remote(store: Store) -> None:
         return
     # Fetch first: under a new URL, the lack of a state ref must not count as its deletion.
     outcome = fetch_state(store, branches=store.is_home)
+    if store.here and (remote := state_remote(store.here)) and outcome.ok:
+        ask_default_branch(store.here, remote, QUICK_SECONDS)
     if old_url := confirm_place(store):
         remote = remotes.state_remote(store.repo)
         store.report.notify(f"State went to {old_url} so far. From the next push on, all who can read {remote} see it.")

@@ -6,9 +6,10 @@ A fruit lists them, so that work which was pushed and then left for another bran
 from __future__ import annotations
 
 from hyphae.git import remotes
+from hyphae.git.history.branches import default_names, other_name_on_remote
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commit_in_one_line
-from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, FruitInfo
+from hyphae.machine.fruit_info import FruitInfo
 from hyphae.machine.repo_state import Survey
 from hyphae.records import Record
 from hyphae.store.store import Store
@@ -26,7 +27,7 @@ def note_earlier_branches(store: Store, surveys: list[Survey], previous: FruitIn
         path = survey.entry["path"]
         before = _entries_of(path, previous.repos if previous else [])
         in_hand = [entry.get("branch") for entry in _entries_of(path, [other.entry for other in surveys])]
-        skipped = {"", *USUAL_DEFAULT_BRANCHES, *in_hand}
+        skipped = {"", *default_names(survey.repo), *in_hand}
         listed = {item["branch"]: item for entry in before for item in entry["earlier_branches"]}
         just_left = [entry["branch"] for entry in before]
         if store.here and survey.repo.common_dir == store.here.common_dir:
@@ -47,7 +48,7 @@ def _entries_of(path: str, entries: list[Record]) -> list[Record]:
 
 def _renewed(repo: Repo, branch: str, item: Record | None, pushed: list[str]) -> Record | None:
     """A branch as it was last pushed. None for one that was never pushed, or has been deleted here."""
-    local, pushed_as = repo.refs().get(HEADS + branch), remotes.other_name_on_remote(repo, branch)
+    local, pushed_as = repo.refs().get(HEADS + branch), other_name_on_remote(repo, branch)
     remote = remotes.upstream(repo, branch)[0] or remotes.state_remote(repo)
     tracked = repo.refs().get(remotes.tracking_ref(repo, remote, HEADS + (pushed_as or branch)))
     if not (local and (tip := local if local in pushed else tracked)):

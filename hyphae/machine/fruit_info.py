@@ -7,9 +7,6 @@ from hyphae.projects.identity import ProjectIdentity
 from hyphae.records import Record
 from hyphae.text.times import parse_time
 
-# A fruit does not say which branch is its repo's default. Work on these is never taken for a topic of its own.
-USUAL_DEFAULT_BRANCHES = ("main", "master")
-
 
 class FruitInfo:
     def __init__(self, path: str, record: Record, written: Record, time: int) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from hyphae.errors import HyphaeError
-from hyphae.git.remotes import other_name_on_remote, upstream
+from hyphae.git.history.branches import default_names, other_name_on_remote
+from hyphae.git.remotes import upstream
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import (
     STATUS_SECONDS,
@@ -16,7 +17,6 @@ from hyphae.git.status import (
     stash_count,
     unpushed_commits,
 )
-from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.machine.stay_item import DETACHED, folder_name
 from hyphae.machine.unmoved import Known, UnmovedRepos
@@ -74,7 +74,7 @@ def _unread(path: str, error: HyphaeError) -> Survey:
 def _holds_work(survey: Survey) -> bool:
     entry = survey.entry
     is_idle = entry["clean"] and not any(entry.get(key) for key in ("problem", "operation", "unpushed"))
-    return not is_idle or entry["branch"] not in ("", *USUAL_DEFAULT_BRANCHES)
+    return not is_idle or entry["branch"] not in ("", *(default_names(survey.repo) if survey.repo else ()))
 
 
 class _Surveyor:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError
+from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import HEADS, Repo
-from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.parcel.sent import Carried, carried
 from hyphae.machine.push_advice import TO_SEND, is_untracked, push_advice
 from hyphae.machine.repo_state import Survey, survey_repos
@@ -143,7 +143,7 @@ def _is_in_parcel(repo: Repo, branch: str, in_parcel: Carried) -> bool:
 
 def _is_merged(store: Store, repo: Repo, branch: str) -> bool:
     """After a squash, git counts a branch's own commits as unpushed, though all their changes are on the remote."""
-    if not _is_project(store, repo) or branch in (DETACHED, *USUAL_DEFAULT_BRANCHES) or not repo.config.remotes():
+    if not _is_project(store, repo) or branch in (DETACHED, *default_names(repo)) or not repo.config.remotes():
         return False
     from hyphae.threads.shipped.shipping import Shipping
 

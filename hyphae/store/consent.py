@@ -9,6 +9,7 @@ import os
 
 from hyphae.errors import RecordError
 from hyphae.git import objects
+from hyphae.git.history.branches import default_branch, default_names
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.layout import POLICY, STORE
 from hyphae.store.store import Store
@@ -59,15 +60,14 @@ def read_policy(store: Store, path: str) -> bool | None:
 
 def default_tip(repo: Repo, remote: str) -> str:
     """The commit of a remote's default branch, as this clone last saw it; empty when it has not."""
-    refs = repo.refs()
-    return next(filter(None, (refs.get(f"refs/remotes/{remote}/{name}") for name in ("HEAD", "main", "master"))), "")
+    return repo.refs().get(f"refs/remotes/{remote}/{default_branch(repo, remote)}", "")
 
 
 def default_branches(repo: Repo) -> dict[str, str]:
     """The commit of each remote's default branch, under a name for messages."""
     if names := repo.config.remotes():
         return {f"the default branch of {remote}": tip for remote in names if (tip := default_tip(repo, remote))}
-    return {name: tip for name in ("main", "master") if (tip := repo.refs().get(HEADS + name, ""))}
+    return {name: tip for name in default_names(repo) if (tip := repo.refs().get(HEADS + name, ""))}
 
 
 def veto_in_commits(store: Store, repo: Repo, commits: dict[str, str]) -> str:

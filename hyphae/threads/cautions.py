@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from hyphae.git import objects
+from hyphae.git.history.branches import default_branch
 from hyphae.git.repo import HEADS
 from hyphae.records.thread_version import Version, save_id
 from hyphae.store.after_save import merging_command
@@ -55,7 +56,7 @@ def blocked_switch(catalog: Catalog, name: str) -> str:
     others = [ref[len(HEADS) :] for ref, tip in repo.refs().items() if ref.startswith(HEADS) and tip != repo.head]
     if not (here and others and repo.head):
         return ""
-    others = sorted(others, key=lambda branch: branch not in ("main", "master"))[:MOST_BRANCHES]
+    others = sorted(others, key=default_branch(repo).__ne__)[:MOST_BRANCHES]
     tips = [repo.head, *(repo.refs()[HEADS + branch] for branch in others)]
     committed, *blobs = (blob for blob, _, _ in objects.describe(repo, [f"{tip}:{STORE}/{here.file}" for tip in tips]))
     differing = [branch for branch, blob in zip(others, blobs, strict=True) if blob != committed]

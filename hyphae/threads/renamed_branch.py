@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError
-from hyphae.git.history.branches import USUAL_BASES
-from hyphae.git.history.renamings import renamings
+from hyphae.git.history.branches import default_names, renamings
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND
@@ -17,7 +16,7 @@ def new_branch_names(store: Store, catalog: Catalog | None = None) -> dict[Versi
     """The user's open threads whose branch has been renamed here since their last save, each with its new name."""
     renamed = renamings(store.here) if store.here else {}
     # Whoever renames main to a topic's name does not mean every thread that was ever saved there.
-    if not (former_names := renamed.keys() - USUAL_BASES):
+    if not (former_names := renamed.keys() - default_names(store.here or store.repo)):
         return {}
     catalog = catalog or Catalog(store)
     return {

@@ -47,16 +47,15 @@ def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -
 
     A branch that has a thread of its own is other work, such as the next pull request of a stack.
     """
-    from hyphae.git.history.branches import is_base
     from hyphae.threads.shipped.shipping import Shipping
 
     shipping, branch = Shipping(catalog.store, catalog.ownership), start.branch
     is_from_elsewhere = catalog.store.identity.is_elsewhere(start.machine, start.author)
     if not shipping.exists(branch, start.written_at if is_from_elsewhere else 0):
         return False
-    if is_note or not repo.branch() or is_base(repo.branch(), shipping.bases):
+    if is_note or not repo.branch() or repo.branch() in shipping.defaults:
         return True
-    if is_base(branch, shipping.bases):
+    if branch in shipping.defaults:
         return False
     on_this_branch = (version for version in catalog.open_threads() if version.branch == repo.branch())
     if any(version.key != start.key and catalog.ownership.is_in_project(version) for version in on_this_branch):

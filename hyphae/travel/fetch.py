@@ -6,8 +6,9 @@ import os
 import time
 
 from hyphae.git import remotes, transfer
+from hyphae.git.history.branches import ask_default_branch, default_branch
 from hyphae.git.outcome import FAILED, Outcome
-from hyphae.git.repo import Repo
+from hyphae.git.repo import HEADS, Repo
 from hyphae.store import fetched_branches
 from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
@@ -100,7 +101,7 @@ def seconds_since_fetch(store: Store) -> float | None:
 
 
 def _fetch_branches(repo: Repo, seconds: float, terminal: bool, refspecs: list[str], options: list[str]) -> Outcome:
-    remote, before = remotes.state_remote(repo), repo.refs()
+    remote, before, deadline = remotes.state_remote(repo), repo.refs(), time.monotonic() + seconds
     # The `*` makes it no error when the one branch of a single-branch clone has been deleted.
     patterns = [pattern if "*" in pattern else f"{pattern}*" for pattern in remotes.fetched_patterns(repo, remote)]
     if not (patterns or refspecs):
@@ -112,6 +113,8 @@ def _fetch_branches(repo: Repo, seconds: float, terminal: bool, refspecs: list[s
     )  # fmt: skip
     if found.outcome.ok:
         fetched_branches.note_fetch(repo, remote, found.tips, before)
+        is_deleted = "refs/heads/*" in patterns and HEADS + default_branch(repo, remote) not in found.tips
+        ask_default_branch(repo, remote, max(0.5, deadline - time.monotonic()), unless_recent=not is_deleted)
     return found.outcome
 
 

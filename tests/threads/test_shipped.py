@@ -5,6 +5,8 @@ import json
 import pytest
 from support.threads import ask, close, lines, resume, rows, save
 
+from hyphae.git.history.branches import default_branch, default_names
+from hyphae.git.repo import Repo
 from hyphae.store.store import open_store
 from hyphae.threads.senescence import close_shipped
 from hyphae.threads.shipped.evidence import record_evidence
@@ -196,3 +198,22 @@ def test_a_colleagues_shipped_thread_is_not_closed(world, origin, site, work):
     colleague = world.machine("desk", author="Colleague").clone(origin)
     save(colleague, "older", task="Mine")
     assert shipped(colleague) == ["retry"] and ask(colleague, close_shipped)["closed"] == []
+
+
+@pytest.mark.parametrize("name", ["trunk", "develop", "stable/2"])
+def test_the_remote_is_asked_for_its_default_branch(world, origin, site, name):
+    site.git("push", "-q", "origin", f"main:{name}", "main:topic")
+    stale = world.machine("stale").clone(origin, init=None)
+    origin.git("symbolic-ref", "HEAD", f"refs/heads/{name}")
+    narrow = world.machine("narrow").clone(origin, None, "--single-branch", "--branch", "topic")
+    assert default_branch(Repo(str(stale.path))) == "main"
+    stale.in_process("status")
+    origin.path.rename(origin.path.with_name("away.git"))
+    assert [default_names(Repo(str(clone.path))) for clone in (stale, narrow)] == [{name}, {name}]
+    origin.path.with_name("away.git").rename(origin.path)
+
+    stale.git("switch", "-q", name)
+    save(stale, "on-default", task="Work right here")
+    begin(stale, "retry", f"origin/{name}", queue="queue\n")
+    stale.git("push", "-q", "origin", f"retry:{name}")
+    assert shipped(stale) == ["retry"]

@@ -6,7 +6,6 @@ import os
 import re
 
 from hyphae.git.history import drift as queries
-from hyphae.git.history.branches import is_base
 from hyphae.git.history.commit_changes import changes_in
 from hyphae.handoff.drift.of_base import base_drift, base_notes, shortened
 from hyphae.handoff.drift.on_other_machines import Elsewhere
@@ -31,7 +30,7 @@ class BranchDrift:
         self.files = named_files(capsule)
         self.is_checked_out = not drift["branch_changed"]
         self.is_from_elsewhere = store.identity.is_elsewhere(version.machine, version.author)
-        self.bases = [] if not version.branch or is_base(version.branch, shipping.bases) else shipping.bases
+        self.bases = [] if not version.branch or version.branch in shipping.defaults else shipping.bases
         self.is_commit = len(version.commit) >= 7 and not version.commit.strip("0123456789abcdef")
         self.saved_on = self.repo.resolve(f"{version.commit}^{{commit}}") if self.is_commit else ""
         self.tip = self._latest_tip()

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from hyphae.errors import HyphaeError
-from hyphae.git.history.branches import USUAL_BASES
+from hyphae.git.history.branches import default_names
 from hyphae.git.repo import HEADS, Repo
 from hyphae.hosts.protocol import HostCall
 from hyphae.hosts.table import HOSTS
@@ -102,10 +102,10 @@ class _Capture:
 
     def _renew(self, branch: str, batch: Batch) -> None:
         repo, draft = self._repo, self._folder.read(branch)
-        if branch in USUAL_BASES and batch.events[0].at - draft.updated_at > STALE_AFTER:
+        if branch in default_names(repo) and batch.events[0].at - draft.updated_at > STALE_AFTER:
             draft = Draft(branch)  # a trunk never ships, so its draft begins afresh after a long pause
         left_behind = None
-        if draft.is_empty and branch not in USUAL_BASES:
+        if draft.is_empty and branch not in default_names(repo):
             follow_renamed_drafts(self._folder, repo)
             if (draft := self._folder.read(branch)).is_empty:
                 left_behind = take_along(self._folder, repo, self._bookmark, draft)

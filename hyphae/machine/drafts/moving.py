@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.git.history.branches import USUAL_BASES, commits_made, moves_of
-from hyphae.git.history.renamings import renamings
+from hyphae.git.history.branches import commits_made, default_names, moves_of, renamings
 from hyphae.git.repo import HEADS, Repo
 from hyphae.machine.drafts.bookmarks import Bookmark
 from hyphae.machine.drafts.folder import DraftFolder
@@ -18,7 +17,7 @@ def follow_renamed_drafts(folder: DraftFolder, repo: Repo) -> None:
         draft = folder.read(former)
         # An earlier draft is that of another branch, which had the name before.
         renaming = next((one for one in its_renamings if one.since <= draft.updated_at // SECOND), None)
-        if renaming and not draft.is_empty and former not in USUAL_BASES:
+        if renaming and not draft.is_empty and former not in default_names(repo):
             moved = merge_drafts([one for one in (draft, folder.read(renaming.branch)) if not one.is_empty])
             moved.branch = renaming.branch
             folder.write(moved)
@@ -30,7 +29,7 @@ def take_along(folder: DraftFolder, repo: Repo, bookmark: Bookmark, draft: Draft
 
     Moves its words to `draft`, and returns the trunk's draft without them.
     """
-    if bookmark.branch not in USUAL_BASES:
+    if bookmark.branch not in default_names(repo):
         return None
     trunk, began = folder.read(bookmark.branch), bookmark.began_at
     if trunk.updated_at > bookmark.read_at or (not bookmark.has_edited and any(f.at >= began for f in trunk.files)):

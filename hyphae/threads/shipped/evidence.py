@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError
+from hyphae.git.history.branches import default_names
 from hyphae.git.repo import HEADS
 from hyphae.records.thread_version import Version
 from hyphae.store.store import Store
@@ -25,9 +26,10 @@ def record_evidence(store: Store, threads: Sequence[Version] | None = None) -> N
         if not store.identity.is_elsewhere(evidence.machine, evidence.author)
         if evidence.project in ownership.ids_in_store()
     }
+    untopical = {"", *default_names(repo)}
     begun: dict[str, list[int]] = {branch: [] for branch in own}
     for version in Catalog(store).open_threads() if threads is None else threads:
-        if version.branch not in ("", "main", "master") and ownership.is_in_project(version):
+        if version.branch not in untopical and ownership.is_in_project(version):
             begun.setdefault(version.branch, []).append(version.created_at)
     section = f"evidence-of-{file_id('', repo.common_dir)}"
     looked_at = store.cache.load(section, {})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hyphae.git.history.branches import Base, bases_of, cut_from, is_base, moves_of, ref_prefixes
+from hyphae.git.history.branches import Base, bases_of, cut_from, moves_of, ref_prefixes
 from hyphae.git.history.commit_changes import blobs_of, branches_holding, hunks_in
 from hyphae.git.history.landing import Work, marks_of
 from hyphae.git.repo import HEADS, Repo
@@ -28,10 +28,10 @@ def update_evidence(
 ) -> None:
     """`moved` has the tip of each branch to look at, and when its open threads were begun. Callers hold the lock."""
     bases = bases_of(repo, refs_as_fetched(repo))
-    works = works_at(repo, {tip for branch, (tip, _) in moved.items() if tip and not is_base(branch, bases)}, bases)
+    works = works_at(repo, {tip for branch, (tip, _) in moved.items() if tip}, bases)
     written = {}
     for branch, (tip, threads) in moved.items():
-        work = works.get(tip) if not is_base(branch, bases) else None
+        work = works.get(tip)
         old = read_evidence(store.state.read(own[branch].file) or b"") if branch in own else {}
         if not threads:
             # A squashed branch that is still here looks unpushed. The record explains it, for as long as it is true.

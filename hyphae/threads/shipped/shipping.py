@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError
-from hyphae.git.history.branches import bases_of, is_base, ref_prefixes
+from hyphae.git.history.branches import bases_of, default_names, ref_prefixes
 from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS
 from hyphae.records.thread_version import Version
@@ -47,6 +47,7 @@ class Shipping:
         self.repo = repo = store.here or store.repo
         self.refs = refs_as_fetched(repo) if store.here else {}
         self.bases = bases_of(repo, self.refs)
+        self.defaults = default_names(repo)
         self._prefixes = ref_prefixes(repo)
         self._deleted = gone_branches(repo)
         self._evidence: dict[str, list[Evidence]] | None = None
@@ -68,7 +69,7 @@ class Shipping:
 
     def of_branch(self, branch: str, commit: str = "") -> Outcome:
         """For work that has no thread. `commit` is where the caller knows that work to have stood."""
-        if not branch or not self.bases or is_base(branch, self.bases):
+        if not branch or not self.bases or branch in self.defaults:
             return NOT_SHIPPED
         evidence = [one for one in self.evidence_on(branch) if one.project in self.ownership.ids_in_store()]
         case = Case(branch, self.tips_of(branch), evidence)
@@ -99,7 +100,7 @@ class Shipping:
         commit = latest.tip if latest and latest.time > case.saved_at else case.saved_on
         refs = branches_holding(self.repo, commit) if commit else []
         names = {ref.removeprefix(prefix) for ref in refs for prefix in self._prefixes if ref.startswith(prefix)}
-        if any(is_base(name, self.bases) for name in names):
+        if names & self.defaults:
             return []
         return sorted(filter(self.exists, names))
 
@@ -118,7 +119,7 @@ class Shipping:
         return self._evidence.get(branch, [])
 
     def _can_ship(self, version: Version) -> bool:
-        is_on_branch = version.is_open and version.branch and self.bases and not is_base(version.branch, self.bases)
+        is_on_branch = version.is_open and version.branch and self.bases and version.branch not in self.defaults
         return bool(is_on_branch) and self.ownership.is_in_project(version)
 
     def _case_of(self, version: Version) -> Case:

@@ -63,9 +63,9 @@ def spares_idle_branch(store: Store, ref: str) -> bool:
         store.report.notify(f"hyphae.idlePush is '{setting}', which counts as commit. It takes commit or state.")
     if setting.lower() != "state":
         return False
-    from hyphae.git.history.branches import bases_of, is_base
+    from hyphae.git.history.branches import default_names
 
-    return not is_base(ref.removeprefix(HEADS), bases_of(store.repo, store.repo.refs()))
+    return ref.removeprefix(HEADS) not in default_names(store.repo)
 
 
 def has_words_waiting(store: Store) -> bool:

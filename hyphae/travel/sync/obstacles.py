@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
-from hyphae.git.history.branches import bases_of
+from hyphae.git.history.branches import default_branch
 from hyphae.git.history.rewrite import Standing
 from hyphae.git.objects import diff_commits
 from hyphae.git.push_under_way import plain_push_destination
@@ -91,7 +91,7 @@ def blocked(repo: Repo, tip: str, reason: str, *, since: str = "") -> StoppedErr
 
 
 def gone_from_remote(repo: Repo, remote: str, branch: str) -> StoppedError:
-    default = next((base.name for base in bases_of(repo, repo.refs())), "")
+    default = default_branch(repo)
     if default in ("", branch):
         message = f"The branch {branch} is gone from {remote}. To put it back:"
         return StoppedError(RepoStatus.NO_UPSTREAM, message, "push -u", remote, "HEAD")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from hyphae.git.history.branches import default_names
 from hyphae.git.repo import HEADS
-from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork, FruitInfo
+from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import Offer
 from hyphae.machine.stay_item import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
@@ -29,6 +30,7 @@ class Branches:
         self.store = store
         self.fruits = Fruits(store)  # first, since it may change which name counts as this machine's
         self.checked_out = store.here.branch() if store.here else ""
+        self.defaults = default_names(store.here or store.repo)
         self.items: dict[str, Waiting] = {}
         self.offers: list[Offer] = []  # in every project of the store
         self.in_parcels: set[tuple[str, str]] = set()  # each machine and branch whose work is wholly in a parcel
@@ -38,7 +40,7 @@ class Branches:
         self._taken = () if with_taken else store.seen.marks(Saw.TAKEN)
         if store.here and os.path.isdir(store.state.path(PARCELS)):
             self._add_parcels(with_taken=with_taken)
-        for fruit in filter(_shows_work, self.fruits.from_own_machines()):
+        for fruit in filter(self._shows_work, self.fruits.from_own_machines()):
             for branch, work in self._work_of(fruit).items():
                 if work.is_checked_out or branch in self.items:
                     self._add_branch_work(branch, work)
@@ -87,7 +89,7 @@ class Branches:
 
     def is_gone(self, branch: str, since: int) -> bool:
         """Whether a branch that was on the remote at time `since` has been deleted there, and is not here."""
-        if branch in ("", *USUAL_DEFAULT_BRANCHES) or self.shipping.exists(branch, since=since):
+        if branch in ("", *self.defaults) or self.shipping.exists(branch, since=since):
             return False
         return not any(work.has_no_upstream for work in self.fruits.work_on(branch))
 
@@ -115,7 +117,7 @@ class Branches:
         return bool(work.commit) and tip.startswith(work.commit)
 
     def _has_shipped(self, branch: str, commit: str = "") -> bool:
-        return branch not in ("", *USUAL_DEFAULT_BRANCHES) and self.shipping.of_branch(branch, commit).shipped
+        return branch not in ("", *self.defaults) and self.shipping.of_branch(branch, commit).shipped
 
     def _add_parcels(self, *, with_taken: bool) -> None:
         from hyphae.machine.drafts.catalog import known_drafts
@@ -145,7 +147,7 @@ class Branches:
                 self.item(draft.branch).add_draft(draft, mark)
 
     def _missing_commits(self, work: BranchWork) -> tuple[str, list[str]]:
-        if not (self.store.here and work.branch) or work.branch in USUAL_DEFAULT_BRANCHES:
+        if not (self.store.here and work.branch) or work.branch in self.defaults:
             return "", []  # a plain pull brings those
         if self.commits is None:
             from hyphae.travel.waiting.commits import PushedCommits
@@ -177,10 +179,9 @@ class Branches:
         if subjects and not self._has_shipped(work.branch, tip):
             self.item(work.branch).add_commits(work, tip, subjects)
 
-
-def _shows_work(fruit: FruitInfo) -> bool:
-    return any(
-        any(entry[key] for key in ("dirty_count", "unpushed_branches", "earlier_branches"))
-        or entry["branch"] not in USUAL_DEFAULT_BRANCHES
-        for entry in fruit.repos
-    )
+    def _shows_work(self, fruit: FruitInfo) -> bool:
+        return any(
+            any(entry[key] for key in ("dirty_count", "unpushed_branches", "earlier_branches"))
+            or entry["branch"] not in self.defaults
+            for entry in fruit.repos
+        )

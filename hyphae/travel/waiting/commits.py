@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import state_remote, upstream
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commits_beyond
-from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES, BranchWork
+from hyphae.machine.fruit_info import BranchWork
 from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store
@@ -34,7 +35,7 @@ class PushedCommits:
     def base_tips(self) -> list[str]:
         """The commits of the default branches: the remotes', or with no remote the local one."""
         folders = [f"refs/remotes/{remote}/" for remote in self.repo.config.remotes()] or [HEADS]
-        names = (folder + name for folder in folders for name in (*USUAL_DEFAULT_BRANCHES, "HEAD"))
+        names = (folder + name for folder in folders for name in sorted(default_names(self.repo)))
         return list(dict.fromkeys(self.refs[name] for name in names if name in self.refs))
 
     def remote_tip(self, branch: str) -> tuple[str, str]:

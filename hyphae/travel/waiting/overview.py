@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
 from hyphae.machine.stay_item import folder_name
 from hyphae.records.thread_version import Version
 from hyphae.store.seen import Saw
@@ -54,7 +53,7 @@ class Overview:
         self.fruits = self.branches.fruits
         self.catalog = catalog or Catalog(store)
         threads = listed_threads(store, self.catalog)
-        on_topics = [version for version in threads if version.branch not in ("", *USUAL_DEFAULT_BRANCHES)]
+        on_topics = [version for version in threads if version.branch not in ("", *self.branches.defaults)]
         shipped = set(self.branches.shipping.shipped_among(on_topics)) if on_topics else set()
         own = [version for version in on_topics if not store.identity.is_other_author(version.author)]
         self.open_threads = threads

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 
-from hyphae.machine.fruit_info import USUAL_DEFAULT_BRANCHES
+from hyphae.git.history.branches import default_branch, default_names
 from hyphae.store.branches import store_trees
 from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
@@ -53,8 +53,7 @@ def watch(store: Store, refs: list[str]) -> list[str]:
 def default_tracking_refs(store: Store) -> list[str]:
     """The project's refs that move when a pull request is merged."""
     repo = store.here or store.repo
-    names = ("HEAD", *USUAL_DEFAULT_BRANCHES)
-    refs = (f"refs/remotes/{remote}/{name}" for remote in repo.config.remotes() for name in names)
+    refs = (f"refs/remotes/{remote}/{default_branch(repo, remote)}" for remote in repo.config.remotes())
     return [ref for ref in refs if ref in repo.refs()]
 
 
@@ -71,7 +70,7 @@ def mark_own_state_commit(store: Store, parent: str, commit: str) -> None:
     if not parent or f"{parent} tip" in known_versions(store):
         mark_known(store, [f"{commit} tip"])
     # The work that has just been sent may ship without any change to the store.
-    if store.here and store.here.branch() not in USUAL_DEFAULT_BRANCHES:
+    if store.here and store.here.branch() not in default_names(store.here):
         watched = read_text(store.project_private.watched).split()[::2]
         if not set(watched) & set(defaults := default_tracking_refs(store)) and defaults:
             mark_known(store, watch(store, [*watched, *defaults])[-len(defaults) :])
