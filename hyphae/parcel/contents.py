@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from hyphae.git.repo import Repo
-
 # By relative path. A file given as a `Path` is read only when it has changed on disk.
 Files = Mapping[str, bytes | Path]
 
@@ -23,20 +21,17 @@ class Built:
 
     tips: list[str]
     known: list[str]  # commits that the receiver can get from a remote
+    objects: str = ""  # a folder of objects beside the project's own. It should keep those of the last sent tips
     notes: dict[str, bytes] = field(default_factory=dict)  # they join the parcel's notes while this code is current
     on_sent: Callable[[], None] = lambda: None  # called once the remote is known to hold this code
 
 
 @dataclass(frozen=True)
 class Code:
-    """`build` is called only when `mark` has changed.
-
-    It gets the project's repo, set to write new objects to a private place that lasts from one send to the next, and
-    a folder for caches, which is emptied whenever that place is.
-    """
+    """`build` is called only when `mark` has changed, or the parcel begins afresh."""
 
     mark: str
-    build: Callable[[Repo, Path], Built]
+    build: Callable[[], Built]
 
 
 @dataclass(frozen=True)
