@@ -13,21 +13,21 @@ from hyphae.text.lines import first_lines
 
 MOST_LINES = 10
 SETUPS = {
-    "in-repo": "Threads ride on the branch that you push.",
-    "side": "Threads ride beside your branches, which get no commit.",
-    "home": "Threads are kept in {store}; this repo gets no file, commit or ref.",
+    "in-repo": "Threads ride on the branch that you push",
+    "side": "Threads ride beside your branches, which get no commit",
+    "home": "Threads are kept in {store}; this repo gets no file, commit or ref",
 }
 
 
 @click.command("init")
 @click.option("--machine", metavar="NAME", help="Name this machine, in ~/.agent-machine.")
-@click.option("--home", metavar="PATH", type=click.Path(), help="Keep the state in this other repo.")
-@click.option("--side", is_flag=True, help="Keep threads on the state ref, so that no branch gets a commit.")
-@click.option("--in-repo", is_flag=True, help="Go back to keeping threads on this repo's branches.")
+@click.option("--home", metavar="PATH", type=click.Path(), help="Keep threads and all else in this other repo.")
+@click.option("--side", is_flag=True, help="Keep threads beside the branches, which get no commit.")
+@click.option("--in-repo", is_flag=True, help="Keep threads on the branches, and let a push add a commit for them.")
 @click.option(
     "--auto/--no-auto",
     default=None,
-    help="Keep drafts of your agent sessions, and send them in the background after each turn. Or withdraw that.",
+    help="Keep your agents' conversations, and send them after each turn. Or withdraw that.",
 )
 @click.option(
     "--code/--no-code", default=None, help="Let unpushed commits and uncommitted changes travel. Or withdraw that."
@@ -44,25 +44,30 @@ def init_command(
 ) -> None:
     """Set up this clone, so that git push carries threads and git pull announces them.
 
-    It is safe to repeat, and hooks that are there keep running. Changing the set-up takes the open threads along.
+    With no set-up named it takes --in-repo for a repo of your own, and --side where it sees other people. It is safe
+    to repeat, and hooks that are there keep running. Changing the set-up takes the open threads along.
     Withdrawing a consent takes what had gone off the remote.
     """
     from hyphae.install.init import init
-
-    def render(result: Initialized) -> str:
-        lines = [f"Hyphae is set up on the machine '{result['machine']}'. {SETUPS[result['setup']].format(**result)}"]
-        lines += [f"Taken along: {', '.join(result['moved'])}"] if result["moved"] else []
-        lines += filter(None, (result["review"], result["visibility"]))
-        # The recommendation holds a command, which must stay on one line.
-        return "\n".join(filter(None, (wrap("\n".join(lines)), result["recommendation"])))
 
     terminal = sys.stdin is not None and sys.stdin.isatty()
     invocation.store, result = init(
         machine=machine, home=home, side=side, in_repo=in_repo, auto=auto, code=code, terminal=terminal
     )
-    invocation.finish(result, render)
+    invocation.finish(result, _initialized_text)
     if result["announcement"] and not invocation.quiet:
         emit(result["announcement"], err=True)
+
+
+def _initialized_text(result: Initialized) -> str:
+    since = f", since {result['reason']}" if result["reason"] else ""
+    lines = [
+        f"Hyphae is set up on the machine '{result['machine']}'. {SETUPS[result['setup']].format(**result)}{since}."
+    ]
+    lines += [f"Taken along: {', '.join(result['moved'])}"] if result["moved"] else []
+    lines += [result["visibility"]] if result["changed"] else []
+    # These two hold a command, which must stay on one line.
+    return "\n".join(filter(None, (wrap("\n".join(lines)), result["review"], result["recommendation"])))
 
 
 @click.command("doctor")

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import copy
 import os
-import re
-from collections.abc import Collection
 
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.git import remotes
 from hyphae.git.history.branches import ask_default_branch
-from hyphae.git.history.recent_commits import Commit, recent_commits
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
 from hyphae.install.change_setup import take_threads_along
 from hyphae.install.hooks.installing import install_hooks
-from hyphae.install.hooks.scripts import write_scripts
+from hyphae.install.hooks.scripts import has_scripts, write_scripts
 from hyphae.install.program import place_manual
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.drafts.outgoing import delete_drafts
@@ -39,35 +36,22 @@ from hyphae.store.consent import (
 from hyphae.store.identity import machine_name, name_machine
 from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
+from hyphae.store.setup import IN_REPO, signs_of_others
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, shell_word
+from hyphae.threads.catalog import Catalog
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_state
 from hyphae.travel.home import follow_upstream
 from hyphae.travel.listener import obstacle_to_listening
 from hyphae.travel.parcel_fetch import fetch_drafts
 from hyphae.travel.sending import advice
 from hyphae.travel.sending.state_place import confirm_place
-from hyphae.travel.sending.visibility import visibility, warn_of_fork
 from hyphae.travel.waiting.announce import announce
 
 MARKER_TEXT = b"format_version: 1\nside: true\n"
-INIT = "git hyphae init"
-SENDS = {"--auto": "your agent sessions' prompts and replies", "--code": "your unfinished code"}
-# How the hosting sites word a merge or a squash.
-MERGED_REQUEST = re.compile(
-    r"\A.*\([#!]\d+\)$|\AMerge pull request |\AMerged PR \d|\AMerged in .*\(pull request "
-    r"|^See merge request |^Reviewed-on: ",
-    re.MULTILINE,
-)
-REQUEST_TEMPLATES = (
-    ".github/pull_request_template.md",
-    ".github/PULL_REQUEST_TEMPLATE.md",
-    ".github/PULL_REQUEST_TEMPLATE",
-    ".gitea/pull_request_template.md",
-    ".gitlab/merge_request_templates",
-    ".github/CODEOWNERS",
-)
+SIDE, IN_THE_REPO = True, False
+SENDS = {"--auto": "your agents' conversations", "--code": "your unfinished code"}
 
 
 def init(
@@ -83,7 +67,7 @@ def init(
 ) -> tuple[Store, Initialized]:
     """Set a clone up. Returns the store that it uses from now on, and the result.
 
-    With no set-up named, the clone keeps the one that it has. So it does a consent, unless that is True or False.
+    With no set-up named it takes the safe one. A consent stays as it is, unless it is given as True or False.
     """
     if in_repo and (side or home):
         raise UsageError("--in-repo goes with neither --side nor --home.", "Choose one set-up.")
@@ -94,9 +78,11 @@ def init(
         name_machine(machine)
     chooses = side or in_repo or home is not None
     before = _store_so_far(_as_it_is(here), cwd) if chooses else None
+    is_new = not has_scripts(here)
     Receipt(here).take()
     if chooses:
         _choose_home(here, home_repo)
+        here.set_config({IN_REPO: "true" if in_repo else None})
     store = store_of(here, cwd)
     store.caller.terminal = terminal
     hooks = set_up(store)
@@ -104,27 +90,34 @@ def init(
     if not chooses:  # the set-up may yet change, by following the other clones to --side
         repo = _as_it_is(store.repo)
         before = Store(repo, repo if store.is_in_project else here, cwd)
-    _choose_side(store, side if side or (chooses and not store.is_home) else None)
+    reason = ""
+    if side or (chooses and not store.is_home):
+        _set_side(store, side)
+    else:
+        side, reason = _safe_choice(store, is_new=is_new)
+        if side and not store.setup.is_side:
+            _set_side(store, side)
     moved = take_threads_along(before, store)
     if before and before.repo.common_dir != store.repo.common_dir:
         _leave_old_repo(before, store)
     ProjectIdentity(here).remember()
     set_consent(store, here, auto=auto, code=code)
-    declined = [flag for flag, answer in (("--auto", auto), ("--code", code)) if answer is False]
     place_manual()
     _warn_of_surprises(store, machine, chooses)
     return store, {
         "status": "initialized",
         "machine": store.identity.machine,
-        "setup": "home" if store.is_home else "side" if store.is_side else "in-repo",
+        "setup": store.setup.name,
+        "reason": reason,
+        "changed": is_new or not before or before.content_folder != store.content_folder,
         "store": home_as_tilde(store.repo.root),
         "remote": remotes.state_remote(store.repo),
         "hooks": hooks,
-        "visibility": who_reads_what(store),
+        "visibility": _who_reads_what(store),
         "auto": allows_drafts(store) and allows_auto_send(store),
         "code": allows_code(store),
-        "review": effect_on_reviews(store),
-        "recommendation": recommendation(store, here, declined),
+        "review": _effect_on_reviews(store),
+        "recommendation": _recommendation(store),
         "moved": moved,
         "announcement": announce(store, only_news=False),
     }
@@ -205,14 +198,36 @@ def _meet_remote(store: Store) -> None:
     fetch_drafts(store)
 
 
-def _choose_side(store: Store, side: bool | None) -> None:
-    """Turn --side on or off. With None, follow the other clones, which leave a marker on the state ref."""
-    marked = store.state.read(SIDE_MARKER) is not None
-    if side is None:
-        side = store.repo.config.flag("hyphae.side", marked)
-    elif side != marked:
+def _safe_choice(store: Store, *, is_new: bool) -> tuple[bool, str]:
+    """Whether the store goes beside the branches when the user has not said, and the reason if it is news."""
+    config = store.repo.config
+    if config.get("hyphae.side") or config.flag(IN_REPO):
+        return store.setup.is_side, ""
+    if store.state.read(SIDE_MARKER) is not None:
+        return SIDE, "other clones do so"
+    if store.is_home or not is_new:
+        return IN_THE_REPO, ""
+    if _tracks_own_threads(store):
+        return IN_THE_REPO, "yours are there already"
+    if sign := signs_of_others(store.repo):
+        return SIDE, f"this repo has {sign}"
+    return IN_THE_REPO, "this repo shows no sign of other people"
+
+
+def _tracks_own_threads(store: Store) -> bool:
+    catalog = Catalog(store)
+    tracked = set(store.repo.run("ls-files", "-z", "--", STORE).fields)
+    return any(
+        version.author == store.identity.author and (version.refs or f"{STORE}/{version.file}" in tracked)
+        for version in (*catalog.open_threads(), *catalog.closings())
+    )
+
+
+def _set_side(store: Store, side: bool) -> None:
+    """Turn --side on or off. The marker on the state ref makes other clones follow, a colleague's too."""
+    if side != (store.state.read(SIDE_MARKER) is not None):
         store.state.write(SIDE_MARKER, MARKER_TEXT if side else None)
-    if side != store.is_side:
+    if side != store.setup.is_side:
         store.repo.set_config({"hyphae.side": str(side).lower()})
 
 
@@ -238,7 +253,6 @@ def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None
             f"This store tracks {' and '.join(tracked)}, which hyphae now reads and no longer writes. "
             "To untrack: git hyphae doctor --fix"
         )
-    warn_of_fork(store)
     warn_of_orphaned_nodes(store)
     uncommitted(store)  # it tells of an ignore rule that hides the store
 
@@ -253,16 +267,12 @@ def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | 
     elif auto is False and allows_drafts(store):
         begin_pause(store)
     answers = {DRAFTS: auto, AUTO_SEND: auto, CODE: code}
-    project.set_config(
-        {key.lower(): "true" if answer else None for key, answer in answers.items() if answer is not None}
-    )
-    # Only `false` in the clone outweighs a consent in the global config.
-    withdrawn = [key.lower() for key, answer in answers.items() if answer is False]
-    project.set_config({key: "false" for key in withdrawn if project.config.flag(key)})
+    # A withdrawal is written down, so that it outweighs the global config and what `join` would repeat.
+    project.set_config({key.lower(): str(answer).lower() for key, answer in answers.items() if answer is not None})
     store.config = project.config
     if auto is False:
         delete_drafts(store)
-    if withdrawn and not _take_off_remote(store):
+    if False in answers.values() and not _take_off_remote(store):
         store.report.notify("The next push tries again, and so does: git hyphae leave")
 
 
@@ -289,64 +299,27 @@ def _take_off_remote(store: Store) -> bool:
     return not reason
 
 
-def who_reads_what(store: Store) -> str:
-    """A few sentences on what leaves this clone, and who can read it."""
-    sentences = [visibility(store)]
-    parts = []
-    if allows_drafts(store):
-        parts.append("drafts with your prompts and your agent's replies")
-    if allows_code(store):
-        parts.append("your unpushed commits and uncommitted changes, untracked files included")
-    if parts:
-        sentences.append(f"They can also read {', and '.join(parts)}, though only your own machines fetch those.")
-    if allows_auto_send(store):
-        remote = remotes.state_remote(store.repo) or "the remote"
-        sentences.append(f"All this goes to {remote} in the background, after an agent's turn, a save or an arrival.")
-    return " ".join(sentences)
+def _who_reads_what(store: Store) -> str:
+    remote = remotes.state_remote(store.repo) or "the remote"
+    place = f"{remote} of {home_as_tilde(store.repo.root)}" if store.is_home else remote
+    return f"All who can read {place} can read your threads and knowledge. The rest is encrypted."
 
 
-def effect_on_reviews(store: Store) -> str:
-    """What hyphae's commit does to CI and approvals; empty in a set-up that makes none on the project's branches."""
-    if not store.commits_on_branch:
+def _effect_on_reviews(store: Store) -> str:
+    """What becomes of hyphae's commit among other people; empty where there is no such commit, or nobody else."""
+    if not (store.setup.rides_branches and (sign := signs_of_others(store.repo))):
         return ""
-    effect = "A push with unsent threads adds hyphae's commit on top: CI starts anew, and approvals may be dismissed."
-    if store.config.get("hyphae.idlepush") == "state":
-        return f"{effect} With --side no branch gets one."
-    return f"{effect} hyphae.idlePush=state spares a branch that is up to date; --side spares them all."
+    if store.setup.reason_not_to_commit():
+        return (
+            f"This repo has {sign}, so hyphae adds no commit, and threads go with your own. "
+            "To keep them off your branches: git hyphae init --side"
+        )
+    return "A push with unsent threads gets hyphae's commit on top: CI starts anew, and approvals may be dismissed."
 
 
-def recommendation(store: Store, project: Repo, declined: Collection[str] = ()) -> str:
-    """The one line that would serve this repo best, without the `declined` flags; empty when there is none."""
-    consents = [flag for flag in _missing_consents(store) if flag not in declined]
-    sends = f", to send {' and '.join(SENDS[flag] for flag in consents)} too" if consents else ""
-    if not (consents or store.commits_on_branch):
-        return ""
-    commits = recent_commits(store.repo)
-    is_shared = "upstream" in store.repo.config.remotes() or any(_is_colleagues(store, commit) for commit in commits)
-    side = ["--side"] if store.commits_on_branch and _has_pull_requests(project, commits) else []
-    if not is_shared or not consents:
-        return f"Recommended{sends}: {' '.join([INIT, *side, *consents])}" if side or consents else ""
-    with_home = " ".join([INIT, "--home ~/notes", *consents])
-    if side:
-        return f"Recommended: {INIT} --side. Or{sends}, with a private repo of yours at ~/notes: {with_home}"
-    if store.is_home:
-        return ""  # others read the home itself
-    return f"Recommended{sends}, with a private repo at ~/notes since others read this one: {with_home}"
-
-
-def _missing_consents(store: Store) -> list[str]:
-    flags = [] if allows_drafts(store) and allows_auto_send(store) else ["--auto"]
-    return flags if agreed_to_code(store) or code_veto(store) else [*flags, "--code"]
-
-
-def _is_colleagues(store: Store, commit: Commit) -> bool:
-    return store.identity.is_other_author(commit.author) and not commit.author.endswith("[bot]")
-
-
-def _has_pull_requests(repo: Repo, commits: list[Commit]) -> bool:
-    is_fork = "upstream" in repo.config.remotes() and remotes.state_remote(repo) != "upstream"
-    return (
-        is_fork
-        or any(MERGED_REQUEST.search(commit.message) for commit in commits)
-        or any(os.path.lexists(f"{repo.root}/{name}") for name in REQUEST_TEMPLATES)
-    )
+def _recommendation(store: Store) -> str:
+    """The line that gives the consents which the user has neither given nor withdrawn."""
+    keys = {"--auto": DRAFTS} if code_veto(store) else {"--auto": DRAFTS, "--code": CODE}
+    flags = [flag for flag, key in keys.items() if not store.config.get(key)]
+    what = " and ".join(SENDS[flag] for flag in flags)
+    return f"To take {what} along too: git hyphae init {' '.join(flags)}" if flags else ""

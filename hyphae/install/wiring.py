@@ -28,7 +28,10 @@ from hyphae.travel.listener import keep_listening, place_listener
 DRIVER = {
     "merge.hyphae.driver": launcher("merge-driver", "%O %A %B %P", "exec git merge-file %A %O %B"),
 }
-ATTRIBUTES = [f"/{STORE}/**/*.{extension} merge=hyphae" for extension in ("yaml", "yml")]
+ATTRIBUTES = [
+    *(f"/{STORE}/**/*.{extension} merge=hyphae" for extension in ("yaml", "yml")),
+    f"/{STORE} export-ignore",  # for `git archive`
+]
 FOLDERS = ("hooks", "info", "lfs")
 FIX = "git hyphae doctor --fix"
 
@@ -43,8 +46,7 @@ def has_driver(repo: Repo) -> bool:
 
 
 def set_driver(repo: Repo, *, wanted: bool = True) -> None:
-    # The first release also gave the driver a name, which git does not need.
-    repo.set_config({**DRIVER} if wanted else dict.fromkeys([*DRIVER, "merge.hyphae.name"]))
+    repo.set_config({**DRIVER} if wanted else dict.fromkeys(DRIVER))
     marked_blocks.set_lines(attributes_file(repo), ATTRIBUTES if wanted else [])
 
 
@@ -137,10 +139,6 @@ def refresh_installation(store: Store) -> None:
                 _upgrade(repo)
         if has_scripts(store.repo):
             set_refspec(store)
-            if not os.path.exists(store.private.state_place):
-                from hyphae.travel.sending.state_place import remember_place
-
-                remember_place(store)
         if store.here:
             _renew_ways_in(Store(store.here, store.here, report=store.report) if store.is_home else store)
         keep_listening(store)
@@ -180,6 +178,8 @@ def _upgrade(repo: Repo) -> None:
     from hyphae.install.hooks.slots import own_folder, renew_stubs
 
     write_scripts(repo)
+    if repo.config.get("merge.hyphae.driver"):  # a project that has a home needs none
+        set_driver(repo)
     renew_stubs(own_folder(repo))
     renew_stubs(PrivateFiles(repo).forwarders)
     if not os.path.exists(PrivateFiles(repo).home_only):

@@ -10,6 +10,8 @@ from hyphae.results.status import Stay
 class Initialized(Result):
     machine: str
     setup: str
+    reason: str  # why init chose it; empty when the user did, now or before
+    changed: bool  # the clone was not set up so before
     store: str
     remote: str
     hooks: str

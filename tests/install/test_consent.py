@@ -22,12 +22,11 @@ def init(clone, **options):
 
 def test_each_is_off_until_given_and_withdrawing_takes_the_code_off_the_remote(plain, origin):
     said = plain.hyphae("init").stdout
-    assert consents(plain) == [] and said.endswith("your unfinished code too: git hyphae init --auto --code\n")
-    assert all(words in said for words in ("CI", "approvals", "hyphae.idlePush", "--side")) and said.count("\n") <= 4
+    assert consents(plain) == [] and said.endswith("your unfinished code along too: git hyphae init --auto --code\n")
+    assert "can read origin" in said and said.count("\n") == 3
 
     said = plain.hyphae("init", "--auto", "--code").stdout
-    assert consents(plain) == list(KEYS) and "Recommended" not in said
-    assert all(words in said for words in ("can read origin", "your prompts", "uncommitted changes", "background"))
+    assert consents(plain) == list(KEYS) and said.count("\n") == 1
     assert (init(plain)["auto"], init(plain, auto=False)["code"], consents(plain)) == (True, True, ["hyphae.code"])
 
     plain.write("README.md", "half done\n")
@@ -50,21 +49,6 @@ def test_a_policy_keeps_code_off(plain):
     reply = init(plain, auto=True, code=True)
     assert (reply["auto"], reply["code"], reply["recommendation"]) == (True, False, "")
     assert "hyphae.code" not in consents(plain) and ".hyphae/policy.yaml forbids" in reply["notices"][0]
-
-
-def test_the_recommendation_fits_the_repo(world, plain):
-    plain.commit(message="Bump a version (#12)")
-    plain.git("commit", "--allow-empty", "-m", "Bump another", "--author", "helper[bot] <bot@example.com>")
-    assert init(plain)["recommendation"].endswith(": git hyphae init --side --auto --code")
-
-    plain.git("commit", "--allow-empty", "-m", "Help out", "--author", "Colleague <colleague@example.com>")
-    line = init(plain)["recommendation"]
-    assert "init --side." in line and line.endswith("git hyphae init --home ~/notes --auto --code")
-    assert "--side" not in init(plain, side=True)["recommendation"]
-
-    plain.machine.clone(world.remote("notes"), init=None)
-    reply = init(plain, home="~/notes")
-    assert reply["recommendation"].endswith(": git hyphae init --auto --code") and not reply["review"]
 
 
 def test_moving_to_a_home_takes_the_code_off_the_projects_remote(world, plain, origin):

@@ -1,13 +1,13 @@
 import pytest
 from support.repos import everything_in
-from world import STATE_REF, git_version
+from world import STATE_REF, git_version, key_of
 
 only_with_hook_files = pytest.mark.skipif(git_version() >= (2, 54), reason="this git takes hooks from its config")
 
 
 def test_it_is_safe_to_repeat_and_shows_nothing_in_status(plain, set_up_of, assert_carries):
     first = plain.hyphae("init", "--machine", "desk")
-    assert "Visible to all who can read origin: your threads" in first.stdout and first.stderr == ""
+    assert "since this repo shows no sign of other people" in first.stdout and first.stderr == ""
     assert plain.machine.read(".agent-machine") == "desk\n"
     once = set_up_of(plain)
     reply = plain.json("init")
@@ -95,11 +95,40 @@ def test_uninstall_leaves_all_as_it_was_and_keeps_the_data(world, origin, set_up
     assert clone.threads() == ["a"] and "Run: git hyphae init" in clone.hyphae("primordia").stderr
 
 
-def test_a_fork_is_pointed_to_the_side_set_up(world, plain):
-    plain.git("remote", "add", "fork", world.remote("fork", empty=True).url)
-    plain.git("config", "remote.pushDefault", "fork")
-    assert "git hyphae init --side" in plain.hyphae("init").stderr
-    assert "--side" not in plain.hyphae("init", "--side").stderr
+SIGNS = {
+    "pull requests": lambda clone: clone.commit(message="Bump a version (#12)"),
+    "other authors": lambda clone: clone.git(
+        "commit", "--allow-empty", "-m", "Help", "--author", "Kim <k@example.com>"
+    ),
+    "a second remote": lambda clone: clone.git("remote", "add", "upstream", clone.machine.path / "theirs.git"),
+}
+
+
+@pytest.mark.parametrize("sign", SIGNS)
+def test_among_other_people_it_keeps_off_the_branches_unless_told_otherwise(plain, origin, sign):
+    SIGNS[sign](plain)
+    assert f"which get no commit, since this repo has {sign}.\n" in plain.in_process("init").stdout
+    head = plain.rev()
+    plain.save("a", task="t")
+    plain.git("push")
+    assert origin.rev("main") == head and plain.status() == ""
+
+    assert "CI starts anew" in plain.in_process("init", "--in-repo").stdout
+    assert plain.json("init")["setup"] == "in-repo"
+    plain.git("push")
+    assert ".hyphae/active/a.yaml" in origin.files("main")
+
+
+def test_own_tracked_threads_keep_the_set_up_and_a_colleagues_do_not(world, origin, work):
+    work.save("a", task="t")
+    work.git("push")
+    assert work.run("sh", "-c", "git archive HEAD | tar -t").stdout == "README.md\n"
+    work.commit(message="Bump a version (#12)")
+    work.git("push")
+    again = work.json("init")
+    assert again["setup"] == "in-repo" and "hyphae adds no commit" in again["review"]
+    for author, setup in (("Dev", "in-repo"), ("Kim", "side")):
+        assert world.machine(author, author, key=key_of("Kim")).clone(origin, init=None).json("init")["setup"] == setup
 
 
 def test_an_unreachable_remote_holds_nothing_up(plain):

@@ -1,4 +1,4 @@
-"""Version 0.1.0, taken from this repo's history, beside today's code: one machine upgraded and the other not."""
+"""Version 0.1.0, taken from this repo's history, and what it wrote into a clone, under today's code."""
 
 import inspect
 import json
@@ -90,46 +90,6 @@ def test_every_command_flag_tool_key_and_method_is_still_there(world, release):
         assert gone == ([["options", "VAR_KEYWORD"]] if name == "germinate" else []), name
     assert {"everything", "budget", "fetch"} <= set(inspect.signature(api.Hyphae.germinate).parameters)
     assert results.Capsule and knowledge_results.Event
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("setup", SETUPS)
-def test_an_upgraded_machine_and_one_that_is_not_share_a_remote(world, origin, release, setup):
-    old, new = clones(world, origin, setup, (path_of(release), PATH))
-    assert old.hyphae("--version").stdout == "git hyphae 0.1.0\n"
-    new.hyphae("init", "--auto", "--code")
-
-    old.save("retry", task="Survive a restart", decisions="Use SQLite")
-    old.hyphae("project", "register")
-    fact = old.json("know", "add", "--kind", "fact", "--title", "Retries back off")["id"]
-    old.hyphae("fruit", "--priorities", "Retry first")
-    old.commit()
-    old.git("push")
-    assert "retry" in new.git("pull").stderr
-    assert new.json("germinate")["priorities"] == "Retry first"
-    assert [hit["id"] for hit in new.json("know", "search", "retries")["results"]] == [fact]
-
-    new.save("retry", "--append", decisions="Five tries")
-    new.save("export", task="Export as CSV")
-    pattern = new.json("know", "add", "--kind", "pattern", "--title", "Stream large exports")["id"]
-    new.commit()
-    new.write("half-done.py", "print(\n")
-    new.git("push")
-    parcels = old.out("ls-remote", world.host.path / ("notes.git" if setup == "home" else "project.git"), "*/code")
-    assert parcels
-    assert "2 thread(s)" in old.git("pull").stderr
-    assert old.thread("retry")["decisions"] == "Use SQLite\nFive tries"
-    assert [hit["id"] for hit in old.json("know", "search", "stream")["results"]] == [pattern]
-    assert "problems" not in old.json("germinate") and old.json("doctor")["findings"] == []
-
-    old.hyphae("close", "export")
-    old.save("retry", "--append", decisions="Park after the last")
-    old.commit()
-    old.git("push")
-    new.git("pull")
-    assert new.threads() == old.threads() == ["retry"]
-    assert new.thread("retry")["decisions"] == "Use SQLite\nFive tries\nPark after the last"
-    assert old.status() == "" and new.status() == "?? half-done.py"
 
 
 @pytest.mark.slow

@@ -45,7 +45,7 @@ def is_forwarding(repo: Repo) -> bool:
 
 
 def includes_are_stale(repo: Repo) -> bool:
-    """Whether they were written for another path, or by a release that made no provision for a move."""
+    """Whether they were written for another path."""
     present = _present_includes(repo)
     return bool(present) and set(present) != set(_wanted_includes(repo))
 

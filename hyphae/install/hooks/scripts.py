@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import sys
 
 from hyphae import __version__
@@ -53,7 +55,7 @@ def write_scripts(repo: Repo) -> None:
     folder = scripts_folder(repo)
     for name in SCRIPTS:
         write_if_changed(f"{folder}/{name}", shipped_hook(name.removesuffix(".template")))
-    write_if_changed(f"{folder}/{PATHS}", f"{_installation()}program={_quoted(program_path())}\n")
+    write_if_changed(f"{folder}/{PATHS}", f"{_installation()}program={shlex.quote(program_path())}\n")
 
 
 def remove_scripts(repo: Repo) -> None:
@@ -67,17 +69,20 @@ def scripts_are_stale(repo: Repo) -> bool:
     text = read_text(f"{scripts_folder(repo)}/{PATHS}")
     if text.startswith(_installation()):
         return False
-    if not os.path.exists(f"{scripts_folder(repo)}/listener.sh"):  # the first release wrote them
-        return True
-    import shlex
-
     try:
         paths = dict(word.partition("=")[::2] for word in shlex.split(text, comments=True))
     except ValueError:
         return True
     package = paths.get("package", "")
     works = os.access(paths.get("python", ""), os.X_OK) and os.path.isfile(f"{package}/__main__.py")
-    return not works or (package == PACKAGE and not text.startswith(_release()))
+    # Another installation that works keeps its clones, unless it is older. Else the two would take turns.
+    is_replaced = package == PACKAGE and not text.startswith(_release())
+    return not works or is_replaced or _version_in(text) < _version_in(__version__)
+
+
+def _version_in(text: str) -> list[int]:
+    found = re.search(r"\d+(\.\d+)+", text.partition("\n")[0])
+    return [int(part) for part in found[0].split(".")] if found else []
 
 
 def write_if_changed(path: str, text: str) -> None:
@@ -91,13 +96,9 @@ def _release() -> str:
 
 
 def _installation() -> str:
-    return f"{_release()}python={_quoted(sys.executable)}\npackage={_quoted(PACKAGE)}\n"
-
-
-def _quoted(text: str) -> str:
-    """Not shlex.quote: every hook compares paths.sh with this text, and shlex loads re."""
-    return "'" + text.replace("'", "'\\''") + "'"
+    return f"{_release()}python={shlex.quote(sys.executable)}\npackage={shlex.quote(PACKAGE)}\n"
 
 
 def is_skipped() -> bool:
+    """HYPHAE_SKIP turns every hook off. `is_skipped` in githooks/common.sh has the same rule."""
     return os.environ.get("HYPHAE_SKIP", "").lower() not in NOT_SET

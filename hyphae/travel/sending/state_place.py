@@ -30,12 +30,6 @@ def confirm_place(store: Store) -> str:
     return before.url if before else ""
 
 
-def remember_place(store: Store) -> None:
-    """Allow the present remote if none is on record, as in a clone that an earlier release set up."""
-    if not confirmed_place(store):
-        confirm_place(store)
-
-
 def confirmed_place(store: Store) -> Place | None:
     lines = read_text(store.private.state_place).split("\n")
     return Place(*lines[:3]) if len(lines) == 4 else None

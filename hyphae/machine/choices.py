@@ -1,0 +1,69 @@
+"""What the user chose for a clone. It travels in the parcel, so that `join` and `init` can repeat it elsewhere."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from hyphae.git import remotes
+from hyphae.projects.identity import origin_url
+from hyphae.store.consent import AUTO_SEND, CODE, DRAFTS
+from hyphae.store.setup import IN_REPO
+from hyphae.store.store import Store
+from hyphae.system.files import home_as_tilde, load_json
+
+NOTE = "choices.json"
+EPHEMERAL = "hyphae.ephemeral"
+CONSENTS = (DRAFTS, AUTO_SEND.lower(), CODE)
+
+
+@dataclass(frozen=True)
+class Choices:
+    side: bool
+    in_repo: bool  # by the user's own `init --in-repo`
+    consents: list[str]  # those of CONSENTS that are given
+    carry: list[str]
+    state_ref: str  # `hyphae.ref`; mostly empty
+    url: str
+    path: str  # under `~`; empty for a clone that lies elsewhere
+    home_url: str  # empty without a home
+    home_path: str
+    ephemeral: bool
+
+
+def choices_notes(store: Store) -> dict[str, bytes]:
+    """This clone's choices, as its share of the parcel's notes."""
+    if not (project := store.here):
+        return {}
+    choices = Choices(
+        side=store.setup.is_side,
+        in_repo=store.config.flag(IN_REPO),
+        consents=[key for key in CONSENTS if store.config.flag(key)],
+        carry=store.config.all("hyphae.carry"),
+        state_ref=store.repo.config.get("hyphae.ref"),
+        url=without_login(origin_url(project)),
+        path=_under_home(project.main_root),
+        home_url=without_login(remotes.state_url(store.repo)) if store.is_home else "",
+        home_path=_under_home(store.repo.main_root) if store.is_home else "",
+        ephemeral=store.config.flag(EPHEMERAL),
+    )
+    return {NOTE: json.dumps(asdict(choices)).encode()}
+
+
+def read_choices(notes: str | Path) -> Choices | None:
+    """The choices among a verified parcel's notes. Keys that a later version adds are passed over."""
+    found = load_json(f"{notes}/{NOTE}")
+    names = [field.name for field in fields(Choices)]
+    return Choices(**{name: found[name] for name in names}) if found.keys() >= set(names) else None
+
+
+def without_login(url: str) -> str:
+    """An http URL may hold a token, which stays on its machine. The user in an ssh URL is part of the address."""
+    scheme, _, rest = url.partition("://")
+    authority, slash, path = rest.partition("/")
+    return f"{scheme}://{authority.rpartition('@')[2]}{slash}{path}" if scheme in ("http", "https") else url
+
+
+def _under_home(path: str) -> str:
+    return short if (short := home_as_tilde(path)).startswith("~/") else ""
