@@ -12,8 +12,8 @@ PACKAGE = CHECKOUT / "hyphae"
 # Top to bottom. A folder imports only from itself and from the folders below it.
 LAYERS = [
     "__main__", "entry", "cli", "mcp", "api", "hooks", "install", "importing", "handoff", "sessions", "travel",
-    "machine", "work", "conversation", "search", "threads", "knowledge", "parcel", "projects", "store", "hosts", "git",
-    "system", "records", "text", "phrases", "errors", "results",
+    "machine", "work", "conversation", "search", "threads", "knowledge", "projects", "places", "parcel", "store",
+    "hosts", "git", "system", "records", "text", "phrases", "errors", "results",
 ]  # fmt: skip
 
 

@@ -9,12 +9,12 @@ from hyphae.git.status import Status
 from hyphae.machine.capture import capture
 from hyphae.machine.fruit_saving import save_fruit
 from hyphae.machine.known_fruits import Fruits
-from hyphae.projects.identity import ProjectIdentity, project_id, project_name
 from hyphae.records.fields import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import is_record_file
 from hyphae.records.thread_version import Version
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, STORE
+from hyphae.store.project_identity import ProjectIdentity, project_id, project_name
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, remove_file, remove_if_empty
 from hyphae.threads.catalog import Catalog

@@ -20,7 +20,6 @@ from hyphae.machine.drafts.pause import begin_pause, end_pause
 from hyphae.machine.parcel.ledger import Ledger
 from hyphae.machine.repos import set_home_user
 from hyphae.machine.stranded import warn_of_orphaned_nodes
-from hyphae.projects.identity import ProjectIdentity
 from hyphae.results.install import Initialized
 from hyphae.store.commit_checks import uncommitted
 from hyphae.store.consent import (
@@ -36,6 +35,7 @@ from hyphae.store.consent import (
 from hyphae.store.identity import machine_name, name_machine
 from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
+from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.setup import IN_REPO, signs_of_others
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.files import expand, home_as_tilde

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 from hyphae.git import remotes
-from hyphae.projects.identity import origin_url
 from hyphae.store.consent import AUTO_SEND, CODE, DRAFTS
+from hyphae.store.project_identity import origin_url
 from hyphae.store.setup import IN_REPO
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, load_json

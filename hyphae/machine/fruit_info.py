@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from hyphae.machine.stay_item import DETACHED, folder_name
-from hyphae.projects.identity import ProjectIdentity
 from hyphae.records import Record
+from hyphae.store.project_identity import ProjectIdentity
 from hyphae.text.times import parse_time
 
 

@@ -63,7 +63,7 @@ class Fruits:
 
     def work_on(self, branch: str) -> list[BranchWork]:
         """How this project's branch stood on each other machine that had it checked out or had commits on it."""
-        from hyphae.projects.identity import identity_of
+        from hyphae.store.project_identity import identity_of
 
         fruits = self.from_elsewhere()
         if not (project := identity_of(self.store) if fruits else None):

@@ -20,9 +20,9 @@ from hyphae.git.status import (
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.machine.stay_item import DETACHED, folder_name
 from hyphae.machine.unmoved import Known, UnmovedRepos
-from hyphae.projects.identity import origin_url
 from hyphae.records import Record
 from hyphae.store.layout import in_store
+from hyphae.store.project_identity import origin_url
 from hyphae.store.store import Store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde

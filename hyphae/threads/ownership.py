@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hyphae.projects.identity import ProjectIdentity
 from hyphae.records.thread_version import Version
+from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.store import Store
 
 
@@ -19,7 +19,7 @@ class Ownership:
     def project(self) -> ProjectIdentity:
         """The project that the user works in. There is none outside a repo."""
         if self._project is None:
-            from hyphae.projects.identity import ProjectIdentity
+            from hyphae.store.project_identity import ProjectIdentity
 
             assert self.store.here
             self._project = ProjectIdentity(self.store.here)

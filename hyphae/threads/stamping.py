@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from hyphae.git.repo import HEADS, Repo
-from hyphae.projects.identity import REMOTE_SEPARATOR
 from hyphae.records import Record
 from hyphae.records.thread_version import Version
+from hyphae.store.project_identity import REMOTE_SEPARATOR
 from hyphae.store.sessions import session_id
 from hyphae.text.lines import command
 from hyphae.threads.catalog import Catalog

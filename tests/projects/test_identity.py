@@ -6,7 +6,7 @@ import pytest
 from support.threads import ask, close, resume, rows, save
 
 from hyphae.git.repo import Repo
-from hyphae.projects.identity import ProjectIdentity
+from hyphae.store.project_identity import ProjectIdentity
 from hyphae.threads.history import log
 
 

@@ -53,7 +53,7 @@ class Contents:
 
 
 def _branches_of_threads(store: Store) -> set[str]:
-    from hyphae.projects.identity import identity_of
+    from hyphae.store.project_identity import identity_of
     from hyphae.threads.catalog import Catalog
 
     threads = [version for version in Catalog(store).open_threads() if version.branch]

@@ -45,7 +45,7 @@ def origin_of(store: Store, clone: str) -> Origin:
         "clone": clone, "machine": store.identity.machine, "project": "", "project_url": "", "root_commit": "",
     }  # fmt: skip
     if store.is_home and store.here:
-        from hyphae.projects.identity import ProjectIdentity
+        from hyphae.store.project_identity import ProjectIdentity
 
         project = ProjectIdentity(store.here)
         origin["project"], origin["project_url"] = project.ids()[0], next(iter(project.remotes), "")
@@ -56,7 +56,7 @@ def origin_of(store: Store, clone: str) -> Origin:
 def is_this_project(store: Store, record: Label | Manifest) -> bool:
     if not (record["project"] and store.here):
         return not store.is_home
-    from hyphae.projects.identity import ProjectIdentity
+    from hyphae.store.project_identity import ProjectIdentity
 
     project = ProjectIdentity(store.here)
     return record["project"] in project.ids() or project.is_repo(record["project_url"], record["root_commit"])

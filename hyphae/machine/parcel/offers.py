@@ -52,7 +52,7 @@ def all_offers(store: Store, labels: list[Label]) -> list[Offer]:
     """Also those that were taken over. Take-overs order them before clocks do."""
     found = []
     for label in (label for label in labels if label["branches"]):
-        from hyphae.projects.identity import project_id
+        from hyphae.store.project_identity import project_id
 
         is_here = is_this_project(store, label)
         project = project_id(store.here) if is_here else label["project"] or project_id(store.repo)

@@ -10,9 +10,9 @@ from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import Offer
 from hyphae.machine.stay_item import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
-from hyphae.projects.identity import ProjectIdentity
 from hyphae.results.status import Stay
 from hyphae.store.layout import PARCELS
+from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.threads.shipped.shipping import Shipping
@@ -53,7 +53,7 @@ class Branches:
     @property
     def project(self) -> ProjectIdentity | None:
         if self._project is None:
-            from hyphae.projects.identity import identity_of
+            from hyphae.store.project_identity import identity_of
 
             self._project = identity_of(self.store)
         return self._project
