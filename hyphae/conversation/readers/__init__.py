@@ -1,0 +1,1 @@
+"""One reader for each agent host, from its transcript and its hooks to events."""
