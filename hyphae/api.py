@@ -28,9 +28,8 @@ from hyphae.install.init import init
 from hyphae.install.uninstall import uninstall
 from hyphae.knowledge import defaults, nodes
 from hyphae.knowledge.adding import add_node
-from hyphae.knowledge.listing import list_nodes
+from hyphae.knowledge.browsing import list_nodes, walk
 from hyphae.knowledge.recovery import restore_nodes
-from hyphae.knowledge.walk import walk
 from hyphae.machine import repos
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch

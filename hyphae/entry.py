@@ -36,10 +36,6 @@ def _run() -> int:
         from hyphae.handoff.background_send import run_sender
 
         return run_sender()
-    if name == "know" and arguments[:1] == ["search"]:
-        from hyphae.knowledge.index.file_stamps import list_ahead
-
-        list_ahead()  # a large store's files are looked at while click loads
     from hyphae.cli.app import run
 
     return run(sys.argv[1:])

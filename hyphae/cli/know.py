@@ -127,7 +127,7 @@ def search(invocation: Invocation, text: tuple[str, ...], kind: str, limit: int,
 @with_invocation
 def list_command(invocation: Invocation, kind: str, tag: str, limit: int, everywhere: bool) -> None:
     """List this project's nodes, newest first."""
-    from hyphae.knowledge.listing import list_nodes
+    from hyphae.knowledge.browsing import list_nodes
 
     result = list_nodes(nearest_store(invocation), kind=kind, tag=tag, limit=limit, everywhere=everywhere)
     invocation.finish(result, know_text.listed, read=True)
@@ -169,7 +169,7 @@ def walk(invocation: Invocation, start: str, depth: int, limit: int, form: str) 
     Without an ID it starts at this project. Relations are followed in both directions.
     """
     from hyphae.cli.know_text import mermaid, tree
-    from hyphae.knowledge.walk import walk
+    from hyphae.knowledge.browsing import walk
 
     result = walk(nearest_store(invocation), start, depth=depth, limit=limit)
     invocation.finish(result, mermaid if form == "mermaid" else tree, read=True)

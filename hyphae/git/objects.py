@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import time
-import zlib
 from collections.abc import Collection, Mapping
 
 from hyphae.errors import HyphaeError
@@ -14,10 +13,16 @@ from hyphae.system.child_process import decode, encode, trace
 FILE_MODES = ("100644", "100755")
 # Reading can reach the network, in a partial clone.
 READ_SECONDS = 30
+MANY = 200  # blobs, from which on pygit2 repays its import
+NEVER_WRITTEN = b"refs/hyphae/never-written"
+
+
+def object_id(repo: Repo, data: bytes, kind: str = "blob") -> str:
+    return hashlib.new(repo.hash_name, f"{kind} {len(data)}\0".encode() + data, usedforsecurity=False).hexdigest()
 
 
 def empty_tree(repo: Repo) -> str:
-    return "4b825dc642cb6eb9a060e54bf8d69288fbee4904" if repo.hash_name == "sha1" else object_id(repo, b"", "tree")
+    return object_id(repo, b"", "tree")
 
 
 def describe(repo: Repo, names: list[str]) -> list[tuple[str, str, int]]:
@@ -94,10 +99,9 @@ def blobs_of_entry(entry: str) -> tuple[str, str]:
 
 def write_blobs(repo: Repo, contents: dict[str, bytes | None]) -> dict[str, str]:
     """Store each content and return its blob's id, as `edit_tree` takes it: empty for None."""
-    new = NewObjects(repo)
-    blobs = {path: "" if data is None else new.add("blob", data) for path, data in contents.items()}
-    new.write()
-    return blobs
+    if stream := [b"blob\n" + _counted(data) for data in contents.values() if data is not None]:
+        _fast_import(repo, stream)
+    return {path: "" if data is None else object_id(repo, data) for path, data in contents.items()}
 
 
 def edit_tree(repo: Repo, tree: str, changes: Mapping[str, str | bytes | None]) -> str:
@@ -106,54 +110,40 @@ def edit_tree(repo: Repo, tree: str, changes: Mapping[str, str | bytes | None]) 
 
 
 def edit_folders(repo: Repo, tree: str, changes: Mapping[str, str | bytes | None]) -> dict[str, str]:
-    """As `edit_tree`, but returns the new tree of each folder that changes; the top is "".
-
-    A folder that is left empty has an empty id. It takes two git processes, however many folders change.
-    """
+    """As `edit_tree`, but returns the new tree of each folder that changes: "" is the top, and an empty id no files."""
+    # fast-import writes trees only for a commit, which no ref ever names.
+    stream = [b"commit %b\ncommitter hyphae <hyphae@localhost> 0 +0000\ndata 0\n" % NEVER_WRITTEN]
+    if tree:
+        stream.append(b'M 040000 %b ""\n' % repo.must("rev-parse", "--verify", f"{tree}^{{tree}}").text.encode())
     folders = {""}
-    for path in changes:
+    for path, change in changes.items():
+        if isinstance(change, bytes):
+            stream.append(b"M 100644 inline %b\n%b" % (quoted(path), _counted(change)))
+        else:
+            stream.append(b"M 100644 %b %b\n" % (change.encode(), quoted(path)) if change else b"D %b\n" % quoted(path))
         while path := path.rpartition("/")[0]:
             folders.add(path)
-    old_trees = _read_trees(repo, tree, sorted(folders)) if tree else {}
-    new, new_trees = NewObjects(repo), {}
-
-    def edit(folder: str, exists: bool, changes: Mapping[str, str | bytes | None]) -> str:
-        if exists and folder not in old_trees:
-            raise HyphaeError("Git could not read a tree.", "Run: git fsck")
-        entries = parse_tree(repo, old_trees[folder]) if exists else {}
-        inner: dict[str, dict[str, str | bytes | None]] = {}
-        edited: dict[str, tuple[bytes, str]] = {}
-        for path, change in changes.items():
-            name, _, rest = path.partition("/")
-            if rest:
-                inner.setdefault(name, {})[rest] = change
-            else:
-                edited[name] = (FILE_MODE, new.add("blob", change) if isinstance(change, bytes) else change or "")
-        for name, its_changes in inner.items():
-            is_folder = entries.get(encode(name), (b"",))[0] == FOLDER_MODE
-            edited[name] = (FOLDER_MODE, edit(f"{folder}/{name}" if folder else name, is_folder, its_changes))
-        entries.update({encode(name): (mode, bytes.fromhex(oid)) for name, (mode, oid) in edited.items()})
-        content = format_tree({name: entry for name, entry in entries.items() if entry[1]})
-        new_trees[folder] = new.add("tree", content) if content else ""
-        return new_trees[folder]
-
-    edit("", bool(tree), changes)
-    new.write()
-    return new_trees
+    stream += [*(b"ls %b\n" % quoted(folder) for folder in folders), b"\nreset %b\n\n" % NEVER_WRITTEN]
+    answers = (line.split() for line in _fast_import(repo, stream).split("\n"))
+    trees = (words[2] if words[0] == "040000" and words[2] != empty_tree(repo) else "" for words in answers)
+    return dict(zip(folders, trees, strict=True))
 
 
-def _read_trees(repo: Repo, tree: str, folders: list[str]) -> dict[str, bytes]:
-    """The raw tree at each of these paths that has one."""
-    request = "".join(f"{tree}:{folder}\n" for folder in folders)
-    out = repo.must("cat-file", "--batch=%(objecttype) %(objectsize)", stdin=encode(request), timeout=READ_SECONDS).out
-    trees, position = {}, 0
-    for folder in folders:
-        start = out.index(b"\n", position) + 1
-        kind, _, size = out[position : start - 1].rpartition(b" ")
-        position = start + int(size) + 1 if size.isdigit() else start
-        if kind == b"tree":
-            trees[folder] = out[start : position - 1]
-    return trees
+def quoted(path: str) -> bytes:
+    """A path in C quotes, for the commands that take no -z."""
+    escaped = encode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+    return b'"' + escaped.replace(b"\n", b"\\n").replace(b"\r", b"\\r") + b'"'
+
+
+def _counted(data: bytes) -> bytes:
+    return b"data %d\n%b\n" % (len(data), data)
+
+
+def _fast_import(repo: Repo, stream: list[bytes]) -> str:
+    """With `--done`, a stream that was cut short is refused, so it can never write its ref."""
+    return repo.must(
+        "-c", "core.ignoreCase=false", "fast-import", "--quiet", "--done", stdin=b"".join(stream) + b"done\n"
+    ).text
 
 
 def commit_message_of(repo: Repo, commit: str) -> str:
@@ -179,69 +169,8 @@ def commit_tree(repo: Repo, tree: str, parent: str, message: str, *, terminal: b
     return made.text
 
 
-# Git's own encoding of trees and packs, so that all the objects of a commit are written by one process.
-
-
-Entries = dict[bytes, tuple[bytes, bytes]]  # by name, the mode and the raw id
-
-FILE_MODE, FOLDER_MODE = b"100644", b"40000"
-PACK_TYPES = {"tree": 2, "blob": 3}
-
-
-def object_id(repo: Repo, data: bytes, kind: str = "blob") -> str:
-    return _digest(repo, f"{kind} {len(data)}\0".encode() + data).hex()
-
-
-def parse_tree(repo: Repo, data: bytes) -> Entries:
-    id_size = 20 if repo.hash_name == "sha1" else 32
-    entries, position = {}, 0
-    while position < len(data):
-        end = data.index(b"\0", position)
-        mode, _, name = data[position:end].partition(b" ")
-        position = end + 1 + id_size
-        entries[name] = (mode.lstrip(b"0"), data[end + 1 : position])  # some old tools pad a mode with a zero
-    return entries
-
-
-def format_tree(entries: Entries) -> bytes:
-    """Git sorts a folder as if its name ended in a slash."""
-    names = sorted(entries, key=lambda name: name + b"/" if entries[name][0] == FOLDER_MODE else name)
-    return b"".join(b"%b %b\0%b" % (entries[name][0], name, entries[name][1]) for name in names)
-
-
-class NewObjects:
-    """Collects blobs and trees, and has git store them all at once."""
-
-    def __init__(self, repo: Repo) -> None:
-        self.repo = repo
-        self._packed: dict[str, bytes] = {}
-
-    def add(self, kind: str, data: bytes) -> str:
-        """Returns the object's id."""
-        # A pack gives the type and the size's low four bits, then seven bits a byte while the high bit is set.
-        header, size = bytearray([PACK_TYPES[kind] << 4 | len(data) & 0x0F]), len(data) >> 4
-        while size:
-            header[-1] |= 0x80
-            header.append(size & 0x7F)
-            size >>= 7
-        self._packed[oid := object_id(self.repo, data, kind)] = bytes(header) + zlib.compress(data, 1)
-        return oid
-
-    def write(self) -> None:
-        if self._packed:
-            pack = b"PACK" + (2).to_bytes(4) + len(self._packed).to_bytes(4) + b"".join(self._packed.values())
-            self.repo.must("unpack-objects", "-q", stdin=pack + _digest(self.repo, pack))
-
-
-def _digest(repo: Repo, data: bytes) -> bytes:
-    return hashlib.new(repo.hash_name, data, usedforsecurity=False).digest()
-
-
 # Pygit2 reads many objects with no process, but takes as long to import as git takes for hundreds. So a few are left to
 # git, as is all that pygit2 cannot do: open a SHA-256 or reftable repo, or fetch what a partial clone lacks.
-
-
-MANY = 200
 
 
 def read_many_blobs(repo: Repo, ids: list[str], limit: int) -> dict[str, bytes | None]:

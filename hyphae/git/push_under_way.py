@@ -117,9 +117,6 @@ def plain_push_destination(repo: Repo, branch: str, remote: str) -> str:
     return PushArguments([]).destination(repo, remote) or push_destination(repo, branch, remote)
 
 
-# One `git push`, as pre-push sees it.
-
-
 class PushUnderWay:
     def __init__(self, repo: Repo, remote: str, pid: int, listing: str) -> None:
         """`pid` is the git process, or 0. `listing` is the hook's stdin, which names only the refs that will change."""

@@ -39,9 +39,6 @@ class Config:
         return [key.removeprefix("remote.").removesuffix(".url") for key in urls]
 
 
-# A git work tree, and the way to run git in it.
-
-
 # What `git rev-parse --local-env-vars` lists, less the settings: inherited in a hook, these name the wrong repo.
 REPO_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR", "GIT_GRAFT_FILE",

@@ -36,7 +36,7 @@ class SourcedNode:
 
 
 @dataclass
-class Outcome:
+class NodeResult:
     source: str
     id: str
     title: str
@@ -46,7 +46,7 @@ class Outcome:
     error: str = ""  # why it failed
 
 
-def store_nodes(store: Store, nodes: Sequence[SourcedNode], *, dry_run: bool = False) -> list[Outcome]:
+def store_nodes(store: Store, nodes: Sequence[SourcedNode], *, dry_run: bool = False) -> list[NodeResult]:
     """Store the nodes in this folder's project, and give one outcome for each. One that fails holds up no other.
 
     A relation to a source that has not been stored yet is kept, and shows once that source is stored.
@@ -63,7 +63,7 @@ def store_nodes(store: Store, nodes: Sequence[SourcedNode], *, dry_run: bool = F
 
 @dataclass
 class _Entry:
-    outcome: Outcome
+    outcome: NodeResult
     fields: Record
     relations: Sequence[tuple[str, str]]
     existing: Node | None = None
@@ -77,7 +77,9 @@ class _Batch:
     def __init__(self, store: Store, nodes: Sequence[SourcedNode]) -> None:
         self.store, self.scope = store, scope_of(store)
         self.project = self.scope.project_or_new()
-        self.outcomes = [Outcome(node.source, self._derived_id(node.source), node.title, node.kind) for node in nodes]
+        self.outcomes = [
+            NodeResult(node.source, self._derived_id(node.source), node.title, node.kind) for node in nodes
+        ]
         self.to_write: list[_Entry] = []
         self.stay_deleted: list[str] = []
         entries = [entry for pair in zip(nodes, self.outcomes, strict=True) if (entry := self._checked(*pair))]
@@ -111,7 +113,7 @@ class _Batch:
     def _derived_id(self, source: str) -> str:
         return hashlib.sha256(f"{self.project.id}\n{source}".encode("utf-8", "replace")).hexdigest()[:12]
 
-    def _checked(self, node: SourcedNode, outcome: Outcome) -> _Entry | None:
+    def _checked(self, node: SourcedNode, outcome: NodeResult) -> _Entry | None:
         try:
             fields = checked_fields(node.kind, node.title, node.body, node.tags, is_new=True)
         except HyphaeError as error:

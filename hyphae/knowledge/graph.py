@@ -8,8 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
 from hyphae.knowledge.index.database import Index
 from hyphae.knowledge.index.entry import Entry, text_key
-from hyphae.knowledge.index.full_text import FullText
-from hyphae.knowledge.index.selection import Selection
+from hyphae.knowledge.index.full_text import FullText, Selection
 from hyphae.knowledge.index.sources import Sources, node_sources
 from hyphae.knowledge.indexed_node import COLUMNS, Node
 from hyphae.store.store import Store

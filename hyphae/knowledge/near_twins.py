@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from hyphae.knowledge.graph import Graph
-from hyphae.knowledge.index.selection import Selection
+from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.text import words
 

@@ -1,4 +1,4 @@
-"""Which nodes have been replaced by others. That is a plain relation, so earlier releases keep it as they keep any."""
+"""Which nodes have been replaced by others."""
 
 from __future__ import annotations
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults, nodes
 from hyphae.knowledge.adding import add_node
-from hyphae.knowledge.listing import list_nodes
-from hyphae.knowledge.walk import walk
+from hyphae.knowledge.browsing import list_nodes, walk
 from hyphae.mcp.tools import Reply, Tools, choice, flag, number, text, texts
 from hyphae.projects import commands as project_commands
 from hyphae.projects import moves
@@ -19,8 +18,7 @@ from hyphae.search.thread_index import THREAD
 from hyphae.sessions import reminders
 from hyphae.sessions.activity import activity
 from hyphae.sessions.live import list_sessions
-from hyphae.sessions.playbooks import SCOPES
-from hyphae.sessions.protocol import protocol
+from hyphae.sessions.protocol import SCOPES, protocol
 from hyphae.store.store import Store
 from hyphae.text.lines import DEFAULT_BUDGET
 

@@ -20,9 +20,6 @@ def checked_kind(typed: str, kinds: tuple[str, ...] = KINDS) -> str:
     return kind
 
 
-# A knowledge node's file.
-
-
 _ALWAYS = ("id", "kind", "title", "body")
 _OPTIONAL = ("tags", "relations", "project", "timestamp", "created_at", "machine", "author", "session_id")
 _SINGLE = ("id", "kind", "project", "machine", "author", "session_id", VERSION_KEY)

@@ -24,9 +24,6 @@ def check_shape(depth: int, values: int, line: int = 0) -> None:
         raise RecordError(f"the record is over the limit of {MAX_VALUES:,} keys and values; shorten its lists", line)
 
 
-# Records to YAML, by hand: PyYAML is slow to import, and folds and escapes text that people must read.
-
-
 _OTHER_TYPES = frozenset(("y", "n", "yes", "no", "true", "false", "on", "off", "null"))
 _NUMBER_OR_DATE = "0123456789_.,:+-eE TtZz"
 _QUOTED_ESCAPES = {**ESCAPES, 9: "\\t", 10: "\\n", 34: '\\"', 92: "\\\\"}

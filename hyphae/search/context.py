@@ -10,7 +10,7 @@ from typing import Any
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph
-from hyphae.knowledge.index.selection import Selection
+from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.superseding import successors
 from hyphae.projects.registry import Registry

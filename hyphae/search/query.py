@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph
-from hyphae.knowledge.index.selection import Selection
+from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.projects.registry import Registry
 from hyphae.records.node import KINDS, checked_kind

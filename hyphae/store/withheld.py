@@ -12,6 +12,9 @@ import os
 import time
 from typing import NamedTuple
 
+from nacl.exceptions import CryptoError
+from nacl.secret import SecretBox
+
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import MIB, list_folder, read_file, remove_file, write_file
 
@@ -31,7 +34,7 @@ def withhold(private: PrivateFiles, entry: Withheld) -> str:
     """Keep an entry, and return the code that opens it."""
     _remove_expired(private)
     code = os.urandom(CODE_BYTES).hex()
-    write_file(_path(private, code), _with_key_stream(code, json.dumps(entry).encode()), 0o600)
+    write_file(_path(private, code), _box(code).encrypt(json.dumps(entry).encode()), 0o600)
     return code
 
 
@@ -40,8 +43,8 @@ def open_withheld(private: PrivateFiles, code: str) -> Withheld | None:
     _remove_expired(private)
     sealed = read_file(_path(private, code), LARGEST_ENTRY)
     try:
-        return Withheld(*json.loads(_with_key_stream(code, sealed))) if sealed else None
-    except (ValueError, TypeError):
+        return Withheld(*json.loads(_box(code).decrypt(sealed))) if sealed else None
+    except CryptoError:
         return None
 
 
@@ -57,10 +60,8 @@ def _path(private: PrivateFiles, code: str) -> str:
     return f"{private.withheld}/{hashlib.sha256(code.encode()).hexdigest()[:32]}"
 
 
-def _with_key_stream(code: str, data: bytes) -> bytes:
-    """Seals and unseals. Each code is used for one entry only, as a stream cipher requires."""
-    stream = hashlib.shake_256(code.encode()).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
+def _box(code: str) -> SecretBox:
+    return SecretBox(hashlib.sha256(f"withheld {code}".encode()).digest())
 
 
 def _remove_expired(private: PrivateFiles) -> None:

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 # The encodings that are read, in order of preference. The first two need a byte-order mark, and latin_1 fits any
-# bytes. The library's own first choice goes by statistics, which take the UTF-8 in "task: €5" for Chinese.
+# bytes. The library's `best()` goes by statistics, which take the UTF-8 in "task: €5 œuvre" for Windows-1252.
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "latin_1"]
 _UNMARKED_UTF_16 = ["utf_16_le", "utf_16_be"]  # offered only where there are zero bytes, for the same reason
 _NAME_PUNCTUATION = dict.fromkeys(map(ord, "-_. @()"))

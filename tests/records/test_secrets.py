@@ -10,13 +10,14 @@ from benchmark import secrets_held_out, secrets_tuning
 from benchmark.secrets_rates import is_caught, is_mangled
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from world import key_of
 
 from hyphae.records.secrets import (
     digest,
     has_secret,
     is_secret_file,
     redact,
-    redact_fields,
+    redact_value,
     scannable,
     strip_credentials,
 )
@@ -202,6 +203,18 @@ def test_an_allowed_value_passes_and_no_other():
     assert redact(text, {digest(KEYS[0])}) == f"{KEYS[0]} and [redacted]"
 
 
+def redacted(record):
+    return redact_value("", record, lambda _: True)
+
+
+def test_the_users_own_key_is_a_secret():
+    for key in map(key_of, map(str, range(200))):
+        for typed in (key, key.upper(), key[:-1], key[:22] + "\n  " + key[22:]):
+            assert redact(f"I pasted {typed}.") == "I pasted [redacted]."
+        assert key[-9:] not in redact(f"HYPHAE_KEY={key} git hyphae join")
+    assert not has_secret("hyphae" + "-xxxx" * 8 + " and hyphae-fix-the-sync-for-the-new-home-repo")
+
+
 PIECES = [
     *"  \n\t'\"\\=:@,;&#\x1b",
     ": ",
@@ -221,8 +234,8 @@ TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
 @settings(derandomize=True, database=None, deadline=None, max_examples=250)
 @given(st.dictionaries(st.sampled_from(["task", "password", "api key"]), TEXTS | st.lists(TEXTS, max_size=2)))
 def test_a_redacted_record_may_travel(record):
-    redact_fields(record)
-    assert redact_fields(record) == []
+    record = redacted(record)
+    assert redacted(record) == record
     allows_nothing = SimpleNamespace(private=SimpleNamespace(allowed_values=os.devnull))
     assert not record_holds_secret(allows_nothing, write_document(record))
 
@@ -232,14 +245,15 @@ def test_a_yaml_escape_does_not_complete_a_private_key():
     assert not has_secret(write_document({"task": redact(text)}).decode())
 
 
-def test_redact_fields_names_what_changed():
+def test_values_inside_lists_and_mappings_are_redacted():
     record = {"task": "fine", "repos": [{"last_commit": KEYS[0], "clean": True}], "db": {"password": "hunter22"}}
-    assert redact_fields(record) == ["repos", "db"]
+    record = redacted(record)
+    assert record["task"] == "fine"
     assert record["repos"] == [{"last_commit": "[redacted]", "clean": True}]
     assert record["db"] == {"password": "[redacted]"}
 
 
-def test_ordinary_notes_need_no_regular_expression():
+def test_an_ordinary_capsule_holds_no_secret():
     capsule = {
         "task": "Refresh the API token in src/auth/token_store.py before the 5th retry",
         "decisions": "The password is hashed on the server.\nKeep the key in the vault.",

@@ -8,7 +8,7 @@ import pytest
 from support.knowledge import clone, new_repo
 from world import World
 
-from hyphae.knowledge.index import file_stamps, folder_listing, full_text
+from hyphae.knowledge.index import folder_listing, full_text
 from hyphae.search import ranking, terms
 from hyphae.search.query import search
 
@@ -214,22 +214,16 @@ def test_edits_within_one_second_are_seen(app):
     assert app.titles("word5") == []
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
-@pytest.mark.parametrize("caller", ["cli", "mcp"])
-def test_the_short_cuts_for_a_large_folder_miss_no_change(app, monkeypatch, caller):
+def test_a_server_that_watches_a_large_folder_misses_no_change(app, monkeypatch):
     def titles():
         time.sleep(0.06)  # long enough for the index to trust the files' stamps
         with app.store() as store:
-            store.caller.via = caller
-            if caller == "cli":
-                file_stamps.list_ahead()
-                assert file_stamps._under_way
+            store.caller.via = "mcp"
             first, second = (sorted(hit["title"] for hit in search(store, "note")["results"]) for _ in range(2))
-        assert first == second and not file_stamps._under_way
+        assert first == second
         return first
 
     monkeypatch.setattr(folder_listing, "WATCHED_FROM", 2)
-    monkeypatch.setattr(file_stamps, "LARGE_FOLDER_BYTES", 0)
     paths = [app.type_node(name, f"Note {name}") for name in "ab"]
     assert titles() == ["Note a", "Note b"]
     for path, name in zip(paths, "cd", strict=True):

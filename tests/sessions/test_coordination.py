@@ -8,7 +8,7 @@ import pytest
 from support.knowledge import new_repo
 from support.knowledge_fixtures import app, lib, machine, personal, work
 
-from hyphae.sessions.playbooks import SCOPES
+from hyphae.sessions.protocol import SCOPES
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.sessions import touch_session
 from hyphae.system import process_table

@@ -13,7 +13,7 @@ def test_printable():
     assert printable(real) == real
 
 
-@pytest.mark.parametrize("text", ["task: €5", "task: büro", "büro\n", "task: — “éßé” ½ °C\n"])
+@pytest.mark.parametrize("text", ["task: €5", "task: büro", "büro\n", "task: — “éßé” ½ °C\n", "task: €5 œuvre\n"])
 def test_short_texts_are_read_rightly_and_can_be_written_back(text):
     for encoding in ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"):
         data = text.encode(encoding)

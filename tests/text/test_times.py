@@ -25,6 +25,7 @@ def test_the_calendar_agrees_with_datetime(moment):
         *("March 22nd, 2026 at 5:40pm", "22-Mar-2026 18:40 CET", "Sun, 22 Mar 2026 17:40:00 GMT", "1774201200"),
         *("Sun Mar 22 18:40:00 2026 +0100", "Sun Mar 22 10:40:00 PDT 2026", "2026年3月22日 17:40", "1774201200000"),
         "Sun Mar 22 2026 18:40:00 GMT+0100 (Central European Standard Time)",
+        *("2026-03-22 5:40 p.m.", "2026_03_22 17:40 (UTC)", "22.03.26 12:40 EST-5", "22-Mar-26 17:40"),
     ],
 )
 def test_spellings_of_one_moment(typed):
@@ -33,7 +34,19 @@ def test_spellings_of_one_moment(typed):
 
 @pytest.mark.parametrize(
     "typed",
-    ["", "soon", "01/02/2026", "22/03/26", "2026-02-30", "2026-03-22T25:00:00Z", "2026-03-22 1:00 IST", "²²²²-1-1"],
+    [
+        *(
+            "",
+            "soon",
+            "01/02/2026",
+            "22/03/26",
+            "2026-02-30",
+            "2026-03-22T25:00:00Z",
+            "2026-03-22 1:00 IST",
+            "²²²²-1-1",
+        ),
+        *("March 2026", "22 March", "17:40", "260302", "2026-03-22 17:40 +9900", "9" * 90, "1e400 nan"),
+    ],
 )
 def test_unreadable_or_ambiguous_times(typed):
     assert parse_time(typed) == 0
@@ -52,3 +65,10 @@ def test_age():
 
 def test_a_leap_second_is_read():
     assert parse_time("2016-12-31T23:59:60Z") == parse_time("2017-01-01T00:00:00Z")
+
+
+@seeded
+@given(st.lists(st.sampled_from([*"0123456789:/.-+ T()", "2026", "Mar", "pm", "UTC", "inf", "\0"])).map("".join))
+def test_any_text_gives_a_time_that_can_be_written_or_none(typed):
+    moment = parse_time(typed)
+    assert parse_time(format_time(moment)) == moment

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import NamedTuple
 
+from hyphae.records.node import read_node
 from hyphae.text.times import parse_time
 
 LONGEST_BORROWED_TITLE = 80
@@ -28,8 +30,6 @@ class Entry(NamedTuple):
 
 def node_entry(data: bytes, path: str) -> Entry:
     """`path` is the file's path inside the store."""
-    from hyphae.records.node import read_node
-
     node = read_node(data, path.rpartition("/")[2])
     node["title"] = node["title"] or node["body"].strip().partition("\n")[0][:LONGEST_BORROWED_TITLE]
     node |= {"time": parse_time(node["timestamp"]), **{key: "\n".join(node[key]) for key in ("tags", "relations")}}
@@ -38,7 +38,5 @@ def node_entry(data: bytes, path: str) -> Entry:
 
 def text_key(title: str, body: str) -> int:
     """The same number for the same title and body, whatever file holds them. It fits an SQLite integer."""
-    import hashlib
-
     text = f"{title.strip()}\n{body.strip()}".encode("utf-8", "replace")
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)

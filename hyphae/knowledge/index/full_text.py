@@ -1,14 +1,33 @@
-"""The questions that ranking asks of one index. Nodes are named here by `version`, their row in that index."""
+"""The questions that reads ask of one index. Nodes are named here by `version`, their row in that index."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from hyphae.knowledge.index.database import Index
-from hyphae.knowledge.index.selection import Selection
 from hyphae.text.words import storable
+
+
+class Selection(NamedTuple):
+    """Which nodes a read considers."""
+
+    kinds: Collection[str] = ()  # none means every kind
+    projects: Collection[str] | None = None  # None means every project, and the empty one is the caller's own store's
+
+    def as_sql(self, *, in_own_store: bool) -> tuple[str, list[str]]:
+        """A condition on the table `nodes`, and its values."""
+        columns = {"kind": list(self.kinds)} if self.kinds else {}
+        if self.projects is not None:
+            # A node typed by hand may name no project: it then belongs to the repo that it lies in.
+            columns["project"] = [project for project in self.projects if project or in_own_store]
+        conditions = [f"nodes.{column} IN ({', '.join('?' * len(values))})" for column, values in columns.items()]
+        return " AND ".join(conditions) or "1", [storable(value) for values in columns.values() for value in values]
+
+
+EVERYTHING = Selection()
+
 
 # A word counts most in the title, then in a tag, then in the body.
 BM25 = "bm25(words, 8, 4, 1)"

@@ -1,25 +1,18 @@
-"""Keeps secrets out of what travels. A safety net of patterns, not a guarantee.
+"""Keep secrets out of what travels. A safety net of patterns, not a guarantee.
 
 `allowed` holds the digests of values that the user has declared harmless.
 """
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Container, Iterator
 from typing import Any
 
-from hyphae.records import Record
 from hyphae.records.secrets.long_values import find_long_values
-from hyphae.records.secrets.named_values import find_named_values, may_name_secret
-from hyphae.records.secrets.patterns import find_by_syntax
-from hyphae.records.secrets.places import is_secret_file, strip_credentials
+from hyphae.records.secrets.patterns import find_by_syntax, find_named_values, may_name_secret
 
 IsSecret = Callable[[str], bool]
-
-__all__ = [
-    "REDACTED", "digest", "has_secret", "is_secret_file", "redact", "redact_fields", "scannable",
-    "secret_values", "strip_credentials",
-]  # fmt: skip
 
 
 REDACTED = "[redacted]"
@@ -34,8 +27,6 @@ def find_secrets(text: str) -> Iterator[tuple[int, int]]:
 
 def digest(value: str) -> str:
     """What stands for an allowed value. White space does not count, since YAML indents a value of several lines."""
-    import hashlib
-
     return hashlib.sha256("".join(value.split()).encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
 
@@ -56,17 +47,6 @@ def has_secret(text: str, allowed: Container[str] = ()) -> bool:
 def redact(text: str, allowed: Container[str] = ()) -> str:
     """The text with `[redacted]` in place of each secret."""
     return _redact_text(text, _unless(allowed))
-
-
-def redact_fields(record: Record, allowed: Container[str] = ()) -> list[str]:
-    """Redact a record in place, and return the top-level keys that changed."""
-    clean = redact_value("", record, _unless(allowed))
-    changed = [key for key, value in clean.items() if key not in record or record[key] != value]
-    if clean.keys() != record.keys():
-        record.clear()
-        record.update(clean)
-    record.update((key, clean[key]) for key in changed)
-    return changed
 
 
 def redact_value(key: str, value: Any, is_secret: IsSecret) -> Any:
@@ -101,3 +81,56 @@ def _redact_text(text: str, is_secret: IsSecret) -> str:
             done = max(done, end)
         text = "".join(pieces) + text[done:]
     return text
+
+
+# Secrets that are known by where they stand: in a file with a telling name, or in a remote's URL.
+
+
+_TEMPLATE_WORDS = frozenset(("example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"))
+_SOURCE_ENDINGS = (".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs", ".rb", ".md", ".pub")
+_SECRET_NAMES = frozenset(
+    (
+        *(".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".htpasswd", ".git-credentials"),
+        *(".s3cfg", ".boto", ".dockercfg", ".vault-token", ".dev.vars", "kubeconfig", "credentials", "secring.gpg"),
+        *("credentials.json", "credentials.toml", "secrets.json", "secrets.yaml", "secrets.yml", "secrets.toml"),
+    )
+)
+_SECRET_ENDINGS = (
+    *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab"),
+    *(".tfvars", ".tfvars.json", ".tfstate", ".tfstate.backup", "/.docker/config.json", "/.kube/config"),
+)
+_SECRET_BEGINNINGS = (".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+
+
+def is_secret_file(path: str) -> bool:
+    """Whether a file's name alone marks it as secret. Templates, source code and public keys do not count."""
+    path = "/" + path.replace("\\", "/").lower().rstrip("~")
+    for backup in (".bak", ".old", ".orig"):
+        path = path.removesuffix(backup)
+    name = path.rpartition("/")[2]
+    if name.endswith(_SOURCE_ENDINGS) or not _TEMPLATE_WORDS.isdisjoint(
+        name.replace("-", ".").replace("_", ".").split(".")
+    ):
+        return False
+    if name.endswith(".json") and name.startswith(("client_secret", "service-account", "service_account")):
+        return True
+    return name in _SECRET_NAMES or name.startswith(_SECRET_BEGINNINGS) or path.endswith(_SECRET_ENDINGS)
+
+
+def strip_credentials(url: str) -> str:
+    """A remote's URL without its password. An HTTP URL also loses its user and query, since either may be a token."""
+    scheme, separator, rest = url.partition("://")
+    if not separator:  # git@host:path, or a folder
+        login, at, place = url.partition("@")
+        has_password = at and ":" in login and "/" not in login and ":" in place.partition("/")[0]
+        return f"{login.partition(':')[0]}@{place}" if has_password else url
+    authority = rest.partition("/")[0]
+    port = authority.rpartition("]")[2].partition(":")[2].partition("?")[0]
+    if "@" not in authority and port and not port.isdigit() and "@" in rest:  # a password with a bare / in it
+        authority = rest[: rest.index("@") + 1]
+    login, at, _ = authority.rpartition("@")
+    rest = rest[len(login) + len(at) :]
+    if scheme.lower().endswith(("http", "https")):
+        return f"{scheme}://{rest.partition('?')[0].partition('#')[0]}"
+    user = login.partition(":")[0]
+    return f"{scheme}://{user}@{rest}" if user else f"{scheme}://{rest}"

@@ -6,7 +6,7 @@ hexadecimal one.
 
 from __future__ import annotations
 
-from hyphae.records.secrets.randomness import is_hexadecimal, is_random, is_uuid, is_word, pieces_of
+from hyphae.records.secrets.values import is_hexadecimal, is_random, is_uuid, is_word, pieces_of
 
 # What may follow a prefix. ANY suits a prefix that is evidence by itself, the others one that words begin with too.
 ANY, RANDOM, HEX, CAPITALS, UUID = "any", "random", "hex", "capitals", "uuid"

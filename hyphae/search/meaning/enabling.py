@@ -9,20 +9,25 @@ from collections.abc import Callable
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.knowledge.graph import Graph
-from hyphae.knowledge.index.selection import EVERYTHING
+from hyphae.knowledge.index.full_text import EVERYTHING
 from hyphae.knowledge.index.sources import node_sources
 from hyphae.results.common import Result
 from hyphae.results.knowledge import MeaningEnabled
-from hyphae.search.meaning.availability import ENABLE, INSTALL, Obstacle, Progress, has_extra, set_told
-from hyphae.search.meaning.loading import load_model
-from hyphae.search.meaning.model_files import (
+from hyphae.search.meaning.availability import (
+    ENABLE,
+    INSTALL,
     MODEL,
     REVISION,
     SHA256,
+    Obstacle,
+    Progress,
+    has_extra,
     hyphae_cache,
     is_intact,
     is_published_file,
+    load_model,
     model_folder,
+    set_told,
 )
 from hyphae.search.thread_index import thread_sources
 from hyphae.store.other_stores import reachable_stores
