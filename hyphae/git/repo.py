@@ -159,8 +159,10 @@ class Repo:
         hooks: bool = False,
         terminal: bool = False,
         timeout: float | None = None,
+        while_silent: bool = False,
     ) -> Result:
-        return self.start(*args, stdin=stdin, env=env, hooks=hooks, terminal=terminal).finish(timeout)
+        process = self.start(*args, stdin=stdin, env=env, hooks=hooks, terminal=terminal)
+        return process.finish(timeout, while_silent=while_silent)
 
     def must(
         self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None, timeout: float | None = None

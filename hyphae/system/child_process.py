@@ -75,10 +75,10 @@ class Process:
             threading.Thread(target=_feed, args=(self._child.stdin, stdin), daemon=True).start()
             self._child.stdin = None
 
-    def finish(self, timeout: float | None = None) -> Result:
-        """Wait for the command. It is stopped once `timeout` seconds have passed since its start."""
+    def finish(self, timeout: float | None = None, *, while_silent: bool = False) -> Result:
+        """Wait for the command. It is stopped `timeout` seconds after its start, or `while_silent` its last output."""
         try:
-            result = self._collect(timeout)
+            result = self._collect(timeout, while_silent)
         except BaseException:
             if not self.detached:
                 self._stop()
@@ -86,7 +86,8 @@ class Process:
         trace(self.argv, self.started)
         return result
 
-    def _collect(self, timeout: float | None) -> Result:
+    def _collect(self, timeout: float | None, while_silent: bool) -> Result:
+        since, printed = self.started, 0
         while True:
             code = self._child.poll()
             try:
@@ -96,7 +97,9 @@ class Process:
                 out, err = so_far.stdout or b"", so_far.stderr or b""
             if code is not None:  # a daemon that it started, such as an ssh master, may hold the pipes for hours
                 return Result(code, out, err)
-            if timeout is not None and time.monotonic() > self.started + timeout:
+            if while_silent and len(out) + len(err) > printed:
+                since, printed = time.monotonic(), len(out) + len(err)
+            if timeout is not None and time.monotonic() > since + timeout:
                 self._stop()
                 return Result(-1, out, err, timeout)
 

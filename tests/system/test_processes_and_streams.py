@@ -52,6 +52,12 @@ def test_a_command_past_its_limit_is_stopped(detached):
     assert result.reason == "no answer within 1 s" and process_table.inspect(int(result.text)) is None
 
 
+def test_a_limit_on_silence_spares_a_command_while_it_talks():
+    talker = "for word in 1 2 3 4 5 6 7 8; do echo $word; sleep 0.2; done; exec sleep 600"
+    result = Process(["sh", "-c", talker], dict(os.environ), detached=True).finish(1.2, while_silent=True)
+    assert result.timeout and result.text.endswith("8")
+
+
 def test_the_argument_block_of_macos():
     block = (4).to_bytes(4, sys.byteorder) + b"/usr/bin/git\0\0\0\0git\0push\0\0-otitle=Fix the queue\0HOME=/x\0"
     assert process_table.split_procargs(block) == ["git", "push", "", "-otitle=Fix the queue"]
