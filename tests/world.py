@@ -76,20 +76,24 @@ class Place:
     def hyphae(self, *args, **options):
         return self.run("git", "hyphae", *args, **options)
 
-    def json(self, *args, **options):
-        return json.loads(self.hyphae(*args, "--json", **options).stdout)
+    def json(self, *args, code=0, **options):
+        """A command's reply. It gets a process of its own only for `stdin`, `env` or `cwd`."""
+        run = self.hyphae if options else self.in_process
+        return json.loads(run(*args, "--json", code=code, **options).stdout)
 
     def in_process(self, *args, code=0):
         """As `hyphae`, less the start of a Python. Git is as real as ever, and so are the hooks that it runs."""
         if self.env["PATH"] != PATH or threading.current_thread() is not threading.main_thread():
             return Place.hyphae(self, *args, code=code)  # another installation is meant, or commands run side by side
+        if "TZ" in self.env or self.env.get("LANG") != "C.UTF-8":  # Python reads these only as it starts
+            return Place.hyphae(self, *args, code=code)
         from hyphae.cli.app import run
 
         out, err = io.StringIO(), io.StringIO()
         with self.inside(), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
             status = run([str(word) for word in args])
         done = subprocess.CompletedProcess(args, status, out.getvalue(), err.getvalue())
-        assert status == code and "bug in hyphae" not in done.stdout + done.stderr, done
+        assert code in (None, status) and "bug in hyphae" not in done.stdout + done.stderr, done
         return done
 
     @contextlib.contextmanager
@@ -143,17 +147,14 @@ class Clone(Place):
 
     def save(self, name, *flags, **fields):
         given = [word for key, value in fields.items() for word in (f"--{key.replace('_', '-')}", value)]
-        return self._reply("sporulate", name, *flags, *given)
+        return self.json("sporulate", name, *flags, *given)
 
     def threads(self, *flags):
-        return [row["thread_name"] for row in self._reply("primordia", *flags)["threads"]]
+        return [row["thread_name"] for row in self.json("primordia", *flags)["threads"]]
 
     def thread(self, name):
         """The newest version of a thread, wherever it is."""
-        return self._reply("germinate", name, "--no-fetch")["thread"]
-
-    def _reply(self, *args):
-        return json.loads(self.in_process(*args, "--json").stdout)
+        return self.json("germinate", name, "--no-fetch")["thread"]
 
     def capsule(self, name, folder="active"):
         """The file in this work tree."""
