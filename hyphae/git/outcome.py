@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from hyphae.system.child_process import Result
 
 DONE = "done"
 BEHIND = "behind"  # the ref was not where it was expected: another push came first, or a lease was stale
 REFUSED = "refused"  # the server declined this ref
 READ_ONLY = "read_only"  # the user may not write to the repo at all
+OVERSIZED = "oversized"  # the server, or a proxy before it, takes no upload of this size
 LOGIN = "login"  # credentials are missing or wrong
 UNKNOWN = "unknown"  # the time ran out or the line was cut, so a push may still land
 NO_SUCH_REF = "no_such_ref"  # a fetch named something that the remote lacks
@@ -40,21 +43,29 @@ PROGRESS_WORDS = (
     "Enumerating ",
     "Total ",
 )
-LONGEST_REASON = 300
+SIZE_WORDS = ("http 413", "returned error: 413", "exceeds maximum allowed size")
+SECRET_WORDS = {"secret", "secrets", "leak", "leaks", "gitleaks", "credential", "credentials"}
+SIGNATURE_WORDS = {"signature", "signatures", "signed", "unsigned", "gpg", "unverified"}
+# The server's words are shown whole. This only stops one that never ends.
+LONGEST_REASON = 4000
 
 
+@dataclass(frozen=True)
 class Outcome:
     """`verdict` is one of the constants above, and `reason` is what git and the server said.
 
     A refusal is `about_ref_name` unless the server gave a reason that does not speak of refs.
     """
 
-    def __init__(self, verdict: str, reason: str = "", *, about_ref_name: bool = False) -> None:
-        self.verdict, self.reason, self.about_ref_name = verdict, reason, about_ref_name
-        self.ok = verdict == DONE
+    verdict: str
+    reason: str = ""
+    about_ref_name: bool = False
+    about_secret: bool = False
+    about_signature: bool = False
 
-    def __repr__(self) -> str:
-        return f"Outcome({self.verdict!r}, {self.reason!r})"
+    @property
+    def ok(self) -> bool:
+        return self.verdict == DONE
 
 
 def outcome_of_fetch(result: Result) -> Outcome:
@@ -67,7 +78,12 @@ def outcome_of_fetch(result: Result) -> Outcome:
 
 def outcomes_of_push(result: Result, refs: list[str]) -> dict[str, Outcome]:
     """The outcome for each of `refs`, from a `git push --porcelain`."""
-    words = {LOGIN: LOGIN_WORDS, READ_ONLY: NO_WRITE_WORDS + NO_ACCESS_WORDS, UNKNOWN: CUT_OFF_WORDS}
+    words = {
+        LOGIN: LOGIN_WORDS,
+        OVERSIZED: SIZE_WORDS,
+        READ_ONLY: NO_WRITE_WORDS + NO_ACCESS_WORDS,
+        UNKNOWN: CUT_OFF_WORDS,
+    }
     outcomes = dict.fromkeys(refs, Outcome(UNKNOWN, result.reason) if result.timeout else _classify(result, words))
     # With several push URLs the first one, which is also fetched from, has the last word.
     for line in reversed(result.text.split("\n")):
@@ -83,13 +99,19 @@ def _rejection(summary: str, result: Result) -> Outcome:
     reason = summary.partition("(")[2].removesuffix(")") or summary
     if summary.startswith("[rejected]") or any(f" {words}" in f" {reason}" for words in RACE_WORDS):
         return Outcome(BEHIND, reason)
+    if any(words in result.err.lower() for words in SIZE_WORDS):
+        return Outcome(OVERSIZED, _with_servers_words(reason, result))
     if not summary.startswith("[remote rejected]"):
         return Outcome(UNKNOWN, reason)  # the server never reported on this ref
     is_read_only = any(words in result.err.lower() for words in NO_WRITE_WORDS)
     told = _with_servers_words(reason, result)
     words = {word.strip("'\"`.,:;()").partition("/")[0] for word in told.lower().split()}
     about_ref_name = (told == reason and reason.endswith("hook declined")) or bool(words & REF_NAME_WORDS)
-    return Outcome(READ_ONLY if is_read_only else REFUSED, told, about_ref_name=about_ref_name)
+    about_secret, about_signature = bool(words & SECRET_WORDS), bool(words & SIGNATURE_WORDS)
+    verdict = READ_ONLY if is_read_only else REFUSED
+    return Outcome(
+        verdict, told, about_ref_name and not (about_secret or about_signature), about_secret, about_signature
+    )
 
 
 def _classify(result: Result, words_of: dict[str, tuple[str, ...]]) -> Outcome:
@@ -107,4 +129,4 @@ def _with_servers_words(reason: str, result: Result) -> str:
             text = line.removeprefix("remote: ").removeprefix("ERROR: ").strip().removeprefix("error:").strip(" .")
             if any(map(str.isalpha, text)) and not text.startswith((*PROGRESS_WORDS, "hook declined", reason)):
                 said.append(text)
-    return ": ".join(filter(None, (reason, "; ".join(list(dict.fromkeys(said))[:3]))))[:LONGEST_REASON]
+    return ": ".join(filter(None, (reason, "; ".join(dict.fromkeys(said)))))[:LONGEST_REASON]

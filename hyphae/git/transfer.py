@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
 from hyphae.git.login import Login
 from hyphae.git.outcome import (
@@ -19,6 +21,7 @@ from hyphae.git.outcome import (
     outcome_of_fetch,
     outcomes_of_push,
 )
+from hyphae.git.remotes import tracking_ref
 from hyphae.git.repo import Repo
 from hyphae.system.child_process import Result, encode
 
@@ -32,21 +35,32 @@ NETWORK_SECONDS = 30
 NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}
 # FETCH_HEAD stays as it is, since the user's own pull may be about to read it.
 FETCH_OPTIONS = (
-    "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--no-tags", "--no-prune",
-    "--refmap=",
+    "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--no-tags", "--no-prune", "--refmap=",
 )  # fmt: skip
 INCOMING = "refs/hyphae-incoming/"
 MOST_KNOWN_TIPS = 200
+ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
+TWIN = "hyphae-twin"
+TWIN_SETTINGS = ("url", "pushurl", "receivepack", "proxy", "proxyauthmethod", "vcs")
+# Git is silent while the system's buffers drain, so an upload may be silent for that much longer.
+BUFFERED_BYTES = 8 * 1024 * 1024
+SLOWEST_BYTES_A_SECOND = 32 * 1024
 
 
+@dataclass(frozen=True)
 class RefUpdate:
     """Set `ref` on the remote to `commit`, or delete it with an empty one.
 
     With no `lease` only a fast-forward is made. Otherwise the ref must be at that commit, or absent for an empty one.
     """
 
-    def __init__(self, ref: str, commit: str, lease: str | None = None) -> None:
-        self.ref, self.commit, self.lease = ref, commit, lease
+    ref: str
+    commit: str
+    lease: str | None = None
+    force: bool = False  # for a ref that only this clone writes
+    is_tracked: bool = True  # whether git may move the local ref that a fetch refspec gives it
+    objects: tuple[str, ...] = ()  # folders outside the repo that hold the commit
+    size: int = 0  # about how many bytes it uploads, where that is known
 
 
 class Tips:
@@ -72,10 +86,42 @@ def push(
     options = ["--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--verify" if hooks else "--no-verify"]
     options += [f"--push-option={option}" for option in push_options]
     options += [f"--force-with-lease={update.ref}:{update.lease}" for update in updates if update.lease is not None]
-    refspecs = [f"{update.commit}:{update.ref}" for update in updates]
-    result = _run(repo, (*settings, "push", *options, "--", remote, *refspecs), terminal, timeout, hooks=hooks)
+    refspecs = [f"{'+' if update.force else ''}{update.commit}:{update.ref}" for update in updates]
+    env = {}
+    if folders := [folder for update in updates for folder in update.objects]:
+        env[ALTERNATES] = alternates(folders)
+    if not hooks and any(not update.is_tracked and tracking_ref(repo, remote, update.ref) for update in updates):
+        env["GIT_CONFIG_PARAMETERS"], remote = _twin_settings(repo, remote, updates), TWIN
+    if size := sum(update.size for update in updates):
+        options.append("--progress")
+        timeout += min(size, BUFFERED_BYTES) // SLOWEST_BYTES_A_SECOND
+    command = (*settings, "push", *options, "--", remote, *refspecs)
+    result = _run(repo, command, terminal, timeout, hooks=hooks, while_silent=bool(size), env=env)
     repo.forget_refs()
     return outcomes_of_push(result, [update.ref for update in updates])
+
+
+def _twin_settings(repo: Repo, remote: str, updates: Sequence[RefUpdate]) -> str:
+    """Settings for a remote like this one, but with fetch refspecs for the tracked updates alone.
+
+    A push moves the local refs that its remote's refspecs name, and that fails a pull which is moving them too.
+    """
+    prefix = f"remote.{remote}."
+    settings = [
+        f"remote.{TWIN}.{name}={value}"
+        for key, values in repo.config.values.items()
+        if (name := key.removeprefix(prefix)) in TWIN_SETTINGS
+        for value in values
+    ]
+    targets = {update.ref: tracking_ref(repo, remote, update.ref) for update in updates if update.is_tracked}
+    settings += [f"remote.{TWIN}.fetch=+{ref}:{target}" for ref, target in targets.items() if target]
+    quoted = ["'" + setting.replace("'", "'\\''") + "'" for setting in settings]
+    return " ".join(filter(None, [repo.env.get("GIT_CONFIG_PARAMETERS"), *quoted]))
+
+
+def alternates(folders: Iterable[str]) -> str:
+    """Object folders as the value of `ALTERNATES`, where a bare colon would end one."""
+    return ":".join(json.dumps(folder, ensure_ascii=False) for folder in dict.fromkeys(folders))
 
 
 def push_large_files(repo: Repo, remote: str, commit: str, *, terminal: bool = False) -> Outcome:
@@ -91,11 +137,17 @@ def fetch(
     options: Sequence[str] = (),
     terminal: bool = False,
     timeout: float = NETWORK_SECONDS,
+    while_silent: bool = False,
 ) -> Outcome:
-    """Fetch these refspecs or commit ids. Only the refs that they name as targets move."""
+    """Fetch these refspecs or commit ids. Only the refs that they name as targets move.
+
+    With `while_silent` the time limit is on silence, so that a large download over a slow line gets through.
+    """
+    # Git shows progress only for a pack that it keeps whole.
+    manner = ("-c", "fetch.unpackLimit=1", "fetch", "--progress") if while_silent else ("fetch", "--quiet")
     for _ in range(3):  # another command in this clone, as in a shared home, may move the same ref first
-        command = ("fetch", *FETCH_OPTIONS, *options, "--", remote, *refspecs)
-        outcome = outcome_of_fetch(_run(repo, command, terminal, timeout))
+        command = (*manner, *FETCH_OPTIONS, *options, "--", remote, *refspecs)
+        outcome = outcome_of_fetch(_run(repo, command, terminal, timeout, while_silent=while_silent))
         if outcome.verdict != BEHIND:
             break
     repo.forget_refs()
@@ -167,13 +219,24 @@ def _by_ref(result: Result) -> dict[str, str]:
     return {ref: commit for commit, _, ref in (line.partition("\t") for line in result.text.split("\n")) if ref}
 
 
-def _run(repo: Repo, command: Sequence[str], terminal: bool, timeout: float, *, hooks: bool = False) -> Result:
-    env = {"LANGUAGE": "en", **({} if terminal else NO_PROMPT)}  # git/outcome.py reads git's English
+def _run(
+    repo: Repo,
+    command: Sequence[str],
+    terminal: bool,
+    timeout: float,
+    *,
+    hooks: bool = False,
+    while_silent: bool = False,
+    env: dict[str, str] | None = None,
+) -> Result:
+    env = {"LANGUAGE": "en", **({} if terminal else NO_PROMPT), **(env or {})}  # git/outcome.py reads git's English
     if hooks:  # the user's hooks must not inherit the login
         return repo.run(*command, env=env, hooks=True, terminal=terminal, timeout=timeout)
     repo.login = repo.login or Login()
     with repo.login as login:
-        result = repo.run(*login.options, *command, env=env | login.env, terminal=terminal, timeout=timeout)
+        result = repo.run(
+            *login.options, *command, env=env | login.env, terminal=terminal, timeout=timeout, while_silent=while_silent
+        )
     if outcome_of_fetch(result).verdict == LOGIN:
         repo.login = None  # it may have expired, so the next command asks anew
     return result

@@ -23,6 +23,7 @@ class Flaw(Enum):
 
     DAMAGED = "is damaged, or was not sealed by you for this place"
     OTHER_KEY = "was sealed with another key than this machine's"
+    OTHER_REPO = "was sealed for another repository"
     NEWER = "was sealed by a newer version of hyphae"
     TOO_LARGE = "is larger than any that hyphae sends"
     REPLAYED = "is older than one that this clone has already seen"
@@ -31,6 +32,7 @@ class Flaw(Enum):
 REMEDIES = {
     Flaw.OTHER_KEY: "Run `git hyphae key` on the machine that sent it, and `git hyphae key add` here.",
     Flaw.NEWER: "Upgrade hyphae here.",
+    Flaw.OTHER_REPO: "If it is this one, run `git fetch`, or give the remote the same URL on both machines.",
 }
 SEND_AGAIN = "`git hyphae leave` on the machine that it came from sends a new one."
 

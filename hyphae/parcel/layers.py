@@ -1,0 +1,162 @@
+"""One mechanism for every part of a parcel: a chain of sealed layers.
+
+What a part holds is git commits; files become a commit in a private object folder. A layer is a thin pack of what is
+new since the layer before, after one line of header. Each is sealed to its slot, its part and the layer before it,
+so none can be moved, swapped or left out. The commit on the remote holds the layers as files named by their number.
+"""
+
+import contextlib
+import copy
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from hyphae.errors import HyphaeError
+from hyphae.git import objects
+from hyphae.git.repo import Repo
+from hyphae.git.transfer import ALTERNATES, alternates
+from hyphae.parcel.contents import Part
+from hyphae.parcel.key import Key
+from hyphae.parcel.remote import Slot
+from hyphae.parcel.seal import Flaw, RefusedError, seal, unseal
+from hyphae.system.files import MIB, load_json, read_text, remove_file, save_json, write_file
+
+LAYER_LIMIT = 64 * MIB
+PART_LIMIT = 4 * LAYER_LIMIT  # for all the layers of a part, and for its files once they are unpacked
+MOST_LAYERS = 500
+MOST_FILES = 100_000
+LAYER_ENTRY = re.compile(r"100644 blob ([0-9a-f]+) +([0-9]+)\t([0-9]{4})")
+SCRATCH_BRANCH = b"refs/hyphae/never-written"
+
+
+def with_objects(repo: Repo, folder: Path, also: Iterable[str] = ()) -> Repo:
+    """The repo, but writing objects to `folder`. In the repo's own they would pile up until a gc."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / "pack").mkdir(exist_ok=True)
+    others = alternates([f"{repo.common_dir}/objects", *filter(None, also)])
+    private = copy.copy(repo)
+    private.env = {**repo.env, "GIT_OBJECT_DIRECTORY": str(folder), ALTERNATES: others, "GIT_NO_REPLACE_OBJECTS": "1"}
+    private.objects_seen = set()
+    return private
+
+
+def commit_files(
+    repo: Repo,
+    files: Mapping[str, bytes | str | None],
+    parent: str = "",
+    *,
+    header: bytes = b"committer hyphae <hyphae@localhost> 0 +0000\ndata 0\n",
+    from_scratch: bool = False,
+) -> str:
+    """A commit that sets each file to a content or a blob's id, or removes it for None."""
+    stream = [b"commit %b\nmark :1\n" % SCRATCH_BRANCH, header, b"from %b\n" % parent.encode() if parent else b""]
+    stream += [b"deleteall\n"] if from_scratch else []
+    for name, content in sorted(files.items(), key=lambda file: file[1] is not None):
+        path = b'"%b"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+        if isinstance(content, bytes):
+            stream += [b"M 100644 inline %b\ndata %d\n" % (path, len(content)), content, b"\n"]
+        else:
+            stream.append(b"M 100644 %b %b\n" % (content.encode(), path) if content else b"D %b\n" % path)
+    stream.append(b"\nget-mark :1\nreset %b\n\n" % SCRATCH_BRANCH)  # a branch that ends empty is not written
+    settings = ("-c", "core.ignoreCase=false", "-c", "core.compression=1")
+    return repo.must(*settings, "fast-import", "--quiet", stdin=b"".join(stream)).text
+
+
+def prerequisites_of(repo: Repo, tips: Collection[str], known: Collection[str]) -> dict[str, int]:
+    """The newest commits under `tips` that a reader who can get `known` has, each with its time."""
+    known = [*known, *read_text(f"{repo.common_dir}/shallow").split()]
+    listing = ("rev-list", "--boundary", "--timestamp", "--ignore-missing", "--stdin")
+    rows = [line.split(" ") for line in repo.must(*listing, stdin=revisions(tips, known)).text.splitlines()]
+    found = {commit[1:]: int(seconds) for seconds, commit in rows if commit.startswith("-")}
+    if covered := set(tips).difference(found, (commit for _, commit in rows)):  # tips that are known themselves
+        timed = repo.must("rev-list", "--no-walk", "--timestamp", "--stdin", stdin=revisions(covered, ()))
+        found |= {commit: int(seconds) for seconds, commit in map(str.split, timed.text.splitlines())}
+    return found
+
+
+def thin_pack(repo: Repo, tips: Collection[str], had: Collection[str]) -> bytes:
+    """What a reader who has the commits `had` lacks of `tips`."""
+    # Without --shallow, git uses the files of `had` only where a tip descends from it. With bitmaps it leaves out
+    # what lies deep in their history, which a shallow clone lacks. Only as many of `had` as the window are used.
+    options = ("--thin", "--shallow", "--no-use-bitmap-index", f"--window={10 + min(2 * len(had), 200)}")
+    command = ("pack-objects", "--revs", "--delta-base-offset", *options, "--quiet", "--stdout")
+    return repo.must(*command, stdin=revisions(tips, had)).out
+
+
+def revisions(tips: Iterable[str], had: Iterable[str]) -> bytes:
+    lines = [*filter(None, tips), *(f"^{commit}" for commit in had if commit)]
+    return "".join(f"{line}\n" for line in dict.fromkeys(lines)).encode()
+
+
+def seal_layer(key: Key, slot: Slot, part: Part, before: str, header: bytes, pack: bytes) -> bytes:
+    """`before` is the id of the layer before; empty for the first."""
+    if len(content := header + b"\n" + pack) > LAYER_LIMIT:
+        raise HyphaeError(f"The {part} would take over {LAYER_LIMIT // MIB} MiB in the parcel.")
+    return seal(key, content, (slot.name, part, before))
+
+
+def layer_name(number: int) -> str:
+    return f"{number:04}"
+
+
+def list_layers(repo: Repo, commit: str) -> list[str]:
+    """The blobs of a fetched commit, in order. Nothing is read that is larger than a part may be."""
+    (_, kind, size), (_, _, tree_size) = objects.describe(repo, [commit, f"{commit}^{{tree}}"])
+    if max(size, tree_size) > MIB:
+        raise RefusedError(Flaw.TOO_LARGE)
+    listed = repo.run("ls-tree", "-l", "-z", commit)
+    entries = [found for field in listed.fields if (found := LAYER_ENTRY.fullmatch(field))]
+    names = [layer_name(number) for number in range(len(listed.fields))]
+    if kind != "commit" or not listed.ok or [entry[3] for entry in entries] != names:
+        raise RefusedError(Flaw.DAMAGED)
+    sizes = [int(entry[2]) for entry in entries]
+    if len(sizes) > MOST_LAYERS or sum(sizes) > PART_LIMIT or max(sizes, default=0) > LAYER_LIMIT * 1.1:
+        raise RefusedError(Flaw.TOO_LARGE)
+    return [entry[1] for entry in entries]
+
+
+def open_layers(
+    repo: Repo, keys: Sequence[Key], slot: Slot, part: Part, layers: Sequence[str], start: int = 0
+) -> Iterator[tuple[bytes, bytes]]:
+    """The header and the pack of each layer from `start` on, verified."""
+    blobs, room = objects.read_blobs(repo, list(layers[start:]), PART_LIMIT), PART_LIMIT
+    keys = [key for key in keys if key.id == slot.key_id]
+    for number in range(start, len(layers)):
+        place = (slot.name, part, layers[number - 1] if number else "")
+        content = unseal(keys, blobs.get(layers[number]) or b"", place, min(LAYER_LIMIT, room))
+        room -= len(content)
+        header, _, pack = content.partition(b"\n")
+        yield header, pack
+
+
+def store_pack(repo: Repo, pack: bytes) -> None:
+    """Only for a pack that has been verified. A failure is this machine's, such as a full disk."""
+    repo.must("-c", "core.compression=1", "index-pack", "--stdin", "--fix-thin", stdin=pack)
+
+
+def write_files(repo: Repo, commit: str, folder: Path) -> None:
+    """Make `folder` hold the files of a verified commit. Only those that differ from the last time are written."""
+    wanted, size = {}, 0
+    for field in repo.must("ls-tree", "-r", "-l", "-z", commit).fields:
+        entry, _, name = field.partition("\t")
+        mode, _, blob, length = entry.split()
+        if mode != "100644" or not length.isdigit() or {"", ".", ".."}.intersection(name.split("/")):
+            raise RefusedError(Flaw.DAMAGED)
+        wanted[name], size = blob, size + int(length)
+    if size > PART_LIMIT or len(wanted) > MOST_FILES:
+        raise RefusedError(Flaw.TOO_LARGE)
+    listing = f"{folder}.json"
+    written = load_json(listing)
+    present = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    changed = {name: blob for name, blob in wanted.items() if written.get(name) != blob or name not in present}
+    contents = objects.read_blobs(repo, list(changed.values()), PART_LIMIT)
+    remove_file(listing)  # so that all is written again if this is cut short
+    for name in present - wanted.keys():
+        (folder / name).unlink()
+        with contextlib.suppress(OSError):
+            os.removedirs((folder / name).parent)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name, blob in changed.items():
+        write_file(str(folder / name), contents[blob] or b"", 0o600, durable=False)
+    save_json(listing, wanted)

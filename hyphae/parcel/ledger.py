@@ -1,0 +1,105 @@
+"""What a clone remembers of its own parcel: its id, the layers that the remote holds, and what the remote demands.
+
+It lies in the project's clone, also when the store is a home.
+"""
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hyphae.errors import RecordError
+from hyphae.parcel.contents import Part
+from hyphae.parcel.remote import Slot
+from hyphae.records.shapes import from_json
+from hyphae.store.store import Store
+from hyphae.system.files import file_id, load_json, read_text, remove_file, save_json, write_file
+
+
+@dataclass
+class Chain:
+    """The layers of one part, and what went into them."""
+
+    folder: str  # of its objects, beside the ledger
+    commit: str = ""  # on the remote
+    layers: list[str] = field(default_factory=list)
+    size: int = 0  # of all layers
+    content_size: int = 0  # of a single layer with the same content, when that was last measured
+    tips: list[str] = field(default_factory=list)
+    prerequisites: dict[str, int] = field(default_factory=dict)
+    mark: str = ""
+    files: dict[str, str] = field(default_factory=dict)  # a digest for each name
+    notes: dict[str, str] = field(default_factory=dict)  # those that came with the code, as hex
+
+
+@dataclass
+class Ledger:
+    clone: str = ""
+    key_id: str = ""
+    slot_name: str = ""
+    repo_url: str = ""
+    repo_commit: str = ""
+    counter: int = 0
+    chains: dict[str, Chain] = field(default_factory=dict)  # by part: what the remote is known to hold
+    spent: list[str] = field(default_factory=list)  # refs that are still to be taken off
+    mark_of_no_code: str | None = None  # the mark of code that turned out to need no commits
+    notes_of_code: list[str] = field(default_factory=list)  # the names of the notes that came with the code
+    on_branch: bool = False  # the remote takes only branches
+    appends: bool = False  # it refuses force-pushes
+    signs: bool = False  # it demands signed commits
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.key_id, self.slot_name, self.on_branch)
+
+
+def folder_of(store: Store) -> Path:
+    return Path(store.project_private.parcel)
+
+
+def clone_id(store: Store, *, create: bool = False) -> str:
+    """Empty until something has been sent. A copy of the clone gets an id of its own; a moved clone keeps it."""
+    folder = folder_of(store)
+    clone, _, rest = read_text(f"{folder}/id").partition("\n")
+    inode, _, place = rest.partition("\n")
+    if not (clone or create):
+        return ""
+    folder.mkdir(parents=True, exist_ok=True)
+    now_inode, now_place = str(folder.stat().st_ino), f"{store.identity.machine} {folder}"
+    if inode != now_inode and place != now_place:
+        clone = file_id(store.identity.machine, os.urandom(8).hex()) if create else ""
+    if create and (inode, place) != (now_inode, now_place):
+        write_file(f"{folder}/id", f"{clone}\n{now_inode}\n{now_place}")
+    return clone
+
+
+def load_ledger(store: Store) -> Ledger:
+    """A lost or damaged one costs only a whole upload."""
+    try:
+        ledger = from_json(Ledger, load_json(f"{folder_of(store)}/ledger.json"))
+    except RecordError:
+        return Ledger()
+    return ledger if ledger.clone == clone_id(store) else Ledger()
+
+
+def save_ledger(store: Store, ledger: Ledger) -> None:
+    save_json(f"{folder_of(store)}/ledger.json", dataclasses.asdict(ledger))
+
+
+def held_parts(store: Store) -> set[Part]:
+    """What the remote is known to hold of this clone's parcel."""
+    return {Part(part) for part in load_ledger(store).chains}
+
+
+def doubt(store: Store) -> None:
+    """Note that the remote may not hold what the ledger says, so that the next occasion sends again."""
+    if folder_of(store).exists():
+        write_file(f"{folder_of(store)}/in-doubt", b"", durable=False)
+
+
+def is_in_doubt(store: Store) -> bool:
+    return (folder_of(store) / "in-doubt").exists()
+
+
+def end_doubt(store: Store) -> None:
+    remove_file(f"{folder_of(store)}/in-doubt")

@@ -1,0 +1,103 @@
+"""Where parcels lie on a remote, and what anyone can tell from the names of their refs.
+
+A ref is `refs/hyphae/parcels/KEY_ID/PART/SLOT`, or the same under `refs/heads/` where the remote takes only branches.
+A slot is one clone's. Its name is a keyed hash of the clone's id, then short hashes of the user's name and address.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from hyphae.git import remotes, transfer
+from hyphae.git.outcome import DONE, Outcome
+from hyphae.git.repo import HEADS
+from hyphae.parcel.contents import Part
+from hyphae.parcel.key import Key, reading_keys
+from hyphae.store.store import Store
+
+PARCELS = "hyphae/parcels/"
+ROOTS = (f"refs/{PARCELS}", f"{HEADS}{PARCELS}")
+# Where a pull puts the user's own notes. Nothing else ever writes these refs.
+PULLED = "refs/hyphae/pulled/"
+REF_FORM = re.compile(
+    rf"refs/(heads/)?{PARCELS}([0-9a-f]{{16}})/({'|'.join(Part)})/([0-9a-f]{{16}}-[0-9a-f]{{8}}-[0-9a-f]{{8}})"
+)
+UNKNOWN_TAG = "0" * 8
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The place of one clone's parcel."""
+
+    key_id: str
+    name: str
+    on_branch: bool = False
+
+    def ref(self, part: Part) -> str:
+        return f"{ROOTS[self.on_branch]}{self.key_id}/{part}/{self.name}"
+
+
+@dataclass(frozen=True)
+class KeysOnRemote:
+    outcome: Outcome  # of asking
+    ids: set[str] = field(default_factory=set)
+    own: bool = False  # a parcel is sealed with a key that this machine has
+    other: bool = False  # a parcel of this user's name or address is sealed with a key that it lacks
+
+
+def slot_name(store: Store, key: Key, clone: str) -> str:
+    return "-".join([key.name_for(clone), *_user_tags(store)])
+
+
+def slot_of(ref: str) -> Slot | None:
+    """For a ref of the remote. None when it is no parcel's."""
+    found = REF_FORM.fullmatch(ref)
+    return Slot(found[2], found[4], on_branch=bool(found[1])) if found else None
+
+
+def is_parcel_branch(name: str) -> bool:
+    return name.startswith(PARCELS)
+
+
+def notes_patterns() -> list[str]:
+    """The refs that hold the notes of this user's clones."""
+    return [f"{root}{key.id}/{Part.NOTES}/*" for key in reading_keys() for root in ROOTS]
+
+
+def pull_refspecs() -> list[str]:
+    return [f"+{pattern}:{PULLED}{pattern.removeprefix('refs/')}" for pattern in notes_patterns()]
+
+
+def pulled_notes(store: Store) -> dict[str, str]:
+    """The notes that the last pull brought, by their refs on the remote."""
+    listed = store.repo.refs().items()
+    return {f"refs/{ref.removeprefix(PULLED)}": commit for ref, commit in listed if ref.startswith(PULLED)}
+
+
+def list_parcel_refs(store: Store, seconds: float = transfer.NETWORK_SECONDS) -> transfer.Tips:
+    if not remotes.state_remote(store.repo):
+        return transfer.Tips(Outcome(DONE), {})
+    source, patterns = remotes.state_source(store.repo), (f"{root}*" for root in ROOTS)
+    return transfer.list_remote(store.repo, source, *patterns, terminal=store.caller.terminal, timeout=seconds)
+
+
+def keys_on_remote(store: Store, seconds: float = transfer.NETWORK_SECONDS) -> KeysOnRemote:
+    """It needs no key. Anyone who can push could have made these refs, so this is a hint and proves nothing."""
+    listed = list_parcel_refs(store, seconds)
+    slots = {slot for ref in listed.tips if (slot := slot_of(ref))}
+    ids, known = {slot.key_id for slot in slots}, {key.id for key in reading_keys()}
+    tags = set(_user_tags(store)) - {UNKNOWN_TAG}
+    is_other = any(slot.key_id not in known and tags.intersection(slot.name.split("-")) for slot in slots)
+    return KeysOnRemote(listed.outcome, ids, own=bool(ids & known), other=is_other)
+
+
+def address_of(store: Store) -> str:
+    return store.config.get("user.email") or os.environ.get("GIT_AUTHOR_EMAIL", "")
+
+
+def _user_tags(store: Store) -> Iterator[str]:
+    """They let a machine with no key see that its user has one already. A commit shows the name and address anyway."""
+    for text in (store.identity.author, address_of(store)):
+        yield hashlib.sha256(os.fsencode(text.casefold())).hexdigest()[:8] if text else UNKNOWN_TAG
