@@ -3,11 +3,12 @@
     python mock_model.py PLAN.json
 
 The plan has the host's `command`, `env` and `folder`, the model's `steps`, and the file for the `record` of
-requests. A step is {"say": TEXT} or {"tool": NAME, "input": ...}, in the host's own terms.
+requests. A step is {"say": TEXT}, {"tool": NAME, "input": ...} in the host's own terms, or {"fail": HTTP_STATUS}.
 """
 
 import fcntl
 import json
+import os
 import socket
 import struct
 import subprocess
@@ -62,11 +63,26 @@ def gemini_events(step, number):
     return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": 10}}]
 
 
+def chat_events(step, number):
+    if "say" in step:
+        delta = {"role": "assistant", "content": step["say"]}
+    else:
+        function = {"name": step["tool"], "arguments": json.dumps(step["input"])}
+        call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+        delta = {"role": "assistant", "tool_calls": [call]}
+    chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    end = {"index": 0, "delta": {}, "finish_reason": "stop" if "say" in step else "tool_calls"}
+    usage = {"prompt_tokens": 10, "completion_tokens": 10, "total_tokens": 20}
+    return [{**chunk, "choices": [{"index": 0, "delta": delta}]}, {**chunk, "choices": [end], "usage": usage}]
+
+
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         if "/responses" in self.path:
             events, is_turn = openai_events, "format" not in (request.get("text") or {})
+        elif "/chat/completions" in self.path:
+            events, is_turn = chat_events, bool(request.get("tools"))
         elif "enerateContent" in self.path:
             events, is_turn = gemini_events, "stream" in self.path
         else:
@@ -76,16 +92,20 @@ class Model(BaseHTTPRequestHandler):
         if is_turn:
             step = steps[len(requests)] if len(requests) < len(steps) else {"say": "The script has ended."}
             requests.append(request)
-        answer = events(step, len(requests))
+        if "fail" in step:
+            error = {"type": "invalid_request_error", "message": "Your credit balance is too low."}
+            self.send("application/json", json.dumps({"type": "error", "error": error}), step["fail"])
+            return
+        answer = events(step, f"{os.getpid()}_{len(requests)}")  # a resumed session must not meet an id again
         if events is gemini_events and not is_turn:
             self.send("application/json", json.dumps(answer[0]))
         else:
             named = (f"event: {event['type']}\n" if "type" in event else "" for event in answer)
             lines = (f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, answer, strict=True))
-            self.send("text/event-stream", "".join(lines))
+            self.send("text/event-stream", "".join(lines) + ("data: [DONE]\n\n" if events is chat_events else ""))
 
-    def send(self, kind, body):
-        self.send_response(200)
+    def send(self, kind, body, status=200):
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()
