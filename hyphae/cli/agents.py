@@ -8,8 +8,8 @@ from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit, is_interactive, paint, wrap
 from hyphae.errors import UsageError, explain
 from hyphae.git.repo import Repo
-from hyphae.hosts.setup import SetupResult
 from hyphae.hosts.table import HOSTS
+from hyphae.results.hosts import SetupResult, SetupResults
 from hyphae.system.files import home_as_tilde
 
 HEADLINES = {
@@ -22,26 +22,35 @@ DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command("setup")
-@click.argument("host", type=click.Choice(sorted(HOSTS), case_sensitive=False), metavar="HOST")
+@click.argument("host", type=click.Choice(sorted(HOSTS), case_sensitive=False), metavar="[HOST]", required=False)
 @click.option("--project", is_flag=True, help="Set up this repo only, in files that you can commit.")
 @click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
 @click.option("--remove", is_flag=True, help="Take out hyphae's entries, and nothing else.")
 @click.option("--remind", is_flag=True, help="Add a stop hook that asks the agent, once a session, to save its thread.")
 @with_invocation
-def setup_command(invocation: Invocation, host: str, project: bool, dry_run: bool, remove: bool, remind: bool) -> None:
-    """Register the MCP server and the session hooks with an agent host.
+def setup_command(
+    invocation: Invocation, host: str | None, project: bool, dry_run: bool, remove: bool, remind: bool
+) -> None:
+    """Register the MCP server and the session hooks with your agent hosts.
 
-    HOST is claude, codex, cursor, gemini, goose or opencode. All else in the host's settings stays as it is, comments
-    too, and it is safe to run this again.
+    HOST is claude, codex, copilot, cursor, gemini, goose or opencode; without it, every one that is installed. All
+    else in their settings stays as it is, comments too, and it is safe to run this again.
     """
-    from hyphae.hosts.setup import setup
+    from hyphae.hosts.setup import setup, setup_installed
     from hyphae.install.program import program_path
 
     if remove and remind:
         raise UsageError("--remove and --remind do not go together.", "--remove takes out the reminder too.")
     root = Repo(".", inherit=True).root if project else None
-    result = setup(host, program=program_path(), project_root=root, remove=remove, dry_run=dry_run, remind=remind)
-    invocation.finish(result, _render_setup, read=dry_run)
+    program = program_path()
+    if host:
+        result = setup(host, program=program, project_root=root, remove=remove, dry_run=dry_run, remind=remind)
+        invocation.finish(result, _render_setup, read=dry_run)
+    else:
+        each = setup_installed(program=program, project_root=root, remove=remove, dry_run=dry_run, remind=remind)
+        invocation.finish(
+            each, lambda _: render_setups(each, remove=remove), failed=bool(each["failures"]), read=dry_run
+        )
 
 
 @click.command("mcp")
@@ -117,6 +126,14 @@ def _run_hook(invocation: Invocation, name: str) -> None:
         invocation.fail(explain(error))
     else:
         invocation.finish(nudge, lambda result: result["text"], read=True)
+
+
+def render_setups(each: SetupResults, *, remove: bool = False) -> str:
+    parts = [_render_setup(result) for result in each["results"]]
+    parts += [paint(wrap(f"{one['host']}: {one['message']} {one['hint']}"), "red") for one in each["failures"]]
+    if not parts and remove:
+        return "No agent host is set up for hyphae."
+    return "\n".join(parts) or "No agent host is installed here. Once one is, run: git hyphae setup"
 
 
 def _render_setup(result: SetupResult) -> str:

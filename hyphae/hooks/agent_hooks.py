@@ -12,8 +12,7 @@ from hyphae.git.repo import NoRepoError
 from hyphae.handoff.host_hooks.session_start import Nudge
 from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_prompt, take_untold_text
 from hyphae.hosts import protocol
-from hyphae.hosts.layout import REMIND, START
-from hyphae.hosts.protocol import HostCall
+from hyphae.hosts.protocol import REMIND, START, HostCall
 from hyphae.install.hooks.scripts import is_skipped
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
@@ -84,7 +83,7 @@ def read_host_call(first_byte_seconds: float = FIRST_BYTE_SECONDS) -> HostCall:
 
 def _start(store: Store, call: HostCall) -> Nudge:
     from hyphae.handoff.host_hooks.session_start import session_start
-    from hyphae.hosts.shell_variables import export_variables
+    from hyphae.hosts.variables import export_variables
     from hyphae.store.sessions import given_session_id
 
     # A person or a script that runs the command is no agent session.

@@ -1,1 +1,1 @@
-"""What each agent host needs, one file per host."""
+"""Agent hosts: their settings, their hooks' input and replies, and the files of their sessions."""

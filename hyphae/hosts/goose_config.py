@@ -1,16 +1,14 @@
 """goose's config.yaml, as far as a fruit needs it. The file holds secrets, so only names leave this module."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import RecordError
-from hyphae.hosts.folders import goose_folders
-from hyphae.hosts.settings.encoding import Decoded
+from hyphae.hosts.settings.document import Decoded
+from hyphae.hosts.table import settings_folder
 
 
 def config_path() -> str:
-    return os.path.join(goose_folders()[0], "config.yaml")
+    return os.path.join(settings_folder("goose"), "config.yaml")
 
 
 def enabled_extensions(data: bytes) -> list[str]:

@@ -1,47 +1,55 @@
 """What a host writes to a hook's stdin, and what it expects back. Every hook of a session loads this module."""
 
-from __future__ import annotations
-
 import json
 import os
+from dataclasses import dataclass, field
 from typing import Any
 
-from hyphae.hosts.folders import goose_folders
-from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID
+from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID, goose_folders, settings_folder
 from hyphae.text.decoding import mark_invisible
 
-_TURN_ENDS = ("Stop", "stop", "AfterAgent", "Interrupt")
+# The subcommands that hosts run as hooks.
+START = "session-start"
+TURN_STEP = "turn-step"
+TURN_END = "turn-end"
+REMIND = "session-stop"
+HOOK_COMMANDS = (START, TURN_STEP, TURN_END, REMIND)
+
+_CUT_SHORT = ("StopFailure", "Interrupt")
+_TURN_ENDS = ("Stop", "stop", "AfterAgent", "SessionEnd", "sessionEnd", *_CUT_SHORT)
 
 
+@dataclass
 class HostCall:
     """One run of a hook. Text that is not known is empty."""
 
-    def __init__(
-        self,
-        host: str = "",
-        session_id: str = "",
-        folder: str = "",
-        compacted: bool = False,
-        continuing: bool = False,
-        interrupted: bool = False,
-        given: dict[str, Any] | None = None,
-    ) -> None:
-        self.host = host
-        self.session_id = session_id
-        self.folder = folder
-        self.compacted = compacted
-        self.continuing = continuing  # a stop hook already forced this turn
-        self.interrupted = interrupted  # the user or an error ended this turn
-        self.given = given or {}  # the hook's whole input
-        self.event = _text(self.given.get("hook_event_name") or self.given.get("event"))
+    host: str = ""
+    session_id: str = ""
+    folder: str = ""
+    compacted: bool = False
+    continuing: bool = False  # a stop hook already forced this turn
+    interrupted: bool = False  # the user or an error ended this turn
+    given: dict[str, Any] = field(default_factory=dict)  # the hook's whole input
+
+    @property
+    def event(self) -> str:
+        return _text(self.given.get("hook_event_name") or self.given.get("event"))
 
     @property
     def ends_turn(self) -> bool:
         return self.event in _TURN_ENDS
 
     @property
+    def folders(self) -> list[str]:
+        """A workspace of Cursor's may have several. The first is `folder`."""
+        return _folders(self.given, self.host) or ([self.folder] if self.folder else [])
+
+    @property
     def transcript(self) -> str:
         path = os.path.expanduser(_text(self.given.get("transcript_path")))
+        if self.host == "copilot" and not path and self.session_id.replace("-", "").isalnum():
+            # Copilot CLI names it only when a turn has ended well.
+            return os.path.join(settings_folder("copilot"), "session-state", self.session_id, "events.jsonl")
         return os.path.abspath(os.path.join(self.folder, path)) if path else ""
 
     @property
@@ -61,8 +69,12 @@ class HostCall:
 
     @property
     def lacks_project(self) -> bool:
-        """Cursor runs a user's hooks in ~/.cursor, so without a folder in the input there is no telling the project."""
-        return self.host == "cursor" and not self.folder
+        """Whether the input names no folder, and the hook's own is no guide.
+
+        Cursor runs a user's hooks in ~/.cursor. goose runs them where it was started, whatever project the session is
+        in. That is good enough only for its banner, which the user alone sees, in that very terminal.
+        """
+        return not self.folder and (self.host == "cursor" or (self.host == "goose" and self.event != "SessionStart"))
 
 
 def read_call(stdin_text: str) -> HostCall:
@@ -78,22 +90,24 @@ def read_call(stdin_text: str) -> HostCall:
     return HostCall(
         host,
         _session_id(given, host),
-        _folder(given, host),
+        next(iter(_folders(given, host)), ""),
         compacted=given.get("source") == "compact",
         continuing=given.get("stop_hook_active") is True or (isinstance(loops, int) and loops > 0),
-        interrupted=given.get("status") in ("aborted", "error"),
+        interrupted=given.get("status") in ("aborted", "error") or given.get("hook_event_name") in _CUT_SHORT,
         given=given,
     )
 
 
 def start_reply(call: HostCall, context: str, headline: str, variables: dict[str, str]) -> str:
     """Each host gets its own keys only, since Codex fails a hook over any that it does not know."""
-    if not context or not call.host:
+    if not context or call.host in ("", "opencode"):
         return context
     if call.host == "goose":
         return _encoded(banner=context)
     if call.host == "cursor":
         return _encoded(additional_context=context, env=variables)
+    if call.host == "copilot":  # the CLI reads the first key, and VS Code the second
+        return _encoded(additionalContext=context, hookSpecificOutput=_for_model("SessionStart", context))
     return _encoded(systemMessage=headline, hookSpecificOutput=_for_model("SessionStart", context))
 
 
@@ -113,6 +127,9 @@ def stop_reply(call: HostCall, request: str) -> str:
     # Claude Code shows a block as a problem. Its versions that send `prompt_id` take a quieter form.
     if call.host == "claude" and "prompt_id" in call.given:
         return _encoded(hookSpecificOutput=_for_model("Stop", request))
+    if call.host == "copilot":
+        block = {"decision": "block", "reason": request}
+        return _encoded(**block, hookSpecificOutput={"hookEventName": "Stop", **block})
     return _encoded(decision="block", reason=request)
 
 
@@ -139,15 +156,27 @@ def _encoded(**reply: object) -> str:
 
 
 def _host(given: dict[str, object]) -> str:
-    if not {"hook_event_name", "event", "cursor_version"} & given.keys():
-        return ""
-    # goose alone has no `hook_event_name`. Another host's `event` is just one more key.
-    keys = given.keys() - {"event"} if "hook_event_name" in given else given.keys()
-    if named := [host.name for host in HOSTS.values() if host.input_key and host.input_key in keys]:
-        return named[0]
-    if given["hook_event_name"] in ("BeforeAgent", "AfterAgent"):
+    if "cursor_version" in given:
+        return "cursor"
+    if "hook_event_name" not in given:
+        return "goose" if "event" in given else ""
+    if "opencode_steps" in given:
+        return "opencode"
+    if given["hook_event_name"] in ("BeforeAgent", "AfterAgent", "AfterTool", "PreCompress"):
         return "gemini"
-    return "codex" if _is_codex(given) else "claude"
+    if "timestamp" in given:
+        return "gemini" if _is_gemini(given) else "copilot"
+    return "codex" if "turn_id" in given or _is_codex(given) else "claude"
+
+
+def _is_gemini(given: dict[str, object]) -> bool:
+    """Copilot CLI and VS Code send a timestamp too. Two of their events have the same names as Gemini CLI's."""
+    if given["hook_event_name"] not in ("SessionStart", "SessionEnd") or given.get("source") == "new":
+        return False
+    if "transcript_path" not in given:
+        return "GEMINI_PROJECT_DIR" in os.environ and "COPILOT_PROJECT_DIR" not in os.environ
+    transcript = _text(given["transcript_path"])
+    return os.path.basename(transcript) != "events.jsonl" and "copilot-chat" not in transcript
 
 
 def _is_codex(given: dict[str, object]) -> bool:
@@ -165,12 +194,12 @@ def _session_id(given: dict[str, object], host: str) -> str:
     return next((text[:LONGEST_SESSION_ID] for text in map(_text, candidates) if text and text.isprintable()), "")
 
 
-def _folder(given: dict[str, object], host: str) -> str:
+def _folders(given: dict[str, object], host: str) -> list[str]:
     keys, variables = (HOSTS[host].folder_keys, HOSTS[host].folder_variables) if host else (("cwd",), ())
     for candidate in [*map(given.get, keys), *map(os.getenv, variables)]:
-        if folder := _text(candidate[0] if isinstance(candidate, list) and candidate else candidate):
-            return folder
-    return ""
+        if folders := [*filter(None, map(_text, candidate if isinstance(candidate, list) else [candidate]))]:
+            return folders
+    return []
 
 
 def _text(value: object) -> str:

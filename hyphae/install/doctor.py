@@ -13,6 +13,7 @@ from hyphae.git.history.recent_commits import has_unpushed_changes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import Status
 from hyphae.hosts import setup as hosts
+from hyphae.hosts.table import title_of
 from hyphae.importing.strays import stray_findings
 from hyphae.install.hooks import forwarding
 from hyphae.install.hooks.installing import dead_events, disabling_settings
@@ -85,7 +86,7 @@ def doctor(store: Store, *, fix: bool = False) -> Diagnosis:
         "waiting": waiting,
         "remote_checked": bool(remote and remote.kind != UNREACHABLE),
         "captures": captures.captures,
-        "notes": [*_notes_on_remote(store, remote), *captures.lines],
+        "notes": [*_notes_on_remote(store, remote), *captures.lines, *_notes_on_hosts(store)],
     }
 
 
@@ -115,6 +116,12 @@ def _check_hosts(store: Store) -> Iterator[Problem]:
             hosts.setup, found["host"], program=program_path(), project_root=root if found["project"] else None
         )
         yield Problem("hosts", found["message"], found["fix"], set_up_again if found["fixable"] else None)
+
+
+def _notes_on_hosts(store: Store) -> Iterator[str]:
+    """No problem, since the user may not want hyphae in every host."""
+    for host in hosts.not_set_up(store.here.root if store.here else None):
+        yield f"{title_of(host)} is installed, but not set up for hyphae. To do that: git hyphae setup {host}"
 
 
 def _notes_on_remote(store: Store, remote: RemoteState | None) -> Iterator[str]:

@@ -110,7 +110,7 @@ def session_tag(store: Store, session: str) -> dict[str, str]:
 def export_tag(store: Store, tag: dict[str, str]) -> None:
     """Update the tag's variables in the agent's shell, where the session-start hook exported them."""
     if path := sessions_of(store).get(session_id(store), {}).get("variables_file"):
-        from hyphae.hosts.shell_variables import update_variables
+        from hyphae.hosts.variables import update_variables
 
         update_variables(path, tag)
 

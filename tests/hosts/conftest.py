@@ -6,12 +6,14 @@ import pytest
 from hyphae.hosts.variables import FORWARDED
 
 FIXTURES = Path(__file__).parent / "fixtures"
+PREFIXES = ("CLAUDE", "CODEX", "COPILOT", "CURSOR", "GEMINI", "GOOSE", "AGENT", "HYPHAE")
 SETTINGS = {
     "goose": {".config/goose/config.yaml": "goose.yaml"},
     "claude": {".claude.json": "claude.json", ".claude/settings.json": "hooks.json"},
     "codex": {".codex/config.toml": "codex.toml", ".codex/hooks.json": "hooks.json"},
     "gemini": {".gemini/settings.json": "gemini.json"},
     "cursor": {".cursor/mcp.json": "cursor-mcp.json", ".cursor/hooks.json": "cursor-hooks.json"},
+    "copilot": {".copilot/mcp-config.json": "cursor-mcp.json", ".copilot/hooks/hyphae.json": "cursor-hooks.json"},
     "opencode": {".config/opencode/opencode.jsonc": "opencode.jsonc"},
 }
 
@@ -50,7 +52,7 @@ def sample():
 def user_home(tmp_path, monkeypatch):
     """No test may see the developer's own hosts."""
     for name in list(os.environ):
-        if name in FORWARDED or name.startswith(("CLAUDE", "CODEX", "CURSOR", "GEMINI", "GOOSE", "AGENT", "HYPHAE")):
+        if name in FORWARDED or name.startswith(PREFIXES):
             monkeypatch.delenv(name)
     root = tmp_path / "user"
     root.mkdir()

@@ -42,6 +42,13 @@ def test_a_server_that_the_user_turned_off_stays_off(user_home, program):
     assert again["status"] == "unchanged" and finding["message"] in again["notes"]
 
 
+def test_geminis_switch_for_all_hooks_is_named(user_home, program):
+    user_home.write(".gemini/settings.json", '{"hooksConfig": {"enabled": false}}')
+    setup("gemini", program=program)
+    [finding] = check(None)
+    assert "every hook turned off: see hooksConfig.enabled" in finding["message"]
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_file_that_broke_after_setup(program, host):
     broken = setup(host, program=program)["files"][0]
@@ -56,13 +63,13 @@ def test_a_repo_of_dotfiles_is_not_taken_for_a_project(user_home, program):
     assert check(str(user_home.root)) == []
 
 
-def test_an_older_setup_is_told_to_run_it_again(user_home, program):
+def test_setup_mends_a_missing_hook(user_home, program):
     setup("claude", program=program, remind=True)
     settings = json.loads(user_home.read(".claude/settings.json"))
     del settings["hooks"]["Stop"][0]
     user_home.write(".claude/settings.json", json.dumps(settings))
     [finding] = check(None)
-    assert "turn-end hook" in finding["message"] and finding["fix"] == "git hyphae setup claude"
+    assert "turn-end hook for Stop" in finding["message"] and finding["fix"] == "git hyphae setup claude"
     setup("claude", program=program)
     assert check(None) == [] and "session-stop" in user_home.read(".claude/settings.json")
 
@@ -70,7 +77,8 @@ def test_an_older_setup_is_told_to_run_it_again(user_home, program):
 def test_codex_hooks_are_a_problem_until_each_is_approved(user_home, program):
     user_home.write(".codex/hooks.json", '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "bell"}]}]}}')
     setup("codex", program=program)
-    for approved in ("session_start:0:0", "stop:0:0", "stop:1:0"):  # the second is the user's own hook
+    others = [f"{event}:0:0" for event in ("session_start", "user_prompt_submit", "interrupt", "session_end")]
+    for approved in (*others, "stop:0:0", "stop:1:0"):  # the last but one is the user's own hook
         [finding] = check(None)
         assert "/hooks" in finding["message"] and not finding["fixable"]
         entry = f'[hooks.state."{user_home.root}/.codex/hooks.json:{approved}"]\ntrusted_hash = "sha256:0"\n'

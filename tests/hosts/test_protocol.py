@@ -5,15 +5,15 @@ import pytest
 
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import HostCall, read_call, start_reply, stop_reply
-from hyphae.hosts.shell_variables import export_variables, update_variables
+from hyphae.hosts.variables import export_variables, update_variables
 
-HOSTS = ["goose", "claude", "codex", "gemini", "cursor"]
+HOSTS = ["goose", "claude", "codex", "gemini", "cursor", "copilot", "opencode"]
 
 
 @pytest.fixture
 def call(sample):
     calls = json.loads(sample("calls.json"))
-    return lambda host, event, **changes: read_call(json.dumps(calls[host][event] | changes))
+    return lambda host, event, /, **changes: read_call(json.dumps(calls[host][event] | changes))
 
 
 @pytest.mark.parametrize("event", ["start", "stop"])
@@ -48,6 +48,37 @@ def test_cursor_folder_comes_from_its_variable_and_never_from_cwd(call, monkeypa
     assert call("cursor", "start", workspace_roots=[]).folder == "/docs"
 
 
+@pytest.mark.parametrize(
+    ("event", "more", "host"),
+    [
+        ("SessionStart", {"source": "resume"}, "copilot"),
+        ("SessionEnd", {"reason": "complete"}, "copilot"),
+        ("UserPromptSubmit", {"prompt": "Go on"}, "copilot"),
+        ("SessionStart", {"transcript_path": "/Code/GitHub.copilot-chat/transcripts/a1.jsonl"}, "copilot"),
+        ("SessionEnd", {"transcript_path": "/copilot/.gemini/tmp/shop/chats/session-a1.jsonl"}, "gemini"),
+    ],
+)
+def test_a_timestamp_alone_does_not_mean_gemini(event, more, host):
+    given = {"hook_event_name": event, "session_id": "a1", "cwd": "/shop", "timestamp": "2026-03-02T08:15:00.000Z"}
+    assert read_call(json.dumps(given | more)).host == host
+
+
+def test_errors_interrupts_and_the_sessions_end_also_end_a_turn(call):
+    for host, event, cut in [
+        ("claude", "StopFailure", True),
+        ("codex", "Interrupt", True),
+        ("claude", "SessionEnd", False),
+    ]:
+        read = call(host, "stop", hook_event_name=event)
+        assert (read.host, read.ends_turn, read.interrupted) == (host, True, cut)
+
+
+def test_folders_are_only_those_that_the_host_names(call):
+    assert call("cursor", "start").folders == ["/shop", "/docs"]
+    prompt = call("goose", "stop", event="UserPromptSubmit", working_dir=None)
+    assert prompt.lacks_project and prompt.folders == []
+
+
 def test_start_replies():
     def reply(host):
         return start_reply(HostCall(host), "context", "headline", {"A": "1"})
@@ -55,6 +86,7 @@ def test_start_replies():
     assert reply("") == "context"
     assert json.loads(reply("goose")) == {"banner": "context"}
     assert json.loads(reply("cursor")) == {"additional_context": "context", "env": {"A": "1"}}
+    assert reply("opencode") == json.loads(reply("copilot"))["additionalContext"] == "context"
     for host in ("claude", "codex", "gemini"):
         assert json.loads(reply(host)) == {
             "systemMessage": "headline",

@@ -118,26 +118,29 @@ def test_each_hosts_server_entry(user_home, monkeypatch, program):
 
 
 @pytest.mark.parametrize(
-    ("host", "path", "events", "timeout"),
+    ("host", "path", "start", "steps", "ends", "timeouts"),
     [
-        ("goose", ".agents/plugins/hyphae/hooks/hooks.json", ["SessionStart", "Stop"], 10),
-        ("claude", ".claude/settings.json", ["SessionStart", "Stop"], 10),
-        ("codex", ".codex/hooks.json", ["SessionStart", "Stop"], 10),
-        ("gemini", ".gemini/settings.json", ["SessionStart", "AfterAgent"], 10_000),
-        ("cursor", ".cursor/hooks.json", ["sessionStart", "stop"], 10),
+        ("goose", ".agents/plugins/hyphae/hooks/hooks.json", "SessionStart", 4, "Stop SessionEnd", {10}),
+        ("claude", ".claude/settings.json", "SessionStart", 1, "Stop StopFailure SessionEnd", {10}),
+        ("codex", ".codex/hooks.json", "SessionStart", 1, "Stop Interrupt SessionEnd", {10, 3}),
+        ("copilot", ".copilot/hooks/hyphae.json", "SessionStart", 1, "Stop SessionEnd", {10}),
+        ("gemini", ".gemini/settings.json", "SessionStart", 1, "AfterAgent SessionEnd", {10_000}),
+        ("cursor", ".cursor/hooks.json", "sessionStart", 5, "stop sessionEnd", {10}),
     ],
 )
-def test_each_hosts_hooks_run_in_a_shell(user_home, program, host, path, events, timeout):
+def test_each_hosts_hooks_run_in_a_shell(user_home, program, host, path, start, steps, ends, timeouts):
     setup(host, program=program)
     assert "session-stop" not in user_home.read(path)
     setup(host, program=program, remind=True)
-    ran = {}
+    ran, limits = {}, set()
     for event, entries in json.loads(user_home.read(path))["hooks"].items():
-        hooks = entries if host == "cursor" else [hook for entry in entries for hook in entry["hooks"]]
-        assert {hook["timeout"] for hook in hooks} == {timeout}
+        hooks = [hook for entry in entries for hook in entry.get("hooks", [entry])]
+        limits |= {hook["timeout"] for hook in hooks}
         ran[event] = [subprocess.check_output(["sh", "-c", hook["command"]], text=True).strip() for hook in hooks]
-    assert [ran.pop(event) for event in events] == [["session-start"], ["turn-end", "session-stop"]]
-    assert list(ran.values()) == [["turn-step"]] * {"goose": 4, "cursor": 3, "gemini": 1}.get(host, 0)
+    stop, *other_ends = ends.split()
+    assert (ran.pop(start), ran.pop(stop), limits) == (["session-start"], ["turn-end", "session-stop"], timeouts)
+    assert all(ran.pop(event) == ["turn-end"] for event in other_ends)
+    assert list(ran.values()) == [["turn-step"]] * steps
 
 
 @pytest.mark.parametrize(
@@ -147,6 +150,7 @@ def test_each_hosts_hooks_run_in_a_shell(user_home, program, host, path, events,
         ("goose", "XDG_CONFIG_HOME", "goose/config.yaml"),
         ("claude", "CLAUDE_CONFIG_DIR", ".claude.json"),
         ("codex", "CODEX_HOME", "config.toml"),
+        ("copilot", "COPILOT_HOME", "mcp-config.json"),
         ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
     ],
 )
@@ -204,6 +208,7 @@ def test_links_and_modes_are_kept(user_home, program):
         ("claude", ".claude/settings.json", '{"hooks": []}', "`hooks` is not a mapping"),
         ("claude", ".claude/settings.json", '{"hooks": {"SessionStart": {}}}', "is not a list"),
         ("claude", ".claude.json", '{"mcpServers": {"hyphae": {"command": "other"}}}', "another server"),
+        ("opencode", ".config/opencode/plugins/hyphae.js", "// s3cret", "another plugin"),
         ("codex", FILES["codex"], "a = 1\nb = s3cret\n", "line 2: it is not valid TOML"),
         ("goose", FILES["goose"], "a: 1\n\tb: s3cret\n", "not valid YAML"),
         ("goose", FILES["goose"], "all: &all {a: {}}\nextensions: *all\n", "cannot edit safely"),

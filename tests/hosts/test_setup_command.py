@@ -3,6 +3,7 @@ import shlex
 import sys
 
 import pytest
+from support.agent_fixtures import without_hosts
 from world import BIN
 
 
@@ -42,6 +43,25 @@ def test_project_scope_and_doctor(work):
     assert "git hyphae setup claude --project" in work.hyphae("doctor", code=1).stdout
 
 
+def test_with_no_host_every_installed_one_is_set_up(work):
+    user = work.machine
+    user.env["PATH"] = without_hosts(user)
+    assert "No agent host is installed" in user.hyphae("setup").stdout
+    user.write("programs/gemini", "#!/bin/sh\n", executable=True)
+    user.write(".claude/settings.json", "{broken")
+    (user.path / ".config/opencode").mkdir(parents=True)
+    done = user.json("setup", code=1)
+    assert [result["host"] for result in done["results"]] == ["gemini", "opencode"]
+    assert (done["status"], [failure["host"] for failure in done["failures"]]) == ("partial", ["claude"])
+
+    user.write(".claude/settings.json", "{}")
+    assert user.json("setup")["status"] == "configured"
+    (user.path / ".copilot").mkdir()
+    [note] = [note for note in work.json("doctor")["notes"] if "is installed" in note]
+    assert note.endswith("git hyphae setup copilot")
+    assert [result["host"] for result in user.json("setup", "--remove")["results"]] == ["claude", "gemini", "opencode"]
+
+
 def test_refusals_say_why(world):
     user = world.machine("work")
     assert "not in a git repository" in user.hyphae("setup", "claude", "--project", code=1).stderr
@@ -58,4 +78,4 @@ def test_only_the_server_needs_the_sdk(work):
     assert refused.stdout == "" and refused.stderr.count("\n") == 1
     assert "[mcp]" in refused.stderr and "git+" in refused.stderr
     # Help loads every command's module.
-    assert "session-start" in work.run(sys.executable, "-c", script, "help").stdout
+    assert "setup" in work.run(sys.executable, "-c", script, "help", "--all").stdout

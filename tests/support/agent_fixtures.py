@@ -1,7 +1,9 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
+from world import BIN
 
 from hyphae.hosts.setup import check
 
@@ -35,6 +37,16 @@ def arrived(work, personal):
     work.hyphae("push")
     personal.git("pull")
     return personal
+
+
+def without_hosts(machine):
+    """A PATH with git and hyphae but none of the developer's agent hosts. Stand-ins for those go in ~/programs."""
+    programs = machine.path / "programs"
+    programs.mkdir(exist_ok=True)
+    for name in ("git", "git-upload-pack", "git-receive-pack", "sh", "env", "cat", "ps", "node"):
+        if (found := shutil.which(name)) and not (programs / name).exists():
+            (programs / name).symlink_to(found)
+    return f"{programs}:{BIN}"
 
 
 def faults_in_settings(project_root=None):

@@ -6,8 +6,27 @@ from collections.abc import Iterator
 from typing import Any
 
 from hyphae.errors import RecordError
+from hyphae.text.decoding import DecodedFile
 
 KeyPath = tuple[str | int, ...]
+
+
+class Decoded:
+    """A file's bytes as text, and back the way its editor saved it.
+
+    `text` has no byte-order mark, and its lines end in a line feed unless the file mixes endings.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self._file = DecodedFile(data)
+        text = self._file.text
+        self._newline = "\n"
+        if "\r" in text and text.count("\n") == text.count("\r\n"):
+            self._newline = "\r\n" if "\n" in text else "\r"
+        self.text = text.replace(self._newline, "\n")
+
+    def encode(self, text: str) -> bytes:
+        return self._file.mark + text.replace("\n", self._newline).encode(self._file.encoding)
 
 
 class Document(ABC):
@@ -90,6 +109,18 @@ class Document(ABC):
 
     @abstractmethod
     def _deleted(self, path: KeyPath) -> Iterator[str]: ...
+
+
+class WholeText(Document):
+    """A file with no settings in it. It is changed by replacing its `text`."""
+
+    def _parse(self, text: str) -> object:
+        return {}
+
+    def _inserted(self, path: KeyPath, value: object = None) -> Iterator[str]:
+        return iter(())
+
+    _replaced = _deleted = _inserted
 
 
 def line_start(text: str, position: int) -> int:
