@@ -6,15 +6,8 @@ NETWORK_SECONDS=30
 
 # The argument is the event's name, for the log.
 announce() {
-	listener_returns
 	is_skipped && return 0
-	unheard=''
-	[ -s "$scripts/unheard" ] && read -r unheard <"$scripts/unheard"
 	[ -s "$scripts/unheard" ] && true 2>/dev/null >"$scripts/unheard"
-	if [ "$unheard" = "state moved in ${GIT_REFLOG_ACTION-}" ]; then
-		hyphae "$1" --fetch-home # Python reads the settings
-		return 0
-	fi
 	read_settings
 	[ -n "$has_switch" ] && is_turned_off && return 0
 	home=${HYPHAE_REPO_ROOT:-$home}

@@ -47,8 +47,6 @@ is_rebasing() {
 	[ -d "${GIT_DIR:-.git}/rebase-merge" ] || [ -d "${GIT_DIR:-.git}/rebase-apply" ]
 }
 
-# Puts the listener back if it has stepped aside (see listener.sh), unless another hook has taken its place.
-listener_returns() {
-	[ -f "$scripts/aside" ] && IFS= read -r place <"$scripts/aside.from" && ! [ -e "$place" ] && ! [ -L "$place" ] &&
-		mv -f "$scripts/aside" "$place"
-} 2>/dev/null
+is_our_commit() {
+	[ -n "$(git rev-list --no-walk --grep='^Hyphae-Machine: ' "$1" 2>/dev/null)" ]
+}

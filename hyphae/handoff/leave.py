@@ -16,7 +16,6 @@ from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import counted
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.renamed_branch import follow_renamed_branches
-from hyphae.travel.listener import keep_listening
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.without_commit import send_without_commit
 
@@ -36,10 +35,8 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
         finally:
             parcel.finish({})  # in case no push ran
         reached_remote = bool(remote) and sent.state.ok and not parcel.failed
-        if not dry_run:
-            keep_listening(store)
-            if reached_remote:
-                forget_failure(store)
+        if not dry_run and reached_remote:
+            forget_failure(store)
     failures = sorted([*sent.stays, *parcel.stays], key=lambda item: item["kind"] not in (STATE, PARCEL))
     standing = [item for item in what_stays(store) if not (dry_run and _would_go(store, item, parcel))]
     is_partial = not reached_remote or any(item["kind"] != OPERATION for item in failures)

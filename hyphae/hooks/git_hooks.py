@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
@@ -12,11 +13,13 @@ from hyphae.store.firings import record_firing
 from hyphae.store.layout import PARCELS
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
+from hyphae.system import process_table
 from hyphae.system.lock import HOOK_SECONDS
 from hyphae.text.decoding import printable
 
 PUSH_EVENTS = ("pre-push", "second-step")
 MOST_UNREADABLE_NAMED = 3
+MOST_SECONDS_FOR_GIT = 30
 DRAFT_SECONDS = 5
 
 
@@ -51,6 +54,9 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 
         follow_through(store, int(arguments[0]), _stdin())
         return
+    if event == "committed":
+        _send_once_git_has_ended(store, int(arguments[0]))
+        return
     refresh_installation(store)
     record_firing(store)
     if event == "pre-push":
@@ -58,7 +64,18 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 
         prepare(store, arguments[0], arguments[1], _stdin())
     else:
-        _announce(store, fetch="--fetch" in arguments or (store.is_home and "--fetch-home" in arguments))
+        _announce(store, fetch="--fetch" in arguments)
+
+
+def _send_once_git_has_ended(store: Store, pid: int) -> None:
+    """This runs in the background. Git moves the branch first, and only then writes the index."""
+    from hyphae.handoff.background_send import start_if_allowed
+
+    os.closerange(3, 1024)  # whoever waits for git waits until every copy of its pipes is closed
+    deadline = time.monotonic() + MOST_SECONDS_FOR_GIT
+    while process_table.inspect(pid) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    start_if_allowed(store)
 
 
 def _announce(store: Store, *, fetch: bool) -> None:

@@ -44,7 +44,7 @@ from hyphae.text.lines import counted, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.travel import remote_state
 from hyphae.travel.home import has_unpushed_capsules
-from hyphae.travel.listener import HOOK, keep_listening, obstacle_to_listening
+from hyphae.travel.listener import HOOK, obstacle_to_listening
 from hyphae.travel.remote_state import AHEAD, UNREACHABLE, RemoteState, inspect_remote
 from hyphae.travel.sending.state_commit import unsent_state
 from hyphae.travel.sending.state_place import describe_move, has_moved
@@ -140,7 +140,6 @@ def check_setup(store: Store) -> Iterator[Problem]:
 
     repo, here = store.repo, store.here
     if here and wants_hooks(store):
-        keep_listening(store)  # it may just have stepped aside
         yield from _check_hooks(here, mend)
     elif not store.config.flag("hyphae.enabled", True):
         yield Problem("hooks", "The hooks are turned off.", "git config hyphae.enabled true")

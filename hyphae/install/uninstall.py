@@ -9,7 +9,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
 from hyphae.install.hooks.installing import remove_hooks
-from hyphae.install.hooks.scripts import LISTENER_ASIDE, remove_scripts, scripts_folder
+from hyphae.install.hooks.scripts import remove_scripts
 from hyphae.install.init import withdraw_parcel
 from hyphae.install.program import manual_path
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
@@ -21,7 +21,7 @@ from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import Report
 from hyphae.store.store import Store, exclude_file, store_of
 from hyphae.system import marked_blocks
-from hyphae.system.files import expand, home_as_tilde, remove_file, write_file
+from hyphae.system.files import expand, home_as_tilde, write_file
 from hyphae.travel.push.push_hook import disarm_all
 from hyphae.travel.sending.state_commit import unsent_state
 
@@ -65,7 +65,6 @@ def _what_is_left(store: Store, here: Repo) -> Iterator[str]:
 def _take_out(repo: Repo, report: Report) -> None:
     own = Store(repo, repo, report=report)
     disarm_all(repo)
-    remove_file(f"{scripts_folder(repo)}/{LISTENER_ASIDE}")  # else a listener that has stepped aside would return
     remove_hooks(own)
     if Receipt(repo).lfs_came_later and not os.path.lexists(f"{repo.hooks_dir}/pre-push"):
         repo.run("lfs", "update", hooks=True)  # the stub has stood in for its hooks, which large files need

@@ -8,7 +8,7 @@ from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE
 from hyphae.store.store import Store
 from hyphae.text.lines import counted
 
-# githooks/post-rewrite looks for this too.
+# githooks/common.sh looks for this too.
 TRAILER = "Hyphae-Machine"
 SIGN_OFF = "Signed-off-by: "
 SKIP_CHECKS = "skip-checks: true"  # GitHub's trailer, which must stand last

@@ -1,11 +1,12 @@
 """Keep hyphae's reference-transaction hook in place.
 
-It is the only hook that git runs in a pull that is already up to date, and after a push. githooks/reference-transaction
-takes itself out of the way during a long rebase or a large fetch; should it fail to return, this puts it back.
+It is the only hook that git runs in a pull that is already up to date, and after a push. It never moves while git
+may be running: a hook that vanishes between git's look and its start aborts that command.
 """
 
 from __future__ import annotations
 
+import contextlib
 import os
 
 from hyphae.git.repo import Repo
@@ -17,19 +18,24 @@ from hyphae.system.files import read_text, remove_file, write_file
 HOOK = "reference-transaction"
 # Not the hook's own name, under which a stub would run it.
 TEMPLATE = f"{HOOK}.template"
-# The first release knows the hook by this line too.
 MARK = "\n# hyphae-armed: "
 LAST_LINE = "# hyphae-armed ends.\n"
 
 
 def keep_listening(store: Store) -> None:
-    """Put the listener back if it is missing. It starts no process, and never raises."""
-    repo = store.here
-    if repo and not os.path.lexists(f"{repo.hooks_dir}/{HOOK}") and not os.path.exists(PrivateFiles(repo).home_only):
-        try:
+    """Put the listener in place, or take it out, as `hyphae.everyPull` has it. It never raises."""
+    if not (repo := store.here) or os.path.exists(PrivateFiles(repo).home_only):
+        return
+    with contextlib.suppress(OSError):  # doctor reports it
+        if not wants_listener(store):
+            remove_listener(repo.hooks_dir)
+        elif not os.path.lexists(f"{repo.hooks_dir}/{HOOK}"):
             place_listener(repo)
-        except OSError:
-            pass  # doctor reports it
+
+
+def wants_listener(store: Store) -> bool:
+    """Where threads ride the branches, only the listener can commit them after a push."""
+    return store.setup.rides_branches or store.config.flag("hyphae.everypull", True)
 
 
 def place_listener(repo: Repo) -> bool:

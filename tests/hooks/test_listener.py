@@ -1,7 +1,6 @@
 """Every pull announces, and the hook that hears it stays out of the way."""
 
 import json
-import time
 
 import pytest
 from world import HEADLINE, STATE_REF
@@ -24,23 +23,12 @@ def traced(clone, *arguments):
     return said, [(event["event"], " ".join(event["argv"])) for event in events if "argv" in event]
 
 
-def listener_calls(commands):
-    return sum(kind == "child_start" and "/reference-transaction " in words for kind, words in commands)
-
-
 def connections(commands):
     return sum(kind == "start" and "upload-pack" in words for kind, words in commands)
 
 
 def python_starts(clone):
     return clone.read(".git/hyphae/firings").count("\n") if (clone.path / ".git/hyphae/firings").exists() else 0
-
-
-def wait_for_listener(clone):
-    deadline = time.monotonic() + 15
-    while not (clone.path / LISTENER).exists():
-        assert time.monotonic() < deadline, "the listener has not come back"
-        time.sleep(0.01)
 
 
 def add_branches(remote, prefix, count):
@@ -96,39 +84,43 @@ def test_a_pull_that_ends_without_a_hook_is_announced_next(work, personal):
 
 
 @pytest.mark.git_version
-def test_it_steps_aside_for_a_large_fetch_and_a_long_rebase_and_comes_back(work, personal, origin):
-    add_branches(origin, "topic-", 200)
-    assert 0 < listener_calls(traced(personal, "fetch")[1]) < 50
-    wait_for_listener(personal)
-
-    commits = "".join(
-        f"commit refs/heads/long\ncommitter Dev <dev@example.com> 1700000000 +0000\ndata 2\n{n:02}\n"
-        + "from refs/heads/main\n" * (n == 0)
-        + f"M 644 inline file-{n}\ndata 2\n{n:02}\n"
-        for n in range(30)
-    )
-    personal.git("fast-import", "--quiet", stdin=commits)
-    personal.commit()
-    assert 0 < listener_calls(traced(personal, "rebase", "main", "long")[1]) < 120
-    wait_for_listener(personal)
-
-    personal.git("switch", "-q", "main")
-    add_branches(origin, "more-", 200)
+def test_it_never_moves_and_hears_a_pull_of_many_branches(work, personal, origin):
+    """A hook that vanishes just as another git starts it aborts that git's commit."""
+    listener = personal.path / LISTENER
+    before = listener.stat()
+    add_branches(origin, "topic-", 40)
     leave_on_a_branch(work, "retry")
-    said, commands = traced(personal, "pull")
-    assert listener_calls(commands) < 120
-    wait_for_listener(personal)
-    assert (said + personal.git("pull").stderr).count(HEADLINE.format(1)) == 1
+    assert personal.git("pull").stderr.count(HEADLINE.format(1)) == 1
+    assert (listener.stat().st_ino, listener.stat().st_ctime_ns) == (before.st_ino, before.st_ctime_ns)
 
 
 @pytest.mark.git_version
-def test_it_stays_for_a_push_of_many_branches_and_a_push_puts_it_back(work, origin):
+def test_a_revert_of_our_commit_is_answered_with_the_command_that_was_meant(work):
+    work.commit("mine.txt")
+    work.save("retry", task="t")
+    work.git("push")
+    warning = work.git("revert", "--no-edit", "HEAD").stderr
+    assert warning.count("You reverted hyphae's commit") == 1
+    assert "hyphae" not in work.run("sh", "-c", warning.rpartition(": ")[2]).stderr
+    assert not (work.path / "mine.txt").exists() and work.capsule("retry")["task"] == "t"
+
+
+def test_every_pull_false_takes_it_out_of_a_side_clone_only(work):
+    work.git("config", "hyphae.everyPull", "false")
+    work.hyphae("list")
+    assert (work.path / LISTENER).exists()
+    work.hyphae("init", "--side")
+    work.hyphae("list")
+    assert not (work.path / LISTENER).exists()
+
+
+@pytest.mark.git_version
+def test_a_push_of_many_branches_carries_and_a_push_puts_it_back(work, origin):
     work.commit()
     work.git("update-ref", "--stdin", stdin="".join(f"create refs/heads/a{n} HEAD\n" for n in range(30)))
     work.save("retry", task="t")
     work.git("push", "--all")
     assert ".hyphae/active/retry.yaml" in origin.files("main")
-    wait_for_listener(work)
     (work.path / LISTENER).unlink()
     work.git("push")
     assert (work.path / LISTENER).exists()

@@ -8,14 +8,12 @@ from hyphae.hosts.protocol import HostCall
 from hyphae.store.consent import allows_auto_send, allows_drafts
 from hyphae.store.store import Store
 from hyphae.system.files import load_json, save_json
-from hyphae.travel.listener import keep_listening
 
 MOST_UNTOLD_SESSIONS = 10
 
 
 def follow_session(store: Store, call: HostCall) -> None:
     """For every hook that a host runs. Without consent, nothing of the session is read or kept."""
-    keep_listening(store)
     try:
         if call.host and store.here and allows_drafts(store):
             from hyphae.machine.drafts.capture import capture_call

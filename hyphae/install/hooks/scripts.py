@@ -16,7 +16,7 @@ from hyphae.travel.listener import TEMPLATE
 
 EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout")
 # In the order of writing: git may run a script at any moment, and must find the ones that it loads.
-SCRIPTS = ("announce.sh", *EVENTS, "second-step", "merge-driver", "listener.sh", "common.sh", TEMPLATE)
+SCRIPTS = ("announce.sh", *EVENTS, "merge-driver", "listener.sh", "common.sh", TEMPLATE)
 PATHS = "paths.sh"
 # Names the events at which lefthook runs the scripts.
 BY_LEFTHOOK = "by-lefthook"
@@ -26,8 +26,6 @@ IN_CONFIG = "in-config"
 OLDER_GIT = "older-git"
 # Not empty while a pull has not been announced.
 UNHEARD = "unheard"
-# The listener, while it has stepped aside.
-LISTENER_ASIDE = "aside"
 NOT_SET = ("", "0", "false", "no", "off")
 
 

@@ -22,12 +22,11 @@ AWAITS = ".awaits"
 
 
 def arm(repo: Repo, push: ProcessInfo, awaited: str, plan: dict[str, Any]) -> None:
-    """Keep `plan` for step 2. githooks/second-step starts Python only for a ref update that holds `awaited`."""
+    """Keep `plan` for step 2. githooks/listener.sh starts Python only for a ref update that holds `awaited`."""
     record = f"{_records(repo)}/{push.pid}"
     with _lock(repo):
         write_file(record, marshal.dumps({"started": push.started, "plan": plan}), durable=False)
         write_file(record + AWAITS, awaited + "\n", durable=False)
-        # Only now: a listener that sees the record no longer steps aside.
         if not place_listener(repo):
             raise HyphaeError("One of hyphae's scripts is missing.", "Run: git hyphae init")
 
