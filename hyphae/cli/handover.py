@@ -72,7 +72,7 @@ def forget_command(invocation: Invocation, machine: str, force: bool) -> None:
 
 
 def _left_text(result: Left) -> str:
-    from hyphae.machine.stay_item import stay_lines
+    from hyphae.work.stays import stay_lines
 
     remote = f"{result['remote']} of {result['home']}" if result["home"] else result["remote"]
     if result["sent"]:

@@ -81,7 +81,7 @@ def doctor_command(invocation: Invocation, fix: bool) -> None:
     is left.
     """
     from hyphae.install.doctor import doctor
-    from hyphae.machine.stay_item import stay_lines
+    from hyphae.work.stays import stay_lines
 
     def render(result: Diagnosis) -> str:
         lines = [paint(wrap(finding["message"], "fixed: ", "  "), "green") for finding in result["fixed"]]

@@ -9,12 +9,12 @@ import click
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import paint
 from hyphae.git.repo import NoRepoError
-from hyphae.machine.stay_item import stay_lines
 from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, WaitingRow
 from hyphae.store.report import Report
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time
 from hyphae.travel.waiting.wording import commits_and_files
+from hyphae.work.stays import stay_lines
 
 # These keep the text to about one screen.
 MOST_WAITING = 4

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.changes import quoted
-from hyphae.git.work_tree.commits import shallow_commits
+from hyphae.git.work_tree.commits import revisions, shallow_commits
 from hyphae.system.files import list_folder
 
 ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
@@ -93,18 +93,18 @@ def stack_commits(repo: Repo, stacks: Sequence[tuple[str, Sequence[Edits]]]) -> 
 
 
 def count_commits(repo: Repo, tips: Iterable[str], known: Iterable[str]) -> int:
-    return int(repo.must("rev-list", "--count", "--ignore-missing", "--stdin", stdin=_range(tips, known)).text)
+    return int(repo.must("rev-list", "--count", "--ignore-missing", "--stdin", stdin=revisions(tips, known)).text)
 
 
 def make_bundle(repo: Repo, tips: Mapping[str, str], known: Iterable[str]) -> Bundle:
     """The commits of `tips`, by ref name, that a reader who can get `known` lacks."""
-    request = _range(tips.values(), [*known, *shallow_commits(repo)])
+    request = revisions(tips.values(), [*known, *shallow_commits(repo)])
     listing = ("rev-list", "--boundary", "--timestamp", "--ignore-missing", "--stdin")
     lines = (line.split(" ") for line in repo.must("--no-replace-objects", *listing, stdin=request).text.splitlines())
     prerequisites = {commit[1:]: int(seconds) for seconds, commit in lines if commit.startswith("-")}
     # With bitmaps git leaves out all that the prerequisites' history holds, which a shallow clone lacks.
     options = ("--revs", "--thin", "--delta-base-offset", "--no-use-bitmap-index", "--quiet", "--stdout")
-    pack = repo.must("pack-objects", *options, stdin=_range(tips.values(), prerequisites)).out
+    pack = repo.must("pack-objects", *options, stdin=revisions(tips.values(), prerequisites)).out
     header = ["# v2 git bundle"] if repo.hash_name == "sha1" else ["# v3 git bundle", "@object-format=sha256"]
     header += [*(f"-{commit} " for commit in prerequisites), *(f"{commit} {ref}" for ref, commit in tips.items())]
     return Bundle(os.fsencode("\n".join(header)) + b"\n\n" + pack, prerequisites)
@@ -124,11 +124,6 @@ def require_complete(repo: Repo, commits: Iterable[str]) -> None:
     """Raise RecordError unless every object that `commits` need is here, so that a branch may point at them."""
     listing = ("rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all")
     try:
-        repo.must(*listing, stdin=_range(commits, ()), timeout=UNPACK_SECONDS)
+        repo.must(*listing, stdin=revisions(commits, ()), timeout=UNPACK_SECONDS)
     except HyphaeError as error:
         raise RecordError(f"part of it is missing ({error.message.rstrip('.')})") from None
-
-
-def _range(tips: Iterable[str], known: Iterable[str]) -> bytes:
-    lines = [*filter(None, tips), *(f"^{commit}" for commit in known if commit)]
-    return "".join(f"{line}\n" for line in dict.fromkeys(lines)).encode()

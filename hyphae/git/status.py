@@ -3,56 +3,128 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from hyphae.errors import HyphaeError
+from hyphae.git.objects import empty_tree
 from hyphae.git.repo import HEADS, Repo
+from hyphae.git.work_tree.changes import ABSENT, entry_of, mode_on_disk
+from hyphae.git.work_tree.commits import reachable, unpushed_graph
 from hyphae.system.child_process import Process
 
 STATUS_SECONDS = 5
 MOST_UNPUSHED = 5000
 MOST_LOGGED = 100
-# How many words come before the path in each kind of line of porcelain v2.
-WORDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
+EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")  # how its id begins in SHA-1 and in SHA-256
+
+
+@dataclass
+class Change:
+    """One path that `git status` shows, with the entries that HEAD and the index have for it."""
+
+    path: str
+    in_head: str = ""
+    in_index: str = ""  # in a conflict, our side
+    is_unstaged: bool = False  # the file differs from the index, or is untracked
+    file_mode: str = ""  # as git sees it under core.fileMode and core.symlinks; empty for a deleted file
+    is_untracked: bool = False
+    intent: str = ""  # the mode that `git add -N` noted
+    is_unmerged: bool = False
+    is_repo: bool = False  # a submodule with changes of its own, or a repo that is not tracked
+
+    @property
+    def is_staged(self) -> bool:
+        return self.in_head != self.in_index
 
 
 class Status:
-    """One `git status`, as lists of paths. `dirty` holds all that differ from HEAD, the untracked ones included."""
+    """One `git status`. It does not write the index. In its lists of paths, a folder ends in a slash."""
 
-    def __init__(self, repo: Repo, *paths: str, timeout: float | None = STATUS_SECONDS) -> None:
-        """A user who hides untracked files, as in a repo of dotfiles, has them listed only under `paths`."""
+    def __init__(self, repo: Repo, *paths: str, timeout: float | None = None, unread: Sequence[str] = ()) -> None:
+        """A user who hides untracked files, as in a repo of dotfiles, has them listed only under `paths`.
+
+        `unread` are untracked folders that git is not to look into.
+        """
         hidden = not paths and repo.config.get("status.showuntrackedfiles").lower() in ("no", "false", "off", "0")
-        self.has_untracked = not hidden
+        self.has_untracked, self.unread = not hidden, list(unread)
+        self.head = ""
+        self.changes: dict[str, Change] = {}
+        self.ignored: list[str] = []
         options = ["--untracked-files=no"] if hidden else ["--untracked-files=all", "--ignored=matching"]
-        options += ["--porcelain=v2", "-z", "--no-renames"]
-        result = repo.run("--no-optional-locks", "status", *options, "--", *paths, timeout=timeout)
-        if not result.ok:
-            raise HyphaeError(f"git status failed: {result.reason}.")
-        found: dict[str, list[str]] = {kind: [] for kind in WORDS_BEFORE_PATH}
-        for field in result.fields:
-            if field[0] in found:
-                found[field[0]].append(field.split(" ", WORDS_BEFORE_PATH[field[0]])[-1])
-        self.conflicted, self.untracked, self.ignored = found["u"], found["?"], found["!"]
-        self.dirty = sorted({*found["1"], *self.conflicted, *self.untracked})
+        options += ["--porcelain=v2", "-z", "--no-renames", "--branch", "--no-ahead-behind"]
+        pathspecs = [*paths, *(f":(exclude,literal){folder.rstrip('/')}" for folder in unread)]
+        maybe_intents = []
+        for field in repo.must("--no-optional-locks", "status", *options, "--", *pathspecs, timeout=timeout).fields:
+            if field.startswith("# branch.oid "):
+                self.head = field.removeprefix("# branch.oid ").replace("(initial)", "")
+            elif field[0] == "1":
+                maybe_intents += self._add_tracked(field)
+            elif field[0] == "u":
+                self._add_unmerged(field)
+            elif field[0] == "?":
+                self._add_untracked(repo, field[2:])
+            elif field[0] == "!":
+                self.ignored.append(field[2:])
+        if maybe_intents:
+            self._find_intents(repo, maybe_intents)
+
+    @property
+    def untracked(self) -> list[str]:
+        changes = self.changes.values()
+        return [*(c.path + "/" * c.is_repo for c in changes if c.is_untracked), *self.unread]
+
+    @property
+    def conflicted(self) -> list[str]:
+        return [path for path, change in self.changes.items() if change.is_unmerged]
+
+    @property
+    def dirty(self) -> list[str]:
+        """All that differs from HEAD, the untracked files included."""
+        return sorted([*(path for path, c in self.changes.items() if not c.is_untracked), *self.untracked])
+
+    def _add_tracked(self, field: str) -> list[Change]:
+        """Returns the change if it may come from `git add -N`."""
+        _, states, submodule, head_mode, index_mode, file_mode, head_id, index_id, path = field.split(" ", 8)
+        self.changes[path] = change = Change(path, entry_of(head_mode, head_id), entry_of(index_mode, index_id))
+        change.is_unstaged = states[1] != "."
+        change.file_mode = "" if file_mode == ABSENT else file_mode
+        change.is_repo = submodule[0] == "S" and change.is_unstaged
+        return [change] if states[1] == "A" or (states in (".D", "DD") and index_id.startswith(EMPTY_BLOBS)) else []
+
+    def _add_unmerged(self, field: str) -> None:
+        _, _, submodule, _, our_mode, _, file_mode, _, our_id, _, path = field.split(" ", 10)
+        ours = entry_of(our_mode, our_id)
+        self.changes[path] = change = Change(path, ours, ours, is_unstaged=True, is_unmerged=True)
+        change.file_mode, change.is_repo = "" if file_mode == ABSENT else file_mode, submodule[0] == "S"
+
+    def _add_untracked(self, repo: Repo, listed: str) -> None:
+        path = listed.rstrip("/")
+        change = self.changes.setdefault(path, Change(path))  # after `git rm --cached` a path is listed twice
+        change.is_untracked = change.is_unstaged = True
+        change.is_repo, change.file_mode = path != listed, mode_on_disk(repo, path)
+
+    def _find_intents(self, repo: Repo, candidates: list[Change]) -> None:
+        """Status hides the mode of an entry from `git add -N`, and once its file is gone calls it an empty file."""
+        options = ("--cached", "--ita-visible-in-index", "-z", "--no-renames")
+        fields = repo.must("diff-index", *options, self.head or empty_tree(repo), "--").fields
+        sides = {path: line[1:].split(" ") for line, path in zip(fields[::2], fields[1::2], strict=True)}
+        for change in candidates:
+            if change.path in sides:
+                head_mode, change.intent, head_id, *_ = sides[change.path]
+                change.in_head, change.in_index = entry_of(head_mode, head_id), ""
+            elif not change.in_index:
+                change.intent = change.in_head.partition(" ")[0]
 
 
 def unpushed_commits(repo: Repo, pushed: list[str]) -> dict[str, int]:
     """For each branch, how many of its commits no remote has once `pushed` has gone. "HEAD" is a detached one."""
     if not repo.head:
         return {}
-    options = (f"--max-count={MOST_UNPUSHED}", "--no-show-signature", "--decorate=short", "--decorate-refs=refs/heads/")
-    logged = repo.must(
-        "log", *options, "--format=%H %P%x00%D", "HEAD", "--branches", "--not", "--remotes", *pushed, "--",
-        timeout=STATUS_SECONDS,
-    )  # fmt: skip
-    parents: dict[str, list[str]] = {}
-    tips: dict[str, str] = {}
-    for line in logged.text.split("\n") if logged.out else []:
-        ids, _, names = line.partition("\0")
-        commit, *parents[ids.partition(" ")[0]] = ids.split()
-        tips.update({name.removeprefix("HEAD -> "): commit for name in names.split(", ") if name})
-    if repo.head in parents and not repo.branch() and not repo.operation():
+    tips = {ref.removeprefix(HEADS): commit for ref, commit in repo.refs().items() if ref.startswith(HEADS)}
+    if not repo.branch() and not repo.operation():
         tips["HEAD"] = repo.head
-    return {branch: _count_reachable(tip, parents) for branch, tip in sorted(tips.items())}
+    graph = unpushed_graph(repo, tips.values(), pushed, most=MOST_UNPUSHED, timeout=STATUS_SECONDS)
+    return {branch: len(reachable(graph, tip)) for branch, tip in sorted(tips.items()) if tip in graph}
 
 
 def is_all_published(repo: Repo, pushed: list[str]) -> bool:
@@ -60,22 +132,6 @@ def is_all_published(repo: Repo, pushed: list[str]) -> bool:
     refs = repo.refs()
     published = {commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")}.union(pushed)
     return published >= {repo.head, *(commit for ref, commit in refs.items() if ref.startswith(HEADS))}
-
-
-def _count_reachable(tip: str, parents: dict[str, list[str]]) -> int:
-    seen, waiting = set(), [tip]
-    while waiting:
-        commit = waiting.pop()
-        if commit in parents and commit not in seen:
-            seen.add(commit)
-            waiting += parents[commit]
-    return len(seen)
-
-
-def stash_count(repo: Repo) -> int:
-    if not any(os.path.exists(f"{repo.common_dir}/{name}") for name in ("logs/refs/stash", "reftable")):
-        return 0
-    return int(repo.run("rev-list", "--walk-reflogs", "--count", "refs/stash", "--").text or 0)
 
 
 def root_commit(repo: Repo) -> str:

@@ -7,7 +7,6 @@ from hyphae.handoff.background_state import forget_failure, leave_lock
 from hyphae.machine.capture import capture
 from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger
 from hyphae.machine.parcel.sent import describe_code
-from hyphae.machine.stay_item import OPERATION, STATE, THREADS, UNCOMMITTED, UNPUSHED
 from hyphae.machine.what_stays import what_stays
 from hyphae.results.handover import Left
 from hyphae.results.status import Stay
@@ -18,6 +17,7 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.without_commit import send_without_commit
+from hyphae.work.stays import OPERATION, STATE, THREADS, UNCOMMITTED, UNPUSHED
 
 
 def leave(store: Store, *, dry_run: bool = False) -> Left:

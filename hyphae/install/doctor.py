@@ -25,7 +25,6 @@ from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_h
 from hyphae.machine.drafts.health import CaptureReport, capture_report
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.patches.saving import policy_allows_patches
-from hyphae.machine.stay_item import STATE, THREADS, UNCOMMITTED, stay_sentence
 from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.machine.what_stays import what_stays
 from hyphae.records.names import is_record_file
@@ -50,6 +49,7 @@ from hyphae.travel.sending.state_commit import unsent_state
 from hyphae.travel.sending.state_place import describe_move, has_moved
 from hyphae.travel.waiting.overview import what_waits
 from hyphae.travel.waiting.wording import item_lines
+from hyphae.work.stays import STATE, THREADS, UNCOMMITTED, stay_sentence
 
 MOST_THREADS_A_BRANCH = 5
 LEAVE = "git hyphae leave"

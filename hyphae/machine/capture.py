@@ -15,7 +15,6 @@ from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.patches.saving import settle_patches
 from hyphae.machine.repo_state import Survey, repo_name, survey_repos
 from hyphae.machine.repos import still_there
-from hyphae.machine.stay_item import left_in
 from hyphae.records import Record
 from hyphae.results.machine import Fruited
 from hyphae.store.known_stores import known_stores
@@ -23,6 +22,7 @@ from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipped.evidence import record_evidence
+from hyphae.work.stays import left_in
 
 
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:

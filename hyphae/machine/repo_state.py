@@ -14,11 +14,10 @@ from hyphae.git.status import (
     Status,
     is_all_published,
     root_commit,
-    stash_count,
     unpushed_commits,
 )
+from hyphae.git.work_tree.changes import stashes
 from hyphae.machine.repos import covered_repos, open_listed
-from hyphae.machine.stay_item import DETACHED, folder_name
 from hyphae.machine.unmoved import Known, UnmovedRepos
 from hyphae.records import Record
 from hyphae.store.layout import in_store
@@ -26,6 +25,9 @@ from hyphae.store.project_identity import origin_url
 from hyphae.store.store import Store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde
+from hyphae.work.manifest import DETACHED
+from hyphae.work.status import status_of
+from hyphae.work.stays import folder_name
 
 MOST_DIRTY_FILES = 200
 MOST_BRANCHES = 20
@@ -97,7 +99,7 @@ class _Surveyor:
         if repo is self.store.here:  # by these, another machine tells that it has those commits too
             others = (name for name in checked_out_first if name not in (branch, DETACHED))
             survey.entry["unpushed_tips"] = [f"{repo.refs().get(HEADS + name, '')[:12]} {name}" for name in others]
-        survey.entry["stashes"] = stash_count(repo)
+        survey.entry["stashes"] = len(stashes(repo))
         self.repo_of_work_tree.update(dict.fromkeys(repo.work_trees(), repo))
         return survey
 
@@ -131,7 +133,7 @@ class _Surveyor:
         known_head = self._heads.get(repo.git_dir, NO_HEAD)[0]
         head_log = HeadLog(repo, known_head) if repo.head not in ("", known_head) else None
         try:
-            status = Status(repo)
+            status = status_of(repo, STATUS_SECONDS)
         finally:
             last_commit, root = self._describe_head(repo, head_log)
         branch = repo.branch()

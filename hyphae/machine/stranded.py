@@ -11,7 +11,6 @@ from hyphae.git.remotes import state_remote
 from hyphae.git.repo import HEADS
 from hyphae.knowledge.work_tree_copies import orphan_folders
 from hyphae.machine.push_advice import TO_SEND, push_advice
-from hyphae.machine.stay_item import THREADS, stay
 from hyphae.records.thread_version import Version
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import uncommitted
@@ -21,6 +20,7 @@ from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, read_file, read_text
 from hyphae.text.lines import shell_word
 from hyphae.threads.catalog import Catalog
+from hyphae.work.stays import THREADS, stay
 
 MOST_WARNINGS = 3
 

@@ -11,18 +11,6 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.machine.parcel.sent import Carried, carried
 from hyphae.machine.push_advice import TO_SEND, is_untracked, push_advice
 from hyphae.machine.repo_state import Survey, survey_repos
-from hyphae.machine.stay_item import (
-    DETACHED,
-    OPERATION,
-    STASH,
-    STATE,
-    THREADS,
-    UNCOMMITTED,
-    UNPUSHED,
-    UNREADABLE_REPO,
-    left_in,
-    stay,
-)
 from hyphae.machine.stranded import not_backed_up, stranded_threads
 from hyphae.records import Record
 from hyphae.results.status import Stay
@@ -33,6 +21,8 @@ from hyphae.store.layout import is_content
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, counted, shell_word
+from hyphae.work.manifest import DETACHED
+from hyphae.work.stays import OPERATION, STASH, STATE, THREADS, UNCOMMITTED, UNPUSHED, UNREADABLE_REPO, left_in, stay
 
 HERE = "this machine"
 

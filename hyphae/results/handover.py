@@ -18,6 +18,13 @@ class Left(Result):
     dry_run: bool
 
 
+class Carrying(Result):
+    """Its status is `ok`."""
+
+    patterns: list[str]
+    files: list[str]  # the ignored files of this work tree that they match
+
+
 class Obstacle(TypedDict):
     kind: str  # changes, commits, ignored, rewritten, work_tree, operation, conflicts, branch_name or newer_work
     cause: str

@@ -8,7 +8,7 @@ from hyphae.results.common import Result
 class Stay(TypedDict):
     """Work that exists on one machine only."""
 
-    kind: str  # such as "uncommitted" or "unpushed"; machine/stay_item.py names them
+    kind: str  # such as "uncommitted" or "unpushed"; work/stays.py names them
     repo: str  # the work tree
     branch: str
     count: int

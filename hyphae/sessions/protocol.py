@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from hyphae.errors import UsageError
 from hyphae.machine.repo_state import survey_repos
-from hyphae.machine.stay_item import UNCOMMITTED, stay_sentence
 from hyphae.machine.what_stays import what_stays
 from hyphae.projects.project import is_within
 from hyphae.projects.registry import Registry
@@ -18,6 +17,7 @@ from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import some_of
 from hyphae.travel.waiting.overview import what_waits
+from hyphae.work.stays import UNCOMMITTED, stay_sentence
 
 LOW, MEDIUM, HIGH = RISKS = ("low", "medium", "high")
 

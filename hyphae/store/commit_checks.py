@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import RecordError
-from hyphae.git.status import Status
+from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.store.capsule_files import scan_capsules
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, STORE, in_store, is_content
 from hyphae.store.store import Store, first_symlink
@@ -86,7 +86,7 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
     """The store's known files that differ from HEAD. Those that cannot be committed as things stand draw a notice."""
     if not os.path.lexists(store.folder) and status is None:
         return []
-    status = status if status and status.has_untracked else Status(store.repo, STORE)
+    status = status if status and status.has_untracked else Status(store.repo, STORE, timeout=STATUS_SECONDS)
     changed = status.untracked if store.is_side else [path for path in status.dirty if path not in status.conflicted]
     names = [name for path in changed if in_store(path) and is_content(name := path[len(STORE) + 1 :])]
     if not store.tracks_content:

@@ -5,11 +5,14 @@ Consent is git config, so no pulled file can give it. With a home repo it is the
 
 from __future__ import annotations
 
+import copy
 import os
 
-from hyphae.errors import RecordError
-from hyphae.git import objects
+from hyphae.errors import HyphaeError, RecordError
+from hyphae.git import objects, transfer
+from hyphae.git.bundle import scratch_folder
 from hyphae.git.history.branches import default_branch, default_names
+from hyphae.git.remotes import state_remote
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.layout import POLICY, STORE
 from hyphae.store.store import Store
@@ -48,6 +51,31 @@ def code_veto(store: Store) -> str:
         except RecordError as error:
             return _unreadable(store.display(path), error)
     return next(filter(None, (veto_in_commits(store, repo, default_branches(repo)) for repo in repos)), "")
+
+
+def unfetched_veto(store: Store) -> str:
+    """As `code_veto`, for a default branch that this clone has never fetched. Where there is one, it asks the remote."""
+    repo = store.here
+    if not (repo and (remote := state_remote(repo))) or default_tip(repo, remote):
+        return ""
+    place, terminal = f"the default branch of {remote}", store.caller.terminal
+    outcome, tip = (
+        (listed := transfer.list_remote(repo, remote, "HEAD", terminal=terminal)).outcome,
+        listed.tips.get("HEAD"),
+    )
+    if outcome.ok and (not tip or tip in store.cache.load("policy-cleared", [])):
+        return ""
+    if outcome.ok and tip:
+        # Into a repo of its own: here, a fetch would either bring all history or change where that is cut.
+        with scratch_folder(store.private.tmp, "policy") as folder:
+            apart = copy.copy(repo)
+            apart.env = {**repo.env, "GIT_DIR": folder, "GIT_WORK_TREE": repo.root}
+            apart.must("init", "--quiet", "--template=", f"--object-format={repo.hash_name}")
+            apart.must("config", "include.path", f"{repo.common_dir}/config")
+            outcome = transfer.fetch(apart, remote, "+HEAD:refs/default", options=["--depth=1"], terminal=terminal)
+            if outcome.ok:
+                return veto_in_commits(store, apart, {place: apart.resolve("refs/default")})
+    raise HyphaeError(f"The policy on {place} could not be read ({outcome.reason}), so no code was sent.")
 
 
 def read_policy(store: Store, path: str) -> bool | None:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from hyphae.errors import RecordError
+from hyphae.git.work_tree.changes import LFS_POINTER
 from hyphae.records.thread_version import Summary, Version, summarise_file
 from hyphae.store.cache import is_settled, section_for
 from hyphae.store.capsule_files import scan_capsules
@@ -18,7 +19,6 @@ from hyphae.system.files import MIB, signature, too_large
 # Up to this many closed threads, every command looks at each file.
 SMALL_HISTORY = 200
 # How a blob begins whose content Git LFS keeps. Only a checkout can read such a capsule.
-LFS_POINTER = b"version https://git-lfs"
 
 
 def in_folder(store: Store, folder: str, part: str, known: dict[bytes, Summary] | None = None) -> list[Version]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
 from hyphae.git.history.commit_changes import blobs_in_history
 from hyphae.git.objects import describe, read_many_blobs
+from hyphae.git.work_tree.changes import LFS_POINTER
 from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import read_capsule
 from hyphae.records.fields import CLOSING_FIELDS, TEXT_FIELDS, require_writable
@@ -21,7 +22,6 @@ from hyphae.text.lines import command, dropped_by_field
 from hyphae.text.times import parse_time
 from hyphae.threads.catalog import Catalog, stray_edits
 from hyphae.threads.cautions import restore_command
-from hyphae.threads.find import LFS_POINTER
 from hyphae.threads.naming import completed_name, full_name
 from hyphae.threads.writing import next_time, write_closed, write_open
 

@@ -33,9 +33,9 @@ def has_unpushed_capsules(store: Store) -> bool:
 def send_home_capsules(store: Store, delivery: Delivery) -> HomePush:
     """Commit the home's capsules, put that commit on the remote's tip, and push it with the state."""
     from hyphae.git.outcome import UNKNOWN
-    from hyphae.machine.stay_item import THREADS, stay
     from hyphae.store.commit import commit_capsules
     from hyphae.travel.push.unanswered import note_unanswered
+    from hyphae.work.stays import THREADS, stay
 
     repo, commit = store.repo, None
     place = home_as_tilde(repo.root)

@@ -1,4 +1,4 @@
-"""What `git status` shows of a work tree, with the mode and blob that HEAD and the index have for each path.
+"""The files of a work tree as git sees them, and what a stash or a half-done operation keeps beside them.
 
 An entry is git's "MODE ID", or empty where there is none.
 """
@@ -8,78 +8,15 @@ from __future__ import annotations
 import os
 import stat
 
-from hyphae.git.objects import empty_tree
 from hyphae.git.repo import HEADS, Repo
 from hyphae.system.files import read_text
 
 FILE, EXECUTABLE, LINK, SUBMODULE, ABSENT = "100644", "100755", "120000", "160000", "000000"
-EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")  # how its id begins in SHA-1 and in SHA-256
+LFS_POINTER = b"version https://git-lfs"
 
 
-class Change:
-    def __init__(self, path: str, in_head: str = "", in_index: str = "") -> None:
-        self.path, self.in_head, self.in_index = path, in_head, in_index
-        self.is_unstaged = False  # the file differs from the index, or is untracked
-        self.file_mode = ""  # as git sees it under core.fileMode and core.symlinks; empty for a deleted file
-        self.is_untracked = False
-        self.intent = ""  # the mode that `git add -N` noted
-        self.is_unmerged = False
-        self.is_repo = False  # a submodule with changes of its own, or a repo that is not tracked
-
-    @property
-    def is_staged(self) -> bool:
-        return self.in_head != self.in_index
-
-
-class WorkTreeStatus:
-    def __init__(self, repo: Repo, timeout: float | None = None) -> None:
-        """Untracked files are listed unless the user hides them. The index is not written."""
-        hidden = repo.config.get("status.showuntrackedfiles").lower() in ("no", "false", "off", "0")
-        options = ("--porcelain=v2", "-z", "--no-renames", "--branch", "--no-ahead-behind")
-        listing = f"--untracked-files={'no' if hidden else 'all'}"
-        self.head = ""
-        self.changes: dict[str, Change] = {}
-        self._maybe_intents: list[Change] = []
-        for field in repo.must("--no-optional-locks", "status", *options, listing, timeout=timeout).fields:
-            if field.startswith("# branch.oid "):
-                self.head = field.removeprefix("# branch.oid ").replace("(initial)", "")
-            elif field[0] == "1":
-                self._add_tracked(field)
-            elif field[0] == "u":
-                self._change(field.split(" ", 10)[10]).is_unmerged = True
-            elif field[0] == "?":
-                change = self._change(field[2:].rstrip("/"))  # after `git rm --cached` a path is listed twice
-                change.is_untracked = change.is_unstaged = True
-                change.is_repo = field.endswith("/")
-                change.file_mode = mode_on_disk(repo, change.path)
-        if self._maybe_intents:
-            self._find_intents(repo)
-
-    def _find_intents(self, repo: Repo) -> None:
-        """Status hides the mode of an entry from `git add -N`, and once its file is gone calls it an empty file."""
-        options = ("--cached", "--ita-visible-in-index", "-z", "--no-renames")
-        fields = repo.must("diff-index", *options, self.head or empty_tree(repo), "--").fields
-        sides = {path: line[1:].split(" ") for line, path in zip(fields[::2], fields[1::2], strict=True)}
-        for change in self._maybe_intents:
-            if change.path in sides:
-                head_mode, change.intent, head_id, *_ = sides[change.path]
-                change.in_head, change.in_index = "" if head_mode == ABSENT else f"{head_mode} {head_id}", ""
-            elif not change.in_index:
-                change.intent = change.in_head.partition(" ")[0]
-
-    def _change(self, path: str) -> Change:
-        return self.changes.setdefault(path, Change(path))
-
-    def _add_tracked(self, field: str) -> None:
-        _, states, submodule, head_mode, index_mode, file_mode, head_id, index_id, path = field.split(" ", 8)
-        change = self._change(path)
-        change.in_head = "" if head_mode == ABSENT else f"{head_mode} {head_id}"
-        change.in_index = "" if index_mode == ABSENT else f"{index_mode} {index_id}"
-        if states[1] == "A" or (states in (".D", "DD") and index_id.startswith(EMPTY_BLOBS)):
-            self._maybe_intents.append(change)
-        change.is_unstaged = states[1] != "."
-        change.file_mode = "" if file_mode == ABSENT else file_mode
-        change.is_repo = submodule[0] == "S" and change.is_unstaged
+def entry_of(mode: str, object_id: str) -> str:
+    return "" if mode == ABSENT else f"{mode} {object_id}"
 
 
 def mode_on_disk(repo: Repo, path: str) -> str:

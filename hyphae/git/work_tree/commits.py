@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.changes import ABSENT
+from hyphae.git.work_tree.changes import entry_of
 from hyphae.system.files import read_text
 
 DIFF_SECONDS = 60
+
+
+class GraphCommit(NamedTuple):
+    time: int  # in seconds
+    parents: list[str]
+
+
+Graph = dict[str, GraphCommit]
 
 
 class EntryChange:
@@ -23,33 +32,32 @@ def shallow_commits(repo: Repo) -> list[str]:
     return read_text(f"{repo.common_dir}/shallow").split()
 
 
-def unpushed_graph(repo: Repo, tips: Iterable[str], pushed: Iterable[str]) -> dict[str, list[str]]:
-    """The parents of each commit of `tips` that no remote has once `pushed` has gone. Parents come first."""
+def unpushed_graph(
+    repo: Repo, tips: Iterable[str], pushed: Iterable[str], *, most: int = -1, timeout: float | None = None
+) -> Graph:
+    """The commits of `tips` that no remote has once `pushed` has gone; with `most`, only the newest."""
     # A commit where history is cut came from a remote, whether or not a tracking ref leads to it.
-    request = [*filter(None, tips), *(f"^{commit}" for commit in (*pushed, *shallow_commits(repo)) if commit)]
-    listing = (
-        "rev-list",
-        "--parents",
-        "--topo-order",
-        "--reverse",
-        "--ignore-missing",
-        "--stdin",
-        "--not",
-        "--remotes",
-    )
-    lines = repo.must(*listing, stdin="".join(f"{line}\n" for line in request).encode()).text.splitlines()
-    return {commit: parents for commit, *parents in map(str.split, lines)}
+    request = revisions(tips, (*pushed, *shallow_commits(repo)))
+    options = ("--timestamp", "--parents", f"--max-count={most}", "--ignore-missing", "--stdin", "--not", "--remotes")
+    lines = repo.must("rev-list", *options, stdin=request, timeout=timeout).text.splitlines()
+    return {commit: GraphCommit(int(time), parents) for time, commit, *parents in map(str.split, lines)}
 
 
-def reachable(graph: dict[str, list[str]], tip: str) -> list[str]:
-    """The commits of `graph` that `tip` has, parents first."""
+def reachable(graph: Graph, tip: str) -> set[str]:
+    """The commits of `graph` that `tip` has."""
     seen, waiting = set(), [tip]
     while waiting:
         commit = waiting.pop()
         if commit in graph and commit not in seen:
             seen.add(commit)
-            waiting += graph[commit]
-    return [commit for commit in graph if commit in seen]
+            waiting += graph[commit].parents
+    return seen
+
+
+def revisions(tips: Iterable[str], known: Iterable[str]) -> bytes:
+    """What git reads on stdin for: all that `tips` have and `known` lack."""
+    lines = [*filter(None, tips), *(f"^{commit}" for commit in known if commit)]
+    return "".join(f"{line}\n" for line in dict.fromkeys(lines)).encode()
 
 
 def changes_in(repo: Repo, commits: Sequence[str]) -> dict[str, dict[str, EntryChange]]:
@@ -92,5 +100,5 @@ def _entry_change(line: str) -> EntryChange:
     """From a raw diff line: a mode for each side, then an id for each side, then a status."""
     words = line.lstrip(":").split(" ")[:-1]
     modes, ids = words[: len(words) // 2], words[len(words) // 2 :]
-    *olds, new = ("" if mode == ABSENT else f"{mode} {blob}" for mode, blob in zip(modes, ids, strict=True))
+    *olds, new = (entry_of(mode, blob) for mode, blob in zip(modes, ids, strict=True))
     return EntryChange(olds, new)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.changes import FILE, SUBMODULE, Change, WorkTreeStatus, read_on_disk
+from hyphae.git.status import Change, Status
+from hyphae.git.work_tree.changes import FILE, SUBMODULE, read_on_disk
 from hyphae.git.work_tree.commits import changes_between
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
 from hyphae.git.work_tree.refs import history_has_blob
@@ -22,7 +23,7 @@ class FilePlan:
     """Fills in the `index` and `files` of a move whose heads are known."""
 
     def __init__(
-        self, repo: Repo, move: Move, incoming: Incoming, status: WorkTreeStatus, released: Released, *, force: bool
+        self, repo: Repo, move: Move, incoming: Incoming, status: Status, released: Released, *, force: bool
     ) -> None:
         """With `force`, changes that are in the way are set aside too. Ignored files never are."""
         self._repo, self._move, self._incoming, self._changes = repo, move, incoming, status.changes

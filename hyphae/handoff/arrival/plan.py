@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.changes import WorkTreeStatus, stashes
+from hyphae.git.status import Status
+from hyphae.git.work_tree.changes import stashes
 from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.files import FilePlan
 from hyphae.handoff.arrival.incoming import Incoming
@@ -41,7 +42,7 @@ class Plan:
         self.landing = landing = landing_of(repo, incoming, released.heads)
         if not landing:
             return
-        status = WorkTreeStatus(repo)
+        status = Status(repo)
         if self._is_unfit(status, landing):
             return
         before, after = Side(repo.branch(), status.head), Side(incoming.branch, landing.commit)
@@ -66,7 +67,7 @@ class Plan:
     def _way_out(self) -> str:
         return command("git hyphae arrive --set-aside", self._incoming.choice.key)
 
-    def _is_unfit(self, status: WorkTreeStatus, landing: Landing) -> bool:
+    def _is_unfit(self, status: Status, landing: Landing) -> bool:
         repo, branch = self._repo, self._incoming.branch
         if branch and branch != repo.branch() and (other := home_as_tilde(work_tree_on(repo, branch))):
             remedy = f"Arrive there: {command(f'git -C {shell_word(other)} hyphae arrive', branch)}"
@@ -177,7 +178,7 @@ class Plan:
             "stashes": list(stashes(self._repo)),
         }
 
-    def _withdraw_take_over(self, move: Move, status: WorkTreeStatus) -> None:
+    def _withdraw_take_over(self, move: Move, status: Status) -> None:
         """Files that arrived for the branch that HEAD leaves do not stay with it, so their parcel must wait again.
 
         Otherwise the machine that sent them would take them for dropped, and set its own copy aside.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.git.repo import Repo
-from hyphae.git.status import Status
+from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.handoff.host_hooks.session_start import Nudge, silence, starting_point
 from hyphae.hosts.protocol import HostCall
 from hyphae.machine.drafts.health import has_trouble
@@ -59,7 +59,11 @@ def _is_drafted(store: Store, call: HostCall) -> bool:
 def _is_unsaved(store: Store, repo: Repo, since: int, head: str) -> bool:
     if any(int(saved_at) > since for _, saved_at, _ in Journal(store.private, "threads").latest().values()):
         return False
-    changed = [path for path in Status(repo).dirty if _changed_at(os.path.join(repo.root, path)) > since]
+    changed = [
+        path
+        for path in Status(repo, timeout=STATUS_SECONDS).dirty
+        if _changed_at(os.path.join(repo.root, path)) > since
+    ]
     if any(path.startswith((f"{STORE}/{ACTIVE}/", f"{STORE}/{HISTORY}/")) for path in changed):
         return False  # a capsule was edited by hand
     if not all(map(in_store, changed)):

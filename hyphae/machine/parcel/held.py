@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from hyphae.machine.parcel.selection import HeldCommit, Reason, Selection
-from hyphae.machine.stay_item import stay
 from hyphae.records.parcel import CODE_LIMIT, branch_of
 from hyphae.records.secrets import redact
 from hyphae.results.status import Stay
 from hyphae.store.allowed_secrets import allow_file_command
 from hyphae.system.files import MIB, home_as_tilde
 from hyphae.text.lines import counted, some_of
+from hyphae.work.stays import stay
 
 MOST_FILES = 200
 LIMIT = f"the parcel's limit of {CODE_LIMIT // MIB} MiB"

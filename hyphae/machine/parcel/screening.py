@@ -6,7 +6,8 @@ import os
 
 from hyphae.git import objects
 from hyphae.git.bundle import NewFile
-from hyphae.git.work_tree.changes import LINK, SUBMODULE, Change, cleaned_ids, filters_of, read_on_disk
+from hyphae.git.status import Change
+from hyphae.git.work_tree.changes import LINK, SUBMODULE, cleaned_ids, filters_of, read_on_disk
 from hyphae.git.work_tree.commits import EntryChange, changes_in, messages_of
 from hyphae.git.work_tree.files import is_unsafe_path
 from hyphae.machine.parcel.secret_screen import SecretScreen

@@ -7,7 +7,7 @@ from enum import Enum
 
 from hyphae.git import objects
 from hyphae.git.bundle import NewFile
-from hyphae.git.work_tree.commits import changes_between, reachable
+from hyphae.git.work_tree.commits import changes_between
 from hyphae.machine.parcel.survey import Unfinished
 
 
@@ -65,7 +65,7 @@ class Selection:
                 tainted.add(commit)
         while self.head in tainted:
             self.head = next(iter(graph[self.head]), "")
-        self.commits, self.held_commit = reachable(graph, self.head), held
+        self.commits, self.held_commit = [c for c in graph if c not in tainted], held
         for path in changes_between(self.repo, self.head or objects.empty_tree(self.repo), self.work.head):
             self.hold_file(path, Reason.AFTER_HELD_COMMIT)
 

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from hyphae.errors import HyphaeError
 from hyphae.git.objects import object_id
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.changes import Change, WorkTreeStatus, before_operation, read_on_disk
+from hyphae.git.status import Change, Status
+from hyphae.git.work_tree.changes import before_operation, read_on_disk
 from hyphae.git.work_tree.commits import reachable, unpushed_graph
 from hyphae.records.parcel import DETACHED
 from hyphae.store.layout import in_store
@@ -23,7 +24,7 @@ SMALL_FILE = 64 * 1024
 class Unfinished:
     """The work on one branch, or on a detached HEAD. Mid-operation, `head` is where the branch stood before."""
 
-    def __init__(self, repo: Repo, key: str, head: str, status: WorkTreeStatus | None = None) -> None:
+    def __init__(self, repo: Repo, key: str, head: str, status: Status | None = None) -> None:
         self.repo, self.key, self.head = repo, key, head
         self.folder = repo.root if status else ""  # the work tree that is on the branch
         self.operation = repo.operation() if status else ""
@@ -86,7 +87,9 @@ def survey(repo: Repo, branches: Iterable[str], pushed: Iterable[str] = ()) -> l
     heads = [work.head for work in found.values() if work.head]
     graph = unpushed_graph(repo, heads, pushed) if heads else {}
     for work in found.values():
-        work.unpushed = {commit: graph[commit] for commit in reachable(graph, work.head)}
+        work.unpushed = {
+            c: graph[c].parents for c in sorted(reachable(graph, work.head), key=lambda c: len(reachable(graph, c)))
+        }
     return [work for work in found.values() if not work.is_empty]
 
 
@@ -94,6 +97,6 @@ def _in_work_tree(main: Repo, root: str) -> Unfinished:
     repo = main if root == main.root else main.linked(root)
     if repo.common_dir != main.common_dir:
         raise HyphaeError(f"{root} is no longer a work tree of this repo.")
-    status = WorkTreeStatus(repo, STATUS_SECONDS)
+    status = Status(repo, timeout=STATUS_SECONDS)
     branch, head = before_operation(repo) if repo.operation() else ("", "")
     return Unfinished(repo, branch or repo.branch() or DETACHED, head or status.head, status)

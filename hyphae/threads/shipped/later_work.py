@@ -48,9 +48,11 @@ def is_dirty_here(repo: Repo, branch: str) -> bool:
     """Whether a work tree of this clone is on the branch, with uncommitted changes outside the store."""
     if not (root := work_trees_by_branch(repo).get(branch)):
         return False
-    from hyphae.git.status import Status
+    from hyphae.git.status import STATUS_SECONDS, Status
 
-    return not all(map(in_store, Status(repo if root == repo.root else repo.linked(root)).dirty))
+    return not all(
+        map(in_store, Status(repo if root == repo.root else repo.linked(root), timeout=STATUS_SECONDS).dirty)
+    )
 
 
 def _rows(data: bytes, _file: str) -> list[dict[str, Any]]:

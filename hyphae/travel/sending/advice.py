@@ -5,11 +5,11 @@ from __future__ import annotations
 from hyphae.git import remotes
 from hyphae.git.outcome import BEHIND, LOGIN, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
-from hyphae.machine.stay_item import STATE, stay
 from hyphae.results.status import Stay
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, shell_word
+from hyphae.work.stays import STATE, stay
 
 LEAVE = "git hyphae leave"
 USE_SIDE = "To keep them off your branches: git hyphae init --side"

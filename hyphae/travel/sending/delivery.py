@@ -12,7 +12,6 @@ from hyphae.git.attributes import LFS, filters_of
 from hyphae.git.outcome import BEHIND, DONE, FAILED, READ_ONLY, REFUSED, Outcome
 from hyphae.git.transfer import RefUpdate
 from hyphae.machine.fruit_saving import mark_sent, save_unless_saved
-from hyphae.machine.stay_item import THREADS, stay
 from hyphae.records import Record
 from hyphae.results.status import Stay
 from hyphae.store.commit_message import describe_files
@@ -24,6 +23,7 @@ from hyphae.travel.sending.obstacle import find_obstacle
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.state_commit import StateCommit
 from hyphae.travel.waiting.seen import mark_own_state_commit
+from hyphae.work.stays import THREADS, stay
 
 MOST_TRIES = 8
 

@@ -14,12 +14,12 @@ from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.labels import label_path
 from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger, Sent, parcel_ref
 from hyphae.machine.parcel.sent import describe_code
-from hyphae.machine.stay_item import stay
 from hyphae.results.status import Stay
 from hyphae.store.consent import default_tip, veto_in_commits
 from hyphae.store.store import Store
 from hyphae.system.lock import Lock
 from hyphae.text.lines import counted
+from hyphae.work.stays import stay
 
 # The fingerprint while a push is under way. If it is found later, nobody knows what the remote got.
 UNSETTLED = "unsettled"

@@ -92,7 +92,7 @@ class Outgoing:
             self._close()
 
     def _give_up(self, error: HyphaeError) -> None:
-        from hyphae.machine.stay_item import stay
+        from hyphae.work.stays import stay
 
         self._close()
         self.updates, self.failed = [], True

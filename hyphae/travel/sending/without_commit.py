@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from hyphae.git.outcome import DONE, Outcome
 from hyphae.git.status import Status
-from hyphae.machine.stay_item import THREADS, stay
 from hyphae.records import Record
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import Screening, uncommitted
@@ -18,6 +17,7 @@ from hyphae.travel.sending.backup import Backup, is_encrypted
 from hyphae.travel.sending.delivery import Delivery
 from hyphae.travel.sending.parcels import Outgoing
 from hyphae.travel.sending.state_commit import unsent_state
+from hyphae.work.stays import THREADS, stay
 
 
 @dataclass

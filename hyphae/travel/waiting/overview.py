@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from hyphae.machine.stay_item import folder_name
 from hyphae.records.thread_version import Version
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
@@ -13,6 +12,7 @@ from hyphae.threads.listing import is_pending, listed_threads
 from hyphae.travel.waiting.branches import Branches
 from hyphae.travel.waiting.seen import default_tracking_refs
 from hyphae.travel.waiting.work import Waiting
+from hyphae.work.stays import folder_name
 
 
 def what_waits(store: Store) -> list[Waiting]:

@@ -12,8 +12,9 @@ from hyphae.text.lines import counted, first_lines, one_line
 UNCOMMITTED, UNPUSHED, STASH, OPERATION = "uncommitted", "unpushed", "stash", "operation"
 THREADS = "threads"  # capsules and nodes that no remote has
 STATE = "state"  # the fruit, reminders and the like
+POLICY = "policy"  # code that a policy forbids to send
+IGNORED = "ignored"  # a file that a thread names
 UNREADABLE_REPO = "unreadable_repo"
-DETACHED = "HEAD"  # stands for the branch of commits that are on none
 MOST_FILES = 20
 
 

@@ -1,0 +1,100 @@
+"""carry: the ignored files that the user wants on their other machines too, such as `.env`.
+
+The patterns are the user's consent, so they count only in the clone's own git config, which no pull can change.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from hyphae.errors import HyphaeError, NotFoundError, UsageError
+from hyphae.git.repo import Repo
+from hyphae.git.status import Status
+from hyphae.git.work_tree.changes import mode_on_disk
+from hyphae.git.work_tree.files import folders_above, is_unsafe_path
+from hyphae.results.handover import Carrying
+from hyphae.store.consent import code_veto
+from hyphae.store.layout import STORE
+from hyphae.store.store import Store
+from hyphae.text.lines import one_line
+from hyphae.work.status import files_under, is_large, status_of
+
+SETTING = "hyphae.carry"
+
+
+def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> Carrying:
+    """Add or remove patterns, and list them with the files that they match in this work tree."""
+    if not (repo := store.here):
+        raise HyphaeError("This folder is in no project.", "Go to the project whose files you want to carry.")
+    if remove and not given:
+        raise UsageError("--remove needs a pattern.", "To see them: git hyphae carry")
+    present = patterns(repo)
+    wanted = [pattern if pattern in present else _from_top(repo, store.cwd, pattern) for pattern in given]
+    if not remove:
+        add_patterns(repo, wanted)
+    elif unknown := [pattern for pattern in wanted if pattern not in present]:
+        raise NotFoundError(f"'{one_line(unknown[0])}' is not among the patterns.", "To see them: git hyphae carry")
+    else:
+        for pattern in dict.fromkeys(wanted):
+            repo.must("config", "--local", "--fixed-value", "--unset-all", "--", SETTING, pattern)
+        repo.reload_config()
+    if (now := patterns(repo)) and (veto := code_veto(store)):
+        store.report.notify(f"{veto} These files stay here too.")
+    return {"status": "ok", "patterns": now, "files": matches(repo, status_of(repo), now)}
+
+
+def patterns(repo: Repo) -> list[str]:
+    if SETTING not in repo.config.values:
+        return []
+    return repo.run("config", "--local", "--no-includes", "-z", "--get-all", SETTING).fields
+
+
+def add_patterns(repo: Repo, wanted: Iterable[str]) -> None:
+    present = patterns(repo)
+    for pattern in dict.fromkeys(wanted):
+        if pattern not in present:
+            repo.must("config", "--local", "--add", "--", SETTING, pattern)
+    repo.reload_config()
+
+
+def matches(repo: Repo, status: Status, wanted: Sequence[str]) -> list[str]:
+    """The ignored files that the patterns name. A folder that is too large to travel is listed as "FOLDER/"."""
+    if not wanted:
+        return []
+    found = []
+    for path in (status if status.has_untracked else Status(repo, ".")).ignored:
+        if not path.endswith("/"):
+            found += [path] if is_named(path, wanted) else []
+        elif is_named(path, wanted):
+            found += [path] if is_large(repo.root, path) else files_under(repo.root, path)
+        elif any(pattern.lstrip("/").startswith(path) for pattern in wanted):
+            found += [file for file in files_under(repo.root, path) if is_named(file, wanted)]
+    found = [path for path in found if path.endswith("/") or mode_on_disk(repo, path)]
+    return sorted(path for path in found if not path.startswith(f"{STORE}/"))
+
+
+def is_named(path: str, wanted: Sequence[str]) -> bool:
+    """As in .gitignore, a pattern with a slash before its end starts at the top, and any other matches at any depth."""
+    path = path.rstrip("/")
+    for pattern in (pattern.rstrip("/").removeprefix("**/") for pattern in wanted):
+        names = (*folders_above(path), path) if "/" in pattern else path.split("/")
+        if any(name == pattern.lstrip("/") or fnmatchcase(name, pattern.lstrip("/")) for name in names):
+            return True
+    return False
+
+
+def _from_top(repo: Repo, folder: str, pattern: str) -> str:
+    """A path is typed from the user's folder, and stored from the top of the work tree."""
+    stored = pattern
+    if "/" in pattern.rstrip("/") and not pattern.startswith("**/"):
+        whole = os.path.normpath(os.path.join(os.path.realpath(folder), pattern))
+        inside = os.path.relpath(whole, repo.root)
+        # In .gitignore, "/NAME" is NAME at the top.
+        inside = pattern[1:] if inside.startswith("..") and pattern.rfind("/") == 0 else inside
+        stored = inside if "/" in inside else f"/{inside}"
+    if is_unsafe_path(stored.strip("/")) or "\n" in stored or "\0" in stored or stored.startswith("!"):
+        raise UsageError(
+            f"'{one_line(pattern)}' names no file of this work tree.",
+            "Give a name or a path, such as .env or 'certs/*'.",
+        )
+    return stored

@@ -1,0 +1,246 @@
+"""The code's share of the parcel: the note `work.json`, and the commits that it names."""
+
+import dataclasses
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from hyphae.errors import HyphaeError
+from hyphae.git import transfer
+from hyphae.git.repo import Repo
+from hyphae.parcel.contents import Built, Code
+from hyphae.results.status import Stay
+from hyphae.store import consent
+from hyphae.store.store import Store
+from hyphae.text.lines import counted
+from hyphae.text.times import now
+from hyphae.work import carry
+from hyphae.work.files import blob_of
+from hyphae.work.held import held_stashes, stays_of
+from hyphae.work.ledger import Ledger
+from hyphae.work.manifest import (
+    CODE_LIMIT,
+    MANIFEST_LIMIT,
+    NOTE,
+    Base,
+    CarriedFiles,
+    Manifest,
+    Stash,
+    TakeOver,
+    Work,
+    branch_of,
+    write_manifest,
+)
+from hyphae.work.objects import Snapshots, digest
+from hyphae.work.snapshot import Selection, Snapshot
+from hyphae.work.stays import POLICY, stay
+from hyphae.work.survey import Survey, place_of, stashes_of, survey, upstream_of
+
+
+@dataclass(frozen=True)
+class Share:
+    code: Code | None = None  # for `parcel.Contents`; None when this clone has never had anything to say
+    manifest: Manifest = field(default_factory=Manifest)
+    stays: list[Stay] = field(default_factory=list)  # what is held back, though the user agreed to send it
+    veto: str = ""  # names the policy that forbids code
+
+
+def share(store: Store, pushed: Iterable[str] = ()) -> Share:
+    """As things will stand once the commits `pushed` have gone. It reads only files that changed since the last call.
+
+    Without consent it still tells the other machines of take-overs. Raises HyphaeError when git cannot read the clone.
+    """
+    if not (repo := store.here):
+        return Share()
+    ledger, agreed, carries = Ledger(repo), consent.agreed_to_code(store), bool(carry.patterns(repo))
+    if not (agreed or carries or ledger.exists):
+        return Share()
+    veto = consent.code_veto(store) if agreed or carries else ""
+    found = survey(repo, pushed)
+    offer = _Offering(store, ledger, found, code=agreed and not veto, carries=not veto)
+    if offer.manifest.tips and offer.is_news and (veto := consent.unfetched_veto(store)):
+        offer = _Offering(store, ledger, found, code=False, carries=False)
+    offer.remember()
+    stays = offer.stays
+    if veto and offer.has_work:
+        stays.append(stay(POLICY, veto, "Commit and push your work, or have the policy changed."))
+    is_silent = offer.manifest == Manifest() and not offer.is_news
+    return Share(None if is_silent else Code(digest(offer.note), offer.build), offer.manifest, stays, veto)
+
+
+def describe_code(manifest: Manifest) -> list[str]:
+    """A phrase for each kind of work that it holds."""
+    works, stashes = manifest.works.values(), len(manifest.stashes)
+    carried = sum(len(files.entries) for files in manifest.carried.values())
+    phrases = code_phrases(sum(work.commits for work in works), sum(work.files for work in works))
+    phrases += [counted(stashes, "stash", "stashes")] if stashes else []
+    return phrases + ([counted(carried, "carried file")] if carried else [])
+
+
+def code_phrases(commits: int, files: int) -> list[str]:
+    """Such as "2 unpushed commits" and "1 uncommitted file"."""
+    counts = ((commits, "unpushed commit"), (files, "uncommitted file"))
+    return [counted(number, noun) for number, noun in counts if number]
+
+
+def present_heads(store: Store, repo: Repo) -> list[str]:
+    """The commits of tracking refs that the remotes still have. They are asked once for each state of those refs."""
+    tracked = sorted({commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/")})
+
+    def ask() -> list[str] | None:
+        terminal = store.caller.terminal
+        listed = [transfer.list_remote(repo, name, "refs/heads/*", terminal=terminal) for name in repo.config.remotes()]
+        if not all(its.outcome.ok for its in listed):
+            return None
+        return sorted({commit for its in listed for commit in its.tips.values()})
+
+    heads = store.cache.remember("present-heads", (repo.common_dir, tracked), ask, keep=lambda it: it is not None)
+    here = set(repo.run("rev-list", "--no-walk", "--ignore-missing", "--stdin", stdin=_lines(heads or [])).text.split())
+    # Where a branch has moved on since the last fetch, its tracking ref is all that this clone can name.
+    return sorted(here) if heads and here.issuperset(heads) else sorted(here.union(tracked))
+
+
+def _lines(commits: list[str]) -> bytes:
+    return "".join(f"{commit}\n" for commit in commits).encode()
+
+
+class _Offering:
+    """One manifest, made from a survey and from what this clone offered before."""
+
+    def __init__(self, store: Store, ledger: Ledger, found: Survey, *, code: bool, carries: bool) -> None:
+        self._ledger, self._found, self._code = ledger, found, code
+        self._store, self._repo = store, found.works[0].repo
+        self._sent, self._offered, self._take_overs = ledger.sent(), ledger.offered(), ledger.take_overs()
+        self._stashes = stashes_of(self._repo)
+        self.stays: list[Stay] = []
+        with Snapshots(self._repo) as self._snapshots:
+            self._make(carries)
+            if self.is_news and self.manifest.tips and not self._snapshots.is_whole(self.manifest.tips):
+                self._snapshots.forget_answers()
+                self._make(carries)
+        if len(self.note) > MANIFEST_LIMIT:
+            raise HyphaeError("Too many files have changed for one parcel.", "Commit them, or have git ignore them.")
+
+    @property
+    def is_news(self) -> bool:
+        return self.manifest != self._sent
+
+    @property
+    def has_work(self) -> bool:
+        return any(work.commits or work.changes for work in self._found.works) or bool(self._stashes)
+
+    def remember(self) -> None:
+        if self.manifest != self._offered:
+            self._ledger.save_offered(self.manifest)
+
+    def build(self) -> Built:
+        return Built(self.manifest.tips, self._known, self._snapshots.folder, {NOTE: self.note}, self._on_sent)
+
+    def _on_sent(self) -> None:
+        manifest, ledger = self.manifest, self._ledger
+        ledger.save_sent(manifest)
+        listed = {stash.commit for stash in self._stashes}  # an autostash is in no list, and so cannot be dropped
+        ledger.add_seen_stashes(stash.commit for stash in manifest.stashes if stash.commit in listed)
+        for files in manifest.carried.values():
+            ledger.add_seen_carried({path: blob_of(entry) for path, entry in files.entries.items()})
+        bases = [base.state.work_tree for its in ledger.take_overs().values() for base in its.bases.values()]
+        with Snapshots(self._repo) as snapshots:
+            is_withdrawn = bool(self._sent.tips) and not self._code
+            snapshots.tidy([*manifest.tips, *ledger.offered().tips, *bases], now=is_withdrawn)
+
+    def _make(self, carries: bool) -> None:
+        snapshot = Snapshot(self._snapshots, self._found, self._ledger)
+        if carries:
+            snapshot.take(self._stashes, lambda: present_heads(self._store, self._repo), code=self._code)
+        self._known = snapshot.known
+        stays = {its.work.key: stays_of(its) for its in snapshot.selections} if self._code else {}
+        self.stays = [item for items in stays.values() for item in items]
+        self.stays += held_stashes(self._repo, snapshot.held_stashes)
+        works = self._works([its for its in snapshot.selections if self._code and its.is_unfinished], stays)
+        carried = {place_of(its.work.repo): self._carried(its) for its in snapshot.selections if its.carried}
+        present = {stash.commit for stash in self._stashes}
+        places = {work.key: place_of(work.repo) for work in self._found.works if work.status}
+        # With one clean work tree, which branch it is on is the fruit's news.
+        tells_places = self._code and bool(works or len(places) > 1)
+        self.manifest = Manifest(
+            works=works,
+            current=self._current(works) if tells_places else "",
+            places=places if tells_places else {},
+            stashes=snapshot.stashes,
+            dropped_stashes=[commit for commit in self._ledger.seen_stashes() if commit not in present],
+            carried=carried,
+            take_overs={key: self._take_over(key, its, works, snapshot) for key, its in self._take_overs.items()},
+        )
+        self.note = write_manifest(self.manifest)
+
+    def _current(self, works: dict[str, Work]) -> str:
+        """Merely running a command in another work tree is no news."""
+        is_known = works == self._sent.works and any(work.key == self._sent.current for work in self._found.works)
+        here = self._found.works[0]
+        has_switched = self._sent.places.get(self._sent.current) == place_of(here.repo)
+        return self._sent.current if is_known and not has_switched else here.key
+
+    def _works(self, selections: list[Selection], stays: dict[str, list[Stay]]) -> dict[str, Work]:
+        earlier = [work.serial for manifest in (self._sent, self._offered) for work in manifest.works.values()]
+        earlier += [serial for its in self._take_overs.values() for serial in its.lineage.values()]
+        first_free, works = max(now(), max(earlier, default=0) + 1), {}
+        # Among branches that change at once, the one that the user is on counts as the newest.
+        for serial, selection in enumerate(reversed(selections), first_free):
+            key, work = selection.work.key, selection.as_work()
+            take_over = self._take_overs.get(key, TakeOver(0, {}))
+            # A branch that is not checked out was last worked on when its commit was made.
+            time = serial if selection.work.status else self._found.graph[selection.work.head].time * 1_000_000
+            for before in (manifest.works.get(key) for manifest in (self._offered, self._sent)):
+                if before and (before.state, before.stop, before.lineage) == (work.state, work.stop, take_over.lineage):
+                    serial, time = before.serial, before.time
+            works[key] = dataclasses.replace(
+                work,
+                serial=serial,
+                time=time,
+                lineage=take_over.lineage,
+                is_copy=bool(take_over.arrived and take_over.arrived.state == work.state and not work.stop),
+                upstream=upstream_of(self._repo, branch_of(key)),
+                stayed=[item["cause"] for item in stays[key]],
+            )
+        return self._with_bases(works)
+
+    def _with_bases(self, works: dict[str, Work]) -> dict[str, Work]:
+        """Bases travel beside the limit, unless they would double it."""
+        snapshots, known = self._snapshots, self._known
+
+        def can_travel(base: Base) -> bool:
+            tips = [base.state.work_tree]
+            return snapshots.answer(("whole", tips), lambda: snapshots.is_whole(tips))
+
+        bases = {
+            key: {clone: base for clone, base in its.bases.items() if can_travel(base)}
+            for key, its in self._take_overs.items()
+            if key in works
+        }
+        tips = [base.state.work_tree for its in bases.values() for base in its.values()]
+        if tips and snapshots.answer(("size", tips, known), lambda: snapshots.size(tips, known)) > 2 * CODE_LIMIT:
+            return works
+        return {key: dataclasses.replace(work, bases=bases.get(key, {})) for key, work in works.items()}
+
+    def _carried(self, selection: Selection) -> CarriedFiles:
+        seen = self._ledger.seen_carried()
+        earlier = {
+            path: sorted(set(seen.get(path, [])) - {blob_of(entry)}) for path, entry in selection.carried.items()
+        }
+        return CarriedFiles(selection.carried_commit, selection.carried, earlier)
+
+    def _take_over(self, key: str, take_over: TakeOver, works: dict[str, Work], snapshot: Snapshot) -> TakeOver:
+        """It says whether work stays here. If none does and none is sent, the branch's work was pushed or dropped."""
+        here = next((its for its in snapshot.selections if its.work.key == key), None)
+        if key in works:
+            has_work = not works[key].is_complete
+        else:
+            has_work = bool(here and not self._code and (here.work.commits or here.files.changes or here.files.held))
+        unsent = (stash for stash in self._stashes if stash not in snapshot.stashes)
+        has_stash = any(_is_made_since(stash, branch_of(key), take_over.time) for stash in unsent)
+        return dataclasses.replace(take_over, left_behind=has_work or has_stash)
+
+
+def _is_made_since(stash: Stash, branch: str, time: int) -> bool:
+    """Such a stash may hold what arrived. Its message, "WIP on BRANCH: ..." or "On BRANCH: ...", is never translated."""
+    made_on = stash.message.partition(":")[0].replace("(no branch)", "").split(" ")[-1]
+    return made_on == branch and stash.time >= time // 1_000_000

@@ -1,0 +1,143 @@
+"""The unfinished work of a clone: each branch's unpushed commits, each work tree's changes, and the stashes."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from hyphae.errors import HyphaeError
+from hyphae.git import remotes
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import Change, Status
+from hyphae.git.work_tree.changes import SUBMODULE, before_operation
+from hyphae.git.work_tree.commits import Graph, reachable, unpushed_graph
+from hyphae.store.layout import in_store
+from hyphae.system.child_process import in_parallel
+from hyphae.system.files import home_as_tilde, read_text
+from hyphae.work.manifest import DETACHED, Stash, Upstream, branch_of
+from hyphae.work.status import status_of
+
+STATUS_SECONDS = 30
+AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
+
+
+@dataclass
+class Unfinished:
+    """The work on one branch, or on a detached HEAD, as it lies in this clone."""
+
+    repo: Repo  # its work tree, if it has one
+    key: str
+    head: str  # during an operation, where the branch stood before
+    status: Status | None = None  # None for a branch that is not checked out
+    operation: str = ""
+    commits: set[str] = field(default_factory=set)  # that no remote has
+
+    @property
+    def branch(self) -> str:
+        return branch_of(self.key)
+
+    @property
+    def changes(self) -> list[Change]:
+        """The store's own files travel by other means."""
+        return [c for c in self.status.changes.values() if not in_store(c.path)] if self.status else []
+
+
+@dataclass
+class Survey:
+    works: list[Unfinished]  # every work tree, the user's first; then the branches with unpushed commits, newest first
+    graph: Graph  # the unpushed commits of them all
+
+
+def survey(repo: Repo, pushed: Iterable[str] = (), statuses: Mapping[str, Status] | None = None) -> Survey:
+    """The clone as it will stand once `pushed` has gone. `statuses` are those that were just taken, by work tree."""
+    roots, taken = sorted(repo.work_trees(), key=lambda root: root != repo.root), statuses or {}
+    refs = repo.refs()
+    found: dict[str, Unfinished] = {}
+    for root, work in zip(roots, in_parallel(lambda r: in_work_tree(repo, r, taken.get(r)), roots), strict=True):
+        if isinstance(work, HyphaeError):
+            if root == repo.root:
+                raise work
+            continue  # the fruit names a linked work tree that cannot be read
+        if work.key in found:
+            work.key = _key_of_detached(work.repo)
+        found[work.key] = work
+    tips = {ref.removeprefix(HEADS): commit for ref, commit in refs.items() if ref.startswith(HEADS)}
+    others = [Unfinished(repo, branch, tip) for branch, tip in tips.items() if branch not in found]
+    published = {commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")}.union(pushed, [""])
+    heads = {work.head for work in (*found.values(), *others)} - published
+    graph = unpushed_graph(repo, sorted(heads), pushed) if heads else {}
+    others = sorted((work for work in others if work.head in graph), key=lambda work: -graph[work.head].time)
+    works = [*found.values(), *others]
+    for work in works:
+        work.commits = reachable(graph, work.head)
+    return Survey(works, graph)
+
+
+def in_work_tree(main: Repo, root: str, status: Status | None = None) -> Unfinished:
+    """Its `commits` are not counted."""
+    repo = main if root == main.root else main.linked(root)
+    if repo.common_dir != main.common_dir:
+        raise HyphaeError(f"{root} is no longer a work tree of this repo.")
+    status, operation = status or status_of(repo, STATUS_SECONDS), repo.operation()
+    branch, head = before_operation(repo) if operation else ("", "")
+    return Unfinished(repo, branch or repo.branch() or _key_of_detached(repo), head or status.head, status, operation)
+
+
+def _key_of_detached(repo: Repo) -> str:
+    return DETACHED if repo.git_dir == repo.common_dir else f"{DETACHED}:{os.path.basename(repo.git_dir)}"
+
+
+def place_of(repo: Repo) -> str:
+    """A work tree's path from the main one."""
+    return os.path.relpath(repo.root, repo.main_root)
+
+
+def stashes_of(repo: Repo) -> list[Stash]:
+    """The newest first."""
+    if not any(os.path.exists(f"{repo.common_dir}/{name}") for name in ("logs/refs/stash", "reftable")):
+        return []
+    listing = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %ct %gs", "refs/stash", "--")
+    rows = (row.split(" ", 2) for row in repo.run(*listing).fields)
+    return [Stash(commit, message, int(time)) for commit, time, message in rows]
+
+
+def autostashes_of(work: Unfinished) -> list[Stash]:
+    """The changes that git put away for as long as an operation lasts."""
+    commits = (read_text(f"{work.repo.git_dir}/{name}").strip() for name in AUTOSTASHES if work.operation)
+    return [Stash(commit, f"On {work.branch or '(no branch)'}: autostash", 0) for commit in commits if commit]
+
+
+def unpushed_submodules(repo: Repo) -> list[str]:
+    """The submodules whose pointer names a commit that was made here, and that none of their remotes has."""
+    if not os.path.exists(f"{repo.root}/.gitmodules"):
+        return []
+    listed = repo.run("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$").fields
+    paths = [path for row in listed if os.path.exists(f"{repo.root}/{(path := row.partition(chr(10))[2])}/.git")]
+    rows = repo.run("--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths).fields if paths else []
+    pointers = [(row.partition("\t")[2], row.split(" ")[1]) for row in rows if row.startswith(SUBMODULE)]
+
+    def is_only_here(pointer: tuple[str, str]) -> bool:
+        path, commit = pointer
+        inside = ("-C", path, "--git-dir=.git")
+        if not repo.run(*inside, "rev-list", "-1", commit, "--not", "--remotes", "--").out:
+            return False
+        # A shallow submodule fetches its commit by id, so no tracking ref leads there.
+        moves = repo.run(*inside, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--").text
+        how = [move.partition(" ")[2] for move in moves.split("\n") if move.startswith(commit)]
+        return not how or not how[-1].startswith(("checkout:", "clone:"))
+
+    answers = in_parallel(is_only_here, pointers)
+    return [path for (path, _), answer in zip(pointers, answers, strict=True) if answer is True]
+
+
+def upstream_of(repo: Repo, branch: str) -> Upstream:
+    """The remote's branch that a branch follows, or else the one of the same name."""
+    remote, ref = remotes.upstream(repo, branch)
+    if not (is_set := bool(ref) and remote in (".", *repo.config.remotes())):
+        remote, ref = remotes.state_remote(repo), branch and HEADS + branch
+    tip = repo.refs().get(remotes.tracking_ref(repo, remote, ref), "") if ref else ""
+    return Upstream(remote, url_of(repo, remote), ref, tip, is_set)
+
+
+def url_of(repo: Repo, remote: str) -> str:
+    """Without credentials, and the same on every machine."""
+    return home_as_tilde(remotes.normalise_url(repo.config.get(f"remote.{remote}.url")))
