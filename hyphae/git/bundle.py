@@ -14,8 +14,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError, RecordError
+from hyphae.git.objects import quoted
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.changes import quoted
 from hyphae.git.work_tree.commits import revisions, shallow_commits
 from hyphae.system.files import list_folder
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from hyphae.machine.stay_item import DETACHED, folder_name
 from hyphae.records import Record
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.text.times import parse_time
+from hyphae.work.manifest import DETACHED
+from hyphae.work.stays import folder_name
 
 
 class FruitInfo:

@@ -54,7 +54,7 @@ def code_veto(store: Store) -> str:
 
 
 def unfetched_veto(store: Store) -> str:
-    """As `code_veto`, for a default branch that this clone has never fetched. Where there is one, it asks the remote."""
+    """As `code_veto`, for a default branch that this clone has never fetched. That takes the network."""
     repo = store.here
     if not (repo and (remote := state_remote(repo))) or default_tip(repo, remote):
         return ""

@@ -33,7 +33,9 @@ def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> C
     if not remove:
         add_patterns(repo, wanted)
     elif unknown := [pattern for pattern in wanted if pattern not in present]:
-        raise NotFoundError(f"'{one_line(unknown[0])}' is not among the patterns.", "To see them: git hyphae carry")
+        raise NotFoundError(
+            f"'{one_line(unknown[0], 200)}' is not among the patterns.", "To see them: git hyphae carry"
+        )
     else:
         for pattern in dict.fromkeys(wanted):
             repo.must("config", "--local", "--fixed-value", "--unset-all", "--", SETTING, pattern)
@@ -94,7 +96,7 @@ def _from_top(repo: Repo, folder: str, pattern: str) -> str:
         stored = inside if "/" in inside else f"/{inside}"
     if is_unsafe_path(stored.strip("/")) or "\n" in stored or "\0" in stored or stored.startswith("!"):
         raise UsageError(
-            f"'{one_line(pattern)}' names no file of this work tree.",
+            f"'{one_line(pattern, 200)}' names no file of this work tree.",
             "Give a name or a path, such as .env or 'certs/*'.",
         )
     return stored

@@ -13,9 +13,10 @@ from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.attributes import LFS
 from hyphae.git.index import PLAIN_INDEX, scratch_index
+from hyphae.git.objects import quoted
 from hyphae.git.repo import Repo
 from hyphae.git.status import Change
-from hyphae.git.work_tree.changes import LFS_POINTER, LINK, SUBMODULE, filters_of, mode_on_disk, quoted
+from hyphae.git.work_tree.changes import LFS_POINTER, LINK, SUBMODULE, filters_of, mode_on_disk
 from hyphae.git.work_tree.commits import changes_between
 from hyphae.git.work_tree.files import folders_above, is_reachable, is_unsafe_path
 from hyphae.store.cache import is_settled
@@ -68,9 +69,9 @@ class Files:
         change = self.changes.pop(path, None)
         self.held[path] = reason
         self.sizes.pop(path, None)
-        if change and path in self.arrived and reason is not Reason.AFTER_HELD_COMMIT:
-            if self.arrived[path][0] == change.in_head:
-                self.unstaged[path] = self.arrived[path][1]
+        can_pass = path in self.arrived and reason is not Reason.AFTER_HELD_COMMIT
+        if change and can_pass and self.arrived[path][0] == change.in_head:
+            self.unstaged[path] = self.arrived[path][1]
 
     def read(self, snapshots: Snapshots) -> None:
         """Only files that have changed since the last time are read."""

@@ -4,13 +4,14 @@ import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hyphae.errors import HyphaeError
-from hyphae.git import transfer
+from hyphae.errors import HyphaeError, explain
+from hyphae.git import objects, transfer
 from hyphae.git.repo import Repo
 from hyphae.parcel.contents import Built, Code
 from hyphae.results.status import Stay
 from hyphae.store import consent
 from hyphae.store.store import Store
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import counted
 from hyphae.text.times import now
 from hyphae.work import carry
@@ -32,7 +33,7 @@ from hyphae.work.manifest import (
 )
 from hyphae.work.objects import Snapshots, digest
 from hyphae.work.snapshot import Selection, Snapshot
-from hyphae.work.stays import POLICY, stay
+from hyphae.work.stays import PARCEL, POLICY, stay
 from hyphae.work.survey import Survey, place_of, stashes_of, survey, upstream_of
 
 
@@ -47,13 +48,28 @@ class Share:
 def share(store: Store, pushed: Iterable[str] = ()) -> Share:
     """As things will stand once the commits `pushed` have gone. It reads only files that changed since the last call.
 
-    Without consent it still tells the other machines of take-overs. Raises HyphaeError when git cannot read the clone.
+    Without consent it still tells the other machines of take-overs. When git cannot read the clone, the code that went
+    last stays on the remote, and `stays` gives the cause.
     """
     if not (repo := store.here):
         return Share()
     ledger, agreed, carries = Ledger(repo), consent.agreed_to_code(store), bool(carry.patterns(repo))
     if not (agreed or carries or ledger.exists):
         return Share()
+    try:
+        return _share(store, repo, ledger, pushed, agreed=agreed, carries=carries)
+    except (HyphaeError, OSError) as failure:
+        error = explain(failure)
+        stays = [stay(PARCEL, error.message, error.hint or "Run: git hyphae leave", repo=home_as_tilde(repo.root))]
+        if not (agreed and (sent := ledger.sent()).tips) or consent.code_veto(store):
+            return Share(stays=stays)
+        note, known = write_manifest(sent), [c for ref, c in repo.refs().items() if ref.startswith("refs/remotes/")]
+        return Share(
+            Code(digest(note), lambda: Built(sent.tips, known, Snapshots(repo).folder, {NOTE: note})), sent, stays
+        )
+
+
+def _share(store: Store, repo: Repo, ledger: Ledger, pushed: Iterable[str], *, agreed: bool, carries: bool) -> Share:
     veto = consent.code_veto(store) if agreed or carries else ""
     found = survey(repo, pushed)
     offer = _Offering(store, ledger, found, code=agreed and not veto, carries=not veto)
@@ -94,13 +110,9 @@ def present_heads(store: Store, repo: Repo) -> list[str]:
         return sorted({commit for its in listed for commit in its.tips.values()})
 
     heads = store.cache.remember("present-heads", (repo.common_dir, tracked), ask, keep=lambda it: it is not None)
-    here = set(repo.run("rev-list", "--no-walk", "--ignore-missing", "--stdin", stdin=_lines(heads or [])).text.split())
+    here = objects.present(repo, heads or [])
     # Where a branch has moved on since the last fetch, its tracking ref is all that this clone can name.
     return sorted(here) if heads and here.issuperset(heads) else sorted(here.union(tracked))
-
-
-def _lines(commits: list[str]) -> bytes:
-    return "".join(f"{commit}\n" for commit in commits).encode()
 
 
 class _Offering:
@@ -241,6 +253,6 @@ class _Offering:
 
 
 def _is_made_since(stash: Stash, branch: str, time: int) -> bool:
-    """Such a stash may hold what arrived. Its message, "WIP on BRANCH: ..." or "On BRANCH: ...", is never translated."""
+    """Such a stash may hold what arrived. Git begins its message with "WIP on BRANCH:" or "On BRANCH:"."""
     made_on = stash.message.partition(":")[0].replace("(no branch)", "").split(" ")[-1]
     return made_on == branch and stash.time >= time // 1_000_000

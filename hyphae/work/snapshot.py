@@ -52,7 +52,7 @@ class Selection:
     held_commit: HeldCommit | None = None
     carried: dict[str, str] = field(default_factory=dict)  # the entry of each ignored file that `carry` names
     # These are set once the files have been read.
-    state: State = State()
+    state: State = field(default_factory=State)
     stop: Stop | None = None
     carried_commit: str = ""
 
@@ -212,13 +212,16 @@ class Snapshot:
 
     def _fit_commits(self, selection: Selection, taken: list[str], room: int) -> None:
         """Hold back the commits from the first that does not fit beside `taken`, and add the rest to it."""
-        if self._size([*taken, selection.head]) > room:
-            if commit := self._first_that(selection, lambda commit: self._size([*taken, commit]) > room):
-                changes = changes_in(self._repo, [commit])[commit]
-                blobs = {path: blob for path, change in changes.items() if (blob := blob_of(change.new))}
-                sizes = (size for _, _, size in objects.describe(self._repo, list(blobs.values())))
-                largest = sorted(zip(sizes, blobs, strict=True))[-1:]
-                self._hold_commit(selection, HeldCommit(commit, Reason.TOO_LARGE, [path for _, path in largest]))
+
+        def is_too_large(commit: str) -> bool:
+            return self._size([*taken, commit]) > room
+
+        if is_too_large(selection.head) and (commit := self._first_that(selection, is_too_large)):
+            changes = changes_in(self._repo, [commit])[commit]
+            blobs = {path: blob for path, change in changes.items() if (blob := blob_of(change.new))}
+            sizes = (size for _, _, size in objects.describe(self._repo, list(blobs.values())))
+            largest = sorted(zip(sizes, blobs, strict=True))[-1:]
+            self._hold_commit(selection, HeldCommit(commit, Reason.TOO_LARGE, [path for _, path in largest]))
         taken += [selection.head] if selection.commits or selection.files.changes else []
 
     def _hold_lfs_commits(self) -> None:

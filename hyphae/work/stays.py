@@ -12,6 +12,7 @@ from hyphae.text.lines import counted, first_lines, one_line
 UNCOMMITTED, UNPUSHED, STASH, OPERATION = "uncommitted", "unpushed", "stash", "operation"
 THREADS = "threads"  # capsules and nodes that no remote has
 STATE = "state"  # the fruit, reminders and the like
+PARCEL = "parcel"  # the send itself failed
 POLICY = "policy"  # code that a policy forbids to send
 IGNORED = "ignored"  # a file that a thread names
 UNREADABLE_REPO = "unreadable_repo"

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import stat
 
+from hyphae.git.objects import quoted
 from hyphae.git.repo import HEADS, Repo
 from hyphae.system.files import read_text
 
@@ -66,12 +67,6 @@ def cleaned_ids(repo: Repo, paths: list[str], *, write: bool = False) -> list[st
     names = b"".join(quoted(path) + b"\n" for path in paths)
     options = ("-w",) if write else ()
     return repo.must("-c", "core.safecrlf=false", "hash-object", *options, "--stdin-paths", stdin=names).text.split()
-
-
-def quoted(path: str) -> bytes:
-    """A path in C quotes, for the commands that take no -z."""
-    escaped = os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"')
-    return b'"' + escaped.replace(b"\n", b"\\n").replace(b"\r", b"\\r") + b'"'
 
 
 def stashes(repo: Repo) -> dict[str, str]:

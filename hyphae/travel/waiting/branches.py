@@ -9,7 +9,6 @@ from hyphae.git.repo import HEADS
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import Offer
-from hyphae.machine.stay_item import DETACHED, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
 from hyphae.results.status import Stay
 from hyphae.store.layout import PARCELS
 from hyphae.store.project_identity import ProjectIdentity
@@ -18,6 +17,8 @@ from hyphae.store.store import Store
 from hyphae.threads.shipped.shipping import Shipping
 from hyphae.travel.waiting.commits import PushedCommits
 from hyphae.travel.waiting.work import Waiting, work_mark
+from hyphae.work.manifest import DETACHED
+from hyphae.work.stays import UNCOMMITTED, UNPUSHED, left_in, stay_sentence
 
 
 class Branches:
