@@ -8,9 +8,13 @@ from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.bundle import stack_commits
+from hyphae.git.objects import empty_tree
 from hyphae.git.repo import Repo
+from hyphae.git.work_tree.changes import EXECUTABLE, FILE, mode_on_disk
+from hyphae.git.work_tree.commits import changes_between
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import load_json, read_text, save_json, write_file
+from hyphae.work.files import stored_as_they_are
 from hyphae.work.manifest import Base, Manifest, State, TakeOver, Work, from_json, read_manifest, write_manifest
 from hyphae.work.objects import Snapshots
 from hyphae.work.status import status_of
@@ -35,22 +39,22 @@ class Ledger:
 
     def sent(self) -> Manifest:
         """What last reached the remote."""
-        return self._manifest("sent.json") or Manifest(self._earlier_works())
+        self._take_in_earlier()
+        return self._manifest("sent.json")
 
     def save_sent(self, manifest: Manifest) -> None:
         write_file(f"{self._folder}/sent.json", write_manifest(manifest), durable=False)
 
     def offered(self) -> Manifest:
         """What was last made ready to send. It may have reached the remote unbeknown."""
-        return self._manifest("offered.json") or Manifest()
+        return self._manifest("offered.json")
 
     def save_offered(self, manifest: Manifest) -> None:
         write_file(f"{self._folder}/offered.json", write_manifest(manifest), durable=False)
 
     def take_overs(self) -> dict[str, TakeOver]:
         """The latest of each branch."""
-        if not os.path.exists(f"{self._folder}/take-overs.json"):
-            return self._earlier_take_overs()
+        self._take_in_earlier()
         try:
             return {key: from_json(TakeOver, its) for key, its in self._load("take-overs.json").items()}
         except RecordError:
@@ -104,10 +108,10 @@ class Ledger:
             self._save("ignored.json", {**saved, name: noted})
         return [path for path, its in noted.items() if its != key]
 
-    def _manifest(self, name: str) -> Manifest | None:
+    def _manifest(self, name: str) -> Manifest:
         with contextlib.suppress(RecordError):
             return read_manifest(read_text(f"{self._folder}/{name}").encode("utf-8", "surrogateescape"))
-        return None
+        return Manifest()
 
     def _load(self, name: str) -> dict[str, Any]:
         return load_json(f"{self._folder}/{name}")
@@ -116,37 +120,37 @@ class Ledger:
         if value != self._load(name) or not os.path.exists(f"{self._folder}/{name}"):
             save_json(f"{self._folder}/{name}", value)
 
-    # Version 0.2.0 kept entries where this one keeps commits.
+    def _take_in_earlier(self) -> None:
+        """Once: version 0.2.0 kept a list of entries where this one keeps commits."""
+        if os.path.exists(f"{self._folder}/take-overs.json"):
+            return
+        arrivals = load_json(f"{self._earlier_folder}/arrivals.json")
+        branches = load_json(f"{self._earlier_folder}/sent.json").get("branches", {})
+        if not (arrivals or branches):
+            return
+        take_overs, works = {}, {}
+        with Snapshots(self._repo) as snapshots:
+            for key, its in arrivals.items():
+                state = _state_of(snapshots.repo, its["head"], its["entries"]) if its["source"] else None
+                bases = {its["source"]: Base(its["serial"], state)} if state else {}
+                take_overs[key] = TakeOver(its["time"], its["lineage"], its["source"], its["machine"], bases)
+            for key, its in branches.items():
+                summary = its["summary"]
+                if state := _state_of(snapshots.repo, summary["head"], its["entries"]):
+                    serial, counts = summary["serial"], (summary["commits"], summary["files"])
+                    works[key] = Work(state, serial, serial, *counts, lineage=summary["lineage"])
+            snapshots.keep(base.state.work_tree for its in take_overs.values() for base in its.bases.values())
+        self.save_sent(Manifest(works))
+        self._save("take-overs.json", {key: dataclasses.asdict(its) for key, its in take_overs.items()})
 
-    def _earlier_take_overs(self) -> dict[str, TakeOver]:
-        found = {}
-        for key, its in load_json(f"{self._earlier_folder}/arrivals.json").items():
-            state = self._earlier_state(its["head"], its["entries"]) if its["source"] else None
-            bases = {its["source"]: Base(its["serial"], state)} if state else {}
-            found[key] = TakeOver(its["time"], its["lineage"], its["source"], its["machine"], bases)
-        return found
 
-    def _earlier_works(self) -> dict[str, Work]:
-        found = {}
-        for key, its in load_json(f"{self._earlier_folder}/sent.json").get("branches", {}).items():
-            summary = its["summary"]
-            if state := self._earlier_state(summary["head"], its["entries"]):
-                serial, counts = summary["serial"], (summary["commits"], summary["files"])
-                found[key] = Work(state, serial, serial, *counts, lineage=summary["lineage"])
-        return found
-
-    def _earlier_state(self, head: str, entries: dict[str, list[str]]) -> State | None:
-        """None when a file's content is no longer to be had. `entries` give a path's index entry and file."""
-        with Snapshots(self._repo) as snapshots, contextlib.suppress(HyphaeError):
-            staged = {path: in_index for path, (in_index, _) in entries.items()}
-            files = {path: file for path, (in_index, file) in entries.items() if file != in_index}
-
-            def build() -> list[str]:
-                repo = snapshots.repo
-                ((index,),) = stack_commits(repo, [(head, [staged])])
-                is_staged = repo.resolve(f"{index}^{{tree}}") != repo.resolve(f"{head}^{{tree}}")
-                index = index if is_staged else head
-                return [head, index, stack_commits(repo, [(index, [files])])[0][0] if files else index]
-
-            return State(*snapshots.answer(("earlier", head, entries), build))
-        return None
+def _state_of(repo: Repo, head: str, entries: dict[str, list[str]]) -> State | None:
+    """From each changed path's index entry and file. None when a file's content is neither stored nor on disk."""
+    staged = {path: in_index for path, (in_index, _) in entries.items()}
+    files = {path: file for path, (in_index, file) in entries.items() if file != in_index}
+    with contextlib.suppress(HyphaeError):
+        stored_as_they_are(repo, {path: FILE for path in files if mode_on_disk(repo, path) in (FILE, EXECUTABLE)})
+        ((index,),) = stack_commits(repo, [(head, [staged])])
+        index = index if changes_between(repo, head or empty_tree(repo), index) else head
+        return State(head, index, stack_commits(repo, [(index, [files])])[0][0] if files else index)
+    return None

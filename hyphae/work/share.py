@@ -160,7 +160,7 @@ class _Offering:
             snapshots.tidy([*manifest.tips, *ledger.offered().tips, *bases], now=is_withdrawn)
 
     def _make(self, carries: bool) -> None:
-        snapshot = Snapshot(self._snapshots, self._found, self._ledger)
+        snapshot = Snapshot(self._snapshots, self._found, self._ledger, self._take_overs)
         if carries:
             snapshot.take(self._stashes, lambda: present_heads(self._store, self._repo), code=self._code)
         self._known = snapshot.known

@@ -22,7 +22,7 @@ from hyphae.system.files import signature
 from hyphae.work import carry
 from hyphae.work.files import Files, Reason, blob_of, files_of, lfs_pointers, stored_as_they_are
 from hyphae.work.ledger import Ledger
-from hyphae.work.manifest import CODE_LIMIT, Stash, State, Stop, Work
+from hyphae.work.manifest import CODE_LIMIT, Stash, State, Stop, TakeOver, Work
 from hyphae.work.objects import Snapshots
 from hyphae.work.survey import Survey, Unfinished, autostashes_of, in_work_tree, unpushed_submodules
 
@@ -85,13 +85,12 @@ class Selection:
 class Snapshot:
     """Make it while `snapshots` is entered."""
 
-    def __init__(self, snapshots: Snapshots, found: Survey, ledger: Ledger) -> None:
-        self._snapshots, self._graph, self._ledger = snapshots, found.graph, ledger
+    def __init__(self, snapshots: Snapshots, found: Survey, ledger: Ledger, take_overs: dict[str, TakeOver]) -> None:
+        self._snapshots, self._graph = snapshots, found.graph
         self._repo = found.works[0].repo
         self.known: list[str] = []  # the commits that the snapshot builds on
         self.stashes: list[Stash] = []
         self.held_stashes: list[Stash] = []
-        take_overs = ledger.take_overs()
         self.selections = []
         for work in found.works:
             arrived = take_overs[work.key].arrived if work.key in take_overs else None
@@ -275,11 +274,11 @@ def state_here(store: Store, repo: Repo) -> Work:
     Only an untracked file that no parcel could hold is left out for its size.
     """
     ledger = Ledger(repo)
-    found = Survey([in_work_tree(repo, repo.root)], {})
+    found, take_overs = Survey([in_work_tree(repo, repo.root)], {}), ledger.take_overs()
     with Snapshots(repo) as snapshots:
 
         def take() -> Selection:
-            snapshot = Snapshot(snapshots, found, ledger)
+            snapshot = Snapshot(snapshots, found, ledger, take_overs)
             files = snapshot.selections[0].files
             for path in [p for p, size in files.sizes.items() if size > CODE_LIMIT and files.changes[p].is_untracked]:
                 files.hold(path, Reason.TOO_LARGE)
