@@ -75,10 +75,8 @@ def test_every_work_tree_branch_and_stash_is_in_it_and_no_ref_or_object_of_the_r
     desk.write("staged.txt", "3\n")
     later = send(desk).manifest
     assert (later.stashes, later.dropped_stashes) == ([], [manifest.stashes[0].commit])
-    assert (
-        later.works["main"].serial > manifest.works["main"].serial
+    assert later.works["main"].serial > manifest.works["main"].serial
     assert later.works["agent"] == manifest.works["agent"]
-    )
 
 
 def test_edits_at_a_rebases_stop_and_its_autostash_go_beside_the_branch_as_it_stood(desk):

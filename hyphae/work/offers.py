@@ -1,0 +1,194 @@
+"""The work that the user's other clones offer, as their notes tell. It needs no network."""
+
+from dataclasses import dataclass
+from operator import attrgetter
+
+from hyphae.errors import RecordError
+from hyphae.git.repo import HEADS
+from hyphae.parcel.ledger import clone_id
+from hyphae.parcel.received import Parcel, parcels
+from hyphae.store.project_identity import project_id
+from hyphae.store.store import Store
+from hyphae.work.ledger import Ledger
+from hyphae.work.manifest import NOTE, Lineage, Manifest, TakeOver, branch_of, read_manifest
+
+
+@dataclass(frozen=True)
+class Sender:
+    """One of the user's other clones. Its manifest is empty when it sends no code and has taken none over."""
+
+    parcel: Parcel
+    manifest: Manifest
+    problem: RecordError | None = None  # why its note could not be read
+
+    @property
+    def clone(self) -> str:
+        return self.parcel.clone
+
+    @property
+    def machine(self) -> str:
+        return self.parcel.machine
+
+    @property
+    def in_this_project(self) -> bool:
+        return self.parcel.in_this_project
+
+
+class Offer:
+    """One branch of one clone's parcel."""
+
+    def __init__(self, sender: Sender, key: str, project: str) -> None:
+        self.sender, self.key, self.project = sender, key, project
+        self.work = work = sender.manifest.works[key]
+        self.clone, self.machine, self.branch = sender.clone, sender.machine, branch_of(key)
+        self.in_this_project, self.is_checked_out = sender.in_this_project, key in sender.manifest.places
+        self.time, self.complete, self.commits, self.files = work.time, work.is_complete, work.commits, work.files
+        self.id = f"{self.clone}:{work.serial}:{key}"
+
+    def is_in(self, lineage: Lineage) -> bool:
+        return lineage.get(self.clone, 0) >= self.work.serial
+
+    def comes_before(self, other: "Offer") -> bool:
+        """Whether `other` is the later word on the same branch, whatever the clocks say."""
+        if other is self or (self.key, self.project) != (other.key, other.project):
+            return False
+        moved_on = 0 < self.work.lineage.get(other.clone, 0) < other.work.serial
+        return self.is_in(other.work.lineage) or (self.work.is_copy and moved_on)
+
+
+def senders(store: Store) -> list[Sender]:
+    """Those of every project of the store, the newest first."""
+    found = []
+    for parcel in parcels(store):
+        try:
+            found.append(Sender(parcel, read_manifest(note) if (note := parcel.note(NOTE)) else Manifest()))
+        except RecordError as error:
+            store.report_unreadable(f"{parcel.folder}/{NOTE}", error)
+            found.append(Sender(parcel, Manifest(), error))
+    return found
+
+
+def offers(store: Store, others: list[Sender] | None = None) -> list[Offer]:
+    """What is still on offer in every project of the store, the newest first."""
+    others = senders(store) if others is None else others
+    found = all_offers(store, others)
+    here = _take_overs_here(store) if found else {}
+
+    def is_outdated(offer: Offer) -> bool:
+        if offer.in_this_project and (_is_here_already(store, offer) or _is_taken(offer, here.get(offer.key))):
+            return True
+        elsewhere = (sender.manifest.take_overs.get(offer.key) for sender in others)
+        return any(_is_taken(offer, its) for its in elsewhere if its and not its.left_behind)
+
+    return [offer for offer in found if not is_outdated(offer)]
+
+
+def all_offers(store: Store, others: list[Sender]) -> list[Offer]:
+    """Also those that were taken over. On one branch, take-overs order them before clocks do."""
+    found = []
+    for sender in (sender for sender in others if sender.manifest.works):
+        project = project_id(store.here) if sender.in_this_project else sender.parcel.project or project_id(store.repo)
+        works = sender.manifest.works.items()
+        found += [Offer(sender, key, project) for key, work in works if work.commits or work.files or work.stop]
+    found.sort(key=attrgetter("time"), reverse=True)
+    by_key: dict[str, list[Offer]] = {}
+    for offer in found:
+        by_key.setdefault(offer.key, []).append(offer)
+    ordered = []
+    for rivals in (by_key[offer.key] for offer in found):
+        ordered.append(next((offer for offer in rivals if not any(map(offer.comes_before, rivals))), rivals[0]))
+        rivals.remove(ordered[-1])
+    return ordered
+
+
+def is_own_work_come_back(store: Store, offer: Offer) -> bool:
+    """Whether it is an untouched copy of work that this clone has had, and whose branch it still has in hand."""
+    if not (store.here and offer.in_this_project and offer.work.is_copy):
+        return False
+    ledger, own = Ledger(store.here), clone_id(store)
+    had = ledger.take_overs().get(offer.key, TakeOver(0, {})).lineage
+    is_known = all(clone == own or had.get(clone, 0) >= serial for clone, serial in offer.work.lineage.items())
+    return is_known and offer.key in ledger.sent().works
+
+
+def take_overs(store: Store) -> dict[tuple[str, str], int]:
+    """For each machine and branch of this project, the time by that machine's clock of the work that was taken over."""
+    others = _of_this_project(store)
+    machines = {sender.clone: sender.machine for sender in others}
+    latest: dict[tuple[str, str], int] = {}
+    for by_key in (_take_overs_here(store), *(sender.manifest.take_overs for sender in others)):
+        for key, take_over in by_key.items():
+            for clone in take_over.lineage.keys() & machines.keys():
+                whose = (machines[clone], branch_of(key))
+                latest[whose] = max(latest.get(whose, 0), take_over.lineage[clone])
+    return latest
+
+
+def in_parcels(store: Store) -> set[tuple[str, str]]:
+    """Each machine and branch of this project whose work is in a parcel, whether or not it was taken over.
+
+    Of a half-done rebase or merge, the commits and the edits are.
+    """
+    return {
+        (sender.machine, branch_of(key))
+        for sender in _of_this_project(store)
+        for key, work in sender.manifest.works.items()
+        if len(work.stayed) == bool(work.stop)
+    }
+
+
+def stashes_in_parcels(store: Store) -> dict[str, int]:
+    """For each machine, how many stashes of this project its parcel holds."""
+    return {sender.machine: len(sender.manifest.stashes) for sender in reversed(_of_this_project(store))}
+
+
+def offers_by_machine(store: Store, branch: str) -> dict[str, Offer]:
+    """Each machine's parcel for a branch of this project, whether or not it was taken over."""
+    found = all_offers(store, _of_this_project(store))
+    return {offer.machine: offer for offer in reversed(found) if offer.branch == branch}
+
+
+def is_superseded(store: Store, offer: Offer) -> bool:
+    """Whether all of its work has been taken over by another machine, which has the later word on it."""
+    later = [sender.manifest.take_overs.get(offer.key) for sender in senders(store) if sender.clone != offer.clone]
+    if (here := _take_overs_here(store).get(offer.key)) and here.source != offer.clone:
+        later.append(here)
+    return offer.complete and any(_is_taken(offer, take_over) for take_over in later)
+
+
+def finished_elsewhere(store: Store, others: list[Sender] | None = None) -> dict[str, Sender]:
+    """The checked-out branch, if its work was taken over by a clone that has nothing to send back.
+
+    That clone has pushed the work or dropped it. The copy here would stop a pull, and `arrive` sets it aside.
+    """
+    if not store.here or not (sent := Ledger(store.here).sent().works):
+        return {}
+    own, here, found = clone_id(store), _take_overs_here(store), {}
+    for sender in senders(store) if others is None else others:
+        for key in sender.manifest.take_overs.keys() & sent.keys():
+            take_over, serial = sender.manifest.take_overs[key], sent[key].serial
+            is_taken = take_over.lineage.get(own, 0) >= serial
+            is_back = key in here and here[key].lineage.get(own, 0) >= serial
+            is_done = not (take_over.left_behind or key in sender.manifest.works)
+            # Once this clone has left the branch, its copy is in nobody's way.
+            if is_taken and is_done and not is_back and branch_of(key) == store.here.branch():
+                found[key] = sender
+    return found
+
+
+def _of_this_project(store: Store) -> list[Sender]:
+    return [sender for sender in senders(store) if sender.in_this_project]
+
+
+def _take_overs_here(store: Store) -> dict[str, TakeOver]:
+    return Ledger(store.here).take_overs() if store.here else {}
+
+
+def _is_taken(offer: Offer, take_over: TakeOver | None) -> bool:
+    return bool(take_over and offer.is_in(take_over.lineage))
+
+
+def _is_here_already(store: Store, offer: Offer) -> bool:
+    """A branch that the other machine merely keeps, and that stands at the same commit here."""
+    tip = store.here.refs().get(HEADS + offer.branch) if store.here else None
+    return not offer.is_checked_out and tip == offer.work.state.head
