@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.importing.handoffs import import_handoff
 from hyphae.importing.kinds import is_handoff
-from hyphae.importing.memory_server import read_memory
+from hyphae.importing.memory_server import read_memory, what_it_is
 from hyphae.importing.notes import Note, nodes_of
 from hyphae.importing.sources import MEMORY_ENDINGS, YAML_ENDINGS, Source, read_sources
 from hyphae.knowledge.batch import SourcedNode, store_nodes
@@ -39,7 +39,9 @@ def import_files(store: Store, paths: Sequence[str], *, dry_run: bool = False, k
             store.report_unreadable(source.path, error if isinstance(error, RecordError) else RecordError(str(error)))
     nodes = run.store_nodes()
     if not (run.threads or nodes) and (problems := store.report.problems[problems_before:]):
-        raise HyphaeError(f"Nothing was imported. {describe_problem(problems[0])}.", "Mend that, then try again.")
+        raise HyphaeError(
+            f"Nothing was imported. {describe_problem(problems[0])}.", "To see what it reads: git hyphae help import"
+        )
     redacted = [row["file"] for row in nodes if row["redacted"] and row["change"] != "unchanged"]
     redacted += [row["file"] for row in run.threads if row["redacted"] and dry_run]  # a save tells of its own
     if files := list(dict.fromkeys(redacted)):
@@ -68,7 +70,13 @@ class _Import:
         else:
             outline = Outline(source.text)
             if self._kind == THREAD or (not self._kind and is_handoff(source, outline)):
-                self._add_thread(source, Sections(outline).fields())
+                sections = Sections(outline)
+                self._add_thread(source, sections.fields())
+                if outline.headings and not sections.headed and self.threads[-1]["change"] != "unchanged":
+                    self._store.report.notify(
+                        f"No heading of {source.name} names a field in English, such as Goal or Next steps, "
+                        "so its text is kept as context."
+                    )
             else:
                 self._notes.append(Note(source, outline))
 
@@ -98,7 +106,7 @@ class _Import:
     def _add_memory(self, source: Source) -> None:
         nodes, errors = read_memory(source)
         if not nodes:
-            raise RecordError("it has no entity, so it is not a file of the MCP memory server")
+            raise RecordError(what_it_is(source))
         self._nodes += [(source, node) for node in nodes]
         if rest := errors[MOST_NAMED_LINES:]:
             errors[MOST_NAMED_LINES:] = [RecordError(f"{len(rest)} more lines, from this one on", rest[0].line)]

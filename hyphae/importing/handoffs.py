@@ -11,6 +11,7 @@ from hyphae.errors import HyphaeError
 from hyphae.importing.sources import Source
 from hyphae.records import Record
 from hyphae.records.fields import TEXT_FIELDS, as_text, plain_key
+from hyphae.records.markdown.sections import is_finished
 from hyphae.records.names import name_key
 from hyphae.results.importing import Change, ImportedThread
 from hyphae.store.allowed_secrets import redact_text
@@ -22,7 +23,6 @@ from hyphae.threads.sporulate import sporulate
 IMPORTED_FROM, IMPORTED_DIGEST = "imported_from", "imported_digest"
 LONGEST_NAME = 80
 _LIST_MARK = re.compile(r"^\s*(?:[-*+>]|\d+[.)]) +")
-_TICKED = re.compile(r"(?m)^[ \t]*(?:[-*+]|\d+[.)]) +\[[xX]\] +(.+)")
 # A save rewrites the paths in `relevant_files`, so that field cannot show whether the thread has been edited since.
 _COMPARED = [field for field in TEXT_FIELDS if field != "relevant_files"]
 
@@ -94,11 +94,11 @@ def _find_thread(store: Store, names: Iterator[str], origin: str, digests: list[
 def _with_later_saves(earlier: Record, typed: dict[str, str], clean: dict[str, str]) -> dict[str, str]:
     """The file's task, and each other field as it stands with the file's new lines. Steps that it has ticked go."""
     fields = {"task": typed["task"]}
-    done = {ticked[1].strip() for ticked in _TICKED.finditer(clean["context"])}
+    done = {_step_words(line) for line in clean["context"].split("\n") if is_finished(line)} - {""}
     for field in (field for field in TEXT_FIELDS if field != "task"):
         kept = as_text(earlier.get(field)).rstrip("\n")
         if field == "next_steps":
-            kept = "\n".join(line for line in kept.split("\n") if _LIST_MARK.sub("", line).strip() not in done)
+            kept = "\n".join(line for line in kept.split("\n") if _step_words(line) not in done)
         known = {line.strip() for line in kept.split("\n")}
         # Redaction may have joined lines, as with a private key. Then the redacted ones must do.
         lines = clean[field].split("\n")
@@ -110,13 +110,24 @@ def _with_later_saves(earlier: Record, typed: dict[str, str], clean: dict[str, s
     return fields
 
 
+def _step_words(line: str) -> str:
+    """A step's words, the same before and after it is ticked off."""
+    unmarked = re.sub(r"(?i)\[x\]|\b(?:done|completed?)\b", "", _LIST_MARK.sub("", line))
+    return " ".join(re.findall(r"\w+", unmarked))
+
+
 def _digest(capsule: Record, fields: list[str]) -> str:
     words = ascii([as_text(capsule.get(field)).split() for field in fields])
     return hashlib.sha256(words.encode()).hexdigest()[:12]
 
 
 def _first_line(fields: dict[str, str]) -> str:
-    """What stands in for the task of a hand-off that names none."""
-    lines = (line for field in ("next_steps", "context") for line in fields[field].split("\n", 50)[:50])
+    """What stands in for the task of a hand-off that names none. A log of finished work has nothing to offer."""
+    is_log = any(map(is_finished, fields["context"].split("\n")))
+    lines = (
+        line
+        for field in ["next_steps", *([] if is_log else ["context"])]
+        for line in fields[field].split("\n", 50)[:50]
+    )
     prose = (_LIST_MARK.sub("", line).strip() for line in lines if line.strip()[:1] not in "#|`<")
     return next((line for line in prose if 10 <= len(line) <= 300), "")

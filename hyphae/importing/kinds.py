@@ -12,13 +12,18 @@ from hyphae.records.markdown.sections import Sections
 _HANDOFF = re.compile(r"(?i)\bhand[-_ ]?o(?:ff|ver)s?\b")
 _MEMORY_BANK_FOLDERS = ("memory_bank", "memorybank", "cline_docs")
 _MEMORY_BANK_FILES = ("active_context", "activecontext", "progress", "projectbrief", "project_brief")
+# Files that tell every agent or contributor how to work here. They have goals and to-dos too, and never end.
+_STANDING_RULES = re.compile(
+    r"(?i)/(?:(?:claude|agents?|gemini|qwen|warp|crush|conventions|contributing|skill)(?:\.\w+)?\.md"
+    r"|[^/]*instructions\.md|[^/]*\.mdc|\.\w+rules(?:\.md|/.*)?|\.goosehints|\.\w+/(?:rules|steering)/.*)$"
+)
 _DECISION_FOLDERS = ("adr", "adrs", "decisions", "decision_records", "architecture_decisions")
 _DECISION_NAME = re.compile(r"(?i)\W*adr(?![a-z])")
 _DECISION_PARTS = re.compile(r"(?im)^[\W\d]*(status|consequences|considered options|decision)\b")
 
 
 def is_handoff(source: Source, outline: Outline) -> bool:
-    if is_decision_record(source, outline):
+    if _STANDING_RULES.search(source.path) or is_decision_record(source, outline):
         return False
     front = outline.front_matter
     is_memory_bank = plain_key(source.folder.lstrip(".")) in _MEMORY_BANK_FOLDERS

@@ -33,7 +33,7 @@ def read_memory(source: Source) -> tuple[list[SourcedNode], list[RecordError]]:
     for line, entry in _entries(source.text, errors):
         if entry.get("type") == "relation" or {"from", "to"} <= entry.keys():
             relations.append((line, entry))
-        elif isinstance(name := entry.get("name"), str) and name.strip():
+        elif isinstance(name := entry.get("name"), str) and name.strip() and _is_entity(entry):
             entity = entities.setdefault(name, _Entity(name))
             entity.types += filter(None, [_snake_case(entry.get("entityType"))])
             entity.observations += _observations(entry.get("observations"))
@@ -60,6 +60,21 @@ def read_memory(source: Source) -> tuple[list[SourcedNode], list[RecordError]]:
         for entity in entities.values()
     ]
     return nodes, sorted(errors, key=lambda error: error.line)
+
+
+def what_it_is(source: Source) -> str:
+    """For a JSON file with no entity: what it holds instead."""
+    first = next(_entries(source.text, []), (0, {}))[1]
+    if source.folder == ".beads" or {"id", "title", "issue_type"} <= first.keys():
+        return "it is the issue list of Beads, which import does not read"
+    if {"sessionId", "session_id", "payload", "leafUuid"} & first.keys():
+        return "it is an agent's transcript, which import does not read"
+    return "it has no entity of the MCP memory server, and import reads no other JSON"
+
+
+def _is_entity(entry: dict[str, Any]) -> bool:
+    """A `name` is not enough: package.json has one."""
+    return entry.get("type") == "entity" or "entityType" in entry or "observations" in entry
 
 
 def _entries(text: str, errors: list[RecordError]) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -81,7 +81,9 @@ def _files_in(store: Store, folder: str) -> Iterator[str]:
     for parent, folders, names in os.walk(folder, onerror=report):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in SKIPPED_FOLDERS)
         for name in sorted(names):
-            if name[0] != "." and name.lower().endswith((*MARKDOWN_ENDINGS, "memory.jsonl", "memory.json")):
+            if name[0] != "." and name.lower().endswith(
+                (*MARKDOWN_ENDINGS, "memory.jsonl", "memory.json", "issues.jsonl")
+            ):
                 yield os.path.join(parent, name)
 
 

@@ -96,6 +96,13 @@ def cut_end(text: str, length: int) -> str:
     return text if len(text) <= length else text[:length] + CUT
 
 
+def cut_middle(text: str, length: int) -> str:
+    """As `cut_end`, but given the room it keeps the end too, where a long note has its latest news."""
+    if len(text) <= length or length < 300:
+        return cut_end(text, length)
+    return text[: length - length // 3] + CUT + text[-(length // 3) :]
+
+
 def size_of(lines: Sequence[str]) -> int:
     """The characters that lines take, with their line ends."""
     return sum(len(line) + 1 for line in lines)
@@ -115,7 +122,7 @@ def lines_within(lines: Sequence[str], room: int, *, total: int = 0, indent: str
 def _first_characters(parts: list[str], room: int) -> list[str]:
     kept = []
     for part in parts:
-        kept.append(cut_end(part, room) if room else "")
+        kept.append(cut_middle(part, room) if room else "")
         room = max(0, room - len(part))
     return kept
 

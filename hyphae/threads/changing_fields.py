@@ -46,10 +46,18 @@ def _with_rest(old: str, new: str) -> str:
         anchor = before[-ANCHOR:]
         end = len(before) if old.startswith(before) else old.find(anchor) + ANCHOR if anchor in old else 0
         if len(anchor) == ANCHOR and end and old[end : end + 1] not in ("", CUT):
-            return before + old[end:].rstrip("\n") + after
+            return before + _less_its_end(old[end:].rstrip("\n"), after) + after
         before, cut, between = before.rpartition(CUT)
         after = between + CUT + after
     return new
+
+
+def _less_its_end(rest: str, after: str) -> str:
+    """A cut in the middle has left the end of `rest` standing, at the start of `after`."""
+    start = rest.find(after[:ANCHOR]) if len(after) >= ANCHOR else -1
+    while start >= 0 and not after.startswith(rest[start:]):
+        start = rest.find(after[:ANCHOR], start + 1)
+    return rest[:start] if start >= 0 else rest
 
 
 def _portable(store: Store, field: str, text: str) -> str:

@@ -173,3 +173,39 @@ def test_a_deleted_node_stays_deleted_until_it_is_restored(work):
     work.run(*again.stderr.rpartition(": ")[2].split())
     node = work.json("know", "show", row["id"])
     assert (node["title"], node["tags"]) == ("Queue", ["ops"])
+
+
+def test_standing_rules_are_nodes_and_finished_work_is_never_the_task(work):
+    rules = ["CLAUDE.md", "api/AGENTS.md", "GEMINI.md", ".cursorrules", ".github/copilot-instructions.md"]
+    for name in rules:
+        work.write(name, f"# {name}\n## Goal\nA fast shop\n## To do before a commit\n- Run the tests\n")
+    work.write("progress.md", "## Current Work Focus\n### Login\nThe form was rebuilt.\n**Status**: Completed\n")
+    result = run(work, *rules, "progress.md")
+    assert [row["file"] for row in result["nodes"]] == rules
+    assert [row["task"] for row in result["threads"]] == ["Go on from progress.md"]
+
+
+def test_unknown_headings_are_named_and_a_cut_keeps_both_ends(work, serve):
+    middle = "\n".join(f"- 記録 {number}: 長い説明がここに続きます" for number in range(300))
+    work.write("HANDOFF.md", f"# 引き継ぎ\n## 目的\n最初の行\n## 経緯\n{middle}\n## 次の作業\n最後の行\n")
+    assert "No heading of HANDOFF.md" in run(work, "HANDOFF.md")["notices"][0]
+    whole, call = work.capsule("handoff")["context"], serve(work)
+    cut = call("hyphae_germinate", thread_name="handoff")["thread"]["context"]
+    for text in (work.json("resume", "handoff")["brief"], cut):
+        assert "最初の行" in text and "最後の行" in text and "記録 150:" not in text
+    call("hyphae_sporulate", thread_name="handoff", context=cut + "\nOne more")
+    assert work.capsule("handoff")["context"] == whole + "\nOne more"
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "told"),
+    [
+        (".beads/issues.jsonl", {"id": "bd-1", "title": "Fix it", "status": "open"}, "issue list of Beads"),
+        ("session.jsonl", {"type": "user", "sessionId": "1"}, "transcript"),
+        ("package.json", {"name": "shop"}, "no other JSON"),
+    ],
+)
+def test_another_tools_json_is_named_and_not_read(work, name, line, told):
+    work.write(name, json.dumps(line) + "\n")
+    said = work.in_process("import", name, code=1).stderr
+    assert told in said and "Mend" not in said and stored(work) == {}

@@ -140,3 +140,49 @@ def test_no_word_is_lost(lines):
     text = re.sub("W", lambda _: next(words), "\n".join(lines))
     kept = " ".join(Sections(Outline(text)).fields().values())
     assert [word for word in re.findall(r"zq\w\wz", text) if word not in kept] == []
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "### {}\n**Status**: {}\n\n**Goal:** details of {}\n",
+        "**{}**\n- **Date**: today\n- **Status:** {}\n\nDetails of {}\n",
+        "- {}\n  - Status: {}\n  - Details of {}",
+        "{}\nStatus: {}\nDetails of {}\n",
+        "1. {} - **Status**: {} with {}",
+    ],
+)
+def test_finished_entries_of_a_log_are_context(entry):
+    jobs = [("Login", "✅ Completed", "Login"), ("Billing", "80% complete", "Billing"), ("Export", "Done", "Export")]
+    fields = read("# Active Context\n## Current Work Focus\n" + "\n".join(entry.format(*job) for job in jobs))
+    assert [job in fields["task"] for job in ("Login", "Billing", "Export")] == [False, True, False]
+    assert "Login" in fields["context"] and "Export" in fields["context"]
+
+
+@pytest.mark.parametrize(
+    "done",
+    ["✅ Schema", "- ✔️ Schema\n  - and its index", "1. ~~Schema~~", "- Schema ✅", "- Schema (done)", "- DONE Schema"],
+)
+def test_a_step_that_is_ticked_off_without_a_box_is_context(done):
+    fields = read(f"## ✅ What's Left\n{done}\n- Mark jobs as done\n- Show a ✅ per row\n### Phase 0 ✅\n- Spike\n")
+    assert fields["next_steps"] == "## ✅ What's Left\n- Mark jobs as done\n- Show a ✅ per row"
+    assert done in fields["context"] and "Spike" in fields["context"]
+
+
+@pytest.mark.parametrize("heading", ["Next — Phase 2 (Week 3)", "Next - later", "Next (week 3)", "Next sprint"])
+def test_a_heading_may_add_a_remark_to_its_name(heading):
+    fields = read(f"## Goal\nShip\n## {heading}\n### Task 1 — Queue\n- Test\n## Next.js - setup\nOld")
+    assert fields["next_steps"].endswith("Queue\n- Test") and fields["task"] == "Ship"
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        "```\nshop/\n├── src/\n│   └── cart.py  # totals\n└── setup.py\n```",
+        "```\nshop/\n|-- cart.py\n`-- setup.py\n```",
+        "- `src/`\n  - `cart.py`",
+    ],
+)
+def test_the_bare_names_of_a_folder_tree_are_no_paths(tree):
+    fields = read(f"## Goal\nShip\n## Key Files\n{tree}\n- docs/api.md\n")
+    assert fields["relevant_files"] == "docs/api.md" and tree in fields["context"]

@@ -10,7 +10,7 @@ from typing import Any
 
 from hyphae.handoff.brief.rendering import BY_USEFULNESS, rest_budget
 from hyphae.records.fields import TEXT_FIELDS
-from hyphae.text.lines import count_tokens, cut_end, most_that_fits
+from hyphae.text.lines import count_tokens, cut_end, cut_middle, most_that_fits
 
 Reply = dict[str, Any]
 # Where a value goes in the reply. At the path of a list, it is one more item.
@@ -59,7 +59,7 @@ def _assemble(frame: Reply, pieces: list[tuple[Path, Any, int]], room: int) -> R
             holder = holder[parent]
         if size > room:
             if room and key in PROSE:
-                holder[key] = cut_end(value, room)
+                holder[key] = cut_middle(value, room)
             break
         room -= size
         if isinstance(holder.get(key), list):

@@ -31,7 +31,8 @@ _TELLING = {
     r"|\b(failed (approache?|attempt)|tried|not to do|to avoid)\b",
     "next_steps": r"\b(next (step|action|task|goal)|todo|(?<!how )to do|remaining|follow up|action item)\b"
     r"|\bwhat (is )?(left|next)\b|\b(to be|not yet) done\b|^next session priorit"
-    r"|^((pending|open|outstanding|upcoming) (task|work|item)|next session$|how to (resume|continue))",
+    r"|^((pending|open|outstanding|upcoming|planned) (task|work|item)|how to (resume|continue)|(upcoming|coming up)$)"
+    r"|^next (session$|phase|sprint|week|month|milestone|iteration|time|priorit|up|for)",
     "relevant_files": r"^(\w+ )?file( (changed|modified|touched|involved|created|edited|to \w+( at)?|of interest))*$",
 }
 _RULED_OUT = (
@@ -55,7 +56,10 @@ def meaning_of(heading: str) -> Meaning:
     phrase = " ".join(words)
     if re.match(r"(next step|(key |active )?decision(?! (needed|pending|to))) ", phrase):  # "Decisions and context"
         return Meaning("next_steps" if phrase.startswith("next") else "decisions")
-    return Meaning(next((field for field, pattern in _TELLING.items() if re.search(pattern, phrase)), ""))
+    if field := next((field for field, pattern in _TELLING.items() if re.search(pattern, phrase)), ""):
+        return Meaning(field)
+    name, *remark = re.split(r" [(\[|]", heading, maxsplit=1)  # "Next (week 3)"
+    return Meaning(named.field if remark and (named := meaning_of(name)).is_only_name else "")
 
 
 def rules_out(heading: str) -> bool:

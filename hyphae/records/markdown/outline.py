@@ -51,6 +51,7 @@ class Outline:
         self.headings: list[Heading] = []
         self.items: list[Item] = []
         self.paragraph_lines: list[int] = []  # outside lists and quotes
+        self.text_lines: dict[int, None] = {}  # all but headings and code, in order
         self._inline_texts: list[str] = []
         tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(body)
         for at, token in enumerate(tokens):
@@ -70,6 +71,8 @@ class Outline:
     def _note(self, token: Token, lines: range, following: list[Token]) -> None:
         if token.type == "inline":
             self._inline_texts.append(token.content)
+            if not following or following[0].type != "heading_close":
+                self.text_lines.update(dict.fromkeys(lines))
         elif token.type == "list_item_open":
             box = _BOX.match(following[-1].content) if following[0].type == "paragraph_open" else None
             self.items.append(Item(lines, box[1].lower() if box else "", is_nested=token.level > 1))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
+from collections.abc import Callable
 
 from hyphae.records import Record
 from hyphae.records.fields import TEXT_FIELDS, as_text
@@ -17,6 +19,21 @@ _LABEL = re.compile(
     r" *(?P<rest>.*)"
 )
 _UNTICKED = re.compile(r"(\s*(?:[-*+]|\d+[.)]) +)\[ \] +")
+_AFTER_NAME = re.compile(r":|[—–→]| --? ")
+_DONE = r"(?:completed?|done|finished|shipped|merged|resolved)\b(?!.{0,20}\b(?:except|but|apart|once|when|pending)\b)"
+_TICK = "[✅✔☑✓🗹]"
+# The ways to tick a line off without a box: a mark before or after it or in a table's cell, or a stroke through it.
+_TICKED_OFF = re.compile(
+    rf"^(?:\s*+(?:[-*+]|\d+[.)]) +|\s*+)[*_]*+(?:{_TICK}|\[[xX]\]|:white_check_mark:|(?-i:DONE\b)|done:|~~[^~]+~~\W*$)"
+    rf"|(?:{_TICK}\W{{0,4}}(?:{_DONE})?|[(\[]{_DONE}[^()]{{0,20}}[)\]]|[—–:-] \**+(?:done|completed))\W{{0,4}}$"
+    rf"|\| *+(?:{_TICK}|{_DONE} *+\|)",
+    re.IGNORECASE,
+)
+_STATUS_DONE = re.compile(rf"\b(?:status|state)[*_]*+:\W{{0,8}}(?:{_DONE}|{_TICK}\W{{0,4}}$)", re.IGNORECASE)
+_ONLY_STATUS = re.compile(r"(?i)\W*+(?:status|state)\b")
+# The first line of a log's entry, where that is no heading: bold text that is not a label such as `**Date:**`.
+_ENTRY_TITLE = re.compile(r"\W{0,4}?\*\*[^*]+(?<!:)\*\*(?!:)|\W{0,4}?\*\*[^*]*\d[^*]*\*\*")
+_DRAWN_BRANCH = re.compile(r"[├└│┣┗┃╰]|^[\s|]*+[|`+\\]--")
 _RULE = re.compile(r"\s*(?:[-*_] *){3,}")
 _PATH = re.compile(r"(?<![\w:/.@~-])(?:[\w.@~-]*+/[\w.@/\[\]-]++|[\w@-][\w.@-]*\.[A-Za-z]\w{0,5}\b|\w*file\b(?=`))")
 _ABBREVIATION = re.compile(r"(?i)\W*(?:e\.g|i\.e|n\.b|a\.k\.a)\W*")
@@ -31,7 +48,7 @@ _GENERIC_TITLE = re.compile(
 
 
 class Sections:
-    """Gives each line a field: first by heading, then by label, then by tick box."""
+    """Gives each line a field: first by heading, then by label, then by whether it is finished."""
 
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
@@ -39,10 +56,15 @@ class Sections:
         self._field_of = [CONTEXT] * len(outline.lines)
         self._title: Heading | None = None
         self._not_to_do: set[int] = set()  # the lines below a heading such as "Out of scope"
+        self._heading_starts = [heading.lines.start for heading in outline.headings]
+        self._field_headings: set[Heading] = set()  # those that name a field
+        self._task_entries: list[Heading] = []  # the others, right below the goal's
         self.named: set[str] = set()  # the fields, other than context, that the text names
         self._sort_by_headings()
         self._sort_by_labels()
         self.headed = set(self.named) - {CONTEXT}  # those named by a heading or a label
+        self._finished: set[int] = set()
+        self._sort_out_finished()
         self._sort_by_boxes()
         self.named.discard(CONTEXT)
 
@@ -64,6 +86,7 @@ class Sections:
             if line is not None and number not in title_lines:
                 lines[field].append(line)
         fields = {field: _joined(its_lines) for field, its_lines in lines.items()}
+        fields["task"] = fields["task"] or self._entry_in_hand()
         fields["relevant_files"], described = _paths_in(fields["relevant_files"])
         fields[CONTEXT] = _joined([fields[CONTEXT], "", described])
         return {field: text for field, text in {"thread_name": name, **fields}.items() if text}
@@ -79,8 +102,8 @@ class Sections:
         ruled_out_at: int | None = None  # the level of the enclosing heading that says not to do something
         for heading, end in zip(headings, ends, strict=False):
             above = [(level, field) for level, field in above if level < heading.level]
-            name, colon, rest = heading.text.partition(":")
-            is_label = bool(colon and rest.strip()) and meaning_of(name).is_only_name  # "## Goal: ship it"
+            name, rest = [*_AFTER_NAME.split(heading.text, maxsplit=1), ""][:2]
+            is_label = bool(rest.strip()) and meaning_of(name).is_only_name  # "## Goal: ship it"
             field, is_only_name = meaning_of(name if is_label else heading.text)
             if (
                 heading is headings[0]
@@ -89,6 +112,10 @@ class Sections:
                 and (self._outline.title or not field)
             ):
                 self._title, field = heading, CONTEXT
+            if field:
+                self._field_headings.add(heading)
+            elif above and above[-1][1] == "task":
+                self._task_entries.append(heading)
             # A part of a list of steps or decisions belongs to that list, but the task stays short.
             field = field or (above[-1][1] if above and above[-1][1] != "task" else CONTEXT)
             above.append((heading.level, field))
@@ -129,6 +156,67 @@ class Sections:
             end += 1
         return end
 
+    def _sort_out_finished(self) -> None:
+        """Finished work is context, though it stands below the goal or among the next steps."""
+        outline = self._outline
+        items = {item.lines.start: item.lines for item in outline.items}
+        entries = [
+            self._below(heading)
+            for heading in outline.headings
+            if self._is_entry(heading) and _TICKED_OFF.search(heading.text[:300])
+        ]
+        for number in outline.text_lines:
+            line = outline.lines[number][:1000]
+            if _STATUS_DONE.search(line):
+                entries.append(self._entry_around(number))
+            elif _TICKED_OFF.search(line) and self._lines[number] == outline.lines[number]:
+                entries.append(items.get(number) or range(number, number + 1))
+        for entry in entries:
+            # The steps that a finished job lists under a heading of their own are still to do.
+            ended = ("task", "next_steps") if self._field_of[entry.start] == "next_steps" else ("task",)
+            self._finished.update(entry)
+            for number in entry:
+                if self._field_of[number] in ended:
+                    self._field_of[number] = CONTEXT
+
+    def _is_entry(self, heading: Heading) -> bool:
+        """Whether a heading names a piece of work, and not a field or the whole text."""
+        return heading is not self._title and heading not in self._field_headings
+
+    def _below(self, heading: Heading) -> range:
+        """A heading with its text and its subsections."""
+        later = self._outline.headings[bisect_right(self._heading_starts, heading.lines.start) :]
+        ends = (other.lines.start for other in later if other.level <= heading.level)
+        return range(heading.lines.start, next(ends, len(self._lines)))
+
+    def _entry_around(self, number: int) -> range:
+        """The lines that a `Status:` on this line speaks of: a list's item, a subsection, or a titled paragraph."""
+        outline, lines = self._outline, self._outline.lines
+        stands_alone = _ONLY_STATUS.match(lines[number])
+        around = [item.lines for item in outline.items if number in item.lines]
+        if items := [item for item in around if item.start < number or not stands_alone]:
+            return items[-1]
+        if not stands_alone:
+            return range(number, number + 1)
+        position = bisect_right(self._heading_starts, number)
+        heading = outline.headings[position - 1] if position else None
+        first = heading.lines.stop if heading else 0
+        last = self._heading_starts[position] if position < len(outline.headings) else len(lines)
+
+        def parted_by(is_start: Callable[[int], object]) -> range:
+            start = next((at for at in range(number - 1, first, -1) if is_start(at)), first)
+            return range(start, next((at for at in range(number + 1, last) if is_start(at)), last))
+
+        if heading and self._is_entry(heading):
+            return self._below(heading)
+        if any(_ENTRY_TITLE.match(line) or _RULE.fullmatch(line[:200]) for line in lines[first:number]):
+            return parted_by(lambda at: _ENTRY_TITLE.match(lines[at]) or _RULE.fullmatch(lines[at][:200]))
+        return parted_by(lambda at: lines[at].strip() and not lines[at - 1].strip())
+
+    def _entry_in_hand(self) -> str:
+        """Where the goal's section holds only subsections: the title of the first that is not finished."""
+        return next((entry.text for entry in self._task_entries if entry.lines.start not in self._finished), "")
+
     def _sort_by_boxes(self) -> None:
         """Unticked boxes are next steps, unless they are listed as questions or as things not to do."""
         for item in self._outline.items:
@@ -137,8 +225,26 @@ class Sections:
                 self._assign(item.lines, "next_steps")
                 line = _UNTICKED.sub(r"\1", self._lines[first] or "", count=1)
                 self._lines[first] = line if field == "next_steps" else line.lstrip()
-            elif item.box == "x" and field == "next_steps":
-                self._assign(item.lines, CONTEXT)
+
+
+def is_finished(line: str) -> bool:
+    """Whether a line marks its work as done."""
+    return bool(_TICKED_OFF.search(line[:1000]) or _STATUS_DONE.search(line[:1000]))
+
+
+def _without_trees(section: str) -> str:
+    """A folder tree, drawn or indented, has only bare names, and may begin above or below the project's top."""
+    lines, kept, folder_indent = section.split("\n"), [], None
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        indent = len(line) - len(line.lstrip())
+        if folder_indent is not None and indent <= folder_indent:
+            folder_indent = None
+        is_folder = re.match(r"[\s*+`-]*+[^\s`*]+/(?![^\s`*:])", line)
+        if is_folder and folder_indent is None and len(following) - len(following.lstrip()) > indent:
+            folder_indent = indent
+        elif folder_indent is None and not (_DRAWN_BRANCH.search(line) or _DRAWN_BRANCH.search(following)):
+            kept.append(line)
+    return "\n".join(kept)
 
 
 def _joined(lines: list[str]) -> str:
@@ -149,7 +255,7 @@ def _joined(lines: list[str]) -> str:
 
 def _paths_in(section: str) -> tuple[str, str]:
     """The paths that a list of files names, and the list itself if it says more than those."""
-    quoted = _LISTED_WITH_SPACES.sub(r"`\1`", section)
+    quoted = _LISTED_WITH_SPACES.sub(r"`\1`", _without_trees(section))
     words = [word for word in _PATH_WITH_SPACES.sub("", quoted).split() if len(word) < 300]
     # "read/write" is no path, unless it is set as code.
     likely = [word for word in words if "`" in word or "." in word.rstrip(".") or word.endswith("/")]
