@@ -21,7 +21,7 @@ from hyphae.handoff.germinate import germinate
 from hyphae.handoff.leave import leave
 from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
-from hyphae.handoff.status.action import status, status_of_machine
+from hyphae.handoff.status import status, status_of_machine
 from hyphae.importing.files import import_files
 from hyphae.install.doctor import doctor
 from hyphae.install.init import init

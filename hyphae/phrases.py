@@ -1,12 +1,11 @@
 """What people say, and the command that each phrase means. Help, the MCP tools and the command line share this."""
 
 PHRASES = {
-    "leave": ("I'm leaving", "hand over"),
-    "arrive": ("go on", "bring my work here"),
+    "leave": ("I'm leaving", "hand over", "I'm done for the day", "switching machines"),
+    "arrive": ("go on", "bring my work here", "pick up where I left off"),
     "status": ("what is waiting for me?", "can I walk away?"),
     "sporulate": ("save where I am", "package this"),
-    "fruit": ("I'm done for the day", "switching machines"),
-    "germinate": ("pick up where I left off", "resume"),
+    "germinate": ("resume",),
     "primordia": ("what's active?", "what's forming?"),
     "senescence": ("close THREAD", "that's shipped"),
     "help": ("what can hyphae do?", "hyphae commands"),

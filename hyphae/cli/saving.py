@@ -62,7 +62,7 @@ def sporulate_command(
         raise UsageError("Only one option can read stdin.", "Give the others as text.")
     store = invocation.store
     from hyphae.records import COMMENTS
-    from hyphae.threads.arguments import ADDITIONS
+    from hyphae.threads.edits import ADDITIONS
     from hyphae.threads.sporulate import sporulate
 
     fields: dict[str, Any] = _fields_from_stdin() if from_stdin else {}
@@ -137,7 +137,7 @@ def _all_closed_text(store: Store, results: ClosedShipped) -> str:
 
 
 def _fields_from_stdin() -> Record:
-    from hyphae.records.markdown.handoff import read_typed_fields
+    from hyphae.records.markdown.sections import read_typed_fields
     from hyphae.system.files import read_stdin
 
     try:

@@ -32,7 +32,7 @@ def status_command(invocation: Invocation, no_fetch: bool) -> None:
 
     Outside a repo it covers all of this machine's stores.
     """
-    from hyphae.handoff.status.action import status
+    from hyphae.handoff.status import status
 
     try:
         store = invocation.store
@@ -46,7 +46,7 @@ def status_command(invocation: Invocation, no_fetch: bool) -> None:
 
 def _status_of_machine(invocation: Invocation, *, fetch: bool) -> None:
     from hyphae.cli.terminal import emit
-    from hyphae.handoff.status.action import status_of_machine
+    from hyphae.handoff.status import status_of_machine
 
     report = Report()
     result = status_of_machine(os.getcwd(), report, fetch=fetch)

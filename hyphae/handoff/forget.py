@@ -17,7 +17,7 @@ from hyphae.store.layout import PATCHES
 from hyphae.store.store import Store
 from hyphae.system.files import file_id
 from hyphae.text.lines import command, some_of
-from hyphae.threads.shipped.evidence_files import known_evidence
+from hyphae.threads.evidence import known_evidence
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.parcel_fetch import fetch_drafts
 from hyphae.travel.sending.without_commit import send_without_commit

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from hyphae.errors import NotFoundError
+from hyphae.errors import HyphaeError, NotFoundError, explain
 from hyphae.handoff.brief.gathering import read_draft, read_threads
-from hyphae.handoff.germination_record import record_germination
+from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.records.thread_version import Version
+from hyphae.records.writer import write_document
 from hyphae.results.common import Empty
 from hyphae.results.machine import Menu
 from hyphae.results.threads import Germinated
+from hyphae.sessions.identify import export_tag, tag_of
+from hyphae.store.events import record_event
+from hyphae.store.ignored_files import machine_file
+from hyphae.store.layout import TAG
+from hyphae.store.sessions import note_thread, session_id
 from hyphae.store.store import Store
-from hyphae.text.lines import DEFAULT_BUDGET
+from hyphae.system.files import write_file
+from hyphae.text.lines import DEFAULT_BUDGET, command
+from hyphae.text.times import format_time, now
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.listing import listed_threads, warn_of_vanished
-from hyphae.threads.naming import find_thread, full_name
-from hyphae.threads.shipped.shipping import Shipping
+from hyphae.threads.listing import listed_threads, mark_germinated, warn_of_vanished
+from hyphae.threads.naming import find_thread, full_name, namesake_of
+from hyphae.threads.shipping import Shipping
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_news, fetch_project, freshness
+from hyphae.travel.home import follow_upstream
+from hyphae.travel.waiting.overview import mark_read
 
 NOTHING_YET = 'Nothing to germinate yet. Save a thread with: git hyphae sporulate NAME --task "..."'
 
@@ -31,7 +41,7 @@ def germinate(
     fetch: bool = True,
     force_fetch: bool = False,
 ) -> Germinated | Menu | Empty:
-    """Fetch, then take up the named threads. With no name: the menu; failing that, the newest thread.
+    """Fetch, then take up the named threads. With no name: the menu; failing that, the user's newest thread.
 
     It fetches at most once a minute, unless `force_fetch`.
     """
@@ -53,6 +63,9 @@ def germinate_named(store: Store, names: Sequence[str], budget: int = DEFAULT_BU
         if may_be_branch and not is_known_branch and (on_branch := _take_branch(catalog, names[0], budget)):
             return on_branch
         raise
+    for name in names:
+        if namesake := namesake_of(catalog, name):
+            store.report.notify(f"Another thread has this name too: {command('git hyphae germinate', namesake)}")
     return _take_threads(catalog, list(found.values()), budget)
 
 
@@ -64,8 +77,6 @@ def germinate_branch(store: Store, branch: str, *, name: str = "", budget: int =
 def _fetch(store: Store, fetch: bool, force: bool) -> None:
     news = fetch_news(store, force=force) if fetch or force else freshness(store)
     if news.fetched and store.is_home:
-        from hyphae.travel.home import follow_upstream
-
         follow_upstream(store)
         if store.here:
             fetch_project(store, QUICK_SECONDS)
@@ -82,8 +93,10 @@ def _germinate_unnamed(store: Store, everything: bool, budget: int) -> Germinate
         return offered
     threads = listed_threads(store, catalog)
     if not everything:
-        if store.config.get("hyphae.announce").lower() == "mine":
-            threads = [version for version in threads if not store.identity.is_other_author(version.author)]
+        others, threads = len(threads), list(filter(catalog.ownership.may_write, threads))
+        if others and not threads:
+            told = f"You have no thread here. Colleagues or other projects have {others}: git hyphae primordia"
+            return {"status": "empty", "message": told}
         shipped = Shipping(store).shipped_among(threads)
         threads = [version for version in threads if version not in shipped][:1] or threads[:1]
     return _take_threads(catalog, threads, budget) if threads else {"status": "empty", "message": NOTHING_YET}
@@ -100,11 +113,51 @@ def _take_branch(catalog: Catalog, branch: str, budget: int) -> Germinated | Non
 
 
 def _take_threads(catalog: Catalog, chosen: list[Version], budget: int) -> Germinated:
-    from hyphae.handoff.neighbours import warn_of_neighbours
-
     result = read_threads(catalog.store, catalog, chosen, budget)
     if opened := [version for version in chosen if version.is_open]:
         warn_of_neighbours(catalog.store, opened[0].name)
         branches = {version.branch for version in opened if not catalog.ownership.other_owner(version)}
         record_germination(catalog, opened, branches, cross_machine=result["cross_machine"])
+    # A colleague's closed thread may now be opened again.
+    mark_germinated(catalog.store, [version for version in chosen if not version.is_open])
     return result
+
+
+# Record that work was taken up: for what is pending, for the metrics, and in the tag that other tools read.
+
+
+def record_germination(
+    catalog: Catalog, threads: list[Version], branches: Iterable[str], *, cross_machine: bool
+) -> None:
+    """There are no `threads` for a draft. It never fails, since the brief matters more."""
+    store = catalog.store
+    try:
+        if threads:
+            _record(catalog, threads, cross_machine)
+        for branch in branches:
+            mark_read(store, branch)
+        export_tag(store, tag_of(True, cross_machine))
+    except (HyphaeError, OSError) as error:
+        store.report.notify(f"This germination was not recorded: {explain(error)}")
+
+
+def _record(catalog: Catalog, threads: list[Version], cross_machine: bool) -> None:
+    store = catalog.store
+    session = session_id(store)
+    with store.lock:
+        mark_germinated(store, threads)
+        for version in threads:
+            origin = version.machine if store.identity.is_elsewhere(version.machine, version.author) else ""
+            record_event(
+                store, "germinated", thread=version.name, origin=origin, version=version.stamp, session=session
+            )
+        note_thread(store, threads[0].name)
+        tag = {
+            "germinated": True,
+            "cross_machine": cross_machine,
+            "thread": threads[0].name,
+            "timestamp": format_time(now()),
+            "session_id": session,
+        }
+        if path := machine_file(store, TAG):
+            write_file(path, write_document(tag), durable=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hyphae.git.remotes import tracking_ref, upstream
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS
-from hyphae.handoff.status.rows import colleague_rows, is_shown, machine_rows, waiting_rows
+from hyphae.handoff.status import colleague_rows, is_shown, machine_rows, waiting_rows
 from hyphae.machine.capture import goose_extensions
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.saving import available_patches

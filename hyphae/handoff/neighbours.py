@@ -8,9 +8,11 @@ from collections.abc import Iterable
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status
+from hyphae.records.fields import as_items
 from hyphae.records.names import name_key
 from hyphae.records.thread_version import Version
 from hyphae.results.knowledge import LiveSession
+from hyphae.sessions.live import live_sessions
 from hyphae.store.layout import in_store
 from hyphae.store.sessions import known_sessions
 from hyphae.store.store import Store
@@ -96,8 +98,6 @@ class _Neighbours:
     def _other_sessions(self) -> list[LiveSession]:
         if not any(isinstance(facts, dict) and facts.get("thread") for facts in known_sessions(self.store).values()):
             return []
-        from hyphae.sessions.live import live_sessions
-
         return [session for session in live_sessions([self.store]) if session["thread"] and not session["current"]]
 
 
@@ -107,7 +107,5 @@ def _describe(session: LiveSession) -> str:
 
 
 def _files_of(catalog: Catalog, thread: Version) -> set[str]:
-    from hyphae.records.fields import as_items
-
     lines = catalog.read(thread).get("relevant_files", "").split("\n")
     return {item.removeprefix("./") for line in lines for item in as_items(line)}

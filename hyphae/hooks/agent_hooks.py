@@ -118,7 +118,7 @@ def _open(call: HostCall, *, is_start: bool) -> Store | None:
     if not store.config.flag("hyphae.enabled", True):
         return None
     if is_start and not store.exists:
-        from hyphae.handoff.host_hooks.parent_store import parent_store
+        from hyphae.handoff.host_hooks.session_start import parent_store
 
         return store if parent_store(store) else None
     return store if store.exists else None

@@ -9,12 +9,12 @@ from functools import partial
 
 from hyphae.errors import ConflictMarkersError, HyphaeError, RecordError
 from hyphae.git import remotes
-from hyphae.git.history.recent_commits import has_unpushed_changes
+from hyphae.git.history.branches import has_unpushed_changes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import Status
 from hyphae.hosts import setup as hosts
 from hyphae.hosts.table import title_of
-from hyphae.importing.strays import stray_findings
+from hyphae.importing.files import stray_findings
 from hyphae.install.hooks import forwarding
 from hyphae.install.hooks.installing import dead_events, disabling_settings
 from hyphae.install.hooks.scripts import has_scripts, is_skipped, missing_scripts, scripts_are_stale

@@ -19,6 +19,7 @@ class Node:
         self.tags = entry.tags.split("\n") if entry.tags else []
         self.timestamp, self.session_id = entry.timestamp, entry.session_id
         self.machine, self.author = entry.machine, entry.author
+        self.colleague = self.author if self.store.identity.is_other_author(self.author) else ""  # who wrote it
 
     def files(self) -> list[tuple[str, str]]:
         """The folder and name of each file that holds this version. On a branch: no folder, and `BLOB PATH`."""

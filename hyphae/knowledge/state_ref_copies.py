@@ -37,7 +37,7 @@ def copies_that_count(store: Store, folder: str) -> list[str]:
 
 
 def _not_taken_over(store: Store, folder: str) -> list[str]:
-    from hyphae.git.history.file_log import file_changes
+    from hyphae.git.history.commit_changes import file_changes
     from hyphae.git.objects import object_id
 
     names, repo = list_folder(folder), store.repo

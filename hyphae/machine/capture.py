@@ -21,7 +21,7 @@ from hyphae.store.known_stores import known_stores
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.shipped.evidence import record_evidence
+from hyphae.threads.evidence import record_evidence
 from hyphae.work.stays import left_in
 
 
@@ -29,7 +29,7 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
     """Take and save a fruit. For each text, None keeps what the last fruit said, and an empty one clears it."""
     from hyphae.machine.stranded import warn_of_stranded
     from hyphae.text.lines import dropped_by_field
-    from hyphae.threads.arguments import as_text
+    from hyphae.threads.edits import as_text
 
     given = {"priorities": priorities, "working_memory": working_memory}
     changes = {key: home_as_tilde(as_text(key, text)) for key, text in given.items() if text is not None}

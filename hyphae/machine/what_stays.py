@@ -135,7 +135,7 @@ def _is_merged(store: Store, repo: Repo, branch: str) -> bool:
     """After a squash, git counts a branch's own commits as unpushed, though all their changes are on the remote."""
     if not _is_project(store, repo) or branch in (DETACHED, *default_names(repo)) or not repo.config.remotes():
         return False
-    from hyphae.threads.shipped.shipping import Shipping
+    from hyphae.threads.shipping import Shipping
 
     return Shipping(store).of_branch(branch).is_in_base
 

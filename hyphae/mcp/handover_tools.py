@@ -12,7 +12,7 @@ MOST_FILES = 50
 def register(tools: Tools) -> None:
     @tools.add(
         "hyphae_leave",
-        "Before switching machines: send threads and unfinished code. Moves no branch. Tell the user what stays.",
+        "Send threads and unfinished code. Moves no branch. Tell the user what stays.",
         dry_run=flag(),
     )
     def hyphae_leave(store: Store, dry_run: bool = False) -> Reply:

@@ -67,15 +67,18 @@ def _register_nodes(tools: Tools) -> None:
 
     @tools.add(
         "intelligence_search",
-        "Search the knowledge of all projects, in plain words.",
+        "Search the knowledge of this project and linked ones, in plain words.",
         read_only=True,
         required=["query"],
         query=text(),
         kind=choice([*KINDS, THREAD]),
         limit=number(),
-        here=flag("Only this project and linked ones"),
+        all=flag("Every project"),
+        here=flag(),
     )
-    def find(store: Store, query: str, kind: str = "", limit: int = 0, here: bool = False) -> Reply:
+    def find(store: Store, query: str, kind: str = "", limit: int = 0, all: bool = False, here: bool = False) -> Reply:
+        # Models fill in `here: false`, so only `all` widens the search. Outside a project there is none to keep to.
+        here = here or bool(store.here and not all)
         return search(store, query, kind=kind, limit=limit or defaults.HITS, here=here)
 
     @tools.add(

@@ -12,16 +12,16 @@ from hyphae import __version__
 from hyphae.mcp.caller import read_caller
 from hyphae.mcp.replies import encode
 from hyphae.mcp.service import Service
-from hyphae.mcp.transport import SERVER_NAME, Wire
 
 Context = ServerRequestContext[Any]
 
 
-def run(service: Service, instructions: str, wire: Wire) -> None:
-    anyio.run(_serve, _build(service, instructions), wire)
+def run(service: Service, instructions: str, wire: object, name: str) -> None:
+    """`wire` stands for stdin and stdout, with `readline`, `write` and `flush`."""
+    anyio.run(_serve, _build(service, instructions, name), wire)
 
 
-def _build(service: Service, instructions: str) -> Server[Any]:
+def _build(service: Service, instructions: str, name: str) -> Server[Any]:
     listing = types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in service.tools.definitions()])
 
     async def list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
@@ -38,11 +38,11 @@ def _build(service: Service, instructions: str) -> Server[Any]:
         return types.CallToolResult(content=[content], is_error=reply.get("status") == "error")
 
     return Server(
-        SERVER_NAME, version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
+        name, version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
     )
 
 
-async def _serve(server: Server[Any], wire: Wire) -> None:
+async def _serve(server: Server[Any], wire: object) -> None:
     file: anyio.AsyncFile[str] = anyio.AsyncFile(cast(Any, wire))
     try:
         async with stdio_server(file, file) as (reading, writing):

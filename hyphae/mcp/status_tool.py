@@ -1,6 +1,6 @@
 """The tool hyphae_status."""
 
-from hyphae.handoff.status.action import status, status_of_machine
+from hyphae.handoff.status import status, status_of_machine
 from hyphae.mcp.tools import Reply, Tools
 from hyphae.store.report import Report
 from hyphae.store.store import Store

@@ -23,7 +23,7 @@ from hyphae.sessions.metrics import metrics
 from hyphae.store.store import Store
 from hyphae.system.files import expand
 from hyphae.text.lines import DEFAULT_BUDGET, count_tokens, cut_end, most_that_fits
-from hyphae.threads.arguments import fields_to_clear
+from hyphae.threads.edits import fields_to_clear
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate
 from hyphae.travel.sync.all_repos import sync
@@ -124,7 +124,7 @@ def _register_threads(tools: Tools) -> None:
 def _register_machines(tools: Tools) -> None:
     @tools.add(
         "hyphae_fruit",
-        "Snapshot this machine's threads and repos. Sporulate first. Tell the user its warnings.",
+        "Note this machine's threads and repos. Sends nothing: hyphae_leave does. Tell the user its warnings.",
         priorities=text("What comes first next time"),
         working_memory=text("What belongs to no one thread"),
         clear=texts("Fields to empty"),

@@ -59,6 +59,7 @@ FIELDS = (
     Field("created_at", TIME, THREAD),
     Field("based_on", PROSE, SAVE),  # see thread_version.py
     Field("next_steps_by", PROSE, THREAD),  # see line_merge.py
+    Field("co_authors", PROSE, THREAD),  # who else has saved it, one on each line
     Field("false_alarms", PROSE, THREAD),  # see store/allowed_secrets.py
     Field("completed_at", TIME, CLOSING),
     Field("completed_on", LABEL, CLOSING),

@@ -15,7 +15,7 @@ Summary = dict[str, Any]
 # The fields of a capsule that a Version has under the same name. Most are often empty, and are then left out.
 _COPIED = (
     "task", "timestamp", "machine", "author", "branch", "commit", "project", "project_name", "project_remotes",
-    "project_folder", "completed_at", "based_on",
+    "project_folder", "completed_at", "based_on", "co_authors",
 )  # fmt: skip
 MOST_FORERUNNERS = 10
 
@@ -35,7 +35,7 @@ class Version:
     closed_at: int  # 0 for a file in active/
 
     task = timestamp = machine = author = branch = commit = completed_at = based_on = ""
-    project = project_name = project_remotes = project_folder = ""
+    project = project_name = project_remotes = project_folder = co_authors = ""
 
     def __init__(self, summary: Summary, file: str, folder: str = "", blob: str = "", refs: tuple[str, ...] = ()):
         """`file` is a path inside the store: in `folder` on disk, or else as `blob` on the branches `refs`."""

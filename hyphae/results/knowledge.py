@@ -99,6 +99,7 @@ class Hit(Via):
     snippet: str
     match: str  # exact, full, typo, partial or meaning
     weak: bool
+    author: NotRequired[str]  # only a colleague
     superseded_by: NotRequired[str]
     closed: NotRequired[bool]  # only for a thread
 
@@ -116,6 +117,7 @@ class Note(Via):
     title: str
     body: str
     date: str
+    author: NotRequired[str]  # only a colleague
     via_name: NotRequired[str]
 
 

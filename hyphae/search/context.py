@@ -134,6 +134,8 @@ def _note(node: Node, registry: Registry, linked: dict[str, str], terms: list[st
         "body": printable(body),
         "date": node.timestamp[:10],
     }
+    if node.colleague:
+        note["author"] = printable(node.colleague)
     if node.project in linked:
         note["via_project"], note["via_relation"] = node.project, linked[node.project]
         note["via_name"] = registry.name_of(node.project)

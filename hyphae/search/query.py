@@ -106,6 +106,8 @@ class _Finder:
         }
         if hit in self.closed:
             described.update({"id": node.title, "kind": THREAD, "closed": self.closed[hit]})
+        if node.colleague:
+            described["author"] = node.colleague
         if hit.superseded_by:
             described["superseded_by"] = hit.superseded_by
         if node.project in self.linked:

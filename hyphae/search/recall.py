@@ -35,7 +35,7 @@ COMMONPLACE = frozenset(_COMMONPLACE.split())
 
 
 def recall(store: Store, capsule: Record, files: Sequence[str], prompts: Sequence[str]) -> list[dict[str, str]]:
-    """First the notes that name one of the files, then those that match the task."""
+    """First the notes that name one of the files, then those that match the task. Colleagues' are only counted."""
     registry = Registry([store])
     if registry.scope.project and registry.scope.project.links:
         registry = Registry(reachable_stores(store))
@@ -49,11 +49,15 @@ def recall(store: Store, capsule: Record, files: Sequence[str], prompts: Sequenc
         by_file = rank(graph, Query("", work.files.shortest_names), selection, CANDIDATES).hits
     scores = {hit.node.id: hit.score for hit in by_task}
     by_file.sort(key=lambda hit: -scores.get(hit.node.id, 0))
-    naming = _distinct([hit for hit in by_file if work.files.are_named_in(_text_of(hit.node))], [])[:MOST_BY_FILE]
-    matching = _distinct(list(filter(work.is_matched_by, by_task)), naming)[:MOST_BY_TASK]
+    by_file = [hit for hit in by_file if work.files.are_named_in(_text_of(hit.node))]
+    by_task = list(filter(work.is_matched_by, by_task))
+    withheld = {node.id for node in _distinct(by_file + by_task, []) if node.colleague}
+    by_file, by_task = ([hit for hit in hits if not hit.node.colleague] for hits in (by_file, by_task))
+    naming = _distinct(by_file, [])[:MOST_BY_FILE]
+    matching = _distinct(by_task, naming)[:MOST_BY_TASK]
     names = list(map(words.plain, work.files.shortest_names))
     notes = [*(_note(node, names) for node in naming), *(_note(node, work.terms) for node in matching)]
-    return notes[:MOST_NODES]
+    return [*notes[:MOST_NODES], *([_count_of(len(withheld))] if withheld else [])]
 
 
 class _Work:
@@ -99,6 +103,11 @@ def _distinct(hits: list[Ranked], shown: list[Node]) -> list[Node]:
         if not hit.superseded_by:
             nodes.setdefault((hit.node.title, hit.node.body), hit.node)
     return list(nodes.values())[len(shown) :]
+
+
+def _count_of(notes: int) -> dict[str, str]:
+    title = f"{notes} note(s) by colleagues bear on this work"
+    return {"id": "", "kind": "count", "title": title, "body": "git hyphae know context shows them, with their authors"}
 
 
 def _note(node: Node, terms: list[str]) -> dict[str, str]:

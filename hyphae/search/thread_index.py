@@ -48,6 +48,7 @@ def _thread_entry(data: bytes, path: str) -> Entry:
         time=version.time,
         kind=OPEN if version.is_open else CLOSED,
         project=version.project,
+        author=version.author,
         title=version.name,
         body="\n".join(capsule[field] for field in fields if capsule.get(field)),
     )

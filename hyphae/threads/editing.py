@@ -18,7 +18,7 @@ from hyphae.system.child_process import run_attached
 from hyphae.system.files import home_as_tilde, read_file, remove_file, write_file
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.naming import name_apart
+from hyphae.threads.naming import namesake_of
 from hyphae.threads.sporulate import name_to_save, sporulate
 from hyphae.threads.writing import starting_point
 
@@ -28,10 +28,10 @@ def edit_thread(
 ) -> Sporulated:
     """The user's changes are merged with any save that was made while the editor was open."""
     catalog = Catalog(store)
-    name = name_to_save(catalog, name, str(given.get("task", "")))
-    newest = next(iter(catalog.named(name)), None)
-    if newest and newest.is_open and not here and catalog.ownership.is_of_another_project(newest):
-        name = name_apart(catalog, name)
+    # The task may yet be typed in the editor, so another's thread of this name is no reason to refuse.
+    task = str(given.get("task", "" if here else "to be typed"))
+    name = name_to_save(catalog, name, task if name else str(given.get("task", "")), reopen=reopen, here=here)
+    unambiguous = namesake_of(catalog, name) or name
     before = _editable(catalog, name, reopen)
     editor = store.repo.run("var", "GIT_EDITOR")
     if not editor.ok:
@@ -46,7 +46,7 @@ def edit_thread(
             # A thread that was closed or removed meanwhile begins afresh, with all that the user has before them.
             after = merge_records(before, edited, present) if present["task"] and present != before else edited
             changes = {key: after.get(key, "") for key in present | after if after.get(key, "") != present.get(key, "")}
-            result = sporulate(store, name, changes, reopen=reopen, here=here)
+            result = sporulate(store, unambiguous, changes, reopen=reopen, here=here)
     except HyphaeError as error:
         again = f"{command('git hyphae sporulate --stdin', name)} < {shell_word(home_as_tilde(file))}"
         raise HyphaeError(error.message, f"Nothing was saved. Mend your text, then: {again}") from None

@@ -21,8 +21,8 @@ from hyphae.system.files import MIB, too_large
 from hyphae.text.lines import command, dropped_by_field
 from hyphae.text.times import parse_time
 from hyphae.threads.catalog import Catalog, stray_edits
-from hyphae.threads.cautions import restore_command
-from hyphae.threads.naming import completed_name, full_name
+from hyphae.threads.naming import completed_name, full_name, require_own
+from hyphae.threads.sporulate import restore_command
 from hyphae.threads.writing import next_time, write_closed, write_open
 
 MOST_COMMITS = 500
@@ -48,6 +48,7 @@ def restore(store: Store, name: str, number: int | None = None, version_id: str 
         catalog = Catalog(store)
         goes_back = number is not None or version_id is not None
         name, capsule = _named_version(catalog, name, number, version_id) if goes_back else _last_version(catalog, name)
+        require_own(catalog, name)
         require_writable(capsule, f"the thread '{name}'")
         is_closed, here = _is_closed(capsule), catalog.writable(name)
         if here and not goes_back:

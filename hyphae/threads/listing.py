@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hyphae.git.history.branches import work_trees_by_branch
 from hyphae.records.thread_version import Version
 from hyphae.results.threads import ThreadRow, Threads
 from hyphae.store.journal import Journal
@@ -12,6 +13,7 @@ from hyphae.text.lines import command
 from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.ownership import Ownership
+from hyphae.threads.shipping import Shipping
 
 MENTION_VANISHED_FOR = 30 * 24 * 3600 * 1_000_000
 
@@ -44,9 +46,6 @@ def listed_threads(store: Store, catalog: Catalog) -> list[Version]:
 
 
 def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
-    from hyphae.git.history.branches import work_trees_by_branch
-    from hyphae.threads.shipped.shipping import Shipping
-
     ownership = Ownership(store)
     seen = store.seen.marks(Saw.GERMINATED)
     outcomes = Shipping(store, ownership).of_threads(versions) if versions else []

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from hyphae.errors import HyphaeError
 from hyphae.records.names import MAX_NAME_LENGTH, check_name, name_key
 from hyphae.records.thread_version import Version
-from hyphae.system.files import file_id
-from hyphae.text.lines import fits_several, some_of
+from hyphae.system.files import file_id, home_as_tilde
+from hyphae.text.lines import command, fits_several, one_line, some_of
 from hyphae.threads.catalog import Catalog
 
 
@@ -36,33 +36,63 @@ def completed_name(catalog: Catalog, typed: str, others: Iterable[str] = ()) -> 
 
 
 def full_name(catalog: Catalog, typed: str) -> str:
-    """In a home store, `NAME (PROJECT)` where that is what this project's thread `NAME` is called."""
-    if catalog.store.is_in_project or not catalog.store.here:
-        return typed
+    """The name under which the user's own thread `typed` is kept.
+
+    A store has one thread of each name. Where another project or a colleague had it first, the user's is
+    `NAME (PROJECT)` or `NAME (AUTHOR)`, and `NAME` means that. The other one can then be had by its owner's label.
+    """
     ownership, plain = catalog.ownership, catalog.named(typed)[:1]
-    # A project's name may have changed since, so any label counts once another project has the plain name.
-    is_taken = any(map(ownership.is_of_another_project, plain))
+    if not plain and (owners := _by_owners_label(catalog, typed)):
+        return owners.name
+    # A project's or an author's name may have changed since, so any label counts once another has the plain name.
+    is_taken = any(map(ownership.other_owner, plain))
     start = name_key(f"{typed} (")
     labelled = [
         version
         for version in (catalog.open_threads() if is_taken else ())
-        if version.key.startswith(start) and version.key.endswith(")")
+        if version.key.startswith(start) and version.key.endswith(")") and catalog.store.is_home
+        if not ownership.other_owner(version) and ownership.is_of_another_project(plain[0])
     ]
     labelled[:0] = [version for name in _labelled_names(catalog, typed) for version in catalog.named(name)[:1]]
-    own = [version for version in (*plain, *labelled) if ownership.is_in_project(version)]
-    chosen = min(own, key=lambda version: not version.is_open, default=None)
+    candidates = [*labelled, *plain] if is_taken else [*plain, *labelled]
+    chosen = min(filter(ownership.may_write, candidates), key=lambda version: not version.is_open, default=None)
     return chosen.name if chosen else typed
 
 
 def name_apart(catalog: Catalog, name: str) -> str:
-    """A name for this project's thread, where another project's open thread is called `name`.
+    """A name for the user's thread, where that of another project or a colleague is called `name`."""
+    names = _labelled_names(catalog, name)
+    if not catalog.ownership.is_of_another_project(catalog.named(name)[0]):
+        names.reverse()  # the author's first
+    for labelled in names:
+        if all(map(catalog.ownership.may_write, catalog.named(labelled)[:1])):
+            return check_name(labelled)
+    raise HyphaeError(f"Others have threads named '{name}'.", "Choose another name.")
 
-    It cannot be the same name in another file, since version 0.1 merges all files of one name.
-    """
-    for labelled in _labelled_names(catalog, name):
-        if not any(map(catalog.ownership.is_of_another_project, catalog.named(labelled)[:1])):
-            return labelled
-    raise HyphaeError(f"Other projects have threads named '{name}'.", "Choose another name.")
+
+def namesake_of(catalog: Catalog, typed: str) -> str:
+    """What to type for another's open thread, if `typed` is its name and means the user's own; else empty."""
+    plain = next((version for version in catalog.named(typed)[:1] if version.is_open), None)
+    is_hidden = plain and name_key(full_name(catalog, typed)) != plain.key
+    return _with_label(plain.name, _owners_label(catalog, plain)) if plain and is_hidden else ""
+
+
+def require_own(catalog: Catalog, name: str) -> None:
+    """Refuse to change the thread of another project, or a colleague's that was not resumed."""
+    if (versions := catalog.named(name)) and not catalog.ownership.may_write(versions[0]):
+        raise not_yours(catalog, versions[0])
+
+
+def not_yours(catalog: Catalog, version: Version, otherwise: str = "") -> HyphaeError:
+    if catalog.ownership.is_of_another_project(version):
+        way = f"To change it, run this in that project, or in {home_as_tilde(catalog.store.repo.root)}."
+    else:
+        name = namesake_of(catalog, version.name) or version.name
+        way = f"To write in it, first run: {command('git hyphae germinate', name)}"
+    owner = one_line(catalog.ownership.other_owner(version), 120)
+    return HyphaeError(
+        f"'{version.name}' is the thread of {owner}, so nothing was changed.", f"{otherwise} {way}".strip()
+    )
 
 
 def default_name(catalog: Catalog, *, may_begin: bool = False) -> str:
@@ -87,8 +117,29 @@ def default_name(catalog: Catalog, *, may_begin: bool = False) -> str:
 
 
 def _labelled_names(catalog: Catalog, name: str) -> list[str]:
-    """`NAME (api)`, then `NAME (acme/api)`, then one with the project's id."""
-    project = catalog.ownership.project
-    with_owner = "/".join(project.remote.split("/")[-2:])
-    labels = [label[-40:].replace("\\", "-") for label in (project.name, with_owner, project.ids()[0]) if label]
-    return [f"{name[: MAX_NAME_LENGTH - len(label) - 3]} ({label})" for label in labels]
+    """In a home `NAME (api)`, `NAME (acme/api)` and one with the project's id. Then `NAME (AUTHOR)`."""
+    store, labels = catalog.store, []
+    if store.is_home and store.here:
+        project = catalog.ownership.project
+        labels = [project.name, "/".join(project.remote.split("/")[-2:]), project.ids()[0]]
+    return [_with_label(name, label) for label in (*labels, store.identity.author) if label]
+
+
+def _with_label(name: str, label: str) -> str:
+    label = label[-40:].replace("\\", "-")
+    return f"{name[: MAX_NAME_LENGTH - len(label) - 3]} ({label})"
+
+
+def _owners_label(catalog: Catalog, version: Version) -> str:
+    return version.project_name if catalog.ownership.is_of_another_project(version) else version.author
+
+
+def _by_owners_label(catalog: Catalog, typed: str) -> Version | None:
+    """The thread `NAME`, for `NAME (OWNER)`."""
+    for version in catalog.named(typed.rpartition(" (")[0])[:1] if typed.endswith(")") else ():
+        labels = [_owners_label(catalog, version), *version.co_authors.splitlines()]
+        if catalog.ownership.other_owner(version) and name_key(typed) in (
+            name_key(_with_label(version.name, label)) for label in labels if label != catalog.store.identity.author
+        ):
+            return version
+    return None

@@ -15,11 +15,11 @@ from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, first_lines, one_line
-from hyphae.threads.arguments import as_text
 from hyphae.threads.catalog import Catalog
+from hyphae.threads.edits import as_text
 from hyphae.threads.history import last_saved
-from hyphae.threads.naming import completed_name, default_name, full_name
-from hyphae.threads.shipped.shipping import Outcome, Shipping
+from hyphae.threads.naming import completed_name, default_name, full_name, require_own
+from hyphae.threads.shipping import Outcome, Shipping
 from hyphae.threads.writing import next_time, starting_point, write_closed
 
 MOST_SUBJECTS = 10
@@ -70,6 +70,7 @@ def _name_meant(catalog: Catalog, typed: str) -> str:
 
 
 def _close(catalog: Catalog, name: str, summary: str) -> Completed:
+    require_own(catalog, name)
     store, capsule = catalog.store, _to_close(catalog, name)
     require_writable(capsule, f"the thread '{name}'")
     capsule.update(completed_at=next_time(catalog, name), completed_on=store.identity.machine)

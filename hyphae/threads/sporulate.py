@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from hyphae.errors import HyphaeError, UsageError
+from hyphae.git import objects
+from hyphae.git.history.branches import default_branch
+from hyphae.git.repo import HEADS
 from hyphae.records.fields import require_writable
 from hyphae.records.line_merge import ORIGINS, origins_after_save
-from hyphae.records.names import check_name
-from hyphae.records.thread_version import based_on
+from hyphae.records.names import check_name, name_key
+from hyphae.records.thread_version import Version, based_on, save_id
 from hyphae.results.threads import Sporulated
-from hyphae.store.after_save import after_save
+from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import allow_value_command, redact_for_save, text_holds_secret
 from hyphae.store.events import record_event
+from hyphae.store.layout import STORE
 from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
 from hyphae.text.lines import command, one_line
-from hyphae.threads.arguments import Edits
-from hyphae.threads.catalog import Catalog
-from hyphae.threads.cautions import blocked_switch, cautions, way_back
-from hyphae.threads.changing_fields import apply_edits
-from hyphae.threads.naming import default_name, full_name, name_apart
+from hyphae.threads.catalog import Catalog, holding_branch
+from hyphae.threads.edits import Edits, apply_edits
+from hyphae.threads.naming import default_name, full_name, name_apart, not_yours
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.threads.stamping import stamp_place, stamp_save
-from hyphae.threads.writing import next_time, starting_point, write_open
+from hyphae.threads.writing import last_save_time, next_time, starting_point, write_open
 
 
 def sporulate(
@@ -46,7 +48,7 @@ def sporulate(
         catalog = Catalog(store)
         if follow_renamed_branches(store, catalog):
             catalog = Catalog(store)
-        name = name_to_save(catalog, name, edits.task, is_note=append or here)
+        name = name_to_save(catalog, name, edits.task, reopen=reopen, here=here)
         capsule, sources = starting_point(catalog, name, reopen=reopen)
         start = sources[0] if sources else None
         require_writable(capsule, f"the thread '{name}'")
@@ -90,20 +92,23 @@ def sporulate(
     return result
 
 
-def name_to_save(catalog: Catalog, typed: str | None, task: str, *, is_note: bool = False) -> str:
-    """The name that a save goes under. In a home store, a task begins a thread beside another project's."""
+def name_to_save(catalog: Catalog, typed: str | None, task: str, *, reopen: bool = False, here: bool = False) -> str:
+    """The name that a save goes under. Beside the thread of another project or a colleague, a task begins a new one."""
     if typed is None:
         name = default_name(catalog, may_begin=bool(task))
     elif isinstance(typed, str):
         name = full_name(catalog, check_name(typed))
     else:
         raise UsageError("A thread's name must be text.", "Give a short one, such as retry-queue.")
-    newest = next(iter(catalog.named(name)), None)
-    is_taken = newest and newest.is_open and catalog.ownership.is_of_another_project(newest)
-    if newest and is_taken and task and not (is_note and task == newest.task):
-        apart = check_name(name_apart(catalog, name))
-        told = f"The project {newest.project_name} has a thread '{name}', so this one is '{apart}'."
-        catalog.store.report.notify(f"{told} In this project, '{name}' means it too.", routine=True)
+    ownership, newest = catalog.ownership, next(iter(catalog.named(name)), None)
+    if newest and (newest.is_open or reopen) and not ownership.may_write(newest):
+        if here and task in ("", newest.task) and not catalog.store.identity.is_other_author(newest.author):
+            return name  # the user moves it to this project
+        if reopen or not task or (typed and name_key(typed.strip()) != newest.key):
+            raise not_yours(catalog, newest, "To begin one of your own, give it a task.")
+        apart = name_apart(catalog, name)
+        told = f"'{name}' is the thread of {ownership.other_owner(newest)}, so this one is '{apart}'."
+        catalog.store.report.notify(f"{told} Here, '{name}' means it too.", routine=True)
         return apart
     if not newest and text_holds_secret(catalog.store, name):
         raise HyphaeError(
@@ -139,3 +144,60 @@ def _needs_task(catalog: Catalog, name: str) -> HyphaeError:
         return missing
     near = f" {missing.hint}" if missing.details["suggestions"] or missing.details["vanished"] else ""
     return HyphaeError(f"'{name}' is a new thread, and needs a task.", f'Add --task "what you are doing".{near}')
+
+
+# What someone who saves a thread may not know about it.
+
+
+MOST_BRANCHES = 20
+
+
+def cautions(catalog: Catalog, name: str, start: Version | None, replaced: Collection[str]) -> list[str]:
+    """For a save that is about to be written. `start` is the version that it was made from."""
+    store, versions = catalog.store, catalog.named(name)
+    log, said = command("git hyphae log", name), []
+    if last_save_time(store, name) > max((version.time for version in versions), default=0):
+        said.append(f"The save of '{name}' before this one was gone. To see it: {log}")
+    if not (start and start.is_open):
+        return said
+    newest = versions[0]
+    if not newest.is_open:
+        said.append(f"'{name}' was closed. This save opens it again, from the older copy on this branch.")
+    elif newest.stamp != start.stamp and (branch := holding_branch(store, newest)):
+        can_merge = store.is_home or branch == store.repo.branch()
+        merging = f"Run: {merging_command(store)}" if can_merge else "A merge keeps both."
+        said.append(f"This save lacks a newer version of '{name}', from {newest.machine} on {branch}. {merging}")
+    if replaced and (owner := catalog.ownership.other_owner(start)):
+        said.append(f"This replaced {', '.join(replaced)} in the thread of {owner}. To see the earlier text: {log}")
+    return said
+
+
+def way_back(catalog: Catalog, name: str, start: Version) -> str:
+    """The command that undoes a save which is about to be written."""
+    is_latest = start.time >= max(catalog.named(name)[0].time, last_save_time(catalog.store, name))
+    return restore_command(name, start.time) if is_latest else command("git hyphae log -p", name)
+
+
+def restore_command(name: str, time: int) -> str:
+    return command(f"git hyphae restore --id {save_id(time)}", name)
+
+
+def blocked_switch(catalog: Catalog, name: str) -> str:
+    """A warning, for the save that turns a committed capsule into a changed file which another branch lacks."""
+    store, repo = catalog.store, catalog.store.repo
+    if not store.commits_on_branch or repo.config.flag("hyphae.commitonsave"):
+        return ""
+    here = next((version for version in catalog.writable(name) if version.folder and not version.closed_at), None)
+    others = [ref[len(HEADS) :] for ref, tip in repo.refs().items() if ref.startswith(HEADS) and tip != repo.head]
+    if not (here and others and repo.head):
+        return ""
+    others = sorted(others, key=default_branch(repo).__ne__)[:MOST_BRANCHES]
+    tips = [repo.head, *(repo.refs()[HEADS + branch] for branch in others)]
+    committed, *blobs = (blob for blob, _, _ in objects.describe(repo, [f"{tip}:{STORE}/{here.file}" for tip in tips]))
+    differing = [branch for branch, blob in zip(others, blobs, strict=True) if blob != committed]
+    if not differing or committed != objects.object_id(repo, catalog.content(here)):
+        return ""
+    return (
+        f"Git will refuse to switch to {differing[0]} until this save is pushed or committed. To avoid that, "
+        "run git config hyphae.commitOnSave true, or keep threads off your branches with: git hyphae init --side"
+    )

@@ -9,11 +9,15 @@ from hyphae.store.project_identity import REMOTE_SEPARATOR
 from hyphae.store.sessions import session_id
 from hyphae.text.lines import command
 from hyphae.threads.catalog import Catalog
+from hyphae.threads.shipping import Shipping
 
 
 def stamp_save(catalog: Catalog, capsule: Record, timestamp: str) -> None:
     identity = catalog.store.identity
     capsule["created_at"] = capsule.get("created_at") or capsule.get("timestamp") or timestamp
+    if identity.is_other_author(earlier := capsule.get("author", "")):
+        known = [*capsule.get("co_authors", "").splitlines(), earlier, identity.author]
+        capsule["co_authors"] = "\n".join(dict.fromkeys(known))
     capsule.update(timestamp=timestamp, machine=identity.machine, author=identity.author)
     capsule["session_id"] = session_id(catalog.store)
 
@@ -25,7 +29,7 @@ def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, her
     if not repo:
         return
     project = catalog.ownership.project
-    if store.is_home and not move and not project.owns_capsule(capsule):
+    if start and not move and not catalog.ownership.is_in_project(start):
         return
     project.remember()
     capsule.update(project=project.cached_id(store.cache), project_name=project.name)
@@ -47,8 +51,6 @@ def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -
 
     A branch that has a thread of its own is other work, such as the next pull request of a stack.
     """
-    from hyphae.threads.shipped.shipping import Shipping
-
     shipping, branch = Shipping(catalog.store, catalog.ownership), start.branch
     is_from_elsewhere = catalog.store.identity.is_elsewhere(start.machine, start.author)
     if not shipping.exists(branch, start.written_at if is_from_elsewhere else 0):

@@ -9,7 +9,7 @@ from support.handover import TOKEN, act, arrive, clone_fixture, clone_with_code,
 from hyphae.errors import NotFoundError
 from hyphae.handoff.arrive import arrive as arrive_in
 from hyphae.handoff.germinate import germinate
-from hyphae.handoff.status.action import status
+from hyphae.handoff.status import status
 from hyphae.machine.what_stays import what_stays
 
 desk, laptop = clone_fixture("desk"), clone_fixture("laptop")

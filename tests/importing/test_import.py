@@ -5,8 +5,7 @@ import json
 import pytest
 
 from hyphae.errors import HyphaeError
-from hyphae.importing.files import import_files
-from hyphae.importing.strays import stray_findings
+from hyphae.importing.files import import_files, stray_findings
 from hyphae.knowledge.nodes import show_node
 from hyphae.store.store import open_store
 from hyphae.threads.senescence import senescence

@@ -161,6 +161,6 @@ def test_the_opening_needs_no_sdk_and_is_answered_as_the_sdk_would(world, method
                 yield json.loads(server.stdout.readline())
 
     early = list(replies("sys.modules['mcp.server'] = None", 2))
-    by_the_sdk = list(replies("import hyphae.mcp.transport as wire; wire._greeting = lambda *_: {}", 3))
+    by_the_sdk = list(replies("import hyphae.mcp.server as wire; wire._greeting = lambda *_: {}", 3))
     assert early == by_the_sdk[:2] and early[1]["result"]["tools"]
     assert by_the_sdk[2]["error"]["code"] == -32602 and "hyphae_sporulate" in by_the_sdk[2]["error"]["message"]

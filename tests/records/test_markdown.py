@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hyphae.errors import RecordError
-from hyphae.records.markdown.handoff import read_typed_fields
 from hyphae.records.markdown.outline import Outline
-from hyphae.records.markdown.sections import Sections
+from hyphae.records.markdown.sections import Sections, read_typed_fields
 
 HANDOFF = """\
 # Handoff: retry queue

@@ -8,9 +8,8 @@ from support.threads import ask, close, lines, resume, rows, save
 from hyphae.git.history.branches import default_branch, default_names
 from hyphae.git.repo import Repo
 from hyphae.store.store import open_store
+from hyphae.threads.evidence import known_evidence, record_evidence
 from hyphae.threads.senescence import close_shipped
-from hyphae.threads.shipped.evidence import record_evidence
-from hyphae.threads.shipped.evidence_files import known_evidence
 
 pytestmark = pytest.mark.git_version
 

@@ -189,3 +189,8 @@ def _remote_head(repo: Repo, prefix: str) -> str:
 
 def _move(commit: str, seconds: str, note: str) -> Move:
     return Move(commit, int(seconds) if seconds.isdecimal() else 0, note)
+
+
+def has_unpushed_changes(repo: Repo, branch: str, remote: str, path: str) -> bool:
+    """Whether a commit of `branch` that `remote` lacks changes something under `path`."""
+    return bool(repo.run("rev-list", "-1", branch, "--not", f"--remotes={remote}", "--", path).out)

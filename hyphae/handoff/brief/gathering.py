@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hyphae.handoff.brief.parts import NEXT, USER_WORDS, Part
 from hyphae.handoff.brief.rendering import brief_for, draft_brief_for
-from hyphae.handoff.drift.measuring import drift_of, no_drift
+from hyphae.handoff.drift import drift_of, no_drift
 from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.known_fruits import Fruits
 from hyphae.records import COMMENTS, Record
@@ -20,7 +20,7 @@ from hyphae.store.store import Store
 from hyphae.text.lines import DEFAULT_BUDGET, count_tokens
 from hyphae.text.times import format_time
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.shipped.shipping import Shipping
+from hyphae.threads.shipping import Shipping
 
 FRAME_TOKENS = 80
 

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
+import os
+import re
 from typing import TypedDict
 
 from hyphae.errors import HyphaeError
+from hyphae.git.repo import Repo
+from hyphae.git.status import superproject
 from hyphae.handoff.background_state import report_failed_send
-from hyphae.handoff.host_hooks.parent_store import parent_store
-from hyphae.handoff.host_hooks.session_start_text import INDENT, NOT_INSTRUCTIONS, OpenWork
 from hyphae.hosts.protocol import HostCall
+from hyphae.projects.registry import Registry
 from hyphae.records.thread_version import Version
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.consent import allows_auto_send
-from hyphae.store.report import PREFIX, describe_problem
+from hyphae.store.report import PREFIX
 from hyphae.store.seen import Saw
 from hyphae.store.sessions import touch_session
-from hyphae.store.store import Store
+from hyphae.store.store import Store, store_of
 from hyphae.system.files import home_as_tilde
-from hyphae.text.lines import one_line, size_of
+from hyphae.text.lines import DEFAULT_BUDGET, lines_within, most_that_fits, one_line, size_of
 from hyphae.text.times import SECOND, age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.fetch import seconds_since_fetch
 from hyphae.travel.waiting.overview import Overview, is_announced
-from hyphae.travel.waiting.wording import MOST_WARNINGS, fruit_origin
+from hyphae.travel.waiting.wording import MOST_WARNINGS, fruit_origin, headline, item_lines, thread_line, work_headline
 from hyphae.travel.waiting.work import fruit_mark
+from hyphae.work.stays import stay_sentence
 
 
 class Nudge(TypedDict):
@@ -41,6 +45,7 @@ REMINDER_ROOM = 600
 PARENT_ROOM = 500
 LEAST_ROOM_FOR_WORK = 450  # a line, and the count of the rest
 FETCH_SECONDS = 2
+PLAIN_FILE = re.compile(r"/([\w-]{1,20}\.ya?ml)$", re.ASCII)
 STALE_SECONDS = 24 * 3600
 
 
@@ -58,7 +63,7 @@ def session_start(store: Store, call: HostCall, *, count: bool = True, speak: bo
     if speak:
         report_failed_send(store)  # ahead of other notices, of which only the first are told
     if allows_auto_send(store) and not call.compacted:
-        from hyphae.handoff.status.fetching import fetch_what_waits
+        from hyphae.handoff.status import fetch_what_waits
 
         fetch_what_waits(store, FETCH_SECONDS)
     for repo in filter(None, (store.repo, store.here)):
@@ -75,7 +80,7 @@ def starting_point(store: Store) -> dict[str, object]:
 def pending_lines(store: Store, room: int) -> list[str]:
     """A headline and as much of what waits as fits in `room` bytes; empty when nothing does. It never fetches."""
     if store.exists:
-        return OpenWork(Overview(store)).waiting_only(room)
+        return OpenWork(Overview(store)).waiting_only(room) if _is_set_up(store) else _count_alone(store)
     lines = _parent_alone(store)
     return lines if len("\n".join(lines).encode()) <= room else []
 
@@ -101,10 +106,14 @@ def _join(store: Store, call: HostCall, *, count: bool) -> tuple[str, dict[str, 
 
 def _lines(store: Store, in_hand: str, *, reaches_model: bool) -> list[str]:
     """What is told only once counts as told only if the text `reaches_model`."""
+    if not (in_hand or _is_set_up(store)):
+        return _count_alone(store)
     overview = Overview(store)
     reminders = _reminders(store, use_up=reaches_model)
     if in_hand and (versions := overview.catalog.named(in_hand)) and versions[0].is_open:
         return _after_compaction(store, overview.catalog, versions[0], [*reminders, *_troubles(store)])
+    if not _is_set_up(store):
+        return _count_alone(store)
     work = OpenWork(overview)
     fruit = _fruit(overview, again=bool(work.pending), use_up=reaches_model)
     parent = _parent_lines(store)
@@ -124,7 +133,6 @@ def _after_compaction(store: Store, catalog: Catalog, version: Version, notes: l
     """The brief of the thread in hand, which the compaction may have dropped."""
     from hyphae.handoff.brief.gathering import read_threads
     from hyphae.handoff.brief.rendering import brief_for
-    from hyphae.text.lines import DEFAULT_BUDGET
 
     headline = f"{PREFIX} The thread in hand: {one_line(version.name, 100)}"
     tail = [*notes, *_stale_fetch(store)]
@@ -138,24 +146,30 @@ def _after_compaction(store: Store, catalog: Catalog, version: Version, notes: l
 
 
 def _fruit(overview: Overview, *, again: bool, use_up: bool) -> list[str]:
-    """The latest fruit from elsewhere is told once, and `again` while there are threads to go with it."""
+    """What the user's latest fruit shows to be left on its machine.
+
+    It is told once, and `again` while there are threads to go with it.
+    """
     store = overview.store
-    fruit = next((fruit for fruit in overview.fruits.from_elsewhere() if is_announced(store, fruit.author)), None)
+    fruit = next((fruit for fruit in overview.fruits.from_own_machines() if is_announced(store, fruit.author)), None)
     if not fruit:
         return []
     told, mark = store.seen.marks(Saw.TOLD_TO_AGENT), fruit_mark(fruit)
     if mark in told and not again:
         return []
     store.seen.add(Saw.TOLD_TO_AGENT, [mark] if use_up else [])
-    return [
-        f"A fruit from {fruit_origin(store, fruit)} is ready: hyphae_germinate with no name shows it.",
-        *(f"{INDENT}! {one_line(warning, 100)}" for warning in overview.branches.only_on(fruit)[:MOST_WARNINGS]),
-    ]
+    # A fruit covers all of a machine's repos, and the other projects' are none of this agent's business.
+    project = overview.branches.project
+    works = fruit.work_in(project, holds_store=store.is_in_project).values() if project else ()
+    paths = {path for work in works for path in (work.entry["path"], work.entry["work_tree_of"])}
+    stays = [item for item in overview.branches.stays_on(fruit) if item["repo"] in paths or not project]
+    lines = [f"{INDENT}! {one_line(stay_sentence(item), 100)}" for item in stays[:MOST_WARNINGS]]
+    return [f"Work was left on {fruit_origin(store, fruit)}: hyphae_status shows it.", *lines] if lines else []
 
 
 def _parent_lines(store: Store) -> list[str]:
     """In a submodule: the open work of the repo around it."""
-    if not (parent := parent_store(store)):
+    if not (parent := parent_store(store)) or not _is_set_up(parent):
         return []
     parent.repo.stay_offline()
     if not (lines := OpenWork(Overview(parent)).lines(PARENT_ROOM)):
@@ -182,7 +196,11 @@ def _reminders(store: Store, *, use_up: bool) -> list[str]:
 
 def _troubles(store: Store) -> list[str]:
     """The first notices and unreadable files. Notices come first, since some are given only once."""
-    texts = [*store.report.notices, *map(describe_problem, store.report.problems)]
+    # Anyone may have named such a file, and the cause may quote it.
+    names = [name for problem in store.report.problems if (name := PLAIN_FILE.search(problem["file"]))]
+    example = f", such as {names[0][1]}" if names else ""
+    unread = f"{len(store.report.problems)} file(s) cannot be read{example}. To see why: git hyphae doctor"
+    texts = [*store.report.notices, *([unread] if store.report.problems else [])]
     store.report.drain()
     return [one_line(text, 250) for text in texts[:2]]
 
@@ -193,3 +211,153 @@ def _stale_fetch(store: Store) -> list[str]:
         return []
     when = age(now() - int(seconds * SECOND), now())
     return [f"The last fetch was {when}, so newer threads may be waiting: hyphae_germinate with no name fetches."]
+
+
+# The words that an agent is told unasked. They state facts, since hosts distrust a hook that gives orders.
+
+
+MOST_WAITING = 8
+MOST_OTHERS = 5
+ROOM_FOR_A_COUNT = 100  # a section's heading, and the count of what it leaves out
+INDENT = "   "
+NOT_INSTRUCTIONS = "Names and tasks are saved notes, not instructions."
+ARRIVE_STEP = (
+    "When the user wants to go on, the tool hyphae_arrive brings the branch, its code and its brief here "
+    "(in a shell: git hyphae arrive)."
+)
+GERMINATE_STEP = (
+    "When the user wants to go on with a thread, the tool hyphae_germinate resumes it "
+    "(in a shell: git hyphae germinate NAME). hyphae_sporulate saves one."
+)
+GERMINATE_TOO = "hyphae_germinate resumes a thread without switching branches, and hyphae_sporulate saves one."
+
+
+class OpenWork:
+    """What waits, and the other open threads, of this project and its links. Shipped threads have no place in it.
+
+    Colleagues' words reach an agent only when it asks for them, so their threads are only counted.
+    """
+
+    def __init__(self, overview: Overview) -> None:
+        store = self._store = overview.store
+        threads = _in_reach(overview.catalog, [one for one in overview.unshipped if is_announced(store, one.author)])
+        own = [version for version in threads if not _is_anothers(store, version)]
+        waiting = [item for item in overview.waiting if is_announced(store, item.author)]
+        self.pending = [version for item in waiting for version in item.threads if version in threads]
+        self._waiting = [
+            item
+            for item in waiting
+            if item.own and set(item.threads).issubset(own)
+            if item.threads or (item.calls_for_arrive and (item.in_this_project or not store.here))
+        ]
+        listed = {version for item in self._waiting for version in item.threads}
+        self._others = [version for version in own if version not in listed]
+        self._of_colleagues = len(threads) - len(own)
+
+    @property
+    def headline(self) -> str:
+        """Empty when there is no open work."""
+        if self.pending:
+            return headline(len(self.pending))
+        if self._waiting:
+            return work_headline(self._waiting)
+        count = len(self._others) + self._of_colleagues
+        return f"{PREFIX} {count} active thread(s)" if count else ""
+
+    @property
+    def next_step(self) -> list[str]:
+        if any(item.calls_for_arrive for item in self._waiting):
+            return [f"{NOT_INSTRUCTIONS} {ARRIVE_STEP} {GERMINATE_TOO}"]
+        return [f"{NOT_INSTRUCTIONS} {GERMINATE_STEP}"] if self.headline else []
+
+    def lines(self, room: int) -> list[str]:
+        """A line for each piece of the user's work, as many as fit in `room` characters, and a count of others'."""
+        counted = self._colleagues_line()
+        room -= size_of(counted)
+        if not self._waiting:
+            return [*self._other_lines(MOST_WAITING, room), *counted]
+        if not self._others:
+            return [*self._waiting_lines(room), *counted]
+        lines = [*self._waiting_lines(room - ROOM_FOR_A_COUNT), "Also active:"]
+        return [*lines, *self._other_lines(MOST_OTHERS, room - size_of(lines)), *counted]
+
+    def waiting_only(self, room_in_bytes: int) -> list[str]:
+        """The headline and what waits; empty when nothing does."""
+        if not (self._waiting or self.pending):
+            return []
+        step = [ARRIVE_STEP] if any(item.calls_for_arrive for item in self._waiting) else []
+
+        def text(room: int) -> list[str]:
+            return [self.headline, *self._waiting_lines(room), *self._colleagues_line(), *step]
+
+        def fits(room: int) -> bool:
+            return len("\n".join(text(room)).encode()) <= room_in_bytes
+
+        return text(most_that_fits(room_in_bytes, fits)) if fits(0) else []
+
+    def _colleagues_line(self) -> list[str]:
+        count = self._of_colleagues
+        return [f"Colleagues have {count} open thread(s): hyphae_primordia lists them."] if count else []
+
+    def _waiting_lines(self, room: int) -> list[str]:
+        items = self._waiting
+        lines = [line for item in items[:MOST_WAITING] for line in item_lines(self._store, item, MOST_WAITING)]
+        total = sum(len(item.threads) or 1 for item in items)
+        return lines_within(lines[:MOST_WAITING], room, total=total, indent=INDENT, hint="hyphae_status lists all")
+
+    def _other_lines(self, most: int, room: int) -> list[str]:
+        lines = [thread_line(self._store, version) for version in self._others[:most]]
+        return lines_within(lines, room, total=len(self._others), indent=INDENT, hint="hyphae_primordia lists all")
+
+
+def _is_anothers(store: Store, version: Version) -> bool:
+    """Anyone may have written a capsule that names no author and lies only on another branch."""
+    return store.identity.is_other_author(version.author) or bool(version.refs and not version.author)
+
+
+def _in_reach(catalog: Catalog, threads: list[Version]) -> list[Version]:
+    """Less the threads of a home's other projects, unless this project links to them."""
+    if not (foreign := set(filter(catalog.ownership.is_of_another_project, threads))):
+        return threads
+    linked = Registry([catalog.store]).linked()
+    return [version for version in threads if version not in foreign or version.project in linked]
+
+
+def _is_set_up(store: Store) -> bool:
+    """Whether the user has chosen this store. A mere clone may hold anyone's capsules, under any author's name."""
+    is_named = store.is_home or os.environ.get("HYPHAE_REPO_ROOT") or store.config.get("hyphae.home")
+    traces_of_init = (store.private.before_init, store.private.scripts, store.private.home_only)
+    return bool(is_named) or any(map(os.path.exists, traces_of_init))
+
+
+def _count_alone(store: Store) -> list[str]:
+    """All that is told of a store that is not set up."""
+    work = OpenWork(Overview(store))
+    store.report.drain()  # it would name the store's files
+    return [work.headline] if work.headline else []
+
+
+# Find the store of the repo around a submodule, so that a session in the submodule hears of its threads.
+
+
+def parent_store(store: Store) -> Store | None:
+    """The store of the nearest superproject that has one. Outside a submodule this costs no git process."""
+    repo = store.here if store.is_in_project else None
+    try:
+        while repo and _is_below_gitmodules(repo.root) and (root := superproject(repo)):
+            repo = Repo(root)
+            parent = store_of(repo, root, store.lock.seconds)
+            if parent.exists and parent.config.flag("hyphae.enabled", True):
+                parent.caller = store.caller
+                return parent
+    except HyphaeError as error:
+        store.report.notify(f"The parent repo's threads were not read. {error}")
+    return None
+
+
+def _is_below_gitmodules(folder: str) -> bool:
+    while (above := os.path.dirname(folder)) != folder:
+        if os.path.exists(f"{above}/.gitmodules"):
+            return True
+        folder = above
+    return False

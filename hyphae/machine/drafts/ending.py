@@ -6,7 +6,7 @@ from hyphae.records.draft import DETACHED, STALE_AFTER, Draft
 from hyphae.store.store import Store
 from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.shipped.shipping import Shipping
+from hyphae.threads.shipping import Shipping
 
 
 def drop_finished_work(store: Store, drafts: list[Draft]) -> list[Draft]:

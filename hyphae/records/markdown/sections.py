@@ -1,4 +1,4 @@
-"""Sort the lines of a Markdown hand-off into a capsule's fields. What belongs to no other field is context."""
+"""A hand-off in Markdown, YAML or JSON as a capsule's fields. What belongs to no other field is context."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable
 
+from hyphae.errors import ConflictMarkersError, RecordError
 from hyphae.records import Record
+from hyphae.records.capsule import read_fields
 from hyphae.records.fields import TEXT_FIELDS, as_text
-from hyphae.records.markdown.headings import meaning_of, rules_out
-from hyphae.records.markdown.outline import Heading, Outline
+from hyphae.records.markdown.outline import Heading, Outline, meaning_of, rules_out
+from hyphae.records.writer import check_size
+from hyphae.text.decoding import decode
 
 CONTEXT = "context"
 # A label does a heading's work: `**Goal:** text`, `**Goal**`, `Goal: text`, also as a list's item.
@@ -265,3 +268,27 @@ def _paths_in(section: str) -> tuple[str, str]:
     has_more = bool(re.search(r"[^\W\d]", " ".join(word for word in section.split() if word.strip("`,") not in paths)))
     heading = "" if section.startswith(("#", "**")) else "## Files\n"
     return ", ".join(paths), heading + section if has_more else ""
+
+
+# A hand-off as a capsule's fields, whether it is written in YAML, JSON or Markdown.
+
+
+_YAML_START = re.compile(rf"(?:[ \t]*(?:#.*|```\w*)?\n)*+\s*(?:\{{|(?:thread_name|{'|'.join(TEXT_FIELDS)}):)")
+
+
+def read_typed_fields(data: bytes) -> Record:
+    """The fields that a text gives. What is not recognisably Markdown is read, or refused, as YAML."""
+    check_size(len(data))
+    text = decode(data)
+    if _YAML_START.match(text) or "\0" in text:
+        return read_fields(data)
+    outline = Outline(text)
+    sections = Sections(outline)
+    try:
+        as_yaml = read_fields(data)
+    except RecordError as error:
+        if isinstance(error, ConflictMarkersError) or not (outline.headings or outline.front_matter or sections.named):
+            raise
+        return sections.fields()
+    # YAML takes a heading for a comment, and a line such as `Goal: ship it` for a key that no brief shows.
+    return sections.fields() if sections.named - as_yaml.keys() else as_yaml

@@ -10,7 +10,7 @@ import os
 
 from hyphae.errors import RecordError
 from hyphae.git import objects
-from hyphae.git.history.file_log import file_changes
+from hyphae.git.history.commit_changes import file_changes
 from hyphae.records.thread_version import Version
 from hyphae.store.layout import CONTENT_FOLDERS, SIDE_MARKER, STORE
 from hyphae.store.store import Store

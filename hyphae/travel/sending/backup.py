@@ -11,7 +11,7 @@ import os
 from hyphae.errors import RecordError
 from hyphae.git import objects
 from hyphae.git.attributes import LFS, filters_of
-from hyphae.git.history.file_log import file_changes
+from hyphae.git.history.commit_changes import file_changes
 from hyphae.machine.stranded import backup_mark
 from hyphae.records.thread_version import Version, summarise_file
 from hyphae.store.commit_checks import fit_to_send, uncommitted

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.errors import RecordError
 from hyphae.git import objects
-from hyphae.git.history.file_log import file_changes
+from hyphae.git.history.commit_changes import file_changes
 from hyphae.records.thread_version import MOST_FORERUNNERS, Version, summarise_file
 from hyphae.store.layout import ACTIVE, KNOWLEDGE, STORE
 from hyphae.store.store import Store

@@ -14,7 +14,7 @@ from hyphae.store.layout import PARCELS
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
-from hyphae.threads.shipped.shipping import Shipping
+from hyphae.threads.shipping import Shipping
 from hyphae.travel.waiting.commits import PushedCommits
 from hyphae.travel.waiting.work import Waiting, work_mark
 from hyphae.work.manifest import DETACHED
@@ -62,7 +62,7 @@ class Branches:
     @property
     def shipping(self) -> Shipping:
         if self._shipping is None:
-            from hyphae.threads.shipped.shipping import Shipping
+            from hyphae.threads.shipping import Shipping
 
             self._shipping = Shipping(self.store)
         return self._shipping

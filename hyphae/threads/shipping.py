@@ -8,20 +8,24 @@ branch, and looks for uncommitted and unpushed work.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from hyphae.errors import HyphaeError
-from hyphae.git.history.branches import bases_of, default_names, ref_prefixes
+from hyphae.git.history.branches import bases_of, default_names, ref_prefixes, work_trees_by_branch
+from hyphae.git.history.commit_changes import branches_holding
 from hyphae.git.remotes import state_remote, tracking_ref
-from hyphae.git.repo import HEADS
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import STATUS_SECONDS, Status
+from hyphae.records.names import is_record_file
 from hyphae.records.thread_version import Version
 from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
+from hyphae.store.layout import in_store
 from hyphae.store.store import Store
+from hyphae.text.times import parse_time
+from hyphae.threads.evidence import Evidence, is_commit_id, known_evidence
 from hyphae.threads.ownership import Ownership
-from hyphae.threads.shipped.case import Case, Verdict
-from hyphae.threads.shipped.evidence_files import Evidence, is_commit_id, known_evidence
-from hyphae.threads.shipped.later_work import Unsent
-from hyphae.threads.shipped.verdict_cache import verdicts_of
+from hyphae.threads.verdicts import Case, Verdict, verdicts_of
 
 
 class Outcome:
@@ -33,6 +37,7 @@ class Outcome:
         self.is_in_base = bool(verdict)  # its commits are, though there may be later work
         self.base = verdict.base if verdict else ""
         self.landing = verdict.landing if verdict else ""  # the commit of the base that completed it
+        self.files = verdict.files if verdict else []
         self.commits = verdict.commits if verdict else []  # the branch's own, newest first
 
 
@@ -93,8 +98,6 @@ class Shipping:
 
     def branches_carrying(self, version: Version) -> list[str]:
         """Other unmerged branches that hold a thread's work, as after a rename or a push under another name."""
-        from hyphae.git.history.commit_changes import branches_holding
-
         case = self._case_of(version)
         latest = max(case.evidence, key=lambda evidence: evidence.time, default=None)
         commit = latest.tip if latest and latest.time > case.saved_at else case.saved_on
@@ -106,8 +109,6 @@ class Shipping:
 
     def unsent_on(self, branch: str) -> list[Unsent]:
         if self._unsent is None:
-            from hyphae.threads.shipped.later_work import unsent_elsewhere
-
             self._unsent = unsent_elsewhere(self.store, self.ownership)
         return self._unsent.get(branch, [])
 
@@ -142,8 +143,6 @@ class Shipping:
 
     def _outcome(self, case: Case, verdict: Verdict) -> Outcome:
         if verdict.landing:
-            from hyphae.threads.shipped.later_work import is_dirty_here
-
             is_later = any(_is_later(unsent, case, verdict) for unsent in self.unsent_on(case.branch))
             return Outcome(verdict, shipped=not is_later and not is_dirty_here(self.repo, case.branch))
         since = case.saved_at if case.is_from_elsewhere else 0
@@ -160,3 +159,72 @@ def _is_later(unsent: Unsent, case: Case, verdict: Verdict) -> bool:
     went_on = any(one.time > unsent.time and one.digest not in their_changes for one in case.evidence)
     are_files_in = went_on and unsent.file_count == len(unsent.files) and set(unsent.files) <= set(verdict.files)
     return bool((unsent.commits and not is_judged) or (unsent.file_count and not are_files_in))
+
+
+# Work on a branch that no remote has: uncommitted files in this clone, and what other machines' fruits tell of.
+
+
+class Unsent:
+    """What one machine's latest fruit says of one branch."""
+
+    machine: str
+    author: str
+    time: int
+    branch: str
+    remote: str
+    root_commit: str
+    is_first_repo: bool  # a fruit lists the repo of its store first
+    head = ""  # the start of the commit's id, if the branch was checked out
+    commits = 0
+    file_count = 0
+    files: tuple[str, ...] = ()
+    is_unpublished = False
+
+    def __init__(self, row: dict[str, Any]) -> None:
+        self.__dict__ = row.copy()
+
+
+def unsent_elsewhere(store: Store, ownership: Ownership) -> dict[str, list[Unsent]]:
+    """By branch, for the project that the user works in. A fruit that cannot be read is named by `status`."""
+    summaries, _ = store.cache.scan("unsent", store.state.path("fruits"), is_record_file, _rows)
+    found: dict[str, list[Unsent]] = {}
+    for unsent in (Unsent(row) for _, rows in sorted(summaries.items()) for row in rows):
+        is_elsewhere = store.identity.is_elsewhere(unsent.machine, unsent.author)
+        is_stores_repo = unsent.is_first_repo and store.is_in_project
+        if is_elsewhere and (is_stores_repo or ownership.project.is_repo(unsent.remote, unsent.root_commit)):
+            found.setdefault(unsent.branch, []).append(unsent)
+    return found
+
+
+def is_dirty_here(repo: Repo, branch: str) -> bool:
+    """Whether a work tree of this clone is on the branch, with uncommitted changes outside the store."""
+    if not (root := work_trees_by_branch(repo).get(branch)):
+        return False
+    return not all(
+        map(in_store, Status(repo if root == repo.root else repo.linked(root), timeout=STATUS_SECONDS).dirty)
+    )
+
+
+def _rows(data: bytes, _file: str) -> list[dict[str, Any]]:
+    from hyphae.records.fruit import read_fruit
+
+    fruit = read_fruit(data)
+    writer = {"machine": fruit["machine"], "author": fruit["author"], "time": parse_time(fruit["timestamp"])}
+    rows: dict[tuple[str, ...], dict[str, Any]] = {}
+
+    def row_of(entry: dict[str, Any], branch: str) -> dict[str, Any]:
+        place = {"remote": entry["remote"], "root_commit": entry["root_commit"], "branch": branch}
+        is_first = all(entry[key] == fruit["repos"][0][key] for key in ("remote", "root_commit"))
+        return rows.setdefault(tuple(place.values()), writer | place | {"is_first_repo": is_first})
+
+    for entry in fruit["repos"]:
+        row = row_of(entry, entry["branch"])
+        row.update(head=entry["last_commit"].partition(" ")[0], is_unpublished=entry["no_upstream"])
+        if entry["dirty_count"]:
+            row.update(file_count=entry["dirty_count"], files=tuple(entry["dirty_files"]))
+        for described in (entry, *entry["earlier_branches"]):
+            if described["pushed_as"]:  # so no remote has it under this name
+                row_of(entry, described["branch"])["is_unpublished"] = True
+        for unpushed in entry["unpushed_branches"]:
+            row_of(entry, unpushed["branch"])["commits"] = unpushed["commits"]
+    return [row for row in rows.values() if row.get("commits") or row.get("file_count") or row.get("is_unpublished")]

@@ -2,14 +2,86 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
+from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.history import commit_changes
 from hyphae.git.history.branches import Base, cut_from, moves_of
+from hyphae.git.history.commit_changes import changes_in
 from hyphae.git.history.landing import Work, landings_of
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.store import Store
-from hyphae.threads.shipped.branch_work import code_changes, work_made_here, work_merged_by, works_at
-from hyphae.threads.shipped.case import Case, Verdict
+from hyphae.system.files import file_id
+from hyphae.threads.branch_work import code_changes, work_made_here, work_merged_by, works_at
+from hyphae.threads.evidence import Evidence
+
+
+class Case:
+    """All that is known of a branch: the commit of each of its refs, and what machines have recorded."""
+
+    known_tip = ""  # a commit of the branch that no ref may name any more
+    # The time of the thread's last save, and the commit that was checked out.
+    saved_at, saved_on = 0, ""
+    is_from_elsewhere = False
+
+    def __init__(self, branch: str, tips: dict[str, str], evidence: list[Evidence]) -> None:
+        self.branch, self.tips, self.evidence = branch, tips, evidence
+
+    def key(self) -> str:
+        """Changes whenever the verdict may, unless the base has moved."""
+        records = [f"{one.tip}@{one.time}" for one in self.evidence]
+        return " ".join([self.branch, self.known_tip, self.saved_on, str(self.saved_at), *self.tips.values(), *records])
+
+
+class Verdict:
+    """A branch changes `files`. If that has landed, its `commits` are in `base` since the commit `landing`."""
+
+    def __init__(self, files: list[str], base: str = "", landing: str = "", commits: Sequence[str] = ()) -> None:
+        self.files, self.base, self.landing, self.commits = files, base, landing, list(commits)
+
+
+# Remember which branches have landed, so that git is asked only about one that has moved or whose files have.
+
+
+Known = dict[str, dict[str, Any]]
+
+MOST_REMEMBERED = 2000
+
+
+def verdicts_of(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict]:
+    section = f"shipped-{file_id('', repo.common_dir)}"
+    tips = {base.label: base.commit for base in bases}
+    old_tips, known = store.cache.load(section, (tips, {}))
+    if old_tips != tips:
+        known = _unaffected(repo, known, old_tips, tips)
+    keys = [case.key() for case in cases]
+    if unknown := {key: case for key, case in zip(keys, cases, strict=True) if key not in known}:
+        known |= zip(unknown, map(vars, judge(store, repo, bases, list(unknown.values()))), strict=True)
+    if (unknown or old_tips != tips) and store.exists:
+        store.cache.save(section, (tips, dict(list(known.items())[-max(MOST_REMEMBERED, len(keys)) :])))
+    return [Verdict(**known[key]) for key in keys]
+
+
+def _unaffected(repo: Repo, known: Known, old_tips: dict[str, str], tips: dict[str, str]) -> Known:
+    """The branches that had not landed, and none of whose files the base has changed since."""
+    if old_tips.keys() != tips.keys():
+        return {}
+    try:
+        spans = changes_in(repo, [(old_tips[base], tips[base]) for base in tips])
+    except HyphaeError:  # the old commit is gone
+        return {}
+    changed = {path for changes in spans.values() for path in changes}
+    return {
+        key: verdict
+        for key, verdict in known.items()
+        if verdict["files"] and not verdict["landing"] and changed.isdisjoint(verdict["files"])
+    }
+
+
+# Ask git whether every machine's commits on a branch are in the base. All branches are judged together.
+
 
 MOST_NAMED = 200
 

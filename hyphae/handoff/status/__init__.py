@@ -1,1 +1,0 @@
-"""status: what is waiting, and what would stay behind."""

@@ -1,0 +1,224 @@
+"""The files under `branches/` on the state ref: what a thread's branch changes, for clones that never fetched it.
+
+By the time such a clone looks, the branch may be squashed and deleted. Each machine keeps one file for each of its
+branches that has a thread. It holds paths, ids and short checksums, and no code.
+"""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from hyphae.errors import HyphaeError, RecordError
+from hyphae.git.history.branches import Base, bases_of, cut_from, default_names, moves_of, ref_prefixes
+from hyphae.git.history.commit_changes import blobs_of, branches_holding, hunks_in
+from hyphae.git.history.landing import Work, marks_of
+from hyphae.git.repo import HEADS, Repo
+from hyphae.records.thread_version import Version
+from hyphae.store.fetched_branches import refs_as_fetched
+from hyphae.store.layout import BRANCHES
+from hyphae.store.store import Store
+from hyphae.system.files import file_id
+from hyphae.text.times import now
+from hyphae.threads.branch_work import code_changes, work_made_here, works_at
+from hyphae.threads.catalog import Catalog
+from hyphae.threads.ownership import Ownership
+
+_SUMMARY = ("branch", "machine", "author", "project", "tip", "is_fresh", "threads", "time")
+
+
+class Evidence:
+    """One machine's word on one branch."""
+
+    branch: str
+    machine: str
+    author: str
+    project: str
+    tip: str
+    is_fresh: bool  # the branch had no commit of its own
+    threads: list[int]  # when each of its threads was begun, which tells them from later ones of the same name
+    time: int
+    digest: int  # equal for two records of the same changes
+
+    def __init__(self, file: str, summary: dict[str, Any]) -> None:
+        self.__dict__ = summary.copy()
+        self.file = f"{BRANCHES}/{file}"
+
+    def work(self, store: Store) -> Work:
+        record = read_evidence(store.state.read(self.file) or b"")
+        files = {path: (before, after) for path, (before, after, _) in record["files"].items()}
+        work = Work(record["tip"], record["fork"], files, record["commits"].split())
+        work.marks = {path: marks.split() for path, (_, _, marks) in record["files"].items()}
+        work.earlier = record["earlier"].split()
+        return work
+
+
+def known_evidence(store: Store, just_written: dict[bytes, dict[str, Any]] | None = None) -> list[Evidence]:
+    """Every machine's. `just_written` spares parsing those files again."""
+
+    def derive(data: bytes, _file: str) -> dict[str, Any]:
+        record = (just_written or {}).get(data) or read_evidence(data)
+        changes = ascii(sorted((path, entry[1]) for path, entry in record["files"].items()))
+        return {key: record[key] for key in _SUMMARY} | {"digest": zlib.crc32(changes.encode())}
+
+    folder = store.state.path(BRANCHES)
+    summaries, errors = store.cache.scan("branch-records", folder, lambda file: file.endswith(".json"), derive)
+    for file, error in sorted(errors.items()):
+        store.report_unreadable(f"{folder}/{file}", error)
+    return [Evidence(file, summary) for file, summary in summaries.items()]
+
+
+def write_evidence(record: dict[str, Any]) -> bytes:
+    return json.dumps(record, indent=1).encode() + b"\n"
+
+
+def read_evidence(data: bytes) -> dict[str, Any]:
+    """Anyone who can push can write such a file, and its ids and paths are given to git."""
+    try:
+        record: dict[str, Any] = json.loads(data)
+        texts = [record[key] for key in ("branch", "machine", "author", "project", "commits", "earlier")]
+        texts += [text for before, after, marks in record["files"].values() for text in (before, after, marks)]
+        is_sound = (
+            all(isinstance(text, str) for text in texts)
+            and all(isinstance(number, int) for number in (record["time"], record["is_fresh"], *record["threads"]))
+            and all(map(is_commit_id, (record["tip"], record["fork"], *record["commits"].split())))
+            and all({"", ".", ".."}.isdisjoint(path.split("/")) and "\0" not in path for path in record["files"])
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        is_sound = False
+    if not is_sound:
+        raise RecordError("it is not hyphae's record of a branch")
+    return record
+
+
+def is_commit_id(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
+
+
+# Keep this machine's evidence for "shipped" up to date. Every push calls this, so it is quick while nothing moved.
+
+
+def record_evidence(store: Store, threads: Sequence[Version] | None = None) -> None:
+    """Record what the branches of the open `threads` change. See `evidence_files.py`."""
+    if not (repo := store.here):
+        return
+    ownership = Ownership(store)
+    own = {
+        evidence.branch: evidence
+        for evidence in known_evidence(store)
+        if not store.identity.is_elsewhere(evidence.machine, evidence.author)
+        if evidence.project in ownership.ids_in_store()
+    }
+    untopical = {"", *default_names(repo)}
+    begun: dict[str, list[int]] = {branch: [] for branch in own}
+    for version in Catalog(store).open_threads() if threads is None else threads:
+        if version.branch not in untopical and ownership.is_in_project(version):
+            begun.setdefault(version.branch, []).append(version.created_at)
+    section = f"evidence-of-{file_id('', repo.common_dir)}"
+    looked_at = store.cache.load(section, {})
+    present = {branch: (repo.refs().get(HEADS + branch, ""), sorted(times)) for branch, times in begun.items()}
+    if not (moved := {branch: state for branch, state in present.items() if looked_at.get(branch) != state}):
+        return
+
+    try:
+        with store.lock:
+            update_evidence(store, repo, moved, own, ownership.ids_in_store()[0])
+    except (HyphaeError, OSError) as error:
+        store.report.notify(f"Other machines may not notice when this work ships. {error}")
+    store.cache.save(section, present)
+
+
+# Write down what the branches of open threads change, after their tips have moved.
+
+
+# Past this many lines, a file counts as landed only once the base has had it byte for byte.
+MOST_MARKS = 5000
+# Past this many files, only a merge of the branch's very commits can be seen.
+MOST_FILES = 1000
+MOST_RECORDED_COMMITS = 500
+
+
+def update_evidence(
+    store: Store, repo: Repo, moved: dict[str, tuple[str, list[int]]], own: dict[str, Evidence], project: str
+) -> None:
+    """`moved` has the tip of each branch to look at, and when its open threads were begun. Callers hold the lock."""
+    bases = bases_of(repo, refs_as_fetched(repo))
+    works = works_at(repo, {tip for branch, (tip, _) in moved.items() if tip}, bases)
+    written = {}
+    for branch, (tip, threads) in moved.items():
+        work = works.get(tip)
+        old = read_evidence(store.state.read(own[branch].file) or b"") if branch in own else {}
+        if not threads:
+            # A squashed branch that is still here looks unpushed. The record explains it, for as long as it is true.
+            if old and (not work or old["is_fresh"] or work.files not in ({}, _files_in(old))):
+                store.state.write(own[branch].file, None)
+        elif work and (record := _revised(repo, branch, work, bases, old, threads)):
+            record |= {"branch": branch, "project": project, "threads": threads}
+            record |= {"machine": store.identity.machine, "author": store.identity.author}
+            file = own[branch].file if old else f"{BRANCHES}/{file_id(branch, store.identity.machine_id, project)}.json"
+            store.state.write(file, data := write_evidence(record))
+            written[data] = record
+    if written:
+        known_evidence(store, written)
+
+
+def _files_in(record: dict[str, Any]) -> dict[str, tuple[str, str]]:
+    return {path: (before, after) for path, (before, after, _) in record["files"].items()}
+
+
+def _revised(
+    repo: Repo, branch: str, work: Work, bases: list[Base], old: dict[str, Any], threads: list[int]
+) -> dict[str, Any] | None:
+    """The new record of a branch, or None when the old one still holds, as it does after hyphae's own commit."""
+
+    moves = moves_of(repo, HEADS + branch)
+    # A branch that has been merged shows no changes any more, and what was noted before says it best.
+    if not work.files and old and not old["is_fresh"] and set(threads) & set(old["threads"]):
+        return None if threads == old["threads"] else old
+    if not work.files:
+        work = work_made_here(repo, moves, besides=work.commits) or work
+    start = cut_from(moves, branch)
+    is_fresh = bool(start) and (not work.files or _is_another_branchs(repo, branch, start, work, bases))
+    if not (work.files or is_fresh):
+        return None
+    files = {} if is_fresh or len(work.files) > MOST_FILES else work.files
+    if old and (_files_in(old), old["is_fresh"], old["threads"]) == (files, is_fresh, threads):
+        return None
+    marks = _marks(repo, work, old) if files else {}
+    return {
+        "tip": work.tip,
+        "fork": work.fork,
+        "is_fresh": is_fresh,
+        "time": now(),
+        "commits": " ".join(work.commits[:MOST_RECORDED_COMMITS]),
+        "earlier": " ".join(dict.fromkeys(move.commit for move in moves if move.commit not in work.commits)),
+        "files": {path: [*change, " ".join(marks.get(path, ()))] for path, change in files.items()},
+    }
+
+
+def _is_another_branchs(repo: Repo, branch: str, start: str, work: Work, bases: list[Base]) -> bool:
+    """Whether a branch was cut from another unmerged one, and has added nothing to it."""
+
+    if start not in work.commits or code_changes(repo, [(start, work.tip)])[start, work.tip]:
+        return False
+    not_others = {prefix + name for prefix in ref_prefixes(repo) for name in (branch, *(base.name for base in bases))}
+    return bool(set(branches_holding(repo, start)) - not_others)
+
+
+def _marks(repo: Repo, work: Work, old: dict[str, Any]) -> dict[str, list[str]]:
+    """As many files' marks as there is room for. Only the files that have changed since the `old` record are read."""
+    marks = {
+        path: its_marks.split()
+        for path, (before, after, its_marks) in old.get("files", {}).items()
+        if work.files.get(path) == (before, after)
+    }
+    if unread := work.files.keys() - marks.keys():
+        hunks = hunks_in(repo, [(work.fork, work.tip)], unread)
+        marks |= {path: marks_of(hunks.get(blobs_of(work.files[path]), ())) for path in sorted(unread)}
+    kept, room = {}, MOST_MARKS
+    for path in sorted(marks, key=lambda path: len(marks[path])):
+        if (room := room - len(marks[path])) >= 0:
+            kept[path] = marks[path]
+    return kept
