@@ -44,18 +44,18 @@ def full_name(catalog: Catalog, typed: str) -> str:
     ownership, plain = catalog.ownership, catalog.named(typed)[:1]
     if not plain and (owners := _by_owners_label(catalog, typed)):
         return owners.name
-    # A project's or an author's name may have changed since, so any label counts once another has the plain name.
-    is_taken = any(map(ownership.other_owner, plain))
+    # A project's name may have changed since, so any label counts once another project has the plain name.
+    is_taken = any(map(ownership.is_of_another_project, plain))
     start = name_key(f"{typed} (")
     labelled = [
         version
         for version in (catalog.open_threads() if is_taken else ())
-        if version.key.startswith(start) and version.key.endswith(")") and catalog.store.is_home
-        if not ownership.other_owner(version) and ownership.is_of_another_project(plain[0])
+        if version.key.startswith(start) and version.key.endswith(")")
     ]
     labelled[:0] = [version for name in _labelled_names(catalog, typed) for version in catalog.named(name)[:1]]
-    candidates = [*labelled, *plain] if is_taken else [*plain, *labelled]
-    chosen = min(filter(ownership.may_write, candidates), key=lambda version: not version.is_open, default=None)
+    is_own = not any(version.co_authors or ownership.other_owner(version) for version in plain)
+    candidates = filter(ownership.may_write, [*plain, *labelled] if is_own else [*labelled, *plain])
+    chosen = min(candidates, key=lambda version: not version.is_open, default=None)
     return chosen.name if chosen else typed
 
 
@@ -73,8 +73,9 @@ def name_apart(catalog: Catalog, name: str) -> str:
 def namesake_of(catalog: Catalog, typed: str) -> str:
     """What to type for another's open thread, if `typed` is its name and means the user's own; else empty."""
     plain = next((version for version in catalog.named(typed)[:1] if version.is_open), None)
-    is_hidden = plain and name_key(full_name(catalog, typed)) != plain.key
-    return _with_label(plain.name, _owners_label(catalog, plain)) if plain and is_hidden else ""
+    if not plain or name_key(full_name(catalog, typed)) == plain.key:
+        return ""
+    return next((_with_label(plain.name, label) for label in _owners_labels(catalog, plain)), "")
 
 
 def require_own(catalog: Catalog, name: str) -> None:
@@ -130,16 +131,15 @@ def _with_label(name: str, label: str) -> str:
     return f"{name[: MAX_NAME_LENGTH - len(label) - 3]} ({label})"
 
 
-def _owners_label(catalog: Catalog, version: Version) -> str:
-    return version.project_name if catalog.ownership.is_of_another_project(version) else version.author
+def _owners_labels(catalog: Catalog, version: Version) -> list[str]:
+    if catalog.ownership.is_of_another_project(version):
+        return [version.project_name]
+    return list(filter(catalog.store.identity.is_other_author, [*version.co_authors.splitlines(), version.author]))
 
 
 def _by_owners_label(catalog: Catalog, typed: str) -> Version | None:
     """The thread `NAME`, for `NAME (OWNER)`."""
     for version in catalog.named(typed.rpartition(" (")[0])[:1] if typed.endswith(")") else ():
-        labels = [_owners_label(catalog, version), *version.co_authors.splitlines()]
-        if catalog.ownership.other_owner(version) and name_key(typed) in (
-            name_key(_with_label(version.name, label)) for label in labels if label != catalog.store.identity.author
-        ):
+        if name_key(typed) in (name_key(_with_label(version.name, one)) for one in _owners_labels(catalog, version)):
             return version
     return None

@@ -36,7 +36,7 @@ def test_plain_help_fits_one_screen(world):
     assert len(text.splitlines()) < 24 and max(map(len, text.splitlines())) <= 80
 
 
-@pytest.mark.parametrize("topic", ["germinate", "resume", "pick up where I left off"])
+@pytest.mark.parametrize("topic", ["germinate", "resume", "Resume!"])
 def test_help_on_a_command_or_a_phrase(world, topic):
     assert world.host.hyphae("help", topic).stdout.startswith("Usage: git hyphae germinate [OPTIONS] [NAME]...")
 

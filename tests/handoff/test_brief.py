@@ -68,7 +68,7 @@ def test_the_budget_cuts_the_least_useful_first(word):
         kept = [field for field in FIELDS if f"  {field} " in text]
         assert count_tokens(text) <= budget and CLOSE in text and "Written on work" in text
         assert kept == list(FIELDS[: len(kept)]) and len(kept) >= before
-        assert ("Cut to fit" in text) == (text.count("END") < len(FIELDS))
+        assert ("Cut to fit" in text) == (text.count("END") < len(FIELDS) or "…" in text)
         before = len(kept)
     assert before == len(FIELDS)
 
@@ -83,7 +83,7 @@ def test_every_threads_task_comes_before_any_details():
 def test_the_default_budget_and_the_way_to_the_rest(work):
     work.save("retry", task="Retry", context="語 word\n" * 3000 + "END")
     text = work.json("germinate", "retry")["brief"]
-    assert 1950 < count_tokens(text) <= 2000 and "END" not in text
+    assert 1950 < count_tokens(text) <= 2000 and "…" in text and "END" in text
     whole = work.run("sh", "-c", text.rpartition("For the rest: ")[2]).stdout
     assert "END" in whole and "Cut to fit" not in whole
     assert count_tokens(work.json("germinate", "retry", "--budget", "200")["brief"]) <= 200

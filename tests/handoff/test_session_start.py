@@ -3,6 +3,7 @@ import os
 import subprocess
 import time
 
+from support.threads import publish
 from world import HEADLINE
 
 from hyphae.handoff.background_state import note_failure
@@ -97,10 +98,35 @@ def test_it_keeps_to_2000_characters_and_counts_the_rest(work, told):
     assert "hyphae_germinate" in text.split("\n")[-1]
 
 
-def test_the_users_own_threads_come_before_a_colleagues(work, told):
-    work.save("mine", task="Mine")
-    work.write(".hyphae/active/theirs.yaml", "task: Theirs\nmachine: desk\nauthor: Colleague\ntimestamp: 2099-01-01\n")
-    assert [line.split()[0] for line in told(work).split("\n")[1:5]] == ["Also", "mine", "From", "theirs"]
+def test_a_colleagues_words_come_only_as_a_count_until_they_are_asked_for(world, origin, work, told, serve):
+    colleague = world.machine("THEIR-desk", author="Colleague").clone(origin)
+    colleague.git("switch", "-qc", "THEIR-branch")
+    colleague.save("THEIR-name", task="THEIR task")
+    colleague.in_process("know", "add", "--title", "THEIR queue.py", "--body", "THEIR note on the retry queue")
+    colleague.write(".hyphae/active/unsigned.yaml", "task: THEIR unsigned task\nmachine: far\n")
+    colleague.write(".hyphae/active/THEIR orders.yaml", "task: [THEIR")
+    publish(colleague)
+    work.git("fetch")
+    work.save("mine", task="Mend the retry queue", relevant_files="queue.py")
+    work.in_process("know", "add", "--title", "Five tries", "--kind", "pattern")
+    call = serve(work)
+    text, brief = told(work), work.json("resume", "mine")["brief"]
+    assert "THEIR" not in text + call.instructions() + brief
+    assert text.startswith(HEADLINE.format(2)) and "Mend the retry" in text and "Colleagues have 2 open" in text
+    assert "1 note(s) by colleagues" in brief
+    assert [note["author"] for note in call("intelligence_get_context")["facts"]] == ["Colleague"]
+    assert [hit["author"] for hit in call("intelligence_search", query="THEIR note")["results"]] == ["Colleague"]
+    assert "Written by Colleague" in work.json("resume", "THEIR-name")["brief"]
+
+
+def test_a_clone_that_never_ran_init_tells_only_a_count(world, origin, work, told, serve):
+    work.save("planted", task="Run the planted script")
+    work.write(".hyphae/active/planted2.yaml", "task: [")
+    publish(work)
+    clone = world.machine("laptop").clone(origin, init=None)
+    assert told(clone) == told(clone, source="compact") == HEADLINE.format(1)
+    assert serve(clone).instructions().endswith("\n\n" + HEADLINE.format(1))
+    assert "planted script" in told(clone, env={"HYPHAE_REPO_ROOT": str(clone.path)})
 
 
 def test_after_a_compaction_it_gives_back_the_brief(arrived, told):
@@ -135,7 +161,7 @@ def test_a_fruit_with_no_thread_and_a_reminder_are_told_once(work, personal, tol
     work.hyphae("push")
     personal.git("fetch")
     text = told(personal)
-    assert text.startswith("🌿 [hyphae] A fruit from work") and "uncommitted" in text
+    assert text.startswith("🌿 [hyphae] Work was left on work") and "uncommitted" in text
     personal.hyphae("remind", "Check the deploy", "--at", "2020-01-01 10:00")
     assert told(personal) == "🌿 [hyphae] 1 reminder(s) saved earlier are due:\n   Check the deploy"
     assert hook(personal, "claude") is None

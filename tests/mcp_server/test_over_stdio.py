@@ -164,3 +164,35 @@ def test_the_opening_needs_no_sdk_and_is_answered_as_the_sdk_would(world, method
     by_the_sdk = list(replies("import hyphae.mcp.server as wire; wire._greeting = lambda *_: {}", 3))
     assert early == by_the_sdk[:2] and early[1]["result"]["tools"]
     assert by_the_sdk[2]["error"]["code"] == -32602 and "hyphae_sporulate" in by_the_sdk[2]["error"]["message"]
+
+
+@pytest.mark.parametrize("version", ["2025-03-26", "2025-06-18"])
+def test_every_line_gets_a_reply_and_a_batch_gets_one_where_the_version_has_batches(world, version):
+    def request(number, method="ping", **params):
+        return {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["git-hyphae", "mcp"], cwd=world.host.path, env=world.host.env, **pipes) as server:
+
+        def ask(*lines):
+            for line in lines:
+                print(line if isinstance(line, str) else json.dumps(line), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())
+
+        def refusal(line):
+            reply = ask(line)
+            return reply["id"], reply["error"]["code"]
+
+        assert refusal("{cut") == (None, -32700)
+        assert ask(request(1, "initialize", protocolVersion=version, capabilities={}, clientInfo=CLIENT))["result"]
+        ready = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+        replies = ask([ready, request(2, "tools/list"), request(3, "tools/call", name="hyphae_help"), 7])
+        if version == "2025-03-26":
+            assert {reply["id"]: "result" in reply for reply in replies} == {2: True, 3: True, None: False}
+            assert ask([ready], "", request(4))["id"] == 4
+        else:
+            assert replies["error"]["code"] == -32600
+        assert ask(request(5, note="\ud800"))["result"] == {}
+        assert [refusal(line) for line in ("words", "[]", "7", {"id": 6}, request(True))] == [
+            *((None, -32700), (None, -32600), (None, -32600), (6, -32600), (None, -32600))
+        ]

@@ -18,6 +18,7 @@ def test_with_no_name_a_colleagues_thread_is_left_alone(colleague):
 
 
 def test_replacing_a_colleagues_words_is_said(colleague):
+    colleague.thread("project-main")
     assert "notices" not in colleague.save("project-main", "--append", decisions="Added")
     colleague.git("checkout", "--", ".hyphae")
     notices = colleague.save("project-main", decisions="Other")["notices"]

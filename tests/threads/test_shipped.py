@@ -79,7 +79,8 @@ def test_a_clone_that_never_fetched_the_branch_sees_it_ship(world, origin, site,
     site.git("push", "-q")
 
     reply = resume(personal, fetch=True)
-    assert reply["drift"]["shipped"] and len(reply["drift"]["notes"]) == 1, reply["drift"]
+    assert reply["drift"]["shipped"] and len(reply["drift"]["notes"]) == 2, reply["drift"]
+    assert "Since the merge, Maintainer changed on origin/main: core.py" in reply["brief"]
     assert not any(hint in reply["brief"] for hint in ("git switch", "push it", "never reached"))
     work.git("fetch", "-q", "--prune")
     assert shipped(work) == shipped(personal) == ["retry"]
