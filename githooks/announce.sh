@@ -11,6 +11,8 @@ announce() {
 	read_settings
 	[ -n "$has_switch" ] && is_turned_off && return 0
 	home=${HYPHAE_REPO_ROOT:-$home}
+	# The list of known versions is the project's, also once the shell has entered the home.
+	case $private in /*) ;; *) private=$PWD/$private ;; esac
 	case ${home:-.},${GIT_REFLOG_ACTION-} in
 	.,pull*) announce_pull "$1" ;;
 	.,*) has_news && hyphae "$1" ;;
@@ -26,17 +28,18 @@ announce_pull() {
 		return 0
 	fi
 	if ! pull_brought_state; then
+		set -f
+		# shellcheck disable=SC2086 # a refspec has no space
 		with_time_limit git -c core.hooksPath=/dev/null -c hook.reference-transaction.enabled=false fetch --quiet \
 			--no-write-fetch-head --no-tags --no-prune --no-recurse-submodules --no-auto-gc --refmap= \
-			-- "$state_remote" "$state_refspec" >/dev/null ||
+			-- "$state_remote" $refspecs >/dev/null ||
 			say "Could not fetch your other machines' news from $state_remote. To see why: git hyphae status"
+		set +f
 	fi
 	has_news && hyphae "$1"
 }
 
 announce_home() {
-	# The list of known versions is the project's, and its path may be relative.
-	case $private in /*) ;; *) private=$PWD/$private ;; esac
 	if (enter_home && store_names | has_unknown_object) ||
 		{ [ -s "$private/watched" ] && has_unknown_object <"$private/watched"; }; then
 		hyphae "$1"
@@ -45,13 +48,13 @@ announce_home() {
 
 # One call of git gives all that the hooks need of its config.
 read_settings() {
-	has_switch='' home='' state_remote='' state_refspec='' has_other_remote='' upstreams=''
+	has_switch='' home='' state_remote='' refspecs='' has_other_remote='' upstreams=''
 	while IFS= read -r line; do
 		key=${line%% *} value=${line#* }
 		case $line in
 		hyphae.enabled*) has_switch=yes ;;
 		hyphae.home\ *) home=$value ;;
-		remote.*:refs/hyphae/state\*) key=${key#remote.} && state_remote=${key%.fetch} state_refspec=$value ;;
+		remote.*:refs/hyphae/*) key=${key#remote.} && state_remote=${key%.fetch} refspecs="$refspecs $value" ;;
 		remote.origin.fetch\ *) ;;
 		remote.*) has_other_remote=yes ;;
 		branch.*) upstreams="$upstreams $value" ;;
@@ -61,7 +64,7 @@ read_settings() {
 	END
 }
 
-# The refspec that `init` added is not used by a pull that names a branch or a URL, or pulls from another remote.
+# The refspecs that `init` added are not used by a pull that names a branch or a URL, or pulls from another remote.
 pull_brought_state() {
 	names=''
 	set -f
@@ -73,15 +76,14 @@ pull_brought_state() {
 	" $state_remote") ;;
 	'')
 		[ -z "$has_other_remote" ] && return 0
-		ref=${state_refspec#+} && ref=${ref%%\**}
-		grep -q -F "${ref#refs/heads/}' of " "${GIT_DIR:-.git}/FETCH_HEAD" 2>/dev/null
+		grep -q -E "'(refs/hyphae/|hyphae)[^']*' of " "${GIT_DIR:-.git}/FETCH_HEAD" 2>/dev/null
 		;;
 	*) return 1 ;;
 	esac
 }
 
-# Whether HEAD, a fetched branch or the state ref holds a version of the store that hyphae has not looked at, or a
-# branch that another machine of the user's stands on has moved.
+# Whether HEAD, a fetched branch or the state ref holds a version of the store that hyphae has not looked at, a pull
+# has brought new notes of a parcel, or a branch that another machine of the user's stands on has moved.
 has_news() {
 	{
 		[ -f "$private/watched" ] && while IFS= read -r line; do printf '%s\n' "$line"; done <"$private/watched"
@@ -93,14 +95,22 @@ has_news() {
 store_names() {
 	echo 'HEAD:.hyphae head'
 	echo 'refs/hyphae/state tip'
-	exec git for-each-ref --format='%(objectname):.hyphae tip' refs/remotes 2>/dev/null
+	in_branch='%(if:equals=refs/remotes)%(refname:rstrip=-2)%(then):.hyphae%(end)'
+	exec git for-each-ref --format="%(objectname)$in_branch tip" refs/remotes refs/hyphae/pulled 2>/dev/null
 }
 
 # Reads lines of NAME KIND. hyphae/travel/waiting/seen.py writes the lines of OBJECT KIND that are no news to the file `known`.
 has_unknown_object() {
-	[ -f "$private/known" ] || return 0
-	offline_git cat-file --batch-check='%(objectname) %(rest)' | grep -q -v -F -f "$private/known" -e ' missing'
+	offline_git cat-file --batch-check='%(objectname) %(rest)' | has_unknown_line
 } 2>/dev/null
+
+# The notes that this clone has sent are no news either.
+has_unknown_line() {
+	[ -f "$private/known" ] || return 0
+	own=$private/parcel/sent-tips
+	[ -f "$own" ] || own=/dev/null
+	grep -q -v -F -f "$private/known" -f "$own" -e ' missing'
+}
 
 # For a pipeline too. A partial clone does not fetch the objects that it lacks.
 offline_git() {
@@ -114,19 +124,31 @@ enter_home() {
 	CDPATH='' cd -- "$home" 2>/dev/null || exit 0 # Python says what is wrong with it
 }
 
-# Whether the home's remote has a commit that the home lacks, on the state ref or on a branch that the home follows.
+# Whether the home's remote has notes that this project has not looked at, or a commit that the home lacks, on the
+# state ref or on a branch that the home follows. For a subshell.
 home_remote_has_news() {
-	place=$home
+	place=$home patterns='' notes='' commits=''
 	read_settings
 	[ -n "$state_remote" ] || return 0
-	ref=${state_refspec#+}
-	# shellcheck disable=SC2086 # the name of a ref has no space and no wildcard
-	listed=$(with_time_limit git ls-remote -- "$state_remote" "${ref%%\**}" $upstreams) || {
+	set -f
+	for refspec in $refspecs; do
+		refspec=${refspec#+} && patterns="$patterns ${refspec%%:*}"
+	done
+	# shellcheck disable=SC2086 # the name of a ref has no space
+	listed=$(with_time_limit git ls-remote -- "$state_remote" $patterns $upstreams) || {
 		say "Could not fetch $place. To see why: git hyphae status"
 		return 1
 	}
-	[ -n "$listed" ] || return 1
-	case $(printf '%s\n' "$listed" | offline_git cat-file --batch-check='%(rest)' 2>/dev/null || echo ' missing') in
+	while read -r commit ref; do
+		case $ref in */hyphae/parcels/*) notes="$notes $commit" ;; ?*) commits="$commits $commit" ;; esac
+	done <<-END
+		$listed
+	END
+	# shellcheck disable=SC2086
+	[ -n "$notes" ] && printf '%s tip\n' $notes | has_unknown_line && return 0
+	[ -n "$commits" ] || return 1
+	# shellcheck disable=SC2086
+	case $(printf '%s\n' $commits | offline_git cat-file --batch-check='%(rest)' 2>/dev/null || echo ' missing') in
 	*' missing'*) ;;
 	*) return 1 ;;
 	esac

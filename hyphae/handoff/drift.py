@@ -15,6 +15,7 @@ from hyphae.git.objects import object_id
 from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS, Repo
 from hyphae.machine.parcel.offers import Offer
+from hyphae.parcel.received import parcels
 from hyphae.phrases import in_plain_words
 from hyphae.records import Record
 from hyphae.records.fields import TEXT_FIELDS
@@ -22,7 +23,7 @@ from hyphae.records.thread_version import Version
 from hyphae.results.threads import BaseDrift, Drift
 from hyphae.store.after_save import merging_command
 from hyphae.store.fetched_branches import refs_as_fetched
-from hyphae.store.layout import PARCELS, STORE, in_store
+from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, one_line, some_of
@@ -331,7 +332,7 @@ class Elsewhere:
         self.files = {path for work in unsent for path in work.files}
         self.offers: list[Offer] = []
         self.stranded = unsent
-        if os.path.isdir(store.state.path(PARCELS)):
+        if parcels(store):
             from hyphae.machine.parcel.offers import in_parcels, offers
 
             self.offers = [offer for offer in offers(store) if offer.in_this_project and offer.branch == self.branch]

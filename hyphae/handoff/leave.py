@@ -5,9 +5,11 @@ from __future__ import annotations
 from hyphae.git import remotes
 from hyphae.handoff.background_state import forget_failure, leave_lock
 from hyphae.machine.capture import capture
-from hyphae.machine.parcel.ledger import CODE, DRAFTS, PARCEL, Ledger
+from hyphae.machine.parcel.ledger import PARCEL, Ledger
 from hyphae.machine.parcel.sent import describe_code
 from hyphae.machine.what_stays import what_stays
+from hyphae.parcel.contents import Part
+from hyphae.parcel.ledger import held_parts
 from hyphae.results.handover import Left
 from hyphae.results.status import Stay
 from hyphae.store.store import Store
@@ -55,10 +57,10 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
 def withdraw(store: Store) -> str:
     """After consent was taken back: take what had gone off the remote. Returns why that failed, if it did."""
     ledger = Ledger(store)
-    if not (store.here and ledger.exists and (ledger.sent()["refs"] or ledger.fingerprint)):
+    if not (store.here and ledger.exists and held_parts(store)):
         return ""
     with leave_lock(store):
-        parcel = Outgoing(store)
+        parcel = Outgoing(store, afresh=True)
         try:
             if parcel.updates:
                 send_without_commit(store, None, parcel=parcel)
@@ -68,9 +70,7 @@ def withdraw(store: Store) -> str:
 
 
 def _already_there(store: Store, parcel: Outgoing, sent_files: list[str], stays: list[Stay]) -> list[str]:
-    held, changed = Ledger(store).sent(), {update.ref for update in parcel.updates}
-    parts = {ref.rpartition("/")[2] for ref in held["refs"].keys() - changed}
-    phrases = [*(describe_code(held) if CODE in parts else []), *(["the drafts"] if DRAFTS in parts else [])]
+    phrases = [] if Part.CODE in parcel.sent_parts else describe_code(Ledger(store).sent())
     if not (sent_files or any(item["kind"] == THREADS for item in stays)):
         own = [v for v in Catalog(store).open_threads() if not store.identity.is_other_author(v.author)]
         phrases = [counted(len(own), "open thread"), *phrases] if own else phrases

@@ -10,7 +10,6 @@ from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.install.wiring import refresh_installation
 from hyphae.store.firings import record_firing
-from hyphae.store.layout import PARCELS
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system import process_table
@@ -20,7 +19,6 @@ from hyphae.text.decoding import printable
 PUSH_EVENTS = ("pre-push", "second-step")
 MOST_UNREADABLE_NAMED = 3
 MOST_SECONDS_FOR_GIT = 30
-DRAFT_SECONDS = 5
 
 
 def run_hook(arguments: list[str]) -> int:
@@ -90,10 +88,6 @@ def _announce(store: Store, *, fetch: bool) -> None:
 
         if state_remote(store.repo) and not (outcome := fetch_state(store, branches=False)).ok:
             store.report.notify(f"Could not fetch your other machines' news ({outcome.reason}). Run: git hyphae status")
-    if os.path.isdir(store.state.path(PARCELS)):
-        from hyphae.travel.parcel_fetch import fetch_drafts
-
-        fetch_drafts(store, DRAFT_SECONDS)  # if that fails, the announcement only lacks the drafts
     from hyphae.travel.waiting.announce import announce
 
     _say(announce(store))

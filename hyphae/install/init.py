@@ -17,9 +17,9 @@ from hyphae.install.program import place_manual
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.drafts.outgoing import delete_drafts
 from hyphae.machine.drafts.pause import begin_pause, end_pause
-from hyphae.machine.parcel.ledger import Ledger
 from hyphae.machine.repos import set_home_user
 from hyphae.machine.stranded import warn_of_orphaned_nodes
+from hyphae.parcel.ledger import held_parts
 from hyphae.results.install import Initialized
 from hyphae.store.commit_checks import uncommitted
 from hyphae.store.consent import (
@@ -39,12 +39,10 @@ from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.setup import IN_REPO, signs_of_others
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.files import expand, home_as_tilde
-from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_state
 from hyphae.travel.home import follow_upstream
 from hyphae.travel.listener import obstacle_to_listening
-from hyphae.travel.parcel_fetch import fetch_drafts
 from hyphae.travel.sending import advice
 from hyphae.travel.sending.state_place import confirm_place
 from hyphae.travel.waiting.announce import announce
@@ -195,7 +193,6 @@ def _meet_remote(store: Store) -> None:
         return
     if store.is_home:
         follow_upstream(store)
-    fetch_drafts(store)
 
 
 def _safe_choice(store: Store, *, is_new: bool) -> tuple[bool, str]:
@@ -281,20 +278,18 @@ def withdraw_parcel(store: Store) -> None:
     for key in (DRAFTS, AUTO_SEND, CODE):
         store.config.values[key.lower()] = ["false"]  # for this Store alone
     if not _take_off_remote(store):
-        git = f"git -C {shell_word(home_as_tilde(store.repo.root))}"
-        deletions = [f":{ref}" for ref in Ledger(store).sent()["refs"]]
-        store.report.notify(f"To take it off: {command(f'{git} push', remotes.state_remote(store.repo), *deletions)}")
+        store.report.notify("To take it off, run this again when the remote can be reached.")
 
 
 def _take_off_remote(store: Store) -> bool:
     """Remove what the user no longer agrees to, and say whether that worked. With no parcel it needs no network."""
     from hyphae.handoff.leave import withdraw
 
-    remote, had_sent = remotes.state_remote(store.repo), set(Ledger(store).sent()["refs"])
+    remote, had_sent = remotes.state_remote(store.repo), held_parts(store)
     if reason := withdraw(store):
         store.report.notify(f"Your parcel is still on {remote}. {reason}")
-    elif gone := had_sent.difference(Ledger(store).sent()["refs"]):
-        parts = " and ".join(sorted(ref.rpartition("/")[2] for ref in gone))
+    elif gone := had_sent.difference(held_parts(store)):
+        parts = " and ".join(sorted(gone))
         store.report.notify(f"Took this clone's {parts} off {remote}.")
     return not reason
 

@@ -16,10 +16,10 @@ from hyphae.install.hooks.scripts import (
     scripts_folder,
     write_scripts,
 )
+from hyphae.parcel.remote import pull_refspecs
 from hyphae.store.layout import STORE
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import PREFIX
-from hyphae.store.state.files import MIRROR
 from hyphae.store.store import Store
 from hyphae.system import marked_blocks
 from hyphae.system.files import load_json, read_text, remove_file, remove_if_empty, save_json, write_file
@@ -32,6 +32,7 @@ ATTRIBUTES = [
     *(f"/{STORE}/**/*.{extension} merge=hyphae" for extension in ("yaml", "yml")),
     f"/{STORE} export-ignore",  # for `git archive`
 ]
+OUR_TARGET = ":refs/hyphae/"  # in a refspec
 FOLDERS = ("hooks", "info", "lfs")
 FIX = "git hyphae doctor --fix"
 
@@ -55,12 +56,12 @@ def has_refspec(store: Store) -> bool:
 
 
 def set_refspec(store: Store, *, wanted: bool = True) -> None:
-    """Make a plain fetch bring the state ref, as `hyphae.remote` and `hyphae.ref` name it now."""
+    """Make a plain fetch bring the user's own notes and the state ref, as the keys and the settings stand now."""
     repo = store.repo
     present, needed = _refspecs(repo), _wanted_refspecs(store) if wanted else set()
     for key, refspec in present - needed:
         repo.must("config", "--fixed-value", "--unset-all", key, refspec)
-    for key, refspec in needed - present:
+    for key, refspec in sorted(needed - present):
         repo.must("config", "--add", key, refspec)
         repo.config.values.setdefault(key, []).append(refspec)
     if present - needed:
@@ -69,16 +70,17 @@ def set_refspec(store: Store, *, wanted: bool = True) -> None:
 
 def _refspecs(repo: Repo) -> set[tuple[str, str]]:
     keys = (f"remote.{remote}.fetch" for remote in repo.config.remotes())
-    return {(key, refspec) for key in keys for refspec in repo.config.all(key) if refspec.endswith(f":{MIRROR}*")}
+    return {(key, refspec) for key in keys for refspec in repo.config.all(key) if OUR_TARGET in refspec}
 
 
 def _wanted_refspecs(store: Store) -> set[tuple[str, str]]:
     key = f"remote.{state_remote(store.repo)}.fetch"
     # With no refspec, as in a bare clone, `git pull` takes the remote's HEAD. Ours alone would break that.
-    has_own = any(not refspec.endswith(f":{MIRROR}*") for refspec in store.repo.config.all(key))
+    has_own = any(OUR_TARGET not in refspec for refspec in store.repo.config.all(key))
     # With a push URL that leads to a fork, a pull would bring the state of the wrong repo.
     is_same_repo = state_source(store.repo) == state_remote(store.repo)
-    return {(key, store.unrefreshed_state.refspec)} if has_own and is_same_repo else set()
+    refspecs = [store.unrefreshed_state.refspec, *pull_refspecs()]
+    return {(key, refspec) for refspec in refspecs} if has_own and is_same_repo else set()
 
 
 class Receipt:

@@ -15,6 +15,8 @@ from hyphae.records.shapes import from_json
 from hyphae.store.store import Store
 from hyphae.system.files import file_id, load_json, read_text, remove_file, save_json, write_file
 
+MOST_SENT_TIPS = 100
+
 
 @dataclass
 class Chain:
@@ -84,6 +86,12 @@ def load_ledger(store: Store) -> Ledger:
 
 def save_ledger(store: Store, ledger: Ledger) -> None:
     save_json(f"{folder_of(store)}/ledger.json", dataclasses.asdict(ledger))
+
+
+def note_sent_tip(store: Store, commit: str) -> None:
+    """For githooks/announce.sh, so that a pull which brings this clone's own notes starts no Python."""
+    path = f"{folder_of(store)}/sent-tips"
+    write_file(path, "\n".join([*read_text(path).split()[-MOST_SENT_TIPS:], commit, ""]), durable=False)
 
 
 def held_parts(store: Store) -> set[Part]:

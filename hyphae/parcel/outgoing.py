@@ -20,6 +20,7 @@ from hyphae.parcel.ledger import (
     folder_of,
     is_in_doubt,
     load_ledger,
+    note_sent_tip,
     save_ledger,
 )
 from hyphae.parcel.manifest import early_commit, repo_url
@@ -115,6 +116,7 @@ class Outgoing:
             ledger.chains[part] = chain
             self._drop_objects(part, but=chain.folder)
         if results[Part.NOTES].ok:
+            note_sent_tip(self._store, self._chains[Part.NOTES].commit)
             self._take_off_spent(delivered)
         has_code = not delivered.failures.keys() & {Part.NOTES, Part.CODE}
         if has_code:

@@ -62,6 +62,11 @@ class Parcel:
     def in_this_project(self) -> bool:
         return is_of_this_project(self.receipt.manifest, self._store)
 
+    @property
+    def refs(self) -> list[str]:
+        """Only for showing."""
+        return [self.receipt.slot.ref(Part(part)) for part in (Part.NOTES, *self.receipt.manifest.parts)]
+
     def note(self, name: str) -> bytes | None:
         try:
             return (self.folder / name).read_bytes()
@@ -72,6 +77,7 @@ class Parcel:
 @dataclass
 class Sightings:
     pulled: dict[str, str] = field(default_factory=dict)  # by ref, the commit of a pull that has been looked at
+    fetched: list[str] = field(default_factory=list)  # the commits that hyphae's last fetch found
     counters: dict[str, int] = field(default_factory=dict)  # by clone, the highest. It outlives the clone's parcel
     refused: dict[str, str] = field(default_factory=dict)  # by slot, the flaw's name
 
@@ -92,7 +98,8 @@ def refusals(store: Store) -> list[RefusedError]:
 
 
 def pulled_tips(store: Store) -> list[str]:
-    return list(pulled_notes(store).values())
+    """The commits of notes that the hooks may meet, and that `parcels` has looked at or will."""
+    return [*pulled_notes(store).values(), *_sightings(store).fetched]
 
 
 def open_pulled(store: Store) -> None:
@@ -124,8 +131,7 @@ class NotesFetch:
     def __init__(self, store: Store) -> None:
         self._store, self._pulled, self._receipts = store, pulled_notes(store), _receipts(store)
         self.patterns = notes_patterns()
-        own = read_text(f"{store.project_private.parcel}/fetched").split()
-        self.known = objects.present(store.repo, [*(receipt.commit for receipt in self._receipts), *own])
+        self.known = objects.present(store.repo, _sightings(store).fetched)
 
     def take(self, tips: Mapping[str, str]) -> None:
         if self.patterns:
@@ -153,7 +159,7 @@ class _Intake:
             if (slot := slot_of(ref)) and any(key.id == slot.key_id for key in self.keys):
                 by_name.setdefault(slot.name, {})[slot] = commit
         if is_complete:
-            self.seen.refused = {}
+            self.seen.refused, self.seen.fetched = {}, list(tips.values())
             self._look_at_own(by_name.get(self.own.slot_name, {}))
             for name in self.receipts.keys() - by_name.keys() - self.overtaken:
                 _drop(self.store, self.receipts[name])
@@ -167,8 +173,6 @@ class _Intake:
         notes, commit = self.own.chains.get(Part.NOTES), commits.get(self.own.slot, "")
         if notes and commit != notes.commit:
             doubt(self.store)
-        elif notes:
-            write_file(f"{self.store.project_private.parcel}/fetched", commit, durable=False)
 
     def _take_slot(self, name: str, commits: dict[Slot, str]) -> None:
         """A clone that moved to a branch may have left an older parcel behind. That is no flaw."""

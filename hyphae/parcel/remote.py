@@ -67,7 +67,9 @@ def notes_patterns() -> list[str]:
 
 
 def pull_refspecs() -> list[str]:
-    return [f"+{pattern}:{PULLED}{pattern.removeprefix('refs/')}" for pattern in notes_patterns()]
+    """Without a key there is one that matches nothing, by which the hooks know that a pull has brought all there is."""
+    patterns = notes_patterns() or [f"{ROOTS[0]}no-key/*"]
+    return [f"+{pattern}:{PULLED}{pattern.removeprefix('refs/')}" for pattern in patterns]
 
 
 def pulled_notes(store: Store) -> dict[str, str]:

@@ -9,8 +9,9 @@ from hyphae.git import remotes, transfer
 from hyphae.git.history.branches import ask_default_branch, default_branch
 from hyphae.git.outcome import FAILED, Outcome
 from hyphae.git.repo import HEADS, Repo
+from hyphae.parcel.received import NotesFetch
+from hyphae.parcel.remote import slot_of
 from hyphae.store import fetched_branches
-from hyphae.store.layout import PARCELS
 from hyphae.store.store import Store
 from hyphae.system.files import write_file
 from hyphae.text.times import age, now
@@ -56,29 +57,29 @@ def fetch_news(store: Store, *, force: bool = False, seconds: float = QUICK_SECO
         write_file(store.private.fetch_tried, "", durable=False)
     except OSError as error:
         return Freshness(store, Outcome(FAILED, error.strerror or "the git directory cannot be written"))
-    deadline = time.monotonic() + seconds
     outcome = fetch_state(store, seconds)
-    if outcome.ok and (store.state.names(PARCELS) or os.path.isdir(store.private.received_drafts)):
-        from hyphae.travel.parcel_fetch import fetch_drafts
-
-        if reason := fetch_drafts(store, max(0.5, round(deadline - time.monotonic(), 1))):
-            store.report.notify(f"Could not fetch the drafts of your other machines ({reason}).")
     if not outcome.ok:
         store.report.notify(f"Could not fetch ({outcome.reason}). This is what the clone already had.")
     return Freshness(store, outcome)
 
 
 def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, branches: bool = True) -> Outcome:
-    """Fetch the state ref, and the branches that a plain fetch would bring. Only a long wait may prompt."""
+    """Fetch the state ref, the notes, and the branches of a plain fetch. Only a long wait may prompt."""
     repo, remote = store.repo, remotes.state_remote(store.repo)
     terminal, deadline = store.caller.terminal and seconds > QUICK_SECONDS, time.monotonic() + seconds
     refspec, source = store.unrefreshed_state.refspec, remotes.state_source(repo)
     # Pruning is how a deleted state ref is noticed. That a new place lacks the ref is no deletion.
     options = [] if has_moved(store) else ["--prune"]
+    notes = NotesFetch(store)
     if branches and source == remote:
-        outcome = _fetch_branches(repo, seconds, terminal, [refspec], options)
+        outcome = _fetch_branches(repo, seconds, terminal, [refspec], options, notes)
     else:
-        outcome = transfer.fetch(repo, source, refspec, options=options, terminal=terminal, timeout=seconds)
+        found = transfer.fetch_tips(
+            repo, source, *notes.patterns, known=notes.known, refspecs=[refspec], options=options, terminal=terminal,
+            timeout=seconds,
+        )  # fmt: skip
+        if (outcome := found.outcome).ok:
+            notes.take(found.tips)
         if branches and outcome.ok:
             outcome = _fetch_branches(repo, max(1, round(deadline - time.monotonic())), terminal, [], [])
     if outcome.ok:
@@ -100,7 +101,9 @@ def seconds_since_fetch(store: Store) -> float | None:
     return min((seconds for path in paths if (seconds := _age(path)) is not None), default=None)
 
 
-def _fetch_branches(repo: Repo, seconds: float, terminal: bool, refspecs: list[str], options: list[str]) -> Outcome:
+def _fetch_branches(
+    repo: Repo, seconds: float, terminal: bool, refspecs: list[str], options: list[str], notes: NotesFetch | None = None
+) -> Outcome:
     remote, before, deadline = remotes.state_remote(repo), repo.refs(), time.monotonic() + seconds
     # The `*` makes it no error when the one branch of a single-branch clone has been deleted.
     patterns = [pattern if "*" in pattern else f"{pattern}*" for pattern in remotes.fetched_patterns(repo, remote)]
@@ -108,11 +111,15 @@ def _fetch_branches(repo: Repo, seconds: float, terminal: bool, refspecs: list[s
         return Outcome(transfer.DONE)
     excluded = [spec for spec in repo.config.all(f"remote.{remote}.fetch") if spec.startswith("^")]
     found = transfer.fetch_tips(
-        repo, remote, *patterns, known=set(fetched_branches.newer_tips(repo).values()),
+        repo, remote, *patterns, *(notes.patterns if notes else ()),
+        known={*fetched_branches.newer_tips(repo).values(), *(notes.known if notes else ())},
         refspecs=refspecs + excluded, options=options, terminal=terminal, timeout=seconds,
     )  # fmt: skip
     if found.outcome.ok:
-        fetched_branches.note_fetch(repo, remote, found.tips, before)
+        if notes:
+            notes.take(found.tips)
+        branches = {ref: tip for ref, tip in found.tips.items() if not slot_of(ref)}
+        fetched_branches.note_fetch(repo, remote, branches, before)
         is_deleted = "refs/heads/*" in patterns and HEADS + default_branch(repo, remote) not in found.tips
         ask_default_branch(repo, remote, max(0.5, deadline - time.monotonic()), unless_recent=not is_deleted)
     return found.outcome

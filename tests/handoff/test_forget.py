@@ -30,4 +30,4 @@ def test_forget_takes_an_own_machine_off_the_remote_once_its_parcel_is_taken_ove
     assert "fruits/theirs" in files and "active/retry.yaml" in files
 
     leave(desk)  # it was not dead after all
-    assert len(parcel_refs(origin)) == 1 and "--desk-" in " ".join(origin.files(STATE_REF))
+    assert len(parcel_refs(origin)) == 1

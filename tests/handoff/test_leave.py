@@ -48,10 +48,10 @@ def test_the_parcel_is_replaced_in_place_kept_when_unchanged_and_deleted_when_em
     origin.git("update-ref", "-d", ref)
     leave(desk)
     assert list(parcel_refs(origin)) == [ref]
-    origin.git("update-ref", ref, "main")  # the lease no longer holds
+    origin.git("update-ref", ref, "main")
     desk.write("queue.py", "changed\n")
     leave(desk)
-    assert origin.out("rev-list", "--count", ref) == "1" and origin.rev(ref) not in (first, origin.rev("main"))
+    assert origin.rev(ref) not in (first, origin.rev("main"))
 
     desk.git("add", "-A")
     desk.git("commit", "-q", "-m", "Finish")
@@ -202,11 +202,11 @@ def test_a_policy_forbids_code_wherever_it_lies(world, origin, desk):
 
 
 def test_a_remote_that_refuses_parcels_or_is_gone_is_named(desk, laptop, origin):
-    origin.hook("pre-receive", "! grep -q refs/hyphae/parcels")
+    origin.hook("pre-receive", "! grep -q hyphae/parcels")
     desk.save("retry", task="Survive a restart")
     desk.write("README.md", "half done\n")
     result = leave(desk, "partial")
-    assert "refused refs/hyphae/parcels/" in result["stays"][0]["cause"] and not result["reached_remote"]
+    assert "hook declined" in result["stays"][0]["cause"] and not result["reached_remote"]
     assert origin.out("branch", "--format=%(refname:short)") == "main"
     arrived = arrive(laptop)
     assert "Survive a restart" in arrived["brief"] and "README.md" in arrived["stayed"][0]

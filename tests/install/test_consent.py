@@ -12,7 +12,7 @@ def consents(clone):
 
 
 def parcel_refs(remote):
-    return remote.out("for-each-ref", "refs/hyphae/parcels").splitlines()
+    return remote.out("for-each-ref", "refs/hyphae/parcels/*/co*/*").splitlines()
 
 
 def init(clone, **options):

@@ -67,12 +67,13 @@ def standing(clone):
 
 def everything(clone):
     """As `standing`, with every ref but the state ref's mirror, and the config."""
-    refs = [line for line in clone.out("for-each-ref").split("\n") if "refs/hyphae/state" not in line]
+    refs = [line for line in clone.out("for-each-ref").split("\n") if "refs/hyphae/" not in line]
     return standing(clone), refs, clone.out("config", "--local", "--list")
 
 
 def parcel_refs(remote):
-    listed = remote.out("for-each-ref", "--format=%(refname) %(objectname)", "refs/hyphae/parcels").split()
+    """The large parts, of code and conversations. Every clone that has sent has notes."""
+    listed = remote.out("for-each-ref", "--format=%(refname) %(objectname)", "refs/hyphae/parcels/*/co*/*").split()
     return dict(zip(listed[::2], listed[1::2], strict=True))
 
 

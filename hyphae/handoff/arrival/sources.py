@@ -4,26 +4,21 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
-from hyphae.git.bundle import require_complete, unbundle
+from hyphae.git.bundle import require_complete
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.commits import commit_times, shallow_commits
-from hyphae.machine.parcel.labels import is_clone_id, own_labels
-from hyphae.machine.parcel.ledger import CODE, Ledger, machine_of_clone, parcel_ref
+from hyphae.machine.parcel.labels import own_labels
+from hyphae.parcel import received
 from hyphae.records.parcel import (
-    BUNDLE,
-    CODE_LIMIT,
     MANIFEST,
-    MANIFEST_LIMIT,
     Label,
     Manifest,
     NewerFormatError,
     read_manifest,
 )
 from hyphae.store.store import Store
-from hyphae.system.files import MIB
 from hyphae.text.lines import command
 from hyphae.travel.fetch import fetch_state
-from hyphae.travel.parcel_fetch import fetch_drafts
 
 # The user is waiting for this very download, and a parcel may be 20 MiB.
 FETCH_SECONDS = 300
@@ -47,8 +42,7 @@ class Sources:
         self._store, self._repo = store, repo
         self._terminal = store.caller.terminal
         self._listed: dict[tuple[str, str], dict[str, str]] = {}
-        self._manifests: dict[str, Manifest] = {}
-        self.refused: list[RefusedParcelError] = []
+        self.refused: list[HyphaeError] = []
 
     def fetch_news(self) -> None:
         store = self._store
@@ -56,52 +50,33 @@ class Sources:
             raise HyphaeError("There is no remote to arrive from.", "Run: git remote add origin URL")
         if not (outcome := fetch_state(store)).ok:
             raise _unreachable(remote, outcome)
-        if reason := fetch_drafts(store, transfer.NETWORK_SECONDS, terminal=self._terminal):
-            store.report.notify(f"The drafts could not be fetched ({reason}).")
 
     def labels(self) -> list[Label]:
-        """The labels of the user's other clones, corrected by what the remote's refs really hold."""
-        store = self._store
-        before, _, after = parcel_ref(store, "*", CODE).partition("*")
-        tips = self._list(store.repo, remotes.state_source(store.repo))
-        clones = {ref[len(before) : -len(after)]: tip for ref, tip in tips.items() if ref.startswith(before)}
-        clones.pop(Ledger(store).clone_id(), None)
-        labels = {label["clone"]: label for label in own_labels(store)}
-        for clone, label in labels.items():
-            if label["code"] and clone not in clones:
-                store.report.notify(f"The code that {label['machine']} left is no longer on the remote.")
-                labels[clone] = {**label, "code": "", "branches": {}}
-        for clone, commit in clones.items():
-            known = labels.get(clone)
-            if is_clone_id(clone) and not (known and known["code"] == commit):
-                labels[clone] = self._label_from_manifest(clone, commit, known)
-        return list(labels.values())
+        self.refused = list(received.refusals(self._store))
+        return own_labels(self._store)
 
     def manifest(self, label: Label) -> Manifest:
-        if label["clone"] not in self._manifests:
-            repo, ref = self._store.repo, parcel_ref(self._store, label["clone"], CODE)
-            self._fetch_missing(repo, remotes.state_source(repo), ref, label["code"])
-            try:
-                self._manifests[label["clone"]] = read_manifest(self._file(label, MANIFEST, MANIFEST_LIMIT))
-            except RecordError as error:
-                raise self.refusal(label, type(error)(f"{MANIFEST}: {error}")) from None
-        return self._manifests[label["clone"]]
+        try:
+            return read_manifest(self._parcel(label).note(MANIFEST) or b"")
+        except RecordError as error:
+            raise self.refusal(label, error) from None
 
     def unpack(self, label: Label, commits: list[str]) -> None:
         """Bring the code of a parcel into the project's repo, and check that `commits` came whole."""
-        manifest = self.manifest(label)
+        parcel = self._parcel(label)
+        received.fetch_code(self._store, parcel)
+        self._fetch_prerequisites(label, parcel.prerequisites)
+        received.unpack_code(self._store, parcel)
         try:
-            bundle = self._file(label, BUNDLE, CODE_LIMIT)
-            self._fetch_prerequisites(label, manifest["prerequisites"])
-            unbundle(self._repo, bundle)
-            if any(kind != "commit" for _, kind, _ in objects.describe(self._repo, commits)):
-                raise RecordError("its bundle lacks the commits that its manifest names")
             require_complete(self._repo, commits)
         except RecordError as error:
             raise self.refusal(label, error) from None
 
     def refusal(self, label: Label, cause: RecordError) -> RefusedParcelError:
-        return RefusedParcelError(parcel_ref(self._store, label["clone"], CODE), label["machine"], cause)
+        return RefusedParcelError(self._parcel(label).refs[-1], label["machine"], cause)
+
+    def _parcel(self, label: Label) -> received.Parcel:
+        return next(parcel for parcel in received.parcels(self._store) if parcel.clone == label["clone"])
 
     def has_branch(self, remote: str, ref: str) -> bool:
         return remote in self._repo.config.remotes() and ref in self._list(self._repo, remote)
@@ -120,29 +95,6 @@ class Sources:
             if not (commit and tip and shallow_commits(self._repo)) or self._repo.merge_base(commit, tip):
                 return
             self._fetch(remote, ref, options=[depth])
-
-    def _label_from_manifest(self, clone: str, commit: str, known: Label | None) -> Label:
-        label: Label = {
-            "clone": clone, "machine": machine_of_clone(clone), "project": "", "project_url": "", "root_commit": "",
-            "drafts": "", "code": "", "branches": {}, "take_overs": {},
-        }  # fmt: skip
-        label = {**(known or label), "code": commit}
-        try:
-            manifest = self.manifest(label)
-        except RefusedParcelError as error:
-            if not label["branches"]:  # otherwise it is refused when one of them is chosen
-                self.refused.append(error)
-            return label
-        for key in ("machine", "project", "project_url", "root_commit"):
-            label[key] = manifest[key]
-        return {**label, "branches": dict(manifest["branches"])}
-
-    def _file(self, label: Label, name: str, limit: int) -> bytes:
-        path = f"{label['code']}:{name}"
-        data = objects.read_blobs(self._store.repo, [path], limit).get(path, b"")
-        if not data:
-            raise RecordError(f"it is over the limit of {limit // MIB} MiB" if data is None else f"it has no {name}")
-        return data
 
     def _fetch_prerequisites(self, label: Label, times: dict[str, int]) -> None:
         """By id, which most servers allow; then by fetching the branches, and deepening a shallow clone."""
@@ -187,7 +139,7 @@ class Sources:
 
     def _list(self, repo: Repo, remote: str) -> dict[str, str]:
         if (repo.root, remote) not in self._listed:
-            patterns = (f"{HEADS}*", parcel_ref(self._store, "*", CODE))
+            patterns = (f"{HEADS}*",)
             listed = transfer.list_remote(repo, remote, *patterns, terminal=self._terminal)
             if not listed.outcome.ok:
                 raise _unreachable(remote, listed.outcome)

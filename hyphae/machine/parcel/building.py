@@ -1,79 +1,71 @@
-"""Build the two commits of a parcel, and the label that describes them."""
+"""Build the code of a parcel, and the label that describes them."""
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable
-
 from hyphae.errors import HyphaeError
-from hyphae.git import objects
-from hyphae.git.bundle import writing_objects_to
+from hyphae.git import remotes, transfer
+from hyphae.git.repo import Repo
+from hyphae.git.work_tree.commits import shallow_commits
 from hyphae.machine.parcel.contents import Contents
 from hyphae.machine.parcel.held import stays_of
-from hyphae.machine.parcel.labels import origin_of
-from hyphae.machine.parcel.ledger import CODE, DRAFTS, Sent, SentBranch, parcel_ref
-from hyphae.machine.parcel.packing import Packed, counterpart, describe_work, last_seen, pack
+from hyphae.machine.parcel.labels import LABEL, origin_of
+from hyphae.machine.parcel.ledger import Ledger, Sent, SentBranch
+from hyphae.machine.parcel.packing import Packed, describe_work, objects_folder, pack
 from hyphae.machine.parcel.screening import select
 from hyphae.machine.parcel.selection import Selection
-from hyphae.records.parcel import BUNDLE, MANIFEST, MANIFEST_LIMIT, Label, Manifest, TakeOver, branch_of, write_record
+from hyphae.parcel import contents as parcel
+from hyphae.records.parcel import MANIFEST, MANIFEST_LIMIT, Label, Manifest, TakeOver, write_record
 from hyphae.store.allowed_secrets import text_holds_secret
+from hyphae.store.consent import default_tip, veto_in_commits
 from hyphae.store.store import Store
+from hyphae.system.files import read_text
 from hyphae.text.times import now
 
 
 class Builder:
-    """Works out `wanted`: what the remote should hold. A commit whose content has not changed is not made again."""
+    """Works out `wanted`: what the remote should hold."""
 
-    def __init__(self, store: Store, contents: Contents, sent: Sent, outbox: str) -> None:
-        """New objects go to the folder `outbox`."""
-        self._store, self._contents, self._sent, self._outbox = store, contents, sent, outbox
-        self._origin = origin_of(store, sent["clone"])
-        self.code_ref, self.drafts_ref = (parcel_ref(store, sent["clone"], part) for part in (CODE, DRAFTS))
-        self.wanted: Sent = {"clone": sent["clone"], "refs": {}, "contents": {}, "branches": {}}
-        # A branch's name would stay in the state ref's history.
-        self._selections = select(store, [work for work in contents.code if not text_holds_secret(store, work.key)])
-        self._describe()
+    def __init__(self, store: Store, contents: Contents, ledger: Ledger) -> None:
+        self._store, self.contents, self._ledger = store, contents, ledger
+        ledger.clone_id(create=True)
+        self.wanted = self._sent = ledger.sent()
+        self._origin = origin_of(store, self._sent["clone"])
 
-    @property
-    def keeps_a_ref(self) -> bool:
-        """Whether part of the parcel is taken to be on the remote already."""
-        return any(self._sent["contents"].get(ref) == digest for ref, digest in self.wanted["contents"].items())
+    def parcel_contents(self) -> parcel.Contents:
+        drafts = {f"drafts/{name}": data for name, data in self.contents.drafts.items()}
+        return parcel.Contents(drafts, {}, parcel.Code(self.contents.fingerprint() + self._held_back(), self.build))
 
-    def build(self, present_heads: Callable[[], list[str]]) -> None:
-        wanted = self.wanted
-        for ref, digest in list(wanted["contents"].items()):
-            if self._sent["contents"].get(ref) == digest:
-                wanted["refs"][ref] = self._sent["refs"][ref]
-                if ref == self.code_ref:  # packing may have held back more than the selections know
-                    then = self._sent["branches"]
-                    wanted["branches"] = {
-                        k: {**then.get(k, b), "mark": b["mark"]} for k, b in wanted["branches"].items()
-                    }
-            elif ref == self.drafts_ref:
-                wanted["refs"][ref] = self._commit(self._contents.drafts)
-            else:
-                assert self._store.here
-                packed = pack(self._store.here, self._selections, present_heads)
-                self._describe_branches()
-                if packed:
-                    wanted["refs"][ref] = self._commit({MANIFEST: self._manifest(packed), BUNDLE: packed.bundle.data})
-                else:
-                    del wanted["contents"][ref]
+    def _held_back(self) -> str:
+        return read_text(self._store.private.allowed_values)
 
-    def _describe(self) -> None:
+    def build(self) -> parcel.Built:
+        store, repo = self._store, self._store.here
+        assert repo
+        self._check_unfetched_policy(repo)
+        self.wanted = {"clone": self._sent["clone"], "branches": {}}
+        self._selections = select(store, [w for w in self.contents.code if not text_holds_secret(store, w.key)])
+        packed = pack(repo, self._selections, lambda: self._present_heads(repo))
         self._describe_branches()
-        if self._contents.drafts:
-            self.wanted["contents"][self.drafts_ref] = _digest(sorted(self._contents.drafts.items()))
-        if travelling := [selection for selection in self._selections if not selection.is_empty]:
-            parts = {selection.work.key: self._essence(selection) for selection in travelling}
-            self.wanted["contents"][self.code_ref] = _digest((self._origin, sorted(parts.items())))
+        tips = [commits[-1] for commits in packed.layers.values()] if packed else []
+        notes = {MANIFEST: self._manifest(packed)} if packed else {}
+        if label := label_for(store, self.contents, self.wanted, tips[0] if tips else ""):
+            notes[LABEL] = label
+        known = packed.known if packed else []
+        return parcel.Built(tips, known, objects_folder(repo), notes, lambda: self._ledger.save_sent(self.wanted))
 
-    def _essence(self, selection: Selection) -> object:
-        key, repo = selection.work.key, selection.repo
-        upstream = (counterpart(repo, branch_of(key)), len(selection.commits) and last_seen(repo, branch_of(key)))
-        stayed = (sorted(selection.held), selection.work.head, selection.work.operation)
-        lineage = sorted(self.wanted["branches"][key]["summary"]["lineage"].items())
-        return selection.digest(), selection.intent_to_add(), len(selection.commits), upstream, stayed, lineage
+    def _present_heads(self, repo: Repo) -> list[str]:
+        terminal = self._store.caller.terminal
+        listings = (transfer.list_remote(repo, r, "refs/heads/*", terminal=terminal) for r in repo.config.remotes())
+        return [commit for listing in listings for commit in listing.tips.values()]
+
+    def _check_unfetched_policy(self, repo: Repo) -> None:
+        """A single-branch clone may never have seen the default branch. A shallow one would get all its history."""
+        contents, remote = self.contents, remotes.state_remote(repo)
+        if contents.code and remote and not default_tip(repo, remote) and not shallow_commits(repo):
+            tips = transfer.fetch_tips(repo, remote, "HEAD", terminal=self._store.caller.terminal).tips
+            places = {f"the default branch of {remote}": commit for commit in tips.values()}
+            contents.veto = veto_in_commits(self._store, repo, places)
+            contents.code = [] if contents.veto else contents.code
 
     def _describe_branches(self) -> None:
         earlier = [branch["summary"]["serial"] for branch in self._sent["branches"].values()]
@@ -84,7 +76,7 @@ class Builder:
 
     def _branch(self, selection: Selection, serial: int) -> SentBranch:
         key, digest = selection.work.key, selection.digest()
-        arrival, before = self._contents.arrivals.get(key), self._sent["branches"].get(key)
+        arrival, before = self.contents.arrivals.get(key), self._sent["branches"].get(key)
         lineage = arrival["lineage"] if arrival else {}
         if before and (before["digest"], before["summary"]["lineage"]) == (digest, lineage):
             serial = before["summary"]["serial"]
@@ -116,16 +108,9 @@ class Builder:
             raise HyphaeError("Too many files have changed for one parcel.", "Commit them, or have git ignore them.")
         return data
 
-    def _commit(self, files: dict[str, bytes]) -> str:
-        repo = self._store.repo
-        with writing_objects_to(repo, self._outbox):
-            tree = objects.edit_tree(repo, "", files)
-            return objects.commit_tree(repo, tree, "", "hyphae: parcel\n", terminal=self._store.caller.terminal)
 
-
-def label_for(store: Store, contents: Contents, sent: Sent) -> bytes | None:
+def label_for(store: Store, contents: Contents, sent: Sent, code: str) -> bytes | None:
     """The label of a clone whose parcel is `sent`; None when it has nothing to say."""
-    code, drafts = (sent["refs"].get(parcel_ref(store, sent["clone"], part), "") for part in (CODE, DRAFTS))
     summaries = {key: branch["summary"] for key, branch in sent["branches"].items()} if code else {}
     whole = {
         work.key
@@ -140,13 +125,9 @@ def label_for(store: Store, contents: Contents, sent: Sent) -> bytes | None:
     }
     label: Label = {
         **origin_of(store, sent["clone"]),
-        "drafts": drafts,
+        "drafts": "",
         "code": code,
         "branches": {key: summary for key, summary in summaries.items() if summary["commits"] or summary["files"]},
         "take_overs": take_overs,
     }
-    return write_record(label) if code or drafts or take_overs else None
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()
+    return write_record(label) if code or take_overs else None

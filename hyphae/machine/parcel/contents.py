@@ -45,7 +45,7 @@ class Contents:
         unfinished = {work.key for work in self.works} | self.stashed
         parts = (
             [(work.key, work.mark(), len(work.unpushed)) for work in self.code],
-            [(key, arrival["time"], key in unfinished) for key, arrival in self.arrivals.items()],
+            [(key, arrival["time"], key in unfinished, key in self.stashed) for key, arrival in self.arrivals.items()],
             [(name, zlib.crc32(data)) for name, data in sorted(self.drafts.items())],
             self.veto,
         )

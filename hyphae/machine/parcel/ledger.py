@@ -11,7 +11,7 @@ from hyphae.results.status import Stay
 from hyphae.store.cache import Cache
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.files import file_id, load_json, read_text, remove_file, save_json, signature, write_file
+from hyphae.system.files import file_id, load_json, read_text, save_json, signature, write_file
 
 Entries = dict[str, list[str]]  # for each uncommitted path, its entry in the index and on disk
 
@@ -27,8 +27,6 @@ class SentBranch(TypedDict):
 
 class Sent(TypedDict):
     clone: str
-    refs: dict[str, str]  # what the remote holds, as far as this clone knows
-    contents: dict[str, str]  # for each of those refs, a digest of what went into it
     branches: dict[str, SentBranch]
 
 
@@ -44,27 +42,12 @@ class Arrival(TypedDict):
     stashes: list[str]  # those that this clone had already
 
 
-PARCEL_REFS = "refs/hyphae/parcels"
-DRAFTS, CODE = "drafts", "code"
 PARCEL = "parcel"  # the kind of a `Stay` whose cause is a failed send
 MOST_TAKE_OVERS = 50
 
 
 def author_id(store: Store) -> str:
     return file_id(store.identity.author)
-
-
-def author_refs(store: Store) -> str:
-    return f"{PARCEL_REFS}/{author_id(store)}"
-
-
-def parcel_ref(store: Store, clone: str, part: str) -> str:
-    return f"{author_refs(store)}/{clone}/{part}"
-
-
-def machine_of_clone(clone: str) -> str:
-    """The machine's name as a clone's id spells it: in lower case, with dashes for all but letters and digits."""
-    return clone.rpartition("-")[0]
 
 
 class Ledger:
@@ -95,7 +78,7 @@ class Ledger:
 
     def sent(self) -> Sent:
         clone, saved = self.clone_id(), self._load("sent.json")
-        sent: Sent = {"clone": clone, "refs": {}, "contents": {}, "branches": {}}
+        sent: Sent = {"clone": clone, "branches": {}}
         return saved if saved.get("clone") == clone else sent  # type: ignore[return-value]
 
     def save_sent(self, sent: Sent) -> None:
@@ -109,18 +92,6 @@ class Ledger:
         others = {other: its for other, its in self.arrivals().items() if other != key}
         kept = [*others.items(), *([(key, arrival)] if arrival else [])][-MOST_TAKE_OVERS:]
         save_json(f"{self.folder}/arrivals.json", dict(kept))
-
-    @property
-    def fingerprint(self) -> str:
-        """How the clone stood when all that it had to hand over was last on the remote."""
-        return read_text(f"{self.folder}/fingerprint")
-
-    @fingerprint.setter
-    def fingerprint(self, value: str) -> None:
-        if not value:
-            remove_file(f"{self.folder}/fingerprint")
-        elif value != self.fingerprint:
-            write_file(f"{self.folder}/fingerprint", value, durable=False)
 
     def _load(self, name: str) -> dict[str, Any]:
         """Through the cache, which spares a hook the import of json."""

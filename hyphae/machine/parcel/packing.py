@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
-from hyphae.git.bundle import Bundle, count_commits, make_bundle, scratch_folder, stack_commits, writing_objects_to
+from hyphae.git.bundle import Bundle, count_commits, make_bundle, stack_commits, writing_objects_to
 from hyphae.git.remotes import normalise_url
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.commits import changes_in
@@ -25,9 +25,9 @@ OVERHEAD = CODE_LIMIT // 50
 
 
 class Packed:
-    def __init__(self, bundle: Bundle, layers: dict[str, list[str]]) -> None:
+    def __init__(self, bundle: Bundle, layers: dict[str, list[str]], known: list[str]) -> None:
         """`layers` holds each branch's commits for the index and the work tree."""
-        self.bundle, self.layers = bundle, layers
+        self.bundle, self.layers, self.known = bundle, layers, known
 
     @property
     def fits(self) -> bool:
@@ -99,14 +99,22 @@ def url_of(repo: Repo, remote: str) -> str:
     return home_as_tilde(normalise_url(repo.config.get(f"remote.{remote}.url")))
 
 
+def objects_folder(repo: Repo) -> str:
+    return f"{PrivateFiles(repo).parcel}/snapshots"
+
+
 def _pack(repo: Repo, selections: list[Selection], known: list[str]) -> Packed | None:
     if not (left := [selection for selection in selections if not selection.is_empty]):
         return None
-    with scratch_folder(PrivateFiles(repo).tmp, "objects") as folder, writing_objects_to(repo, folder):
+    with writing_objects_to(repo, objects_folder(repo)):
         layers = stack_commits(repo, [(selection.head, selection.layers()) for selection in left])
         tips = {f"refs/work/{number}": commits[-1] for number, commits in enumerate(layers)}
         bundle = make_bundle(repo, tips, known)
-    return Packed(bundle, {selection.work.key: commits for selection, commits in zip(left, layers, strict=True)})
+    return Packed(
+        bundle,
+        {selection.work.key: commits for selection, commits in zip(left, layers, strict=True)},
+        list(filter(None, known)),
+    )
 
 
 def _size_of_commits(repo: Repo, selections: list[Selection], known: list[str]) -> int:

@@ -21,7 +21,6 @@ from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel.fetch import fetch_state
-from hyphae.travel.parcel_fetch import fetch_drafts
 from hyphae.travel.sending.backup import back_up
 from hyphae.travel.sending.delivery import Delivery
 from hyphae.travel.sending.parcels import Outgoing, has_changed
@@ -134,8 +133,8 @@ def _has_state_waiting(store: Store, other: Store) -> bool:
 def _exchange_state(store: Store, entry: RepoOutcome) -> list[str]:
     """Exchange the state ref, and return what exists only on this machine."""
     store.repo.moved()
-    if remotes.state_remote(store.repo) and entry["status"] not in UNREACHED and fetch_state(store).ok:
-        fetch_drafts(store)  # a fetch that fails needs no word: so does the push below, and says why
+    if remotes.state_remote(store.repo) and entry["status"] not in UNREACHED:
+        fetch_state(store)  # a fetch that fails needs no word: so does the push below, and says why
     back_up(store)  # capsules that the branch could not take still travel
     snapshot, _ = capture(store, with_patches=True)
     record_event(store, "sync")

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from hyphae.git.history.branches import default_names
 from hyphae.git.repo import HEADS
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import Offer
+from hyphae.parcel.received import parcels
 from hyphae.results.status import Stay
-from hyphae.store.layout import PARCELS
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
@@ -39,7 +37,7 @@ class Branches:
         self._project: ProjectIdentity | None = None
         self._shipping: Shipping | None = None
         self._taken = () if with_taken else store.seen.marks(Saw.TAKEN)
-        if store.here and os.path.isdir(store.state.path(PARCELS)):
+        if store.here and parcels(store):
             self._add_parcels(with_taken=with_taken)
         for fruit in filter(self._shows_work, self.fruits.from_own_machines()):
             for branch, work in self._work_of(fruit).items():
