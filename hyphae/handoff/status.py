@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from hyphae.errors import HyphaeError
 from hyphae.machine.repos import home_users, still_there
@@ -198,7 +197,6 @@ def _stamp(time: int) -> str:
 
 def fetch_what_waits(store: Store, seconds: float) -> bool:
     """The store and the drafts, and beside a home store the project's branches. Says whether the store came."""
-    time.monotonic() + seconds
     if store.is_in_project or not store.here:
         fetched = bool(fetch_news(store, force=True, seconds=seconds))
     else:
