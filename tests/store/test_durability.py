@@ -15,8 +15,6 @@ from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import open_store
 from hyphae.travel.listener import is_listener
 
-pytestmark = pytest.mark.slow
-
 # The program, in a process that first runs one line of Python.
 AFTER = "import os, resource, sys; {}; from hyphae.entry import main; main()"
 
@@ -92,8 +90,8 @@ def test_a_closing_that_is_killed_at_any_write_leaves_the_thread_whole(work, sid
     ("sent", "command", "stride"),
     [
         (signal.SIGKILL, "push", 13),
-        (signal.SIGKILL, "push", 1),
-        (signal.SIGINT, "push", 5),
+        pytest.param(signal.SIGKILL, "push", 1, marks=pytest.mark.slow),
+        pytest.param(signal.SIGINT, "push", 5, marks=pytest.mark.slow),
         (signal.SIGINT, "hyphae push", 8),
     ],
 )

@@ -4,8 +4,6 @@ import pytest
 import yaml
 from support.threads import LONG_SUMMARY, RETRY, close, commit_store, publish, pull_and_resolve, save, store_files
 
-pytestmark = pytest.mark.slow
-
 BOTH_WAYS = pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
 CLOSINGS = pytest.mark.parametrize("summary", ["Shipped", LONG_SUMMARY], ids=["rename", "delete"])
 
