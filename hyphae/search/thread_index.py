@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from hyphae.knowledge.index.entry import Entry
 from hyphae.knowledge.index.sources import Sources
+from hyphae.records.capsule import read_capsule
 from hyphae.records.fields import TEXT_FIELDS
+from hyphae.records.names import name_key
+from hyphae.records.thread_version import Version, summarise
 from hyphae.search.ranking import Ranked
 from hyphae.store.layout import ACTIVE, HISTORY
 from hyphae.store.store import Store
+from hyphae.threads.catalog import Catalog
 
 THREAD = "thread"
 OPEN, CLOSED = "open", "closed"
@@ -21,9 +25,6 @@ def one_for_each_thread(hits: list[Ranked]) -> dict[Ranked, bool]:
     """The best hit for each name, and whether that thread is closed by now, which an old branch may not know."""
     if not hits:
         return {}
-    from hyphae.records.names import name_key
-    from hyphae.threads.catalog import Catalog
-
     stores = {hit.node.store for hit in hits}
     still_open = {(store, version.key) for store in stores for version in Catalog(store).open_threads()}
     best: dict[tuple[Store, str], Ranked] = {}
@@ -36,9 +37,6 @@ def one_for_each_thread(hits: list[Ranked]) -> dict[Ranked, bool]:
 
 def _thread_entry(data: bytes, path: str) -> Entry:
     """A name has one entry while it is open, and one for each time that it was closed."""
-    from hyphae.records.capsule import read_capsule
-    from hyphae.records.thread_version import Version, summarise
-
     part, _, file = path.rpartition("/")
     capsule = read_capsule(data, file)
     version = Version(summarise(capsule, in_history=part == HISTORY), file)

@@ -80,3 +80,10 @@ def test_endless_input_is_refused_at_the_limit(monkeypatch):
         monkeypatch.setattr(sys, "stdin", endless)
         with pytest.raises(HyphaeError, match=r"stdin .* 1 MiB"):
             read_stdin()
+
+
+def test_git_is_seen_to_fail_under_a_caller_that_ignores_its_children(world):
+    start = "import os, signal, sys; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.execvp('hyphae', sys.argv[1:])"
+    refused = world.host.new_repo("no-remote")
+    refused.commit()
+    refused.run(sys.executable, "-c", start, "hyphae", "push", "nowhere", "main", code=128)
