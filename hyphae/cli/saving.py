@@ -69,7 +69,7 @@ def sporulate_command(
     fields |= {field: "\n".join(map(text_of, lines)) for field, lines in options.items() if lines}
     name = name if name is not None else fields.get("thread_name") or None
     if edit:
-        from hyphae.threads.editing import edit_thread
+        from hyphae.threads.sporulate import edit_thread
 
         result = edit_thread(store, name, fields, reopen=reopen, here=here)
     else:

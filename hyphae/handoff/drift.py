@@ -30,6 +30,7 @@ from hyphae.text.lines import command, counted, one_line, some_of
 from hyphae.threads.branch_work import code_changes
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.shipping import Outcome, Shipping
+from hyphae.threads.verdicts import Verdict
 
 
 def no_drift() -> Drift:
@@ -68,8 +69,8 @@ def drift_of(catalog: Catalog, shipping: Shipping, version: Version, capsule: Re
         try:
             if not is_over:
                 BranchDrift(store, shipping, version, capsule, drift).add(outcome)
-            if outcome.is_in_base:
-                _add_changes_since_landing(shipping, outcome, named_files(capsule), drift)
+            if outcome.landed:
+                _add_changes_since_landing(shipping, outcome.landed, named_files(capsule), drift)
         except HyphaeError as error:
             drift["notes"].append(f"The branch could not be compared. {error}")
     elif version.project_name and not is_in_project:
@@ -77,17 +78,17 @@ def drift_of(catalog: Catalog, shipping: Shipping, version: Version, capsule: Re
     return drift
 
 
-def _add_changes_since_landing(shipping: Shipping, outcome: Outcome, named: list[str], drift: Drift) -> None:
+def _add_changes_since_landing(shipping: Shipping, landed: Verdict, named: list[str], drift: Drift) -> None:
     """After a squash the branch stands still, while its files live on in the base."""
-    repo, base = shipping.repo, next(base for base in shipping.bases if base.label == outcome.base)
-    span, paths = (outcome.landing, base.commit), dict.fromkeys([*outcome.files, *named])
-    if not paths or outcome.landing == base.commit:
+    repo, base = shipping.repo, next(base for base in shipping.bases if base.label == landed.base)
+    span, paths = (landed.landing, base.commit), dict.fromkeys([*landed.files, *named])
+    if not paths or landed.landing == base.commit:
         return
     changes, folders = changes_in(repo, [span], paths)[span], tuple(f"{path}/" for path in named)
     if not (files := [path for path in changes if (path in paths or path.startswith(folders)) and not in_store(path)]):
         return
     pathspecs = [f":(literal){path}" for path in files[:MOST_PATHS]]
-    commits = queries.CommitSearch(repo, [outcome.landing], base.commit, pathspecs).commits()
+    commits = queries.CommitSearch(repo, [landed.landing], base.commit, pathspecs).commits()
     authors = list(dict.fromkeys(one_line(commit.author, 100) for commit in commits))
     drift["base"] = shortened(
         {"branch": base.label, "commits": len(commits), "files": files, "authors": authors, "conflicts": []}
@@ -103,9 +104,9 @@ def _fate(shipping: Shipping, version: Version, outcome: Outcome) -> str:
     if not version.is_open:
         return f"This thread is closed. To go on with it: {command('git hyphae sporulate --reopen', version.name)}"
     closing = command("git hyphae senescence", version.name)
-    if outcome.shipped:
-        landed = f"all changes of {version.branch} are in {outcome.base}, since {outcome.landing[:10]}"
-        return f"Shipped: {landed}. If nothing is left to do: {closing}"
+    if outcome.shipped and (landed := outcome.landed):
+        told = f"all changes of {version.branch} are in {landed.base}, since {landed.landing[:10]}"
+        return f"Shipped: {told}. If nothing is left to do: {closing}"
     if not outcome.gone:
         return ""
     if carrying := shipping.branches_carrying(version):
@@ -140,8 +141,8 @@ class BranchDrift:
         self.elsewhere = Elsewhere(store, shipping, version)
 
     def add(self, outcome: Outcome) -> None:
-        if outcome.is_in_base:
-            self._note(f"The commits of {self.version.branch} are in {outcome.base}, but there is later work on it.")
+        if landed := outcome.landed:
+            self._note(f"The commits of {self.version.branch} are in {landed.base}, but there is later work on it.")
         elif self.is_commit and not self.saved_on:
             self._add_missing_commit()
         if self.tip and self.saved_on:
@@ -257,18 +258,12 @@ def named_files(capsule: Record) -> list[str]:
 # The part of drift that is about the base: how far it has moved, and what that means for this work.
 
 
-MOST_REMEMBERED = 20
-
-
 def base_drift(store: Store, repo: Repo, tip: str, base: Base, named_files: list[str]) -> BaseDrift:
     """This work's files are those that the branch up to `tip` changes, and those that the thread names."""
-    known: dict[tuple[str, ...], BaseDrift] = store.cache.load("base-drift", {})
+    if not store.exists:  # a read leaves no trace there
+        return _measure(repo, tip, base, named_files)
     question = (tip, base.label, base.commit, *named_files)
-    if question not in known:
-        known = dict(list(known.items())[-MOST_REMEMBERED:]) | {question: _measure(repo, tip, base, named_files)}
-        if store.exists and known[question]:
-            store.cache.save("base-drift", known)
-    return known[question]
+    return store.cache.remember("base-drift", question, lambda: _measure(repo, tip, base, named_files), keep=bool)
 
 
 def base_notes(base: BaseDrift) -> list[str]:

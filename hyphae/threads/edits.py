@@ -91,9 +91,6 @@ def _plain_data(key: str, value: object) -> object:
     return as_text(key, value)
 
 
-# Change a capsule's fields as a save asks, and tell which words that drops.
-
-
 # How much text before a cut mark shows that it came from the saved field.
 ANCHOR = 40
 

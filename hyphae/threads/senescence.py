@@ -19,7 +19,8 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.edits import as_text
 from hyphae.threads.history import last_saved
 from hyphae.threads.naming import completed_name, default_name, full_name, require_own
-from hyphae.threads.shipping import Outcome, Shipping
+from hyphae.threads.shipping import Shipping
+from hyphae.threads.verdicts import Verdict
 from hyphae.threads.writing import next_time, starting_point, write_closed
 
 MOST_SUBJECTS = 10
@@ -43,9 +44,9 @@ def close_shipped(store: Store) -> ClosedShipped:
         own = [version for version in catalog.open_threads() if not catalog.ownership.other_owner(version)]
         outcomes = Shipping(store, catalog.ownership).of_threads(own)
         closed = [
-            _close(catalog, version.name, _summary(store, version.branch, outcome))
+            _close(catalog, version.name, _summary(store, version.branch, outcome.landed))
             for version, outcome in zip(own, outcomes, strict=True)
-            if outcome.shipped
+            if outcome.landed and outcome.shipped
         ]
     if closed:
         after_save(store)
@@ -56,12 +57,12 @@ def close_shipped(store: Store) -> ClosedShipped:
     }
 
 
-def _summary(store: Store, branch: str, outcome: Outcome) -> str:
+def _summary(store: Store, branch: str, landed: Verdict) -> str:
     """A clone that never fetched a squashed branch has only the squash to go by."""
     repo = store.here or store.repo
-    subjects = subjects_of(repo, outcome.commits[::-1], ".", f":!{STORE}") or subjects_of(repo, [outcome.landing])
+    subjects = subjects_of(repo, landed.commits[::-1], ".", f":!{STORE}") or subjects_of(repo, [landed.landing])
     lines = first_lines([one_line(subject, 200) for subject in dict.fromkeys(subjects)], MOST_SUBJECTS)
-    return "\n".join([f"Shipped from {branch} to {outcome.base} in {outcome.landing[:10]}:", *lines])
+    return "\n".join([f"Shipped from {branch} to {landed.base} in {landed.landing[:10]}:", *lines])
 
 
 def _name_meant(catalog: Catalog, typed: str) -> str:

@@ -8,6 +8,7 @@ branch, and looks for uncommitted and unpushed work.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from hyphae.errors import HyphaeError
@@ -28,17 +29,17 @@ from hyphae.threads.ownership import Ownership
 from hyphae.threads.verdicts import Case, Verdict, verdicts_of
 
 
+@dataclass(frozen=True)
 class Outcome:
     """What has become of a branch."""
 
-    def __init__(self, verdict: Verdict | None = None, *, shipped: bool = False, gone: bool = False) -> None:
-        self.shipped = shipped
-        self.gone = gone  # deleted everywhere, and not known to have shipped
-        self.is_in_base = bool(verdict)  # its commits are, though there may be later work
-        self.base = verdict.base if verdict else ""
-        self.landing = verdict.landing if verdict else ""  # the commit of the base that completed it
-        self.files = verdict.files if verdict else []
-        self.commits = verdict.commits if verdict else []  # the branch's own, newest first
+    landed: Verdict | None = None  # its commits are in the base, though there may be later work
+    shipped: bool = False
+    gone: bool = False  # deleted everywhere, and not known to have shipped
+
+    @property
+    def is_in_base(self) -> bool:
+        return self.landed is not None
 
 
 NOT_SHIPPED = Outcome()

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hyphae.errors import HyphaeError, UsageError
+from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.git import objects
 from hyphae.git.history.branches import default_branch
 from hyphae.git.repo import HEADS
-from hyphae.records.fields import require_writable
+from hyphae.records import COMMENTS, Record
+from hyphae.records.capsule import read_fields
+from hyphae.records.fields import BOOKKEEPING, TEXT_FIELDS, require_writable
 from hyphae.records.line_merge import ORIGINS, origins_after_save
+from hyphae.records.merge import merge_records
 from hyphae.records.names import check_name, name_key
 from hyphae.records.thread_version import Version, based_on, save_id
+from hyphae.records.writer import write_document
 from hyphae.results.threads import Sporulated
 from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import allow_value_command, redact_for_save, text_holds_secret
@@ -20,10 +25,12 @@ from hyphae.store.events import record_event
 from hyphae.store.layout import STORE
 from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
-from hyphae.text.lines import command, one_line
+from hyphae.system.child_process import run_attached
+from hyphae.system.files import home_as_tilde, read_file, remove_file, write_file
+from hyphae.text.lines import command, one_line, shell_word
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.edits import Edits, apply_edits
-from hyphae.threads.naming import default_name, full_name, name_apart, not_yours
+from hyphae.threads.naming import default_name, full_name, name_apart, namesake_of, not_yours
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.threads.stamping import stamp_place, stamp_save
 from hyphae.threads.writing import last_save_time, next_time, starting_point, write_open
@@ -201,3 +208,58 @@ def blocked_switch(catalog: Catalog, name: str) -> str:
         f"Git will refuse to switch to {differing[0]} until this save is pushed or committed. To avoid that, "
         "run git config hyphae.commitOnSave true, or keep threads off your branches with: git hyphae init --side"
     )
+
+
+# sporulate --edit: write a thread's fields in git's editor.
+
+
+def edit_thread(
+    store: Store, name: str | None, given: Mapping[str, Any], *, reopen: bool = False, here: bool = False
+) -> Sporulated:
+    """The user's changes are merged with any save that was made while the editor was open."""
+    catalog = Catalog(store)
+    # The task may yet be typed in the editor, so another's thread of this name is no reason to refuse.
+    task = str(given.get("task", "" if here else "to be typed"))
+    name = name_to_save(catalog, name, task if name else str(given.get("task", "")), reopen=reopen, here=here)
+    unambiguous = namesake_of(catalog, name) or name
+    before = _editable(catalog, name, reopen)
+    editor = store.repo.run("var", "GIT_EDITOR")
+    if not editor.ok:
+        raise HyphaeError("Git has no editor to start.", "Set EDITOR, or run: git config core.editor nano")
+    file = f"{store.private.editor_files}/{os.urandom(4).hex()}.yaml"
+    write_file(file, write_document({**before, **given}), 0o600)
+    try:
+        edited = _run_editor(editor.text, file)
+        with store.lock:
+            store.repo.moved()
+            present = _editable(Catalog(store), name, reopen)
+            # A thread that was closed or removed meanwhile begins afresh, with all that the user has before them.
+            after = merge_records(before, edited, present) if present["task"] and present != before else edited
+            changes = {key: after.get(key, "") for key in present | after if after.get(key, "") != present.get(key, "")}
+            result = sporulate(store, unambiguous, changes, reopen=reopen, here=here)
+    except HyphaeError as error:
+        again = f"{command('git hyphae sporulate --stdin', name)} < {shell_word(home_as_tilde(file))}"
+        raise HyphaeError(error.message, f"Nothing was saved. Mend your text, then: {again}") from None
+    remove_file(file)
+    return result
+
+
+def _editable(catalog: Catalog, name: str, reopen: bool) -> Record:
+    capsule, _ = starting_point(catalog, name, reopen=reopen)
+    return dict.fromkeys(TEXT_FIELDS, "") | _without_bookkeeping(capsule)
+
+
+def _run_editor(editor: str, file: str) -> Record:
+    if run_attached(["sh", "-c", f'{editor} "$@"', editor, file], dict(os.environ)):
+        raise HyphaeError("The editor failed.")
+    try:
+        fields = read_fields(read_file(file) or b"")
+    except RecordError as error:
+        raise HyphaeError(f"The text cannot be read ({error}).") from None
+    if not fields.keys() - {COMMENTS}:
+        raise HyphaeError("The text is empty.")
+    return _without_bookkeeping(fields)
+
+
+def _without_bookkeeping(capsule: Record) -> Record:
+    return {key: value for key, value in capsule.items() if key not in BOOKKEEPING}

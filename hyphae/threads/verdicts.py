@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from hyphae.errors import HyphaeError
@@ -18,16 +18,17 @@ from hyphae.threads.branch_work import code_changes, work_made_here, work_merged
 from hyphae.threads.evidence import Evidence
 
 
+@dataclass(eq=False)
 class Case:
     """All that is known of a branch: the commit of each of its refs, and what machines have recorded."""
 
-    known_tip = ""  # a commit of the branch that no ref may name any more
-    # The time of the thread's last save, and the commit that was checked out.
-    saved_at, saved_on = 0, ""
-    is_from_elsewhere = False
-
-    def __init__(self, branch: str, tips: dict[str, str], evidence: list[Evidence]) -> None:
-        self.branch, self.tips, self.evidence = branch, tips, evidence
+    branch: str
+    tips: dict[str, str]
+    evidence: list[Evidence]
+    known_tip: str = ""  # a commit of the branch that no ref may name any more
+    saved_at: int = 0  # when the thread was last saved
+    saved_on: str = ""  # the commit that was checked out then
+    is_from_elsewhere: bool = False
 
     def key(self) -> str:
         """Changes whenever the verdict may, unless the base has moved."""
@@ -35,22 +36,22 @@ class Case:
         return " ".join([self.branch, self.known_tip, self.saved_on, str(self.saved_at), *self.tips.values(), *records])
 
 
+@dataclass
 class Verdict:
     """A branch changes `files`. If that has landed, its `commits` are in `base` since the commit `landing`."""
 
-    def __init__(self, files: list[str], base: str = "", landing: str = "", commits: Sequence[str] = ()) -> None:
-        self.files, self.base, self.landing, self.commits = files, base, landing, list(commits)
+    files: list[str]
+    base: str = ""
+    landing: str = ""
+    commits: list[str] = field(default_factory=list)
 
 
-# Remember which branches have landed, so that git is asked only about one that has moved or whose files have.
-
-
-Known = dict[str, dict[str, Any]]
-
+Known = dict[str, dict[str, Any]]  # verdicts as the cache holds them, by `Case.key`
 MOST_REMEMBERED = 2000
 
 
 def verdicts_of(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict]:
+    """Git is asked only about a branch that has moved, or whose files have."""
     section = f"shipped-{file_id('', repo.common_dir)}"
     tips = {base.label: base.commit for base in bases}
     old_tips, known = store.cache.load(section, (tips, {}))
@@ -58,7 +59,7 @@ def verdicts_of(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) 
         known = _unaffected(repo, known, old_tips, tips)
     keys = [case.key() for case in cases]
     if unknown := {key: case for key, case in zip(keys, cases, strict=True) if key not in known}:
-        known |= zip(unknown, map(vars, judge(store, repo, bases, list(unknown.values()))), strict=True)
+        known |= zip(unknown, map(vars, _judge(store, repo, bases, list(unknown.values()))), strict=True)
     if (unknown or old_tips != tips) and store.exists:
         store.cache.save(section, (tips, dict(list(known.items())[-max(MOST_REMEMBERED, len(keys)) :])))
     return [Verdict(**known[key]) for key in keys]
@@ -80,13 +81,10 @@ def _unaffected(repo: Repo, known: Known, old_tips: dict[str, str], tips: dict[s
     }
 
 
-# Ask git whether every machine's commits on a branch are in the base. All branches are judged together.
-
-
 MOST_NAMED = 200
 
 
-def judge(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict]:
+def _judge(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict]:
     tips = {tip for case in cases for tip in case.tips.values()}
     at_tip = works_at(repo, tips | objects.present(repo, {case.known_tip for case in cases} - {"", *tips}), bases)
     merges = _Merges(repo, bases)

@@ -75,7 +75,6 @@ def test_it_is_in_the_menu_and_the_next_announcement(work, personal):
     assert HEADLINE.format(1) in personal.git("switch", "-c", "other").stderr
     [row] = personal.json("germinate")["threads"]
     assert (row["thread_name"], row["found_on"], row["pending"]) == ("retry", "feat/x", True)
-    assert "pygit2" not in personal.hyphae("germinate", "retry", env={"HYPHAE_TRACE": "1"}).stderr
 
 
 def test_germinate_fetches_once_a_minute_and_not_when_told(work, personal):

@@ -5,7 +5,9 @@ Diffs come from plumbing where it can give them, since the user's diff settings 
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from hyphae.git.objects import blobs_of_entry
 from hyphae.git.repo import Repo
@@ -23,20 +25,21 @@ MOST_COMMITS = 5000
 MOST_PATHS = 1000
 
 
+@dataclasses.dataclass
 class Hunk:
     """Lines that were replaced. `start` and `end` count the lines of the old file that come before each."""
 
-    def __init__(self, start: int, end: int) -> None:
-        self.start, self.end = start, end
-        self.removed: list[bytes] = []
-        self.added: list[bytes] = []
+    start: int
+    end: int
+    removed: list[bytes] = dataclasses.field(default_factory=list)
+    added: list[bytes] = dataclasses.field(default_factory=list)
 
 
-class Fork:
+class Fork(NamedTuple):
     """Where a branch leaves the base, and its `commits` since then, newest first. With none, `point` is its tip."""
 
-    def __init__(self, point: str, commits: list[str]) -> None:
-        self.point, self.commits = point, commits
+    point: str
+    commits: list[str]
 
 
 def commits_outside(repo: Repo, tips: Collection[str], bases: list[str]) -> dict[str, list[str]]:
@@ -177,9 +180,6 @@ def _sides(entry: str) -> tuple[str, str]:
 
 def _lines(lines: Iterable[str]) -> bytes:
     return encode("".join(f"{line}\n" for line in lines))
-
-
-# Which files a range of commits changed, with their blobs.
 
 
 class FileChange:

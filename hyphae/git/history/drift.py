@@ -91,7 +91,7 @@ def _clash(ours: tuple[str, str], theirs: tuple[str, str], hunks: dict[tuple[str
     latest: dict[int, Hunk] = {}
     for side, hunk in edits:
         other = latest.get(1 - side)
-        if other and hunk.start <= other.end and vars(hunk) != vars(other):
+        if other and hunk.start <= other.end and hunk != other:
             return True
         latest[side] = hunk
     return False

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from hyphae.git import objects
 from hyphae.git.history import commit_changes
@@ -18,23 +20,28 @@ from hyphae.git.repo import Repo
 Hunks = dict[tuple[str, str], list[Hunk]]
 
 
+@dataclass(eq=False)
 class Work:
     """What a branch changes. It can be judged without the branch's commits, so another machine can describe it."""
 
-    def __init__(self, tip: str, fork: str, files: Changes, commits: list[str]) -> None:
-        self.tip, self.fork, self.files, self.commits = tip, fork, files, commits
-        self.marks: dict[str, list[str]] | None = None  # see `marks_of`; None while they can be had from git
-        self.is_unmerged = False  # whether this clone is known to have the tip, and no base has
-        self.earlier: list[str] = []  # tips that the branch had before it was rewritten
+    tip: str
+    fork: str
+    files: Changes
+    commits: list[str]
+    marks: dict[str, list[str]] | None = None  # see `marks_of`; None while they can be had from git
+    is_unmerged: bool = False  # whether this clone is known to have the tip, and no base has
+    earlier: Sequence[str] = ()  # tips that the branch had before it was rewritten
 
 
-class _Step:
+class _Step(NamedTuple):
     """What one commit of the base did to one file. The base's tip has the `age` 0, its parent 1, and so on."""
 
-    def __init__(self, span: Span, age: int, change: tuple[str, str]) -> None:
-        self.span, self.age, self.change = span, age, change
+    span: Span
+    age: int
+    change: tuple[str, str]
 
 
+@dataclass
 class _Fate:
     """What became of a file's change: the step of its `arrival`, and any later one that was its `undoing`."""
 
@@ -43,7 +50,7 @@ class _Fate:
 
 
 def marks_of(hunks: Iterable[Hunk]) -> list[str]:
-    """A sign and a checksum for each line removed or added. At 24 bits it tells lines apart and gives none away."""
+    """A sign and a short checksum for each line removed or added."""
     return [
         f"{sign}{zlib.crc32(line.rstrip()) >> 8:06x}"
         for hunk in hunks

@@ -7,6 +7,7 @@ dropped on purpose, and a merge or a push would bring it back.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from hyphae.git.remotes import push_source
@@ -26,16 +27,16 @@ class Relation(Enum):
     REWRITTEN_HERE = auto()  # the branch was amended or rebased, and the upstream has the old commits
 
 
+@dataclass
 class Standing:
     """Each list of commits has the newest first."""
 
-    def __init__(self, relation: Relation, own: Sequence[str] = (), dropped: Sequence[str] = ()) -> None:
-        self.relation = relation
-        self.own = list(own)  # the branch's commits that the upstream never had
-        self.dropped = list(dropped)  # those that the rewrite took out
-        # These two are known only where both sides have commits of their own.
-        self.incoming: list[str] = []  # the upstream's commits that the branch lacks
-        self.was_amended = False  # whether one of `own` was made by `git commit --amend`
+    relation: Relation
+    own: list[str] = field(default_factory=list)  # the branch's commits that the upstream never had
+    dropped: list[str] = field(default_factory=list)  # those that the rewrite took out
+    # These two are known only where both sides have commits of their own.
+    incoming: list[str] = field(default_factory=list)  # the upstream's commits that the branch lacks
+    was_amended: bool = False  # whether one of `own` was made by `git commit --amend`
 
 
 def compare(
