@@ -212,7 +212,7 @@ class Outgoing:
         if repo.resolve(f"{chain.commit}^") != tip or outcome.verdict == FAILED:
             outcome = self._push_on(part, tip)
             ledger.appends |= outcome.ok and bool(tip) and len(chain.layers) == 1
-        if outcome.about_signature and not ledger.signs and self._store.caller.terminal:
+        if outcome.about_signature and self._store.caller.terminal:
             ledger.signs = True
             outcome = self._push_on(part, tip)
         is_declined = outcome.verdict in (REFUSED, READ_ONLY) and not (outcome.about_secret or outcome.about_signature)

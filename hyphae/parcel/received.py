@@ -26,8 +26,9 @@ from hyphae.parcel.removal import remove_refs
 from hyphae.parcel.seal import Flaw, RefusedError
 from hyphae.records.shapes import from_json
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, load_json, read_text, remove_file, save_json, write_file
+from hyphae.system.files import home_as_tilde, list_folder, load_json, read_text, remove_file, save_json, write_file
 from hyphae.system.lock import Lock
+from hyphae.text.lines import command, shell_word
 
 NO_PART = LargePart("")
 
@@ -79,7 +80,7 @@ class Sightings:
     pulled: dict[str, str] = field(default_factory=dict)  # by ref, the commit of a pull that has been looked at
     fetched: list[str] = field(default_factory=list)  # the commits that hyphae's last fetch found
     counters: dict[str, int] = field(default_factory=dict)  # by clone, the highest. It outlives the clone's parcel
-    refused: dict[str, str] = field(default_factory=dict)  # by slot, the flaw's name
+    refused: dict[str, str] = field(default_factory=dict)  # by ref, the flaw's name
 
 
 def parcels(store: Store) -> list[Parcel]:
@@ -92,9 +93,7 @@ def parcels(store: Store) -> list[Parcel]:
 
 def refusals(store: Store) -> list[RefusedError]:
     """For each parcel on the remote that was refused at the last look."""
-    refused = _sightings(store).refused
-    machines = {receipt.slot.name: receipt.manifest.machine for receipt in _receipts(store)} if refused else {}
-    return [_refusal(Flaw[flaw], machines.get(slot, "")) for slot, flaw in refused.items()]
+    return [_refusal(store, ref, Flaw[flaw]) for ref, flaw in _sightings(store).refused.items()]
 
 
 def pulled_tips(store: Store) -> list[str]:
@@ -164,7 +163,7 @@ class _Intake:
             for name in self.receipts.keys() - by_name.keys() - self.overtaken:
                 _drop(self.store, self.receipts[name])
         for name in sorted(by_name.keys() - {self.own.slot_name} - self.overtaken):
-            self._take_slot(name, by_name[name])
+            self._take_slot(by_name[name])
         self.seen.pulled = pulled
         save_json(f"{self.store.private.incoming}/seen.json", dataclasses.asdict(self.seen))
 
@@ -174,19 +173,19 @@ class _Intake:
         if notes and commit != notes.commit:
             doubt(self.store)
 
-    def _take_slot(self, name: str, commits: dict[Slot, str]) -> None:
+    def _take_slot(self, commits: dict[Slot, str]) -> None:
         """A clone that moved to a branch may have left an older parcel behind. That is no flaw."""
-        flaws = []
+        flaws = {}
         for slot, commit in commits.items():
+            self.seen.refused.pop(ref := slot.ref(Part.NOTES), None)
             try:
                 self._open(slot, commit)
             except RefusedError as error:
-                flaws.append(error.flaw)
-        self.seen.refused.pop(name, None)
-        if flaws and (len(flaws) == len(commits) or flaws != [Flaw.REPLAYED]):
-            self.seen.refused[name] = flaws[0].name
-            machine = self.receipts[name].manifest.machine if name in self.receipts else ""
-            self.store.report.notify(str(_refusal(flaws[0], machine)))
+                flaws[ref] = error.flaw
+        for ref, flaw in flaws.items():
+            if flaw is not Flaw.REPLAYED or len(flaws) == len(commits):
+                self.seen.refused[ref] = flaw.name
+                self.store.report.notify(str(_refusal(self.store, ref, flaw)))
 
     def _open(self, slot: Slot, commit: str) -> None:
         store, before = self.store, self.receipts.get(slot.name)
@@ -357,11 +356,18 @@ def _naming(parcel: Parcel) -> Iterator[None]:
     try:
         yield
     except RefusedError as error:
-        raise _refusal(error.flaw, parcel.machine) from None
+        raise RefusedError(error.flaw, f"The parcel from {parcel.machine}") from None
 
 
-def _refusal(flaw: Flaw, machine: str) -> RefusedError:
-    return RefusedError(flaw, f"The parcel from {machine}" if machine else "A parcel on the remote")
+def _refusal(store: Store, ref: str, flaw: Flaw) -> RefusedError:
+    """It names a machine only if an earlier parcel at that ref has proved whose it is."""
+    for receipt in _receipts(store):
+        if receipt.slot.ref(Part.NOTES) == ref:
+            return RefusedError(flaw, f"The parcel from {receipt.manifest.machine}")
+    git = f"git -C {shell_word(home_as_tilde(store.repo.root))}" if store.is_home else "git"
+    removal = command(f"{git} push --no-verify", remotes.state_remote(store.repo), f":{ref}")
+    remedy = f"A machine of yours would send it again with `git hyphae leave`. To take it off: {removal}"
+    return RefusedError(flaw, "A parcel on the remote", remedy)
 
 
 def _receipts(store: Store) -> list[Receipt]:

@@ -38,8 +38,8 @@ SEND_AGAIN = "`git hyphae leave` on the machine that it came from sends a new on
 
 
 class RefusedError(HyphaeError):
-    def __init__(self, flaw: Flaw, what: str = "A parcel") -> None:
-        super().__init__(f"{what} {flaw.value}, so it was not used.", REMEDIES.get(flaw, SEND_AGAIN))
+    def __init__(self, flaw: Flaw, what: str = "A parcel", remedy: str = "") -> None:
+        super().__init__(f"{what} {flaw.value}, so it was not used.", REMEDIES.get(flaw, remedy or SEND_AGAIN))
         self.flaw = flaw
 
 

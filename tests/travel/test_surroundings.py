@@ -1,14 +1,12 @@
 """The hooks over each transport, and in the environments that git runs them in."""
 
 import getpass
-import http.server
 import os
-import subprocess
-import threading
 import time
 from pathlib import Path
 
 import pytest
+from support.http_remote import served
 from world import GIT, HEADLINE, STATE_REF
 
 from hyphae.git.repo import Repo
@@ -23,37 +21,9 @@ def assert_hand_over(work, personal, origin, env=None):
     assert HEADLINE.format(1) in announced and "café (work, just now): Grünkohl → 日本語" in announced
 
 
-@pytest.fixture
-def http_url(origin):
-    """Smart http on loopback, by git's own CGI program."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def answer(self):
-            path, _, query = self.path.partition("?")
-            request = {
-                "GIT_PROJECT_ROOT": str(origin.path.parent),
-                "GIT_HTTP_EXPORT_ALL": "1",
-                "REMOTE_USER": "dev",
-                "REQUEST_METHOD": self.command,
-                "PATH_INFO": path,
-                "QUERY_STRING": query,
-                "CONTENT_TYPE": self.headers.get("Content-Type", ""),
-                "HTTP_GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
-            }
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            done = subprocess.run([GIT, "http-backend"], input=body, env=origin.env | request, capture_output=True)
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n" + done.stdout)
-
-        do_GET = do_POST = answer
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/{origin.path.name}"
-        server.shutdown()
-
-
-def test_over_smart_http(world, origin, http_url):
-    assert_hand_over(*(world.machine(name).clone(http_url) for name in ("work", "personal")), origin)
+def test_over_smart_http(world, origin):
+    with served(origin) as proxy:
+        assert_hand_over(*(world.machine(name).clone(proxy.url) for name in ("work", "personal")), origin)
 
 
 @pytest.mark.slow
