@@ -23,8 +23,10 @@ from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
 from hyphae.handoff.status import status, status_of_machine
 from hyphae.importing.files import import_files
+from hyphae.install import keys
 from hyphae.install.doctor import doctor
 from hyphae.install.init import init
+from hyphae.install.join import join
 from hyphae.install.uninstall import uninstall
 from hyphae.knowledge import defaults, nodes
 from hyphae.knowledge.adding import add_node
@@ -106,6 +108,29 @@ class Hyphae:
         """Set this clone up. What is not named stays as it is; False for `auto` or `code` withdraws that consent."""
         store, result = init(self.folder, machine=machine, home=home, side=side, in_repo=in_repo, auto=auto, code=code)
         return cast(results.Initialized, store.report.added_to(result))
+
+    def join(self, url: str | None = None, *, ephemeral: bool = False, dry_run: bool = False) -> results.Joined:
+        """Make this machine like your others, from the project or the home at `url`. It needs the key."""
+        report = Report()
+        return cast(
+            results.Joined, report.added_to(join(self.folder, url, report, ephemeral=ephemeral, dry_run=dry_run))
+        )
+
+    def key(self) -> results.KeyInfo:
+        """Tell which key this machine has. No method returns the key itself."""
+        return keys.key_info()
+
+    def key_add(self, key: str, *, force: bool = False) -> results.KeyChanged:
+        """Give this machine your key. `force` stores one that opens nothing which was sent under your name."""
+        report = Report()
+        added = keys.add_key(key, keys.clones_here(self.folder, report), report, force=force)
+        return cast(results.KeyChanged, report.added_to(added))
+
+    def key_new(self, *, force: bool = False) -> results.KeyChanged:
+        """Make a key, or replace it. `force` does so while work from another machine is waiting."""
+        report = Report()
+        made = keys.new_key(keys.clones_here(self.folder, report), report, None, force=force)
+        return cast(results.KeyChanged, report.added_to(made))
 
     def uninstall(self) -> results.Uninstalled:
         """Take out the hooks and the config. The data stays."""

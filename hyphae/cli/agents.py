@@ -36,6 +36,7 @@ def setup_command(
     HOST is claude, codex, copilot, cursor, gemini, goose or opencode; without it, every one that is installed. All
     else in their settings stays as it is, comments too, and it is safe to run this again.
     """
+    from hyphae.cli.keys import settle_key
     from hyphae.hosts.setup import setup, setup_installed
     from hyphae.install.program import program_path
 
@@ -43,6 +44,8 @@ def setup_command(
         raise UsageError("--remove and --remind do not go together.", "--remove takes out the reminder too.")
     root = Repo(".", inherit=True).root if project else None
     program = program_path()
+    if not (dry_run or remove):
+        settle_key(invocation)
     if host:
         result = setup(host, program=program, project_root=root, remove=remove, dry_run=dry_run, remind=remind)
         invocation.finish(result, _render_setup, read=dry_run)

@@ -8,7 +8,7 @@ import click
 
 from hyphae import __version__
 from hyphae.cli.commands import HIDDEN, MODULES, PROGRAM, PURPOSE, first_page, load_command, spell_out
-from hyphae.cli.invocation import Invocation
+from hyphae.cli.invocation import KEY_HINT, Invocation
 from hyphae.cli.terminal import output_errors, plain, stop_writing
 from hyphae.errors import INTERRUPTED, HyphaeError, UsageError, explain
 from hyphae.phrases import ALIASES
@@ -39,7 +39,7 @@ def run(arguments: list[str]) -> int:
     try:
         status = _invoke(arguments)
     except (click.ClickException, UsageError) as error:
-        return Invocation(as_json="--json" in arguments).fail(_as_usage_error(error))
+        return Invocation(as_json="--json" in arguments).fail(_as_usage_error(error, arguments))
     except (click.Abort, KeyboardInterrupt):
         return INTERRUPTED
     except Exception as error:
@@ -62,9 +62,11 @@ def _invoke(arguments: list[str]) -> int:
     return 0
 
 
-def _as_usage_error(error: click.ClickException | UsageError) -> UsageError:
+def _as_usage_error(error: click.ClickException | UsageError, arguments: list[str]) -> UsageError:
     if isinstance(error, UsageError):
         return error
+    if arguments[:1] == ["key"]:  # click would repeat the word that it did not expect
+        return UsageError("The forms are: key [--print], key add [--force] and key new [--force].", KEY_HINT)
     context, message = getattr(error, "ctx", None), error.format_message()
     hint = f"See: {context.command_path if context else PROGRAM} -h"
     return UsageError(message, hint)

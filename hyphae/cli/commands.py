@@ -30,6 +30,8 @@ SECTIONS = {
     "Set-up": {
         "init": "installing",
         "setup": "agents",
+        "join": "installing",
+        "key": "keys",
         "doctor": "installing",
         "uninstall": "installing",
         "completion": "help",

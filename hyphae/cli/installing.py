@@ -1,15 +1,18 @@
-"""Setting up: init, doctor, uninstall and demo."""
+"""Setting up: init, join, doctor, uninstall and demo."""
 
 from __future__ import annotations
 
+import os
 import sys
+from collections.abc import Iterator
 
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
-from hyphae.cli.terminal import emit, paint, wrap
-from hyphae.results.install import Diagnosis, Initialized, Uninstalled
-from hyphae.text.lines import first_lines
+from hyphae.cli.keys import person_at
+from hyphae.cli.terminal import emit, one_line, paint, wrap
+from hyphae.results.install import Diagnosis, Initialized, Joined, JoinedRepo, Uninstalled
+from hyphae.text.lines import first_lines, shell_word, some_of
 
 MOST_LINES = 10
 SETUPS = {
@@ -52,7 +55,14 @@ def init_command(
 
     terminal = sys.stdin is not None and sys.stdin.isatty()
     invocation.store, result = init(
-        machine=machine, home=home, side=side, in_repo=in_repo, auto=auto, code=code, terminal=terminal
+        machine=machine,
+        home=home,
+        side=side,
+        in_repo=in_repo,
+        auto=auto,
+        code=code,
+        terminal=terminal,
+        person=person_at(invocation),
     )
     invocation.finish(result, _initialized_text)
     if result["announcement"] and not invocation.quiet:
@@ -68,6 +78,62 @@ def _initialized_text(result: Initialized) -> str:
     lines += [result["visibility"]] if result["changed"] else []
     # These two hold a command, which must stay on one line.
     return "\n".join(filter(None, (wrap("\n".join(lines)), result["review"], result["recommendation"])))
+
+
+@click.command("join")
+@click.argument("url", required=False)
+@click.option("--ephemeral", is_flag=True, help="For a container: finish each send before the hook returns.")
+@click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
+@with_invocation
+def join_command(invocation: Invocation, url: str | None, ephemeral: bool, dry_run: bool) -> None:
+    """Make this machine like your others, and bring your work here.
+
+    It asks for your key, clones if need be, repeats what you chose with `init` and `carry`, sets up the agent hosts
+    that it finds, and arrives. URL is a project's, or a home repo's for all its projects; in a clone it may be left
+    out. It is safe to repeat and to interrupt. The exit status is 1 when a repo failed or its arrival is blocked.
+    """
+    from hyphae.install.join import join
+
+    def progress(text: str) -> None:
+        if not (invocation.quiet or invocation.as_json):
+            emit(paint(one_line(text), "dim"), err=True)
+
+    person = person_at(invocation)
+    result = join("", url, invocation.report, ephemeral=ephemeral, dry_run=dry_run, person=person, progress=progress)
+    invocation.finish(result, _joined_text, failed=result["status"] != "joined", read=dry_run)
+
+
+def _joined_text(result: Joined) -> str:
+    lines = [f"Your home repo {'would be' if result['dry_run'] else 'is'} {result['home']}"] if result["home"] else []
+    lines += [line for row in result["results"] for line in _joined_lines(row)]
+    if result["hosts"]:
+        lines.append(f"{'Would set' if result['dry_run'] else 'Set'} up for your agents: {', '.join(result['hosts'])}")
+    arrived = [row["path"] for row in result["results"] if row["arrival"] and row["arrival"]["status"] == "arrived"]
+    if arrived:
+        is_there = os.path.realpath(os.path.expanduser(arrived[0])) == os.getcwd()
+        lines.append(f"To go on: {'' if is_there else f'cd {shell_word(arrived[0])} && '}git hyphae continue")
+    return "\n".join(lines)
+
+
+def _joined_lines(row: JoinedRepo) -> Iterator[str]:
+    path, arrival = paint(one_line(row["path"]), "bold"), row["arrival"]
+    if row["status"] == "failed":
+        yield f"{path}: {paint('failed.', 'red')} {one_line(row['message'])}"
+        return
+    if row["status"] == "skipped":
+        yield f"{path}: not cloned"
+        return
+    chosen = [row["setup"], *(f"--{flag}" for flag, is_on in (("auto", row["auto"]), ("code", row["code"])) if is_on)]
+    chosen += [f"carry {pattern}" for pattern in row["carry"]]
+    done = f"{'would be ' * (row['status'] == 'planned')}{'cloned and ' * row['cloned']}set up"
+    yield f"{path}: {done} ({one_line(', '.join(chosen))})"
+    if arrival and arrival["status"] == "blocked":
+        yield f"  Your work could not arrive. To see what is in the way: git -C {shell_word(row['path'])} hyphae arrive"
+    elif arrival and arrival["status"] != "empty":
+        yield f"  {one_line(arrival['message'])}"
+        yield from (paint(f"  Stayed behind: {one_line(sentence)}", "yellow") for sentence in arrival["stayed"])
+        if arrival["also_waiting"]:
+            yield f"  Also waiting: {some_of(arrival['also_waiting'])}"
 
 
 @click.command("doctor")

@@ -12,14 +12,17 @@ import click
 
 from hyphae.cli.commands import PROGRAM
 from hyphae.cli.terminal import emit, paint
-from hyphae.errors import HyphaeError, ReadOnlyError, explain
+from hyphae.errors import HyphaeError, ReadOnlyError, UsageError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_state import report_failed_send
+from hyphae.parcel.key import has_key_form
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.results.travel import Pushed
 from hyphae.store.other_stores import any_store
+from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
 
+KEY_HINT = "Paste it into: git hyphae key add"
 Reply = TypeVar("Reply", bound=Mapping[str, Any])
 STDIN = "-"
 
@@ -31,6 +34,7 @@ class Invocation:
         """`command` is the command's name as it was typed, with its subcommand if it has one."""
         self.as_json, self.quiet, self.command = as_json, quiet, command
         self.checks_hooks = True  # commands that set hooks up, or report on them, turn this off
+        self.report = Report()  # the store's, once there is one
         self._store: Store | None = None
 
     @property
@@ -42,7 +46,7 @@ class Invocation:
 
     @store.setter
     def store(self, store: Store) -> None:
-        self._store = store
+        self._store, self.report = store, store.report
         store.caller.terminal = sys.stdin is not None and sys.stdin.isatty()
         store.caller.plain_words = self.command in ALIASES
 
@@ -84,6 +88,8 @@ class Invocation:
         self.checks_hooks = False
         if isinstance(error, ReadOnlyError):
             error = ReadOnlyError(error.message, TOOLS.get(ALIASES.get(self.command, self.command), ""))
+        if has_key_form(str(error)):  # an error may repeat what was typed
+            error = UsageError("A key is never given as an argument, where others can see it.", KEY_HINT)
         if self.as_json:
             _emit_json(self._with_notices(error.reply()))
         self.show_notices()
@@ -95,19 +101,18 @@ class Invocation:
 
     def show_notices(self) -> None:
         """Even `--quiet` names a file that was not read and state that stays behind."""
-        if self._store:
-            for line in self._store.report.drain(routine=not self.quiet):
-                emit(self.worded(line), err=True)
+        for line in self.report.drain(routine=not self.quiet):
+            emit(self.worded(line), err=True)
 
     def _with_notices(self, result: Mapping[str, Any]) -> dict[str, Any]:
         if self._store is None:
-            return dict(result)
+            return self.report.added_to(result)
         if self.checks_hooks:
             from hyphae.install.wiring import warn_if_not_live
 
             warn_if_not_live(self._store)
         report_failed_send(self._store)
-        return self._store.report.added_to(result)
+        return self.report.added_to(result)
 
 
 def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
@@ -139,7 +144,6 @@ def _emit_json(reply: Mapping[str, Any]) -> None:
 def thread_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
     """For tab completion: the open threads."""
     from hyphae.records.names import name_key
-    from hyphae.store.store import open_store
     from hyphae.threads.catalog import Catalog
 
     try:

@@ -15,6 +15,7 @@ from hyphae.git.status import Status
 from hyphae.hosts import setup as hosts
 from hyphae.hosts.table import title_of
 from hyphae.importing.files import stray_findings
+from hyphae.install import keys
 from hyphae.install.hooks import forwarding
 from hyphae.install.hooks.installing import dead_events, disabling_settings
 from hyphae.install.hooks.scripts import has_scripts, is_skipped, missing_scripts, scripts_are_stale
@@ -27,6 +28,9 @@ from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.patches.saving import policy_allows_patches
 from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.machine.what_stays import what_stays
+from hyphae.parcel.key import current_key
+from hyphae.parcel.received import refusals
+from hyphae.parcel.remote import keys_on_remote
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node
 from hyphae.records.reading.document import read_document
@@ -43,7 +47,7 @@ from hyphae.text.lines import counted, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.travel import remote_state
 from hyphae.travel.home import has_unpushed_capsules
-from hyphae.travel.listener import HOOK, obstacle_to_listening
+from hyphae.travel.listener import HOOK, obstacle_to_listening, wants_listener
 from hyphae.travel.remote_state import AHEAD, UNREACHABLE, RemoteState, inspect_remote
 from hyphae.travel.sending.state_commit import unsent_state
 from hyphae.travel.sending.state_place import describe_move, has_moved
@@ -92,6 +96,7 @@ def doctor(store: Store, *, fix: bool = False) -> Diagnosis:
 
 def _examine(store: Store, remote: RemoteState | None, stays: list[Stay], captures: CaptureReport) -> Iterator[Problem]:
     yield from check_setup(store)
+    yield from _check_key(store, is_reachable=bool(remote and remote.kind != UNREACHABLE))
     yield from check_machine(store)
     if remote:
         yield from check_remote(store, remote)
@@ -107,6 +112,15 @@ def _mend(store: Store, problems: list[Problem]) -> None:
             mend()
         except (HyphaeError, OSError) as error:
             store.report.notify(f"A fix failed: {error}")
+
+
+def _check_key(store: Store, *, is_reachable: bool) -> Iterator[Problem]:
+    there = keys_on_remote(store) if is_reachable else None
+    if not current_key():
+        yield Problem("key", keys.NO_KEY, "git hyphae key add" if there and there.other else "git hyphae init")
+    elif there and there.other_by_name:
+        yield Problem("key", keys.TWO_KEYS, f"{keys.TWO_KEYS_REMEDY}. {keys.IF_LOST}")
+    yield from (Problem("remote", refusal.message, refusal.hint) for refusal in refusals(store))
 
 
 def _check_hosts(store: Store) -> Iterator[Problem]:
@@ -141,6 +155,7 @@ def check_setup(store: Store) -> Iterator[Problem]:
     repo, here = store.repo, store.here
     if here and wants_hooks(store):
         yield from _check_hooks(here, mend)
+        yield from _check_listener(here, mend) if wants_listener(store) and not dead_events(here) else ()
     elif not store.config.flag("hyphae.enabled", True):
         yield Problem("hooks", "The hooks are turned off.", "git config hyphae.enabled true")
     if is_skipped():
@@ -170,7 +185,10 @@ def _check_hooks(repo: Repo, mend: Callable[[], None]) -> Iterator[Problem]:
         yield Problem("hooks", f"Your own hooks are not forwarded: {', '.join(missing)}.", mend=mend)
     elif is_forwarding and forwarding.users_folder(repo) == own_folder(repo):
         yield Problem("hooks", "Hyphae still sets core.hooksPath, which is no longer needed.", mend=mend)
-    elif obstacle := obstacle_to_listening(repo):
+
+
+def _check_listener(repo: Repo, mend: Callable[[], None]) -> Iterator[Problem]:
+    if obstacle := obstacle_to_listening(repo):
         message = f"A plain git push cannot carry state, nor a pull that is up to date announce: {obstacle}."
         if repo.owns(repo.hooks_dir):
             yield Problem("hooks", message, "git hyphae push")

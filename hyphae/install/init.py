@@ -13,13 +13,17 @@ from hyphae.git.repo import Repo
 from hyphae.install.change_setup import take_threads_along
 from hyphae.install.hooks.installing import install_hooks
 from hyphae.install.hooks.scripts import has_scripts, write_scripts
+from hyphae.install.keys import Person, send_parcel, settle_key
 from hyphae.install.program import place_manual
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
+from hyphae.machine.choices import choices_in
 from hyphae.machine.drafts.outgoing import delete_drafts
 from hyphae.machine.drafts.pause import begin_pause, end_pause
 from hyphae.machine.repos import set_home_user
 from hyphae.machine.stranded import warn_of_orphaned_nodes
+from hyphae.parcel.key import current_key
 from hyphae.parcel.ledger import held_parts
+from hyphae.parcel.received import parcels
 from hyphae.results.install import Initialized
 from hyphae.store.commit_checks import uncommitted
 from hyphae.store.consent import (
@@ -36,13 +40,14 @@ from hyphae.store.identity import machine_name, name_machine
 from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.project_identity import ProjectIdentity
+from hyphae.store.report import Report
 from hyphae.store.setup import IN_REPO, signs_of_others
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_state
 from hyphae.travel.home import follow_upstream
-from hyphae.travel.listener import obstacle_to_listening
+from hyphae.travel.listener import keep_listening, obstacle_to_listening, wants_listener
 from hyphae.travel.sending import advice
 from hyphae.travel.sending.state_place import confirm_place
 from hyphae.travel.waiting.announce import announce
@@ -62,6 +67,8 @@ def init(
     auto: bool | None = None,
     code: bool | None = None,
     terminal: bool = False,
+    person: Person | None = None,
+    report: Report | None = None,
 ) -> tuple[Store, Initialized]:
     """Set a clone up. Returns the store that it uses from now on, and the result.
 
@@ -83,6 +90,8 @@ def init(
         here.set_config({IN_REPO: "true" if in_repo else None})
     store = store_of(here, cwd)
     store.caller.terminal = terminal
+    store.report = report or store.report
+    settle_key([store], store.report, person)
     hooks = set_up(store)
     _meet_remote(store)
     if not chooses:  # the set-up may yet change, by following the other clones to --side
@@ -100,6 +109,8 @@ def init(
         _leave_old_repo(before, store)
     ProjectIdentity(here).remember()
     set_consent(store, here, auto=auto, code=code)
+    keep_listening(store)
+    _send_first_parcel(store)
     place_manual()
     _warn_of_surprises(store, machine, chooses)
     return store, {
@@ -112,6 +123,7 @@ def init(
         "remote": remotes.state_remote(store.repo),
         "hooks": hooks,
         "visibility": _who_reads_what(store),
+        "has_key": bool(current_key()),
         "auto": allows_drafts(store) and allows_auto_send(store),
         "code": allows_code(store),
         "review": _effect_on_reviews(store),
@@ -204,6 +216,10 @@ def _safe_choice(store: Store, *, is_new: bool) -> tuple[bool, str]:
         return SIDE, "other clones do so"
     if store.is_home or not is_new:
         return IN_THE_REPO, ""
+    if elsewhere := next((choices for choices in choices_in(parcels(store)) if not choices.home_url), None):
+        if elsewhere.in_repo:
+            store.repo.set_config({IN_REPO: "true"})
+        return elsewhere.side, "your other clones do so"
     if _tracks_own_threads(store):
         return IN_THE_REPO, "yours are there already"
     if sign := signs_of_others(store.repo):
@@ -228,6 +244,12 @@ def _set_side(store: Store, side: bool) -> None:
         store.repo.set_config({"hyphae.side": str(side).lower()})
 
 
+def _send_first_parcel(store: Store) -> None:
+    """At once, so that the user's next machine finds their choices, and makes no key of its own."""
+    if not held_parts(store):
+        send_parcel(store)
+
+
 def tracked_machine_files(store: Store) -> list[str]:
     """The files of this machine's own that an older store tracks."""
     present = [name for name in (FRUIT, TAG) if os.path.lexists(f"{store.folder}/{name}")]
@@ -241,7 +263,7 @@ def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None
         store.report.notify("HYPHAE_REPO_ROOT is set, and chooses the store while it is.")
     if not store.config.flag("hyphae.enabled", True):
         store.report.notify("The hooks are turned off. To turn them on: git config hyphae.enabled true")
-    if store.here and (obstacle := obstacle_to_listening(store.here)):
+    if store.here and wants_listener(store) and (obstacle := obstacle_to_listening(store.here)):
         store.report.notify(f"A plain git push cannot carry state here: {obstacle}. Push with: git hyphae push")
     if store.here and not store.here.head:
         store.report.notify("This repo has no commit yet. Threads will travel with your first push.")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
-from pathlib import Path
 
 from hyphae.git import remotes
+from hyphae.parcel.received import Parcel
 from hyphae.store.consent import AUTO_SEND, CODE, DRAFTS
 from hyphae.store.project_identity import origin_url
 from hyphae.store.setup import IN_REPO
 from hyphae.store.store import Store
-from hyphae.system.files import home_as_tilde, load_json
+from hyphae.system.files import home_as_tilde
 
 NOTE = "choices.json"
 EPHEMERAL = "hyphae.ephemeral"
@@ -51,9 +52,14 @@ def choices_notes(store: Store) -> dict[str, bytes]:
     return {NOTE: json.dumps(asdict(choices)).encode()}
 
 
-def read_choices(notes: str | Path) -> Choices | None:
-    """The choices among a verified parcel's notes. Keys that a later version adds are passed over."""
-    found = load_json(f"{notes}/{NOTE}")
+def choices_in(found: Iterable[Parcel]) -> list[Choices]:
+    """The choices in these parcels, in their order. A container only repeats what was chosen, so its come last."""
+    return sorted(filter(None, map(read_choices, found)), key=lambda choices: choices.ephemeral)
+
+
+def read_choices(parcel: Parcel) -> Choices | None:
+    """Keys that a later version adds are passed over."""
+    found = json.loads(parcel.note(NOTE) or b"{}")
     names = [field.name for field in fields(Choices)]
     return Choices(**{name: found[name] for name in names}) if found.keys() >= set(names) else None
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -79,6 +80,11 @@ def decode(text: str) -> Key:
         if data[SECRET_BYTES:] == _checksum(data[:SECRET_BYTES]):
             return Key(data[:SECRET_BYTES])
     raise MistypedKeyError("That key has a typing mistake.", hint)
+
+
+def has_key_form(text: str) -> bool:
+    """Whether text holds a key, even one with a letter too many or too few, or without its dashes."""
+    return bool(re.search(rf"{PREFIX}((-[0-9a-z]{{3,5}}){{8}}|-?[0-9a-z]{{{LETTERS}}})\b", text, re.IGNORECASE))
 
 
 def _checksum(secret: bytes) -> bytes:

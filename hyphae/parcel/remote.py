@@ -45,6 +45,7 @@ class KeysOnRemote:
     ids: set[str] = field(default_factory=set)
     own: bool = False  # a parcel is sealed with a key that this machine has
     other: bool = False  # a parcel of this user's name or address is sealed with a key that it lacks
+    other_by_name: bool = False  # as `other`, where it is the name that matches
 
 
 def slot_name(store: Store, key: Key, clone: str) -> str:
@@ -92,7 +93,19 @@ def keys_on_remote(store: Store, seconds: float = transfer.NETWORK_SECONDS) -> K
     ids, known = {slot.key_id for slot in slots}, {key.id for key in reading_keys()}
     tags = set(_user_tags(store)) - {UNKNOWN_TAG}
     is_other = any(slot.key_id not in known and tags.intersection(slot.name.split("-")) for slot in slots)
-    return KeysOnRemote(listed.outcome, ids, own=bool(ids & known), other=is_other)
+    name = next(_user_tags(store))
+    by_name = name in tags and any(slot.key_id not in known and slot.name.split("-")[1] == name for slot in slots)
+    return KeysOnRemote(listed.outcome, ids, own=bool(ids & known), other=is_other, other_by_name=by_name)
+
+
+def own_refs_under_other_keys(store: Store) -> dict[str, str]:
+    """The refs, with their commits, that bear both the user's name and their address under a key that is not here."""
+    known, tags = {key.id for key in reading_keys()}, list(_user_tags(store))
+    return {
+        ref: tip
+        for ref, tip in list_parcel_refs(store).tips.items()
+        if (slot := slot_of(ref)) and slot.key_id not in known and slot.name.split("-")[1:] == tags != [UNKNOWN_TAG] * 2
+    }
 
 
 def address_of(store: Store) -> str:

@@ -3,7 +3,7 @@
 from hyphae.results.common import Capsule, Empty, Problem, Result
 from hyphae.results.handover import Arrived, Forgotten, Left, Obstacle, SetAside
 from hyphae.results.importing import Imported, ImportedNode, ImportedThread
-from hyphae.results.install import Diagnosis, Finding, Initialized, Uninstalled
+from hyphae.results.install import Diagnosis, Finding, Initialized, Joined, JoinedRepo, KeyChanged, KeyInfo, Uninstalled
 from hyphae.results.machine import Applied, Fruited, ListedRepo, Menu, MenuRepo, Repos
 from hyphae.results.secrets import Allowed
 from hyphae.results.sessions import Capture, DraftSummary, Metrics
@@ -48,6 +48,10 @@ __all__ = [
     "ImportedNode",
     "ImportedThread",
     "Initialized",
+    "Joined",
+    "JoinedRepo",
+    "KeyChanged",
+    "KeyInfo",
     "Left",
     "ListedRepo",
     "MachineRow",

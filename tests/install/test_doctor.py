@@ -22,7 +22,7 @@ FAULTS = {
     "hooks": lambda clone: (clone.path / ".git/hyphae/hooks/post-merge").chmod(0o644),
     "driver": lambda clone: clone.git("config", "--remove-section", "merge.hyphae"),
     "program": lambda clone: clone.write(".git/hyphae/hooks/paths.sh", "python='/gone'\npackage='/gone'\n"),
-    "refspec": lambda clone: clone.git("config", "--unset", "remote.origin.fetch", "hyphae"),
+    "refspec": lambda clone: clone.git("config", "--unset-all", "remote.origin.fetch", "hyphae"),
     "ignore": lambda clone: shutil.copy("/dev/null", clone.path / ".git/info/exclude"),
 }
 

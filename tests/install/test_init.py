@@ -7,7 +7,7 @@ only_with_hook_files = pytest.mark.skipif(git_version() >= (2, 54), reason="this
 
 def test_it_is_safe_to_repeat_and_shows_nothing_in_status(plain, set_up_of, assert_carries):
     first = plain.hyphae("init", "--machine", "desk")
-    assert "since this repo shows no sign of other people" in first.stdout and first.stderr == ""
+    assert "that you push, since your other clones do so" in first.stdout and first.stderr == ""
     assert plain.machine.read(".agent-machine") == "desk\n"
     once = set_up_of(plain)
     reply = plain.json("init")
@@ -128,7 +128,10 @@ def test_own_tracked_threads_keep_the_set_up_and_a_colleagues_do_not(world, orig
     again = work.json("init")
     assert again["setup"] == "in-repo" and "hyphae adds no commit" in again["review"]
     for author, setup in (("Dev", "in-repo"), ("Kim", "side")):
-        assert world.machine(author, author, key=key_of("Kim")).clone(origin, init=None).json("init")["setup"] == setup
+        assert (
+            world.machine(author, author, key=key_of(f"{author} 2")).clone(origin, init=None).json("init")["setup"]
+            == setup
+        )
 
 
 def test_an_unreachable_remote_holds_nothing_up(plain):
