@@ -13,6 +13,7 @@ from hyphae.git.transfer import RefUpdate
 from hyphae.parcel.contents import Contents, Part
 from hyphae.parcel.key import current_key, require_key
 from hyphae.parcel.ledger import (
+    Chain,
     Ledger,
     clone_id,
     doubt,
@@ -114,7 +115,7 @@ class Outgoing:
             if part not in before or before[part].layers != chain.layers:
                 delivered.sent.append(part)
             ledger.chains[part] = chain
-            self._drop_objects(part, but=chain.folder)
+            self._drop_earlier_chains(part, chain)
         if results[Part.NOTES].ok:
             note_sent_tip(self._store, self._chains[Part.NOTES].commit)
             self._take_off_spent(delivered)
@@ -263,7 +264,7 @@ class Outgoing:
         ledger.spent = [ref for ref in refs if outcomes[ref].verdict in (FAILED, LOGIN, UNKNOWN)]
         for ref, part in gone.items():
             del ledger.chains[part]
-            self._drop_objects(part)
+            _drop_objects(self._store, part)
             if outcomes[ref].ok:
                 delivered.removed.append(part)
             else:
@@ -275,10 +276,13 @@ class Outgoing:
         if built or not code:
             ledger.notes_of_code = list(built.notes) if built else []
 
-    def _drop_objects(self, part: Part, but: str = "") -> None:
-        for folder in object_folders(self._store, part):
-            if folder.name != but:
-                shutil.rmtree(folder, ignore_errors=True)
+    def _drop_earlier_chains(self, part: Part, chain: Chain) -> None:
+        """Their commits are kept where this chain was appended to them, since a push walks the history."""
+        if len(object_folders(self._store, part)) > 1:
+            repo = self._packer.sealed_objects(part, chain)
+            pack = f"{folder_of(self._store)}/{chain.folder}/pack/pack"
+            if repo.run("pack-objects", "--quiet", pack, stdin=repo.run("rev-list", chain.commit).out).ok:
+                _drop_objects(self._store, part, but=chain.folder)
 
 
 def own_refs_on_remote(store: Store) -> transfer.Tips:
@@ -299,9 +303,14 @@ def take_off_own(store: Store) -> Outcome:
             return failure
         save_ledger(store, dataclasses.replace(ledger, chains={}, spent=[], mark_of_no_code=None, notes_of_code=[]))
         for part in Part:
-            for folder in object_folders(store, part):
-                shutil.rmtree(folder, ignore_errors=True)
+            _drop_objects(store, part)
     return Outcome(DONE)
+
+
+def _drop_objects(store: Store, part: Part, but: str = "") -> None:
+    for folder in object_folders(store, part):
+        if folder.name != but:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def send_lock(store: Store) -> Lock:
