@@ -16,6 +16,7 @@ from hyphae.handoff.allow import allow
 from hyphae.handoff.arrive import arrive
 from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.background_state import report_failed_send
+from hyphae.handoff.conversation import conversation
 from hyphae.handoff.forget import forget
 from hyphae.handoff.germinate import germinate
 from hyphae.handoff.leave import leave
@@ -216,6 +217,22 @@ class Hyphae:
             lambda store: germinate(
                 store, names, everything=everything, budget=budget, fetch=fetch, force_fetch=force_fetch
             )
+        )
+
+    def conversation(
+        self,
+        name: str = "",
+        *,
+        turns: str = "",
+        search: str = "",
+        on: str = "",
+        prompts: bool = False,
+        fetch: bool = True,
+    ) -> results.Conversed:
+        """Read, search or date the turns of a thread's or a branch's conversations."""
+        return self._run(
+            lambda store: conversation(store, name, turns=turns, search=search, on=on, prompts=prompts, fetch=fetch),
+            from_any_folder=bool(on and not name),
         )
 
     def primordia(self, *, closed: bool = False) -> results.Threads:

@@ -35,9 +35,9 @@ def _run() -> int:
 
         return run_session_hook(name)
     if name == "send-in-background":
-        from hyphae.handoff.background_send import run_sender
+        from hyphae.handoff.background_send import run_in_background
 
-        return run_sender()
+        return run_in_background()
     from hyphae.cli.app import run
 
     return run(sys.argv[1:])

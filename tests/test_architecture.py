@@ -78,7 +78,13 @@ def test_a_planted_circle_and_an_upward_import_are_found(tmp_path):
 
 
 def test_each_heavy_library_has_one_door():
-    doors = {"pygit2": {"git"}, "subprocess": {"system"}, "click": {"cli"}, "mcp": {"mcp"}, "sqlite3": {"knowledge"}}
+    doors = {
+        "pygit2": {"git"},
+        "subprocess": {"system"},
+        "click": {"cli"},
+        "mcp": {"mcp"},
+        "sqlite3": {"knowledge", "conversation"},
+    }
     found = {library: set() for library in doors}
     for module, path in modules_of(PACKAGE).items():
         for library in {name.partition(".")[0] for name in imported_names(path)} & doors.keys():

@@ -22,6 +22,7 @@ SECTIONS = {
         "leave": "handover",
         "arrive": "handover",
         "status": "status",
+        "conversation": "conversation",
         "sporulate": "saving",
         "germinate": "resuming",
         "primordia": "resuming",

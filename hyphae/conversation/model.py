@@ -1,16 +1,20 @@
 """A conversation is a list of turns, in one form for all hosts. Times are microseconds since the epoch."""
 
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeVar
 
 from hyphae.errors import RecordError
+from hyphae.results.sessions import DraftSummary
+from hyphae.text.lines import one_line
+from hyphae.text.times import format_time
 
 DETACHED = "HEAD"  # stands for the branch of a turn that had none
+_SHORTEST_TELLING_PROMPT = 12  # "go on" and "yes please" say nothing about the work
 _LATEST_TIME = 253_402_300_799_000_000  # the end of the year 9999
 
-_Stored = TypeVar("_Stored", "Step", "Turn", "BranchUse", "Conversation")
+_Stored = TypeVar("_Stored")
 
 
 class Kind(StrEnum):
@@ -74,6 +78,8 @@ class BranchUse:
     """A conversation's work on one branch."""
 
     first_prompt: str = ""
+    last_prompt: str = ""
+    asked_at: int = 0  # when its last turn there began
     updated_at: int = 0
     commit: str = ""  # where the branch stood then
 
@@ -99,6 +105,39 @@ class Conversation:
         """The one that it worked on last."""
         return max(self.branches, key=lambda name: self.branches[name].updated_at, default=DETACHED)
 
+    def note(self, turn: Turn, at: int, commit: str = "") -> None:
+        """Count in a turn that grew at this time."""
+        self.began_at = self.began_at or turn.at
+        self.updated_at = max(self.updated_at + 1, at)
+        use = self.branches.setdefault(self.renamed.get(turn.branch, turn.branch), BranchUse())
+        use.asked_at, use.updated_at, use.commit = turn.at, self.updated_at, commit or use.commit
+        if asked := one_line(turn.prompt, 200):
+            use.last_prompt = asked
+            if len(use.first_prompt) < min(len(asked), _SHORTEST_TELLING_PROMPT):
+                use.first_prompt = asked
+
+
+@dataclass
+class Draft:
+    """One machine's unfinished conversations on one branch, as announcements and listings tell of them."""
+
+    branch: str
+    machine: str
+    author: str
+    host: str
+    first_prompt: str
+    updated_at: int
+    commit: str
+
+    def summary(self) -> DraftSummary:
+        return {
+            "branch": self.branch,
+            "machine": self.machine,
+            "host": self.host,
+            "first_prompt": one_line(self.first_prompt, 200),
+            "last_updated": format_time(self.updated_at),
+        }
+
 
 def encode(value: object) -> bytes:
     """One line of JSON, without the fields that are empty."""
@@ -123,20 +162,18 @@ def decode_turns(page: bytes) -> list[Turn]:
     return turns
 
 
-def decode_index(data: bytes) -> list[Conversation]:
-    """A damaged entry costs only its own conversation."""
-    try:
-        entries = list(json.loads(data or b"[]"))
-    except (ValueError, TypeError, RecursionError):
-        raise RecordError("it is not a list of conversations") from None
+def decode_conversations(index: bytes) -> list[Conversation]:
+    """A damaged line costs only its own conversation."""
     conversations = []
-    for entry in entries:
+    for line in index.splitlines():
         try:
-            one = checked(Conversation, entry)
+            one = checked(Conversation, json.loads(line))
             one.branches = {name: checked(BranchUse, use) for name, use in one.branches.items()}
-        except RecordError:
+        except (RecordError, ValueError, RecursionError):
             continue
-        if one.id.isalnum() and all(isinstance(name, str) for name in one.renamed.values()):
+        commits = "".join(use.commit for use in one.branches.values())  # these reach git's command line
+        is_plain = one.id.isalnum() and not commits.strip("0123456789abcdef")
+        if is_plain and {*map(type, one.renamed.values())} <= {str} and {*map(type, one.continues.values())} <= {int}:
             conversations.append(one)
     return conversations
 
@@ -146,7 +183,7 @@ def checked(kind: type[_Stored], saved: Any) -> _Stored:
     if not isinstance(saved, dict):
         raise RecordError("it is not an object")
     made = kind()
-    for name in (one.name for one in fields(kind) if one.name in saved):
+    for name in vars(made).keys() & saved.keys():
         value, default = saved[name], getattr(made, name)
         fits = isinstance(value, str if isinstance(default, str) else type(default))
         if not fits or (isinstance(value, int) and abs(value) > _LATEST_TIME):

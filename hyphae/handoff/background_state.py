@@ -33,6 +33,7 @@ def note_held_back(store: Store, cause: str) -> None:
 
 def forget_failure(store: Store) -> None:
     remove_file(store.project_private.send_failed)
+    remove_file(store.project_private.send_owed)
 
 
 def failure(store: Store) -> str:

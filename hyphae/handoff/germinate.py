@@ -45,6 +45,7 @@ def germinate(
 
     It fetches at most once a minute, unless `force_fetch`.
     """
+    store.caller.may_fetch = fetch or force_fetch
     _fetch(store, fetch, force_fetch)
     return germinate_named(store, names, budget) if names else _germinate_unnamed(store, everything, budget)
 

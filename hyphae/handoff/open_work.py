@@ -29,7 +29,7 @@ def _draft_rows(store: Store, covered: set[str]) -> list[DraftRow]:
     branches = Branches(store, with_taken=True)
     # Most clones have no draft, and are spared the imports.
     if store.here and (allows_drafts(store) or os.path.isdir(store.private.received_drafts)):
-        from hyphae.machine.drafts.catalog import known_drafts
+        from hyphae.conversation.catalog import known_drafts
 
         for draft in known_drafts(store):  # this clone's own stand in for a thread too
             branches.item(draft.branch).add_draft(draft)

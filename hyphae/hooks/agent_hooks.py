@@ -10,7 +10,7 @@ import time
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.handoff.host_hooks.session_start import Nudge
-from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_prompt, take_untold_text
+from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_prompt, take_untold_text, tell_new_session
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import REMIND, START, HostCall
 from hyphae.install.hooks.scripts import is_skipped
@@ -41,13 +41,16 @@ def run_session_hook(name: str) -> int:
 
 def answer(name: str, call: HostCall) -> Nudge | None:
     """What to tell the agent. None where hyphae has no business: outside a repo, with no store, or turned off."""
-    store = _open(call, is_start=name == START)
+    calls = [call] if name in (START, REMIND) else _placed(call)
+    store = _open(calls[-1], is_start=name == START) if calls else None
     if store is None:
         return None
-    store.caller.via = f"hook:{name}"
+    store.caller.via, store.caller.may_fetch = f"hook:{name}", False
     try:
-        if store.exists:
-            follow_session(store, call)
+        for one in calls if store.exists and name != REMIND else ():  # the turn-end hook runs beside the reminder's
+            follow_session(store, one, is_start=name == START)
+        if store.exists and name == START:
+            tell_new_session(store, call)
     except Exception as error:  # the agent must still hear what is waiting
         _complain(error)
     if name == START:
@@ -79,6 +82,15 @@ def read_host_call(first_byte_seconds: float = FIRST_BYTE_SECONDS) -> HostCall:
     except OSError:
         pass  # there is no stdin at all
     return _parse(data)
+
+
+def _placed(call: HostCall) -> list[HostCall]:
+    """goose names no folder with a prompt, and Cursor may name several."""
+    if call.host not in ("goose", "cursor") or is_skipped():
+        return [call]
+    from hyphae.conversation.placing import place
+
+    return place(call)
 
 
 def _start(store: Store, call: HostCall) -> Nudge:

@@ -15,6 +15,7 @@ TURN_END = "turn-end"
 REMIND = "session-stop"
 HOOK_COMMANDS = (START, TURN_STEP, TURN_END, REMIND)
 
+PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt")
 _CUT_SHORT = ("StopFailure", "Interrupt")
 _TURN_ENDS = ("Stop", "stop", "AfterAgent", "SessionEnd", "sessionEnd", *_CUT_SHORT)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from hyphae.conversation.following import CaptureReport, capture_report
 from hyphae.errors import ConflictMarkersError, HyphaeError, RecordError
 from hyphae.git import remotes
 from hyphae.git.history.branches import has_unpushed_changes
@@ -23,7 +24,6 @@ from hyphae.install.hooks.slots import own_folder
 from hyphae.install.init import set_up, tracked_machine_files
 from hyphae.install.program import program_path
 from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_hooks
-from hyphae.machine.drafts.health import CaptureReport, capture_report
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.patches.saving import policy_allows_patches
 from hyphae.machine.stranded import warn_of_orphaned_nodes

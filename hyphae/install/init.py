@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import os
 
+from hyphae.conversation.following import begin_now, delete_conversations
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.git import remotes
 from hyphae.git.history.branches import ask_default_branch
@@ -17,8 +18,6 @@ from hyphae.install.keys import Person, send_parcel, settle_key
 from hyphae.install.program import place_manual
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.choices import choices_in
-from hyphae.machine.drafts.outgoing import delete_drafts
-from hyphae.machine.drafts.pause import begin_pause, end_pause
 from hyphae.machine.repos import set_home_user
 from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.parcel.key import current_key
@@ -281,16 +280,14 @@ def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | 
     if (code or (code is None and agreed_to_code(store))) and (veto := code_veto(store)):
         store.report.notify(f"{veto} Your code stays on this machine.")
         code = None
-    if auto:
-        end_pause(store)
-    elif auto is False and allows_drafts(store):
-        begin_pause(store)
+    if auto is not None and auto != allows_drafts(store):
+        begin_now(store)
     answers = {DRAFTS: auto, AUTO_SEND: auto, CODE: code}
     # A withdrawal is written down, so that it outweighs the global config and what `join` would repeat.
     project.set_config({key.lower(): str(answer).lower() for key, answer in answers.items() if answer is not None})
     store.config = project.config
     if auto is False:
-        delete_drafts(store)
+        delete_conversations(store)
     if False in answers.values() and not _take_off_remote(store):
         store.report.notify("The next push tries again, and so does: git hyphae leave")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from hyphae.conversation.following import delete_conversations
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
@@ -13,7 +14,6 @@ from hyphae.install.hooks.scripts import remove_scripts
 from hyphae.install.init import withdraw_parcel
 from hyphae.install.program import manual_path
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
-from hyphae.machine.drafts.outgoing import delete_drafts
 from hyphae.machine.repos import home_users, set_home_user
 from hyphae.results.install import Uninstalled
 from hyphae.store.layout import FRUIT, STORE, TAG
@@ -36,7 +36,7 @@ def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Unins
     store.caller.terminal = terminal
     kept = store.content_folder
     if store.exists:
-        delete_drafts(store)
+        delete_conversations(store)
         withdraw_parcel(store)
         if unsent_state(store):
             store.report.notify(

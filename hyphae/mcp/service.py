@@ -12,7 +12,7 @@ from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.host_hooks.session_start import pending_lines
 from hyphae.hosts.table import HOSTS
-from hyphae.mcp import handover_tools, knowledge_tools, status_tool, thread_tools
+from hyphae.mcp import conversation_tool, handover_tools, knowledge_tools, status_tool, thread_tools
 from hyphae.mcp.replies import complete
 from hyphae.mcp.tools import FOLDER, Reply, Tool, Tools
 from hyphae.sessions.identify import ServerSession
@@ -48,6 +48,7 @@ def all_tools() -> Tools:
     thread_tools.register(tools)
     handover_tools.register(tools)
     status_tool.register(tools)
+    conversation_tool.register(tools)
     knowledge_tools.register(tools)
     return tools
 

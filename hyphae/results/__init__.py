@@ -6,7 +6,7 @@ from hyphae.results.importing import Imported, ImportedNode, ImportedThread
 from hyphae.results.install import Diagnosis, Finding, Initialized, Joined, JoinedRepo, KeyChanged, KeyInfo, Uninstalled
 from hyphae.results.machine import Applied, Fruited, ListedRepo, Menu, MenuRepo, Repos
 from hyphae.results.secrets import Allowed
-from hyphae.results.sessions import Capture, DraftSummary, Metrics
+from hyphae.results.sessions import Capture, Conversed, DraftSummary, Metrics, TurnRow
 from hyphae.results.status import ColleagueRow, DraftRow, MachineRow, StatusReport, Stay, WaitingRow
 from hyphae.results.sync import RepoOutcome, RepoOutcomes, Synced
 from hyphae.results.threads import (
@@ -35,6 +35,7 @@ __all__ = [
     "ClosedShipped",
     "ColleagueRow",
     "Completed",
+    "Conversed",
     "Diagnosis",
     "DraftRow",
     "DraftSummary",
@@ -75,6 +76,7 @@ __all__ = [
     "ThreadRow",
     "ThreadVersion",
     "Threads",
+    "TurnRow",
     "Uninstalled",
     "Versions",
     "WaitingRow",

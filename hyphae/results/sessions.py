@@ -1,6 +1,6 @@
 """What the actions on agents' sessions return."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from hyphae.results.common import Result
 
@@ -30,3 +30,31 @@ class Capture(TypedDict):
     host: str
     at: str
     branch: str
+
+
+class StepRow(TypedDict):
+    kind: str  # edit, command, todos or cut_short
+    text: str
+    output: NotRequired[str]
+    failed: NotRequired[bool]
+    exit_code: NotRequired[int]
+
+
+class TurnRow(TypedDict):
+    n: int
+    at: str
+    machine: str
+    host: str
+    project: str
+    branch: str
+    conversation: str
+    user: str
+    agent: str
+    steps: list[StepRow]
+
+
+class Conversed(Result):
+    branch: str  # empty for a day's turns, which may be of several
+    total: int  # how many turns there were to choose from
+    turns: list[TurnRow]
+    message: str  # why there are none

@@ -91,6 +91,7 @@ class Germinated(Result):
     also_drift: list[Drift]
     knowledge: list[dict[str, str]]
     brief: str
+    read_more: NotRequired[str]  # how to read the rest of the conversation
 
 
 class ThreadVersion(TypedDict):

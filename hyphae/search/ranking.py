@@ -199,6 +199,12 @@ def _trust_in_words(terms: list[Term]) -> float:
     return min(1, known / WELL_KNOWN) ** 2
 
 
+def term_strengths(full_text: FullText, term: Term, versions: set[int]) -> dict[int, float]:
+    """How strongly each text holds a word, or failing that a longer one that begins with it."""
+    begun = _strengths(full_text, {term.beginning: BEGINNING} if term.beginning else {}, versions)
+    return begun | _strengths(full_text, term.spellings, versions)
+
+
 def _strengths(full_text: FullText, spellings: dict[str, float], versions: set[int]) -> dict[int, float]:
     """How strongly each node holds a word, by the best of its spellings."""
     best: dict[int, float] = {}

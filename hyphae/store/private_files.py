@@ -67,16 +67,18 @@ class PrivateFiles:
         self.patches = f"{folder}/patches"  # local diffs, where git would show them under .hyphae/patches
         self.arrival_lock = f"{folder}/arrival.lock"
 
-        # Drafts and the background send
-        self.session_drafts = f"{folder}/session-drafts"  # one file per branch, from agents' sessions
+        # Conversations and the background send
+        self.conversations = f"{folder}/conversations"
+        self.session_drafts = f"{folder}/session-drafts"  # release 0.2's, until they have become conversations
         self.transcript_bookmarks = f"{folder}/transcripts.json"  # how far each session's transcript has been read
-        self.captures = f"{folder}/captures.json"  # each host's last capture, for `doctor`
-        self.drafts_pause = f"{folder}/drafts.pause"  # once consent has been withdrawn: when it was given again
+        self.drafts_pause = f"{folder}/drafts.pause"  # when consent to conversations was last missing
         self.drafts_lock = f"{folder}/drafts.lock"
         self.leave_lock = f"{folder}/leave.lock"  # one `leave` at a time
         self.sender_lock = f"{folder}/sender.lock"  # held by the background process for as long as it lives
         self.send_wanted = f"{folder}/send.wanted"  # something has changed since the background send began
-        self.send_started = f"{folder}/send.started"
+        self.send_started = f"{folder}/send.started"  # when the latest background sends began
+        self.send_owed = f"{folder}/send.owed"  # the last background send has not reached the remote
+        self.watcher_lock = f"{folder}/watcher.lock"  # held by the process that watches a running turn
         self.send_failed = f"{folder}/send.failed"  # why the last background send failed, until the user is told
         self.untold_start = f"{folder}/untold-start"  # sessions whose host dropped the session-start text
 

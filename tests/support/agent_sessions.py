@@ -5,10 +5,9 @@ import itertools
 import json
 import time
 
-from hyphae.handoff.brief.session_draft import draft_notes
+from hyphae.conversation.catalog import known_drafts
 from hyphae.hooks.agent_hooks import answer
 from hyphae.hosts.protocol import read_call
-from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.store.store import open_store
 from hyphae.system.lock import Lock
 
@@ -24,9 +23,16 @@ def drafts(clone):
         return {draft.branch: draft for draft in known_drafts(open_store())}
 
 
-def notes(clone, branch="main", room=2000, **options):
-    with clone.inside():
-        return draft_notes(open_store(), branch, room, **options)
+def turns(clone, *arguments):
+    return clone.json("conversation", "--no-fetch", *arguments)["turns"]
+
+
+def prompts(clone, *arguments):
+    return [turn["user"] for turn in turns(clone, *arguments)]
+
+
+def kept_bytes(clone):
+    return b"".join(path.read_bytes() for path in (clone.path / ".git/hyphae").rglob("*") if path.is_file())
 
 
 def wait_for_sender(clone):
@@ -39,15 +45,11 @@ def wait_for_sender(clone):
         pass
 
 
-def texts(entries):
-    return [entry.text for entry in entries]
-
-
 class Session:
     """The methods that add rows return the session, so that a turn reads as one chain."""
 
     host = ""
-    START, TURN_END = "SessionStart", "Stop"
+    START, PROMPT, TURN_END = "SessionStart", "UserPromptSubmit", "Stop"
 
     def __init__(self, clone, branch="main"):
         self.clone, self.branch, self.id = clone, branch, f"session-{next(_numbers)}"
@@ -57,6 +59,8 @@ class Session:
             self.path = self.path.with_name(f"{self.id}.jsonl")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.last_prompt = ""
+        self.time = None  # what rows are stamped with, if not the present
+        self.last_row = None
 
     def raw(self, data):
         with self.path.open("ab") as file:
@@ -64,7 +68,9 @@ class Session:
         return self
 
     def row(self, **row):
-        return self.raw(json.dumps({"timestamp": timestamp(), **row}, separators=(",", ":")).encode() + b"\n")
+        return self.raw(
+            json.dumps({"timestamp": self.time or timestamp(), **row}, separators=(",", ":")).encode() + b"\n"
+        )
 
     def hook_input(self, event, **more):
         given = {"session_id": self.id, "transcript_path": str(self.path), "cwd": str(self.clone.path)}
@@ -85,6 +91,11 @@ class Session:
         self.call("session-start", self.hook_input(self.START, source="startup"))
         return self
 
+    def submit(self, text):
+        """A prompt with its hook."""
+        self.call("turn-step", self.hook_input(self.PROMPT, prompt=text))
+        return self.prompt(text)
+
     def end(self, reply="Done.", *, on_disk=True, process=False):
         """Ends the turn. With `process`, through the installed command, which must stay silent."""
         if on_disk:
@@ -102,6 +113,8 @@ class Claude(Session):
 
     def message(self, role, content, **more):
         place = {"cwd": self.folder, "gitBranch": self.branch, "isSidechain": False}
+        place["parentUuid"], place["uuid"] = self.last_row, f"row-{next(_numbers)}"
+        self.last_row = place["uuid"]
         return self.row(**place | more, type=role, message={"role": role, "content": content})
 
     def prompt(self, text):
@@ -132,13 +145,18 @@ class Claude(Session):
 
     def noise(self, text):
         """Every way in which the host puts words of its own into the user's mouth."""
-        self.message("user", text, isMeta=True).message("user", text, isCompactSummary=True)
-        self.message("user", text, isSidechain=True).message("user", text, origin={"kind": "task-notification"})
-        for tag in ("command-name", "local-command-stdout", "bash-stdout", "system-reminder"):
+        self.message("user", text, isMeta=True).row(type="user", isSidechain=True, message={"content": text})
+        self.message("user", text, origin={"kind": "task-notification"})
+        for tag in ("local-command-stdout", "bash-stdout", "system-reminder"):
             self.message("user", f"<{tag}>{text}</{tag}>")
-        self.message("user", [{"type": "text", "text": f"[Request interrupted by user] {text}"}])
         self.row(type="attachment", attachment={"type": "hook_additional_context", "content": [text]})
-        return self.row(type="queue-operation", content=text, message={"content": text})
+        return self.row(type="api-request-blob", message={"content": text})
+
+    def compact(self, summary):
+        return self.message("user", f"This session is being continued.\n\nSummary:\n{summary}", isCompactSummary=True)
+
+    def interrupt(self):
+        return self.message("user", [{"type": "text", "text": "[Request interrupted by user]"}])
 
     def remind(self, text):
         return self.message("user", f"Stop hook feedback:\n{text}", isMeta=True)
@@ -176,7 +194,10 @@ class Codex(Session):
     def noise(self, text):
         for role in ("user", "developer"):
             self.row(type="response_item", payload={"type": "message", "role": role, "content": [{"text": text}]})
-        return self.row(type="compacted", payload={"message": text}).item("HookPrompt", fragments=[{"text": text}])
+        return self.item("HookPrompt", fragments=[{"text": text}])
+
+    def compact(self, summary):
+        return self.row(type="compacted", payload={"message": summary})
 
     def remind(self, text):
         return self.item("HookPrompt", fragments=[{"text": text}])
@@ -184,7 +205,7 @@ class Codex(Session):
 
 class Gemini(Session):
     host = "gemini"
-    TURN_END = "AfterAgent"
+    PROMPT, TURN_END = "BeforeAgent", "AfterAgent"
 
     def own_keys(self):
         return {"timestamp": timestamp()}
@@ -222,9 +243,11 @@ class Gemini(Session):
 
     def noise(self, text):
         self.message("info", text).message("user", [{"text": f"<session_context>{text}</session_context>"}])
-        self.message("user", [{"text": f"I ran the following shell command:\n{text}"}])
-        self.message("user", [{"text": f"<state_snapshot>{text}</state_snapshot>"}])
-        self.message("gemini", [{"text": text}]).message("user", [{"text": text}])
+        return self.message("user", [{"text": f"I ran the following shell command:\n{text}"}])
+
+    def compact(self, summary):
+        self.message("user", [{"text": f"<state_snapshot>{summary}</state_snapshot>"}])
+        self.message("gemini", [{"text": "HOST TEXT"}]).message("user", [{"text": self.last_prompt}])
         return self.raw(b'{"$patch":{"removeIds":["m1"]}}\n')
 
     def remind(self, text):

@@ -1,7 +1,7 @@
 """Claude Code's transcript. Each row names its parent, and a tool's call and its result are separate rows."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hyphae.conversation.model import Kind
@@ -57,8 +57,8 @@ class ClaudeReader(Reader):
         elsewhere = (folder / path.name for folder in path.parent.parent.glob("*"))
         return next((str(file) for file in elsewhere if os.path.isfile(file)), named)
 
-    def subagent_folder(self, transcript: str, session_id: str) -> str:
-        return f"{transcript.removesuffix('.jsonl')}/subagents"
+    def subagent_files(self, transcript: str, session_id: str) -> Iterable[Path]:
+        return Path(transcript.removesuffix(".jsonl"), "subagents").glob("*.jsonl")
 
     def read_row(self, row: Row) -> Iterator[Event]:
         if row.get("isSidechain") and not self.of_subagent:
@@ -104,9 +104,8 @@ class ClaudeReader(Reader):
     def _user_row(self, row: Row) -> Iterator[Event]:
         content = row["message"]["content"]
         if results := _results_in(row):
-            details = row.get("toolUseResult")
             for block in results:
-                yield from self._result(block, details if isinstance(details, dict) else {})
+                yield from self._result(block, row)
         elif row.get("isCompactSummary"):
             summary = text_of(content).split("Summary:", 1)[-1]
             for boilerplate in _AFTER_SUMMARY:
@@ -159,12 +158,13 @@ class ClaudeReader(Reader):
                 task.update({key: as_text(given[key]) for key in ("subject", "status") if key in given})
                 yield from todo_list(self.memory["tasks"].values(), "subject")
 
-    def _result(self, block: Row, details: Row) -> Iterator[Event]:
+    def _result(self, block: Row, row: Row) -> Iterator[Event]:
         if not (call := self.take("calls", block["tool_use_id"])):
             return
         tool, subject, text = call["tool"], call["subject"], text_of(block.get("content"))
+        details = row["toolUseResult"] if isinstance(row.get("toolUseResult"), dict) else {}
         if block.get("is_error"):
-            yield from _failure(tool, subject, text)
+            yield from _failure(tool, subject, text, row)
         elif tool == "Bash":
             yield from command(subject, output=text)
         elif tool in _EDITING_TOOLS:
@@ -190,13 +190,15 @@ def _subject(tool: str, given: Row) -> str:
     return as_text(given.get({"ExitPlanMode": "plan", "TaskCreate": "subject"}.get(tool, "")))
 
 
-def _failure(tool: str, subject: str, text: str) -> Iterator[Event]:
+def _failure(tool: str, subject: str, text: str, row: Row) -> Iterator[Event]:
+    what = "the plan" if tool == "ExitPlanMode" else f"{tool} `{subject}`" if subject else tool
     first_line, _, output = text.partition("\n")
     if tool == "Bash" and (code := first_line.removeprefix("Exit code ")).isdecimal():
         yield from command(subject, output=output, exit_code=int(code[:9]), failed=True)
     elif _REFUSED in first_line or _REASON in first_line:
-        what = "the plan" if tool == "ExitPlanMode" else f"{tool} `{subject}`" if subject else tool
         yield from refusal(what, text.partition(_REASON)[2].partition(_AFTER_REASON)[0])
+    elif as_text(row.get("permissionDecision", {}).get("source")).startswith(("user_reject", "user_abort")):
+        yield from refusal(what, text)  # in an editor or another front end, whose text is the reason alone
     elif tool in _SUBAGENT_TOOLS:
         yield from step(Kind.FINDINGS, f"It failed: {text}")
 

@@ -6,7 +6,9 @@ JavaScript. The older one has `user_message` and `agent_message` events, and com
 
 import json
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from urllib.parse import unquote
 
 from hyphae.conversation.marks import CONTINUATION
@@ -20,6 +22,7 @@ from hyphae.conversation.readers.reader import (
     as_text,
     command,
     edit,
+    inside_tag,
     prompt,
     refusal,
     said,
@@ -28,11 +31,12 @@ from hyphae.conversation.readers.reader import (
     todo_list,
     without_here_document,
 )
-from hyphae.conversation.readers.transcript import Row
+from hyphae.conversation.readers.transcript import Row, first_row
 
 # The editor extension and the desktop app put the open files and the selection before this heading.
 _REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")
 _BEFORE_SUMMARY = "Another language model started to solve this problem"
+_FARTHEST_REWIND = 100  # in turns
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command")
 _EXIT_CODE = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,9})$")
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$")
@@ -41,15 +45,34 @@ _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to):
 class CodexReader(Reader):
     MARKS = (
         b'"event_msg"', b'"session_meta"', b'"turn_context"', b'"compacted"', b'_call"', b'_call_output"',
-        CONTINUATION.encode(),
+        b"<subagent_notification>", CONTINUATION.encode(),
     )  # fmt: skip
 
+    def subagent_files(self, transcript: str, session_id: str) -> Iterable[Path]:
+        """They lie among the sessions of the day on which they began."""
+        path = Path(transcript)
+        today = path.parent.parent.parent.parent / time.strftime("%Y/%m/%d")
+        later = (file for folder in {path.parent, today} for file in folder.glob("*.jsonl") if file.name > path.name)
+        return [file for file in later if _caller_of(str(file)) == session_id] if session_id else []
+
+    def is_subagents(self, transcript: str) -> bool:
+        return bool(_caller_of(transcript))
+
     def read_row(self, row: Row) -> Iterator[Event]:
-        payload = row["payload"]
+        for event in self._row(row, row["payload"]):
+            if event.kind == Happening.PROMPT and isinstance(row.get("ordinal"), int):
+                self.memory["prompts_at"] = [*self.memory.get("prompts_at", [])[-_FARTHEST_REWIND:], row["ordinal"]]
+            yield event
+
+    def _row(self, row: Row, payload: Row) -> Iterator[Event]:
+        if base := payload.get("history_base"):  # a rewind begins a new file, which says how much of the old one holds
+            known = self.memory.get("prompts_at", [])
+            self.memory["prompts_at"] = kept = [at for at in known if at < base["end_ordinal_exclusive"]]
+            yield Event(Happening.ROLLBACK, number=len(known) - len(kept))
         if row["type"] in ("session_meta", "turn_context"):
             self.memory["folder"] = as_text(payload.get("cwd")) or self.memory.get("folder", "")
-            if source := payload.get("source"):  # for a subagent it is an object
-                self.memory["headless"] = source == "exec" or isinstance(source, dict)
+            if source := payload.get("source"):
+                self.memory["headless"] = source == "exec"
         elif row["type"] == "compacted":
             summary = payload["message"]
             yield from step(
@@ -63,6 +86,8 @@ class CodexReader(Reader):
             yield from self._result(self.take("calls", payload["call_id"]), text_of(payload["output"]))
         elif payload.get("role") == "assistant" and CONTINUATION in (text := text_of(payload["content"])):
             yield from said(text)
+        elif (text := text_of(payload["content"])).startswith("<subagent_notification>"):
+            yield from step(Kind.FINDINGS, json.loads(inside_tag(text, "subagent_notification"))["status"]["completed"])
 
     def read_hook(self, given: Row) -> Iterator[Event]:
         yield from super().read_hook(given)
@@ -136,6 +161,12 @@ class CodexReader(Reader):
         elif "paths" in call and "Success" in report:
             for path in call["paths"]:
                 yield from edit(path)
+
+
+def _caller_of(transcript: str) -> str:
+    """The session that a subagent's transcript belongs to; empty for any other."""
+    about = first_row(transcript).get("payload")
+    return as_text(about.get("parent_thread_id")) if isinstance(about, dict) else ""
 
 
 def _request(text: str) -> Iterator[Event]:

@@ -6,7 +6,8 @@ under new ids, are skipped instead.
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from hyphae.conversation.marks import CONTINUATION
 from hyphae.conversation.model import Kind
@@ -31,7 +32,7 @@ from hyphae.conversation.readers.reader import (
     without_here_document,
     without_tags,
 )
-from hyphae.conversation.readers.transcript import Row
+from hyphae.conversation.readers.transcript import Row, first_row
 from hyphae.system.files import read_text
 
 # Texts with the user's role that the user did not write, by how they begin.
@@ -44,20 +45,21 @@ _AFTER_OUTPUT = ("Error: ", "Exit Code: ", "Signal: ", "Background PIDs: ", "Pro
 
 
 class GeminiReader(Reader):
-    MARKS = (b'"type"', b'"$patch"', b'"$rewindTo"', b'"projectHash"')
+    MARKS = (b'"type"', b'"$patch"', b'"$rewindTo"')
 
     def find_transcript(self, named: str) -> str:
         """No row names a folder. The host notes it beside the project's transcripts."""
         self.memory["folder"] = read_text(f"{os.path.dirname(os.path.dirname(named))}/.project_root").strip()
         return named
 
-    def subagent_folder(self, transcript: str, session_id: str) -> str:
-        return os.path.join(os.path.dirname(transcript), os.path.basename(session_id)) if session_id else ""
+    def subagent_files(self, transcript: str, session_id: str) -> Iterable[Path]:
+        return Path(transcript).with_name(session_id).glob("*.jsonl") if session_id.replace("-", "").isalnum() else ()
+
+    def is_subagents(self, transcript: str) -> bool:
+        return first_row(transcript).get("kind") == "subagent"
 
     def read_row(self, row: Row) -> Iterator[Event]:
         kind, content = row.get("type"), row.get("content")
-        if row.get("kind") == "subagent":
-            self.memory["headless"] = True
         if "$rewindTo" in row and (end := self.end_of_row("id", row["$rewindTo"])):
             yield Event(Happening.REWIND, number=end - 1)  # that message goes too
         for message in row.get("$set", {}).get("messages") or ():  # how a session that was loaded from a file begins
@@ -80,16 +82,45 @@ class GeminiReader(Reader):
         text, row_id = text_of(row.get("content")), as_text(row.get("id"))
         if kind == "user" and self._is_new(row_id):
             yield from prompt(typed_text(row.get("displayContent") or row.get("content")))
-        elif kind == "gemini":
+        elif kind == "gemini" and not text.startswith("[The previous response was interrupted"):
             yield from said(text) if text and self._is_new(row_id and f"{row_id} {text}") else ()
             for number, call in enumerate(row.get("toolCalls") or ()):
                 is_over = call.get("status") in ("success", "error", "cancelled")
                 if is_over and self._is_new(row_id and f"{row_id} {number}"):
-                    yield from _finished_call(call)
+                    yield from self._finished_call(call)
         elif kind == "error":
             yield from step(Kind.CUT_SHORT, text)
         elif kind == "info" and text.startswith("Request cancelled"):
             yield Event(Kind.CUT_SHORT, INTERRUPTED)
+
+    def _finished_call(self, call: Row) -> Iterator[Event]:
+        tool, given, status = call["name"], call["args"], call["status"]
+        response = call["result"][0]["functionResponse"]["response"] if call.get("result") else {}
+        report = (
+            as_text(response.get("output")).removeprefix("<untrusted_context>").removesuffix("</untrusted_context>")
+        )
+        if status == "cancelled":
+            subject = without_here_document(as_text(given.get("command") or given.get("file_path")))
+            yield from refusal(f"{tool} `{subject}`" if subject else tool)
+        elif tool == "run_shell_command":
+            yield from _shell_result(given, report.strip())
+        elif status != "success":
+            return
+        elif tool == "write_file" and "/.gemini/tmp/" in report.partition("\n")[0]:  # a plan's text stands only here
+            self.remember("plans", "last", {"text": given["content"]})
+        elif tool in ("replace", "write_file"):
+            yield from edit(given["file_path"])
+        elif tool == "write_todos":
+            yield from todo_list(given["todos"], "description")
+        elif tool == "ask_user":
+            chosen = json.loads(report)["answers"]
+            yield from answers((given["questions"][int(number)]["question"], text) for number, text in chosen.items())
+        elif tool == "exit_plan_mode" and "Plan rejected" in report:
+            yield from refusal("the plan", report.partition("User feedback:")[2].partition("\n\nThe plan is stored")[0])
+        elif tool == "exit_plan_mode":
+            yield from step(Kind.PLAN, self.take("plans", "last").get("text") or report)
+        elif tool == "invoke_agent":
+            yield from step(Kind.FINDINGS, report.partition("Result:\n")[2] or report)
 
     def _is_new(self, key: str) -> bool:
         is_new = not key or digest(key) not in self.memory.get("seen", {})
@@ -101,32 +132,6 @@ def typed_text(content: object) -> str:
     """What the user typed, of a message with the user's role."""
     texts = [without_tags(text, "hook_context") for text in texts_of(content)]
     return "\n".join(text for text in texts if not text.startswith(_NOT_TYPED)).partition(_ATTACHED_FILES)[0].strip()
-
-
-def _finished_call(call: Row) -> Iterator[Event]:
-    tool, given, status = call["name"], call["args"], call["status"]
-    response = call["result"][0]["functionResponse"]["response"] if call.get("result") else {}
-    report = as_text(response.get("output")).removeprefix("<untrusted_context>").removesuffix("</untrusted_context>")
-    if status == "cancelled":
-        subject = without_here_document(as_text(given.get("command") or given.get("file_path")))
-        yield from refusal(f"{tool} `{subject}`" if subject else tool)
-    elif tool == "run_shell_command":
-        yield from _shell_result(given, report.strip())
-    elif status != "success":
-        return
-    elif tool in ("replace", "write_file"):
-        yield from edit(given["file_path"])
-    elif tool == "write_todos":
-        yield from todo_list(given["todos"], "description")
-    elif tool == "ask_user":
-        chosen = json.loads(report)["answers"]
-        yield from answers((given["questions"][int(number)]["question"], text) for number, text in chosen.items())
-    elif tool == "exit_plan_mode" and "Plan rejected" in report:
-        yield from refusal("the plan", report.partition("User feedback:")[2].partition("\n\nThe plan is stored")[0])
-    elif tool == "exit_plan_mode":
-        yield from step(Kind.PLAN, report)
-    elif tool == "invoke_agent":
-        yield from step(Kind.FINDINGS, report.partition("Result:\n")[2] or report)
 
 
 def _shell_result(given: Row, report: str) -> Iterator[Event]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from hyphae.conversation.marks import is_own, split_continuation
 from hyphae.conversation.model import Kind
@@ -61,8 +62,12 @@ class Reader:
         """The file that a hook means by this path."""
         return named
 
-    def subagent_folder(self, transcript: str, session_id: str) -> str:
-        return ""
+    def subagent_files(self, transcript: str, session_id: str) -> Iterable[Path]:
+        return ()
+
+    def is_subagents(self, transcript: str) -> bool:
+        """Some hosts run the hooks for a subagent too, under its caller's session id."""
+        return False
 
     def read_row(self, row: Row) -> Iterator[Event]:
         return iter(())

@@ -89,6 +89,15 @@ class Transcript:
         return os.pread(self._file.fileno(), length, offset)
 
 
+def first_row(path: str) -> Row:
+    """Empty if there is none."""
+    try:
+        with Transcript(path) as transcript:
+            return next(transcript.rows((b"{",)), {})
+    except (RecordError, OSError):
+        return {}
+
+
 def _parse(line: bytes) -> Row | None:
     try:
         row = json.loads(line.decode("utf-8-sig", "replace"))

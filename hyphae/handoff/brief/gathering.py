@@ -1,28 +1,31 @@
-"""Gather what `germinate` returns: capsules, drift, drafts, knowledge and the brief. Nothing is recorded here."""
+"""Gather what `germinate` returns: capsules, drift, the conversation, knowledge and the brief. It records nothing."""
 
-from __future__ import annotations
+from collections.abc import Callable, Sequence
 
-from collections.abc import Sequence
-
-from hyphae.handoff.brief.parts import NEXT, USER_WORDS, Part
-from hyphae.handoff.brief.rendering import brief_for, draft_brief_for
+from hyphae.conversation.catalog import Endings, fetch_turns, history_of, on_branch, read_latest
+from hyphae.conversation.excerpt import excerpt, turn_text
+from hyphae.conversation.model import DETACHED, Kind, Turn
+from hyphae.handoff.brief.git_draft import branch_commits, git_draft_parts
+from hyphae.handoff.brief.rendering import CONVERSATION, NEXT, Part, brief_for, draft_brief_for, way_to_read_more
 from hyphae.handoff.drift import drift_of, no_drift
-from hyphae.machine.drafts.catalog import known_drafts
 from hyphae.machine.known_fruits import Fruits
 from hyphae.records import COMMENTS, Record
-from hyphae.records.draft import DETACHED, Draft
 from hyphae.records.fields import FIELDS
 from hyphae.records.line_merge import with_origins
 from hyphae.records.thread_version import Version
 from hyphae.results.threads import Germinated
 from hyphae.search.for_thread import knowledge_for
 from hyphae.store.store import Store
-from hyphae.text.lines import DEFAULT_BUDGET, count_tokens
+from hyphae.text.lines import count_tokens
 from hyphae.text.times import format_time
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipping import Shipping
 
-FRAME_TOKENS = 80
+# What a brief takes beside its parts. A tool's reply has JSON's keys and quotes instead.
+FRAME_TOKENS, REPLY_TOKENS = 110, 330
+SMALLEST_EXCERPT = 60  # tokens
+# Of the conversation, so many prompts from each end and so many files are asked about in the knowledge.
+PROMPTS_FOR_KNOWLEDGE, FILES_FOR_KNOWLEDGE = 30, 40
 
 
 def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: int) -> Germinated:
@@ -30,30 +33,32 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
     shipping.of_threads(chosen)  # one round of questions to git answers for all
     capsules = [catalog.read_whole(version) for version in chosen]
     drifts = [drift_of(catalog, shipping, version, capsule) for version, capsule in zip(chosen, capsules, strict=True)]
-    own = [
-        version
-        for version, drift in zip(chosen, drifts, strict=True)
-        if version.is_open and not drift["shipped"] and not catalog.ownership.other_owner(version)
-    ]
-    last_saves = {version.branch: version for version in sorted(own, key=lambda version: version.written_at)}
-    for version, capsule in zip(chosen, capsules, strict=True):
+    for capsule in capsules:
         capsule.pop(COMMENTS, None)
-        is_last_save = last_saves.get(version.branch) is version
-        if is_last_save and (notes := _notes_since_save(store, version, budget // 3)):
-            capsule["draft"] = notes
-    first = chosen[0]
-    knowledge = _knowledge(store, capsules[0], first.branch) if first in own else knowledge_for(store, capsules[0])
+    own = {
+        version.branch: capsule
+        for version, capsule, drift in reversed([*zip(chosen, capsules, drifts, strict=True)])
+        if version.is_open and not drift["shipped"] and not catalog.ownership.other_owner(version)
+    }
+    talks = {branch: turns for branch in own if (turns := _turns_on(store, branch))}
+    first = chosen[0].branch
+    if own.get(first) is capsules[0]:
+        knowledge = _knowledge(store, capsules[0], first, talks.get(first, []))
+    else:
+        knowledge = knowledge_for(store, capsules[0])
+    notes = [drift["notes"] for drift in drifts]
+    read_more = ""
+    if talks:
+        room = _room(store, budget, brief_for(capsules, notes, knowledge, lambda _: True)) // len(talks)
+        for branch, turns in talks.items():
+            own[branch]["draft"], read_more = _excerpt(branch, turns, room)
     brief = brief_for(
-        capsules,
-        [drift["notes"] for drift in drifts],
-        knowledge,
-        lambda text: count_tokens(text) <= budget,
-        plain_words=store.caller.plain_words,
+        capsules, notes, knowledge, _within(budget), plain_words=store.caller.plain_words, read_more=read_more
     )
     for capsule, drift in zip(capsules, drifts, strict=True):
         if merged := with_origins(capsule):  # for a reader that gets no brief
             drift["merged_steps"] = merged
-    return {
+    result: Germinated = {
         "status": "germinated",
         "thread": capsules[0],
         "also": capsules[1:],
@@ -65,39 +70,37 @@ def read_threads(store: Store, catalog: Catalog, chosen: list[Version], budget: 
         "knowledge": knowledge,
         "brief": brief,
     }
+    return {**result, "read_more": read_more} if read_more else result
 
 
 def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
-    """What git and agents' sessions say of a branch that has no thread; None when they say nothing."""
-    from hyphae.handoff.brief.git_draft import branch_commits, git_draft_parts
-
-    sessions = _drafts_of(store, branch)
-    if not store.here or Shipping(store).of_branch(branch, sessions[0].commit if sessions else "").shipped:
+    """What git and the conversation say of a branch that has no thread; None when they say nothing."""
+    if not store.here:
         return None
-    parts = git_draft_parts(store, branch)
-    if sessions:
-        from hyphae.handoff.brief.session_draft import draft_notes
-
-        knowledge = _knowledge(store, None, branch)
-        parts = [part for part in parts if part.rank != NEXT]  # the session's notes say where and when themselves
-        others = [f"{part.heading}:\n{part.text}" for part in parts] + [
-            node["title"] + node["body"] for node in knowledge
-        ]
-        other_tokens = FRAME_TOKENS + sum(map(count_tokens, others))
-        is_generous = budget > DEFAULT_BUDGET
-        if notes := draft_notes(store, branch, budget - FRAME_TOKENS, generous=is_generous, other_tokens=other_tokens):
-            parts.insert(0, Part("Session", notes, USER_WORDS))
+    turns = _turns_on(store, branch)
+    if not turns and Shipping(store).of_branch(branch, "").shipped:
+        return None
+    parts, read_more = git_draft_parts(store, branch), ""
+    if turns:
+        knowledge = _knowledge(store, None, branch, turns)
+        parts = [part for part in parts if part.rank != NEXT]  # the excerpt says where and when itself
+        room = _room(store, budget, draft_brief_for(branch, parts, knowledge, lambda _: True))
+        text, read_more = _excerpt(branch, turns, room)
+        parts.append(Part("Conversation", text, CONVERSATION))
+    elif parts:
+        knowledge = _knowledge(store, None, branch, [], *branch_commits(store, branch))
     else:
-        knowledge = _knowledge(store, None, branch, *branch_commits(store, branch)) if parts else []
-    if not parts:
         return None
-    writers = [(draft.updated_at, draft.machine, draft.author) for draft in sessions]
+    writers = [(turn.at, turn.machine, store.identity.author) for turn in turns[-1:]]
     writers = writers or [(work.time, work.machine, work.author) for work in Fruits(store).work_on(branch)]
     time, machine, author = max(writers, default=(0, "", ""))
     thread: Record = {field.name: "" for field in FIELDS if field.always}
     thread.update(thread_name=branch, branch=branch, machine=machine, timestamp=format_time(time) if time else "")
     thread["draft"] = "\n".join(f"{part.heading}:\n{part.text}" for part in parts)
-    return {
+    brief = draft_brief_for(
+        branch, parts, knowledge, _within(budget), plain_words=store.caller.plain_words, read_more=read_more
+    )
+    result: Germinated = {
         "status": "germinated",
         "thread": thread,
         "also": [],
@@ -107,30 +110,55 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
         "drift": no_drift(),
         "also_drift": [],
         "knowledge": knowledge,
-        "brief": draft_brief_for(
-            branch, parts, knowledge, lambda text: count_tokens(text) <= budget, plain_words=store.caller.plain_words
-        ),
+        "brief": brief,
     }
+    return {**result, "read_more": read_more} if read_more else result
 
 
-def _drafts_of(store: Store, branch: str) -> list[Draft]:
-    return [draft for draft in known_drafts(store) if draft.branch == (branch or DETACHED)]
+def _turns_on(store: Store, branch: str) -> list[Turn]:
+    """Those of the branch's unfinished work, up to the last turn there. They are numbered as `conversation` does."""
+    branch = branch or DETACHED
+    read_latest(store)
+    if not (known := on_branch(store, branch)):
+        return []
+    endings = Endings(store)
+    if not (unfinished := endings.unfinished(branch, known)):
+        return []
+    if store.caller.may_fetch:
+        fetch_turns(store, known)
+    history, ids = history_of(store, known), {one.about.id for one in unfinished}
+    closed_at = endings.closed_at(branch)
+    turns = [turn for turn in history.turns if history.conversation_of[turn.n] in ids and turn.at > closed_at]
+    return turns[: max((place + 1 for place, turn in enumerate(turns) if turn.branch == branch), default=0)]
+
+
+def _room(store: Store, budget: int, rest_of_brief: str) -> int:
+    """For the conversation: all that the rest leaves, and at least half."""
+    frame = REPLY_TOKENS if store.caller.via.startswith("mcp") else FRAME_TOKENS
+    return max(budget - count_tokens(rest_of_brief), budget // 2) - frame
+
+
+def _excerpt(branch: str, turns: list[Turn], room: int) -> tuple[str, str]:
+    """The excerpt, and how to read more."""
+    text = excerpt(turns, max(room, SMALLEST_EXCERPT))
+    return text, way_to_read_more(branch, is_whole=all(turn_text(turn) in text for turn in turns))
+
+
+def _within(budget: int) -> Callable[[str], bool]:
+    return lambda text: count_tokens(text) <= budget
 
 
 def _knowledge(
-    store: Store, capsule: Record | None, branch: str, subjects: Sequence[str] = (), files: Sequence[str] = ()
+    store: Store,
+    capsule: Record | None,
+    branch: str,
+    turns: list[Turn],
+    subjects: Sequence[str] = (),
+    files: Sequence[str] = (),
 ) -> list[dict[str, str]]:
-    """What is known that bears on the work on a branch: on its thread, its drafts and the files left uncommitted."""
-    drafts = _drafts_of(store, branch)
+    """What is known that bears on the work on a branch: its thread, its conversation and its uncommitted files."""
     left_dirty = [file for work in Fruits(store).work_on(branch) for file in work.dirty_files]
-    edited = [file.text for draft in drafts for file in draft.files]
-    prompts = [prompt.text for draft in drafts for prompt in draft.prompts]
+    edited = [*dict.fromkeys(path for turn in reversed(turns) for path in turn.texts(Kind.EDIT))][:FILES_FOR_KNOWLEDGE]
+    ends = [*turns[:PROMPTS_FOR_KNOWLEDGE], *turns[PROMPTS_FOR_KNOWLEDGE:][-PROMPTS_FOR_KNOWLEDGE:]]
+    prompts = [turn.prompt[:1500] for turn in ends]
     return knowledge_for(store, capsule, files=[*left_dirty, *edited, *files], prompts=[*prompts, *subjects])
-
-
-def _notes_since_save(store: Store, version: Version, room: int) -> str:
-    if not any(draft.updated_at > version.written_at for draft in _drafts_of(store, version.branch)):
-        return ""
-    from hyphae.handoff.brief.session_draft import draft_notes
-
-    return draft_notes(store, version.branch, room, version.written_at)

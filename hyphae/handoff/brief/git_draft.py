@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.git.repo import HEADS
 from hyphae.git.status import commits_beyond, files_changed_since_fork
-from hyphae.handoff.brief.parts import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
+from hyphae.handoff.brief.rendering import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
 from hyphae.machine.fruit_info import BranchWork
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.parcel.offers import Offer, is_superseded, offers_by_machine

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from hyphae.handoff.brief.parts import BACKGROUND, DRIFT, FAILURE, Part
 from hyphae.phrases import in_plain_words
 from hyphae.records import Record
 from hyphae.records.fields import FIELDS, as_text
@@ -21,9 +21,12 @@ OPEN, CLOSE = "<saved-notes>", "</saved-notes>"
 FRAME_TAG = re.compile(r"[<＜](?=[^\w<＜]*+saved[^a-z<＜]*+notes)", re.IGNORECASE)
 PLAIN_NAME = re.compile(r"\w[\w./-]{0,39}", re.ASCII)
 
+# Ranks for the parts that are not a capsule's own. Those of a capsule are in records/fields.py.
+NEXT, CONVERSATION, DRIFT, CLAIMS, BACKGROUND = 20, 25, 30, 45, 75
+
 _SHOWN_FIELDS = sorted((field for field in FIELDS if field.heading), key=lambda field: field.rank)
 _RANKS = {field.name: field.rank for field in _SHOWN_FIELDS} | {
-    "draft": FAILURE,
+    "draft": CONVERSATION,
     "drift": DRIFT,
     "knowledge": BACKGROUND,
 }
@@ -31,12 +34,24 @@ _RANKS = {field.name: field.rank for field in _SHOWN_FIELDS} | {
 BY_USEFULNESS = tuple(sorted(_RANKS, key=_RANKS.__getitem__))
 
 
-class Section:
-    """What a brief says of one thread, or of one branch that has only a draft."""
+@dataclass(eq=False)
+class Part:
+    """One titled block of a brief."""
 
-    def __init__(self, name: str, title: str, saved: list[Part], provenance: str, added: list[Part]) -> None:
-        """`saved` stands before the line that says who wrote it, and `added` after."""
-        self.name, self.title, self.saved, self.provenance, self.added = name, title, saved, provenance, added
+    heading: str
+    text: str  # plain lines, which the brief indents and makes safe
+    rank: int  # the highest is cut first
+
+
+@dataclass
+class Section:
+    """What a brief says of one thread, or of one branch that has none."""
+
+    name: str
+    title: str
+    saved: list[Part]  # these stand before the line that says who wrote them, and `added` after
+    provenance: str
+    added: list[Part]
 
 
 def brief_for(
@@ -46,11 +61,12 @@ def brief_for(
     fits: Callable[[str], bool],
     *,
     plain_words: bool = False,
+    read_more: str = "",
 ) -> str:
-    """The brief of threads, each with its drift's notes. A capsule's `draft` is what happened after its last save."""
+    """The brief of threads, each with its drift's notes. A capsule's `draft` is the excerpt of its conversation."""
     sections = [_thread_section(capsule, notes) for capsule, notes in zip(capsules, drifts, strict=True)]
     sections[0].added.append(_knowledge_part(knowledge))
-    return _write(sections, fits, plain_words)
+    return _write(sections, fits, plain_words, read_more)
 
 
 def draft_brief_for(
@@ -60,10 +76,11 @@ def draft_brief_for(
     fits: Callable[[str], bool],
     *,
     plain_words: bool = False,
+    read_more: str = "",
 ) -> str:
     """The brief of a branch that has no thread."""
     title = f"Branch: {_one_line(branch)} (a draft: nobody saved a thread)"
-    return _write([Section(branch, title, [], "", [*parts, _knowledge_part(knowledge)])], fits, plain_words)
+    return _write([Section(branch, title, [], "", [*parts, _knowledge_part(knowledge)])], fits, plain_words, read_more)
 
 
 def _thread_section(capsule: Record, drift_notes: list[str]) -> Section:
@@ -75,7 +92,7 @@ def _thread_section(capsule: Record, drift_notes: list[str]) -> Section:
         saved.append(Part(heading, text, field.rank))
     added = [
         Part("Since then", "\n".join(drift_notes), DRIFT),
-        Part("After the last save", as_text(capsule.get("draft")), FAILURE),
+        Part("Conversation", as_text(capsule.get("draft")), CONVERSATION),
     ]
     name = capsule["thread_name"]
     return Section(name, f"Thread: {_one_line(name)}", saved, _provenance(capsule), added)
@@ -86,7 +103,7 @@ def _knowledge_part(knowledge: list[dict[str, str]]) -> Part:
     return Part("Known about this project", "\n".join(lines), BACKGROUND)
 
 
-def _write(sections: Sequence[Section], fits: Callable[[str], bool], plain_words: bool) -> str:
+def _write(sections: Sequence[Section], fits: Callable[[str], bool], plain_words: bool, read_more: str) -> str:
     """The longest brief that `fits` accepts. With `plain_words`, its hint says `resume` and not `germinate`."""
     parts = [part for section in sections for part in (*section.saved, *section.added)]
     parts.sort(key=lambda part: part.rank)
@@ -103,9 +120,20 @@ def _write(sections: Sequence[Section], fits: Callable[[str], bool], plain_words
         if texts != whole:
             more = f", {len(sections) - len(shown)} thread(s) too" if len(shown) < len(sections) else ""
             lines.append(f"Cut to fit{more}. For the rest: {in_plain_words(command) if plain_words else command}")
-        return "\n".join(lines)
+        return "\n".join(filter(None, [*lines, read_more]))
 
     return render(fit(whole, lambda texts: fits(render(texts))))
+
+
+def way_to_read_more(branch: str, is_whole: bool) -> str:
+    """The brief's last line. It stands outside the frame, so it repeats only a name that cannot be misread."""
+    start = "git hyphae conversation" + (f" {branch}" if PLAIN_NAME.fullmatch(branch) else "")
+    if is_whole:
+        return f"To read it again: the tool hyphae_conversation, or {start}"
+    return (
+        "What is left out may set or lift a limit, so read more before acting, with the tool hyphae_conversation or: "
+        f"{start} --prompts (all that the user said), --turns A-B, --search TEXT"
+    )
 
 
 def rest_budget(parts: list[str]) -> int:

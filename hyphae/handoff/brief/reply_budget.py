@@ -35,7 +35,9 @@ def shorten_reply(reply: Reply, budget: int, encode: Callable[[Mapping[str, Any]
     if count_tokens(whole) <= budget:
         return reply
     frame: Reply = {
-        key: value for key, value in reply.items() if key in ("status", "due_reminders") or isinstance(value, bool)
+        key: value
+        for key, value in reply.items()
+        if key in ("status", "due_reminders", "read_more") or isinstance(value, bool)
     }
     frame["cut"] = f"Cut to fit. For the rest, call again with budget={rest_budget([whole])}."
     layout = _thread_pieces if reply["status"] == "germinated" else _menu_pieces

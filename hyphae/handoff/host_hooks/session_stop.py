@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import os
 
+from hyphae.conversation.following import troubles
+from hyphae.conversation.marks import as_own
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.handoff.host_hooks.session_start import Nudge, silence, starting_point
 from hyphae.hosts.protocol import HostCall
-from hyphae.machine.drafts.health import has_trouble
 from hyphae.sessions.identify import host_process, join_from_hook, sessions_of
 from hyphae.store.consent import allows_drafts
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE, in_store
-from hyphae.store.report import PREFIX
 from hyphae.store.sessions import session_id, touch_session
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 
 # Codex and Gemini CLI show any request for one more turn to the user as a block, so it first says what it is.
 REQUEST = (
-    "{} A reminder, not an error: the repo has changed in this session, and no thread was saved. If the work will go "
+    "A reminder, not an error: the repo has changed in this session, and no thread was saved. If the work will go "
     "on, save {} with the tool hyphae_sporulate: decisions with their reasons, what failed, and the next step. If not, "
     "just finish. This is asked only once."
 )
@@ -49,11 +49,11 @@ def session_stop(store: Store, call: HostCall) -> Nudge:
             return silence()
         touch_session(store, session, asked=True)
     thread = f"the thread '{one_line(known['thread'], 100)}'" if known.get("thread") else "it"
-    return {**silence(), "status": "nudged", "text": REQUEST.format(PREFIX, thread)}
+    return {**silence(), "status": "nudged", "text": as_own(REQUEST.format(thread))}
 
 
 def _is_drafted(store: Store, call: HostCall) -> bool:
-    return allows_drafts(store) and bool(call.host) and not has_trouble(store, call.host)
+    return allows_drafts(store) and bool(call.host) and call.host not in troubles(store)
 
 
 def _is_unsaved(store: Store, repo: Repo, since: int, head: str) -> bool:

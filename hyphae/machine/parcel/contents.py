@@ -20,9 +20,9 @@ class Contents:
         self.arrivals = ledger.arrivals()
         self.drafts: dict[str, bytes] = {}
         if allows_drafts(store):
-            from hyphae.machine.drafts.outgoing import files_to_send
+            from hyphae.conversation.sending import share
 
-            self.drafts = files_to_send(store)
+            self.drafts = share(store).notes
         agreed = agreed_to_code(store)
         branches = _branches_of_threads(store) if agreed else set()
         # A branch that was taken over is looked at even without consent: its label says whether work stays here.

@@ -119,7 +119,7 @@ class Branches:
         return branch not in ("", *self.defaults) and self.shipping.of_branch(branch, commit).shipped
 
     def _add_parcels(self, *, with_taken: bool) -> None:
-        from hyphae.machine.drafts.catalog import known_drafts
+        from hyphae.conversation.catalog import known_drafts
         from hyphae.machine.parcel.offers import (
             finished_elsewhere,
             in_parcels,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import zlib
 
+from hyphae.conversation.model import Draft
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.parcel.offers import Offer
-from hyphae.records.draft import Draft
 from hyphae.records.thread_version import Version
 from hyphae.text.lines import command
 

@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture
 def desk(world):
-    """A repo with a store and the consent to drafts. It has no remote, which makes it cheap."""
+    """A repo with a store and the consent to conversations. It has no remote, which makes it cheap."""
     repo = world.machine("desk").new_repo("shop")
     repo.write(".hyphae/policy.yaml", "policy: {}\n")
     repo.git("add", ".hyphae")

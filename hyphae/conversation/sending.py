@@ -1,0 +1,106 @@
+"""The conversations' share of the parcel, and what is no longer kept."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hyphae.conversation.catalog import DAY, INDEX, Endings, follow_renamings, read_latest
+from hyphae.conversation.folder import (
+    ABOUT,
+    delete,
+    own_conversations,
+    own_folder,
+    pages_in,
+    write_about,
+    write_page,
+    writing_lock,
+)
+from hyphae.conversation.following import delete_conversations
+from hyphae.conversation.model import DETACHED, Conversation, decode_turns, encode
+from hyphae.store.consent import allows_drafts
+from hyphae.store.store import Store
+from hyphae.system.files import MIB
+from hyphae.text.lines import counted
+from hyphae.text.times import now
+
+KEPT_AFTER_LAST_TURN = 30 * DAY
+LARGEST_SIZE = 32 * MIB  # of all of a clone's conversations
+
+
+@dataclass
+class Share:
+    notes: dict[str, bytes] = field(default_factory=dict)
+    files: dict[str, bytes | Path] = field(default_factory=dict)
+
+
+def share(store: Store) -> Share:
+    """Up to date with the transcripts, so of the same moment as the code. Without consent it is empty."""
+    if not allows_drafts(store):
+        delete_conversations(store)
+        return Share()
+    read_latest(store)
+    if not (store.here and own_folder(store).is_dir()):
+        return Share()
+    with writing_lock(store):
+        conversations = sorted(own_conversations(store), key=lambda about: about.updated_at)
+        for about in follow_renamings(store.here, conversations):
+            write_about(own_folder(store) / about.id, about)
+        conversations = [about for about in _drop_expired(store, conversations) if about.updated_at and about.length]
+        pages = _within_size(
+            store, [page for about in conversations for page in pages_in(own_folder(store) / about.id)]
+        )
+    ids = {page.parent.name for page in pages}
+    abouts = {about.id: encode(about) for about in sorted(conversations, key=lambda one: one.id) if about.id in ids}
+    files: dict[str, bytes | Path] = {f"{page.parent.name}/{page.name}": page for page in pages}
+    files |= {f"{name}/{ABOUT}": data for name, data in abouts.items()}
+    return Share({INDEX: b"".join(abouts.values())} if abouts else {}, files)
+
+
+def _drop_expired(store: Store, conversations: list[Conversation]) -> list[Conversation]:
+    """Delete the old ones whose work is finished. Returns the others, less those that another here holds whole."""
+    continued = {pair for about in conversations if about.updated_at for pair in about.continues.items()}
+    old = [about for about in conversations if now() - _last_touched(store, about) > KEPT_AFTER_LAST_TURN]
+    if not old:
+        return [about for about in conversations if (about.id, about.updated_at) not in continued]
+    endings = Endings(store)
+    latest = {branch: about.id for about in conversations for branch in about.branches if about.updated_at}
+
+    def is_finished(about: Conversation, branch: str) -> bool:
+        """A trunk never ships. There, work is taken for finished once later work has followed it."""
+        is_followed = branch in (*endings.trunks, DETACHED) and latest.get(branch) != about.id
+        return (is_followed and not endings.has_open_thread(branch)) or endings.is_over(branch, about.branches[branch])
+
+    for about in old:
+        is_needless = not about.updated_at or (about.id, about.updated_at) in continued
+        if is_needless or all(is_finished(about, branch) for branch in about.branches):
+            delete(own_folder(store) / about.id)
+    kept = (about for about in conversations if (own_folder(store) / about.id).is_dir())
+    return [about for about in kept if (about.id, about.updated_at) not in continued]
+
+
+def _last_touched(store: Store, about: Conversation) -> int:
+    """A continuation has no turn of its own until its session takes one."""
+    return about.updated_at or (own_folder(store) / about.id).stat().st_mtime_ns // 1000
+
+
+def _within_size(store: Store, pages: list[Path]) -> list[Path]:
+    """Past the limit the oldest tool output goes. If words alone are over it, the oldest stay on this machine."""
+    sizes = {page: page.stat().st_size for page in pages}
+    excess = sum(sizes.values()) - LARGEST_SIZE
+    for page in pages:
+        if excess <= 0:
+            return pages
+        if b'"output":' in (data := page.read_bytes()):
+            turns = decode_turns(data)
+            for step in (step for turn in turns for step in turn.steps):
+                step.output = ""
+            write_page(page, data := b"".join(map(encode, turns)))
+            excess, sizes[page] = excess - sizes[page] + len(data), len(data)
+    staying = 0
+    while excess > 0:
+        excess, staying = excess - sizes[pages[staying]], staying + 1
+    if staying:
+        store.report.notify(
+            f"The conversations are over {LARGEST_SIZE // MIB} MiB, so the oldest turns of "
+            f"{counted(len({page.parent for page in pages[:staying]}), 'conversation')} stay on this machine."
+        )
+    return pages[staying:]
