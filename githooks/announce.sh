@@ -13,6 +13,8 @@ announce() {
 	home=${HYPHAE_REPO_ROOT:-$home}
 	# The list of known versions is the project's, also once the shell has entered the home.
 	case $private in /*) ;; *) private=$PWD/$private ;; esac
+	# A background send that failed is tried again.
+	case ${GIT_REFLOG_ACTION-} in pull*) [ -f "$private/send.owed" ] && { hyphae "$1" --fetch; return 0; } ;; esac
 	case ${home:-.},${GIT_REFLOG_ACTION-} in
 	.,pull*) announce_pull "$1" ;;
 	.,*) has_news && hyphae "$1" ;;

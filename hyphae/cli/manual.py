@@ -32,7 +32,7 @@ SETTINGS = {
         "commit (the default), or state: a push with no commit of yours then gives hyphae's commit only to the default "
         "branch, and from any other branch threads go by the state ref."
     ),
-    "hyphae.drafts": "Consent to drafts from your agents' sessions. Change it with init --auto or --no-auto.",
+    "hyphae.drafts": "Consent to keeping your conversations with agents. Change it with init --auto or --no-auto.",
     "hyphae.autoSend": "Leave in the background after an agent's turn, a save or an arrival. Fetch at session start.",
     "hyphae.code": "Consent that unpushed and uncommitted work travels. Change it with init --code or --no-code.",
     "hyphae.patches": "This clone's consent that diffs travel. Default: true for a home repo, else false.",

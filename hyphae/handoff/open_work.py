@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
+from hyphae.conversation.catalog import known_drafts
 from hyphae.results.status import DraftRow
 from hyphae.results.threads import Threads
-from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time
@@ -27,10 +25,7 @@ def list_work(store: Store, *, closed: bool = False) -> Threads:
 def _draft_rows(store: Store, covered: set[str]) -> list[DraftRow]:
     """The user's work on branches that have no thread, newest first. `covered` are the branches that have one."""
     branches = Branches(store, with_taken=True)
-    # Most clones have no draft, and are spared the imports.
-    if store.here and (allows_drafts(store) or os.path.isdir(store.private.received_drafts)):
-        from hyphae.conversation.catalog import known_drafts
-
+    if store.here:
         for draft in known_drafts(store):  # this clone's own stand in for a thread too
             branches.item(draft.branch).add_draft(draft)
     return [

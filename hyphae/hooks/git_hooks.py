@@ -91,6 +91,10 @@ def _announce(store: Store, *, fetch: bool) -> None:
     from hyphae.travel.waiting.announce import announce
 
     _say(announce(store))
+    if os.path.exists(store.project_private.send_owed):
+        from hyphae.handoff.background_send import start_if_allowed
+
+        start_if_allowed(store)
 
 
 def _merge(base: str, ours: str, theirs: str, path: str) -> int:

@@ -32,8 +32,10 @@ class Builder:
         self._origin = origin_of(store, self._sent["clone"])
 
     def parcel_contents(self) -> parcel.Contents:
-        drafts = {f"drafts/{name}": data for name, data in self.contents.drafts.items()}
-        return parcel.Contents(drafts, {}, parcel.Code(self.contents.fingerprint() + self._held_back(), self.build))
+        talk = self.contents.talk
+        return parcel.Contents(
+            talk.notes, talk.files, parcel.Code(self.contents.fingerprint() + self._held_back(), self.build)
+        )
 
     def _held_back(self) -> str:
         return read_text(self._store.private.allowed_values)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable
 
+from hyphae.conversation.sending import share
 from hyphae.git.work_tree.changes import stashes
 from hyphae.machine.parcel.ledger import Ledger, author_id
 from hyphae.machine.parcel.survey import Unfinished, checksum, survey
 from hyphae.records.parcel import branch_of
-from hyphae.store.consent import agreed_to_code, allows_drafts, code_veto
+from hyphae.store.consent import agreed_to_code, code_veto
 from hyphae.store.store import Store
 
 
@@ -18,11 +19,8 @@ class Contents:
         """`pushed` holds the commits that a push is about to send."""
         assert store.here
         self.arrivals = ledger.arrivals()
-        self.drafts: dict[str, bytes] = {}
-        if allows_drafts(store):
-            from hyphae.conversation.sending import share
-
-            self.drafts = share(store).notes
+        self.talk = share(store)
+        self.drafts = self.talk.notes
         agreed = agreed_to_code(store)
         branches = _branches_of_threads(store) if agreed else set()
         # A branch that was taken over is looked at even without consent: its label says whether work stays here.
