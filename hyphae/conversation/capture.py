@@ -271,10 +271,11 @@ class _Capture:
 
     def _continue(self, conversation_id: str) -> None:
         """All rows so far were hyphae's. Once that conversation has gone on, the mark is only a model's echo."""
-        log = Log(self._store, conversation_id)
-        if not log.tail or log.about.updated_at:
+        log, is_adopted = Log(self._store, conversation_id), conversation_id == self._bookmark.conversation
+        has_new_prompt = is_adopted and any(turn.prompt for turn in self._log.all_turns()[log.length :])
+        if not log.tail or log.about.updated_at or has_new_prompt:
             return
-        if conversation_id != self._bookmark.conversation:
+        if not is_adopted:
             for turn, as_written in zip(reversed(log.all_turns()), reversed(self._log.all_turns()), strict=False):
                 turn.position = as_written.position
             log.save()

@@ -99,7 +99,11 @@ def _turns_of(store: Store, known: list[Known], *, fetch: bool) -> Iterator[tupl
         fetch_turns(store, known)
     history = history_of(store, known)
     own_project = os.path.basename((store.here or store.repo).main_root)
-    projects = {one.about.id: one.parcel.project for one in known if one.parcel and not one.parcel.in_this_project}
+    projects = {
+        one.about.id: os.path.basename(one.parcel.project_url).removesuffix(".git") or one.parcel.project
+        for one in known
+        if one.parcel and not one.parcel.in_this_project
+    }
     for turn in history.turns:
         conversation_id = history.conversation_of[turn.n]
         row: TurnRow = {
