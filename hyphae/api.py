@@ -36,6 +36,7 @@ from hyphae.knowledge.recovery import restore_nodes
 from hyphae.machine import repos
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch
+from hyphae.places.other_stores import any_store
 from hyphae.projects import commands as projects
 from hyphae.projects import moves
 from hyphae.results import knowledge
@@ -48,7 +49,6 @@ from hyphae.sessions.activity import activity
 from hyphae.sessions.live import list_sessions
 from hyphae.sessions.metrics import metrics
 from hyphae.sessions.protocol import protocol
-from hyphae.store.other_stores import any_store
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
 from hyphae.text.lines import DEFAULT_BUDGET
@@ -56,7 +56,7 @@ from hyphae.threads.history import log, restore
 from hyphae.threads.resolve import resolve
 from hyphae.threads.senescence import close_shipped, senescence
 from hyphae.threads.sporulate import sporulate
-from hyphae.travel.push.push_command import push
+from hyphae.travel.push_command import push
 from hyphae.travel.sync.all_repos import sync
 from hyphae.travel.sync.pull import pull_repos
 

@@ -132,6 +132,31 @@ class Remote(Place):
     def hook(self, name, body):
         self.write(f"hooks/{name}", f"#!/bin/sh\n{body}\n", executable=True)
 
+    def notes(self, author="Dev"):
+        """What a new machine with this author's key reads in the parcels here: by machine, each note's text."""
+        from hyphae.parcel.received import fetch_parcels, parcels
+        from hyphae.store.store import open_store
+
+        reader = Machine(self.path.parent / f"reader-{os.urandom(4).hex()}", "reader", author).clone(self, init=None)
+        found = {}
+        with reader.inside():
+            store = open_store()
+            assert fetch_parcels(store).ok
+            for parcel in reversed(parcels(store)):
+                paths = (path for path in parcel.folder.rglob("*") if path.is_file())
+                texts = {str(path.relative_to(parcel.folder)): path.read_text("utf-8") for path in paths}
+                found[parcel.machine] = found.get(parcel.machine, {}) | texts
+        return found
+
+    def sealed_records(self):
+        """The threads and nodes in the user's parcels, by their paths inside a store."""
+        names = {name for notes in self.notes().values() for name in notes}
+        return sorted(name[8:] for name in names if name.startswith("records/") and "/projects/" not in name)
+
+    def own_refs(self):
+        """Each of hyphae's refs with its commit, to tell whether anything was sent."""
+        return self.out("for-each-ref", "refs/hyphae", "refs/heads/hyphae*")
+
 
 class Clone(Place):
     def __init__(self, path, machine):

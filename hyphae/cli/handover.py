@@ -44,7 +44,7 @@ def arrive_command(
     """
     from hyphae.errors import HyphaeError
     from hyphae.handoff.arrive import arrive
-    from hyphae.store.other_stores import any_store
+    from hyphae.places.other_stores import any_store
 
     try:
         store = invocation.store

@@ -17,8 +17,8 @@ from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.parcel.key import has_key_form
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
+from hyphae.places.other_stores import any_store
 from hyphae.results.travel import Pushed
-from hyphae.store.other_stores import any_store
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
 
@@ -75,7 +75,7 @@ class Invocation:
             raise click.exceptions.Exit(1)
 
     def push(self, arguments: Sequence[str], *, for_save: bool = False) -> Pushed:
-        from hyphae.travel.push.push_command import push
+        from hyphae.travel.push_command import push
 
         return push(self.store, arguments, stdout_to_stderr=self.as_json, for_save=for_save)
 

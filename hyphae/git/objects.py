@@ -158,9 +158,11 @@ def present(repo: Repo, ids: Collection[str]) -> set[str]:
     return repo.objects_seen.intersection(ids)
 
 
-def commit_tree(repo: Repo, tree: str, parent: str, message: str, *, terminal: bool = False) -> str:
+def commit_tree(
+    repo: Repo, tree: str, parent: str, message: str, *, terminal: bool = False, may_sign: bool = True
+) -> str:
     # commit-tree ignores commit.gpgSign by itself.
-    options = ["-S"] if repo.config.flag("commit.gpgsign") else []
+    options = ["-S"] if may_sign and repo.config.flag("commit.gpgsign") else []
     options += ["-p", parent] if parent else []
     made = repo.run("commit-tree", *options, tree or empty_tree(repo), stdin=encode(message), terminal=terminal)
     if not made.ok:

@@ -43,6 +43,9 @@ class PushArguments:
         self.dry_run = bool(dry_run_options) and dry_run_options[-1] != "--no-dry-run"
         self.deletes = "-d" in self.options or "--delete" in self.options
 
+    def is_mirror(self, repo: Repo, remote: str) -> bool:
+        return "--mirror" in self.options or repo.config.flag(f"remote.{remote}.mirror")
+
     def destination(self, repo: Repo, remote: str) -> str:
         """The ref on `remote` that the checked-out branch is pushed to; empty when it is not pushed."""
         branch = repo.branch()

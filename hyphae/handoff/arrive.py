@@ -23,7 +23,7 @@ from hyphae.store.store import Store, open_store
 from hyphae.system.files import home_as_tilde
 from hyphae.system.lock import Lock
 from hyphae.text.lines import some_of
-from hyphae.travel.home import follow_upstream
+from hyphae.travel.replant import follow_upstream
 from hyphae.travel.waiting.announce import use_up_own_news
 from hyphae.travel.waiting.overview import mark_taken, unmark_taken
 

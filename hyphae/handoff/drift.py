@@ -28,7 +28,7 @@ from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, one_line, some_of
 from hyphae.threads.branch_work import code_changes
-from hyphae.threads.catalog import Catalog, holding_branch
+from hyphae.threads.catalog import Catalog, Place, holding_branch
 from hyphae.threads.shipping import Outcome, Shipping
 from hyphae.threads.verdicts import Verdict
 
@@ -399,8 +399,8 @@ def add_other_versions(catalog: Catalog, shown: Version, capsule: Record, drift:
     store = catalog.store
     words, compared = _lines(capsule), {shown.stamp}
     for other in catalog.named(shown.name)[:MOST_COMPARED]:
-        # A back-up only repeats what some work tree or branch has, or had.
-        is_stale = other.closed_at or other.folder == catalog.backup or not catalog.is_in_present_run(other)
+        # A copy repeats what a work tree or a branch has, or else is part of the version shown.
+        is_stale = other.closed_at or catalog.place_of(other) is Place.COPY or not catalog.is_in_present_run(other)
         if other.stamp in compared or is_stale or shown.is_based_on(other):
             continue
         compared.add(other.stamp)

@@ -1,21 +1,18 @@
 """forget: take the parcels of one of the user's own machines off the remote. Its threads stay."""
 
-import os
-
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git import remotes
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.adoption import adopt
 from hyphae.machine.parcel.labels import own_labels
 from hyphae.machine.parcel.ledger import Ledger
 from hyphae.machine.parcel.offers import all_offers
 from hyphae.parcel.received import Parcel, parcels, take_off
 from hyphae.results.handover import Forgotten
-from hyphae.store.layout import PATCHES
+from hyphae.store.notes import FRUIT_NOTE, Notes
 from hyphae.store.store import Store
 from hyphae.text.lines import command, some_of
-from hyphae.threads.evidence import known_evidence
 from hyphae.travel.fetch import fetch_state
-from hyphae.travel.sending.without_commit import send_without_commit
+from hyphae.travel.send import Occasion, send
 from hyphae.travel.waiting.overview import what_waits
 
 
@@ -24,10 +21,10 @@ def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
         raise HyphaeError("There is no remote, so no other machine is known.", "Run: git remote add origin URL")
     if not (outcome := fetch_state(store, branches=False)).ok:
         raise HyphaeError(f"Could not fetch from {remote} ({outcome.reason}).", "Nothing was changed. Try again later.")
-    fruits, known = Fruits(store), parcels(store)
-    chosen, fruit_paths = [parcel for parcel in known if parcel.machine == machine], fruits.paths_of(machine)
-    if not (fruit_paths or chosen):
-        raise _unknown(machine, fruits, known)
+    known = parcels(store)
+    chosen = [parcel for parcel in known if parcel.machine == machine]
+    if not chosen:
+        raise _unknown(machine, known)
     anyway = f"To forget it all the same: {command('git hyphae forget --force', machine)}"
     if not force and machine == store.identity.machine:
         raise HyphaeError(f"{machine} is this machine, and its next push would bring it back.", anyway)
@@ -38,20 +35,17 @@ def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
             branches=waiting,
         )
     refs = sorted(ref for parcel in chosen for ref in parcel.refs)
+    fruits = sum(parcel.note(FRUIT_NOTE) is not None for parcel in chosen)
     retire(store, chosen)
-    with store.lock:
-        ids = (os.path.basename(path).removesuffix(".yaml") for path in fruit_paths)
-        patches = [path for machine_id in ids for path in store.state.names(f"{PATCHES}/{machine_id}")]
-        own = (its for its in known_evidence(store) if not store.identity.is_other_author(its.author))
-        for path in (*fruit_paths, *patches, *(its.file for its in own if its.machine == machine)):
-            store.state.write(path, None)
-    if not (outcome := send_without_commit(store, None).state).ok:
-        raise HyphaeError(f"The fruit of {machine} is still on the remote ({outcome.reason}).", "Run: git hyphae leave")
-    return {"status": "forgotten", "machine": machine, "fruits": len(fruit_paths), "refs": refs}
+    return {"status": "forgotten", "machine": machine, "fruits": fruits, "refs": refs}
 
 
 def retire(store: Store, chosen: list[Parcel]) -> None:
-    """Take other clones' parcels off the remote."""
+    """Take other clones' parcels off the remote, once this clone's has what only they held."""
+    for parcel in chosen:
+        adopt(store, Notes(str(parcel.folder)))
+    if not (sent := send(store, Occasion(only_parcel=True, verify=True))).reached_remote:
+        raise HyphaeError(sent.stays[0]["cause"], "Nothing was taken off the remote. Try again later.")
     if not (outcome := take_off(store, chosen)).ok:
         remote = remotes.state_remote(store.repo)
         raise HyphaeError(f"The parcel is still on {remote} ({outcome.reason}).", "Try again.")
@@ -71,9 +65,7 @@ def _not_taken_over(store: Store, machine: str) -> list[str]:
     return list(dict.fromkeys(waiting))
 
 
-def _unknown(machine: str, fruits: Fruits, others: list[Parcel]) -> HyphaeError:
-    if author := next((fruit.author for fruit in fruits.from_elsewhere() if fruit.machine == machine), ""):
-        return HyphaeError(f"{machine} is a machine of {author}.", "Only they can forget it.", machine=machine)
-    known = sorted({*(fruit.machine for fruit in fruits.from_own_machines()), *(parcel.machine for parcel in others)})
+def _unknown(machine: str, others: list[Parcel]) -> HyphaeError:
+    known = sorted({parcel.machine for parcel in others})
     hint = f"Your other machines: {some_of(known, 10)}" if known else "No other machine of yours is known."
     return NotFoundError(f"There is no machine named '{machine}'.", hint, machine=machine, machines=known)

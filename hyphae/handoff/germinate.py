@@ -26,7 +26,7 @@ from hyphae.threads.listing import listed_threads, mark_germinated, warn_of_vani
 from hyphae.threads.naming import find_thread, full_name, namesake_of
 from hyphae.threads.shipping import Shipping
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_news, fetch_project, freshness
-from hyphae.travel.home import follow_upstream
+from hyphae.travel.replant import follow_upstream
 from hyphae.travel.waiting.overview import mark_read
 
 NOTHING_YET = 'Nothing to germinate yet. Save a thread with: git hyphae sporulate NAME --task "..."'

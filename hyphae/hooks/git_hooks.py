@@ -9,7 +9,7 @@ import time
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.install.wiring import refresh_installation
-from hyphae.store.firings import record_firing
+from hyphae.store.events import record_firing
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system import process_table
@@ -48,9 +48,9 @@ def run_hook(arguments: list[str]) -> int:
 
 def _run(store: Store, event: str, arguments: list[str]) -> None:
     if event == "second-step":
-        from hyphae.travel.push.after_push import follow_through
+        from hyphae.travel.push import after_push
 
-        follow_through(store, int(arguments[0]), _stdin())
+        after_push(store, int(arguments[0]), _stdin())
         return
     if event == "committed":
         _send_once_git_has_ended(store, int(arguments[0]))
@@ -58,9 +58,9 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
     refresh_installation(store)
     record_firing(store)
     if event == "pre-push":
-        from hyphae.travel.push.before_push import prepare
+        from hyphae.travel.push import before_push
 
-        prepare(store, arguments[0], arguments[1], _stdin())
+        before_push(store, arguments[0], arguments[1], _stdin())
     else:
         _announce(store, fetch="--fetch" in arguments)
 
@@ -79,7 +79,7 @@ def _send_once_git_has_ended(store: Store, pid: int) -> None:
 def _announce(store: Store, *, fetch: bool) -> None:
     """With `fetch`, sh has left fetching to Python: for a home repo, or a remote with no refspec of hyphae's."""
     if fetch and store.is_home:
-        from hyphae.travel.home import pull_home
+        from hyphae.travel.fetch import pull_home
 
         pull_home(store)
     elif fetch:

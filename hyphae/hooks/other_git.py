@@ -11,7 +11,7 @@ from hyphae.git.repo import Repo
 from hyphae.install.hooks.installing import adapt_to_this_git
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.travel.push.before_push import prepare
+from hyphae.travel.push import before_push
 
 
 def meet_other_git(store: Store, pid: int) -> None:
@@ -24,7 +24,7 @@ def meet_other_git(store: Store, pid: int) -> None:
     if "push" in words and "--no-verify" not in words and store.config.flag("hyphae.enabled", True):
         remote = _remote_of(repo, PushArguments(words[words.index("push") + 1 :]))
         # The branch has gone through already, so to pre-push this is a push with nothing left to send.
-        prepare(store, remote, "", "")
+        before_push(store, remote, "", "")
 
 
 def _remote_of(repo: Repo, asked: PushArguments) -> str:

@@ -26,7 +26,6 @@ from hyphae.install.program import program_path
 from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_hooks
 from hyphae.machine.known_fruits import Fruits
 from hyphae.machine.patches.saving import policy_allows_patches
-from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.machine.what_stays import what_stays
 from hyphae.parcel.key import current_key
 from hyphae.parcel.received import refusals
@@ -43,14 +42,13 @@ from hyphae.store.report import describe_problem
 from hyphae.store.store import IGNORE_RULES, Store, exclude_file
 from hyphae.system import marked_blocks
 from hyphae.system.files import expand, home_as_tilde, read_file
-from hyphae.text.lines import counted, shell_word
+from hyphae.text.lines import shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.travel import remote_state
-from hyphae.travel.home import has_unpushed_capsules
+from hyphae.travel.destination import describe_move, has_moved
 from hyphae.travel.listener import HOOK, obstacle_to_listening, wants_listener
 from hyphae.travel.remote_state import AHEAD, UNREACHABLE, RemoteState, inspect_remote
-from hyphae.travel.sending.state_commit import unsent_state
-from hyphae.travel.sending.state_place import describe_move, has_moved
+from hyphae.travel.replant import has_unpushed_capsules
 from hyphae.travel.waiting.overview import what_waits
 from hyphae.travel.waiting.wording import item_lines
 from hyphae.work.stays import STATE, THREADS, UNCOMMITTED, stay_sentence
@@ -200,7 +198,6 @@ def _check_listener(repo: Repo, mend: Callable[[], None]) -> Iterator[Problem]:
 
 def check_travel(store: Store, stays: list[Stay]) -> Iterator[Problem]:
     status = Status(store.repo, STORE)
-    warn_of_orphaned_nodes(store)
     if store.tracks_content and is_hidden(store, status):
         yield Problem("ignore", describe_hiding(store, status), HIDDEN_FIX)
     else:
@@ -213,8 +210,6 @@ def check_travel(store: Store, stays: list[Stay]) -> Iterator[Problem]:
     if _has_unpushed_store_commits(store):
         fix = LEAVE if store.is_home else "git hyphae push"
         yield Problem("travel", f"Commits of {STORE}/ on {store.repo.branch()} are not pushed.", fix)
-    elif store.exists and (unsent := unsent_state(store)):
-        yield Problem("travel", f"The state ref lacks {counted(len(unsent), 'file')} of this clone's.", LEAVE)
 
 
 def is_problem(store: Store, item: Stay) -> bool:
@@ -240,10 +235,10 @@ def check_remote(store: Store, found: RemoteState) -> Iterator[Problem]:
         if not ref.startswith(HEADS):
             message += f" If it takes only branches, first run in each clone: {use_branch}"
         yield Problem("remote", message, LEAVE)
-    elif found.kind in (remote_state.DELETED, remote_state.REWOUND):
+    elif store.setup.is_side and found.kind in (remote_state.DELETED, remote_state.REWOUND):
         how = "deleted from" if found.kind == remote_state.DELETED else "rewound on"
         yield Problem("remote", f"{ref} was {how} {remote}, so your other machines lack this one's state.", LEAVE)
-    for other in found.other_refs:
+    for other in found.other_refs if store.setup.is_side else []:
         message = f"Another clone sends its state to {other}, and this one to {ref}, so neither hears of the other."
         # A branch works on every host, so the clone that uses one stays with it.
         if ref.startswith(HEADS) and not other.startswith(HEADS):

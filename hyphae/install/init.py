@@ -19,7 +19,6 @@ from hyphae.install.program import place_manual
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.choices import choices_in
 from hyphae.machine.repos import set_home_user
-from hyphae.machine.stranded import warn_of_orphaned_nodes
 from hyphae.parcel.key import current_key
 from hyphae.parcel.ledger import held_parts
 from hyphae.parcel.received import parcels
@@ -44,11 +43,11 @@ from hyphae.store.setup import IN_REPO, signs_of_others
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.threads.catalog import Catalog
+from hyphae.travel.advice import no_remote, sentence
+from hyphae.travel.destination import confirm_place
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_state
-from hyphae.travel.home import follow_upstream
 from hyphae.travel.listener import keep_listening, obstacle_to_listening, wants_listener
-from hyphae.travel.sending import advice
-from hyphae.travel.sending.state_place import confirm_place
+from hyphae.travel.replant import follow_upstream
 from hyphae.travel.waiting.announce import announce
 
 MARKER_TEXT = b"format_version: 1\nside: true\n"
@@ -190,7 +189,7 @@ def _choose_home(here: Repo, home: Repo | None) -> None:
 def _meet_remote(store: Store) -> None:
     """Fetch what is waiting, and confirm the remote as the place for state."""
     if not remotes.state_remote(store.repo):
-        store.report.notify(advice.sentence(advice.no_remote(store)))
+        store.report.notify(sentence(no_remote(store)))
         return
     # Fetch first: under a new URL, the lack of a state ref must not count as its deletion.
     outcome = fetch_state(store, branches=store.is_home)
@@ -271,7 +270,6 @@ def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None
             f"This store tracks {' and '.join(tracked)}, which hyphae now reads and no longer writes. "
             "To untrack: git hyphae doctor --fix"
         )
-    warn_of_orphaned_nodes(store)
     uncommitted(store)  # it tells of an ignore rule that hides the store
 
 

@@ -14,6 +14,7 @@ from hyphae.install.hooks.scripts import remove_scripts
 from hyphae.install.init import withdraw_parcel
 from hyphae.install.program import manual_path
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
+from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import home_users, set_home_user
 from hyphae.results.install import Uninstalled
 from hyphae.store.layout import FRUIT, STORE, TAG
@@ -22,8 +23,7 @@ from hyphae.store.report import Report
 from hyphae.store.store import Store, exclude_file, store_of
 from hyphae.system import marked_blocks
 from hyphae.system.files import expand, home_as_tilde, write_file
-from hyphae.travel.push.push_hook import disarm_all
-from hyphae.travel.sending.state_commit import unsent_state
+from hyphae.travel.push import disarm_all
 
 
 def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Uninstalled]:
@@ -38,7 +38,7 @@ def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Unins
     if store.exists:
         delete_conversations(store)
         withdraw_parcel(store)
-        if unsent_state(store):
+        if on_no_remote(store, own_records(store)):
             store.report.notify(
                 "Some state has not travelled. It stays under the git directory. To send it: git hyphae leave"
             )

@@ -9,7 +9,6 @@ from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.near_twins import near_twins
-from hyphae.knowledge.recovery import adopt_orphans
 from hyphae.knowledge.superseding import SUPERSEDES, successors
 from hyphae.knowledge.writing import (
     as_list,
@@ -20,13 +19,13 @@ from hyphae.knowledge.writing import (
     open_for_update,
     save_node,
 )
+from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.projects.registry import Registry
 from hyphae.records import Record
 from hyphae.records.node import FACT
 from hyphae.results.knowledge import Stored
 from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import redact_for_save, redact_text
-from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
 from hyphae.text.lines import dropped_by_field
 
@@ -62,11 +61,11 @@ def add_node(
             newest = _with_same_text(graph, fields, scope.node_projects) if node_id is None else graph.find(node_id)
             if newest:
                 own = own_copy(graph, newest)
-                (file, before), is_only_backup = open_for_update(own), not own.files_besides_backup()
+                (file, before), is_only_a_copy = open_for_update(own), own.is_only_a_copy() and store.tracks_content
                 twins, successor = [], successors(graph).get(newest.id)
             else:
                 file, before = "", {"id": new_id(store), "kind": FACT, "body": "", "tags": [], "relations": []}
-                is_only_backup = False
+                is_only_a_copy = False
                 twins, successor = _standing_twins(graph, fields, scope.node_projects, resolved), None
         node = before | fields
         node["relations"] = list(dict.fromkeys(_without(before["relations"], removed) + resolved))
@@ -83,12 +82,11 @@ def add_node(
         else:
             node["project"] = node.get("project") or project.id
             stored = save_node(store, node, file, later_than=newest.time if newest else 0)
-            if is_only_backup:
+            if is_only_a_copy:
                 store.report.notify(f"{NOT_PULLED_YET} If so, run: {merging_command(store)}")
         if newest and node_id is None:
             stored["redacted"] = redact_for_save(store, fields, "node", node["id"])
         scope.note_presence(project)
-        adopt_orphans(store)
     after_save(store)
     stored["relations_added"] = resolved
     stored["similar"] = [{"id": twin.id, "title": twin.title} for twin in twins]

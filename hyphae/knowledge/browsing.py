@@ -8,10 +8,10 @@ from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph
 from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.superseding import successors
+from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
 from hyphae.records.node import checked_kind
 from hyphae.results.knowledge import Listed, ListedNode, Visited, Walked
-from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 
 HAS_TAG = (

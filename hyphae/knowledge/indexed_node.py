@@ -32,10 +32,9 @@ class Node:
             reverse=True,
         )
 
-    def files_besides_backup(self) -> list[tuple[str, str]]:
-        """As `files`, less the copy on the state ref, which no commit will ever pick up."""
-        backup = self.index.sources.backup
-        return [(folder, name) for folder, name in self.files() if not backup or folder != backup]
+    def is_only_a_copy(self) -> bool:
+        """Whether no work tree and no branch holds this version, so that no commit will ever pick it up."""
+        return all(folder in self.index.sources.copies for folder, _ in self.files())
 
     def names_in(self, folder: str) -> list[str]:
         """The files of one folder that hold any version of the node."""

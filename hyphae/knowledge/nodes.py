@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import os
-
 from hyphae.knowledge.adding import own_copy
-from hyphae.knowledge.deletions import record_deletion
 from hyphae.knowledge.graph import Graph
-from hyphae.knowledge.recovery import adopt_orphans
 from hyphae.knowledge.superseding import successors
 from hyphae.knowledge.writing import journal_of, read_version
+from hyphae.places.flat_records import record_deletion
+from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.projects.registry import Registry
 from hyphae.results.knowledge import Deleted, Neighbour, Shown
 from hyphae.store.after_save import after_save
 from hyphae.store.events import record_event
 from hyphae.store.layout import KNOWLEDGE
-from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
 
 MOST_NEIGHBOURS = 200
@@ -61,20 +58,18 @@ def delete_node(store: Store, node_id: str) -> Deleted:
     """Delete a node. Relations to it stay in other nodes' files, and no answer shows them."""
     stores = reachable_stores(store)
     with store.lock:
-        state_folder = store.state.path(KNOWLEDGE)
         with Graph(stores) as graph:
             newest = graph.find(node_id)
             node = own_copy(graph, newest)
             file, data = read_version(node)
             here = node.names_in(f"{store.content_folder}/{KNOWLEDGE}")
-            on_state_ref = {*node.names_in(state_folder), *([file] if os.path.exists(f"{state_folder}/{file}") else [])}
+            kept = node.names_in(f"{store.private.kept}/{KNOWLEDGE}")
         journal_of(store).add(node.id, data, [file, node.time])
         record_deletion(store, node.id, newest.time)
         for name in here:
             store.write(f"{KNOWLEDGE}/{name}", None)
-        for name in on_state_ref:
-            store.state.write(f"{KNOWLEDGE}/{name}", None)
+        for name in kept:
+            store.keep(f"{KNOWLEDGE}/{name}", None)
         record_event(store, "knowledge", node=node.id, change="deleted")
-        adopt_orphans(store)
     after_save(store)
     return {"status": "deleted", "id": node.id, "title": node.title}

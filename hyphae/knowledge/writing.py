@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
 from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.indexed_node import Node
-from hyphae.knowledge.work_tree_copies import keep_copy
 from hyphae.records import Record
 from hyphae.records.fields import require_writable
 from hyphae.records.node import checked_kind, read_node, write_node
@@ -76,7 +75,7 @@ def with_own_lines(store: Store, file: str, newest: bytes, folder: str) -> bytes
     own = store.read(name)
     if own in (None, newest) or store.is_side:
         return newest
-    if folder:
+    if os.path.basename(os.path.dirname(folder)) == STORE:  # another work tree
         theirs = repo.run("-C", os.path.dirname(os.path.dirname(folder)), "rev-parse", "HEAD").text
     else:
         theirs = repo.run(
@@ -164,10 +163,6 @@ def write_version(store: Store, node: Record, file: str = "", *, later_than: int
     file = file or f"{node['id']}.yaml"
     check_replaceable(store, file, node["id"])
     store.write(f"{KNOWLEDGE}/{file}", data)
-    try:
-        keep_copy(store, file, data)
-    except OSError as error:
-        store.report.notify(f"The node is saved, but no spare copy of it: {error}.")
 
 
 def journal_of(store: Store) -> Journal:

@@ -27,7 +27,6 @@ from hyphae.work.stays import left_in
 
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:
     """Take and save a fruit. For each text, None keeps what the last fruit said, and an empty one clears it."""
-    from hyphae.machine.stranded import warn_of_stranded
     from hyphae.text.lines import dropped_by_field
     from hyphae.threads.edits import as_text
 
@@ -36,7 +35,6 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
     snapshot, _ = capture(store, with_patches=True)
     before = dict(snapshot)
     path, redacted = save_fruit(store, snapshot, changes)
-    warn_of_stranded(store)
     read = [entry for entry in snapshot["repos"] if not entry.get("problem")]
     return {
         "status": "fruited",

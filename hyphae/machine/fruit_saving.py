@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
+import json
+
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.machine.fruit_info import FruitInfo
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.known_fruits import Fruits, settled_fruits
 from hyphae.machine.namesakes import note_own_fruit
 from hyphae.records import Record
 from hyphae.records.fields import VERSION_KEY, require_writable
 from hyphae.store.layout import FRUIT
+from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, read_text, write_file
 from hyphae.text.times import format_time, now
 
 NOT_NEWS = ("timestamp", "session_id", "installation", VERSION_KEY)
-
-
-def save_unless_saved(store: Store, snapshot: Record) -> None:
-    """Save a captured fruit once, and again if a fetch has since shown that its name is another machine's."""
-    if "timestamp" in snapshot:
-        Fruits(store)
-    if "timestamp" not in snapshot or snapshot["machine"] != store.identity.machine:
-        save_fruit(store, snapshot)
 
 
 def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = None) -> tuple[str, list[str]]:
@@ -30,7 +25,7 @@ def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = 
     from hyphae.store.sessions import session_id
 
     with store.lock:
-        fruits = Fruits(store)
+        fruits = settled_fruits(store)
         previous = fruits.own()
         snapshot.update(previous.written if previous else {})  # another command may have run since the capture
         snapshot.update(changes or {})
@@ -39,11 +34,10 @@ def save_fruit(store: Store, snapshot: Record, changes: dict[str, str] | None = 
         snapshot.update(timestamp=format_time(time), session_id=session_id(store))
         snapshot.update(machine=store.identity.machine, installation=fruits.installation.id)
         data, redacted = _without_secrets(store, snapshot, previous)
-        name = f"fruits/{store.identity.machine_id}.yaml"
-        store.state.write(name, data)
+        store.notes.write(FRUIT_NOTE, data, durable=bool(changes))
         note_own_fruit(store, fruits.installation.id, time)
         if fruits.local_is_unreadable or not (path := machine_file(store, FRUIT)):
-            return store.state.path(name), redacted
+            return store.notes.path(FRUIT_NOTE), redacted
         if fruits.local and fruits.local is not previous:  # it may be another machine's, left by an older store
             from hyphae.store.journal import Journal
 
@@ -61,8 +55,8 @@ def _without_secrets(store: Store, snapshot: Record, previous: FruitInfo | None)
 
     repos = snapshot["repos"]
     entries = [{**entry, "remote": strip_credentials(entry.get("remote", ""))} for entry in repos]
-    # What stands unchanged in the previous fruit has passed the check. Version 0.1 had a weaker one.
-    earlier = previous.record if previous and previous.installation else {"repos": [], "threads": []}
+    # What stands unchanged in the previous fruit has passed the check.
+    earlier = previous.record if previous else {"repos": [], "threads": []}
     passed = {entry["path"]: entry for entry in earlier["repos"]}
     passed_names = set(earlier["threads"])
     new_names = [name for name in snapshot["threads"] if name not in passed_names]
@@ -92,7 +86,7 @@ def fingerprint(store: Store, snapshot: Record) -> str:
         {**entry, "last_commit": ""} if own in (entry["path"], entry.get("work_tree_of")) else entry
         for entry in snapshot["repos"]
     ]
-    return ascii((store.unrefreshed_state.ref, sorted(essence.items())))
+    return json.dumps(essence, sort_keys=True)
 
 
 def was_sent(store: Store, snapshot: Record) -> bool:

@@ -1,26 +1,28 @@
-"""The fruits that this clone knows: each machine's on the state ref, and the one in the work tree."""
+"""The fruits that this clone knows: each clone's from its parcel, and the one in the work tree."""
 
 from __future__ import annotations
 
 from hyphae.errors import RecordError
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
-from hyphae.machine.namesakes import Installation, settle_name, was_written_here
+from hyphae.machine.namesakes import Installation, settle_name, strangers, was_written_here
+from hyphae.parcel.received import parcels
+from hyphae.places.copies import all_notes
 from hyphae.records import Record
-from hyphae.records.names import is_record_file
+from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT
+from hyphae.store.notes import FRUIT_NOTE, Notes
 from hyphae.store.store import Store
+from hyphae.system.files import read_text
 
 Parsed = tuple[Record, Record, int]  # as the cache keeps the arguments of a FruitInfo
 
 
 class Fruits:
-    """Reading them may change this machine's name: see machine/namesakes.py."""
-
     def __init__(self, store: Store) -> None:
         self.store = store
         self.local: FruitInfo | None = None
         self.local_is_unreadable = False
-        self._parsed: dict[bytes, Parsed] = {}  # the work tree's fruit is on the state ref too
+        self._parsed: dict[bytes, Parsed] = {}  # the work tree's fruit is among the notes too
         local_path = f"{store.folder}/{FRUIT}"
         try:
             if parsed := store.cache.of_file("parsed-fruit", local_path, self._parse):
@@ -28,14 +30,16 @@ class Fruits:
         except RecordError as error:
             self.local_is_unreadable = True
             store.report_unreadable(local_path, error)
-        folder = store.state.path("fruits")
-        records, errors = store.cache.scan("parsed-fruits", folder, is_record_file, self._parse)
-        for name, problem in errors.items():
-            store.report_unreadable(f"{folder}/{name}", problem)
-        self.on_state_ref = [FruitInfo(f"{folder}/{name}", *parsed) for name, parsed in sorted(records.items())]
-        self.all = [self.local, *self.on_state_ref] if self.local else self.on_state_ref
+        self.in_notes = [fruit for notes in all_notes(store) if (fruit := self._read(notes))]
+        self.all = [self.local, *self.in_notes] if self.local else self.in_notes
         self.installation = Installation()
-        self.namesake = settle_name(store, self.on_state_ref, self.installation)
+
+    @property
+    def namesake(self) -> FruitInfo | None:
+        """The fruit of another machine that was given this one's name."""
+        identity = self.store.identity
+        others = strangers(self.store, self.newest_first(), self.installation)
+        return others.get(identity.given_name) if identity.machine != identity.given_name else None
 
     def newest_first(self) -> list[FruitInfo]:
         return sorted(self.all, key=lambda fruit: -fruit.time)
@@ -58,7 +62,8 @@ class Fruits:
 
     def own(self) -> FruitInfo | None:
         """This machine's latest. The work tree's wins a tie, and wins if it has no time: someone edited it."""
-        own = [fruit for fruit in self.newest_first() if self._is_this_machines(fruit)]
+        fruits = sorted([*self.all, *self._of_other_clones_here()], key=lambda fruit: -fruit.time)
+        own = [fruit for fruit in fruits if self._is_this_machines(fruit)]
         return self.local if self.local in own and self.local and not self.local.time else next(iter(own), None)
 
     def work_on(self, branch: str) -> list[BranchWork]:
@@ -71,10 +76,23 @@ class Fruits:
         found = (fruit.work_in(project, holds_store=self.store.is_in_project).get(branch) for fruit in fruits)
         return [work for work in found if work]
 
-    def paths_of(self, machine: str) -> list[str]:
-        """The names in the state of the fruits that one of the user's own machines wrote."""
-        own = (fruit for fruit in self.on_state_ref if fruit.machine == machine and not self._colleague(fruit))
-        return [f"fruits/{fruit.path.rpartition('/')[2]}" for fruit in own]
+    def _read(self, notes: Notes) -> FruitInfo | None:
+        """A sealed fruit is the user's own, whatever `user.name` says on its machine."""
+        path = notes.path(FRUIT_NOTE)
+        try:
+            parsed = self.store.cache.of_file("parsed-fruit", path, self._parse)
+        except RecordError as error:
+            self.store.report_unreadable(path, error)
+            return None
+        return FruitInfo(path, parsed[0] | {"author": self.store.identity.author}, *parsed[1:]) if parsed else None
+
+    def _of_other_clones_here(self) -> list[FruitInfo]:
+        """Clones of one store on one machine share their priorities, without waiting for the remote."""
+        private = self.store.private
+        url = read_text(private.state_place).split("\n")[1:2]
+        folders = (folder for root in known_stores() if (folder := f"{root}/.git/hyphae") != private.folder)
+        twins = (folder for folder in folders if url and read_text(f"{folder}/state.place").split("\n")[1:2] == url)
+        return [fruit for folder in twins if (fruit := self._read(Notes(f"{folder}/notes")))]
 
     def _is_this_machines(self, fruit: FruitInfo) -> bool:
         """The work tree's fruit may still carry the name that this clone had before it met a namesake."""
@@ -97,3 +115,12 @@ class Fruits:
             written = {key: value for key, value in fruit.items() if key not in MEASURED_KEYS}
             self._parsed[data] = fruit, written, parse_time(fruit["timestamp"])
         return self._parsed[data]
+
+
+def settled_fruits(store: Store) -> Fruits:
+    """The fruits, once this clone has learned from them who is who. Call it after a fetch and before a send."""
+    fruits = Fruits(store)
+    settle_name(store, fruits.newest_first(), fruits.installation)
+    for parcel in parcels(store):
+        store.identity.claim_author(parcel.author)
+    return fruits

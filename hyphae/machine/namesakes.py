@@ -50,24 +50,28 @@ def was_written_here(store: Store, fruit: FruitInfo, here: Installation) -> bool
     return bool(fruit.installation) and (fruit.installation == here.id or by_this_clone)
 
 
-def settle_name(store: Store, fruits: list[FruitInfo], here: Installation) -> FruitInfo | None:
-    """Give this clone a name that no other machine uses. Returns the fruit of the machine that has its given name."""
-    identity = store.identity
-    identity.keep_host_name()
-    strangers = {
+def strangers(store: Store, fruits: list[FruitInfo], here: Installation) -> dict[str, FruitInfo]:
+    """By machine name, the first of these fruits that another installation wrote."""
+    return {
         fruit.machine: fruit
-        for fruit in fruits
-        if not identity.is_other_author(fruit.author) and not was_written_here(store, fruit, here)
+        for fruit in reversed(fruits)
+        if fruit.installation and not was_written_here(store, fruit, here)
     }
-    for name in identity.former_names & strangers.keys():
+
+
+def settle_name(store: Store, fruits: list[FruitInfo], here: Installation) -> None:
+    """Give this clone a name that no other machine uses. `fruits` come newest first."""
+    identity, others = store.identity, strangers(store, fruits, here)
+    identity.keep_host_name()
+    for name in identity.former_names & others.keys():
         identity.remember(f"former {name}", "")
-    namesake = strangers.get(identity.given_name)
+    namesake = others.get(identity.given_name)
     if identity.machine != identity.given_name:
         if not namesake:  # the other machine was forgotten
             identity.set_suffix("")
-        return namesake
-    if not (namesake and namesake.installation and here.id):  # an earlier release records no id
-        return None
+        return
+    if not (namesake and here.id):
+        return
     name = one_line(identity.given_name, 100)
     if namesake.time > here.began_at:
         identity.set_suffix(here.id[:4])
@@ -75,11 +79,9 @@ def settle_name(store: Store, fruits: list[FruitInfo], here: Installation) -> Fr
             f"Another machine has the same name, {name}, so this one now goes by {identity.machine}. "
             f"To choose its name: {RENAME}"
         )
-        return namesake
-    if identity.recall("inherited") != namesake.installation:
+    elif identity.recall("inherited") != namesake.installation:
         identity.remember("inherited", namesake.installation)
         store.report.notify(
             f"The name {name} was in use before this machine was set up. If another machine still has the same "
             f"name, give this one its own: {RENAME}"
         )
-    return None

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import os
 
-from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import HEADS, Repo
+from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
 from hyphae.machine.parcel.sent import Carried, carried
 from hyphae.machine.push_advice import TO_SEND, is_untracked, push_advice
 from hyphae.machine.repo_state import Survey, survey_repos
-from hyphae.machine.stranded import not_backed_up, stranded_threads
 from hyphae.records import Record
 from hyphae.results.status import Stay
-from hyphae.store.commit_checks import Screening, uncommitted
-from hyphae.store.commit_message import describe_files
+from hyphae.store.commit_message import describe_files, files_in_words
 from hyphae.store.consent import agreed_to_code, allows_code, code_veto
-from hyphae.store.layout import is_content
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, counted, shell_word
@@ -49,46 +46,20 @@ def what_stays(store: Store, surveys: list[Survey] | None = None) -> list[Stay]:
 
 
 def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
-    """Threads, knowledge and the fruit, where no remote has them."""
+    """Threads, knowledge, priorities and reminders, where no remote has them."""
     root = home_as_tilde(store.repo.root)
     remedy, send = TO_SEND, f"{_git(store, store.here or store.repo)} hyphae leave"
     if not state_remote(store.repo):
         remedy, send = _add_a_remote(store, store.repo), ""
-    status = next((survey.status for survey in surveys if survey.repo is store.repo), None)
-    changed = _unsent_state(store)
-    waiting = {
-        store.folder: not_backed_up(store, store.folder, uncommitted(store, status)),
-        store.state.folder: list(filter(is_content, changed)),
-    }
-    screenings = [Screening(store, folder, names) for folder, names in waiting.items() if names]
-    found = [stay(THREADS, *held, repo=root, count=1) for screening in screenings for held in screening.held_back()]
-    if names := list(dict.fromkeys(name for screening in screenings for name in screening.fit)):
-        found.append(
-            stay(THREADS, f"{describe_files(names)} saved, but not sent", remedy, command=send, repo=root, files=names)
-        )
-    elif changed := [name for name in changed if not is_content(name)]:
-        found.append(
-            stay(
-                STATE,
-                "the latest changes to the state ref, such as the fruit, were not sent",
-                remedy,
-                command=send,
-                repo=root,
-                files=changed,
-            )
-        )
-    return [*found, *stranded_threads(store)]
-
-
-def _unsent_state(store: Store) -> list[str]:
-    """Events are left out: they only feed `metrics`, and go along with the next send."""
-    if all(name.startswith("events/") for name in store.state.unsent()):
-        return []
-    try:
-        names = list(store.state.changes([]))
-    except (HyphaeError, OSError):  # a busy or read-only store
-        names = store.state.unsent()
-    return [name for name in names if not name.startswith("events/")]
+    own = own_records(store, next((survey.status for survey in surveys if survey.repo is store.repo), None))
+    names = on_no_remote(store, own)
+    if describe_files(names):
+        cause = f"{files_in_words(names)} saved, but not sent"
+        return [*own.held_back, stay(THREADS, cause, remedy, command=send, repo=root, files=names)]
+    if names := [*names, *unsent_notes(store)]:
+        cause = "the latest changes to priorities, reminders or projects were not sent"
+        return [*own.held_back, stay(STATE, cause, remedy, command=send, repo=root, files=names)]
+    return own.held_back
 
 
 def _unreadable(entry: Record) -> Stay:

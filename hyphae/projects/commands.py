@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import NoRepoError
-from hyphae.projects.project import FILES, Project, summarise
+from hyphae.places.other_stores import reachable_stores, remember, report_to, store_name
+from hyphae.projects.project import Project, summarise
 from hyphae.projects.registry import CONTAINS, RELATIONS, Registry
 from hyphae.projects.scope import MARKERS, Scope
 from hyphae.records import Record
 from hyphae.results.knowledge import Linked, ProjectChanged, ProjectRow, Projects
 from hyphae.store.allowed_secrets import redact_for_save
-from hyphae.store.other_stores import reachable_stores, remember, report_to, store_name
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text import words
@@ -74,7 +74,7 @@ def delete_project(store: Store, project: str) -> ProjectChanged:
     for entry in registry.entries:
         if entry.id == found.id and entry.file:
             with entry.store.lock:
-                FILES.remove(entry.store, entry.file)
+                entry.remove()
     for marker in (f"{path}/{name}" for path in found.paths for name in MARKERS):
         if os.path.isfile(marker):
             store.report.notify(f"{home_as_tilde(marker)} still marks the folder as a project. Remove it too.")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError
+from hyphae.places.other_stores import reachable_stores, remember, store_name
 from hyphae.projects.commands import changed, describe, scope_at
-from hyphae.projects.project import FILES, Project, is_within, place_at, summarise
+from hyphae.projects.project import Project, is_within, place_at, summarise
 from hyphae.projects.registry import Registry
 from hyphae.projects.scope import Scope
 from hyphae.results.knowledge import Cleaned, ProjectChanged
 from hyphae.store.known_stores import known_stores, remember_store
-from hyphae.store.other_stores import reachable_stores, remember, store_name
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 
@@ -29,7 +29,7 @@ def clean_projects(store: Store) -> Cleaned:
             if places:
                 project.save(record | {"places": places})
             else:
-                FILES.remove(project.store, project.file)
+                project.remove()
         (result["kept_elsewhere"] if places else result["removed"]).append(describe(registry, project))
     for root in known_stores():
         if not os.path.isdir(root):

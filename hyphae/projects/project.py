@@ -1,18 +1,25 @@
-"""One registered project: its file on the state ref, and where it is on this machine."""
+"""One registered project: its file in the store, and where it is on the user's machines, which only notes say."""
 
 from __future__ import annotations
 
 import os
 
+from hyphae.places.copies import all_notes
+from hyphae.places.flat_records import (
+    deleted_records,
+    new_file,
+    read_to_change,
+    record_deletion,
+    scan_registry,
+    stamped,
+)
 from hyphae.records import Record
-from hyphae.records.names import is_record_file
-from hyphae.store.state.flat_records import StateRecords
+from hyphae.store.notes import PLACES_NOTE
 from hyphae.store.store import Store
-from hyphae.system.files import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde, load_json, save_json
 from hyphae.text.decoding import is_true
+from hyphae.text.times import format_time, now, parse_time
 
-# Files under projects/ that start so record deleted nodes.
-DELETIONS_PREFIX = "deleted-"
 TEXTS = ("name", "description", "folder", "remote", "root_commit", "created_at")
 
 
@@ -24,6 +31,8 @@ def summarise(record: Record, file: str) -> Record:
     return {
         **{key: as_text(record.get(key)).strip() for key in TEXTS},
         "id": as_text(record.get("id")).strip() or file.rpartition(".")[0],
+        "time": parse_time(as_text(record.get("timestamp"))),
+        "is_edited": bool(record.get("edited_at") or record.get("places")),
         "holds_store": is_true(record.get("holds_store")),
         "tags": as_items(record.get("tags")),
         "links": as_items(record.get("links")),
@@ -35,14 +44,9 @@ def summarise(record: Record, file: str) -> Record:
     }
 
 
-FILES = StateRecords(
-    "projects", "projects", summarise, lambda file: is_record_file(file) and not file.startswith(DELETIONS_PREFIX)
-)
-
-
 class Project:
     def __init__(self, store: Store, summary: Record, file: str = "") -> None:
-        """A project with no file is not registered yet. It is written down when something is first stored in it."""
+        """`file` is the path of its newest version. A project has none until something is first stored in it."""
         self.store, self.summary, self.file = store, summary, file
         self.id: str = summary["id"]
         self.name: str = summary["name"] or self.id
@@ -69,14 +73,33 @@ class Project:
 
     def edit(self) -> Record:
         """The record to change and give to `save`. Callers hold the store's lock."""
-        return FILES.read(self.store, self.file or f"{self.id}.yaml") or as_record(self.summary)
+        record = (read_to_change(self.store, self.file) if self.file else {}) or as_record(self.summary)
+        return {**record, "places": self.places}
 
     def save(self, record: Record) -> Project:
-        """Write the record, but only if it changed: any write makes the next push send the state ref."""
-        file = self.file or f"{self.id}.yaml"
-        if record != FILES.read(self.store, file):
-            FILES.write(self.store, file, record)
-        return Project(self.store, summarise(record, file), file)
+        """Write the record, if it changed. This machine's paths go into its notes instead."""
+        store, places = self.store, record.get("places", [])
+        _set_own_places(store, self.id, [place for place in places if self.is_here(place)])
+        shared, before, path = _without_places(record), _without_places(self.edit()), self.file
+        if shared != before or not path:
+            # Another clone may register the project before it has pulled, and that must not undo an edit.
+            shared |= {"edited_at": format_time(now())} if shared != before or self.summary["is_edited"] else {}
+            name = next(iter(self._files_here()), "") or new_file(self.id)
+            path = store.write(name, stamped(shared, deleted_records(store).get(self.id, 0)))
+        return Project(store, summarise(shared, self.id) | {"places": places}, path)
+
+    def remove(self) -> None:
+        """Callers hold the store's lock."""
+        versions = [its for its in _versions(self.store).values() if its["id"] == self.id]
+        record_deletion(self.store, self.id, max((its["time"] for its in versions), default=0))
+        _set_own_places(self.store, self.id, [])
+        for name in self._files_here():
+            self.store.write(name, None)
+
+    def _files_here(self) -> list[str]:
+        top = f"{self.store.content_folder}/"
+        found = _versions(self.store).items()
+        return [path[len(top) :] for path, its in found if its["id"] == self.id and path.startswith(top)]
 
     def _paths(self) -> list[str]:
         """Where the project is, or was, on this machine. These paths are compared and shown, and never opened."""
@@ -93,8 +116,40 @@ def as_record(summary: Record) -> Record:
 
 def projects_of(store: Store) -> list[Project]:
     """A store's registered projects, oldest first."""
-    found = [Project(store, summary, file) for file, summary in FILES.scan(store).items()]
-    return sorted(found, key=lambda project: (project.summary["created_at"], project.file))
+    versions = _versions(store)
+    deleted, places = (deleted_records(store), _known_places(store)) if versions else ({}, {})
+    newest: dict[str, Project] = {}
+    for path, its in sorted(versions.items(), key=lambda item: (not item[1]["is_edited"], -item[1]["time"])):
+        if its["id"] not in newest and its["time"] > deleted.get(its["id"], -1):
+            known = [*places.get(its["id"], []), *its["places"]]
+            distinct = list({tuple(place.values()): place for place in known}.values())
+            newest[its["id"]] = Project(store, its | {"places": distinct}, path)
+    return sorted(newest.values(), key=lambda project: (project.summary["created_at"], project.id))
+
+
+def _versions(store: Store) -> dict[str, Record]:
+    return scan_registry(store, "projects", summarise, deletions=False)
+
+
+def _known_places(store: Store) -> dict[str, list[dict[str, str]]]:
+    """By project, where it lies on each of the user's machines. This machine's own word on itself is the only one."""
+    found: dict[str, list[dict[str, str]]] = {}
+    for notes in all_notes(store):
+        for project_id, places in load_json(notes.path(PLACES_NOTE)).items():
+            listed = summarise({"places": places}, "")["places"]
+            own = [] if notes is store.notes else [store.identity.machine]
+            found.setdefault(project_id, []).extend(place for place in listed if place["machine"] not in own)
+    return found
+
+
+def _set_own_places(store: Store, project_id: str, places: list[dict[str, str]]) -> None:
+    before = load_json(path := store.notes.path(PLACES_NOTE))
+    if before.get(project_id, []) != places:
+        save_json(path, {key: value for key, value in (before | {project_id: places}).items() if value})
+
+
+def _without_places(record: Record) -> Record:
+    return {key: value for key, value in record.items() if key != "places"}
 
 
 def place_at(store: Store, path: str) -> dict[str, str]:

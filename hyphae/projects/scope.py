@@ -6,9 +6,9 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
+from hyphae.places.other_stores import remember
 from hyphae.projects.project import Project, is_within, place_at, projects_of, summarise
 from hyphae.records import Record
-from hyphae.store.other_stores import remember
 from hyphae.store.project_identity import ProjectIdentity, project_id
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde

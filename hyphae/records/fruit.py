@@ -1,4 +1,4 @@
-"""Read, write and merge a fruit: the snapshot of one machine."""
+"""Read and write a fruit: the snapshot of one machine."""
 
 from __future__ import annotations
 
@@ -83,36 +83,3 @@ def write_fruit(fruit: Record) -> bytes:
 def _trim(repo: Record) -> Record:
     always = {"path": "", "branch": "", "last_commit": "", "clean": not repo.get("dirty_files"), "dirty_files": []}
     return always | {key: value for key, value in repo.items() if value or key not in _REPO_EXTRAS}
-
-
-def merge_fruits(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
-    """Join the fruits that two clones on one machine wrote without knowing of each other.
-
-    What the user wrote is merged field by field, and both clones stay listed. A fruit of another machine with the same
-    name is left as it is.
-    """
-    from hyphae.text.times import format_time, parse_time
-
-    old, our, their = read_fruit(base) if base else {}, read_fruit(ours), read_fruit(theirs)
-    if our["installation"] and their["installation"] not in ("", our["installation"]):
-        return theirs
-    older, newer = sorted((our, their), key=lambda fruit: parse_time(fruit["timestamp"]))
-    merged = dict(newer)
-    for key in {*our, *their}.difference(MEASURED_KEYS):
-        merged[key] = _merge_field(old.get(key, ""), newer.get(key, ""), older.get(key, ""))
-    paths = {entry["path"] for entry in newer["repos"]}
-    merged["repos"] = [*newer["repos"], *(entry for entry in older["repos"][:1] if entry["path"] not in paths)]
-    # Later than both, so that it replaces the copy in each clone's work tree.
-    merged["timestamp"] = format_time(parse_time(newer["timestamp"]) + 1)
-    return write_fruit(merged)
-
-
-def _merge_field(base: Any, newer: Any, older: Any) -> Any:
-    from hyphae.records.line_merge import merge_lines
-
-    if older in (base, newer):
-        return newer
-    if newer == base:
-        return older
-    sides = (fields.as_text(value).splitlines() for value in (base, newer, older))
-    return "\n".join(merge_lines(*sides))

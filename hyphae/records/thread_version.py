@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 from hyphae.records import Record
@@ -65,10 +66,16 @@ class Version:
         return older.mark in self.based_on.split()
 
 
-def based_on(sources: list[Version]) -> str:
-    """The value of `based_on` for a save that starts from these versions: their marks, then their forerunners'."""
+def based_on(sources: list[Version], known: Iterable[Version] = ()) -> str:
+    """The value of `based_on` for a save that starts from these versions: their marks, then their forerunners'.
+
+    A forerunner that still lies somewhere among the `known` versions is the last to drop out of the list, since it
+    would then pass for another machine's edit.
+    """
+    lying = {version.mark for version in known}
     marks = [source.mark for source in sources] + [mark for source in sources for mark in source.based_on.split()]
-    return " ".join(list(dict.fromkeys(marks))[:MOST_FORERUNNERS])
+    marks = list(dict.fromkeys(marks))
+    return " ".join([*marks[:MOST_FORERUNNERS], *(mark for mark in marks[MOST_FORERUNNERS:] if mark in lying)])
 
 
 def summarise(capsule: Record, *, in_history: bool) -> Summary:

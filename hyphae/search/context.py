@@ -13,13 +13,13 @@ from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph
 from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.superseding import successors
+from hyphae.places.events import newest_events, with_title
+from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
 from hyphae.records.node import FACT, KINDS, PATTERN, SESSION
 from hyphae.results.knowledge import Context, Event, Note
 from hyphae.search.meaning.availability import open_meaning
 from hyphae.search.ranking import Match, Query, rank
-from hyphae.store.event_summaries import newest_events, with_title
-from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.text import words
 from hyphae.text.decoding import printable

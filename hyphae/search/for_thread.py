@@ -6,8 +6,9 @@ import os
 from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError
+from hyphae.places.copies import Copies
 from hyphae.records import Record
-from hyphae.store.layout import KNOWLEDGE
+from hyphae.store.layout import KNOWLEDGE, PROJECTS
 from hyphae.store.store import Store
 
 
@@ -18,7 +19,8 @@ def knowledge_for(
 
     The work is a thread's capsule, or the files and prompts of a draft, or both. A failure costs only this part.
     """
-    signs = [store.state.path("projects"), *(f"{folder}/{KNOWLEDGE}" for folder in store.folders())]
+    folders = [*store.folders(), *Copies(store).folders]
+    signs = [f"{folder}/{part}" for folder in folders for part in (KNOWLEDGE, PROJECTS)]
     if not any(map(os.path.isdir, signs)):
         return []
     from hyphae.search.recall import recall

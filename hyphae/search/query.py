@@ -9,13 +9,13 @@ from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.indexed_node import Node
+from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
 from hyphae.records.node import KINDS, checked_kind
 from hyphae.results.knowledge import Found, Hit
 from hyphae.search.meaning.availability import Progress, open_meaning
 from hyphae.search.ranking import Match, Query, Ranked, Ranking, best_of, rank
 from hyphae.search.thread_index import THREAD, one_for_each_thread, thread_sources
-from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.text import words
 

@@ -9,12 +9,12 @@ from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.index.sources import node_sources
 from hyphae.knowledge.indexed_node import Node
+from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
 from hyphae.records import Record
 from hyphae.records.node import FACT, PATTERN
 from hyphae.search.meaning.availability import open_meaning
 from hyphae.search.ranking import Query, Ranked, rank
-from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.text import words
 from hyphae.text.words import with_identifier_parts

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError
 from hyphae.knowledge.nodes import show_node
+from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.records.fields import FIELDS
 from hyphae.records.thread_version import Version
 from hyphae.results.knowledge import Shown
 from hyphae.search.thread_index import THREAD
-from hyphae.store.other_stores import reachable_stores, store_name
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
 

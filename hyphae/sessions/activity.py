@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
+from hyphae.places.events import SUMMARIES, newest_events, with_title
 from hyphae.results.knowledge import Activity
-from hyphae.store.event_summaries import SUMMARIES, newest_events, with_title
 from hyphae.store.store import Store
 
 

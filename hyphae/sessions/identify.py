@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from hyphae.places.events import read_events
+from hyphae.store.notes import EVENTS
 from hyphae.store.sessions import given_session_id, known_sessions, new_session_id, session_id, touch_session
 from hyphae.store.store import Store
 from hyphae.system import process_table
@@ -96,12 +98,10 @@ def tag_of(germinated: bool, cross_machine: bool) -> dict[str, str]:
 
 def session_tag(store: Store, session: str) -> dict[str, str]:
     """The tag of a resumed session, from its events. Another session may have written the tag file since."""
-    from hyphae.store.events import read_events
 
     germinations = [
         event
-        for name in store.state.names(f"events/{store.identity.machine_id}")[-2:]
-        for event in read_events(store, name)
+        for event in read_events(store, [store.notes.path(name) for name in store.notes.names(EVENTS)[-2:]])
         if event["kind"] == "germinated" and event.get("session") == session
     ]
     return tag_of(bool(germinations), any(event.get("origin") for event in germinations))

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from hyphae.places.copies import all_notes
+from hyphae.places.events import read_events
+from hyphae.places.other_stores import reachable_stores
 from hyphae.results.knowledge import LiveSession, SeenElsewhere, Sessions
-from hyphae.store.events import read_events
-from hyphae.store.other_stores import reachable_stores
+from hyphae.store.notes import EVENTS
 from hyphae.store.sessions import given_session_id, known_sessions
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.system.files import home_as_tilde, list_folder
+from hyphae.system.files import home_as_tilde
 from hyphae.text.times import SECOND, now, parse_time
 
 # How long a session whose process is unknown counts as live.
@@ -69,10 +71,8 @@ def _elsewhere(stores: list[Store]) -> list[SeenElsewhere]:
     events = [
         event
         for store in stores
-        for machine in list_folder(store.state.path("events"))
-        if machine != store.identity.machine_id
-        for name in store.state.names(f"events/{machine}")[-1:]
-        for event in read_events(store, name)
+        for notes in all_notes(store)[1:]
+        for event in read_events(store, [notes.path(name) for name in notes.names(EVENTS)[-1:]])
         if store.identity.is_elsewhere(event["machine"], event.get("author", ""))
     ]
     seen: dict[tuple[str, str], SeenElsewhere] = {}

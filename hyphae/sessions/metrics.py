@@ -7,8 +7,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from hyphae.machine.known_fruits import Fruits
+from hyphae.places.events import events_by_month
 from hyphae.results.sessions import Metrics
-from hyphae.store.events import events_by_month
 from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads.catalog import Catalog

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
+from hyphae.places.copies import all_notes
+from hyphae.places.flat_records import read_to_change, scan_folder, stamped
 from hyphae.records import Record
 from hyphae.results.knowledge import Reminder, ReminderChanged, Reminders
-from hyphae.store.state.flat_records import StateRecords
+from hyphae.store.notes import REMINDERS, Notes
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, read_text, state_home, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
@@ -48,7 +50,23 @@ def _summarise(record: Record, file: str) -> Summary:
     return due, parse_time(as_text(record.get("timestamp"))), reminder
 
 
-FILES = StateRecords("reminders", "reminders", _summarise)
+def _known(store: Store) -> dict[str, Summary]:
+    """By file name, the last word of any clone on each reminder. One that has ended anywhere has ended."""
+    versions = [
+        (os.path.basename(path), its) for notes in all_notes(store) for path, its in _scan(store, notes).items()
+    ]
+    return dict(sorted(versions, key=lambda version: (version[1][2]["state"] != SCHEDULED, version[1][1])))
+
+
+def _scan(store: Store, notes: Notes) -> dict[str, Summary]:
+    return scan_folder(store, "reminders", notes.path(REMINDERS), _summarise)
+
+
+def _change(store: Store, file: str, **changes: object) -> None:
+    """Write this clone's version of a reminder, which another clone may have made. Callers hold the store's lock."""
+    paths = (notes.path(f"{REMINDERS}/{file}") for notes in all_notes(store))
+    record = read_to_change(store, next(filter(os.path.exists, paths), store.notes.path(f"{REMINDERS}/{file}")))
+    store.notes.write(f"{REMINDERS}/{file}", stamped(record | changes), durable=True)
 
 
 def remind(store: Store, text: str, *, delay: str = "", at: str = "") -> ReminderChanged:
@@ -62,14 +80,14 @@ def remind(store: Store, text: str, *, delay: str = "", at: str = "") -> Reminde
     redacted = redact_for_save(store, record)
     record.update(status=SCHEDULED, machine=store.identity.machine, author=store.identity.author)
     with store.lock:
-        FILES.write(store, f"{reminder_id}.yaml", record)
+        _change(store, f"{reminder_id}.yaml", **record)
         _remove_old(store)
     return {"status": "scheduled", **_summarise(record, f"{reminder_id}.yaml")[2], "redacted": redacted}
 
 
 def list_reminders(store: Store) -> Reminders:
     """Those that wait, soonest first; then those delivered lately, so that one which was cut can be read whole."""
-    shown = [reminder for _, _, reminder in FILES.scan(store).values() if reminder["state"] != CANCELLED]
+    shown = [reminder for _, _, reminder in _known(store).values() if reminder["state"] != CANCELLED]
     shown.sort(key=lambda reminder: (reminder["state"] != SCHEDULED, reminder["due"], reminder["id"]))
     return {"status": "reminders", "reminders": shown}
 
@@ -78,7 +96,7 @@ def cancel_reminder(store: Store, prefix: str) -> ReminderChanged:
     with store.lock:
         waiting: dict[str, Reminder] = {
             file: reminder
-            for file, (_, _, reminder) in FILES.scan(store).items()
+            for file, (_, _, reminder) in _known(store).items()
             if prefix and reminder["id"].startswith(prefix) and reminder["state"] == SCHEDULED
         }
         if not waiting:
@@ -87,7 +105,7 @@ def cancel_reminder(store: Store, prefix: str) -> ReminderChanged:
             ids = sorted(reminder["id"] for reminder in waiting.values())
             raise fits_several(prefix, "reminders", ids)
         file, reminder = waiting.popitem()
-        FILES.write(store, file, {**FILES.read(store, file), "status": CANCELLED})
+        _change(store, file, status=CANCELLED)
     return {"status": "cancelled", **reminder, "state": CANCELLED, "redacted": []}
 
 
@@ -109,14 +127,12 @@ def deliver_due(store: Store, room: int = 2000, *, use_up: bool = True) -> list[
 
 
 def _due(store: Store) -> list[tuple[str, Reminder]]:
-    """Longest overdue first. A reminder is for its author: a teammate's session must not use it up."""
+    """Longest overdue first."""
     moment = now()
     due = [
         (due_at, file, reminder)
-        for file, (due_at, _, reminder) in FILES.scan(store).items()
-        if reminder["state"] == SCHEDULED
-        and due_at <= moment
-        and not store.identity.is_other_author(reminder["author"])
+        for file, (due_at, _, reminder) in _known(store).items()
+        if reminder["state"] == SCHEDULED and due_at <= moment
     ]
     return [(file, reminder) for _, file, reminder in sorted(due)]
 
@@ -150,9 +166,7 @@ def _deliver(store: Store, room: int) -> list[str]:
     done = [file for file, _ in _due(store) if _ledger_line(store, file) in ledger]
     try:
         for file in done:
-            FILES.write(
-                store, file, {**FILES.read(store, file), "status": DELIVERED, "delivered_on": [store.identity.machine]}
-            )
+            _change(store, file, status=DELIVERED, delivered_on=[store.identity.machine])
         _remove_old(store)
     except (HyphaeError, OSError) as error:
         store.report.notify(f"Other machines will not learn that a reminder was delivered. {error}")
@@ -160,6 +174,9 @@ def _deliver(store: Store, room: int) -> list[str]:
 
 
 def _remove_old(store: Store) -> None:
-    for file, (_, written_at, reminder) in FILES.scan(store).items():
-        if reminder["state"] in (DELIVERED, CANCELLED) and written_at < now() - KEPT_FOR:
-            FILES.remove(store, file)
+    """The word that a reminder has ended stays for as long as another clone's parcel has it waiting."""
+    elsewhere = (its for notes in all_notes(store)[1:] for _, _, its in _scan(store, notes).values())
+    waiting = {reminder["id"] for reminder in elsewhere if reminder["state"] == SCHEDULED}
+    for file, (_, written_at, reminder) in _known(store).items():
+        if reminder["state"] != SCHEDULED and written_at < now() - KEPT_FOR and reminder["id"] not in waiting:
+            store.notes.write(f"{REMINDERS}/{file}", None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hyphae.git import objects
 from hyphae.git.repo import Repo
+from hyphae.records.names import name_from_file
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE
 from hyphae.store.store import Store
 from hyphae.text.lines import counted
@@ -23,7 +24,7 @@ def commit_message(store: Store, names: list[str], otherwise: str = "", *, paren
     """For a commit of the store's files `names`, or about `otherwise` if there are none. `parent` is on a branch."""
     repo = store.repo
     subject = store.config.get("hyphae.message") or repo.config.get("hyphae.message")
-    usual = f"chore(hyphae): {f'save {describe_files(names)}' if names else otherwise}"
+    usual = f"chore(hyphae): {f'save {files_in_words(names)}' if names else otherwise}"
     before = objects.commit_message_of(repo, parent)
     if parent and _markers_in(subject) and not _markers_in(before) and _has_unpushed_code(repo, parent):
         for marker in _markers_in(subject):  # CI looks at the tip alone, and must run for that code
@@ -38,16 +39,19 @@ def commit_message(store: Store, names: list[str], otherwise: str = "", *, paren
     return "\n".join([subject, "", *trailers, ""])
 
 
-def describe_files(names: list[str]) -> str:
+def files_in_words(names: list[str]) -> str:
     """Such as "2 threads and 1 knowledge node"."""
-    from hyphae.records.names import name_from_file
+    return " and ".join(describe_files(names)) or "the store's settings"
 
+
+def describe_files(names: list[str]) -> list[str]:
+    """A phrase for the threads among the store's files, and one for the nodes."""
     capsules = [name for name in names if name.startswith((ACTIVE, HISTORY)) and name != KEEP]
     counts = {
         "thread": len({name_from_file(name.partition("/")[2]) for name in capsules}),
         "knowledge node": sum(name.startswith(f"{KNOWLEDGE}/") for name in names),
     }
-    return " and ".join(counted(number, noun) for noun, number in counts.items() if number) or "the store's settings"
+    return [counted(number, noun) for noun, number in counts.items() if number]
 
 
 def all_ours(repo: Repo, since: str) -> bool:

@@ -1,77 +1,58 @@
-"""What happened, one line each. Events ride the state ref when something else goes; hook firings stay here."""
+"""Note what happens, one line each. Events go in the parcel when something else does; hook firings stay here."""
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-from collections.abc import Iterator
 
 from hyphae.errors import RecordError
-from hyphae.store.firings import firings_file
-from hyphae.store.layout import EVENTS
+from hyphae.store.notes import EVENTS
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, read_text
+from hyphae.system.files import read_text, write_file
 from hyphae.text.times import format_time, now
 
-# A month's file is a YAML list whose items are JSON objects: it merges by lines and reads without PyYAML.
+# A month's file is a YAML list whose items are JSON objects, so it reads without PyYAML.
 ITEM = "- "
-# Past this size a month goes on in another file, since each push sends and checks the latest file whole.
-FULL_FILE = 256 * 1024
+# Past this size a month goes on in another file, since each send reads the latest file whole.
+FULL_FILE = 64 * 1024
+LARGEST_LOG_OF_FIRINGS = 64 * 1024
 
 
 def record_event(store: Store, kind: str, **details: str) -> None:
-    at = format_time(now())
-    event = {
-        "at": at,
-        "kind": kind,
-        "machine": store.identity.machine,
-        "author": store.identity.author,
-        "via": store.caller.via,
-        **details,
-    }
-    line = ITEM + json.dumps({key: value for key, value in event.items() if value}, ensure_ascii=False) + "\n"
+    identity, at = store.identity, format_time(now())
+    event = {"at": at, "kind": kind, "machine": identity.machine, "author": identity.author, "via": store.caller.via}
+    line = ITEM + json.dumps({key: value for key, value in (event | details).items() if value}, ensure_ascii=False)
     try:
-        with store.lock:
-            name = _open_file(store, at[:7])
-            store.state.write(name, (store.state.read(name) or b"") + line.encode("utf-8", "replace"))
+        append_events(store, at[: len("YYYY-MM")], [line])
     except (OSError, RecordError) as error:
         store.report.notify(f"This was not counted in the metrics: {error}.")
 
 
-def _open_file(store: Store, month: str) -> str:
-    """This machine's file for the month: MONTH.yaml, then MONTH_002.yaml and so on, which sort after it."""
-    start = f"{EVENTS}/{store.identity.machine_id}/{month}"
-    name, number = f"{start}.yaml", 1
-    while os.path.exists(path := store.state.path(name)) and os.path.getsize(path) >= FULL_FILE:
-        number += 1
-        name = f"{start}_{number:03}.yaml"
-    return name
+def append_events(store: Store, month: str, lines: list[str]) -> None:
+    """A month's files are MONTH.yaml, then MONTH_002.yaml and so on, which sort after it."""
+    with store.lock:
+        for start in range(0, len(lines), 1000):
+            name, number = f"{EVENTS}/{month}.yaml", 1
+            while os.path.exists(path := store.notes.path(name)) and os.path.getsize(path) >= FULL_FILE:
+                number += 1
+                name = f"{EVENTS}/{month}_{number:03}.yaml"
+            added = "".join(f"{line}\n" for line in lines[start : start + 1000]).encode("utf-8", "replace")
+            store.notes.write(name, (store.notes.read(name) or b"") + added)
 
 
-def events_by_month(store: Store) -> Iterator[list[dict[str, str]]]:
-    """Every machine's events, a month at a time, latest month first, in no order within it."""
-    months: dict[str, list[str]] = {}
-    for machine in list_folder(store.state.path(EVENTS)):
-        for name in store.state.names(f"{EVENTS}/{machine}"):
-            months.setdefault(os.path.basename(name)[: len("YYYY-MM")], []).append(name)
-    for month in sorted(months, reverse=True):
-        yield [event for name in months[month] for event in read_events(store, name)]
-
-
-def read_events(store: Store, name: str) -> list[dict[str, str]]:
-    path, events = store.state.path(name), []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        try:
-            event = json.loads(line[len(ITEM) :]) if line.startswith(ITEM) else None
-            if event is not None:
-                events.append({"at": "", "kind": "", "machine": ""} | {key: str(value) for key, value in event.items()})
-        except (ValueError, AttributeError, RecursionError):
-            store.report_unreadable(path, RecordError("it is not an event", number))
-    return events
+def record_firing(store: Store) -> None:
+    path = store.private.hook_firings
+    with contextlib.suppress(OSError):  # a log is no reason to hold up git
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(f"{format_time(now())}\t{store.caller.via}\n")
+            is_full = file.tell() > LARGEST_LOG_OF_FIRINGS
+        if is_full:
+            write_file(path, read_text(path)[LARGEST_LOG_OF_FIRINGS // 2 :].partition("\n")[2], durable=False)
 
 
 def hook_firings(store: Store) -> list[dict[str, str]]:
-    rows = (line.split("\t") for line in read_text(firings_file(store)).split("\n"))
+    rows = (line.split("\t") for line in read_text(store.private.hook_firings).split("\n"))
     return [
         {"at": row[0], "kind": "hook", "machine": store.identity.machine, "via": row[1]}
         for row in rows

@@ -11,8 +11,8 @@ import os
 from hyphae.git import objects, remotes
 from hyphae.git.repo import Repo
 from hyphae.store.private_files import PrivateFiles
-from hyphae.store.state.files import MIRROR
-from hyphae.system.files import read_text, write_file
+from hyphae.store.state_ref import PULLED
+from hyphae.system.files import read_text, remove_file, write_file
 
 NONE = "-"
 
@@ -72,6 +72,30 @@ def _user_has_fetched_since(repo: Repo) -> bool:
         noted_at = os.stat(PrivateFiles(repo).fetched_branches).st_mtime_ns
         path = f"{repo.git_dir}/FETCH_HEAD"
         listed = read_text(path) if os.stat(path).st_mtime_ns > noted_at else ""
-        return "\tnot-for-merge\t" in listed or (bool(listed) and MIRROR not in repo.refs())
+        return "\tnot-for-merge\t" in listed or (bool(listed) and PULLED not in repo.refs())
     except OSError:
         return False
+
+
+def note_unanswered(repo: Repo, ref: str, commit: str) -> None:
+    """Remember hyphae's commit on a branch, while it is unknown whether the remote got it.
+
+    The commit stays, which is right either way: if it never landed, the next push sends it. Taking it back would leave
+    the branch behind a remote that was merely slow, with the capsules in the way of the next pull.
+    """
+    write_file(PrivateFiles(repo).unanswered_push, f"{ref} {commit}", durable=False)
+
+
+def settle_unanswered(repo: Repo) -> None:
+    """After a fetch: if that commit has landed, record it in the tracking ref, as git would have done."""
+    ref, _, commit = read_text(path := PrivateFiles(repo).unanswered_push).partition(" ")
+    if not commit:
+        return
+    remote = remotes.state_remote(repo)
+    tracking = remotes.tracking_ref(repo, remote, ref)
+    known, fetched = repo.refs().get(tracking, ""), refs_as_fetched(repo).get(tracking, "")
+    if known and known != commit and repo.is_ancestor(known, commit):
+        if not repo.is_ancestor(commit, fetched):
+            return
+        move_tracking_ref(repo, remote, ref, commit)
+    remove_file(path)

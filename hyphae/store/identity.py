@@ -37,7 +37,12 @@ class Identity:
         return bool(machine) and (is_other_name or self.is_other_author(author))
 
     def is_other_author(self, author: str) -> bool:
-        return bool(author and self.author) and author != self.author
+        return bool(author and self.author) and author != self.author and not self.recall(f"author {author}")
+
+    def claim_author(self, author: str) -> None:
+        """Take another name for the user's own, since a machine with their key goes by it."""
+        if self.is_other_author(author) and author.isprintable():
+            self.remember(f"author {author}", "true")
 
     def keep_host_name(self) -> None:
         if not self.is_chosen:

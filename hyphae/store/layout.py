@@ -5,13 +5,15 @@ from __future__ import annotations
 from hyphae.records.names import is_record_file
 
 STORE = ".hyphae"
-ACTIVE, HISTORY, KNOWLEDGE = "active", "history", "knowledge"
-CONTENT_FOLDERS = (ACTIVE, HISTORY, KNOWLEDGE)
+ACTIVE, HISTORY, KNOWLEDGE, PROJECTS = "active", "history", "knowledge", "projects"
+CONTENT_FOLDERS = (ACTIVE, HISTORY, KNOWLEDGE, PROJECTS)
 POLICY = "policy.yaml"
 FRUIT, TAG, PATCHES = "fruit.yaml", ".last-germination.yaml", "patches"
 # Without it, closing the last thread looks to git like renaming active/, and new threads then conflict.
 KEEP = "active/.gitkeep"
-FRUITS, EVENTS, PARCELS, BRANCHES = "fruits", "events", "parcels", "branches"  # folders of the state ref
+# Hyphae's first commit adds it, so that `git archive` and a hosting site's downloads leave the store out.
+NOT_IN_ARCHIVES = ".gitattributes"
+FRUITS, EVENTS, PARCELS, BRANCHES = "fruits", "events", "parcels", "branches"  # on a state ref that 0.2 wrote
 SIDE_MARKER = "side.yaml"
 # One of each kind, to ask which of git's attributes hold for the store.
 SAMPLE_PATHS = [f"{STORE}/{POLICY}", *(f"{STORE}/{folder}/any.yaml" for folder in CONTENT_FOLDERS)]
@@ -31,7 +33,7 @@ def is_state(path: str) -> bool:
         return False
     if folder in (PARCELS, BRANCHES):
         return len(names) == 1 and names[0].endswith(".json")
-    if folder in (FRUITS, "projects", "reminders"):
+    if folder in (FRUITS, "reminders"):
         return len(names) == 1 and is_record_file(names[0])
     if folder in (EVENTS, PATCHES):
         return len(names) == 2 and names[1].endswith(".yaml" if folder == EVENTS else ".patch")

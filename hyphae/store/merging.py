@@ -1,8 +1,9 @@
-"""Three-way merges of store files: on the state ref, in a home repo, and when git has stopped at a conflict."""
+"""Make one record of two versions: in git's merges, on the state ref, in a home repo, and among copies."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from hyphae.errors import RecordError
 from hyphae.records import Record
@@ -11,26 +12,38 @@ from hyphae.records.fields import TEXT_FIELDS
 from hyphae.records.line_merge import ORIGINS
 from hyphae.records.merge import merge_file
 from hyphae.records.names import name_key
-from hyphae.store.layout import ACTIVE, KEEP, POLICY, is_content
+from hyphae.records.reading.document import read_document
+from hyphae.records.thread_version import Version, summarise_file
+from hyphae.store.layout import ACTIVE, HISTORY, KEEP, POLICY, is_content
 from hyphae.text.lines import command, one_line
 from hyphae.text.times import parse_time
 
 
-def merge_store_file(
+def reconcile(
     path: str,
     base: bytes | None,
     ours: bytes | None,
     theirs: bytes | None,
-    closings: Callable[[], Mapping[str, bytes | None]],
     *,
+    earlier: Callable[[], Iterable[bytes | None]] | None = None,
+    closings: Callable[[], Mapping[str, bytes | None]] = dict,
     editors: Collection[str] | None = None,
 ) -> dict[str, bytes | None]:
-    """Merge one file, and return every file to write, by its path inside the store. None is a file to remove.
+    """Merge one file, and return every file to write, by its path inside the store. None is a file that does not exist.
+
+    Where git's history does not tell how two capsules relate, give `earlier` versions of the thread. A capsule names
+    those that it was saved from, and the newest that both name is then the base.
 
     When one side edited a thread and the other closed it later, the edit goes into the closed file. Only then is
     `closings` called, for the files of history/ that may hold the closing. So merge history/ before active/.
     A caller that knows which of those files the editing side wrote names them in `editors`.
     """
+    if earlier and ours and theirs and _is_capsule(path):
+        our, their = _version(path, ours), _version(path, theirs)
+        if our.is_based_on(their) or their.is_based_on(our):
+            return {path: ours if our.is_based_on(their) else theirs}
+        if shared := set(our.based_on.split()) & set(their.based_on.split()):
+            base = _newest_with_mark(path, earlier(), shared) or base
     merged = merge_versions(path, base, ours, theirs)
     # With no base the file may simply be new, unless the caller knows what each side wrote.
     was_removed = None in (ours, theirs) and (base is not None or editors is not None)
@@ -50,11 +63,24 @@ def merge_versions(path: str, base: bytes | None, ours: bytes | None, theirs: by
     assert theirs is not None
     if ours is None:
         return theirs
-    if path.startswith("events/"):
-        return b"".join(line + b"\n" for line in dict.fromkeys(theirs.splitlines() + ours.splitlines()))
     if path == POLICY:
         return _merge_policy(base, ours, theirs)
     return merge_file(path, base, ours, theirs)
+
+
+def covers(path: str, later: bytes, version: bytes) -> bool:
+    """Whether `later` was made from another version of the record, so that this one has nothing to add."""
+    if not _is_capsule(path):
+        return time_of(later) > time_of(version)
+    new, old = _version(path, later), _version(path, version)
+    if new.is_based_on(old) or (new.stamp == old.stamp and new.closed_at >= old.closed_at):
+        return True
+    # A merge names only what its newer side was saved from, and has the lines of both.
+    ours, theirs = (read_capsule(data, path.partition("/")[2]) for data in (version, later))
+    has_all = all(
+        set(ours[key].splitlines()) <= set(theirs.get(key, "").splitlines()) for key in TEXT_FIELDS if key in ours
+    )
+    return new.time >= old.time and has_all
 
 
 def steps_notice(path: str, merged: bytes | None, *sides: bytes | None) -> str:
@@ -67,6 +93,27 @@ def steps_notice(path: str, merged: bytes | None, *sides: bytes | None) -> str:
     name = one_line(capsule["thread_name"], 100)
     look = command("git hyphae germinate", name)
     return f"Two machines' next steps for '{name}' were merged. To see whose is whose: {look}"
+
+
+def _is_capsule(path: str) -> bool:
+    return path.startswith((f"{ACTIVE}/", f"{HISTORY}/")) and path != KEEP
+
+
+def _version(path: str, data: bytes) -> Version:
+    return Version(summarise_file(data, path), path)
+
+
+def time_of(data: bytes) -> int:
+    return parse_time(str(read_document(data).get("timestamp", "")))
+
+
+def _newest_with_mark(path: str, candidates: Iterable[bytes | None], marks: set[str]) -> bytes | None:
+    found = {}
+    for data in filter(None, candidates):
+        with contextlib.suppress(RecordError):
+            if (version := _version(path, data)).mark in marks:
+                found[version.written_at] = data
+    return found[max(found)] if found else None
 
 
 def _fold_into_closing(

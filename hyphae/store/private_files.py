@@ -18,6 +18,8 @@ class PrivateFiles:
         self.lock = f"{folder}/lock"  # one writer at a time
         self.state = f"{folder}/state"  # the state ref as plain files, with what has not been sent yet
         self.journal = f"{folder}/journal"  # recent saves, for `log` and `restore`
+        self.kept = f"{folder}/journal/kept"  # the records written here that the remote's store lacks so far
+        self.notes = f"{folder}/notes"  # the fruit, events and reminders, which the parcel carries
         self.cache = f"{folder}/cache"  # derived from files and git objects; deleting it changes no answer
         self.machine = f"{folder}/machine"  # the names and installation ids that this clone has written under
         self.tmp = f"{folder}/tmp"  # throwaway indexes
@@ -33,12 +35,12 @@ class PrivateFiles:
         self.armed_pushes = f"{folder}/armed"  # the pushes under way
         self.armed_lock = f"{folder}/armed.lock"
         self.fruit_sent = f"{folder}/fruit.sent"  # the fingerprint of the last fruit that went
+        self.records_sent = f"{folder}/records.sent"  # the threads and nodes that the parcel on the remote holds
         self.fetch_tried = f"{folder}/fetch.tried"
         self.fetch_done = f"{folder}/fetch.done"
         self.fetched_branches = f"{folder}/fetched-branches"  # where the remote's branches stood at hyphae's last fetch
         self.state_place = f"{folder}/state.place"  # the remote that state is allowed to go to
         self.state_refusal = f"{folder}/state.refusal"  # why the remote refused the state ref at the last try
-        self.backed_up = f"{folder}/backed-up"  # the capsules and nodes that this clone has copied to the state ref
         self.unanswered_push = f"{folder}/push.unanswered"  # hyphae's commit, while unknown whether the remote got it
         self.hook_firings = f"{folder}/firings"
 
@@ -51,7 +53,6 @@ class PrivateFiles:
         self.sessions = f"{folder}/sessions.json"
         self.latest_session = f"{folder}/session.latest"
         self.editor_files = f"{folder}/drafts"  # what `sporulate --edit` opens
-        self.spare_nodes = f"{folder}/spare-nodes"  # copies of the nodes that linked work trees wrote
         self.vectors = f"{folder}/vectors"  # outside the cache, so that a new index embeds nothing again
         self.project_anchors = f"{folder}/project-anchors"  # every remote URL that this clone has saved threads under
         self.allowed_values = f"{folder}/allowed-values"  # digests of the false alarms that the user allowed

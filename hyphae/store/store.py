@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import NoRepoError, Repo
 from hyphae.store.cache import Cache
 from hyphae.store.caller import Caller
 from hyphae.store.identity import Identity
-from hyphae.store.layout import FRUIT, PATCHES, STORE, TAG
+from hyphae.store.layout import CONTENT_FOLDERS, FRUIT, KEEP, PATCHES, STORE, TAG
+from hyphae.store.notes import Notes
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import Report
 from hyphae.store.seen import Seen
 from hyphae.store.setup import Setup
-from hyphae.store.state.folder import StateFolder
+from hyphae.store.state_ref import StateFolder
 from hyphae.system import marked_blocks
 from hyphae.system.child_process import encode
 from hyphae.system.files import expand, home_as_tilde, list_folder, read_file, remove_file, write_file
@@ -51,21 +53,29 @@ class Store:
         self.cache = Cache(self.private.cache)
         self.seen = Seen(self.private)
         self.setup = Setup(repo, self.is_home)
-        self.unrefreshed_state = StateFolder(repo, self.private.state, self.lock, self.identity)
+        self.unrefreshed_state = StateFolder(repo, self.private.state, self.lock)
+        self.notes = Notes(self.private.notes)
         self._refreshed_at: dict[str, str] | None = None
 
     @property
     def state(self) -> StateFolder:
         """The files of the state ref, as of the last fetch, with what has not been sent yet."""
-        state = self.unrefreshed_state
         if self._refreshed_at is not self.repo.refs():
             self._refreshed_at = self.repo.refs()
-            try:
-                for name, error in state.refresh().items():
-                    self.report_unreadable(state.path(name), error)
-            except (HyphaeError, OSError) as error:
-                self.report.notify(f"The state ref was not read. {error} To see why: git hyphae doctor")
-        return state
+            self._change_state(self.unrefreshed_state.refresh)
+        return self.unrefreshed_state
+
+    def take_in_state(self, tip: str) -> None:
+        """Hyphae's own fetch has found the state ref at this commit, or found none."""
+        self._change_state(lambda: self.unrefreshed_state.take_in(tip))
+
+    def _change_state(self, change: Callable[[], None]) -> None:
+        try:
+            change()
+        except (HyphaeError, OSError) as error:
+            self.report.notify(f"The state ref was not read. {error} To see why: git hyphae doctor")
+        for name, problem in self.unrefreshed_state.unreadable.items():
+            self.report_unreadable(self.unrefreshed_state.path(name), problem)
 
     @property
     def is_side(self) -> bool:
@@ -111,7 +121,7 @@ class Store:
 
     def folders(self) -> list[str]:
         """Every folder on this machine with this store's capsules and nodes, the one written to first."""
-        found = [self.content_folder, self.state.folder, *(f"{root}/{STORE}" for root in self.repo.work_trees())]
+        found = [self.content_folder, *(f"{root}/{STORE}" for root in self.repo.work_trees())]
         for folder in found:
             if os.path.islink(folder):
                 self.report_unreadable(folder, RecordError("it is a symlink, which hyphae never follows"))
@@ -129,7 +139,10 @@ class Store:
         return read_file(self.path_in(self.content_folder, name))
 
     def write(self, name: str, data: bytes | None) -> str:
-        """Write a file of the content folder, or remove it with None. Returns its path."""
+        """Write a file of the content folder, or remove it with None. Returns its path.
+
+        A tracked record is also kept under the git directory, which no reset or rebase reaches: see places/copies.py.
+        """
         path = self.path_in(self.content_folder, name)
         with self.lock:
             if self.is_side:
@@ -142,7 +155,20 @@ class Store:
                 remove_file(path)
             else:
                 write_file(path, data)
+            if name.partition("/")[0] in CONTENT_FOLDERS and name != KEEP:
+                self.keep(name, data)
         return path
+
+    def keep(self, name: str, data: bytes | None) -> None:
+        """Set this clone's copy of a record, or drop it with None."""
+        path = f"{self.private.kept}/{name}"
+        try:
+            if data is None:
+                remove_file(path)
+            else:
+                write_file(path, data, durable=False)
+        except OSError as error:
+            self.report.notify(f"No spare copy of {name} was kept: {error.strerror}.")
 
     def ignored_path(self, name: str) -> str:
         """The path of a file that stays on this machine, with its ignore rule in place."""

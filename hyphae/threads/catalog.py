@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import difflib
+import os
 from collections.abc import Iterable
+from enum import IntEnum
+from functools import cache, partial
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
+from hyphae.git.history.commit_changes import file_changes
+from hyphae.git.objects import read_blobs
+from hyphae.places.copies import Copies
 from hyphae.records import Record
-from hyphae.records.names import name_key
-from hyphae.records.thread_version import Version
-from hyphae.store.layout import ACTIVE, HISTORY
+from hyphae.records.capsule import read_capsule, write_capsule
+from hyphae.records.merge import merge_records
+from hyphae.records.names import file_stem, name_from_file, name_key
+from hyphae.records.thread_version import MOST_FORERUNNERS, Version
+from hyphae.store.branches import branch_name, unmerged
+from hyphae.store.journal import Journal
+from hyphae.store.layout import ACTIVE, HISTORY, STORE
+from hyphae.store.merging import reconcile
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, read_file
+from hyphae.text.lines import command
 from hyphae.threads import find
 from hyphae.threads.ownership import Ownership
 
@@ -18,19 +31,24 @@ from hyphae.threads.ownership import Ownership
 UNDATED = 1 << 62
 
 
+class Place(IntEnum):
+    """Where a version lies, the nearest to hand first."""
+
+    HERE, HEAD, WORK_TREE, BRANCH, COPY = range(5)
+
+
 class Catalog:
     def __init__(self, store: Store, *names: str) -> None:
         """Finds the open threads, and all versions of those that are named."""
         self.store, self.ownership = store, Ownership(store)
         self.here = store.content_folder
-        self.folders = store.folders()
-        # Where capsules are tracked files, those on the state ref only back them up.
-        self.backup = store.state.folder if store.tracks_content else None
+        self.copies = Copies(store)
+        self.folders = [*store.folders(), *self.copies.folders]
         self._on_branches = find.on_branches(store)
-        found = [version for folder in self.folders for version in find.in_folder(store, folder, ACTIVE)]
+        found = self._counting(version for folder in self.folders for version in find.in_folder(store, folder, ACTIVE))
         found += self._on_branches
         self._keys = {version.key for version in found} | set(map(name_key, names))
-        found += [version for folder in self.folders for version in find.deciding_history(store, folder, self._keys)]
+        found += self._deciding_history(self._keys)
         self.versions = self._group(found)
         self._drop_deleted()
 
@@ -40,7 +58,9 @@ class Catalog:
 
     def closings(self) -> list[Version]:
         """Every closing on record, latest first. This reads the whole history."""
-        found = [version for folder in self.folders for version in find.in_folder(self.store, folder, HISTORY)]
+        found = self._counting(
+            version for folder in self.folders for version in find.in_folder(self.store, folder, HISTORY)
+        )
         found += [version for version in self._on_branches if version.closed_at]
         distinct = {(version.key, version.closed_at): version for version in reversed(found)}
         return sorted(distinct.values(), key=lambda version: (-version.closed_at, version.key))
@@ -50,7 +70,7 @@ class Catalog:
         key = name_key(name)
         if key not in self._keys and key not in self.versions:
             self._keys.add(key)
-            found = (version for folder in self.folders for version in find.deciding_history(self.store, folder, {key}))
+            found = self._deciding_history({key})
             self.versions |= self._group([version for version in found if version.key == key])
         return self.versions.get(key, [])
 
@@ -63,17 +83,31 @@ class Catalog:
             here += [version for version in versions if "HEAD" in version.refs and version.file not in files]
         return sorted(here, key=self._rank)
 
+    def place_of(self, version: Version) -> Place:
+        if version.folder:
+            is_copy = version.folder in self.copies.folders
+            return Place.HERE if version.folder == self.here else Place.COPY if is_copy else Place.WORK_TREE
+        return Place.HEAD if "HEAD" in version.refs else Place.BRANCH
+
+    def lone_copies(self, name: str) -> list[Version]:
+        """A thread's open versions that are only copies, and that no other was saved from.
+
+        No merge of git's will ever bring these in, so whoever reads or saves the thread does.
+        """
+        versions = self.named(name)
+        return [
+            version
+            for position, version in enumerate(versions)
+            if self.place_of(version) is Place.COPY and not version.closed_at and self.is_in_present_run(version)
+            if not any(_replaces(other, version) for other in versions[:position])
+        ]
+
     def is_in_present_run(self, version: Version) -> bool:
         """False for a version from before the thread was closed and its name used afresh."""
         return not any(other.closed_at > version.time for other in self.named(version.name))
 
     def not_found(self, name: str) -> HyphaeError:
         """The error for a name that no thread has, with the likeliest cause or the nearest name."""
-        import difflib
-
-        from hyphae.records.names import name_from_file
-        from hyphae.store.journal import Journal
-        from hyphae.text.lines import command
 
         key = name_key(name)
         for problem in self.store.report.problems:
@@ -92,7 +126,6 @@ class Catalog:
         return NotFoundError(missing, hint, thread=name, suggestions=near, vanished=vanished)
 
     def read(self, version: Version) -> Record:
-        from hyphae.records.capsule import read_capsule
 
         try:
             return read_capsule(self.content(version), version.file.rpartition("/")[2])
@@ -101,8 +134,6 @@ class Catalog:
 
     def content(self, version: Version) -> bytes:
         if version.blob:
-            from hyphae.git.objects import read_blobs
-
             data = read_blobs(self.store.repo, [version.blob], MIB).get(version.blob)
         else:
             data = read_file(f"{version.folder}/{version.file}")
@@ -114,16 +145,26 @@ class Catalog:
         """One capsule with the words of all: two files may hold one thread, as `Retry.yaml` and `retry.yml` do."""
         capsule = self.read(versions[0])
         for twin in versions[1:]:
-            from hyphae.records.merge import merge_records
-
             try:
                 capsule = merge_records(None, capsule, self.read(twin))
             except RecordError as error:
                 raise HyphaeError(f"The files of the thread '{twin.name}' cannot be merged: {error}.") from None
         return capsule
 
+    def read_joined(self, capsule: Record, forks: list[Version]) -> Record:
+        """A capsule with the edits of other versions that grew from the same earlier one."""
+        file = f"{ACTIVE}/{file_stem(capsule['thread_name'])}.yaml"
+        for fork in forks:
+            try:
+                sides = write_capsule(capsule), self.content(fork)
+                merged = reconcile(file, None, *sides, earlier=partial(self._earlier_versions, fork))[file]
+                capsule = read_capsule(merged or b"", os.path.basename(file))
+            except RecordError as error:
+                raise HyphaeError(f"Two versions of the thread '{fork.name}' cannot be merged: {error}.") from None
+        return capsule
+
     def read_whole(self, newest: Version) -> Record:
-        """A version, merged with any stray edits of it in the same folder or on the same branch."""
+        """A version, merged with lone copies, and with stray edits of it in the same folder or on the same branch."""
         beside = self.writable(newest.name)
         if newest not in beside:
             beside = [
@@ -131,7 +172,34 @@ class Catalog:
                 for version in self.named(newest.name)
                 if version.folder == newest.folder and set(newest.refs[:1]) <= set(version.refs)
             ]
-        return self.read_merged([newest, *stray_edits(newest, beside)])
+        if self.place_of(newest) is Place.COPY:
+            beside = []
+        capsule = self.read_merged([newest, *stray_edits(newest, beside)])
+        return self.read_joined(capsule, [copy for copy in self.lone_copies(newest.name) if copy is not newest])
+
+    def _earlier_versions(self, version: Version) -> list[bytes | None]:
+        """What this clone has of a thread's past: in the journal, in folders, on branches and in git's history."""
+        store, most = self.store, f"--max-count={2 * MOST_FORERUNNERS}"
+        path = f"{STORE}/{ACTIVE}/{file_stem(version.name)}.yaml"
+        changes = file_changes(store.repo, [most, "--all"], path.removeprefix(f"{STORE}/") if store.is_side else path)
+        committed = read_blobs(store.repo, list({change.new for change in changes if change.new}), MIB)
+        saved = Journal(store.private, "threads").versions(version.key)
+        return [*saved, *map(self.content, self.named(version.name)), *committed.values()]
+
+    def _deciding_history(self, keys: set[str]) -> list[Version]:
+        return self._counting(
+            version for folder in self.folders for version in find.deciding_history(self.store, folder, keys)
+        )
+
+    def _counting(self, versions: Iterable[Version]) -> list[Version]:
+        """Leave out the copies of what the remote's store has had."""
+        names = cache(lambda folder, part: {f"{part}/{name}" for name in self.copies.names(folder, part)})
+        return [
+            version
+            for version in versions
+            if self.place_of(version) is not Place.COPY
+            or version.file in names(version.folder, version.file.partition("/")[0])
+        ]
 
     def _group(self, found: list[Version]) -> dict[str, list[Version]]:
         grouped: dict[str, list[Version]] = {}
@@ -145,39 +213,25 @@ class Catalog:
     def _rank(self, version: Version) -> tuple[int, bool, int, int, str, str]:
         """A merge has the time of its newer side, so ties are common: the version nearest to hand wins them."""
         time = version.time or (UNDATED if version.folder == self.here else 0)
-        distance = 0 if version.folder == self.here else 1 if "HEAD" in version.refs else 2 if version.folder else 3
-        distance = 4 if version.folder == self.backup else distance
-        return (-time, version.is_open, distance, -version.written_at, version.stamp, version.file)
+        return (-time, version.is_open, self.place_of(version), -version.written_at, version.stamp, version.file)
 
     def _drop_deleted(self) -> None:
-        """Forget a thread whose capsule was deleted on purpose, though merged branches or the back-up still hold it."""
+        """Forget a thread whose capsule was deleted on purpose, though merged branches still hold it."""
         suspects = {
-            key: versions
+            key: {ref for version in versions for ref in version.refs}
             for key, versions in self.versions.items()
-            if versions[0].folder != self.here and versions[0].is_open
-            if all(version.blob or version.folder == self.backup for version in versions)
+            if versions[0].is_open and all(version.blob for version in versions)
         }
-        if not (suspects and self.store.tracks_content):
-            return
-        from hyphae.store.branches import unmerged
-
-        refs = {ref for versions in suspects.values() for version in versions for ref in version.refs}
-        live = unmerged(self.store, refs) if refs else set()
-        deleted: list[str] | None = None
-        for key, versions in suspects.items():
-            if any(live.intersection(version.refs) for version in versions):
-                continue
-            copies = [version.file for version in versions if version.folder and version.is_open]
-            if copies and deleted is None:
-                deleted = self._deleted_copies()
-            if all(file in (deleted or ()) for file in copies):
+        if suspects and self.store.tracks_content:
+            live = unmerged(self.store, set().union(*suspects.values()))
+            for key in (key for key, refs in suspects.items() if live.isdisjoint(refs)):
                 del self.versions[key]
 
-    def _deleted_copies(self) -> list[str]:
-        from hyphae.store.state.deletions import deleted_copies
 
-        copies = find.in_folder(self.store, self.store.state.folder, ACTIVE)
-        return deleted_copies(self.store, {version.file: version for version in copies})
+def _replaces(newer: Version, older: Version) -> bool:
+    """The same save, perhaps edited by hand since, counts. So does any later one that names no source."""
+    names_no_source = not newer.based_on and newer.created_at == older.created_at
+    return newer.is_based_on(older) or newer.written_at == older.written_at or names_no_source
 
 
 def holding_branch(store: Store, version: Version) -> str:
@@ -188,7 +242,6 @@ def holding_branch(store: Store, version: Version) -> str:
         place, _, name = ref.removeprefix("refs/").partition("/")
         if version.branch == (name.partition("/")[2] if place == "remotes" else name):
             return version.branch
-    from hyphae.store.branches import branch_name
 
     return branch_name(store, version.refs[0])
 

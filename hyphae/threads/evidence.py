@@ -16,9 +16,11 @@ from hyphae.git.history.branches import Base, bases_of, cut_from, default_names,
 from hyphae.git.history.commit_changes import blobs_of, branches_holding, hunks_in
 from hyphae.git.history.landing import Work, marks_of
 from hyphae.git.repo import HEADS, Repo
+from hyphae.places.copies import all_notes
 from hyphae.records.thread_version import Version
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import BRANCHES
+from hyphae.store.notes import Notes
 from hyphae.store.store import Store
 from hyphae.system.files import file_id
 from hyphae.text.times import now
@@ -42,12 +44,12 @@ class Evidence:
     time: int
     digest: int  # equal for two records of the same changes
 
-    def __init__(self, file: str, summary: dict[str, Any]) -> None:
+    def __init__(self, notes: Notes, file: str, summary: dict[str, Any]) -> None:
         self.__dict__ = summary.copy()
-        self.file = f"{BRANCHES}/{file}"
+        self.notes, self.file = notes, f"{BRANCHES}/{file}"
 
     def work(self, store: Store) -> Work:
-        record = read_evidence(store.state.read(self.file) or b"")
+        record = read_evidence(self.notes.read(self.file) or b"")
         files = {path: (before, after) for path, (before, after, _) in record["files"].items()}
         work = Work(record["tip"], record["fork"], files, record["commits"].split())
         work.marks = {path: marks.split() for path, (_, _, marks) in record["files"].items()}
@@ -63,11 +65,14 @@ def known_evidence(store: Store, just_written: dict[bytes, dict[str, Any]] | Non
         changes = ascii(sorted((path, entry[1]) for path, entry in record["files"].items()))
         return {key: record[key] for key in _SUMMARY} | {"digest": zlib.crc32(changes.encode())}
 
-    folder = store.state.path(BRANCHES)
-    summaries, errors = store.cache.scan("branch-records", folder, lambda file: file.endswith(".json"), derive)
-    for file, error in sorted(errors.items()):
-        store.report_unreadable(f"{folder}/{file}", error)
-    return [Evidence(file, summary) for file, summary in summaries.items()]
+    found = []
+    for notes in all_notes(store):
+        folder = notes.path(BRANCHES)
+        summaries, errors = store.cache.scan("branch-records", folder, lambda file: file.endswith(".json"), derive)
+        for file, error in sorted(errors.items()):
+            store.report_unreadable(f"{folder}/{file}", error)
+        found += [Evidence(notes, file, summary) for file, summary in summaries.items()]
+    return found
 
 
 def write_evidence(record: dict[str, Any]) -> bytes:
@@ -108,7 +113,7 @@ def record_evidence(store: Store, threads: Sequence[Version] | None = None) -> N
     own = {
         evidence.branch: evidence
         for evidence in known_evidence(store)
-        if not store.identity.is_elsewhere(evidence.machine, evidence.author)
+        if evidence.notes is store.notes
         if evidence.project in ownership.ids_in_store()
     }
     untopical = {"", *default_names(repo)}
@@ -149,16 +154,16 @@ def update_evidence(
     written = {}
     for branch, (tip, threads) in moved.items():
         work = works.get(tip)
-        old = read_evidence(store.state.read(own[branch].file) or b"") if branch in own else {}
+        old = read_evidence(store.notes.read(own[branch].file) or b"") if branch in own else {}
         if not threads:
             # A squashed branch that is still here looks unpushed. The record explains it, for as long as it is true.
             if old and (not work or old["is_fresh"] or work.files not in ({}, _files_in(old))):
-                store.state.write(own[branch].file, None)
+                store.notes.write(own[branch].file, None)
         elif work and (record := _revised(repo, branch, work, bases, old, threads)):
             record |= {"branch": branch, "project": project, "threads": threads}
             record |= {"machine": store.identity.machine, "author": store.identity.author}
             file = own[branch].file if old else f"{BRANCHES}/{file_id(branch, store.identity.machine_id, project)}.json"
-            store.state.write(file, data := write_evidence(record))
+            store.notes.write(file, data := write_evidence(record))
             written[data] = record
     if written:
         known_evidence(store, written)

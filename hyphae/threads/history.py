@@ -62,7 +62,7 @@ def restore(store: Store, name: str, number: int | None = None, version_id: str 
         else:
             if goes_back:  # going back is a new save, or the newer versions would still outrank it
                 capsule["completed_at" if is_closed else "timestamp"] = next_time(catalog, name)
-                capsule["based_on"] = based_on(catalog.named(name)[:1] + here[:1])
+                capsule["based_on"] = based_on([*catalog.named(name)[:1], *here[:1], *catalog.lone_copies(name)])
             path = (write_closed if is_closed else write_open)(store, catalog, capsule)
     after_save(store)
     result: Restored = {

@@ -6,10 +6,12 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import default_names, renamings
+from hyphae.git.objects import object_id
 from hyphae.records.thread_version import Version
+from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND
-from hyphae.threads.catalog import Catalog
+from hyphae.threads.catalog import Catalog, Place
 
 
 def new_branch_names(store: Store, catalog: Catalog | None = None) -> dict[Version, str]:
@@ -40,37 +42,39 @@ def follow_renamed_branches(store: Store, catalog: Catalog | None = None) -> boo
         catalog = Catalog(store)
         for version, branch in new_branch_names(store, catalog).items():
             try:
-                if _move(catalog, version, branch):
-                    told = f"The thread '{version.name}' follows {version.branch} to its new name, {branch}."
-                    store.report.notify(told, routine=True)
+                _move(catalog, version, branch)
+                told = f"The thread '{version.name}' follows {version.branch} to its new name, {branch}."
+                store.report.notify(told, routine=True)
             except HyphaeError as error:
                 store.report.notify(f"The thread '{version.name}' still names the branch {version.branch}. {error}")
     return True
 
 
-def _move(catalog: Catalog, version: Version, branch: str) -> bool:
-    """A committed capsule is left as it is, since a change would stop a switch or a rebase. Its copy moves instead.
+def _is_committed(catalog: Catalog, version: Version) -> bool:
+    """Whether no work tree has this version as an uncommitted file."""
+    if catalog.place_of(version) not in (Place.HERE, Place.WORK_TREE):
+        return True
+    repo = catalog.store.repo.linked(os.path.dirname(version.folder))
+    return repo.resolve(f"HEAD:{STORE}/{version.file}") == object_id(repo, catalog.content(version))
 
-    Returns False while there is no copy yet.
-    """
+
+def _move(catalog: Catalog, version: Version, branch: str) -> None:
+    """A committed capsule is left as it is, since a change would stop a switch or a rebase. Its copy moves instead."""
     from hyphae.records.fields import require_writable
     from hyphae.records.thread_version import based_on
     from hyphae.threads.stamping import stamp_save
     from hyphae.threads.writing import encode_capsule, next_time, starting_point, write_open
 
     store, name = catalog.store, version.name
-    copies = [copy for copy in catalog.named(name) if copy.folder == catalog.backup and copy.stamp == version.stamp]
-    if store.commits_on_branch and not copies and version.folder != catalog.here:
-        if not version.folder:
-            return False
+    is_committed = store.commits_on_branch and _is_committed(catalog, version)
+    if store.commits_on_branch and catalog.place_of(version) is Place.WORK_TREE and not is_committed:
         catalog = Catalog(store.in_work_tree(os.path.dirname(version.folder)))
-    capsule, sources = (catalog.read(copies[0]), copies[:1]) if copies else starting_point(catalog, name)
+    capsule, sources = (catalog.read_whole(version), [version]) if is_committed else starting_point(catalog, name)
     require_writable(capsule, f"the thread '{name}'")
     capsule.update(branch=branch, based_on=based_on(sources))
     # The time hardly moves, so that the brief still tells all that has happened since the user's own save.
     stamp_save(catalog, capsule, next_time(catalog, name, by_clock=False))
-    if copies:
-        store.state.write(copies[0].file, encode_capsule(capsule))
+    if is_committed:
+        store.keep(version.file, encode_capsule(capsule))
     else:
         write_open(catalog.store, catalog, capsule)
-    return True

@@ -11,7 +11,7 @@ from hyphae.records.merge import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.results.threads import Resolved
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
-from hyphae.store.merging import merge_store_file, merge_versions, steps_notice
+from hyphae.store.merging import merge_versions, reconcile, steps_notice
 from hyphae.store.store import Store
 from hyphae.system.child_process import encode
 from hyphae.system.files import MIB, read_file, remove_file, write_file
@@ -105,7 +105,7 @@ def _edited_by_hand(path: str, versions: list[bytes]) -> bytes | None:
 def _merge(store: Store, name: str, stages: Stages) -> dict[str, bytes | None]:
     base, ours, theirs = (_without_markers(name, data) for data in stages)
     if ours is None or theirs is None:
-        return merge_store_file(name, base, ours, theirs, lambda: _closed_files(store, name))
+        return reconcile(name, base, ours, theirs, closings=lambda: _closed_files(store, name))
     if apart := _as_two_threads(store, name, ours, theirs):
         return apart
     return {name: ours if ours == theirs else _merge_both(name, base, ours, theirs)}

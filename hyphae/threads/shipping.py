@@ -17,11 +17,12 @@ from hyphae.git.history.commit_changes import branches_holding
 from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import STATUS_SECONDS, Status
-from hyphae.records.names import is_record_file
+from hyphae.places.copies import all_notes
 from hyphae.records.thread_version import Version
 from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
 from hyphae.store.layout import in_store
+from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.store import Store
 from hyphae.text.times import parse_time
 from hyphae.threads.evidence import Evidence, is_commit_id, known_evidence
@@ -187,9 +188,12 @@ class Unsent:
 
 def unsent_elsewhere(store: Store, ownership: Ownership) -> dict[str, list[Unsent]]:
     """By branch, for the project that the user works in. A fruit that cannot be read is named by `status`."""
-    summaries, _ = store.cache.scan("unsent", store.state.path("fruits"), is_record_file, _rows)
+    scans = [store.cache.scan("unsent", notes.folder, FRUIT_NOTE.__eq__, _rows)[0] for notes in all_notes(store)[1:]]
+    latest: dict[str, list[dict[str, Any]]] = {}
+    for rows in (rows for scan in scans for rows in scan.values()):  # the newest parcel comes first
+        latest.setdefault(rows[0]["machine"], rows[1:])
     found: dict[str, list[Unsent]] = {}
-    for unsent in (Unsent(row) for _, rows in sorted(summaries.items()) for row in rows):
+    for unsent in (Unsent(row) for rows in latest.values() for row in rows):
         is_elsewhere = store.identity.is_elsewhere(unsent.machine, unsent.author)
         is_stores_repo = unsent.is_first_repo and store.is_in_project
         if is_elsewhere and (is_stores_repo or ownership.project.is_repo(unsent.remote, unsent.root_commit)):
@@ -207,6 +211,7 @@ def is_dirty_here(repo: Repo, branch: str) -> bool:
 
 
 def _rows(data: bytes, _file: str) -> list[dict[str, Any]]:
+    """Who wrote a fruit, and then a row for each branch with work on it."""
     from hyphae.records.fruit import read_fruit
 
     fruit = read_fruit(data)
@@ -228,4 +233,4 @@ def _rows(data: bytes, _file: str) -> list[dict[str, Any]]:
                 row_of(entry, described["branch"])["is_unpublished"] = True
         for unpushed in entry["unpushed_branches"]:
             row_of(entry, unpushed["branch"])["commits"] = unpushed["commits"]
-    return [row for row in rows.values() if row.get("commits") or row.get("file_count") or row.get("is_unpublished")]
+    return [writer, *(row for row in rows.values() if any(map(row.get, ("commits", "file_count", "is_unpublished"))))]

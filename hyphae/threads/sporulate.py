@@ -64,7 +64,7 @@ def sporulate(
             raise _needs_task(catalog, name)
         name = capsule.setdefault("thread_name", name)
         redacted = redact_for_save(store, capsule, "thread", name)
-        capsule.update({"based_on": based_on(sources), ORIGINS: origins_after_save(capsule)})
+        capsule.update({"based_on": based_on(sources, catalog.named(name)), ORIGINS: origins_after_save(capsule)})
         stamp_save(catalog, capsule, next_time(catalog, name))
         is_note = append or (bool(edits.additions) and not replaced)
         stamp_place(catalog, capsule, start, here=here, is_note=is_note)

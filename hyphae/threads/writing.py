@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hyphae.errors import HyphaeError, RecordError, unreadable
+from hyphae.places.copies import is_twin
 from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.fields import CLOSING_FIELDS, is_newer
@@ -13,6 +14,7 @@ from hyphae.records.thread_version import Version, summarise
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, is_content
 from hyphae.store.store import Store
+from hyphae.store.visibility import remember_public
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads import find
 from hyphae.threads.catalog import Catalog, closing_of, stray_edits
@@ -35,31 +37,27 @@ def starting_point(catalog: Catalog, name: str, *, reopen: bool = False) -> tupl
     It is this work tree's version, so that git's later merge drops nothing; failing that, the newest.
     """
     versions, here = catalog.named(name), catalog.writable(name)
+    copies = catalog.lone_copies(name)
     if here and here[0].is_open:
         sources = [here[0], *stray_edits(here[0], here)]
-        newest = versions[0]
-        # No merge of git's will ever bring in a version that only the state ref holds.
-        if newest.folder == catalog.backup and newest.is_open:
-            sources = [newest, *(older for older in sources if _adds_to(catalog, older, newest))]
-        capsule = catalog.read_merged(sources)
+        # Lines from before a closing must not come back into a thread that has begun afresh.
+        sources = [older for older in sources if not copies or catalog.is_in_present_run(older)] or copies[:1]
+        capsule = catalog.read_joined(catalog.read_merged(sources), copies)
     elif versions and (versions[0].is_open or reopen):
         capsule, sources = catalog.read_whole(versions[0]), versions[:1]
     elif reopen:
         raise catalog.not_found(name)
     else:
         return {}, []
+    sources = sorted(dict.fromkeys([*sources, *copies]), key=lambda source: -source.time) if copies else sources
     return {key: value for key, value in capsule.items() if key not in CLOSING_FIELDS}, sources
-
-
-def _adds_to(catalog: Catalog, older: Version, newer: Version) -> bool:
-    return catalog.is_in_present_run(older) and not newer.is_based_on(older)
 
 
 def write_open(store: Store, catalog: Catalog, capsule: Record) -> str:
     """Write a capsule to active/, in place of this work tree's copies. Returns its path."""
     name = capsule["thread_name"]
     replaced = _active_here(catalog, name)
-    elsewhere = [version.file for version in catalog.named(name) if not version.closed_at]
+    elsewhere = [version.file for version in catalog.named(name) if not (version.closed_at or is_twin(version.file))]
     file = replaced[0].file if replaced else _free_file(store, ACTIVE, name, elsewhere[:1])
     return _write(store, catalog, capsule, file, replaced)
 
@@ -84,16 +82,21 @@ def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced:
     data = encode_capsule(capsule)
     key, is_open = name_key(capsule["thread_name"]), file.startswith(ACTIVE)
     journal = Journal(store.private, "threads")
-    for version in replaced:
-        if version.folder:  # a file edited by hand was never journalled
+    # A file edited by hand was never journalled, and another machine's copy is the base of a later merge.
+    for version in (*catalog.lone_copies(capsule["thread_name"]), *replaced):
+        if version.folder:
             journal.add(key, catalog.content(version))
     here = catalog.writable(capsule["thread_name"])
+    kept = [version for version in catalog.named(capsule["thread_name"]) if version.folder == store.private.kept]
     _keep_late_edits(store, catalog, replaced, here)
     path = store.write(file, data)
     saved_at = parse_time(capsule["timestamp" if is_open else "completed_at"])
     for version in replaced:
         if version.file != file:
             store.write(version.file, None)
+    for version in kept:
+        if version.file != file and not version.closed_at:
+            store.keep(version.file, None)
     try:
         journal.add(key, data, [capsule["thread_name"], saved_at, is_open])
         _close_again(store, catalog, [version for version in here if version.closed_at and version.is_open])
@@ -101,7 +104,9 @@ def _write(store: Store, catalog: Catalog, capsule: Record, file: str, replaced:
         store.report.notify(f"The thread is saved, but {error.filename} was not written ({error.strerror}).")
     # Bring the cache up to date now, so that the next hook need not import the parser.
     known = {data: summarise(capsule, in_history=not is_open)}
-    find.in_folder(store, store.content_folder, file.partition("/")[0], known)
+    for folder in (store.content_folder, store.private.kept):
+        find.in_folder(store, folder, file.partition("/")[0], known)
+    remember_public(store, [Version(known[data], file)])
     return path
 
 

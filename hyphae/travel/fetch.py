@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Collection
 
 from hyphae.git import remotes, transfer
 from hyphae.git.history.branches import ask_default_branch, default_branch
-from hyphae.git.outcome import FAILED, Outcome
+from hyphae.git.outcome import DONE, FAILED, Outcome
 from hyphae.git.repo import HEADS, Repo
+from hyphae.git.transfer import Tips
+from hyphae.machine.known_fruits import settled_fruits
 from hyphae.parcel.received import NotesFetch
 from hyphae.parcel.remote import slot_of
 from hyphae.store import fetched_branches
 from hyphae.store.store import Store
-from hyphae.system.files import write_file
+from hyphae.system.files import home_as_tilde, write_file
 from hyphae.text.times import age, now
-from hyphae.travel.push.unanswered import settle_unanswered
-from hyphae.travel.sending.state_place import has_moved
+from hyphae.travel.destination import has_moved
+from hyphae.travel.replant import follow_upstream
 
 QUICK_SECONDS = 5
 PAUSE_SECONDS = 60
@@ -65,34 +68,43 @@ def fetch_news(store: Store, *, force: bool = False, seconds: float = QUICK_SECO
 
 def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, branches: bool = True) -> Outcome:
     """Fetch the state ref, the notes, and the branches of a plain fetch. Only a long wait may prompt."""
-    repo, remote = store.repo, remotes.state_remote(store.repo)
+    repo, state, notes = store.repo, store.state, NotesFetch(store)
     terminal, deadline = store.caller.terminal and seconds > QUICK_SECONDS, time.monotonic() + seconds
-    refspec, source = store.unrefreshed_state.refspec, remotes.state_source(repo)
-    # Pruning is how a deleted state ref is noticed. That a new place lacks the ref is no deletion.
-    options = [] if has_moved(store) else ["--prune"]
-    notes = NotesFetch(store)
-    if branches and source == remote:
-        outcome = _fetch_branches(repo, seconds, terminal, [refspec], options, notes)
+    ours, source = [f"{state.ref}*", *notes.patterns], remotes.state_source(repo)
+    is_one_fetch = branches and source == remotes.state_remote(repo)
+    if is_one_fetch:
+        found = _fetch_branches(repo, seconds, terminal, ours, notes.known)
     else:
-        found = transfer.fetch_tips(
-            repo, source, *notes.patterns, known=notes.known, refspecs=[refspec], options=options, terminal=terminal,
-            timeout=seconds,
-        )  # fmt: skip
-        if (outcome := found.outcome).ok:
-            notes.take(found.tips)
-        if branches and outcome.ok:
-            outcome = _fetch_branches(repo, max(1, round(deadline - time.monotonic())), terminal, [], [])
-    if outcome.ok:
+        found = transfer.fetch_tips(repo, source, *ours, known=notes.known, terminal=terminal, timeout=seconds)
+    if not found.outcome.ok:
+        return found.outcome
+    notes.take(found.tips)
+    if state.ref in found.tips or not has_moved(store):  # that a new place lacks the ref is no deletion
+        store.take_in_state(found.tips.get(state.ref, ""))
+    settled_fruits(store)
+    if branches and not is_one_fetch:
+        found = _fetch_branches(repo, max(1, round(deadline - time.monotonic())), terminal)
+    if found.outcome.ok:
         write_file(store.private.fetch_done, "", durable=False)
-        settle_unanswered(store)
-    return outcome
+        fetched_branches.settle_unanswered(repo)
+    return found.outcome
+
+
+def pull_home(store: Store) -> None:
+    if not remotes.state_remote(store.repo):
+        return
+    if (fetched := fetch_state(store)).ok:
+        follow_upstream(store)
+    else:
+        place = home_as_tilde(store.repo.root)
+        store.report.notify(f"Could not fetch {place} ({fetched.reason}). To try again: git hyphae status")
 
 
 def fetch_project(store: Store, seconds: float = QUICK_SECONDS) -> Outcome:
     """Fetch the branches of the project, where the store is in a home repo."""
     if not (store.here and remotes.state_remote(store.here)):
         return Outcome(FAILED, "the project has no remote")
-    return _fetch_branches(store.here, seconds, False, [], [])
+    return _fetch_branches(store.here, seconds, False).outcome
 
 
 def seconds_since_fetch(store: Store) -> float | None:
@@ -102,27 +114,25 @@ def seconds_since_fetch(store: Store) -> float | None:
 
 
 def _fetch_branches(
-    repo: Repo, seconds: float, terminal: bool, refspecs: list[str], options: list[str], notes: NotesFetch | None = None
-) -> Outcome:
+    repo: Repo, seconds: float, terminal: bool, along: Collection[str] = (), known: Collection[str] = ()
+) -> Tips:
+    """The refs that match `along` are fetched too, and `known` are commits of theirs that are here already."""
     remote, before, deadline = remotes.state_remote(repo), repo.refs(), time.monotonic() + seconds
     # The `*` makes it no error when the one branch of a single-branch clone has been deleted.
     patterns = [pattern if "*" in pattern else f"{pattern}*" for pattern in remotes.fetched_patterns(repo, remote)]
-    if not (patterns or refspecs):
-        return Outcome(transfer.DONE)
+    if not (patterns or along):
+        return Tips(Outcome(DONE), {})
     excluded = [spec for spec in repo.config.all(f"remote.{remote}.fetch") if spec.startswith("^")]
     found = transfer.fetch_tips(
-        repo, remote, *patterns, *(notes.patterns if notes else ()),
-        known={*fetched_branches.newer_tips(repo).values(), *(notes.known if notes else ())},
-        refspecs=refspecs + excluded, options=options, terminal=terminal, timeout=seconds,
+        repo, remote, *patterns, *along, known={*fetched_branches.newer_tips(repo).values(), *known},
+        refspecs=excluded, terminal=terminal, timeout=seconds,
     )  # fmt: skip
     if found.outcome.ok:
-        if notes:
-            notes.take(found.tips)
         branches = {ref: tip for ref, tip in found.tips.items() if not slot_of(ref)}
         fetched_branches.note_fetch(repo, remote, branches, before)
         is_deleted = "refs/heads/*" in patterns and HEADS + default_branch(repo, remote) not in found.tips
         ask_default_branch(repo, remote, max(0.5, deadline - time.monotonic()), unless_recent=not is_deleted)
-    return found.outcome
+    return found
 
 
 def _age(path: str) -> float | None:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.outcome import Outcome
-from hyphae.store.layout import FRUITS, is_state
-from hyphae.store.state import ref_history
-from hyphae.store.state.files import MIRROR
+from hyphae.store.layout import is_state
+from hyphae.store.state_ref import PULLED, follows
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
 
@@ -33,7 +32,7 @@ def inspect_remote(store: Store, seconds: float = 10) -> RemoteState:
     repo, state = store.repo, store.unrefreshed_state
     refusal = read_text(store.private.state_refusal)
     # Another clone's `hyphae.ref` can be any name. These cover the default, and the one that hyphae suggests.
-    patterns = dict.fromkeys((f"{state.ref}*", f"{MIRROR}*", "refs/heads/hyphae*"))
+    patterns = dict.fromkeys((f"{state.ref}*", f"{PULLED}*", "refs/heads/hyphae*"))
     found = transfer.fetch_tips(repo, remotes.state_source(repo), *patterns, timeout=seconds)
     if not found.outcome.ok:
         return RemoteState(UNREACHABLE, found.outcome, refusal=refusal)
@@ -48,16 +47,16 @@ def _compare(store: Store, tip: str) -> str:
         return DELETED if state.base or state.lost_base else NEVER_SENT
     if not _holds_state(store, tip):
         return FOREIGN
-    if state.lost_base or (state.base and not ref_history.follows(store.repo, state.base, tip)):
+    if state.lost_base or (state.base and not follows(store.repo, state.base, tip)):
         return REWOUND
     return IN_STEP if tip == state.base else AHEAD
 
 
 def _holds_state(store: Store, commit: str, *, only: bool = False) -> bool:
-    """With `only`, a ref must hold a fruit and no file of another kind."""
+    """With `only`, a ref must hold no file of another kind."""
     if not store.repo.resolve(f"{commit}^{{commit}}"):
         return False
     names = objects.list_files(store.repo, commit)
     if only:
-        return any(name.startswith(f"{FRUITS}/") for name in names) and all(map(is_state, names))
+        return bool(names) and all(map(is_state, names))
     return not names or any(map(is_state, names))

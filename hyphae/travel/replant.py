@@ -6,16 +6,18 @@ It needs no merge commit and no clean work tree, and changes nothing if the user
 from __future__ import annotations
 
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.branch_updates import ignored_among, switch_files
 from hyphae.git.history.rewrite import Relation, Standing, all_have_trailer, compare, is_only_on_branch
 from hyphae.git.repo import HEADS, Repo
+from hyphae.places.copies import home_destination, home_tip
 from hyphae.store.commit_message import TRAILER, all_ours, commit_message
+from hyphae.store.fetched_branches import move_tracking_ref
 from hyphae.store.layout import HISTORY, STORE, in_store
-from hyphae.store.merging import merge_store_file, steps_notice
+from hyphae.store.merging import reconcile, steps_notice
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
 from hyphae.text.lines import some_of
@@ -119,8 +121,32 @@ def _merge(store: Store, base: str, upstream: str) -> dict[str, bytes | None]:
         before, mine = (blobs.get(blob) for blob in ours[path])
         other = blobs.get(theirs[path][1]) if path in theirs else before
         inside = path.removeprefix(f"{STORE}/")
-        files = merge_store_file(inside, before, mine, other, closed_files)
+        files = reconcile(inside, before, mine, other, closings=closed_files)
         if notice := steps_notice(inside, files[inside], mine, other):
             store.report.notify(notice)
         merged.update({f"{STORE}/{name}": data for name, data in files.items()})
     return merged
+
+
+def follow_upstream(store: Store) -> None:
+    """After a fetch of the home, take in what touches the store alone, so that a save starts from the newest words."""
+    repo, fetched = store.repo, home_tip(store)
+    if fetched in ("", repo.head) or repo.operation() or (repo.head and not repo.is_ancestor(repo.head, fetched)):
+        return
+    if all(map(in_store, objects.diff_commits(repo, repo.head, fetched))):
+        # With unsaved capsules in the way, threads are read from the fetched branch until the next push.
+        with suppress(HyphaeError), store.lock:
+            check_out(repo, fetched)
+            mark_home_taken_in(store, fetched)
+
+
+def mark_home_taken_in(store: Store, commit: str) -> None:
+    move_tracking_ref(store.repo, remotes.state_remote(store.repo), home_destination(store), commit)
+
+
+def has_unpushed_capsules(store: Store) -> bool:
+    """Whether the home's branch has commits to the store that its remote lacks."""
+    repo, fetched = store.repo, home_tip(store)
+    if not store.tracks_content or repo.head in ("", fetched):
+        return False
+    return bool(repo.run("rev-list", "-1", repo.head, *([f"^{fetched}"] if fetched else []), "--", STORE).out)

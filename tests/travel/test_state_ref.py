@@ -4,7 +4,8 @@ import pytest
 from travel.notices import follow_advice, our_lines
 from world import STATE_REF
 
-from hyphae.store.events import FULL_FILE, events_by_month, record_event
+from hyphae.places.events import events_by_month
+from hyphae.store.events import FULL_FILE, record_event
 from hyphae.store.ignored_files import machine_file
 from hyphae.store.store import open_store
 from hyphae.travel import remote_state

@@ -15,7 +15,7 @@ from hyphae.handoff.arrival.move import Move
 from hyphae.handoff.arrival.release import Released
 from hyphae.store.layout import STORE, in_store, is_content
 from hyphae.store.merging import merge_versions
-from hyphae.store.state.files import MIRROR
+from hyphae.store.state_ref import PULLED
 from hyphae.system.files import MIB
 
 
@@ -109,7 +109,7 @@ class FilePlan:
         if not (in_store(change.path) and is_content(name)) or found.mode not in ("", FILE):
             return None
         # The state ref keeps every version that went, and the other machine began from the last of them.
-        if incoming.entry and found.entry and history_has_blob(repo, repo.refs().get(MIRROR, ""), found.blob, name):
+        if incoming.entry and found.entry and history_has_blob(repo, repo.refs().get(PULLED, ""), found.blob, name):
             return incoming
         base = FileVersion(change.in_head)
         blobs = objects.read_blobs(repo, list(filter(None, (base.blob, incoming.blob))), MIB)

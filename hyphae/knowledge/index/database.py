@@ -166,7 +166,7 @@ class Update:
             self._update_source(folder, listing)
         self._apply_rules(rules)
         order = [*map(os.fsencode, self.sources.folders), BRANCHES]
-        order.sort(key=os.fsencode(self.sources.backup).__eq__)
+        order.sort(key=lambda folder: os.fsdecode(folder) in self.sources.copies)
         ranks = {source: order.index(folder) for source, folder in self.execute("SELECT source, folder FROM sources")}
         for (node_id,) in self.execute("SELECT id FROM touched ORDER BY rowid"):
             self._choose_version(node_id, ranks)

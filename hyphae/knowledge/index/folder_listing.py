@@ -118,8 +118,8 @@ def trusted_stamp(path: str) -> int:
 
 
 def _listing_of(sources: Sources, folder: str) -> Listing:
-    if folder == sources.backup:
-        return list_files(folder, list(map(os.fsencode, sources.backup_names)))
+    if folder in sources.copies:
+        return list_files(folder, list(map(os.fsencode, sources.copies[folder])))
     if folder in _watches:
         kept = _watches[folder].value(lambda: list_files(folder))
         return Listing(kept.names, kept.stamps[:])  # an update writes into the stamps

@@ -5,14 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from hyphae.knowledge.deletions import deleted_nodes
 from hyphae.knowledge.index.entry import Entry, node_entry
-from hyphae.knowledge.state_ref_copies import backup_folder, copies_that_count
-from hyphae.knowledge.work_tree_copies import orphan_folders
+from hyphae.places.copies import Copies
+from hyphae.places.flat_records import deleted_records
 from hyphae.store.layout import KNOWLEDGE, STORE
 from hyphae.store.store import Store
-from hyphae.system.child_process import encode
-from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty
 
 
 class Sources:
@@ -24,8 +21,11 @@ class Sources:
         self.folders = [
             path for folder in store.folders() for part in parts if os.path.lexists(path := f"{folder}/{part}")
         ]
-        self.backup = ""  # one of the folders, which loses every tie, even to a branch
-        self.backup_names: list[str] = []  # the files in it that count
+        # The folders of copies, each with the files in it that count. They lose every tie, even to a branch.
+        copies = Copies(store)
+        counting = {f"{folder}/{part}": copies.names(folder, part) for folder in copies.folders for part in parts}
+        self.copies = {folder: names for folder, names in counting.items() if names}
+        self.folders += self.copies
         self.blobs = _on_branches(store, parts)
         self.deleted: dict[str, int] = {}  # for each id, the time up to which its versions do not count
 
@@ -36,28 +36,8 @@ class Sources:
 
 def node_sources(store: Store) -> Sources:
     sources = Sources(store, (KNOWLEDGE,), node_entry)
-    sources.folders += _orphans(store)
-    if (backup := backup_folder(store)) in sources.folders:
-        sources.backup, sources.backup_names = backup, copies_that_count(store, backup)
-    sources.deleted = deleted_nodes(store)
+    sources.deleted = deleted_records(store)
     return sources
-
-
-def _orphans(store: Store) -> list[str]:
-    """The folders of spare copies from removed work trees. A copy that HEAD has committed is removed first."""
-    folders, head = orphan_folders(store), store.repo.head
-    if not folders or not head or store.cache.load("orphans") == (folders, head):
-        return folders
-    from hyphae.git.objects import object_id
-
-    committed = _blobs_written(store, [head], (KNOWLEDGE,))
-    for folder in folders:
-        for path in (f"{folder}/{file}" for file in list_folder(folder)):
-            if object_id(store.repo, encode(read_text(path))) in committed:
-                remove_file(path)
-        remove_if_empty(folder)
-    store.cache.save("orphans", (folders, head))
-    return orphan_folders(store)
 
 
 def _on_branches(store: Store, parts: tuple[str, ...]) -> list[str]:

@@ -11,6 +11,7 @@ from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.index.full_text import EVERYTHING
 from hyphae.knowledge.index.sources import node_sources
+from hyphae.places.other_stores import reachable_stores
 from hyphae.results.common import Result
 from hyphae.results.knowledge import MeaningEnabled
 from hyphae.search.meaning.availability import (
@@ -30,7 +31,6 @@ from hyphae.search.meaning.availability import (
     set_told,
 )
 from hyphae.search.thread_index import thread_sources
-from hyphae.store.other_stores import reachable_stores
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import one_line

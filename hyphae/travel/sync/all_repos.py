@@ -10,9 +10,9 @@ from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
 from hyphae.machine.capture import capture, warnings_for
-from hyphae.machine.fruit_saving import save_fruit, was_sent
+from hyphae.machine.fruit_saving import save_fruit
+from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import listed_repos, open_listed
-from hyphae.machine.stranded import warn_of_orphaned_nodes, warn_of_stranded
 from hyphae.records import Record
 from hyphae.results.sync import RepoOutcome, Synced
 from hyphae.store.events import record_event
@@ -20,11 +20,9 @@ from hyphae.store.store import Store, store_of
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde
 from hyphae.threads.renamed_branch import follow_renamed_branches
+from hyphae.travel import advice
 from hyphae.travel.fetch import fetch_state
-from hyphae.travel.sending.backup import back_up
-from hyphae.travel.sending.delivery import Delivery
-from hyphae.travel.sending.parcels import Outgoing, has_changed
-from hyphae.travel.sending.state_commit import unsent_state
+from hyphae.travel.send import Occasion, describe, send
 from hyphae.travel.sync.obstacles import StatusFailedError
 from hyphae.travel.sync.one_repo import RepoSync
 from hyphae.travel.sync.outcomes import FINE, UNREACHED, RepoStatus, finished, stopped
@@ -39,7 +37,6 @@ def sync(
 ) -> Synced:
     """Sync the store's repo and every listed one. `progress` is told a repo's path and what is being done there."""
     jobs: dict[str, RepoSync] = {}
-    warn_of_orphaned_nodes(store)
     if not dry_run:
         follow_renamed_branches(store)
     interrupted = threading.Event()
@@ -65,14 +62,14 @@ def sync(
     ]
     result: Synced = {"status": "synced", "dry_run": dry_run, "results": results, "warnings": [], "announcement": ""}
     if dry_run:
-        results[0].setdefault("steps", []).append("send this machine's fruit")
+        results[0].setdefault("steps", []).append("send what your other machines lack")
     else:
         if progress:
             progress(home_as_tilde(store.repo.root), ASKING)
         # The fruit comes last, so that it tells how things stand after the sync.
         for path, entry in list(zip(paths, results, strict=True))[1:]:
             if (job := jobs.get(path)) and _has_state_waiting(store, job.store):
-                _send_state(job.store, capture(job.store)[0], entry)
+                _send(job.store, entry)
         result["warnings"] = _exchange_state(store, results[0])
         result["announcement"] = announce(store)
     for job in jobs.values():
@@ -127,37 +124,29 @@ def _run(job: RepoSync, dry_run: bool, cwd: str) -> RepoOutcome:
 def _has_state_waiting(store: Store, other: Store) -> bool:
     """Whether a listed repo has a store of its own with unsent state. Its hooks did not run in this sync."""
     apart = other.repo.common_dir != store.repo.common_dir
-    return apart and other.exists and _keeps_own_store(other.repo) and bool(unsent_state(other))
+    return apart and other.exists and _keeps_own_store(other.repo) and bool(on_no_remote(other, own_records(other)))
 
 
 def _exchange_state(store: Store, entry: RepoOutcome) -> list[str]:
-    """Exchange the state ref, and return what exists only on this machine."""
+    """Fetch and send all that is hyphae's, and return what exists only on this machine."""
     store.repo.moved()
     if remotes.state_remote(store.repo) and entry["status"] not in UNREACHED:
         fetch_state(store)  # a fetch that fails needs no word: so does the push below, and says why
-    back_up(store)  # capsules that the branch could not take still travel
     snapshot, _ = capture(store, with_patches=True)
     record_event(store, "sync")
-    _send_state(store, snapshot, entry)
-    warn_of_stranded(store)
+    _send(store, entry, snapshot)
     return warnings_for(snapshot, store)
 
 
-def _send_state(store: Store, snapshot: Record, entry: RepoOutcome) -> None:
-    """Send the fruit, the rest of the state and the parcel, and add to `entry` how that went."""
-    is_up_to_date = was_sent(store, snapshot) and not unsent_state(store) and not has_changed(store)
-    if is_up_to_date or entry["status"] in UNREACHED:
-        save_fruit(store, snapshot)
+def _send(store: Store, entry: RepoOutcome, snapshot: Record | None = None) -> None:
+    """Adds to `entry` how that went."""
+    if entry["status"] in UNREACHED:
+        save_fruit(store, snapshot or capture(store)[0])
         return
-    delivery = Delivery(store, snapshot, Outgoing(store))
-    if delivery.obstacle():
-        save_fruit(store, snapshot)
-    delivery.send()
-    # Capsules that the branch has carried are among the steps already.
-    is_on_branch = store.commits_on_branch and entry["status"] in FINE
-    went, trouble = delivery.report(besides=delivery.sent if is_on_branch else ())
-    entry.setdefault("steps", []).extend(f"sent {item}" for item in went)
-    if trouble and entry["status"] == RepoStatus.SYNCED:
-        entry.update({"status": RepoStatus.STATE_NOT_SENT.value, "message": trouble})
-    elif trouble:
+    sent = send(store, Occasion(), snapshot)
+    entry.setdefault("steps", []).extend(f"sent {phrase}" for phrase in describe(sent))
+    troubles = [advice.sentence(item) for item in sent.stays]
+    if not sent.reached_remote and entry["status"] == RepoStatus.SYNCED:
+        entry.update({"status": RepoStatus.STATE_NOT_SENT.value, "message": troubles.pop(0)})
+    for trouble in troubles:
         store.report.notify(trouble)

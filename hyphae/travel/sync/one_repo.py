@@ -14,16 +14,14 @@ from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
 from hyphae.store.commit import commit_capsules
 from hyphae.store.commit_checks import uncommitted
-from hyphae.store.commit_message import describe_files
+from hyphae.store.commit_message import files_in_words
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
-from hyphae.travel.push.push_plan import is_other_remote
+from hyphae.travel.destination import find_obstacle, has_moved, is_other_remote
+from hyphae.travel.exposure import warn_of_exposure
+from hyphae.travel.publishing import committable
 from hyphae.travel.replant import is_rewritten_by_user
-from hyphae.travel.sending.backup import Backup, back_up
-from hyphae.travel.sending.delivery import Delivery
-from hyphae.travel.sending.state_place import has_moved
-from hyphae.travel.sending.visibility import warn_of_fork, warn_of_other_remote
 from hyphae.travel.sync import obstacles
 from hyphae.travel.sync.commit_all import safe_files
 from hyphae.travel.sync.joining import Joining
@@ -53,7 +51,7 @@ class RepoSync:
         upstream = Upstream(self.store)
         upstream.require_no_lost_commits()
         files = safe_files(self.store, self.left_uncommitted()) if self.commit_all else []
-        names = uncommitted(self.store) if self.commits_store and not self._goes_elsewhere() else []
+        names = self._capsules_to_commit()
         self.planned_files = [*files, *(f"{STORE}/{name}" for name in names)]
         pushed = refs_as_fetched(repo).get(remotes.tracking_ref(repo, remote, ref), upstream.tip)
         outgoing = len(commits_beyond(repo, repo.head, [pushed, *upstream.standing.dropped[:1]]))
@@ -61,7 +59,7 @@ class RepoSync:
         if files:
             self.steps.append(f"commit {len(files)} other file(s)")
         if names:
-            self.steps.append(f"commit {describe_files(names)}")
+            self.steps.append(f"commit {files_in_words(names)}")
         if upstream.was_rewritten:
             self.steps.append(f"follow the rewrite of {upstream.name}")
         else:
@@ -103,7 +101,7 @@ class RepoSync:
             if self.repo.head in ("", there):
                 return
             if self.commits_store:
-                warn_of_other_remote(self.store, remote, [self.repo.head])
+                warn_of_exposure(self.store, remote, {ref: self.repo.head})
             outcome = self.transfer.push(remote, ref, there)
             if outcome.ok:
                 self.steps.append("pushed")
@@ -143,25 +141,22 @@ class RepoSync:
                 self.steps.append(f"committed {count} other file(s)")
 
     def _commit_store(self) -> None:
-        # Threads wait like the state ref while nobody has confirmed the remote's new URL. Sending that says so.
-        if not self.commits_store or (has_moved(self.store) and Delivery(self.store, None).obstacle()):
+        # Threads wait while nobody has confirmed the remote's new URL. The send that follows says so.
+        if not (names := self._capsules_to_commit()) or (has_moved(self.store) and find_obstacle(self.store)):
             return
-        if self._goes_elsewhere():
-            if copied := Backup(self.store, uncommitted(self.store), with_nodes=True).write():
-                self.steps.append(f"copied {describe_files(copied)} to the state ref")
-            return
-        back_up(self.store)
         with self._turn_to_sign("committing"):
-            commit = commit_capsules(self.store)
+            commit = commit_capsules(self.store, [self.repo.branch()], names)
         if commit:
-            warn_of_fork(self.store, once=True)
             self._undo.append(commit.take_back)
             self._has_capsule_commit = True
-            self.steps.append(f"committed {describe_files(commit.names)}")
+            self.steps.append(f"committed {files_in_words(commit.names)}")
 
-    def _goes_elsewhere(self) -> bool:
-        """Whether the branch is pushed to another remote than threads are, whose readers are not meant to get them."""
-        return is_other_remote(self.store, remotes.push_remote(self.repo, self.repo.branch()))
+    def _capsules_to_commit(self) -> list[str]:
+        """None where the branch goes to another remote than threads do, whose readers are not meant to get them."""
+        store, branch = self.store, self.repo.branch()
+        if not self.commits_store or is_other_remote(store, remotes.push_remote(self.repo, branch)):
+            return []
+        return committable(store, uncommitted(store), [branch])
 
     def _take_in(self, upstream: Upstream) -> None:
         repo, tip = self.repo, upstream.tip

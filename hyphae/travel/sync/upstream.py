@@ -8,8 +8,8 @@ from hyphae.git.history.rewrite import Relation, compare
 from hyphae.store.fetched_branches import move_tracking_ref, refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.text.lines import counted
+from hyphae.travel.destination import has_moved
 from hyphae.travel.replant import can_replant, is_rewritten_by_user, replant
-from hyphae.travel.sending.state_place import has_moved
 from hyphae.travel.sync import obstacles
 from hyphae.travel.sync.outcomes import RepoStatus, StoppedError
 from hyphae.travel.sync.transfer import Transfer

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hyphae.git.history.branches import default_names
 from hyphae.git.repo import HEADS
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.known_fruits import settled_fruits
 from hyphae.machine.parcel.offers import Offer
 from hyphae.parcel.received import parcels
 from hyphae.results.status import Stay
@@ -27,7 +27,7 @@ class Branches:
 
     def __init__(self, store: Store, *, with_taken: bool = False) -> None:
         self.store = store
-        self.fruits = Fruits(store)  # first, since it may change which name counts as this machine's
+        self.fruits = settled_fruits(store)  # first, since it may change which name counts as this machine's
         self.checked_out = store.here.branch() if store.here else ""
         self.defaults = default_names(store.here or store.repo)
         self.items: dict[str, Waiting] = {}

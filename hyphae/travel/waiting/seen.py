@@ -12,7 +12,7 @@ import os
 from hyphae.git.history.branches import default_branch, default_names
 from hyphae.parcel.received import pulled_tips
 from hyphae.store.branches import store_trees
-from hyphae.store.state.files import MIRROR
+from hyphae.store.state_ref import PULLED
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 
@@ -24,7 +24,7 @@ def store_versions(store: Store) -> list[str]:
     repo = store.repo
     fetched = {commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/")}
     trees = store_trees(store, {*fetched, repo.head} - {""})
-    tips = [f"{tip} tip" for tip in (*(trees[commit] for commit in fetched), repo.refs().get(MIRROR)) if tip]
+    tips = [f"{tip} tip" for tip in (*(trees[commit] for commit in fetched), repo.refs().get(PULLED)) if tip]
     tips += [f"{tip} tip" for tip in pulled_tips(store)]
     return [f"{head} head", *tips] if (head := trees.get(repo.head)) else tips
 

@@ -6,6 +6,7 @@ import os
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
+from hyphae.places.copies import Copies
 from hyphae.store.known_stores import known_stores, remember_store
 from hyphae.store.store import Store, open_home
 from hyphae.system.files import home_as_tilde
@@ -27,7 +28,7 @@ def reachable_stores(store: Store) -> list[Store]:
             if repo.root == root and repo.common_dir not in stores:
                 repo.stay_offline()
                 other = report_to(store, Store(repo, repo, lock_seconds=HOOK_SECONDS))
-                other.folders()  # takes in its last fetch
+                Copies(other)  # takes in its last fetch
                 stores[repo.common_dir] = other
         except (HyphaeError, OSError) as error:
             store.report.notify(f"The store in {home_as_tilde(root)} was left out. {error}")

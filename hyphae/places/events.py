@@ -1,10 +1,18 @@
-"""The latest events, each with a summary in words."""
+"""Read the events of all the user's machines, and sum each up in words."""
 
 from __future__ import annotations
 
+import json
+import os
+from collections.abc import Iterator
+
+from hyphae.errors import RecordError
+from hyphae.places.copies import all_notes
 from hyphae.results.knowledge import Event
-from hyphae.store.events import events_by_month, hook_firings
+from hyphae.store.events import ITEM, hook_firings
+from hyphae.store.notes import EVENTS
 from hyphae.store.store import Store
+from hyphae.system.files import read_text
 from hyphae.text.times import parse_time
 
 SUMMARIES = {
@@ -18,6 +26,30 @@ SUMMARIES = {
     "sync": "synced",
     "hook": "ran the hook",
 }
+
+
+def events_by_month(store: Store) -> Iterator[list[dict[str, str]]]:
+    """Every machine's events, a month at a time, latest month first, in no order within it."""
+    months: dict[str, list[str]] = {}
+    for notes in all_notes(store):
+        for name in notes.names(EVENTS):
+            months.setdefault(os.path.basename(name)[: len("YYYY-MM")], []).append(notes.path(name))
+    for month in sorted(months, reverse=True):
+        yield read_events(store, months[month])
+
+
+def read_events(store: Store, paths: list[str]) -> list[dict[str, str]]:
+    """Each event once: the projects that share a home all carry its notes."""
+    events = {}
+    for path in paths:
+        for number, line in enumerate(read_text(path).split("\n"), start=1):
+            try:
+                if line.startswith(ITEM) and line not in events:
+                    given = {key: str(value) for key, value in json.loads(line[len(ITEM) :]).items()}
+                    events[line] = {"at": "", "kind": "", "machine": ""} | given
+            except (ValueError, AttributeError, RecursionError):
+                store.report_unreadable(path, RecordError("it is not an event", number))
+    return list(events.values())
 
 
 def with_title(event: Event, title: str) -> Event:

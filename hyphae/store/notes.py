@@ -1,0 +1,41 @@
+"""This clone's private notes: the fruit, events, reminders and the like. Its parcel carries the whole folder."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from hyphae.system.files import MIB, list_folder, read_file, remove_file, write_file
+
+FRUIT_NOTE, PLACES_NOTE = "fruit.yaml", "places.json"
+EVENTS, REMINDERS = "events", "reminders"
+RECORDS = "records"  # in a parcel: its clone's threads and nodes that the remote's store lacks so far
+LARGEST_NOTE = 5 * MIB
+
+
+class Notes:
+    """Callers that write hold the store's lock."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, name)
+
+    def names(self, folder: str) -> list[str]:
+        """The paths of the files in one folder of the notes."""
+        return [f"{folder}/{name}" for name in list_folder(self.path(folder)) if not name.startswith(".")]
+
+    def read(self, name: str) -> bytes | None:
+        return read_file(self.path(name), LARGEST_NOTE)
+
+    def write(self, name: str, data: bytes | None, *, durable: bool = False) -> None:
+        """Change a note, or remove it with None."""
+        if data is None:
+            remove_file(self.path(name))
+        else:
+            write_file(self.path(name), data, durable=durable)
+
+    def files(self) -> dict[str, Path]:
+        paths = Path(self.folder).rglob("[!.]*")
+        return {path.relative_to(self.folder).as_posix(): path for path in paths if path.is_file()}

@@ -1,1 +1,0 @@
-"""This clone's working copy of the state ref."""

@@ -1,0 +1,248 @@
+"""The one send: `plan` what there is, `deliver` it, and `describe` what went.
+
+The end of a push, `leave`, `sync` and the background differ only in the `Occasion`. Two things go, in one push where
+the remote allows it: the store's news, as hyphae's commit or on the state ref, and this clone's parcel.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from hyphae.errors import HyphaeError, explain
+from hyphae.git import remotes, transfer
+from hyphae.git.outcome import FAILED, REFUSED, Outcome
+from hyphae.git.transfer import RefUpdate
+from hyphae.machine.capture import capture
+from hyphae.machine.fruit_saving import mark_sent, save_fruit, was_sent
+from hyphae.machine.own_records import (
+    OwnRecords,
+    keep_only,
+    mark_in_parcel,
+    not_in_parcel,
+    own_records,
+    written_notes,
+)
+from hyphae.parcel.contents import Part
+from hyphae.parcel.key import current_key
+from hyphae.parcel.outgoing import Delivered, Outgoing, changed_parts, has_changed
+from hyphae.records import Record
+from hyphae.results.status import Stay
+from hyphae.store.commit_message import describe_files
+from hyphae.store.layout import is_content
+from hyphae.store.notes import EVENTS, FRUIT_NOTE
+from hyphae.store.store import Store
+from hyphae.store.visibility import remember_public
+from hyphae.system.files import home_as_tilde
+from hyphae.threads.catalog import Catalog
+from hyphae.threads.renamed_branch import follow_renamed_branches
+from hyphae.travel import advice
+from hyphae.travel.destination import confirm_place, find_obstacle
+from hyphae.travel.gathering import Gathered, gather
+from hyphae.travel.publishing import Published, PushedTip, publication_for
+from hyphae.work.stays import STATE, stay
+
+# These alone are no reason for a send. The fruit has a test of its own, which passes over times and commit ids.
+ROUTINE_NOTES = (f"{EVENTS}/", FRUIT_NOTE)
+PART_NAMES = {Part.NOTES: "Your work", Part.CONVERSATIONS: "The conversation", Part.CODE: "Your code"}
+
+
+@dataclass(frozen=True)
+class Occasion:
+    pushed: Sequence[str] = ()  # the commits that the user's push brings to the remote
+    going: Sequence[str] = ()  # the names of the local branches among them
+    tip: PushedTip | None = None  # where hyphae's commit may go, on the project's own branch
+    verify: bool = False  # send even with no news, and make sure that the remote still has the parcel
+    afresh: bool = False  # consent was withdrawn, so the parcel's earlier layers must go too
+    only_parcel: bool = False  # whoever withdraws may be leaving this remote, and their threads must not go there
+
+
+@dataclass
+class Sent:
+    published: list[str] = field(default_factory=list)  # records that went on a branch or the state ref
+    sealed: list[str] = field(default_factory=list)  # records that went only in the parcel
+    parts: list[Part] = field(default_factory=list)  # of the parcel
+    removed: list[Part] = field(default_factory=list)
+    gathered: Gathered | None = None
+    commit: str = ""  # hyphae's commit on the project's branch
+    stays: list[Stay] = field(default_factory=list)  # what was meant to go and did not
+    reached_remote: bool = True
+
+
+class Plan:
+    """What a send would carry. Making one sends nothing, and writes nothing that travels."""
+
+    def __init__(self, store: Store, occasion: Occasion, snapshot: Record | None = None) -> None:
+        """`snapshot` is the fruit, if pre-push has captured it already."""
+        self.store, self.occasion = store, occasion
+        self.snapshot, status = (snapshot, None) if snapshot else capture(store, list(occasion.pushed))
+        self.own: OwnRecords = own_records(store, status)
+        self.publication = publication_for(
+            store, OwnRecords() if occasion.only_parcel else self.own, occasion.going, occasion.tip
+        )
+
+    @cached_property
+    def gathered(self) -> Gathered:
+        return gather(self.store, self.own.records, self.occasion.pushed)
+
+    @property
+    def has_news(self) -> bool:
+        if self.publication.is_due or self.own.held_back or not was_sent(self.store, self.snapshot):
+            return True
+        if not current_key():
+            return bool(not_in_parcel(self.store, self.own.records))
+        return has_changed(self.store, self.gathered.contents, ignoring=ROUTINE_NOTES)
+
+    def preview(self) -> Sent:
+        """What `deliver` would send, for a dry run."""
+        if obstacle := find_obstacle(self.store) or (None if current_key() else advice.no_key()):
+            return Sent(stays=[obstacle], reached_remote=False)
+        published = self.publication.names
+        sealed = [name for name in not_in_parcel(self.store, self.own.records) if name not in published]
+        parts = list(changed_parts(self.store, self.gathered.contents))
+        return Sent(published, sealed, parts, gathered=self.gathered, stays=self.own.held_back)
+
+
+def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Sent:
+    follow_renamed_branches(store)
+    plan = Plan(store, occasion, snapshot)
+    return deliver(plan) if occasion.verify or plan.has_news else Sent()
+
+
+def deliver(plan: Plan) -> Sent:
+    store, publication = plan.store, plan.publication
+    save_fruit(store, plan.snapshot)
+    keep_only(store, plan.own.to_keep, plan.own.kept)
+    if obstacle := find_obstacle(store):
+        return Sent(stays=[obstacle], reached_remote=False)
+    if plan.occasion.going:
+        remember_public(store, Catalog(store).open_threads(), plan.occasion.going)
+
+    # The parcel rides in the store's push, so it is packed as things will stand if that goes through.
+    landing, commits = publication.prepare()
+    records = {name: data for name, data in plan.own.records.items() if name not in landing}
+    with _Push(plan, records, [*plan.occasion.pushed, *commits]) as push:
+        published = publication.publish(push)
+        sent = push.finish()
+    if (landing or commits) and not published.ok and sent.reached_remote:
+        with _Push(plan, plan.own.records, plan.occasion.pushed) as again:
+            sent = again.finish()
+    elif landing and published.ok:
+        keep_only(store, {name: data for name, data in plan.own.to_keep.items() if name in records}, plan.own.to_keep)
+    if published.names or sent.reached_remote:
+        confirm_place(store)
+    return _joined(plan, published, sent)
+
+
+def describe(sent: Sent) -> list[str]:
+    """A phrase for each thing that went, such as "2 threads"."""
+    phrases = describe_files(list(filter(is_content, dict.fromkeys([*sent.published, *sent.sealed]))))
+    for part in sent.parts if sent.gathered else []:
+        phrases += sent.gathered.phrases(part) if sent.gathered else []
+    return phrases + [f"the removal of the {part}" for part in sent.removed if part is not Part.NOTES]
+
+
+def tell(store: Store, sent: Sent, occasion: Occasion) -> None:
+    """After a push: one line on what went, and one on each thing that did not."""
+    if phrases := describe(sent):
+        remote = remotes.state_remote(store.repo)
+        place = f"{remote} of {home_as_tilde(store.repo.root)}" if store.is_home else remote
+        listed = f"{', '.join(phrases[:-1])} and {phrases[-1]}" if len(phrases) > 1 else phrases[0]
+        how = ", for your own machines only" if sent.sealed and not sent.published else ""
+        if sent.commit and (tip := occasion.tip):
+            how = f"; HEAD moved to {sent.commit[:7]}, hyphae's commit on top of {tip.branch}"
+            how += "" if tip.name_there == tip.branch else f", pushed as {tip.name_there}"
+        store.report.notify(f"Sent {listed} to {place}{how}.", routine=not sent.commit)
+    for item in sent.stays:
+        store.report.notify(advice.sentence(item))
+
+
+def _joined(plan: Plan, published: Published, sent: Sent) -> Sent:
+    # With the remote out of reach, one line says it all.
+    is_same_cause = published.outcome.verdict == FAILED and not sent.reached_remote and current_key()
+    stays = [*([] if is_same_cause else published.stays), *sent.stays, *plan.own.held_back]
+    return replace(
+        sent,
+        published=published.names,
+        sealed=[name for name in sent.sealed if name not in published.names],
+        commit=published.commit,
+        stays=stays,
+        reached_remote=sent.reached_remote and not published.stays,
+    )
+
+
+class _Push:
+    """Pushes the store's refs, and takes the parcel's notes along the first time. `finish` sends what is left of it."""
+
+    def __init__(self, plan: Plan, records: dict[str, bytes], pushed: Sequence[str]) -> None:
+        self._plan, self._store, self._records, self._pushed = plan, plan.store, records, pushed
+        self._open = contextlib.ExitStack()
+        self._outgoing: Outgoing | None = None
+        self._waiting: list[RefUpdate] = []
+        self._outcomes: dict[str, Outcome] = {}
+        self._notes, self._sent = written_notes(plan.store), Sent()
+
+    def __enter__(self) -> _Push:
+        store, occasion = self._store, self._plan.occasion
+        try:
+            if current_key():
+                self._sent.gathered = gathered = gather(store, self._records, self._pushed)
+                outgoing = Outgoing(store, gathered.contents, verify=occasion.verify, afresh=occasion.afresh)
+                self._outgoing = self._open.enter_context(outgoing)
+                self._waiting = list(self._outgoing.updates)
+            else:
+                self._fail(advice.no_key())
+                mark_sent(store, self._plan.snapshot)  # so that only a push with news says it again
+        except (HyphaeError, OSError) as error:  # the store must go all the same
+            self._fail_with(error)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def __call__(self, update: RefUpdate, options: Sequence[str] = ()) -> Outcome:
+        along, self._waiting = self._waiting, []
+        outcomes = self._run([update, *along], options)
+        self._outcomes = outcomes if along else self._outcomes
+        if along and all(outcome.verdict == REFUSED for outcome in outcomes.values()):
+            outcomes = self._run([update], options)  # a pre-receive hook refuses all for the sake of one
+        return outcomes[update.ref]
+
+    def finish(self) -> Sent:
+        try:
+            if self._outgoing:
+                self._note(self._outgoing.finish(self._outcomes))
+        except (HyphaeError, OSError) as error:
+            self._fail_with(error)
+        return self._sent
+
+    def _note(self, delivered: Delivered) -> None:
+        store, sent = self._store, self._sent
+        sent.parts, sent.removed = list(delivered.sent), list(delivered.removed)
+        if Part.NOTES in delivered.failures:
+            self._fail(advice.not_sent(store, PART_NAMES[Part.NOTES], delivered.failures[Part.NOTES]))
+            return
+        sent.sealed = not_in_parcel(store, self._records)
+        mark_in_parcel(store, self._records, self._notes)
+        mark_sent(store, self._plan.snapshot)
+        for part, outcome in delivered.failures.items():
+            self._fail(advice.not_sent(store, PART_NAMES[part], outcome))
+        sent.stays += sent.gathered.stays() if sent.gathered else []
+        if delivered.moved_to_branch:
+            store.report.notify("This remote takes only branches, so your encrypted work goes on one under hyphae/.")
+
+    def _run(self, updates: list[RefUpdate], options: Sequence[str]) -> dict[str, Outcome]:
+        repo, terminal = self._store.repo, self._store.caller.terminal
+        return transfer.push(repo, remotes.state_remote(repo), updates, *options, terminal=terminal)
+
+    def _fail(self, item: Stay) -> None:
+        self._sent.stays.append(item)
+        self._sent.reached_remote = False
+
+    def _fail_with(self, error: Exception) -> None:
+        explained = explain(error)
+        self._fail(
+            stay(STATE, f"Your work was not sent. {explained.message}", explained.hint or f"Run: {advice.LEAVE}")
+        )
