@@ -16,6 +16,7 @@ from hyphae.handoff.allow import allow
 from hyphae.handoff.arrive import arrive
 from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.background_state import report_failed_send
+from hyphae.handoff.continuing import continue_work
 from hyphae.handoff.conversation import conversation
 from hyphae.handoff.forget import forget
 from hyphae.handoff.germinate import germinate
@@ -166,6 +167,10 @@ class Hyphae:
             lambda store: arrive(store, name, dry_run=dry_run, undo=undo, everywhere=everywhere, set_aside=set_aside),
             from_any_folder=everywhere,
         )
+
+    def continue_(self, host: str | None = None) -> results.Continued:
+        """Arrive, and write the conversation as a session of `host`'s. The reply has the command that opens it."""
+        return self._run(lambda store: continue_work(store, host))
 
     def forget(self, machine: str, *, force: bool = False) -> results.Forgotten:
         """Take the fruit and the parcels of one of your machines off the remote. Its threads stay."""

@@ -21,6 +21,7 @@ SECTIONS = {
     "Every day": {
         "leave": "handover",
         "arrive": "handover",
+        "continue": "continuing",
         "status": "status",
         "conversation": "conversation",
         "sporulate": "saving",

@@ -53,7 +53,7 @@ def arrive_command(
             raise
         invocation.store = store = found
     result = arrive(store, name, dry_run=dry_run, undo=undo, everywhere=everywhere, set_aside=set_aside)
-    invocation.finish(result, _arrived_text, failed=result["status"] == "blocked", read=True)
+    invocation.finish(result, arrived_text, failed=result["status"] == "blocked", read=True)
 
 
 @click.command("forget")
@@ -87,9 +87,9 @@ def _left_text(result: Left) -> str:
     return "\n".join([*lines, "Nothing stays behind. On your other machine, run: git hyphae arrive"])
 
 
-def _arrived_text(result: Arrived) -> str:
+def arrived_text(result: Arrived) -> str:
     if each := [its for its in result.get("results", []) if its["status"] != "empty"]:
-        return "\n\n".join(f"{paint(one_line(its['path']), 'bold')}\n{_arrived_text(its)}" for its in each)
+        return "\n\n".join(f"{paint(one_line(its['path']), 'bold')}\n{arrived_text(its)}" for its in each)
     if result["in_the_way"]:
         lines = [paint("Nothing was changed.", "red")]
         for obstacle in result["in_the_way"]:

@@ -115,7 +115,7 @@ class _Capture:
             has_switched = os.stat(f"{self._repo.git_dir}/HEAD").st_mtime_ns >= written_at
             if noted and not is_live and (has_switched or self._bookmark.root != self._repo.root):
                 return noted
-        return _checked_out(self._repo) or noted or DETACHED
+        return checked_out(self._repo) or noted or DETACHED
 
     def _read_transcript(self, deadline: float) -> str:
         """Returns why it could not be read, if so."""
@@ -297,7 +297,7 @@ class _Capture:
             self._log.save()
             bookmark.captured_at = now()
         bookmark.root, bookmark.heard_at = self._repo.root, now()
-        bookmark.branch = _checked_out(self._repo) or self._present
+        bookmark.branch = checked_out(self._repo) or self._present
         self._redact(bookmark.memory)
 
     def _redact(self, memory: dict[str, Any]) -> None:
@@ -336,7 +336,7 @@ def _is_known(step: Step, turn: Turn) -> bool:
     return step.kind == Kind.EDIT and turn.steps[-1:] == [step]
 
 
-def _checked_out(repo: Repo) -> str:
+def checked_out(repo: Repo) -> str:
     """The branch that is checked out or being rebased; empty on a detached HEAD."""
     rebased = (read_text(f"{repo.git_dir}/{folder}/head-name").strip() for folder in ("rebase-merge", "rebase-apply"))
     return repo.branch() or next((name.removeprefix(HEADS) for name in rebased if name.startswith(HEADS)), "")

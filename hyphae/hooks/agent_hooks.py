@@ -121,7 +121,7 @@ def _parse(data: bytearray) -> HostCall:
 
 
 def _open(call: HostCall, *, is_start: bool) -> Store | None:
-    if is_skipped() or call.lacks_project or not os.path.isdir(call.folder or "."):
+    if is_skipped() or call.is_subagents or call.lacks_project or not os.path.isdir(call.folder or "."):
         return None
     try:
         store = open_store(call.folder, lock_seconds=LOCK_SECONDS)

@@ -41,6 +41,11 @@ class HostCall:
         return self.event in _TURN_ENDS
 
     @property
+    def is_subagents(self) -> bool:
+        """Some hosts run the hooks for a subagent too. Its prompt is not the user's, and its end ends no turn."""
+        return bool(_text(self.given.get("agent_id")))
+
+    @property
     def folders(self) -> list[str]:
         """A workspace of Cursor's may have several. The first is `folder`."""
         return _folders(self.given, self.host) or ([self.folder] if self.folder else [])

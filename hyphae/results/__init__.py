@@ -2,6 +2,7 @@
 
 from hyphae.results.common import Capsule, Empty, Problem, Result
 from hyphae.results.handover import Arrived, Forgotten, Left, Obstacle, SetAside
+from hyphae.results.hosts import Continued
 from hyphae.results.importing import Imported, ImportedNode, ImportedThread
 from hyphae.results.install import Diagnosis, Finding, Initialized, Joined, JoinedRepo, KeyChanged, KeyInfo, Uninstalled
 from hyphae.results.machine import Applied, Fruited, ListedRepo, Menu, MenuRepo, Repos
@@ -35,6 +36,7 @@ __all__ = [
     "ClosedShipped",
     "ColleagueRow",
     "Completed",
+    "Continued",
     "Conversed",
     "Diagnosis",
     "DraftRow",

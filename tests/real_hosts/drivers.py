@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,15 +11,15 @@ from pathlib import Path
 
 import pytest
 from real_hosts import mock_model
+from support.agent_fixtures import without_hosts
 from support.required import missing
-from world import BIN
 
 # Read now: during a test, hyphae's variables are cleared. A host is never taken from PATH.
 HOSTS_FOLDER = os.environ.get("HYPHAE_TEST_HOSTS", "")
 IN_NAMESPACE = ["unshare", "--user", "--map-root-user", "--net", sys.executable, mock_model.__file__]
 MODEL_URL = f"http://127.0.0.1:{mock_model.PORT}"
 # A host reads these whatever HOME is.
-SYSTEM_SETTINGS = ("/etc/claude-code", "/etc/codex", "/etc/gemini-cli")
+SYSTEM_SETTINGS = ("/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/goose", "/etc/opencode")
 
 
 @functools.cache
@@ -40,12 +41,10 @@ class Driver:
             pytest.skip(f"{self.package} is run only in a network namespace, and `unshare` cannot make one here")
         if found := [path for path in SYSTEM_SETTINGS if os.path.exists(path)]:
             pytest.skip(f"{self.package} is not run on a machine with agent settings in {found[0]}")
-        programs = self.machine.path / "programs"
-        programs.mkdir(exist_ok=True)
-        for program in ("node", "git"):
-            if not (programs / program).exists():
-                (programs / program).symlink_to(shutil.which(program))
-        path = f"{programs}:{BIN}:/usr/bin:/bin"
+        path = f"{without_hosts(self.machine)}:/usr/bin:/bin"  # our copy comes first
+        self.machine.write(
+            f"programs/{self.name}", f'#!/bin/sh\nexec {shlex.join(map(str, self.program))} "$@"\n', executable=True
+        )
         self.env = {"HOME": str(self.machine.path), "PATH": path, "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
         self.output = ""
 
@@ -55,15 +54,24 @@ class Driver:
         self.approve(allowing)
         return self
 
-    def turn(self, prompt, *steps, resume=False):
+    def turn(self, prompt, *steps, code=0):
         """Returns the model's requests, each as one text."""
-        return self.run(self.command(prompt, resume), steps)
+        return self.run(self.headless([self.name], prompt), steps, code)
 
-    def run(self, command, steps=()):
+    def prepare_to_continue(self):
+        """`continue` runs in the namespace too, since it may run the host."""
+        self.run(["git", "hyphae", "continue", self.name, "--json"])
+        self.command = json.loads(self.output.splitlines()[0])["command"]
+
+    def go_on(self, prompt, *steps):
+        """A turn in the session that `continue` prepared."""
+        return self.run(self.headless(self.command, prompt), steps)
+
+    def run(self, command, steps=(), code=0):
         record = self.machine.path / "requests.json"
         plan = {"command": command, "env": self.env, "folder": self.clone.path, "steps": steps, "record": record}
         plan_file = self.machine.write("plan.json", json.dumps(plan, default=str))
-        done = self.machine.run(*IN_NAMESPACE, plan_file)
+        done = self.machine.run(*IN_NAMESPACE, plan_file, code=code)
         self.output = done.stdout + done.stderr
         return [json.dumps(request, ensure_ascii=False) for request in json.loads(record.read_text())]
 
@@ -81,9 +89,12 @@ class Claude(Driver):
         self.env |= dict.fromkeys((*off, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"), "1")
         self.env |= {"ANTHROPIC_BASE_URL": MODEL_URL, "ANTHROPIC_API_KEY": "made-up-key"}
 
-    def command(self, prompt, resume):
-        program = next(self.installed.parent.glob("claude-code-linux-*/claude"))
-        return [program, "-p", *["--continue"] * resume, prompt]
+    @property
+    def program(self):
+        return [next(self.installed.parent.glob("claude-code-linux-*/claude"))]
+
+    def headless(self, command, prompt):
+        return [*command, "-p", prompt]
 
     def write(self, name, content):
         return {"tool": "Write", "input": {"file_path": str(self.clone.path / name), "content": content}}
@@ -133,8 +144,8 @@ server.wait()
     def program(self):
         return ["node", self.installed / "bin/codex.js"]
 
-    def command(self, prompt, resume):
-        return [*self.program, "exec", "-s", "workspace-write", *["resume", "--last"] * resume, prompt]
+    def headless(self, command, prompt):
+        return [command[0], "exec", "-s", "workspace-write", *command[1:], prompt]
 
     def write(self, name, content):
         added = "".join(f"+{line}\n" for line in content.splitlines())
@@ -166,8 +177,12 @@ class Gemini(Driver):
         self.env |= {"GOOGLE_GEMINI_BASE_URL": MODEL_URL, "GEMINI_API_KEY": "made-up-key"}
         self.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
 
-    def command(self, prompt, resume):
-        return ["node", self.installed.parents[1] / ".bin/gemini", *["--resume", "latest"] * resume, "-p", prompt]
+    @property
+    def program(self):
+        return ["node", self.installed.parents[1] / ".bin/gemini"]
+
+    def headless(self, command, prompt):
+        return [*command, "-p", prompt]
 
     def write(self, name, content):
         return {"tool": "write_file", "input": {"file_path": str(self.clone.path / name), "content": content}}
@@ -177,3 +192,85 @@ class Gemini(Driver):
 
     def hyphae(self, tool, **arguments):
         return {"tool": f"mcp_hyphae_{tool}", "input": arguments}
+
+
+class OpenCode(Driver):
+    name, package = "opencode", "opencode-linux-x64"
+
+    def approve(self, tools):
+        options = {"baseURL": f"{MODEL_URL}/v1", "apiKey": "made-up-key"}
+        mock = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"mock": {}}}
+        self.merge_settings(
+            ".config/opencode/opencode.json", model="mock/mock", provider={"mock": mock}, share="disabled"
+        )
+        off = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+        self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in off}
+        # Before it loads any plugin, it waits for npm to install its own library.
+        self.env |= {"npm_config_offline": "true", "npm_config_fetch_retries": "0"}
+
+    @property
+    def program(self):
+        return [self.installed / "bin/opencode"]
+
+    def headless(self, command, prompt):
+        return [command[0], "run", *command[1:], prompt]
+
+    def write(self, name, content):
+        return {"tool": "write", "input": {"filePath": str(self.clone.path / name), "content": content}}
+
+    def shell(self, command):
+        return {"tool": "bash", "input": {"command": command, "description": "A command"}}
+
+    def hyphae(self, tool, **arguments):
+        return {"tool": f"hyphae_{tool}", "input": arguments}
+
+
+class Goose(Driver):
+    name, package = "goose", "@aaif/goose-binary-linux-x64"
+
+    def approve(self, tools):
+        self.env |= {"GOOSE_PROVIDER": "openai", "GOOSE_MODEL": "mock", "GOOSE_MODE": "auto"}
+        self.env |= {"OPENAI_HOST": MODEL_URL, "OPENAI_API_KEY": "made-up-key", "GOOSE_DISABLE_KEYRING": "1"}
+        self.env |= {"GOOSE_TELEMETRY_OFF": "1", "GOOSE_TELEMETRY_ENABLED": "false"}
+
+    @property
+    def program(self):
+        return [self.installed / "bin/goose"]
+
+    def headless(self, command, prompt):
+        """A command from `continue` has a prompt already: the brief."""
+        return [word for word in command if word != "--interactive"] if command[1:] else [*command, "run", "-t", prompt]
+
+    def write(self, name, content):
+        return {"tool": "write", "input": {"path": name, "content": content}}
+
+    def shell(self, command):
+        return {"tool": "shell", "input": {"command": command}}
+
+    def hyphae(self, tool, **arguments):
+        return {"tool": f"hyphae__{tool}", "input": arguments}
+
+
+class Copilot(Driver):
+    name, package = "copilot", "@github/copilot-linux-x64"
+
+    def approve(self, tools):
+        self.env |= {"COPILOT_PROVIDER_BASE_URL": f"{MODEL_URL}/v1", "COPILOT_PROVIDER_API_KEY": "made-up-key"}
+        self.env |= {"COPILOT_MODEL": "mock", "COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+
+    @property
+    def program(self):
+        return [self.installed / "copilot"]
+
+    def headless(self, command, prompt):
+        """A command from `continue` has a prompt already: the brief."""
+        return [command[0], "--allow-all-tools", "-p", command[-1] if command[1:] else prompt]
+
+    def write(self, name, content):
+        return {"tool": "create", "input": {"path": str(self.clone.path / name), "file_text": content}}
+
+    def shell(self, command):
+        return {"tool": "bash", "input": {"command": command, "description": "A command"}}
+
+    def hyphae(self, tool, **arguments):
+        return {"tool": f"hyphae-{tool}", "input": arguments}

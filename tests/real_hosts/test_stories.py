@@ -1,25 +1,94 @@
-"""The hand-over with nothing typed, from each real host to another one."""
+"""Hand-overs between the real hosts, each against a scripted model."""
 
 import json
 
 import pytest
-from real_hosts.drivers import Claude, Codex, Gemini
+from real_hosts.drivers import Claude, Codex, Copilot, Gemini, Goose, OpenCode
 from support.agent_sessions import wait_for_sender
 
 pytestmark = pytest.mark.slow
 PROMPT = "Add a discount to the cart. Never use floats for money."
 REPLY = "The discount is in, but the check still wants 8.99."
+LATER = [("Round the cents half up.", "They round half up now."), ("Show it on the receipt.", "It is on the receipt.")]
+
+
+@pytest.fixture
+def clones(world, origin):
+    desk, laptop = (world.machine(name).clone(origin, init=("--auto", "--code")) for name in ("desk", "laptop"))
+    desk.git("switch", "-qc", "discount")
+    desk.write("check.sh", "echo expected 8.99; exit 3\n")
+    desk.write("step.sh", 'echo "STEP = $1" >> cart.py\n')
+    yield desk, laptop
+    for clone in (desk, laptop):
+        wait_for_sender(clone)  # no sender outlives the test
+
+
+def first_turn(host):
+    """Then the lid closes."""
+    host.turn(PROMPT, host.write("cart.py", "DISCOUNT = 10\n"), host.shell("sh check.sh"), {"say": REPLY})
+    wait_for_sender(host.clone)
+
+
+def turns_of(clone):
+    return [(turn["host"], turn["user"], turn["agent"]) for turn in clone.json("conversation")["turns"]]
+
+
+def assert_holds_once_in_order(request, texts):
+    assert [request.count(text) for text in texts] == [1] * len(texts), texts
+    assert sorted(texts, key=request.index) == texts
+
+
+@pytest.mark.parametrize(
+    ("First", "Second"), [(Claude, Codex), (Codex, Gemini), (Gemini, OpenCode), (OpenCode, Claude)]
+)
+def test_a_conversation_goes_to_another_host_and_machine_and_comes_back(clones, First, Second):
+    desk, laptop = clones
+    first, second = First(desk).set_up(), Second(laptop).set_up()
+    first_turn(first)
+
+    said, code = [PROMPT, REPLY], "DISCOUNT = 10\n"
+    for number, (host, (prompt, reply)) in enumerate(zip((second, first), LATER, strict=True)):
+        host.prepare_to_continue()
+        assert (host.clone.out("branch", "--show-current"), host.clone.read("cart.py")) == ("discount", code)
+        before, _ = host.go_on(prompt, host.shell(f"sh step.sh {number}"), {"say": reply})
+        assert_holds_once_in_order(before, [*said, prompt])
+        assert "expected 8.99" in before
+        wait_for_sender(host.clone)
+        said, code = [*said, prompt, reply], f"{code}STEP = {number}\n"
+
+    laptop.hyphae("arrive")
+    expected = [(First.name, PROMPT, REPLY), (Second.name, *LATER[0]), (First.name, *LATER[1])]
+    assert (turns_of(desk), turns_of(laptop), laptop.read("cart.py")) == (expected, expected, code)
+
+
+@pytest.mark.parametrize(("First", "Second"), [(Goose, Copilot), (Copilot, Goose)])
+def test_a_host_with_no_session_to_write_keeps_its_turns_and_starts_with_the_brief(clones, First, Second):
+    desk, laptop = clones
+    first, second = First(desk).set_up(), Second(laptop).set_up()
+    first_turn(first)
+    assert turns_of(desk) == [(First.name, PROMPT, REPLY)]
+
+    second.prepare_to_continue()
+    before, after = second.go_on("", second.hyphae("hyphae_primordia"), {"say": "The check fails."})
+    assert all(words in before for words in (PROMPT, REPLY, "sh check.sh")) and "No threads" in after
+    assert laptop.read("cart.py") == "DISCOUNT = 10\n"
+    assert [user for _, user, _ in turns_of(laptop) if user] == [PROMPT]  # the brief is not taken for the user's words
+
+
+@pytest.mark.parametrize("Host", [Claude, Codex, Gemini, OpenCode, Copilot, Goose])
+def test_a_turn_that_ends_at_a_usage_limit_is_sent(clones, Host):
+    desk, laptop = clones
+    host = Host(desk).set_up()
+    host.turn(PROMPT, host.write("cart.py", "DISCOUNT = 10\n"), *[{"fail": 400}] * 10, code=None)
+    wait_for_sender(desk)
+    assert PROMPT in laptop.json("arrive")["brief"] and laptop.read("cart.py") == "DISCOUNT = 10\n"
 
 
 @pytest.mark.parametrize(("First", "Second"), [(Claude, Codex), (Codex, Gemini), (Gemini, Claude)])
-def test_the_lid_closes_and_another_host_goes_on(world, origin, First, Second):
-    desk, laptop = (world.machine(name).clone(origin, init=("--auto", "--code")) for name in ("desk", "laptop"))
+def test_an_agent_that_is_told_to_go_on_arrives_by_itself(clones, First, Second):
+    desk, laptop = clones
     first, second = First(desk).set_up(), Second(laptop).set_up(allowing=["hyphae_arrive", "hyphae_sporulate"])
-
-    desk.git("switch", "-qc", "discount")
-    desk.write("check.sh", "echo expected 8.99; exit 3\n")
-    first.turn(PROMPT, first.write("cart.py", "DISCOUNT = 10\n"), first.shell("sh check.sh"), {"say": REPLY})
-    wait_for_sender(desk)
+    first_turn(first)
     assert desk.json("doctor", code=None)["captures"][0]["host"] == First.name
 
     arrive, save = second.hyphae("hyphae_arrive"), second.hyphae("hyphae_sporulate", thread_name="cart", task="Cart")
@@ -29,9 +98,6 @@ def test_the_lid_closes_and_another_host_goes_on(world, origin, First, Second):
     assert all(words in after for words in (PROMPT, REPLY, "exit 3", "expected 8.99"))
     [session] = json.loads(laptop.read(".git/hyphae/sessions.json"))
     assert laptop.capsule("cart")["session_id"] == session and len(session) == 36  # the host's own id
-
-    (laptop.path / ".git/hyphae/send.wanted").unlink(missing_ok=True)  # no sender outlives the test
-    wait_for_sender(laptop)
 
 
 def test_codex_in_its_sandbox_is_pointed_to_the_tool(work):

@@ -1,0 +1,117 @@
+"""continue: arrive, and make the branch's conversation ready to go on in an agent host."""
+
+import os
+import shutil
+
+from hyphae.conversation.capture import checked_out
+from hyphae.conversation.catalog import on_branch, read_latest
+from hyphae.conversation.marks import as_own
+from hyphae.conversation.model import DETACHED, Conversation
+from hyphae.conversation.resuming import begin_continuation, latest_conversation, messages_to_resume
+from hyphae.errors import HyphaeError
+from hyphae.git.repo import Repo
+from hyphae.handoff.arrival.reply import reply
+from hyphae.handoff.arrive import arrive
+from hyphae.handoff.germinate import germinate_branch
+from hyphae.hosts import native_sessions
+from hyphae.hosts.native_sessions import Exchange, Session
+from hyphae.hosts.table import HOSTS, host_named
+from hyphae.parcel.received import fetch_parcels, parcels
+from hyphae.results.handover import Arrived
+from hyphae.results.hosts import Continued
+from hyphae.store.store import Store
+from hyphae.work.offers import offers
+
+_BY_PREFERENCE = ("claude", "codex", "gemini", "opencode", "copilot", "goose", "cursor")
+_INTRODUCTION = "The user goes on with earlier work here. Say in a few lines where it stands, then wait for them."
+
+
+def continue_work(store: Store, host: str | None = None, *, to_start: bool = False) -> Continued:
+    """It starts nothing itself. A caller that is going `to_start` the command needs the host's program here."""
+    if host:
+        host_named(host)
+    if to_start or host == "opencode":  # only OpenCode's own program can write its sessions
+        _require_program(host)
+    if not (repo := store.here):
+        raise HyphaeError("This folder is in no project.", "Go to your project, then run this again.")
+    arrival = _arrive(store, repo)
+    if arrival["status"] == "blocked":
+        return _reply("blocked", repo, arrival)
+    branch = arrival["branch"] or checked_out(repo)
+    conversation = latest_conversation(store, branch or DETACHED)
+    host = host or _default_host(conversation)
+    if conversation and native_sessions.can_resume(host):
+        return _in_own_session(store, conversation, host, _reply("ready", repo, arrival))
+    brief = arrival["brief"] or _brief_of(store, branch)
+    if not brief and arrival["status"] == "empty":
+        return _reply("empty", repo, arrival)
+    _require_some_host(host)
+    # A prompt that begins with hyphae's mark is no option and no slash command, whatever the brief holds.
+    prompt = as_own(f"{_INTRODUCTION}\n\n{brief}".replace("\0", ""))
+    command = [HOSTS[host].program, *([*HOSTS[host].prompt_options, prompt] if brief else [])]
+    return {**_reply("ready", repo, arrival), "host": host, "command": command}
+
+
+def _arrive(store: Store, repo: Repo) -> Arrived:
+    """A user whose latest work is here only changes hosts, and older work on other branches must not take them away."""
+    branch = checked_out(repo) or DETACHED
+    read_latest(store)
+    own = [one.about.branches[branch].updated_at for one in on_branch(store, branch) if not one.parcel]
+    if not own:
+        return arrive(store)
+    if not (fetched := fetch_parcels(store, terminal=store.caller.terminal)).ok:
+        store.report.notify(f"Your other machines may have newer work. The remote did not answer: {fetched.reason}.")
+    if any(parcel.in_this_project and parcel.sealed_at > max(own) for parcel in parcels(store)) and fetched.ok:
+        return arrive(store)
+    if any(offer.in_this_project and offer.branch == branch for offer in offers(store)):
+        return arrive(store, branch)
+    return reply("empty", "")
+
+
+def _in_own_session(store: Store, conversation: Conversation, host: str, ready: Continued) -> Continued:
+    exchanges = [Exchange(one.at, one.user, one.agent) for one in messages_to_resume(store, conversation)]
+    session_id = native_sessions.new_session_id(host)
+    mark = begin_continuation(store, conversation, host, session_id)
+    exchanges[-1] = exchanges[-1]._replace(agent=f"{exchanges[-1].agent}\n\n{mark}")
+    spare_file = os.path.join(store.project_private.conversations, f"for-{host}.jsonl")
+    command = native_sessions.write_session(host, Session(session_id, ready["folder"], exchanges, spare_file))
+    return {**ready, "host": host, "session": session_id, "turns": len(exchanges), "command": command}
+
+
+def _default_host(conversation: Conversation | None) -> str:
+    """The conversation's, else one that is installed. Empty when nothing points to any."""
+    own = [conversation.host] if conversation and conversation.host in HOSTS else []
+    return next(filter(_is_on_path, [*own, *_BY_PREFERENCE]), own[0] if own else "")
+
+
+def _is_on_path(host: str) -> bool:
+    return bool(shutil.which(HOSTS[host].program))
+
+
+def _require_program(host: str | None) -> None:
+    if not host:
+        _require_some_host(_default_host(None))
+    elif not _is_on_path(host):
+        other = _default_host(None)
+        raise HyphaeError(
+            f"{HOSTS[host].title} is not installed: `{HOSTS[host].program}` is not on your PATH.",
+            f"Install it, or run: git hyphae continue {other}" if other else "Install it, then run this again.",
+        )
+
+
+def _require_some_host(host: str) -> None:
+    if not host:
+        programs = ", ".join(HOSTS[name].program for name in _BY_PREFERENCE)
+        raise HyphaeError(
+            f"No agent host is on your PATH. hyphae knows: {programs}.",
+            "Install one. For the code and the brief alone, run: git hyphae arrive",
+        )
+
+
+def _brief_of(store: Store, branch: str) -> str:
+    germinated = germinate_branch(store, branch) if branch else None
+    return germinated["brief"] if germinated else ""
+
+
+def _reply(status: str, repo: Repo, arrival: Arrived) -> Continued:
+    return Continued(status=status, host="", session="", turns=0, command=[], folder=repo.root, arrival=arrival)
