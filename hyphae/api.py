@@ -21,6 +21,7 @@ from hyphae.handoff.conversation import conversation
 from hyphae.handoff.forget import forget
 from hyphae.handoff.germinate import germinate
 from hyphae.handoff.leave import leave
+from hyphae.handoff.leave_all import leave_all
 from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
 from hyphae.handoff.status import status, status_of_machine
@@ -60,6 +61,7 @@ from hyphae.threads.sporulate import sporulate
 from hyphae.travel.push_command import push
 from hyphae.travel.sync.all_repos import sync
 from hyphae.travel.sync.pull import pull_repos
+from hyphae.work.carry import carry
 
 __all__ = ["Hyphae", "HyphaeError", "NotFoundError", "UsageError"]
 
@@ -149,9 +151,16 @@ class Hyphae:
 
     # Changing machines
 
-    def leave(self, *, dry_run: bool = False) -> results.Left:
-        """Send threads, knowledge, the fruit and the parcel. It moves no branch of the project."""
-        return self._run(lambda store: leave(store, dry_run=dry_run))
+    def leave(self, *, dry_run: bool = False, everywhere: bool = False) -> results.Left:
+        """Send threads, knowledge, the fruit and the parcel. With `everywhere`, or outside a repo, for every repo."""
+        return self._run(
+            lambda store: (leave_all if everywhere or not store.here else leave)(store, dry_run=dry_run),
+            from_any_folder=True,
+        )
+
+    def carry(self, *patterns: str, remove: bool = False) -> results.Carrying:
+        """Let the ignored files that match travel sealed, or with `remove` no longer. It lists the patterns."""
+        return self._run(lambda store: carry(store, patterns, remove=remove))
 
     def arrive(
         self,

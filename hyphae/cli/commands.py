@@ -19,7 +19,7 @@ FOR_HOSTS = "Run by agent hosts"
 # Each command's module, under the heading and in the order that help shows them.
 SECTIONS = {
     "Every day": {
-        "leave": "handover",
+        "leave": "leaving",
         "arrive": "handover",
         "continue": "continuing",
         "status": "status",
@@ -48,6 +48,7 @@ SECTIONS = {
         "metrics": "coordinate",
     },
     "Machines": {
+        "carry": "leaving",
         "push": "machine",
         "sync": "machine",
         "repos": "machine",

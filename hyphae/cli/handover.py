@@ -1,4 +1,4 @@
-"""The leave, arrive and forget commands."""
+"""The arrive and forget commands."""
 
 from __future__ import annotations
 
@@ -6,25 +6,10 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import one_line, paint
-from hyphae.results.handover import Arrived, Forgotten, Left
+from hyphae.results.handover import Arrived, Forgotten
 from hyphae.text.lines import command, counted, first_lines, some_of
 
 MOST_LINES = 12
-
-
-@click.command("leave")
-@click.option("--dry-run", is_flag=True, help="Show what would go and what would stay, and send nothing.")
-@with_invocation
-def leave_command(invocation: Invocation, dry_run: bool) -> None:
-    """Send all that your other machines need, and list what stays here.
-
-    Threads, knowledge and the fruit go, and after `init --code` your unpushed commits and uncommitted files. No branch
-    moves and no file changes. The exit status is 1 when something could not be sent.
-    """
-    from hyphae.handoff.leave import leave
-
-    result = leave(invocation.store, dry_run=dry_run)
-    invocation.finish(result, _left_text, failed=result["status"] == "partial", read=dry_run or bool(result["stays"]))
 
 
 @click.command("arrive")
@@ -69,22 +54,6 @@ def forget_command(invocation: Invocation, machine: str, force: bool) -> None:
         return f"Forgot {one_line(result['machine'])}: {gone} left the remote. Its threads stay."
 
     invocation.finish(forget(invocation.store, machine, force=force), render)
-
-
-def _left_text(result: Left) -> str:
-    from hyphae.work.stays import stay_lines
-
-    remote = f"{result['remote']} of {result['home']}" if result["home"] else result["remote"]
-    if result["sent"]:
-        verb = "Would send" if result["dry_run"] else "Sent"
-        lines = [f"{verb} to {remote}: {', '.join(result['sent'])}."]
-    else:
-        lines = [f"Nothing new to send to {remote}." if result["reached_remote"] else "Nothing was sent."]
-    if result["already_there"]:
-        lines.append(f"There already: {', '.join(result['already_there'])}.")
-    if result["stays"]:
-        return "\n".join([*lines, paint("Stays on this machine:", "yellow"), *stay_lines(result["stays"], MOST_LINES)])
-    return "\n".join([*lines, "Nothing stays behind. On your other machine, run: git hyphae arrive"])
 
 
 def arrived_text(result: Arrived) -> str:

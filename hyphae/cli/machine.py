@@ -29,15 +29,12 @@ def fruit_command(
     read from stdin.
     """
     from hyphae.machine.capture import fruit
-    from hyphae.machine.patches.saving import patches_travel
 
     def render(result: Fruited) -> str:
         counts = [f"{result['threads_captured']} thread(s)", f"{result['repos_captured']} repo(s)"]
-        patches_stay = result["patches_created"] and not patches_travel(invocation.store)
         if result["dirty_repos"]:
-            kept = " kept on this machine" if patches_stay else ""
-            counts += [f"{result['dirty_repos']} dirty", f"{result['patches_created']} patch(es){kept}"]
-        then = "" if then_push else f" {'The fruit' if patches_stay else 'It'} leaves with the next push."
+            counts += [f"{result['dirty_repos']} dirty", f"{result['patches_created']} patch(es) kept on this machine"]
+        then = "" if then_push else f" {'The fruit' if result['dirty_repos'] else 'It'} leaves with the next push."
         summary = f"Fruit of {result['machine']}: {', '.join(counts)}.{then}"
         return "\n".join([summary, *replaced_lines(result["replaced"]), *warning_lines(result["warnings"])])
 

@@ -35,7 +35,7 @@ SETTINGS = {
     "hyphae.drafts": "Consent to keeping your conversations with agents. Change it with init --auto or --no-auto.",
     "hyphae.autoSend": "Leave in the background after an agent's turn, a save or an arrival. Fetch at session start.",
     "hyphae.code": "Consent that unpushed and uncommitted work travels. Change it with init --code or --no-code.",
-    "hyphae.patches": "This clone's consent that diffs travel. Default: true for a home repo, else false.",
+    "hyphae.carry": "A pattern of ignored files that travel sealed. Change it with carry. Only the clone's own counts.",
 }
 VARIABLES = {
     "AGENT_MACHINE": "This machine's name. Without it: ~/.agent-machine, else the short host name.",

@@ -25,7 +25,6 @@ from hyphae.install.init import set_up, tracked_machine_files
 from hyphae.install.program import program_path
 from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_hooks
 from hyphae.machine.known_fruits import Fruits
-from hyphae.machine.patches.saving import policy_allows_patches
 from hyphae.machine.what_stays import what_stays
 from hyphae.parcel.key import current_key
 from hyphae.parcel.received import refusals
@@ -36,6 +35,7 @@ from hyphae.records.reading.document import read_document
 from hyphae.results.install import Diagnosis, Finding
 from hyphae.results.status import Stay
 from hyphae.store.commit_checks import HIDDEN_FIX, Screening, describe_hiding, is_hidden, uncommitted
+from hyphae.store.consent import check_policy
 from hyphae.store.identity import chosen_machine_name, machine_file
 from hyphae.store.layout import KNOWLEDGE, STORE
 from hyphae.store.report import describe_problem
@@ -293,7 +293,7 @@ def _read_everything(store: Store) -> None:
     """Each reader tells the store's report of the files that it cannot read."""
     Catalog(store).closings()
     Fruits(store)
-    policy_allows_patches(store)
+    check_policy(store)
     for folder in (f"{folder}/{KNOWLEDGE}" for folder in store.folders() if store.list_files(folder, KNOWLEDGE)):
         _, errors = store.cache.scan(
             "node-check", folder, is_record_file, lambda data, name: bool(read_node(data, name))

@@ -2,6 +2,7 @@
 
 from hyphae.handoff.arrive import arrive
 from hyphae.handoff.leave import leave
+from hyphae.handoff.leave_all import leave_all
 from hyphae.mcp.tools import Reply, Tools, flag, text
 from hyphae.results.handover import Arrived
 from hyphae.store.store import Store
@@ -14,9 +15,10 @@ def register(tools: Tools) -> None:
         "hyphae_leave",
         "Send threads and unfinished code. Moves no branch. Tell the user what stays.",
         dry_run=flag(),
+        all=flag("In every repo"),
     )
-    def hyphae_leave(store: Store, dry_run: bool = False) -> Reply:
-        return leave(store, dry_run=dry_run)
+    def hyphae_leave(store: Store, dry_run: bool = False, all: bool = False) -> Reply:
+        return (leave_all if all or not store.here else leave)(store, dry_run=dry_run)
 
     @tools.add(
         "hyphae_arrive",

@@ -15,6 +15,7 @@ from hyphae.hosts.table import HOSTS
 from hyphae.mcp import conversation_tool, handover_tools, knowledge_tools, status_tool, thread_tools
 from hyphae.mcp.replies import complete
 from hyphae.mcp.tools import FOLDER, Reply, Tool, Tools
+from hyphae.places.other_stores import any_store
 from hyphae.sessions.identify import ServerSession
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import expand
@@ -80,9 +81,12 @@ class Service:
             try:
                 store = self._open(caller, arguments.pop(FOLDER, ""))
             except (NoProjectError, NoRepoError):
-                if name != "hyphae_status":
+                if name == "hyphae_status":
+                    return status_tool.outside_any_repo(working_folder() or "/")
+                if name != "hyphae_leave" or not (found := any_store("/")):
                     raise
-                return status_tool.outside_any_repo(working_folder() or "/")
+                found.caller.via = "mcp"
+                return complete(found, tool.function(found, **arguments))
             return complete(store, self._run(tool, store, arguments, caller))
         except Exception as error:
             return explain(error).reply()

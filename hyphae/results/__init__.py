@@ -1,7 +1,7 @@
 """What the actions return. Each is the command's `--json` object and its MCP reply."""
 
 from hyphae.results.common import Capsule, Empty, Problem, Result
-from hyphae.results.handover import Arrived, Forgotten, Left, Obstacle, SetAside
+from hyphae.results.handover import Arrived, Carrying, Forgotten, Left, Obstacle, SetAside
 from hyphae.results.hosts import Continued
 from hyphae.results.importing import Imported, ImportedNode, ImportedThread
 from hyphae.results.install import Diagnosis, Finding, Initialized, Joined, JoinedRepo, KeyChanged, KeyInfo, Uninstalled
@@ -33,6 +33,7 @@ __all__ = [
     "BaseDrift",
     "Capsule",
     "Capture",
+    "Carrying",
     "ClosedShipped",
     "ColleagueRow",
     "Completed",

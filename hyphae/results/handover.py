@@ -16,6 +16,11 @@ class Left(Result):
     home: str  # the home repo that `remote` belongs to; empty when it is the project's
     reached_remote: bool  # False when the send itself failed; the first of `stays` then says why
     dry_run: bool
+    path: NotRequired[str]  # of each of `results`
+    # With --all:
+    results: NotRequired[list["Left"]]
+    safe: NotRequired[bool]  # to close the lid: nothing stays in any repo
+    message: NotRequired[str]
 
 
 class Carrying(Result):

@@ -78,6 +78,15 @@ def unfetched_veto(store: Store) -> str:
     raise HyphaeError(f"The policy on {place} could not be read ({outcome.reason}), so no code was sent.")
 
 
+def check_policy(store: Store) -> None:
+    """Tell the store's report of a policy file that cannot be read."""
+    for path in (f"{folder}/{POLICY}" for folder in dict.fromkeys((store.folder, store.content_folder))):
+        try:
+            read_policy(store, path)
+        except RecordError as error:
+            store.report_unreadable(path, error)
+
+
 def read_policy(store: Store, path: str) -> bool | None:
     """A policy file's answer; None when there is no file or it gives none. Raises RecordError."""
     if not os.path.lexists(path):

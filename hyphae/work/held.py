@@ -42,7 +42,9 @@ def stays_of(selection: Selection) -> list[Stay]:
             "stood before, and the edits so far go to a rescue branch."
         )
         remedy = f"Finish or abort the {work.operation}, then run: git hyphae leave"
-        stays.append(stay(OPERATION, cause, remedy, repo=repo, branch=work.branch, count=1))
+        stays.append(
+            stay(OPERATION, cause, remedy, repo=repo, branch=work.branch, count=1, files=_names(selection.paths))
+        )
     if held := selection.held_commit:
         count = len(work.commits) - selection.commits
         later = f", with the {counted(count - 1, 'commit')} after it" if count > 1 else ""

@@ -12,10 +12,11 @@ from hyphae.git.objects import empty_tree
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.changes import EXECUTABLE, FILE, mode_on_disk
 from hyphae.git.work_tree.commits import changes_between
+from hyphae.records.shapes import from_json
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import load_json, read_text, save_json, write_file
 from hyphae.work.files import stored_as_they_are
-from hyphae.work.manifest import Base, Manifest, State, TakeOver, Work, from_json, read_manifest, write_manifest
+from hyphae.work.manifest import Base, Manifest, State, TakeOver, Work, read_manifest, write_manifest
 from hyphae.work.objects import Snapshots
 from hyphae.work.status import status_of
 

@@ -3,15 +3,12 @@
 An entry is git's "MODE ID" for a path. An empty text is a commit or an entry that does not exist.
 """
 
-import dataclasses
-import functools
 import json
-import types
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from hyphae.errors import RecordError
 from hyphae.records.fields import FORMAT_VERSION, VERSION_KEY, is_newer
+from hyphae.records.shapes import ObjectId, from_json
 from hyphae.system.files import MIB, too_large
 
 NOTE = "work.json"
@@ -21,10 +18,8 @@ MANIFEST_LIMIT = 4 * MIB
 DETACHED = "HEAD"
 MAIN_WORK_TREE = "."
 
-ObjectId = Annotated[str, "a full object id, or empty"]
 # For each clone, the newest serial of its work on a branch that has gone into the work at hand.
 Lineage = dict[str, int]
-Shape = TypeVar("Shape")
 
 
 @dataclass(frozen=True)
@@ -182,42 +177,3 @@ def read_manifest(data: bytes) -> Manifest:
     if isinstance(record, dict) and is_newer(record):
         raise NewerFormatError(f"it has the newer format {str(record[VERSION_KEY])[:20]!r}; upgrade git-hyphae")
     return from_json(Manifest, record)
-
-
-def from_json(shape: type[Shape], value: object) -> Shape:
-    """One of this module's records, from what `dataclasses.asdict` gave. Unknown keys are left out."""
-    record: Shape = _checked(value, shape, "its content")
-    return record
-
-
-def _checked(value: Any, shape: Any, name: str) -> Any:
-    container, inner = _parts_of(shape)
-    if container is types.UnionType:
-        return None if value is None else _checked(value, inner[0], name)
-    if container is dict and isinstance(value, dict):
-        return {_checked(key, inner[0], name): _checked(item, inner[1], name) for key, item in value.items()}
-    if container is list and isinstance(value, list):
-        return [_checked(item, inner[0], name) for item in value]
-    if dataclasses.is_dataclass(shape) and isinstance(value, dict):
-        fields = dataclasses.fields(shape)
-        return shape(**{its.name: _checked(value.get(its.name), its.type, its.name) for its in fields})  # type: ignore[operator]
-    if not _is_valid(value, shape):
-        raise RecordError(f"{name} is missing or malformed")
-    return value
-
-
-@functools.cache
-def _parts_of(shape: Any) -> tuple[Any, tuple[Any, ...]]:
-    return get_origin(shape), get_args(shape)
-
-
-def _is_valid(value: Any, shape: Any) -> bool:
-    if not isinstance(value, str):
-        return shape in (int, bool) and type(value) is shape and 0 <= value < 1 << 60
-    if shape == ObjectId:
-        return len(value) in (0, 40, 64) and not value.strip("0123456789abcdef")
-    # Git's bytes come as surrogate escapes. Any other surrogate, like a NUL, could be passed to no program.
-    try:
-        return shape is str and b"\0" not in value.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:
-        return False

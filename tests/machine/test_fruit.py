@@ -135,12 +135,9 @@ def test_a_mount_that_hangs_costs_only_its_own_repo(work, monkeypatch):
     assert reply["repos_captured"] == 1 and reply["warnings"][0].startswith("~/nfs/lib was not read: no answer")
 
 
-def test_it_says_that_a_patch_stays_unless_patches_travel(work):
+def test_it_says_that_a_patch_stays(work):
     work.write("draft.txt", "half done\n")
     assert "1 patch(es) kept on this machine" in work.hyphae("fruit").stdout
-    work.write(".hyphae/policy.yaml", "policy: {patches_cross_machine: true}\n")
-    work.git("config", "hyphae.patches", "true")
-    assert "1 patch(es). It leaves with the next push." in work.hyphae("fruit").stdout
 
 
 def test_a_hook_in_a_linked_work_tree_reads_each_repo_as_itself(world, work, origin):

@@ -1,9 +1,9 @@
 import os
+import shutil
 
 import pytest
 from support.handover import act
-from support.repos import LINES, POLICY, TOKEN, everything_in, listed, picture, travelled_patches
-from world import STATE_REF
+from support.repos import LINES, POLICY, TOKEN, everything_in, listed, picture
 
 from hyphae.machine.capture import fruit
 
@@ -19,15 +19,9 @@ index cf8e0c2..0bfef5b 100644
 """
 
 
-def allow(clone, *, consent=True):
-    clone.commit(".hyphae/policy.yaml", POLICY.format("true"))
-    if consent:
-        clone.git("config", "hyphae.patches", "true")
-
-
 @pytest.fixture
 def libs(world, work, personal):
-    """One repo in different folders on two machines, where diffs may travel from the first."""
+    """One repo in different folders on two machines."""
     remote = world.remote("lib")
     there = listed(work, remote)
     for name in ("text", "staged", "deleted", "renamed"):
@@ -36,13 +30,13 @@ def libs(world, work, personal):
     there.git("add", ".")
     there.git("commit", "-q", "-m", "Add files")
     there.git("push", "-q")
-    allow(work)
     return there, listed(personal, remote, "src/library")
 
 
 def hand_over(work, personal):
-    work.git("push")
-    personal.git("pull")
+    """A patch goes from one machine to another only by hand."""
+    work.in_process("fruit")
+    shutil.copytree(work.path / ".hyphae/patches", personal.path / ".hyphae/patches", dirs_exist_ok=True)
 
 
 def test_by_default_a_patch_stays_here_even_after_add_all(world, origin):
@@ -56,31 +50,16 @@ def test_by_default_a_patch_stays_here_even_after_add_all(world, origin):
     assert work.status() == ""
     assert work.json("apply")["files"] == ["draft.txt"]
     work.git("push")
-    assert origin.rev(STATE_REF) and "private words" not in everything_in(origin)
-
-
-def test_the_policy_alone_sends_nothing_and_says_how_to_agree(work, origin):
-    allow(work, consent=False)
-    work.write("draft.txt", "private words\n")
-    work.hyphae("fruit")
-    assert "git config hyphae.patches true" in work.git("push").stderr
     assert "private words" not in everything_in(origin)
 
 
-def test_consent_alone_sends_nothing(work, origin):
+def test_no_policy_or_setting_sends_a_diff(work, personal, origin):
+    work.commit(".hyphae/policy.yaml", POLICY.format("true"))
     work.git("config", "hyphae.patches", "true")
     work.write("draft.txt", "private words\n")
     work.hyphae("sync")
     assert "private words" not in everything_in(origin)
-
-
-def test_consent_that_is_withdrawn_before_the_push_holds(work, origin):
-    allow(work)
-    work.write("draft.txt", "private words\n")
-    work.hyphae("fruit")
-    work.git("config", "hyphae.patches", "false")
-    work.git("push")
-    assert origin.rev(STATE_REF) and "private words" not in everything_in(origin)
+    assert personal.json("germinate")["patches_available"] == [] and personal.json("arrive")["restored"] == []
 
 
 def test_every_kind_of_change_arrives(work, personal, libs):
@@ -99,12 +78,8 @@ def test_every_kind_of_change_arrives(work, personal, libs):
         there.git("config", key, value)
     here.git("config", "apply.whitespace", "error")
     before = picture(there)
-    assert "1 patch(es) of uncommitted work" in work.git("push").stderr
+    hand_over(work, personal)
     assert picture(there) == before
-    personal.git("pull")
-    personal.write("own.txt", "own\n")
-    personal.hyphae("fruit")
-    assert personal.json("germinate")["patches_available"] == ["main--lib.patch"]
     assert here.status() == ""
 
     reply = personal.json("apply")
@@ -115,7 +90,7 @@ def test_every_kind_of_change_arrives(work, personal, libs):
     assert picture(here)[0] == before[0]
 
 
-def test_secrets_stay_out_of_a_patch_that_travels(work, personal, origin, libs):
+def test_secrets_stay_out_of_a_patch(work, personal, libs):
     there, here = libs
     there.commit("old.cfg", f"token = {TOKEN}\n")
     there.write("old.cfg", "cleaned\n")
@@ -123,59 +98,24 @@ def test_secrets_stay_out_of_a_patch_that_travels(work, personal, origin, libs):
     secrets |= {"wide.txt": f"{TOKEN}\n".encode("utf-16"), "shell": "DB_PASSWORD=s3cr3t-Passw0rd\n"}
     for name, content in {**secrets, "harmless.txt": "hello\n"}.items():
         there.write(name, content)
-    told = work.git("push").stderr
+    told = work.in_process("fruit").stderr
     assert all(name in told for name in secrets)
-    assert not any(words in everything_in(origin) for words in (TOKEN, "db.internal", "opaque", "s3cr3t"))
-    personal.git("pull")
+    patch = work.read(".hyphae/patches/main--lib.patch")
+    assert not any(words in patch for words in (TOKEN, "db.internal", "opaque", "s3cr3t"))
+    hand_over(work, personal)
     assert personal.json("apply")["files"] == ["harmless.txt"]
     assert here.status() == "?? harmless.txt"
 
 
-def test_a_binary_file_that_became_a_link(work, origin, libs):
-    libs[0].run("ln", "-sf", "text", "image")
-    work.git("push")
-    assert travelled_patches(origin) == ["main--lib.patch"]
-
-
-def test_a_patch_over_the_limit_stays(work, origin):
-    allow(work)
-    work.write("big.bin", os.urandom(5 * 1024 * 1024))
-    assert "limit of 5 MiB" in work.git("push").stderr
-    assert travelled_patches(origin) == []
-
-
-def test_patches_are_renewed_and_retired(work, personal, origin, libs):
+def test_patches_are_renewed_and_retired(work, libs):
     there, _ = libs
-    there.write("text", "first\n")
+    there.run("ln", "-sf", "text", "image")
     work.write("draft.txt", "draft\n")
-    work.git("push")
-    assert travelled_patches(origin) == ["main--lib.patch", "main--project.patch"]
-    assert "hyphae" not in work.git("push").stderr
-    there.write("text", "second\n")
-    assert "1 patch(es)" in work.git("push").stderr
-    personal.git("pull")
-    assert len(personal.json("apply", code=1)["patches_available"]) == 2
-
+    assert work.json("fruit")["patches_created"] == 2
+    assert len(work.json("apply", code=1)["patches_available"]) == 2
     there.git("commit", "-qam", "Finish")
-    hand_over(work, personal)
-    assert personal.json("germinate")["patches_available"] == ["main--project.patch"]
+    work.git("push")
     assert not (work.path / ".hyphae/patches/main--lib.patch").exists()
-    work.write(".hyphae/policy.yaml", POLICY.format("false"))
-    hand_over(work, personal)
-    assert travelled_patches(origin) == []
-    assert personal.json("apply", code=1)["status"] == "not_found"
-
-
-def test_the_patch_of_a_removed_work_tree_is_retired(work, origin):
-    allow(work)
-    tree = work.work_tree("feature")
-    tree.write("draft.txt", "draft\n")
-    tree.git("push", "-u", "origin", "feature")
-    work.git("push")
-    assert travelled_patches(origin) == ["feature--project-feature.patch"]
-    work.git("worktree", "remove", "--force", tree.path)
-    work.git("push")
-    assert travelled_patches(origin) == []
 
 
 def test_two_repos_with_one_folder_name(world, work):

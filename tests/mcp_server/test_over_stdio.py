@@ -35,9 +35,6 @@ def test_a_whole_hand_over_through_tools_alone(work, personal, connect, goose, c
         assert reply["status"] == status and has_shape(reply, goose["replies"].get(status, {})), reply
         return reply
 
-    for clone in (work, personal):
-        clone.git("config", "hyphae.patches", "true")
-    work.write(".hyphae/policy.yaml", "policy:\n  patches_cross_machine: true\n")
     work.commit("queue.py", "first\n")
     work.write("queue.py", "first\nhalf done\n")
 
@@ -60,7 +57,8 @@ def test_a_whole_hand_over_through_tools_alone(work, personal, connect, goose, c
     resumed = step(at_home, "germinate", "germinated", thread_name="retry")
     assert CAPSULE.items() <= resumed["thread"].items() and "brief" not in resumed
     assert resumed["cross_machine"] and resumed["drift"]["uncommitted_there"] == ["queue.py"]
-    step(at_home, "apply_patch", "applied", patch_name=menu["patches_available"][0])
+    personal.write(".hyphae/patches/by-hand.patch", work.read(".hyphae/patches/main--project.patch"))
+    step(at_home, "apply_patch", "applied", patch_name="by-hand")
     assert personal.read("queue.py") == "first\nhalf done\n"
     metrics = step(at_home, "metrics", "ok")
     assert metrics["transitions"]["work_to_personal"] == 1 and metrics["germination_rate"] == 0.5

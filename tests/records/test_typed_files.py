@@ -128,23 +128,23 @@ def test_fruit_policy_and_machine_name_as_people_save_them(work, origin, encodin
     work.machine.write(".agent-machine", encode("büro\n").replace(b"---\n", b""))
     work.write(".hyphae/fruit.yaml", encode("Priorities:\n  - Café: first\n  - 1.10\nWorking memory: Issue #12\n"))
     work.write(".hyphae/policy.yaml", encode("policy:\n  patches_cross_machine: yes\n"))
-    work.git("config", "hyphae.patches", "true")
+    work.git("config", "hyphae.code", "true")
     work.write("README.md", "changed\n")
     assert work.json("fruit")["machine"] == "büro"
     menu = work.json("germinate", "--no-fetch")
     assert (menu["priorities"], menu["working_memory"]) == ("Café: first\n1.10", "Issue #12")
-    work.git("push")
-    assert any(file.startswith("patches/") for file in origin.files("refs/hyphae/state"))
+    assert "1 uncommitted file" in work.json("leave")["sent"]
 
 
 @pytest.mark.parametrize("answer", ['"false"', "no", "", '"true', "true\n  patches_cross_machine: false"])
 def test_a_doubtful_policy_means_no(work, origin, answer):
     work.write(".hyphae/policy.yaml", f"policy:\n  patches_cross_machine: {answer}\n")
-    work.git("config", "hyphae.patches", "true")
+    work.git("config", "hyphae.code", "true")
     work.write("README.md", "changed\n")
-    assert work.json("fruit")["patches_created"] == 1
-    assert ("policy.yaml" in work.git("push").stderr) == (answer == '"true')
-    assert not any(file.startswith("patches/") for file in origin.files("refs/hyphae/state"))
+    left = work.json("leave", code=1)
+    assert "1 uncommitted file" not in left["sent"]
+    [cause] = [stay["cause"] for stay in left["stays"] if stay["kind"] == "policy"]
+    assert ("cannot be read" in cause) == (answer == '"true')
 
 
 def test_an_unreadable_fruit_is_named_and_kept(work):

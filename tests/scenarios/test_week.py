@@ -3,7 +3,6 @@
 import pytest
 from support.repos import (
     LINES,
-    POLICY,
     TOKEN,
     by_name,
     everything_in,
@@ -12,7 +11,6 @@ from support.repos import (
     push_from_elsewhere,
     start_a_rebase,
     statuses,
-    travelled_patches,
 )
 from world import HEADLINE, STATE_REF
 
@@ -36,7 +34,7 @@ def test_a_week(world, setup):
     remotes = {name: world.remote(name) for name in FOLDERS["work"]}
     store = remotes["notes" if setup == "home" else "app"]
     push_from_elsewhere(world, remotes["lib"], "parser.py", LINES)
-    work = app, lib, site, notes = arrive(world, "work", remotes, setup)
+    work = app, lib, site, _ = arrive(world, "work", remotes, setup)
     personal = app2, lib2, site2, _ = arrive(world, "personal", remotes, setup)
     app2.git("config", "--global", "pull.rebase", "true")
 
@@ -77,15 +75,13 @@ def test_a_week(world, setup):
     assert picture(site2) == before
     site2.git("reset", "-q", "--hard", "@{upstream}")
 
-    # Thursday: unfinished work travels without its secrets, onto a base that has moved.
-    (notes if setup == "home" else app).commit(".hyphae/policy.yaml", POLICY.format("true"))
-    app.git("config", "hyphae.patches", "true")
+    # Thursday: unfinished work is named, and made again on the other machine, on a base that has moved.
     lib.write("parser.py", LINES.replace("line 5\n", "five\n"))
     lib.write(".env", f"TOKEN={TOKEN}\n")
     assert by_name(app.json("sync")["results"])["lib"]["uncommitted"] == [".env", "parser.py"]
     push_from_elsewhere(world, remotes["lib"], "parser.py", LINES.replace("line 7\n", "seven\n"))
     app2.hyphae("sync")
-    assert app2.json("apply")["target"] == str(lib2.path)
+    lib2.write("parser.py", lib2.read("parser.py").replace("line 5\n", "five\n"))
     app2.hyphae("senescence", "docs", "--summary", "Written")
     app2.hyphae("sync", "--commit-all")
     assert "five\nline 6\nseven\n" in remotes["lib"].out("show", "main:parser.py")
@@ -116,7 +112,7 @@ def test_a_week(world, setup):
         assert sorted(decisions) == ["Monday", "Tuesday at home", "Tuesday at work"]
     assert [clone.rev() for clone in work] == [clone.rev() for clone in personal]
     assert all(clone.in_sync() for clone in (*work, *personal))
-    assert travelled_patches(store) == [] and TOKEN not in everything_in(store)
+    assert TOKEN not in everything_in(store)
     assert [remote for remote in remotes.values() if remote.rev(STATE_REF)] == [store]
     with_commits = [remote for remote in remotes.values() if "chore(hyphae)" in remote.out("log", "--branches")]
     assert with_commits == ([] if setup == "side" else [store])

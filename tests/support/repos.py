@@ -2,8 +2,6 @@
 
 import os
 
-from world import STATE_REF
-
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 POLICY = "policy:\n  patches_cross_machine: {}\n"
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
@@ -49,10 +47,6 @@ def start_a_rebase(clone):
     clone.git("switch", "-q", "main")
     clone.commit("README.md", "two\n")
     clone.git("rebase", "onto", code=1)
-
-
-def travelled_patches(remote):
-    return [os.path.basename(name) for name in remote.files(STATE_REF) if name.startswith("patches/")]
 
 
 def everything_in(remote):

@@ -8,7 +8,6 @@ from support.repos import (
     picture,
     push_from_elsewhere,
     start_a_rebase,
-    travelled_patches,
 )
 from world import HEADLINE, STATE_REF
 
@@ -184,15 +183,12 @@ def test_sync_gives_the_project_no_commit(work, origin):
     assert origin.files("main") == ["README.md"] and not origin.rev(STATE_REF)
 
 
-def test_a_home_consents_to_patches_unless_told_otherwise(work, origin, notes):
+def test_a_policy_of_yes_sends_no_code_to_a_home_without_consent(work, origin, notes):
     work.home.write(".hyphae/policy.yaml", POLICY.format("true"))
     work.write("draft.txt", "private words\n")
-    assert "1 patch(es)" in work.git("push").stderr
-    assert travelled_patches(notes) == ["main--project.patch"] and "private words" not in everything_in(origin)
-    work.git("config", "--global", "hyphae.patches", "true")
-    work.home.git("config", "hyphae.patches", "false")
     work.git("push")
-    assert travelled_patches(notes) == []
+    assert [stay["kind"] for stay in work.json("leave")["stays"]] == ["uncommitted"]
+    assert "private words" not in everything_in(origin) + everything_in(notes)
 
 
 def test_a_home_that_has_gone_does_not_stop_the_push(world, work, origin):

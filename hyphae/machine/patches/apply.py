@@ -111,13 +111,14 @@ def _choose(store: Store, name: str | None) -> tuple[str, str]:
         found = [known for known in patches if known in (name, f"{name}.patch")]
         found = found or [known for known in patches if known in (wanted, f"{wanted}.patch")]
     else:
-        arrived = [known for known, path in patches.items() if path.startswith(store.state.folder + "/")]
-        found = arrived or list(available_patches(store, own=False) or patches)
+        found = list(available_patches(store, own=False) or patches)
     if len(found) == 1:
         return found[0], patches[found[0]]
     if found:
         raise HyphaeError(f"There are several patches: {', '.join(found)}.", "Name one.", patches_available=found)
-    hint = f"These are here: {', '.join(patches)}" if patches else "git hyphae germinate fetches and lists them."
+    hint = (
+        f"These are here: {', '.join(patches)}" if patches else "To bring work from another machine: git hyphae arrive"
+    )
     missing = f"There is no patch named '{name}'." if name else "There is no patch to apply."
     raise NotFoundError(missing, hint, patch=name or "", patches_available=list(patches))
 

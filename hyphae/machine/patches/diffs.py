@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 
 from hyphae.errors import HyphaeError
 from hyphae.git.index import scratch_index
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import Repo
-from hyphae.machine.parcel.secret_screen import SecretScreen
 from hyphae.machine.repo_state import Survey
-from hyphae.store.allowed_secrets import allow_file_command
-from hyphae.store.layout import PATCH_LIMIT, STORE, in_store
+from hyphae.records.secrets import has_secret, is_secret_file, redact, scannable
+from hyphae.store.allowed_secrets import allow_file_command, allowed_digests
+from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.child_process import decode
 from hyphae.system.files import MIB, home_as_tilde, read_file
@@ -47,25 +48,21 @@ def uncommitted_diff(store: Store, survey: Survey) -> bytes:
         return repo.must(*diff, env=index.env, timeout=DIFF_SECONDS).out
 
 
-def fit_to_travel(store: Store, repo: Repo, diff: bytes) -> bytes:
-    """The diff without any file that holds a secret; empty when it is over the limit."""
-    name = os.path.basename(repo.root)
-    if len(diff) > PATCH_LIMIT - 8192:
-        store.report.notify(
-            f"{name}: its patch is over the limit of {PATCH_LIMIT // MIB} MiB, and stays on this machine."
-        )
-        return b""
-    screen, kept, withheld = SecretScreen(store), [], []
+def without_secrets(store: Store, repo: Repo, diff: bytes) -> bytes:
+    """The diff without any file that may hold a secret, since a patch lies in the open and gets passed around."""
+    allowed, kept, withheld = allowed_digests(store), [], {}
     for section in (b"\n" + diff.removesuffix(b"\n")).split(b"\n" + FILE_START)[1:]:
         file = _file_of(section)
-        if screen.refuses_name(file) or _has_secret(screen, repo, file, section):
-            withheld.append(file)
+        by_name = is_secret_file(file) or has_secret(file, allowed)
+        if by_name or any(has_secret(_text_of(data), allowed) for data in _contents(repo, file, section)):
+            withheld[file] = by_name
         else:
             kept.append(FILE_START + section + b"\n")
     if withheld:
-        paths = [home_as_tilde(f"{repo.root}/{file}") for file in withheld[:10] if not screen.refuses_name(file)]
+        paths = [home_as_tilde(f"{repo.root}/{file}") for file, by_name in withheld.items() if not by_name][:10]
+        names = some_of([redact(file) for file in withheld], 10)
         store.report.notify(
-            f"{name}: left out of the patch that travels, as they may hold secrets: {some_of(withheld, 10)}"
+            f"{os.path.basename(repo.root)}: left out of its patch, as they may hold secrets: {names}"
             + (f". For a false alarm, run: {allow_file_command(*paths)}" if paths else "")
         )
     return b"".join(kept)
@@ -79,14 +76,20 @@ def _file_of(section: bytes) -> str:
     return decode(first[2:])
 
 
-def _has_secret(screen: SecretScreen, repo: Repo, file: str, section: bytes) -> bool:
+def _contents(repo: Repo, file: str, section: bytes) -> list[bytes]:
     """A patch repeats removed lines and their context, so an old secret counts as much as a new one."""
     header, is_binary, _ = section.partition(b"\nGIT binary patch\n")
     if not is_binary:
         # Without the + and - before them, the lines read as they do in the file.
-        return screen.refuses_content(b"\n".join(line[1:] for line in section.split(b"\n")))
+        return [b"\n".join(line[1:] for line in section.split(b"\n"))]
     # A binary diff is compressed and holds both versions, so the files are searched: UTF-16 text is binary to git.
     path = f"{repo.root}/{file}"
     current = b"" if os.path.islink(path) or not os.path.isfile(path) else read_file(path, LOCAL_LIMIT)
-    versions = (header, current, repo.run("cat-file", "blob", f"HEAD:{file}").out)
-    return any(screen.refuses_content(data) for data in versions if data)
+    return [header, current or b"", repo.run("cat-file", "blob", f"HEAD:{file}").out]
+
+
+def _text_of(data: bytes) -> str:
+    """Of a binary file only the readable stretches are searched, which is much faster."""
+    if b"\0" in data:
+        data = b"\n".join(re.findall(rb"[ -~\t\r\n]{12,}", data.replace(b"\0", b"")))
+    return scannable(data)
