@@ -38,6 +38,7 @@ from hyphae.knowledge.recovery import restore_nodes
 from hyphae.machine import repos
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch
+from hyphae.machine.upgrade import take_in
 from hyphae.places.other_stores import any_store
 from hyphae.projects import commands as projects
 from hyphae.projects import moves
@@ -83,6 +84,7 @@ class Hyphae:
                 raise
             store = other
         store.caller.via = "api"
+        take_in(store)
         result = action(store)
         report_failed_send(store)
         return cast(Reply, store.report.added_to(result))

@@ -15,6 +15,7 @@ from hyphae.cli.terminal import emit, paint
 from hyphae.errors import HyphaeError, ReadOnlyError, UsageError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_state import report_failed_send
+from hyphae.machine.upgrade import take_in
 from hyphae.parcel.key import has_key_form
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.places.other_stores import any_store
@@ -41,6 +42,7 @@ class Invocation:
     def store(self) -> Store:
         if self._store is None:
             self.store = open_store()
+            take_in(self.store)
         assert self._store
         return self._store
 

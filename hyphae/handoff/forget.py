@@ -6,24 +6,29 @@ from hyphae.machine.adoption import adopt
 from hyphae.machine.parcel.labels import own_labels
 from hyphae.machine.parcel.ledger import Ledger
 from hyphae.machine.parcel.offers import all_offers
+from hyphae.parcel.key import require_key
 from hyphae.parcel.received import Parcel, parcels, take_off
 from hyphae.results.handover import Forgotten
+from hyphae.store.layout import FRUITS
 from hyphae.store.notes import FRUIT_NOTE, Notes
 from hyphae.store.store import Store
 from hyphae.text.lines import command, some_of
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.send import Occasion, send
+from hyphae.travel.upgrade import machines_with_plain_code, plain_files_of, take_off_plain_state
 from hyphae.travel.waiting.overview import what_waits
 
 
 def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
     if not (remote := remotes.state_remote(store.repo)):
         raise HyphaeError("There is no remote, so no other machine is known.", "Run: git remote add origin URL")
+    require_key()
     if not (outcome := fetch_state(store, branches=False)).ok:
         raise HyphaeError(f"Could not fetch from {remote} ({outcome.reason}).", "Nothing was changed. Try again later.")
     known = parcels(store)
     chosen = [parcel for parcel in known if parcel.machine == machine]
-    if not chosen:
+    plain = plain_files_of(store, machine)
+    if not (chosen or plain):
         raise _unknown(machine, known)
     anyway = f"To forget it all the same: {command('git hyphae forget --force', machine)}"
     if not force and machine == store.identity.machine:
@@ -34,9 +39,17 @@ def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
             f"Take it with: git hyphae arrive. {anyway}",
             branches=waiting,
         )
+    if not force and machine in machines_with_plain_code(store):
+        raise HyphaeError(
+            f"An earlier version of hyphae on {machine} left code that this machine has not taken over.",
+            f"Take it with: git hyphae arrive --unverified. {anyway}",
+        )
     refs = sorted(ref for parcel in chosen for ref in parcel.refs)
     fruits = sum(parcel.note(FRUIT_NOTE) is not None for parcel in chosen)
+    fruits += sum(name.startswith(f"{FRUITS}/") for name in plain)
     retire(store, chosen)
+    if plain and not (outcome := take_off_plain_state(store, plain)).ok:
+        raise HyphaeError(f"What {machine} sent is still on {remote} ({outcome.reason}).", "Try again.")
     return {"status": "forgotten", "machine": machine, "fruits": fruits, "refs": refs}
 
 

@@ -9,6 +9,7 @@ import time
 from hyphae.errors import RecordError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.install.wiring import refresh_installation
+from hyphae.machine.upgrade import take_in
 from hyphae.store.events import record_firing
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
@@ -55,6 +56,7 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
     if event == "committed":
         _send_once_git_has_ended(store, int(arguments[0]))
         return
+    take_in(store)
     refresh_installation(store)
     record_firing(store)
     if event == "pre-push":

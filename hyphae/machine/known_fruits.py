@@ -5,12 +5,13 @@ from __future__ import annotations
 from hyphae.errors import RecordError
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.namesakes import Installation, settle_name, strangers, was_written_here
+from hyphae.machine.upgrade import earlier_fruits
 from hyphae.parcel.received import parcels
 from hyphae.places.copies import all_notes
 from hyphae.records import Record
 from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT
-from hyphae.store.notes import FRUIT_NOTE, Notes
+from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
 
@@ -30,7 +31,8 @@ class Fruits:
         except RecordError as error:
             self.local_is_unreadable = True
             store.report_unreadable(local_path, error)
-        self.in_notes = [fruit for notes in all_notes(store) if (fruit := self._read(notes))]
+        paths = [*(notes.path(FRUIT_NOTE) for notes in all_notes(store)), *earlier_fruits(store)]
+        self.in_notes = [fruit for path in paths if (fruit := self._read(path))]
         self.all = [self.local, *self.in_notes] if self.local else self.in_notes
         self.installation = Installation()
 
@@ -76,9 +78,8 @@ class Fruits:
         found = (fruit.work_in(project, holds_store=self.store.is_in_project).get(branch) for fruit in fruits)
         return [work for work in found if work]
 
-    def _read(self, notes: Notes) -> FruitInfo | None:
+    def _read(self, path: str) -> FruitInfo | None:
         """A sealed fruit is the user's own, whatever `user.name` says on its machine."""
-        path = notes.path(FRUIT_NOTE)
         try:
             parsed = self.store.cache.of_file("parsed-fruit", path, self._parse)
         except RecordError as error:
@@ -92,7 +93,7 @@ class Fruits:
         url = read_text(private.state_place).split("\n")[1:2]
         folders = (folder for root in known_stores() if (folder := f"{root}/.git/hyphae") != private.folder)
         twins = (folder for folder in folders if url and read_text(f"{folder}/state.place").split("\n")[1:2] == url)
-        return [fruit for folder in twins if (fruit := self._read(Notes(f"{folder}/notes")))]
+        return [fruit for folder in twins if (fruit := self._read(f"{folder}/notes/{FRUIT_NOTE}"))]
 
     def _is_this_machines(self, fruit: FruitInfo) -> bool:
         """The work tree's fruit may still carry the name that this clone had before it met a namesake."""

@@ -12,6 +12,7 @@ from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.host_hooks.session_start import pending_lines
 from hyphae.hosts.table import HOSTS
+from hyphae.machine.upgrade import take_in
 from hyphae.mcp import conversation_tool, handover_tools, knowledge_tools, status_tool, thread_tools
 from hyphae.mcp.replies import complete
 from hyphae.mcp.tools import FOLDER, Reply, Tool, Tools
@@ -98,6 +99,7 @@ class Service:
             store = open_store(moved_to)
             self._session.join(store, caller.host, caller.session_id)
         store.caller.via = "mcp"
+        take_in(store)
         return store
 
     def _run(self, tool: Tool, store: Store, arguments: dict[str, Any], caller: Caller) -> Reply:

@@ -9,7 +9,7 @@ from hyphae.places.copies import all_notes
 from hyphae.places.flat_records import read_to_change, scan_folder, stamped
 from hyphae.records import Record
 from hyphae.results.knowledge import Reminder, ReminderChanged, Reminders
-from hyphae.store.notes import REMINDERS, Notes
+from hyphae.store.notes import REMINDERS, UNVERIFIED, Notes
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, read_text, state_home, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
@@ -26,6 +26,7 @@ SHORTEST_CUT = 120
 # Finished reminders are removed after this long, so that asking what is due never slows down.
 KEPT_FOR = 30 * 86400 * SECOND
 LEDGER_LINES = 2000
+NEVER = 1 << 62
 
 
 def _summarise(record: Record, file: str) -> Summary:
@@ -47,7 +48,10 @@ def _summarise(record: Record, file: str) -> Summary:
         "author": as_text(record.get("author")),
         "delivered_on": delivered_on,
     }
-    return due, parse_time(as_text(record.get("timestamp"))), reminder
+    written_at = parse_time(as_text(record.get("timestamp")))
+    if UNVERIFIED in record:  # its sealed twin, once that comes, is the later word
+        return NEVER, written_at - 1, reminder
+    return due, written_at, reminder
 
 
 def _known(store: Store) -> dict[str, Summary]:

@@ -10,6 +10,7 @@ from hyphae.system.files import MIB, list_folder, read_file, remove_file, write_
 FRUIT_NOTE, PLACES_NOTE = "fruit.yaml", "places.json"
 EVENTS, REMINDERS = "events", "reminders"
 RECORDS = "records"  # in a parcel: its clone's threads and nodes that the remote's store lacks so far
+UNVERIFIED = "unverified"  # marks a reminder that came unsealed: it is listed, and never delivered
 LARGEST_NOTE = 5 * MIB
 
 

@@ -22,6 +22,7 @@ class PrivateFiles:
         self.notes = f"{folder}/notes"  # the fruit, events and reminders, which the parcel carries
         self.cache = f"{folder}/cache"  # derived from files and git objects; deleting it changes no answer
         self.machine = f"{folder}/machine"  # the names and installation ids that this clone has written under
+        self.upgrade = f"{folder}/upgrade.json"  # how far what version 0.2.0 stored has been taken in
         self.tmp = f"{folder}/tmp"  # throwaway indexes
 
         # Written by init

@@ -12,6 +12,7 @@ from hyphae.git.outcome import DONE, FAILED, Outcome
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.transfer import Tips
 from hyphae.machine.known_fruits import settled_fruits
+from hyphae.machine.upgrade import take_in
 from hyphae.parcel.received import NotesFetch
 from hyphae.parcel.remote import slot_of
 from hyphae.store import fetched_branches
@@ -68,6 +69,7 @@ def fetch_news(store: Store, *, force: bool = False, seconds: float = QUICK_SECO
 
 def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, branches: bool = True) -> Outcome:
     """Fetch the state ref, the notes, and the branches of a plain fetch. Only a long wait may prompt."""
+    take_in(store)
     repo, state, notes = store.repo, store.state, NotesFetch(store)
     terminal, deadline = store.caller.terminal and seconds > QUICK_SECONDS, time.monotonic() + seconds
     ours, source = [f"{state.ref}*", *notes.patterns], remotes.state_source(repo)
@@ -82,6 +84,7 @@ def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, bran
     if state.ref in found.tips or not has_moved(store):  # that a new place lacks the ref is no deletion
         store.take_in_state(found.tips.get(state.ref, ""))
     settled_fruits(store)
+    take_in(store)
     if branches and not is_one_fetch:
         found = _fetch_branches(repo, max(1, round(deadline - time.monotonic())), terminal)
     if found.outcome.ok:

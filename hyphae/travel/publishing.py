@@ -97,12 +97,12 @@ class Publication:
 def publication_for(store: Store, own: OwnRecords, going: Collection[str], tip: PushedTip | None) -> Publication:
     if store.setup.is_side:
         names = publishable(store, own.for_state_ref, going)
-        return _OnStateRef(store, names, going) if names else Publication(store)
+        return OnStateRef(store, names, going) if names else Publication(store)
     if store.is_home and (own.uncommitted or own.records or has_unpushed_capsules(store)):
         return _InHome(store, own)
     if tip and (names := committable(store, own.uncommitted, going)):
         return _OnBranch(store, names, tip)
-    return _OnStateRef(store, own.for_state_ref, going) if own.for_state_ref else Publication(store)
+    return OnStateRef(store, own.for_state_ref, going) if own.for_state_ref else Publication(store)
 
 
 def committable(store: Store, uncommitted: list[str], going: Collection[str]) -> list[str]:
@@ -173,7 +173,7 @@ class _OnBranch(Publication):
             raise HyphaeError("A commit in a submodule would leave its superproject modified.")
 
 
-class _OnStateRef(Publication):
+class OnStateRef(Publication):
     """A commit on top of the remote's tip. If another machine came first, it is made again after a merge."""
 
     def __init__(self, store: Store, names: Collection[str], going: Collection[str]) -> None:

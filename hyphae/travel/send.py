@@ -25,6 +25,7 @@ from hyphae.machine.own_records import (
     own_records,
     written_notes,
 )
+from hyphae.machine.upgrade import take_in
 from hyphae.parcel.contents import Part
 from hyphae.parcel.key import current_key
 from hyphae.parcel.outgoing import Delivered, Outgoing, changed_parts, has_changed
@@ -42,6 +43,7 @@ from hyphae.travel import advice
 from hyphae.travel.destination import confirm_place, find_obstacle
 from hyphae.travel.gathering import Gathered, gather
 from hyphae.travel.publishing import Published, PushedTip, publication_for
+from hyphae.travel.upgrade import finish_upgrade
 from hyphae.work.stays import STATE, stay
 
 # These alone are no reason for a send. The fruit has a test of its own, which passes over times and commit ids.
@@ -76,6 +78,7 @@ class Plan:
 
     def __init__(self, store: Store, occasion: Occasion, snapshot: Record | None = None) -> None:
         """`snapshot` is the fruit, if pre-push has captured it already."""
+        take_in(store)
         self.store, self.occasion = store, occasion
         self.snapshot, status = (snapshot, None) if snapshot else capture(store, list(occasion.pushed))
         self.own: OwnRecords = own_records(store, status)
@@ -133,6 +136,8 @@ def deliver(plan: Plan) -> Sent:
         keep_only(store, {name: data for name, data in plan.own.to_keep.items() if name in records}, plan.own.to_keep)
     if published.names or sent.reached_remote:
         confirm_place(store)
+    if sent.reached_remote:
+        finish_upgrade(store)
     return _joined(plan, published, sent)
 
 

@@ -51,3 +51,9 @@ def refs_of(remote):
     """Each part's ref, where the remote holds one parcel."""
     refs = remote.out("for-each-ref", "--format=%(refname)", "refs/hyphae/parcels", "refs/heads/hyphae").split()
     return {ref.split("/")[-2]: ref for ref in refs}
+
+
+def everything_readable(remote):
+    """Every ref's name and every object, as someone with no key can fetch them."""
+    reachable = remote.out("rev-list", "--objects", "--all", "--no-object-names")
+    return remote.out("for-each-ref") + remote.out("cat-file", "--batch", stdin=f"{reachable}\n")
