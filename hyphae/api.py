@@ -41,7 +41,7 @@ from hyphae.machine.patches.apply import apply_patch
 from hyphae.machine.upgrade import take_in
 from hyphae.places.other_stores import any_store
 from hyphae.projects import commands as projects
-from hyphae.projects import moves
+from hyphae.projects.commands import clean_projects, remap_project
 from hyphae.results import knowledge
 from hyphae.search.context import context
 from hyphae.search.meaning.enabling import disable_meaning, enable_meaning
@@ -436,11 +436,11 @@ class Hyphae:
 
     def project_clean(self) -> knowledge.Cleaned:
         """Forget this machine's folders that are gone, and the projects that no machine has any more."""
-        return self._run(moves.clean_projects)
+        return self._run(clean_projects)
 
     def project_remap(self, project: str, path: str = "") -> knowledge.ProjectChanged:
         """Say that a project is now at `path`. It keeps its id, and so its knowledge."""
-        return self._run(lambda store: moves.remap_project(store, project, path))
+        return self._run(lambda store: remap_project(store, project, path))
 
     # Agents' sessions
 

@@ -109,7 +109,7 @@ def clean(invocation: Invocation) -> None:
 
     One that another machine has stays, and so does all knowledge.
     """
-    from hyphae.projects.moves import clean_projects
+    from hyphae.projects.commands import clean_projects
 
     invocation.finish(clean_projects(nearest_store(invocation)), _cleaned)
 
@@ -123,7 +123,7 @@ def remap(invocation: Invocation, project: str, path: str) -> None:
 
     It is now at PATH, or in the current folder, and keeps its id and its knowledge.
     """
-    from hyphae.projects.moves import remap_project
+    from hyphae.projects.commands import remap_project
 
     invocation.finish(remap_project(nearest_store(invocation, path or "."), project, path), _changed)
 

@@ -27,8 +27,8 @@ from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, one_line, some_of
-from hyphae.threads.branch_work import code_changes
 from hyphae.threads.catalog import Catalog, Place, holding_branch
+from hyphae.threads.evidence import code_changes
 from hyphae.threads.shipping import Outcome, Shipping
 from hyphae.threads.verdicts import Verdict
 
@@ -319,11 +319,7 @@ class Elsewhere:
 
     def __init__(self, store: Store, shipping: Shipping, version: Version) -> None:
         self.repo, self.branch = shipping.repo, version.branch
-        unsent = [
-            work
-            for work in shipping.unsent_on(self.branch)
-            if work.author == version.author or not store.identity.is_other_author(work.author)
-        ]
+        unsent = shipping.unsent_on(self.branch)
         self.files = {path for work in unsent for path in work.files}
         self.offers: list[Offer] = []
         self.stranded = unsent

@@ -11,7 +11,7 @@ from hyphae.errors import HyphaeError
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.indexed_node import Node
 from hyphae.knowledge.writing import checked_fields, open_for_update, write_version
-from hyphae.projects.scope import scope_of
+from hyphae.projects.registry import scope_of
 from hyphae.records import Record
 from hyphae.store.after_save import after_save
 from hyphae.store.allowed_secrets import FALSE_ALARMS, redact_for_save

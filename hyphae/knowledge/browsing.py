@@ -48,6 +48,8 @@ def _row(node: Node, registry: Registry, newer: dict[str, str]) -> ListedNode:
         "project_name": registry.name_of(node.project),
         "timestamp": node.timestamp,
     }
+    if node.colleague:
+        row["author"] = node.colleague
     if node.id in newer:
         row["superseded_by"] = newer[node.id]
     return row
@@ -108,13 +110,14 @@ def _start(graph: Graph, registry: Registry, text: str) -> Visited:
 
 def _visit(graph: Graph, registry: Registry, key: str, depth: int) -> Visited | None:
     if node := graph.get(key):
-        return {
+        visited: Visited = {
             "id": key,
             "kind": node.kind,
             "title": node.title[: defaults.TITLE_WIDTH],
             "project": node.project,
             "depth": depth,
         }
+        return {**visited, "author": node.colleague} if node.colleague else visited
     if key in registry.projects:
         return {"id": key, "kind": "project", "title": registry.name_of(key), "project": key, "depth": depth}
     return None

@@ -12,7 +12,7 @@ LONGEST_TITLE = 160
 def store_session_summary(store: Store, capsule: Record) -> str:
     """Store a closed thread's summary in the thread's project, and give the node's id. Callers hold the lock."""
     from hyphae.knowledge.writing import new_id, save_node
-    from hyphae.projects.scope import scope_of
+    from hyphae.projects.registry import scope_of
     from hyphae.records.node import SESSION
     from hyphae.store.allowed_secrets import FALSE_ALARMS
 

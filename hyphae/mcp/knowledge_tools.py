@@ -8,7 +8,7 @@ from hyphae.knowledge.adding import add_node
 from hyphae.knowledge.browsing import list_nodes, walk
 from hyphae.mcp.tools import Reply, Tools, choice, flag, number, text, texts
 from hyphae.projects import commands as project_commands
-from hyphae.projects import moves
+from hyphae.projects.commands import clean_projects, remap_project
 from hyphae.projects.registry import RELATIONS
 from hyphae.records.node import KINDS
 from hyphae.search.context import context
@@ -162,8 +162,8 @@ def _register_projects(tools: Tools) -> None:
             return project_commands.delete_project(store, id or path)
         if action == "remap":
             _require(action, id=id)
-            return moves.remap_project(store, id, path)
-        return moves.clean_projects(store) if action == "clean" else project_commands.list_projects(store, query)
+            return remap_project(store, id, path)
+        return clean_projects(store) if action == "clean" else project_commands.list_projects(store, query)
 
 
 def _register_coordination(tools: Tools) -> None:

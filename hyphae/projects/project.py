@@ -14,6 +14,7 @@ from hyphae.places.flat_records import (
     stamped,
 )
 from hyphae.records import Record
+from hyphae.records.fields import as_items, as_text
 from hyphae.store.notes import PLACES_NOTE
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde, load_json, save_json
@@ -25,8 +26,6 @@ TEXTS = ("name", "description", "folder", "remote", "root_commit", "created_at")
 
 def summarise(record: Record, file: str) -> Record:
     """A project's record as plain values, fit for the cache."""
-    from hyphae.records.fields import as_items, as_text
-
     places = record.get("places")
     return {
         **{key: as_text(record.get(key)).strip() for key in TEXTS},

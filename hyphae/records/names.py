@@ -43,6 +43,12 @@ def check_name(name: str) -> str:
     return name
 
 
+def with_label(name: str, label: str) -> str:
+    """`NAME (LABEL)`, for a thread whose plain name is that of another project's or a colleague's."""
+    label = label[-40:].replace("\\", "-")
+    return f"{name[: MAX_NAME_LENGTH - len(label) - 3]} ({label})"
+
+
 def file_stem(name: str) -> str:
     """A file name, less its extension, that Linux, macOS and Windows all accept."""
     name = normalize("NFC", name)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hyphae.records import Record
-from hyphae.records.names import name_key
+from hyphae.records.names import name_key, with_label
 from hyphae.text.times import parse_time
 
 # The attributes of a Version that come from the file's content, by name. They are plain values, for the cache.
@@ -41,6 +41,7 @@ class Version:
     def __init__(self, summary: Summary, file: str, folder: str = "", blob: str = "", refs: tuple[str, ...] = ()):
         """`file` is a path inside the store: in `folder` on disk, or else as `blob` on the branches `refs`."""
         self.__dict__ = summary.copy()
+        self.is_renamed = False  # its file still has the name that another thread had first; see `name_beside`
         self.file, self.folder, self.blob, self.refs = file, folder, blob, refs
 
     @property
@@ -64,6 +65,20 @@ class Version:
         Git's history cannot always tell, since a copy on the state ref may never have been committed.
         """
         return older.mark in self.based_on.split()
+
+
+def name_beside(first: Version, later: Version) -> str:
+    """The name that `later` takes if it is another thread than `first`, begun under one name before either was seen.
+
+    Empty if they are one thread. Every machine comes to the same answer.
+    """
+    are_stamped = first.project and later.project  # so their times of beginning are hyphae's own
+    if not are_stamped or first.key != later.key or later.created_at <= first.created_at or later.is_based_on(first):
+        return ""
+    if first.project_remotes and later.project_remotes and first.project_name != later.project_name:
+        return with_label(later.name, later.project_name)
+    ours, theirs = ([*version.co_authors.splitlines(), version.author] for version in (first, later))
+    return with_label(later.name, theirs[0]) if ours[0] and theirs[0] and set(ours).isdisjoint(theirs) else ""
 
 
 def based_on(sources: list[Version], known: Iterable[Version] = ()) -> str:

@@ -55,6 +55,7 @@ class Shown(Result):
 
 class ListedNode(TypedDict):
     id: str
+    author: NotRequired[str]  # only a colleague
     kind: str
     title: str
     tags: list[str]
@@ -143,6 +144,7 @@ class Context(Result):
 
 class Visited(TypedDict):
     id: str
+    author: NotRequired[str]  # only a colleague
     kind: str
     title: str
     project: str

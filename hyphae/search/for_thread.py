@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from hyphae.errors import HyphaeError
 from hyphae.places.copies import Copies
 from hyphae.records import Record
+from hyphae.store.branches import files_on_branches
 from hyphae.store.layout import KNOWLEDGE, PROJECTS
 from hyphae.store.store import Store
 
@@ -21,7 +22,7 @@ def knowledge_for(
     """
     folders = [*store.folders(), *Copies(store).folders]
     signs = [f"{folder}/{part}" for folder in folders for part in (KNOWLEDGE, PROJECTS)]
-    if not any(map(os.path.isdir, signs)):
+    if not (any(map(os.path.isdir, signs)) or files_on_branches(store, KNOWLEDGE)):
         return []
     from hyphae.search.recall import recall
 

@@ -11,9 +11,9 @@ from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.fields import TEXT_FIELDS
 from hyphae.records.line_merge import ORIGINS
 from hyphae.records.merge import merge_file
-from hyphae.records.names import name_key
+from hyphae.records.names import file_stem, name_key
 from hyphae.records.reading.document import read_document
-from hyphae.records.thread_version import Version, summarise_file
+from hyphae.records.thread_version import Version, name_beside, summarise_file
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, POLICY, is_content
 from hyphae.text.lines import command, one_line
 from hyphae.text.times import parse_time
@@ -38,6 +38,8 @@ def reconcile(
     `closings` called, for the files of history/ that may hold the closing. So merge history/ before active/.
     A caller that knows which of those files the editing side wrote names them in `editors`.
     """
+    if ours and theirs and base not in (ours, theirs) and (apart := as_two_threads(path, base, ours, theirs)):
+        return apart
     if earlier and ours and theirs and _is_capsule(path):
         our, their = _version(path, ours), _version(path, theirs)
         if our.is_based_on(their) or their.is_based_on(our):
@@ -66,6 +68,26 @@ def merge_versions(path: str, base: bytes | None, ours: bytes | None, theirs: by
     if path == POLICY:
         return _merge_policy(base, ours, theirs)
     return merge_file(path, base, ours, theirs)
+
+
+def as_two_threads(path: str, base: bytes | None, ours: bytes, theirs: bytes) -> dict[str, bytes | None]:
+    """A file for each, if two people or projects began these threads under one name; else nothing.
+
+    The second file is named after its content, so that it replaces nothing.
+    """
+    if ours == theirs or not (_is_capsule(path) and is_content(path)):
+        return {}
+    sides = sorted(((_version(path, data), data) for data in (ours, theirs)), key=lambda side: side[0].created_at)
+    (first, stays), (later, moves) = sides
+    if not (name := name_beside(first, later)):
+        return {}
+    if base and _version(path, base).created_at == first.created_at:
+        return {}  # one side closed the thread that the other went on with, and began afresh
+    return {f"{path.partition('/')[0]}/{file_stem(name)}-{later.mark}.yaml": renamed(moves, name), path: stays}
+
+
+def renamed(capsule: bytes, name: str) -> bytes:
+    return write_capsule(read_capsule(capsule, ACTIVE) | {"thread_name": name})
 
 
 def covers(path: str, later: bytes, version: bytes) -> bool:

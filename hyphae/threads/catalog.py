@@ -16,11 +16,11 @@ from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_from_file, name_key
-from hyphae.records.thread_version import MOST_FORERUNNERS, Version
+from hyphae.records.thread_version import MOST_FORERUNNERS, Version, name_beside
 from hyphae.store.branches import branch_name, unmerged
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
-from hyphae.store.merging import reconcile
+from hyphae.store.merging import reconcile, renamed
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, read_file
 from hyphae.text.lines import command
@@ -50,6 +50,10 @@ class Catalog:
         self._keys = {version.key for version in found} | set(map(name_key, names))
         found += self._deciding_history(self._keys)
         self.versions = self._group(found)
+        if new_keys := _tell_namesakes_apart(self.versions):
+            found += [version for version in self._deciding_history(new_keys) if version.key in new_keys - self._keys]
+            self._keys |= new_keys
+            self.versions = self._group(found)
         self._drop_deleted()
 
     def open_threads(self) -> list[Version]:
@@ -139,7 +143,7 @@ class Catalog:
             data = read_file(f"{version.folder}/{version.file}")
         if data is None:
             raise HyphaeError(f"The thread '{version.name}' changed while it was being read.", "Try again.")
-        return data
+        return renamed(data, version.name) if version.is_renamed else data
 
     def read_merged(self, versions: list[Version]) -> Record:
         """One capsule with the words of all: two files may hold one thread, as `Retry.yaml` and `retry.yml` do."""
@@ -226,6 +230,23 @@ class Catalog:
             live = unmerged(self.store, set().union(*suspects.values()))
             for key in (key for key, refs in suspects.items() if live.isdisjoint(refs)):
                 del self.versions[key]
+
+
+def _tell_namesakes_apart(grouped: dict[str, list[Version]]) -> set[str]:
+    """Rename the versions of each thread that began while another's of its name was open. Returns their new keys."""
+    keys = set()
+    for versions in (versions for versions in grouped.values() if len({one.created_at for one in versions}) > 1):
+        newest_of = {version.created_at: version for version in reversed(versions)}
+        kept: list[Version] = []
+        for began, newest in sorted(newest_of.items()):
+            is_free = kept and not kept[-1].is_open and kept[-1].closed_at <= began
+            if kept and not is_free and (name := name_beside(kept[-1], newest)):
+                for version in (version for version in versions if version.created_at == began):
+                    version.name, version.key, version.is_renamed = name, name_key(name), True
+                keys.add(name_key(name))
+            else:
+                kept.append(newest)
+    return keys
 
 
 def _replaces(newer: Version, older: Version) -> bool:

@@ -1,89 +1,97 @@
-"""The files under `branches/` on the state ref: what a thread's branch changes, for clones that never fetched it.
+"""What a thread's branch changes: worked out from its commits, and noted for the user's clones that lack them.
 
-By the time such a clone looks, the branch may be squashed and deleted. Each machine keeps one file for each of its
-branches that has a thread. It holds paths, ids and short checksums, and no code.
+By the time such a clone looks, the branch may be squashed and deleted. So each clone keeps a note under `branches/`
+for each of its branches that has a thread. It holds paths, ids and checksums of lines, and travels in the parcel.
 """
 
 from __future__ import annotations
 
+import hashlib
 import json
-import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.history.branches import Base, bases_of, cut_from, default_names, moves_of, ref_prefixes
-from hyphae.git.history.commit_changes import blobs_of, branches_holding, hunks_in
+from hyphae.git import objects
+from hyphae.git.history import commit_changes
+from hyphae.git.history.branches import (
+    Base,
+    Move,
+    bases_of,
+    commits_made,
+    cut_from,
+    default_names,
+    moves_of,
+    ref_prefixes,
+)
+from hyphae.git.history.commit_changes import Changes, Span, blobs_of, branches_holding, hunks_in
 from hyphae.git.history.landing import Work, marks_of
 from hyphae.git.repo import HEADS, Repo
 from hyphae.places.copies import all_notes
 from hyphae.records.thread_version import Version
 from hyphae.store.fetched_branches import refs_as_fetched
-from hyphae.store.layout import BRANCHES
+from hyphae.store.layout import BRANCHES, in_store
 from hyphae.store.notes import Notes
 from hyphae.store.store import Store
 from hyphae.system.files import file_id
 from hyphae.text.times import now
-from hyphae.threads.branch_work import code_changes, work_made_here, works_at
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.ownership import Ownership
 
-_SUMMARY = ("branch", "machine", "author", "project", "tip", "is_fresh", "threads", "time")
+# Past this many lines, a file counts as landed only once the base has had it byte for byte.
+MOST_MARKS = 5000
+# Past this many files, only a merge of the branch's very commits can be seen.
+MOST_FILES = 1000
+MOST_RECORDED_COMMITS = 500
 
 
+@dataclass(frozen=True)
 class Evidence:
-    """One machine's word on one branch."""
+    """One clone's word on one branch. The bulk of it is read only by `work`."""
 
+    notes: Notes
+    file: str
     branch: str
     machine: str
-    author: str
     project: str
     tip: str
     is_fresh: bool  # the branch had no commit of its own
     threads: list[int]  # when each of its threads was begun, which tells them from later ones of the same name
     time: int
-    digest: int  # equal for two records of the same changes
+    digest: str  # equal for two records of the same changes
 
-    def __init__(self, notes: Notes, file: str, summary: dict[str, Any]) -> None:
-        self.__dict__ = summary.copy()
-        self.notes, self.file = notes, f"{BRANCHES}/{file}"
-
-    def work(self, store: Store) -> Work:
+    def work(self) -> Work:
         record = read_evidence(self.notes.read(self.file) or b"")
-        files = {path: (before, after) for path, (before, after, _) in record["files"].items()}
-        work = Work(record["tip"], record["fork"], files, record["commits"].split())
-        work.marks = {path: marks.split() for path, (_, _, marks) in record["files"].items()}
-        work.earlier = record["earlier"].split()
-        return work
+        marks = {path: marks.split() for path, (_, _, marks) in record["files"].items()}
+        commits, earlier = record["commits"].split(), record["earlier"].split()
+        return Work(record["tip"], record["fork"], _files_in(record), commits, marks, earlier=earlier)
 
 
-def known_evidence(store: Store, just_written: dict[bytes, dict[str, Any]] | None = None) -> list[Evidence]:
-    """Every machine's. `just_written` spares parsing those files again."""
-
-    def derive(data: bytes, _file: str) -> dict[str, Any]:
-        record = (just_written or {}).get(data) or read_evidence(data)
-        changes = ascii(sorted((path, entry[1]) for path, entry in record["files"].items()))
-        return {key: record[key] for key in _SUMMARY} | {"digest": zlib.crc32(changes.encode())}
-
+def known_evidence(store: Store) -> list[Evidence]:
+    """This clone's, and that in the parcels of the user's others."""
     found = []
     for notes in all_notes(store):
         folder = notes.path(BRANCHES)
-        summaries, errors = store.cache.scan("branch-records", folder, lambda file: file.endswith(".json"), derive)
+        summaries, errors = store.cache.scan("evidence", folder, lambda file: file.endswith(".json"), _summary)
         for file, error in sorted(errors.items()):
             store.report_unreadable(f"{folder}/{file}", error)
-        found += [Evidence(notes, file, summary) for file, summary in summaries.items()]
+        found += [Evidence(notes, f"{BRANCHES}/{file}", **summary) for file, summary in summaries.items()]
     return found
 
 
-def write_evidence(record: dict[str, Any]) -> bytes:
-    return json.dumps(record, indent=1).encode() + b"\n"
+def _summary(data: bytes, _file: str) -> dict[str, Any]:
+    record = read_evidence(data)
+    changes = ascii(sorted((path, after) for path, (_, after) in _files_in(record).items()))
+    summary = {key: record[key] for key in ("branch", "machine", "project", "tip", "is_fresh", "threads", "time")}
+    return summary | {"digest": hashlib.sha256(changes.encode()).hexdigest()}
 
 
 def read_evidence(data: bytes) -> dict[str, Any]:
-    """Anyone who can push can write such a file, and its ids and paths are given to git."""
+    """Its ids and paths are given to git, so a damaged one is refused whole."""
     try:
         record: dict[str, Any] = json.loads(data)
-        texts = [record[key] for key in ("branch", "machine", "author", "project", "commits", "earlier")]
+        texts = [record[key] for key in ("branch", "machine", "project", "commits", "earlier")]
         texts += [text for before, after, marks in record["files"].values() for text in (before, after, marks)]
         is_sound = (
             all(isinstance(text, str) for text in texts)
@@ -102,11 +110,8 @@ def is_commit_id(text: str) -> bool:
     return len(text) in (40, 64) and not text.strip("0123456789abcdef")
 
 
-# Keep this machine's evidence for "shipped" up to date. Every push calls this, so it is quick while nothing moved.
-
-
 def record_evidence(store: Store, threads: Sequence[Version] | None = None) -> None:
-    """Record what the branches of the open `threads` change. See `evidence_files.py`."""
+    """Record what the branches of the open `threads` change. Every push does, so it is quick while nothing moved."""
     if not (repo := store.here):
         return
     ownership = Ownership(store)
@@ -129,29 +134,18 @@ def record_evidence(store: Store, threads: Sequence[Version] | None = None) -> N
 
     try:
         with store.lock:
-            update_evidence(store, repo, moved, own, ownership.ids_in_store()[0])
+            _update(store, repo, moved, own, ownership.ids_in_store()[0])
     except (HyphaeError, OSError) as error:
         store.report.notify(f"Other machines may not notice when this work ships. {error}")
     store.cache.save(section, present)
 
 
-# Write down what the branches of open threads change, after their tips have moved.
-
-
-# Past this many lines, a file counts as landed only once the base has had it byte for byte.
-MOST_MARKS = 5000
-# Past this many files, only a merge of the branch's very commits can be seen.
-MOST_FILES = 1000
-MOST_RECORDED_COMMITS = 500
-
-
-def update_evidence(
+def _update(
     store: Store, repo: Repo, moved: dict[str, tuple[str, list[int]]], own: dict[str, Evidence], project: str
 ) -> None:
     """`moved` has the tip of each branch to look at, and when its open threads were begun. Callers hold the lock."""
     bases = bases_of(repo, refs_as_fetched(repo))
     works = works_at(repo, {tip for branch, (tip, _) in moved.items() if tip}, bases)
-    written = {}
     for branch, (tip, threads) in moved.items():
         work = works.get(tip)
         old = read_evidence(store.notes.read(own[branch].file) or b"") if branch in own else {}
@@ -160,13 +154,9 @@ def update_evidence(
             if old and (not work or old["is_fresh"] or work.files not in ({}, _files_in(old))):
                 store.notes.write(own[branch].file, None)
         elif work and (record := _revised(repo, branch, work, bases, old, threads)):
-            record |= {"branch": branch, "project": project, "threads": threads}
-            record |= {"machine": store.identity.machine, "author": store.identity.author}
+            record |= {"branch": branch, "project": project, "threads": threads, "machine": store.identity.machine}
             file = own[branch].file if old else f"{BRANCHES}/{file_id(branch, store.identity.machine_id, project)}.json"
-            store.notes.write(file, data := write_evidence(record))
-            written[data] = record
-    if written:
-        known_evidence(store, written)
+            store.notes.write(file, json.dumps(record).encode())
 
 
 def _files_in(record: dict[str, Any]) -> dict[str, tuple[str, str]]:
@@ -177,7 +167,6 @@ def _revised(
     repo: Repo, branch: str, work: Work, bases: list[Base], old: dict[str, Any], threads: list[int]
 ) -> dict[str, Any] | None:
     """The new record of a branch, or None when the old one still holds, as it does after hyphae's own commit."""
-
     moves = moves_of(repo, HEADS + branch)
     # A branch that has been merged shows no changes any more, and what was noted before says it best.
     if not work.files and old and not old["is_fresh"] and set(threads) & set(old["threads"]):
@@ -205,7 +194,6 @@ def _revised(
 
 def _is_another_branchs(repo: Repo, branch: str, start: str, work: Work, bases: list[Base]) -> bool:
     """Whether a branch was cut from another unmerged one, and has added nothing to it."""
-
     if start not in work.commits or code_changes(repo, [(start, work.tip)])[start, work.tip]:
         return False
     not_others = {prefix + name for prefix in ref_prefixes(repo) for name in (branch, *(base.name for base in bases))}
@@ -227,3 +215,50 @@ def _marks(repo: Repo, work: Work, old: dict[str, Any]) -> dict[str, list[str]]:
         if (room := room - len(marks[path])) >= 0:
             kept[path] = marks[path]
     return kept
+
+
+# What a branch changes outside the store, worked out from this clone's own commits.
+
+
+MOST_MADE = 20
+
+
+def works_at(repo: Repo, tips: Collection[str], bases: list[Base]) -> dict[str, Work]:
+    """The work up to each tip, all of which this clone has. A fresh branch, and one that is merged, have no files."""
+    forks = commit_changes.forks_of(repo, tips, [base.commit for base in bases])
+    changes = code_changes(repo, [(fork.point, tip) for tip, fork in forks.items() if fork.point and fork.commits])
+    works = {}
+    for tip, fork in forks.items():
+        if fork.point:
+            works[tip] = Work(tip, fork.point, changes.get((fork.point, tip), {}), fork.commits)
+            works[tip].is_unmerged = bool(fork.commits)
+    return works
+
+
+def work_made_here(repo: Repo, moves: list[Move], *, besides: Collection[str] = ()) -> Work | None:
+    """The last commit of code that a branch's reflog knows.
+
+    A branch that the base has taken in looks just like a fresh one, and only this tells the two apart.
+    """
+    made = [commit for commit in commits_made(moves) if commit not in besides][:MOST_MADE]
+    parents = objects.describe(repo, [f"{commit}^" for commit in made])
+    spans = [(parent, commit) for commit, (parent, _, _) in zip(made, parents, strict=True) if parent]
+    changes = code_changes(repo, spans)
+    return next((Work(tip, fork, files, made) for (fork, tip), files in changes.items() if files), None)
+
+
+def work_merged_by(repo: Repo, merge: str, parents: list[str], base: Base) -> Work | None:
+    """The work that a merge commit of the base brought in."""
+    subject = "".join(commit_changes.subjects_of(repo, [merge]))
+    # `git pull` on the base merges the base into itself, and its second parent is no branch's work.
+    if f"'{base.name}'" in subject.partition(" into ")[0] or f"/{base.name}'" in subject.partition(" into ")[0]:
+        return None
+    work = works_at(repo, [parents[1]], [Base(base.name, base.label, parents[0])]).get(parents[1])
+    return Work(work.tip, work.fork, work.files, work.commits) if work and work.files else None
+
+
+def code_changes(repo: Repo, spans: list[Span]) -> dict[Span, Changes]:
+    return {
+        span: {path: change for path, change in changes.items() if not in_store(path)}
+        for span, changes in commit_changes.changes_in(repo, spans).items()
+    }

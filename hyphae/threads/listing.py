@@ -12,6 +12,7 @@ from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command
 from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog, holding_branch
+from hyphae.threads.naming import full_name
 from hyphae.threads.ownership import Ownership
 from hyphae.threads.shipping import Shipping
 
@@ -111,6 +112,7 @@ def vanished(store: Store, catalog: Catalog) -> list[str]:
         str(name)
         for name, saved_at, is_open in Journal(store.private, "threads").latest().values()
         if is_open and int(saved_at) > since and _newest_time(catalog.named(str(name))) < int(saved_at)
+        if _newest_time(catalog.named(full_name(catalog, str(name)))) < int(saved_at)
     ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hyphae.errors import HyphaeError
-from hyphae.records.names import MAX_NAME_LENGTH, check_name, name_key
+from hyphae.records.names import MAX_NAME_LENGTH, check_name, name_key, with_label
 from hyphae.records.thread_version import Version
 from hyphae.system.files import file_id, home_as_tilde
 from hyphae.text.lines import command, fits_several, one_line, some_of
@@ -75,7 +75,7 @@ def namesake_of(catalog: Catalog, typed: str) -> str:
     plain = next((version for version in catalog.named(typed)[:1] if version.is_open), None)
     if not plain or name_key(full_name(catalog, typed)) == plain.key:
         return ""
-    return next((_with_label(plain.name, label) for label in _owners_labels(catalog, plain)), "")
+    return next((with_label(plain.name, label) for label in _owners_labels(catalog, plain)), "")
 
 
 def require_own(catalog: Catalog, name: str) -> None:
@@ -123,12 +123,7 @@ def _labelled_names(catalog: Catalog, name: str) -> list[str]:
     if store.is_home and store.here:
         project = catalog.ownership.project
         labels = [project.name, "/".join(project.remote.split("/")[-2:]), project.ids()[0]]
-    return [_with_label(name, label) for label in (*labels, store.identity.author) if label]
-
-
-def _with_label(name: str, label: str) -> str:
-    label = label[-40:].replace("\\", "-")
-    return f"{name[: MAX_NAME_LENGTH - len(label) - 3]} ({label})"
+    return [with_label(name, label) for label in (*labels, store.identity.author) if label]
 
 
 def _owners_labels(catalog: Catalog, version: Version) -> list[str]:
@@ -140,6 +135,6 @@ def _owners_labels(catalog: Catalog, version: Version) -> list[str]:
 def _by_owners_label(catalog: Catalog, typed: str) -> Version | None:
     """The thread `NAME`, for `NAME (OWNER)`."""
     for version in catalog.named(typed.rpartition(" (")[0])[:1] if typed.endswith(")") else ():
-        if name_key(typed) in (name_key(_with_label(version.name, one)) for one in _owners_labels(catalog, version)):
+        if name_key(typed) in (name_key(with_label(version.name, one)) for one in _owners_labels(catalog, version)):
             return version
     return None

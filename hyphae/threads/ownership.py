@@ -74,7 +74,7 @@ class Ownership:
         store = self.store
         if not store.here or os.path.realpath(store.cwd) == store.here.root:
             return ""
-        from hyphae.projects.scope import scope_of
+        from hyphae.projects.registry import scope_of
 
         nearest = scope_of(store).project
         return nearest.folder if nearest else ""

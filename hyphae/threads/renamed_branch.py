@@ -7,11 +7,13 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import default_names, renamings
 from hyphae.git.objects import object_id
-from hyphae.records.thread_version import Version
+from hyphae.records.fields import require_writable
+from hyphae.records.thread_version import Version, based_on
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND
 from hyphae.threads.catalog import Catalog, Place
+from hyphae.threads.writing import encode_capsule, next_time, stamp_save, starting_point, write_open
 
 
 def new_branch_names(store: Store, catalog: Catalog | None = None) -> dict[Version, str]:
@@ -60,11 +62,6 @@ def _is_committed(catalog: Catalog, version: Version) -> bool:
 
 def _move(catalog: Catalog, version: Version, branch: str) -> None:
     """A committed capsule is left as it is, since a change would stop a switch or a rebase. Its copy moves instead."""
-    from hyphae.records.fields import require_writable
-    from hyphae.records.thread_version import based_on
-    from hyphae.threads.stamping import stamp_save
-    from hyphae.threads.writing import encode_capsule, next_time, starting_point, write_open
-
     store, name = catalog.store, version.name
     is_committed = store.commits_on_branch and _is_committed(catalog, version)
     if store.commits_on_branch and catalog.place_of(version) is Place.WORK_TREE and not is_committed:

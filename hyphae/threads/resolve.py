@@ -6,16 +6,18 @@ import os
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
+from hyphae.git.repo import Repo
 from hyphae.records.capsule import read_capsule
 from hyphae.records.merge import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
+from hyphae.records.reading.document import read_document
 from hyphae.results.threads import Resolved
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
-from hyphae.store.merging import merge_versions, reconcile, steps_notice
-from hyphae.store.store import Store
+from hyphae.store.merging import as_two_threads, merge_versions, reconcile, steps_notice
+from hyphae.store.store import Store, first_symlink
 from hyphae.system.child_process import encode
 from hyphae.system.files import MIB, read_file, remove_file, write_file
-from hyphae.threads.conflicts import conflicts
+from hyphae.text.times import parse_time
 
 Stages = tuple[bytes | None, bytes | None, bytes | None]
 
@@ -27,6 +29,13 @@ def run_merge_driver(base_file: str, our_file: str, their_file: str, path: str) 
     """
     name = path.removeprefix(STORE + "/")
     base, ours, theirs = (_without_markers(name, read_file(file)) or b"" for file in (base_file, our_file, their_file))
+    if os.path.isdir(STORE) and (apart := as_two_threads(name, base or None, ours, theirs)):
+        # A driver can give git only one file. The other stays uncommitted, like a thread that was just saved.
+        for file, data in apart.items():
+            if first_symlink(STORE, file):
+                raise RecordError("its folder is a symlink, which hyphae never follows")
+            write_file(os.path.abspath(our_file if file == name else f"{STORE}/{file}"), data or b"")
+        return f"Two threads were begun under one name, so the later one is now in {STORE}/{next(iter(apart))}."
     merged = _merge_both(name, base or None, ours, theirs)
     write_file(os.path.abspath(our_file), merged, durable=False)
     return steps_notice(name, merged, ours, theirs)
@@ -106,12 +115,12 @@ def _merge(store: Store, name: str, stages: Stages) -> dict[str, bytes | None]:
     base, ours, theirs = (_without_markers(name, data) for data in stages)
     if ours is None or theirs is None:
         return reconcile(name, base, ours, theirs, closings=lambda: _closed_files(store, name))
-    if apart := _as_two_threads(store, name, ours, theirs):
+    if apart := _wrongly_paired(store, name, ours, theirs) or as_two_threads(name, base, ours, theirs):
         return apart
     return {name: ours if ours == theirs else _merge_both(name, base, ours, theirs)}
 
 
-def _as_two_threads(store: Store, name: str, *sides: bytes) -> dict[str, bytes | None]:
+def _wrongly_paired(store: Store, name: str, *sides: bytes) -> dict[str, bytes | None]:
     """Give each side a file of its own if they are two different threads; else return nothing."""
     folder, _, file = name.partition("/")
     if folder not in (ACTIVE, HISTORY) or not is_content(name) or name == KEEP:
@@ -175,7 +184,56 @@ def _put(store: Store, name: str, data: bytes | None) -> None:
 
 
 def _time_in(data: bytes) -> int:
-    from hyphae.records.reading.document import read_document
-    from hyphae.text.times import parse_time
-
     return parse_time(str(read_document(data).get("timestamp", "")))
+
+
+# Which files of the store git has left unmerged, and their three versions, path by path.
+#
+# Capsules look alike, so git may take a new thread for another one's new name, or move it to history/ along with one
+# that was closed. Its index then pairs versions that do not belong together, and the commits are asked instead.
+
+
+class Conflict:
+    """The blobs of base, ours and theirs, empty where there is none: as they are, and as git has staged them."""
+
+    def __init__(self) -> None:
+        self.sides = self.staged = ["", "", ""]
+
+
+def conflicts(store: Store) -> dict[str, Conflict]:
+    """By path inside the store."""
+    found: dict[str, Conflict] = {}
+    for field in store.repo.must("ls-files", "--unmerged", "-z", "--", STORE).fields:
+        entry, _, path = field.partition("\t")
+        _, blob, stage = entry.split(" ")
+        found.setdefault(path.removeprefix(STORE + "/"), Conflict()).staged[int(stage) - 1] = blob
+    if found and (commits := _commits(store.repo)):
+        _undo_renames(store, found, [objects.list_files(store.repo, commit, STORE) for commit in commits])
+    return found
+
+
+def _undo_renames(store: Store, found: dict[str, Conflict], trees: list[dict[str, str]]) -> None:
+    """Where git has paired the wrong files, take each path's versions from the three commits' `trees`."""
+
+    def sides_of(name: str) -> list[str]:
+        return [tree.get(f"{STORE}/{name}", "") for tree in trees]
+
+    if all(sides_of(name)[1:] == conflict.staged[1:] for name, conflict in found.items()):
+        return
+    staged = set(store.repo.must("ls-files", "-z", "--", STORE).fields)
+    for path in {*trees[1], *trees[2]} - staged:
+        base, *sides = sides_of(name := path.removeprefix(STORE + "/"))
+        if is_content(name) and set(sides) - {base, ""}:  # one side wrote it, and git has moved it away
+            found[name] = Conflict()
+    for name in filter(is_content, found):
+        found[name].sides = sides_of(name)
+
+
+def _commits(repo: Repo) -> list[str]:
+    """Base, ours and theirs of the merge, rebase or cherry-pick that is under way; none for anything else."""
+    if os.path.exists(f"{repo.git_dir}/MERGE_HEAD"):
+        theirs = repo.resolve("MERGE_HEAD")
+        return [repo.run("merge-base", "HEAD", theirs).text, "HEAD", theirs]
+    picked = "REBASE_HEAD" if repo.operation() == "rebase" else "CHERRY_PICK_HEAD"
+    theirs = repo.resolve(picked)
+    return [repo.resolve(f"{theirs}^"), "HEAD", theirs] if theirs else []

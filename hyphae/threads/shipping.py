@@ -153,7 +153,7 @@ class Shipping:
 
 def _is_later(unsent: Unsent, case: Case, verdict: Verdict) -> bool:
     """Whether what another machine holds alone is more than what has landed."""
-    theirs = [one for one in case.evidence if (one.machine, one.author) == (unsent.machine, unsent.author)]
+    theirs = [one for one in case.evidence if one.machine == unsent.machine]
     # Once a squashed branch is deleted, its commits count as unpushed on every machine that still has them.
     is_judged = theirs or (unsent.head and any(commit.startswith(unsent.head) for commit in verdict.commits))
     their_changes = {one.digest for one in theirs}
@@ -166,24 +166,21 @@ def _is_later(unsent: Unsent, case: Case, verdict: Verdict) -> bool:
 # Work on a branch that no remote has: uncommitted files in this clone, and what other machines' fruits tell of.
 
 
+@dataclass(frozen=True)
 class Unsent:
     """What one machine's latest fruit says of one branch."""
 
     machine: str
-    author: str
     time: int
     branch: str
     remote: str
     root_commit: str
     is_first_repo: bool  # a fruit lists the repo of its store first
-    head = ""  # the start of the commit's id, if the branch was checked out
-    commits = 0
-    file_count = 0
+    head: str = ""  # the start of the commit's id, if the branch was checked out
+    commits: int = 0
+    file_count: int = 0
     files: tuple[str, ...] = ()
-    is_unpublished = False
-
-    def __init__(self, row: dict[str, Any]) -> None:
-        self.__dict__ = row.copy()
+    is_unpublished: bool = False
 
 
 def unsent_elsewhere(store: Store, ownership: Ownership) -> dict[str, list[Unsent]]:
@@ -193,8 +190,8 @@ def unsent_elsewhere(store: Store, ownership: Ownership) -> dict[str, list[Unsen
     for rows in (rows for scan in scans for rows in scan.values()):  # the newest parcel comes first
         latest.setdefault(rows[0]["machine"], rows[1:])
     found: dict[str, list[Unsent]] = {}
-    for unsent in (Unsent(row) for rows in latest.values() for row in rows):
-        is_elsewhere = store.identity.is_elsewhere(unsent.machine, unsent.author)
+    for unsent in (Unsent(**row) for rows in latest.values() for row in rows):
+        is_elsewhere = store.identity.is_elsewhere(unsent.machine, store.identity.author)
         is_stores_repo = unsent.is_first_repo and store.is_in_project
         if is_elsewhere and (is_stores_repo or ownership.project.is_repo(unsent.remote, unsent.root_commit)):
             found.setdefault(unsent.branch, []).append(unsent)
@@ -215,7 +212,7 @@ def _rows(data: bytes, _file: str) -> list[dict[str, Any]]:
     from hyphae.records.fruit import read_fruit
 
     fruit = read_fruit(data)
-    writer = {"machine": fruit["machine"], "author": fruit["author"], "time": parse_time(fruit["timestamp"])}
+    writer = {"machine": fruit["machine"], "time": parse_time(fruit["timestamp"])}
     rows: dict[tuple[str, ...], dict[str, Any]] = {}
 
     def row_of(entry: dict[str, Any], branch: str) -> dict[str, Any]:

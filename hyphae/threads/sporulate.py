@@ -9,7 +9,7 @@ from typing import Any
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.git import objects
 from hyphae.git.history.branches import default_branch
-from hyphae.git.repo import HEADS
+from hyphae.git.repo import HEADS, Repo
 from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import read_fields
 from hyphae.records.fields import BOOKKEEPING, TEXT_FIELDS, require_writable
@@ -23,6 +23,7 @@ from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import allow_value_command, redact_for_save, text_holds_secret
 from hyphae.store.events import record_event
 from hyphae.store.layout import STORE
+from hyphae.store.project_identity import REMOTE_SEPARATOR
 from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
 from hyphae.system.child_process import run_attached
@@ -32,8 +33,8 @@ from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.edits import Edits, apply_edits
 from hyphae.threads.naming import default_name, full_name, name_apart, namesake_of, not_yours
 from hyphae.threads.renamed_branch import follow_renamed_branches
-from hyphae.threads.stamping import stamp_place, stamp_save
-from hyphae.threads.writing import last_save_time, next_time, starting_point, write_open
+from hyphae.threads.shipping import Shipping
+from hyphae.threads.writing import last_save_time, next_time, stamp_save, starting_point, write_open
 
 
 def sporulate(
@@ -263,3 +264,51 @@ def _run_editor(editor: str, file: str) -> Record:
 
 def _without_bookkeeping(capsule: Record) -> Record:
     return {key: value for key, value in capsule.items() if key not in BOOKKEEPING}
+
+
+# To which project and branch the thread belongs.
+
+
+def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, here: bool, is_note: bool) -> None:
+    """A new or reopened thread belongs `here`. A save that `is_note` only adds lines, and never moves a thread."""
+    move = here or not (start and start.is_open)
+    store, repo = catalog.store, catalog.store.here
+    if not repo:
+        return
+    project = catalog.ownership.project
+    if start and not move and not catalog.ownership.is_in_project(start):
+        return
+    project.remember()
+    capsule.update(project=project.cached_id(store.cache), project_name=project.name)
+    if store.is_home:
+        urls = [*project.remotes, *([] if move else capsule.get("project_remotes", "").split(REMOTE_SEPARATOR))]
+        capsule["project_remotes"] = REMOTE_SEPARATOR.join(list(dict.fromkeys(filter(None, urls)))[:5])
+    if move:
+        capsule["project_folder"] = catalog.ownership.package()
+    branch = capsule.get("branch", "")
+    if move or not start or branch in ("", repo.branch()) or not _keeps_branch(catalog, repo, start, is_note):
+        capsule.update(branch=repo.branch(), commit=repo.head)
+    elif repo.branch() and not is_note:
+        moving = command("git hyphae sporulate --here", capsule["thread_name"])
+        store.report.notify(f"The thread stays with its branch {branch}. To move it here: {moving}", routine=True)
+
+
+def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -> bool:
+    """A thread keeps its branch while that exists, unless its work has gone on in a branch that was cut from it.
+
+    A branch that has a thread of its own is other work, such as the next pull request of a stack.
+    """
+    shipping, branch = Shipping(catalog.store, catalog.ownership), start.branch
+    is_from_elsewhere = catalog.store.identity.is_elsewhere(start.machine, start.author)
+    if not shipping.exists(branch, start.written_at if is_from_elsewhere else 0):
+        return False
+    if is_note or not repo.branch() or repo.branch() in shipping.defaults:
+        return True
+    if branch in shipping.defaults:
+        return False
+    on_this_branch = (version for version in catalog.open_threads() if version.branch == repo.branch())
+    if any(version.key != start.key and catalog.ownership.is_in_project(version) for version in on_this_branch):
+        return True
+    tip = repo.refs().get(HEADS + branch) or next(iter(shipping.tips_of(branch).values()), "")
+    is_stacked = tip and repo.is_ancestor(tip, repo.head)
+    return not is_stacked or any(repo.is_ancestor(tip, base.commit) for base in shipping.bases)

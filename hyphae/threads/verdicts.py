@@ -14,8 +14,7 @@ from hyphae.git.history.landing import Work, landings_of
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.store import Store
 from hyphae.system.files import file_id
-from hyphae.threads.branch_work import code_changes, work_made_here, work_merged_by, works_at
-from hyphae.threads.evidence import Evidence
+from hyphae.threads.evidence import Evidence, code_changes, work_made_here, work_merged_by, works_at
 
 
 @dataclass(eq=False)
@@ -59,7 +58,7 @@ def verdicts_of(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) 
         known = _unaffected(repo, known, old_tips, tips)
     keys = [case.key() for case in cases]
     if unknown := {key: case for key, case in zip(keys, cases, strict=True) if key not in known}:
-        known |= zip(unknown, map(vars, _judge(store, repo, bases, list(unknown.values()))), strict=True)
+        known |= zip(unknown, map(vars, _judge(repo, bases, list(unknown.values()))), strict=True)
     if (unknown or old_tips != tips) and store.exists:
         store.cache.save(section, (tips, dict(list(known.items())[-max(MOST_REMEMBERED, len(keys)) :])))
     return [Verdict(**known[key]) for key in keys]
@@ -84,11 +83,11 @@ def _unaffected(repo: Repo, known: Known, old_tips: dict[str, str], tips: dict[s
 MOST_NAMED = 200
 
 
-def _judge(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict]:
+def _judge(repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict]:
     tips = {tip for case in cases for tip in case.tips.values()}
     at_tip = works_at(repo, tips | objects.present(repo, {case.known_tip for case in cases} - {"", *tips}), bases)
     merges = _Merges(repo, bases)
-    works = {case: _works_of(store, repo, case, at_tip, merges) for case in cases}
+    works = {case: _works_of(repo, case, at_tip, merges) for case in cases}
     verdicts: dict[Case, Verdict] = {}
     for base in bases:
         if not (undecided := [case for case in cases if works[case] and case not in verdicts]):
@@ -122,9 +121,9 @@ class _Merges:
         return work_merged_by(self.repo, *self._found[tip]) if tip in self._found else None
 
 
-def _works_of(store: Store, repo: Repo, case: Case, at_tip: dict[str, Work], merges: _Merges) -> list[Work]:
+def _works_of(repo: Repo, case: Case, at_tip: dict[str, Work], merges: _Merges) -> list[Work]:
     """Each machine's and each ref's view of what the branch changes. There is none for a fresh branch."""
-    recorded = [evidence.work(store) for evidence in case.evidence if not evidence.is_fresh]
+    recorded = [evidence.work() for evidence in case.evidence if not evidence.is_fresh]
     if case.known_tip not in ("", *at_tip) and not any(case.known_tip in work.commits for work in recorded):
         return []
     live = [at_tip[tip] for tip in dict.fromkeys((*case.tips.values(), case.known_tip)) if tip in at_tip]

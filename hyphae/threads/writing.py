@@ -13,6 +13,7 @@ from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.records.thread_version import Version, summarise
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, is_content
+from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
 from hyphae.store.visibility import remember_public
 from hyphae.text.times import format_time, now, parse_time
@@ -24,6 +25,16 @@ def next_time(catalog: Catalog, name: str, *, by_clock: bool = True) -> str:
     """A timestamp later than every version of the thread, whatever the clocks say. If not `by_clock`, only just."""
     latest = max([last_save_time(catalog.store, name), *(version.time for version in catalog.named(name))])
     return format_time(max(now() if by_clock else 0, latest + 1))
+
+
+def stamp_save(catalog: Catalog, capsule: Record, timestamp: str) -> None:
+    identity = catalog.store.identity
+    capsule["created_at"] = capsule.get("created_at") or capsule.get("timestamp") or timestamp
+    if identity.is_other_author(earlier := capsule.get("author", "")):
+        known = [*capsule.get("co_authors", "").splitlines(), earlier, identity.author]
+        capsule["co_authors"] = "\n".join(dict.fromkeys(known))
+    capsule.update(timestamp=timestamp, machine=identity.machine, author=identity.author)
+    capsule["session_id"] = session_id(catalog.store)
 
 
 def last_save_time(store: Store, name: str) -> int:
@@ -57,8 +68,9 @@ def write_open(store: Store, catalog: Catalog, capsule: Record) -> str:
     """Write a capsule to active/, in place of this work tree's copies. Returns its path."""
     name = capsule["thread_name"]
     replaced = _active_here(catalog, name)
-    elsewhere = [version.file for version in catalog.named(name) if not (version.closed_at or is_twin(version.file))]
-    file = replaced[0].file if replaced else _free_file(store, ACTIVE, name, elsewhere[:1])
+    own = [version for version in catalog.named(name) if not (version.closed_at or version.is_renamed)]
+    here = [version.file for version in replaced if version in own]
+    file = here[0] if here else _free_file(store, ACTIVE, name, [one.file for one in own if not is_twin(one.file)])
     return _write(store, catalog, capsule, file, replaced)
 
 

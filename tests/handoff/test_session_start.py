@@ -108,7 +108,6 @@ def test_a_colleagues_words_come_only_as_a_count_until_they_are_asked_for(world,
     publish(colleague)
     work.git("fetch")
     work.save("mine", task="Mend the retry queue", relevant_files="queue.py")
-    work.in_process("know", "add", "--title", "Five tries", "--kind", "pattern")
     call = serve(work)
     text, brief = told(work), work.json("resume", "mine")["brief"]
     assert "THEIR" not in text + call.instructions() + brief

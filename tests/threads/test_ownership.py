@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.threads import rows
+from support.threads import publish, rows
 
 from hyphae.handoff import status
 
@@ -117,3 +117,47 @@ def test_the_phrases_end_with_the_work_sent_and_arrived(work, personal):
         work.hyphae(phrase)
         personal.hyphae("pick up where I left off")
         assert personal.read("half.py") == f"try {number}"
+
+
+@pytest.mark.parametrize("setup", ["--in-repo", "--side"])
+@pytest.mark.parametrize("first_to_send", ["Ann", "Bob"])
+def test_two_people_who_begin_one_name_unseen_get_two_threads(world, origin, setup, first_to_send):
+    ann, bob = (world.machine(name.lower(), author=name).clone(origin, init=[setup]) for name in ("Ann", "Bob"))
+    ann.save("release", task="Tag the API", next_steps="Sign it")
+    bob.save("release", task="Tag the site", next_steps="Upload it")
+    exchange(*((ann, bob) if first_to_send == "Ann" else (bob, ann)))
+    assert [clone.thread("release")["next_steps"] for clone in (ann, bob)] == ["Sign it", "Upload it"]
+    assert "vanished" not in bob.json("list")
+    assert bob.save("release", next_steps="Announce it")["thread"] == "release (Bob)"
+    ann.in_process("close", "release")
+    exchange(ann, bob)
+    assert ann.threads() == bob.threads() == ["release (Bob)"]
+    assert ann.thread("release (Bob)")["next_steps"] == "Announce it"
+
+
+def test_namesakes_on_two_branches_stay_apart_through_a_merge(world, origin):
+    ann, bob = (world.machine(name.lower(), author=name).clone(origin) for name in ("Ann", "Bob"))
+    for clone, branch in ((ann, "api"), (bob, "site")):
+        clone.git("switch", "-qc", branch)
+        clone.save("release", task=f"Tag the {branch}")
+        publish(clone)
+    ann.git("fetch")
+    for _ in ("before the merge", "after it"):
+        tasks = {name: row["task"] for name, row in rows(ann).items()}
+        assert tasks == {"release": "Tag the api", "release (Bob)": "Tag the site"}
+        ann.git("merge", "--no-edit", "origin/site")
+
+
+def test_two_projects_that_begin_one_name_on_two_machines_get_two_threads(world):
+    notes, machines = world.remote("notes"), [world.machine(name) for name in ("work", "laptop")]
+    api, web = (
+        machine.clone(world.remote(name), init=("--home", machine.clone(notes, init=None).path))
+        for machine, name in zip(machines, ("api", "web"), strict=True)
+    )
+    api.save("release", task="Tag the API")
+    web.save("release", task="Tag the site")
+    for clone in (api, web):
+        clone.hyphae("leave")
+    exchange(api, web)
+    assert [clone.thread("release")["task"] for clone in (api, web)] == ["Tag the API", "Tag the site"]
+    assert sorted(api.threads()) == ["release", "release (web)"]
