@@ -57,6 +57,7 @@ def test_an_agent_hears_of_another_project_only_through_a_link_or_by_asking(proj
     assert "Tag the API" in told(web) and call("intelligence_search", query="signs")["results"]
 
 
+@pytest.mark.slow
 def test_a_shared_home_tells_nothing_false_of_its_projects(world, projects):
     api, web, notes = projects
     for clone in (api, web):
@@ -87,7 +88,7 @@ def test_a_store_that_does_not_answer_is_not_taken_for_none(world, work, monkeyp
     work.machine.run("sh", "-c", item["command"])
 
 
-@pytest.mark.parametrize("setup", ["--in-repo", "--side"])
+@pytest.mark.parametrize("setup", ["--in-repo", pytest.param("--side", marks=pytest.mark.slow)])
 def test_a_colleagues_thread_of_the_same_name_lives_beside_the_users(world, origin, setup):
     ann, bob = (world.machine(name.lower(), author=name).clone(origin, init=[setup]) for name in ("Ann", "Bob"))
     ann.save("release", task="Tag the API", next_steps="Sign it")
@@ -119,8 +120,8 @@ def test_the_phrases_end_with_the_work_sent_and_arrived(work, personal):
         assert personal.read("half.py") == f"try {number}"
 
 
-@pytest.mark.parametrize("setup", ["--in-repo", "--side"])
-@pytest.mark.parametrize("first_to_send", ["Ann", "Bob"])
+@pytest.mark.parametrize("setup", ["--in-repo", pytest.param("--side", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("first_to_send", ["Ann", pytest.param("Bob", marks=pytest.mark.slow)])
 def test_two_people_who_begin_one_name_unseen_get_two_threads(world, origin, setup, first_to_send):
     ann, bob = (world.machine(name.lower(), author=name).clone(origin, init=[setup]) for name in ("Ann", "Bob"))
     ann.save("release", task="Tag the API", next_steps="Sign it")
@@ -148,6 +149,7 @@ def test_namesakes_on_two_branches_stay_apart_through_a_merge(world, origin):
         ann.git("merge", "--no-edit", "origin/site")
 
 
+@pytest.mark.slow
 def test_two_projects_that_begin_one_name_on_two_machines_get_two_threads(world):
     notes, machines = world.remote("notes"), [world.machine(name) for name in ("work", "laptop")]
     api, web = (
