@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hyphae.conversation.capture import catch_up
 from hyphae.conversation.folder import own_conversations, own_folder, read_about, read_turns
 from hyphae.conversation.model import DETACHED, BranchUse, Conversation, Draft, Turn, decode_conversations
 from hyphae.errors import HyphaeError, explain
@@ -56,6 +55,8 @@ def read_latest(store: Store) -> None:
     """Bring this clone's conversations up to date with their transcripts."""
     try:
         if allows_drafts(store):
+            from hyphae.conversation.capture import catch_up
+
             catch_up(store)
     except (HyphaeError, OSError) as error:
         store.report.notify(f"The conversation may lack the agent's last turn. {explain(error)}")

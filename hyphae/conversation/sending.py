@@ -31,6 +31,12 @@ class Share:
     notes: dict[str, bytes] = field(default_factory=dict)
     files: dict[str, bytes | Path] = field(default_factory=dict)
 
+    @property
+    def phrases(self) -> list[str]:
+        """What it holds, in words."""
+        count = sum(name.endswith(ABOUT) for name in self.files)
+        return [counted(count, "conversation")] if count else []
+
 
 def share(store: Store) -> Share:
     """Up to date with the transcripts, so of the same moment as the code. Without consent it is empty."""

@@ -1,7 +1,5 @@
 """The agent hosts' hooks. They always exit 0: a host reads 2 as "block", and shows any other failure to the user."""
 
-from __future__ import annotations
-
 import os
 import select
 import sys
@@ -9,11 +7,11 @@ import time
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.repo import NoRepoError
-from hyphae.handoff.host_hooks.session_start import Nudge
 from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_prompt, take_untold_text, tell_new_session
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import REMIND, START, HostCall
 from hyphae.install.hooks.scripts import is_skipped
+from hyphae.results.sessions import Nudge
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import MIB
@@ -47,8 +45,8 @@ def answer(name: str, call: HostCall) -> Nudge | None:
         return None
     store.caller.via, store.caller.may_fetch = f"hook:{name}", False
     try:
-        for one in calls if store.exists and name != REMIND else ():  # the turn-end hook runs beside the reminder's
-            follow_session(store, one, is_start=name == START)
+        for one in calls if store.exists else ():
+            follow_session(store, one, name)
         if store.exists and name == START:
             tell_new_session(store, call)
     except Exception as error:  # the agent must still hear what is waiting

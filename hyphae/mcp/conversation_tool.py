@@ -16,14 +16,14 @@ _SHORTEST_TEXT = 300  # characters
 def register(tools: Tools) -> None:
     @tools.add(
         "hyphae_conversation",
-        "Read, search or date the user's earlier conversations with agents, from any machine.",
+        "Read the user's earlier conversations with agents.",
         read_only=True,
         name=text("A thread or branch"),
         turns=text("Such as 3-7"),
         search=text(),
-        on=text("A day: yesterday, tuesday, 2026-03-02"),
-        prompts=flag("Only the user's words"),
-        all_projects=flag("With on"),
+        on=text("tuesday, or a date"),
+        prompts=flag("Only the user's"),
+        all_projects=flag(),
         budget=number(),
     )
     def hyphae_conversation(

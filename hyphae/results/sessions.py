@@ -58,3 +58,12 @@ class Conversed(Result):
     total: int  # how many turns there were to choose from
     turns: list[TurnRow]
     message: str  # why there are none
+
+
+class Nudge(TypedDict):
+    """What a hook gives the host: `text` for the model, `headline` for the user, and variables to export."""
+
+    status: str
+    headline: str
+    text: str
+    variables: dict[str, str]

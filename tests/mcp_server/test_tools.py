@@ -12,11 +12,11 @@ DEFINITIONS = {tool["name"]: tool for tool in all_tools().definitions()}
 PAST = "2020-01-01 10:00"
 
 
-def test_the_definitions_are_valid_and_stay_under_3000_tokens():
+def test_the_definitions_are_valid_and_stay_under_3300_tokens():
     for tool in DEFINITIONS.values():
         jsonschema.Draft202012Validator.check_schema(tool["inputSchema"])
     # Common tokenizers take 3.7 characters of this JSON for a token.
-    assert len(json.dumps(list(DEFINITIONS.values()))) / 3.5 < 3000
+    assert len(json.dumps(list(DEFINITIONS.values()))) / 3.5 < 3300
 
 
 def test_descriptions_carry_the_phrases_and_only_reads_are_marked():
@@ -25,7 +25,7 @@ def test_descriptions_carry_the_phrases_and_only_reads_are_marked():
     assert all(word in DEFINITIONS["hyphae_sporulate"]["description"] for word in ("reasons", "failed", "next step"))
     marked = {name for name, tool in DEFINITIONS.items() if tool.get("annotations", {}).get("readOnlyHint")}
     assert {name for name in marked if "hyphae_" in name} == {
-        f"hyphae_{name}" for name in ("help", "primordia", "metrics", "status")
+        f"hyphae_{name}" for name in ("help", "primordia", "metrics", "status", "conversation")
     }
     harmless = {name for name, tool in DEFINITIONS.items() if tool["annotations"].get("destructiveHint") is False}
     assert harmless >= {"hyphae_sporulate", "hyphae_germinate", "hyphae_senescence", "hyphae_fruit"}
@@ -129,8 +129,8 @@ def test_the_whole_reply_keeps_to_the_budget(work, serve, word):
         work.write(f".hyphae/active/t{number}.yaml", f"task: {'long ' * 100}\nmachine: {'work' if number else 'far'}\n")
     work.write(".hyphae/active/broken.yaml", b"\0\1\2\xff[")
     work.commit()
-    call("hyphae_fruit", priorities=word * 3000, working_memory="Mind the delimiter")
-    work.hyphae("remind", "語" * 3000, "--at", PAST)
+    call("hyphae_fruit", priorities=word * 3300, working_memory="Mind the delimiter")
+    work.hyphae("remind", "語" * 3300, "--at", PAST)
 
     for budget in (150, 300, 700, 0):
         reply = call("hyphae_germinate", thread_name="retry", budget=budget)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TypedDict
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
@@ -13,6 +12,7 @@ from hyphae.handoff.background_state import report_failed_send
 from hyphae.hosts.protocol import HostCall
 from hyphae.projects.registry import Registry
 from hyphae.records.thread_version import Version
+from hyphae.results.sessions import Nudge
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.consent import allows_auto_send
@@ -29,16 +29,6 @@ from hyphae.travel.waiting.overview import Overview, is_announced
 from hyphae.travel.waiting.wording import MOST_WARNINGS, fruit_origin, headline, item_lines, thread_line, work_headline
 from hyphae.travel.waiting.work import fruit_mark
 from hyphae.work.stays import stay_sentence
-
-
-class Nudge(TypedDict):
-    """What a hook gives the host: `text` for the model, `headline` for the user, and variables to export."""
-
-    status: str
-    headline: str
-    text: str
-    variables: dict[str, str]
-
 
 LIMIT = 2000  # characters
 REMINDER_ROOM = 600

@@ -4,7 +4,7 @@ from hyphae.conversation.folder import own_conversations
 from hyphae.conversation.following import begin_now, delete_conversations, troubles
 from hyphae.conversation.model import DETACHED
 from hyphae.handoff.background_send import retry_if_owed, start_if_allowed, start_watching
-from hyphae.hosts.protocol import PROMPT_EVENTS, HostCall
+from hyphae.hosts.protocol import PROMPT_EVENTS, REMIND, START, HostCall
 from hyphae.hosts.table import title_of
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
@@ -17,7 +17,7 @@ MOST_UNTOLD_SESSIONS = 10
 TOLD_OF_SECONDS = 14 * 24 * 3600
 
 
-def follow_session(store: Store, call: HostCall, *, is_start: bool = False) -> None:
+def follow_session(store: Store, call: HostCall, hook: str) -> None:
     """For every hook that a host runs. Without consent, nothing of the session is read or kept."""
     try:
         if not allows_drafts(store):
@@ -30,9 +30,9 @@ def follow_session(store: Store, call: HostCall, *, is_start: bool = False) -> N
             if call.event in PROMPT_EVENTS:
                 start_watching(store)
     finally:
-        if call.ends_turn:
+        if call.ends_turn and hook != REMIND:  # the turn-end hook runs beside that one
             start_if_allowed(store)
-        elif is_start or call.event in PROMPT_EVENTS:
+        elif hook == START or call.event in PROMPT_EVENTS:
             retry_if_owed(store)
 
 

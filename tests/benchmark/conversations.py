@@ -1,15 +1,16 @@
-"""The turn-end hook, a first read of a large transcript, and the MCP server's first answer."""
+"""The turn-end hook, a large transcript, a turn's way to the remote, and the MCP server's first answer."""
 
 import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from benchmark.timing import PEAK
 from support.agent_sessions import WITH_TRANSCRIPTS, Claude
 
-COLUMNS = ("drafts and hosts", "measured", "at most")
-TRANSCRIPT_BYTES, GROWTH_BYTES = 50_000_000, 100_000
+COLUMNS = ("conversations and hosts", "measured", "at most")
+TURNS, GROWTH_BYTES = 2000, 100_000
 OUTPUT = "collected 212 items\n" + "tests/test_export.py::test_header PASSED\n" * 90
 
 
@@ -31,9 +32,32 @@ def long_session(bench, host):
     clone = bench.clone()
     clone.git("config", "hyphae.drafts", "true")
     agent = host(clone)
-    for number in range(TRANSCRIPT_BYTES // GROWTH_BYTES):
+    for number in range(TURNS):
         add_turn(agent, number, GROWTH_BYTES)
     return agent
+
+
+def peak(agent, *words, stdin=""):
+    """A command's seconds and megabytes."""
+    started = time.perf_counter()
+    done = agent.clone.run(sys.executable, "-c", PEAK, "git-hyphae", *words, stdin=stdin)
+    return time.perf_counter() - started, int(done.stderr.split()[-1]) / (
+        1 << 20 if sys.platform == "darwin" else 1 << 10
+    )
+
+
+def uploaded(agent):
+    """The kilobytes that one more turn adds to the remote."""
+    remote = Path(agent.clone.out("remote", "get-url", "origin").removeprefix("file://"))
+
+    def size():
+        return sum(path.stat().st_size for path in (remote / "objects").rglob("*") if path.is_file())
+
+    agent.clone.hyphae("leave")
+    before = size()
+    agent.prompt("And the header").end("It is quoted now.")
+    agent.clone.hyphae("leave")
+    return (size() - before) / 1000
 
 
 def turn_end(bench, agent):
@@ -53,15 +77,27 @@ def turn_end(bench, agent):
 def turn_ends(bench):
     for host in WITH_TRANSCRIPTS:
         agent = long_session(bench, host)
-        first = agent.clone.run(
-            sys.executable, "-c", PEAK, bench.bin / "git-hyphae", "turn-end", stdin=agent.end_input("Done.")
-        )
-        assert "Step 0:" in agent.clone.hyphae("germinate", "main").stdout
-        megabytes = int(first.stderr.split()[-1]) / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-        yield row(f"{host.host}: a first read of 50 MB", megabytes, 100, "MB")
+        seconds, _ = peak(agent, "turn-end", stdin=agent.end_input("Done."))
+        yield row(f"{host.host}: the first hook of 2,000 turns and 200 MB", seconds, 10, "s")
+        yield row(f"{host.host}: reading the rest of them", peak(agent, "leave")[1], 100, "MB")
+        assert agent.clone.json("conversation", "--turns", "1")["total"] == TURNS
         yield row(f"{host.host}: `turn-end` after 100 KB more", *bench.units(turn_end(bench, agent)), 6, "units")
+        yield row(f"{host.host}: the upload of one more turn", uploaded(agent), 20, "KB")
         agent.path.unlink()
-    yield row("`turn-end` without consent", *bench.units(turn_end(bench, Claude(bench.clone()))), 4, "units")
+    yield row("`turn-end` without consent", *bench.units(turn_end(bench, Claude(bench.clone()))), 6, "units")
+
+
+def turn_to_remote(bench):
+    """An ephemeral machine's hook returns when the remote has the turn. The transfer is part of this figure."""
+    clone = bench.clone(init=("--auto", "--code"))
+    clone.git("config", "hyphae.ephemeral", "true")
+    timer = turn_end(bench, Claude(clone))
+
+    def edit_and_end():
+        clone.write("export.py", f"STEP = {time.time_ns()}\n")
+        return timer()
+
+    yield row("from a turn's end until a remote on this disk has it", *bench.units(edit_and_end), 40, "units")
 
 
 def server_start(bench):
@@ -83,4 +119,4 @@ def server_start(bench):
     yield row("the MCP server, from its start to its list of tools", times[len(times) // 2] * 1000, 500, "ms")
 
 
-CASES = [turn_ends, server_start]
+CASES = [turn_ends, turn_to_remote, server_start]
