@@ -34,7 +34,7 @@ from hyphae.install.uninstall import uninstall
 from hyphae.knowledge import defaults, nodes
 from hyphae.knowledge.adding import add_node
 from hyphae.knowledge.browsing import list_nodes, walk
-from hyphae.knowledge.recovery import restore_nodes
+from hyphae.knowledge.nodes import restore_nodes
 from hyphae.machine import repos
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch
@@ -45,12 +45,10 @@ from hyphae.projects.commands import clean_projects, remap_project
 from hyphae.results import knowledge
 from hyphae.search.context import context
 from hyphae.search.meaning.enabling import disable_meaning, enable_meaning
-from hyphae.search.query import search
-from hyphae.search.show import show
+from hyphae.search.query import search, show
 from hyphae.sessions import reminders
-from hyphae.sessions.activity import activity
+from hyphae.sessions.history import activity, metrics
 from hyphae.sessions.live import list_sessions
-from hyphae.sessions.metrics import metrics
 from hyphae.sessions.protocol import protocol
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store

@@ -74,7 +74,7 @@ def remind_command(
 @with_invocation
 def activity_command(invocation: Invocation, limit: int, kind: str) -> None:
     """Show what happened on every machine, newest first."""
-    from hyphae.sessions.activity import activity
+    from hyphae.sessions.history import activity
 
     result = activity(invocation.store, limit=limit, kind=kind)
     invocation.finish(result, lambda result: know_text.events(result["events"]) or "No activity yet.", read=True)
@@ -139,7 +139,7 @@ def metrics_command(invocation: Invocation) -> None:
     A hand-over is the germination of a thread that another machine wrote last. The germination rate is the share of
     agent sessions that germinated.
     """
-    from hyphae.sessions.metrics import metrics
+    from hyphae.sessions.history import metrics
 
     invocation.finish(metrics(invocation.store), _render, read=True)
 

@@ -138,7 +138,7 @@ def list_command(invocation: Invocation, kind: str, tag: str, limit: int, everyw
 @with_invocation
 def show(invocation: Invocation, node_id: str) -> None:
     """Print a node with its relations in both directions, or a thread by its name."""
-    from hyphae.search.show import show
+    from hyphae.search.query import show
 
     invocation.finish(show(nearest_store(invocation), node_id), know_text.shown, read=True)
 
@@ -193,7 +193,7 @@ def restore(invocation: Invocation, node_id: str) -> None:
 
     Without an ID: those that git clean, git reset or the removal of a work tree took. With one: a deleted node.
     """
-    from hyphae.knowledge.recovery import restore_nodes
+    from hyphae.knowledge.nodes import restore_nodes
 
     invocation.finish(restore_nodes(invocation.store, node_id), know_text.restored)
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hyphae.errors import HyphaeError
-from hyphae.knowledge.graph import Graph
-from hyphae.knowledge.indexed_node import Node
+from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.writing import checked_fields, open_for_update, write_version
 from hyphae.projects.registry import scope_of
 from hyphae.records import Record

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge import defaults
-from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph
+from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph, Node, successors
 from hyphae.knowledge.index.full_text import Selection
-from hyphae.knowledge.indexed_node import Node
-from hyphae.knowledge.superseding import successors
 from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
 from hyphae.records.node import checked_kind

@@ -7,13 +7,53 @@ from collections.abc import Callable, Collection, Sequence
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
 from hyphae.knowledge.index.database import Index
-from hyphae.knowledge.index.entry import Entry, text_key
+from hyphae.knowledge.index.folder_listing import BRANCHES
 from hyphae.knowledge.index.full_text import FullText, Selection
-from hyphae.knowledge.index.sources import Sources, node_sources
-from hyphae.knowledge.indexed_node import COLUMNS, Node
+from hyphae.knowledge.index.sources import Entry, Sources, node_sources, text_key
 from hyphae.store.store import Store
 from hyphae.text.lines import MOST_CANDIDATES, command, fits_several
 from hyphae.text.words import storable
+
+COLUMNS = ", ".join(Entry._fields)
+
+
+class Node:
+    """A node as an index holds it, and the files that it was read from."""
+
+    def __init__(self, index: Index, entry: Entry) -> None:
+        self.index, self.store = index, index.store
+        self.id, self.time, self.kind, self.project = entry.id, entry.time, entry.kind, entry.project
+        self.title, self.body = entry.title, entry.body
+        self.tags = entry.tags.split("\n") if entry.tags else []
+        self.timestamp, self.session_id = entry.timestamp, entry.session_id
+        self.machine, self.author = entry.machine, entry.author
+        self.colleague = self.author if self.store.identity.is_other_author(self.author) else ""  # who wrote it
+
+    def files(self) -> list[tuple[str, str]]:
+        """The folder and name of each file that holds this version. On a branch: no folder, and `BLOB PATH`."""
+        rows = self.index.rows(
+            "SELECT folder, name FROM nodes JOIN files USING (version) JOIN sources USING (source) WHERE id = ?",
+            self.id,
+        )
+        return sorted(
+            (("" if folder == BRANCHES else os.fsdecode(folder), os.fsdecode(name)) for folder, name in rows),
+            reverse=True,
+        )
+
+    def is_only_a_copy(self) -> bool:
+        """Whether no work tree and no branch holds this version, so that no commit will ever pick it up."""
+        return all(folder in self.index.sources.copies for folder, _ in self.files())
+
+    def names_in(self, folder: str) -> list[str]:
+        """The files of one folder that hold any version of the node."""
+        rows = self.index.rows(
+            "SELECT name FROM versions JOIN files USING (version) JOIN sources USING (source)"
+            " WHERE id = ? AND folder = ? AND cause IS NULL ORDER BY name",
+            self.id,
+            os.fsencode(folder),
+        )
+        return [os.fsdecode(name) for (name,) in rows]
+
 
 NEWEST_FIRST = "time DESC"
 # Each node that refers to another keeps that one fresh for 30 days more, up to a limit.
@@ -152,3 +192,39 @@ class Graph:
 
 def _labels(nodes: list[Node]) -> list[str]:
     return [f"{node.id} ({node.title[:40]})" for node in nodes]
+
+
+SUPERSEDES, SUPERSEDED_BY = "supersedes", "superseded_by"
+# Each row is an old node's id, its successor's, and that of the node whose file says so.
+EDGES = (
+    f"SELECT target, origin, origin FROM edges WHERE relation = '{SUPERSEDES}'"
+    f" UNION SELECT origin, target, origin FROM edges WHERE relation = '{SUPERSEDED_BY}'"
+)
+
+
+def successors(graph: Graph) -> dict[str, str]:
+    """For each superseded node, the id of the node that replaces it. Deleting that one brings the old one back."""
+    newer: dict[str, Node] = {}
+    for index in graph.indexes:
+        for old, new, holder in index.rows(EDGES):
+            if graph.get_from(index, holder) and (node := graph.get(new)):
+                newer[old] = max(node, newer.get(old, node), key=_age)
+    _break_circles(newer)
+    return {old: node.id for old, node in newer.items()}
+
+
+def _break_circles(newer: dict[str, Node]) -> None:
+    """Where nodes supersede one another in a circle, the one written last stands."""
+    checked: set[str] = set()
+    for current in list(newer):
+        path = []
+        while current in newer and current not in checked:
+            checked.add(current)
+            path.append(current)
+            current = newer[current].id
+        if current in path:
+            del newer[max((newer[old] for old in path[path.index(current) :]), key=_age).id]
+
+
+def _age(node: Node) -> tuple[int, str]:
+    return node.time, node.id

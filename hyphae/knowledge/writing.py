@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
 from hyphae.git.objects import object_id, read_blobs
-from hyphae.knowledge.indexed_node import Node
+from hyphae.knowledge.graph import Node
+from hyphae.projects.registry import scope_of
 from hyphae.records import Record
 from hyphae.records.fields import require_writable
-from hyphae.records.node import checked_kind, read_node, write_node
+from hyphae.records.node import SESSION, checked_kind, read_node, write_node
 from hyphae.results.knowledge import Stored
-from hyphae.store.allowed_secrets import redact_for_save
+from hyphae.store.allowed_secrets import FALSE_ALARMS, redact_for_save
 from hyphae.store.events import record_event
 from hyphae.store.journal import Journal
 from hyphae.store.layout import KNOWLEDGE, STORE
@@ -167,3 +168,29 @@ def write_version(store: Store, node: Record, file: str = "", *, later_than: int
 
 def journal_of(store: Store) -> Journal:
     return Journal(store.private, KNOWLEDGE)
+
+
+SUMMARY_PARTS = {"task": "Task", "decisions": "Decisions", "open_questions": "Open questions"}
+LONGEST_TITLE = 160
+
+
+def store_session_summary(store: Store, capsule: Record) -> str:
+    """Store a closed thread's summary in the thread's project, and give the node's id. Callers hold the lock."""
+    scope = scope_of(store)
+    if not (project_id := scope.foreign_project_of(capsule)):
+        project = scope.project_or_new()
+        scope.note_presence(project)
+        project_id = project.id
+    summary = capsule.get("completion_summary", "").strip()
+    parts = [f"{heading}:\n{text}" for key, heading in SUMMARY_PARTS.items() if (text := capsule.get(key, "").strip())]
+    node = {
+        "id": new_id(store),
+        "kind": SESSION,
+        "title": f"{capsule['thread_name']}: {summary}".partition("\n")[0][:LONGEST_TITLE],
+        "body": "\n\n".join([summary, *parts]),
+        "project": project_id,
+        "thread": capsule["thread_name"],
+    }
+    if allowed := capsule.get(FALSE_ALARMS):  # what was allowed in the thread is allowed in its summary
+        node[FALSE_ALARMS] = allowed
+    return save_node(store, node)["id"]

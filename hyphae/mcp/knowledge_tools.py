@@ -12,11 +12,10 @@ from hyphae.projects.commands import clean_projects, remap_project
 from hyphae.projects.registry import RELATIONS
 from hyphae.records.node import KINDS
 from hyphae.search.context import context
-from hyphae.search.query import search
-from hyphae.search.show import show
+from hyphae.search.query import search, show
 from hyphae.search.thread_index import THREAD
 from hyphae.sessions import reminders
-from hyphae.sessions.activity import activity
+from hyphae.sessions.history import activity
 from hyphae.sessions.live import list_sessions
 from hyphae.sessions.protocol import SCOPES, protocol
 from hyphae.store.store import Store

@@ -18,8 +18,8 @@ from hyphae.mcp.tools import Reply, Tools, flag, number, text, texts
 from hyphae.phrases import PHRASES
 from hyphae.records.fields import USER_FIELDS
 from hyphae.results.threads import Threads
+from hyphae.sessions.history import metrics
 from hyphae.sessions.identify import tag_of
-from hyphae.sessions.metrics import metrics
 from hyphae.store.store import Store
 from hyphae.system.files import expand
 from hyphae.text.lines import DEFAULT_BUDGET, count_tokens, cut_end, most_that_fits

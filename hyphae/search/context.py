@@ -9,10 +9,8 @@ from typing import Any
 
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
-from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph
+from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph, Node, successors
 from hyphae.knowledge.index.full_text import Selection
-from hyphae.knowledge.indexed_node import Node
-from hyphae.knowledge.superseding import successors
 from hyphae.places.events import newest_events, with_title
 from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry

@@ -1,23 +1,26 @@
-"""know search: the best nodes and threads of every store on this machine."""
+"""know search and know show: find the best nodes and threads of every store on this machine, and open any hit."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hyphae.errors import UsageError
+from hyphae.errors import HyphaeError, UsageError
 from hyphae.knowledge import defaults
-from hyphae.knowledge.graph import Graph
+from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.index.full_text import Selection
-from hyphae.knowledge.indexed_node import Node
-from hyphae.places.other_stores import reachable_stores
+from hyphae.knowledge.nodes import show_node
+from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.projects.registry import Registry
+from hyphae.records.fields import FIELDS
 from hyphae.records.node import KINDS, checked_kind
-from hyphae.results.knowledge import Found, Hit
+from hyphae.records.thread_version import Version
+from hyphae.results.knowledge import Found, Hit, Shown
 from hyphae.search.meaning.availability import Progress, open_meaning
 from hyphae.search.ranking import Match, Query, Ranked, Ranking, best_of, rank
 from hyphae.search.thread_index import THREAD, one_for_each_thread, thread_sources
 from hyphae.store.store import Store
 from hyphae.text import words
+from hyphae.threads.catalog import Catalog
 
 if TYPE_CHECKING:
     from hyphae.search.meaning.similarity import Meaning
@@ -120,3 +123,46 @@ def _snippet(node: Node, terms: list[str]) -> str:
     only_in_title = not words.count_present(terms, node.body) and words.count_present(terms, node.title)
     text = f"{node.title}: {node.body}".removesuffix(": ") if only_in_title else node.body or node.title
     return words.snippet(text, terms)
+
+
+def show(store: Store, name: str) -> Shown:
+    """A node's whole id comes first, then a thread's name, then the start of an id. A thread is not resumed."""
+    try:
+        node = show_node(store, name)
+    except HyphaeError:
+        if thread := _thread_named(store, name):
+            return thread
+        raise
+    return node if node["id"] == name else _thread_named(store, name) or node
+
+
+def _thread_named(store: Store, name: str) -> Shown | None:
+    for other in reachable_stores(store):
+        catalog = Catalog(other, name)
+        if versions := catalog.named(name):
+            return _shown(catalog, versions[0])
+    return None
+
+
+def _shown(catalog: Catalog, version: Version) -> Shown:
+    capsule = catalog.read_whole(version)
+    fields = sorted((field for field in FIELDS if field.heading), key=lambda field: field.rank)
+    texts = {field.heading: capsule.get(field.name, "").strip() for field in fields}
+    return {
+        "status": "found",
+        "id": version.name,
+        "kind": THREAD,
+        "title": version.name,
+        "body": "\n\n".join(f"{heading}:\n{text}" for heading, text in texts.items() if text),
+        "tags": [],
+        "relations": [],
+        "referenced_by": [],
+        "project": version.project,
+        "project_name": version.project_name,
+        "timestamp": version.timestamp,
+        "machine": version.machine,
+        "author": version.author,
+        "session_id": capsule.get("session_id", ""),
+        "store": store_name(catalog.store),
+        "closed": not version.is_open,
+    }

@@ -10,10 +10,8 @@ from __future__ import annotations
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from hyphae.knowledge.graph import SPARE_ROWS, Graph
+from hyphae.knowledge.graph import SPARE_ROWS, Graph, Node, successors
 from hyphae.knowledge.index.full_text import CROWD, FullText, Selection
-from hyphae.knowledge.indexed_node import Node
-from hyphae.knowledge.superseding import successors
 from hyphae.search.terms import BEGINNING, Lookup, Term, Vocabulary, look_up_query, match_every
 from hyphae.text import words
 from hyphae.text.words import holds_identifier

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from hyphae.knowledge.graph import Graph
+from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.index.sources import node_sources
-from hyphae.knowledge.indexed_node import Node
 from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
 from hyphae.records import Record

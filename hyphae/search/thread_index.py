@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.knowledge.index.entry import Entry
-from hyphae.knowledge.index.sources import Sources
+from hyphae.knowledge.index.sources import Entry, Sources
 from hyphae.records.capsule import read_capsule
 from hyphae.records.fields import TEXT_FIELDS
 from hyphae.records.names import name_key

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.history.commit_changes import subjects_of
-from hyphae.knowledge.session_summary import store_session_summary
+from hyphae.knowledge.writing import store_session_summary
 from hyphae.records import Record
 from hyphae.records.fields import require_writable
 from hyphae.results.threads import ClosedShipped, Completed

@@ -186,4 +186,5 @@ def test_in_a_home_store_a_thread_keeps_to_its_own_project(world, machine):
     assert [node["title"] for node in lib.json("germinate", "hooks", "--no-fetch")["knowledge"]] == [
         "Webhooks of the app"
     ]
-    assert lib.show(lib.json("senescence", "hooks", "--summary", "Done")["node"])["project"] == app_id
+    assert "nothing was changed" in lib.json("senescence", "hooks", "--summary", "Done", code=1)["message"]
+    assert lib.show(app.json("senescence", "hooks", "--summary", "Done")["node"])["project"] == app_id

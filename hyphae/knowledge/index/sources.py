@@ -1,15 +1,52 @@
-"""Where the files are that an index is derived from: folders on this machine, and unmerged branches."""
+"""What an index is derived from (folders on this machine, and unmerged branches), and what it keeps of each file."""
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Callable
+from typing import NamedTuple
 
-from hyphae.knowledge.index.entry import Entry, node_entry
 from hyphae.places.copies import Copies
 from hyphae.places.flat_records import deleted_records
+from hyphae.records.node import read_node
+from hyphae.store.branches import files_on_branches
 from hyphae.store.layout import KNOWLEDGE, STORE
 from hyphae.store.store import Store
+from hyphae.text.times import parse_time
+
+LONGEST_BORROWED_TITLE = 80
+
+
+class Entry(NamedTuple):
+    """Each field is a column of the table `versions`. Lists hold one item a line."""
+
+    id: str
+    time: int
+    kind: str
+    project: str
+    title: str
+    body: str
+    tags: str = ""
+    relations: str = ""
+    timestamp: str = ""
+    machine: str = ""
+    author: str = ""
+    session_id: str = ""
+
+
+def node_entry(data: bytes, path: str) -> Entry:
+    """`path` is the file's path inside the store."""
+    node = read_node(data, path.rpartition("/")[2])
+    node["title"] = node["title"] or node["body"].strip().partition("\n")[0][:LONGEST_BORROWED_TITLE]
+    node |= {"time": parse_time(node["timestamp"]), **{key: "\n".join(node[key]) for key in ("tags", "relations")}}
+    return Entry(**{key: node[key] for key in Entry._fields})
+
+
+def text_key(title: str, body: str) -> int:
+    """The same number for the same title and body, whatever file holds them. It fits an SQLite integer."""
+    text = f"{title.strip()}\n{body.strip()}".encode("utf-8", "replace")
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
 
 
 class Sources:
@@ -46,19 +83,16 @@ def _on_branches(store: Store, parts: tuple[str, ...]) -> list[str]:
     tips = {commit for ref, commit in repo.refs().items() if not ref.startswith("refs/hyphae/")} - {repo.head}
     if not tips and not repo.is_sparse:
         return []
-    section, inputs = f"unmerged-{parts[0]}", (repo.head, repo.is_sparse, sorted(tips))
-    cached_inputs, blobs = store.cache.load(section) or (None, [])
-    if cached_inputs != inputs:
-        from hyphae.store.branches import files_on_branches
 
+    def unmerged() -> list[str]:
         files = files_on_branches(store, *parts)
         # A branch also carries what it was cut with, which HEAD may since have deleted.
         revisions = [*tips, *([f"^{repo.head}"] if repo.head else [])]
         written = _blobs_written(store, revisions, parts) if files and tips else set()
-        blobs = sorted(f"{blob} {path}" for (path, blob), refs in files.items() if blob in written or "HEAD" in refs)
-        if blobs or store.exists:
-            store.cache.save(section, (inputs, blobs))
-    return list(blobs)
+        return sorted(f"{blob} {path}" for (path, blob), refs in files.items() if blob in written or "HEAD" in refs)
+
+    key = (repo.head, repo.is_sparse, sorted(tips))
+    return store.cache.remember(f"unmerged-{parts[0]}", key, unmerged, keep=lambda blobs: bool(blobs) or store.exists)
 
 
 def _blobs_written(store: Store, revisions: list[str], parts: tuple[str, ...]) -> set[str]:

@@ -1,4 +1,4 @@
-"""metrics: threads, hand-overs and sessions, across all machines."""
+"""activity and metrics: what happened on the user's machines, listed and counted."""
 
 from __future__ import annotations
 
@@ -6,12 +6,32 @@ import sys
 from collections import Counter
 from typing import NamedTuple
 
+from hyphae.errors import UsageError
+from hyphae.knowledge import defaults
+from hyphae.knowledge.graph import Graph
 from hyphae.machine.known_fruits import Fruits
-from hyphae.places.events import events_by_month
+from hyphae.places.events import SUMMARIES, events_by_month, newest_events, with_title
+from hyphae.results.knowledge import Activity
 from hyphae.results.sessions import Metrics
 from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads.catalog import Catalog
+
+
+def activity(store: Store, *, limit: int = defaults.EVENTS, kind: str = "") -> Activity:
+    """Newest first. Each event has `at`, `kind`, `machine`, `via` (such as `hook:pre-push`) and a `summary`."""
+    if limit < 1:
+        raise UsageError(f"A limit of {limit} leaves nothing to show.", "Give 1 or more.")
+    if kind and kind not in SUMMARIES:
+        raise UsageError(f"'{kind}' is not a kind of event.", f"Choose from: {', '.join(SUMMARIES)}.")
+    events = newest_events(store, limit, kind)
+    if about_nodes := [event for event in events if "node" in event]:
+        with Graph([store]) as graph:
+            for event in about_nodes:
+                if node := graph.get(event["node"]):
+                    event.update(with_title(event, node.title))
+    return {"status": "activity", "events": events}
+
 
 HOUR = 3600 * 1_000_000
 WEEK = 7 * 24 * HOUR
