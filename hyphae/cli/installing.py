@@ -140,10 +140,10 @@ def _joined_lines(row: JoinedRepo) -> Iterator[str]:
 @click.option("--fix", is_flag=True, help="Mend what can be mended without a commit or a push.")
 @with_invocation
 def doctor_command(invocation: Invocation, fix: bool) -> None:
-    """Find what keeps threads from travelling.
+    """Find what keeps your work from travelling.
 
-    It checks the hooks, the merge driver, the program's path, the machine's name, ignore rules, unreadable and stray
-    files, what the remote holds, unsent work, the agent hosts and their drafts. The exit status is 1 while a problem
+    It checks the hooks, the key, the machine's name, ignore rules, unreadable and stray files, what the remote holds,
+    unsent work, the agent hosts and their conversations. The exit status is 1 while a problem
     is left.
     """
     from hyphae.install.doctor import doctor
@@ -171,12 +171,14 @@ def doctor_command(invocation: Invocation, fix: bool) -> None:
 @click.command("uninstall")
 @with_invocation
 def uninstall_command(invocation: Invocation) -> None:
-    """Take hyphae's hooks and config out of this clone, and its parcel off the remote. The threads stay."""
+    """Take hyphae's hooks and config out of this clone, and its encrypted work off the remote. Threads stay."""
     from hyphae.install.uninstall import uninstall
 
     def render(result: Uninstalled) -> str:
         lines = [f"Hooks and config are as they were. Your data stays in {result['kept']}"]
-        return "\n".join([*lines, *(f"Also left: {item}" for item in result["left"])])
+        return "\n".join(
+            [*lines, *(["Also left:"] if result["left"] else []), *(f"  {item}" for item in result["left"])]
+        )
 
     invocation.checks_hooks = False
     invocation.store, result = uninstall(terminal=sys.stdin is not None and sys.stdin.isatty())

@@ -140,7 +140,7 @@ def _notes_on_remote(store: Store, remote: RemoteState | None) -> Iterator[str]:
     name = remotes.state_remote(store.repo)
     if remote and remote.kind == UNREACHABLE:
         yield f"What {name} holds is not known: it could not be asked ({remote.outcome.reason})."
-    elif remote and remote.kind == AHEAD:
+    elif remote and remote.kind == AHEAD and store.setup.is_side:
         yield f"There is news on {name} that this clone has not fetched. To see it: git hyphae status"
 
 
@@ -161,12 +161,12 @@ def check_setup(store: Store) -> Iterator[Problem]:
     if any(has_scripts(one) and scripts_are_stale(one) for one in (repo, here or repo)):
         yield Problem("program", "The hooks name an installation of hyphae that has moved or changed.", mend=mend)
     if not (has_driver(repo) and has_scripts(repo)):
-        yield Problem("driver", "The merge driver is not set up.", mend=mend)
+        yield Problem("driver", "Git cannot merge two versions of a thread: its merge driver is not set up.", mend=mend)
     if not remotes.state_remote(repo):
         command = "git config hyphae.remote NAME" if repo.config.remotes() else "git remote add origin URL"
-        yield Problem("remote", f"{store.display(repo.root)} has no remote for state to go to.", command)
+        yield Problem("remote", f"{store.display(repo.root)} has no remote to send your work to.", command)
     elif not has_refspec(store):
-        yield Problem("refspec", "A plain pull does not bring the state ref.", mend=mend)
+        yield Problem("refspec", "A plain pull does not bring your other machines' news.", mend=mend)
     if not set(IGNORE_RULES) <= set(marked_blocks.block_lines(exclude_file(repo))):
         yield Problem("ignore", "The ignore rules for this machine's own files are missing.", mend=mend)
 
@@ -187,7 +187,9 @@ def _check_hooks(repo: Repo, mend: Callable[[], None]) -> Iterator[Problem]:
 
 def _check_listener(repo: Repo, mend: Callable[[], None]) -> Iterator[Problem]:
     if obstacle := obstacle_to_listening(repo):
-        message = f"A plain git push cannot carry state, nor a pull that is up to date announce: {obstacle}."
+        message = (
+            f"A plain git push cannot commit your threads, and a pull that is up to date tells no news: {obstacle}."
+        )
         if repo.owns(repo.hooks_dir):
             yield Problem("hooks", message, "git hyphae push")
         else:
@@ -202,12 +204,11 @@ def check_travel(store: Store, stays: list[Stay]) -> Iterator[Problem]:
         yield Problem("ignore", describe_hiding(store, status), HIDDEN_FIX)
     else:
         yield from _held_for_secrets(store, uncommitted(store, status))
+    has_unpushed = _has_unpushed_store_commits(store)
     for item in stays:
-        if is_problem(store, item):
+        if is_problem(store, item) and not (has_unpushed and item["kind"] == THREADS):  # the push sends those too
             yield Problem("travel", f"{stay_sentence(item).rstrip('.')}.", item["command"] or item["remedy"])
-    if any(item["kind"] == THREADS for item in stays):
-        return  # what sends those threads sends the rest too
-    if _has_unpushed_store_commits(store):
+    if has_unpushed:
         fix = LEAVE if store.is_home else "git hyphae push"
         yield Problem("travel", f"Commits of {STORE}/ on {store.repo.branch()} are not pushed.", fix)
 
@@ -225,8 +226,10 @@ def check_remote(store: Store, found: RemoteState) -> Iterator[Problem]:
     use_branch = f"{git} config hyphae.ref {STATE_BRANCH}"
     if has_moved(store) and found.kind not in (remote_state.IN_STEP, remote_state.AHEAD):
         yield Problem(
-            "remote", f"State waits until you confirm the new place: {describe_move(store)}.", "git hyphae init"
+            "remote", f"Nothing is sent until you confirm the new place: {describe_move(store)}.", "git hyphae init"
         )
+    elif not store.setup.is_side:
+        return
     elif found.kind == remote_state.FOREIGN:
         fix = use_branch if ref != STATE_BRANCH else f"{git} config --unset hyphae.ref"
         yield Problem("remote", f"{ref} on {remote} holds other files than hyphae's.", fix)
@@ -235,11 +238,11 @@ def check_remote(store: Store, found: RemoteState) -> Iterator[Problem]:
         if not ref.startswith(HEADS):
             message += f" If it takes only branches, first run in each clone: {use_branch}"
         yield Problem("remote", message, LEAVE)
-    elif store.setup.is_side and found.kind in (remote_state.DELETED, remote_state.REWOUND):
+    elif found.kind in (remote_state.DELETED, remote_state.REWOUND):
         how = "deleted from" if found.kind == remote_state.DELETED else "rewound on"
-        yield Problem("remote", f"{ref} was {how} {remote}, so your other machines lack this one's state.", LEAVE)
+        yield Problem("remote", f"{ref} was {how} {remote}, so your other machines lack this one's threads.", LEAVE)
     for other in found.other_refs if store.setup.is_side else []:
-        message = f"Another clone sends its state to {other}, and this one to {ref}, so neither hears of the other."
+        message = f"Another clone sends its threads to {other}, and this one to {ref}, so neither hears of the other."
         # A branch works on every host, so the clone that uses one stays with it.
         if ref.startswith(HEADS) and not other.startswith(HEADS):
             fix = f"in the other clones, git config hyphae.ref {shell_word(ref)}; then git push {remote} :{other}"

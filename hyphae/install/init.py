@@ -11,6 +11,8 @@ from hyphae.git import remotes
 from hyphae.git.history.branches import ask_default_branch
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
+from hyphae.handoff.background_state import leave_lock
+from hyphae.handoff.leave import withdraw
 from hyphae.install.change_setup import take_threads_along
 from hyphae.install.hooks.installing import install_hooks
 from hyphae.install.hooks.scripts import has_scripts, write_scripts
@@ -18,9 +20,11 @@ from hyphae.install.keys import Person, send_parcel, settle_key
 from hyphae.install.program import place_manual
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.choices import choices_in
+from hyphae.machine.own_records import mark_in_parcel
 from hyphae.machine.repos import set_home_user
 from hyphae.parcel.key import current_key
-from hyphae.parcel.ledger import held_parts
+from hyphae.parcel.ledger import held_parts, load_ledger
+from hyphae.parcel.outgoing import take_off_own
 from hyphae.parcel.received import parcels
 from hyphae.results.install import Initialized
 from hyphae.store.commit_checks import uncommitted
@@ -42,11 +46,12 @@ from hyphae.store.report import Report
 from hyphae.store.setup import IN_REPO, signs_of_others
 from hyphae.store.store import Store, open_home, store_of
 from hyphae.system.files import expand, home_as_tilde
+from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.advice import no_remote, sentence
 from hyphae.travel.destination import confirm_place
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_state
-from hyphae.travel.listener import keep_listening, obstacle_to_listening, wants_listener
+from hyphae.travel.listener import keep_listening, obstacle_to_listening
 from hyphae.travel.replant import follow_upstream
 from hyphae.travel.waiting.announce import announce
 
@@ -91,7 +96,7 @@ def init(
     store.report = report or store.report
     settle_key([store], store.report, person)
     hooks = set_up(store)
-    _meet_remote(store)
+    is_online = _meet_remote(store)
     if not chooses:  # the set-up may yet change, by following the other clones to --side
         repo = _as_it_is(store.repo)
         before = Store(repo, repo if store.is_in_project else here, cwd)
@@ -107,8 +112,10 @@ def init(
         _leave_old_repo(before, store)
     ProjectIdentity(here).remember()
     set_consent(store, here, auto=auto, code=code)
+    set_refspec(store)  # these two depend on the set-up
     keep_listening(store)
-    _send_first_parcel(store)
+    if is_online:  # at once, so that the user's next machine finds their choices, and makes no key of its own
+        send_parcel(store)
     place_manual()
     _warn_of_surprises(store, machine, chooses)
     return store, {
@@ -186,23 +193,23 @@ def _choose_home(here: Repo, home: Repo | None) -> None:
         here.set_config({"hyphae.home": "."})
 
 
-def _meet_remote(store: Store) -> None:
-    """Fetch what is waiting, and confirm the remote as the place for state."""
+def _meet_remote(store: Store) -> bool:
+    """Fetch what is waiting, and confirm the remote as the place to send to. Returns whether it answered."""
     if not remotes.state_remote(store.repo):
         store.report.notify(sentence(no_remote(store)))
-        return
+        return False
     # Fetch first: under a new URL, the lack of a state ref must not count as its deletion.
     outcome = fetch_state(store, branches=store.is_home)
     if store.here and (remote := state_remote(store.here)) and outcome.ok:
         ask_default_branch(store.here, remote, QUICK_SECONDS)
     if old_url := confirm_place(store):
         remote = remotes.state_remote(store.repo)
-        store.report.notify(f"State went to {old_url} so far. From the next push on, all who can read {remote} see it.")
+        store.report.notify(f"Your work went to {old_url} so far. Now all who can read {remote} can read your threads.")
     if not outcome.ok:
         store.report.notify(f"Could not fetch ({outcome.reason}). The next pull brings what is waiting.")
-        return
-    if store.is_home:
+    elif store.is_home:
         follow_upstream(store)
+    return outcome.ok
 
 
 def _safe_choice(store: Store, *, is_new: bool) -> tuple[bool, str]:
@@ -242,12 +249,6 @@ def _set_side(store: Store, side: bool) -> None:
         store.repo.set_config({"hyphae.side": str(side).lower()})
 
 
-def _send_first_parcel(store: Store) -> None:
-    """At once, so that the user's next machine finds their choices, and makes no key of its own."""
-    if not held_parts(store):
-        send_parcel(store)
-
-
 def tracked_machine_files(store: Store) -> list[str]:
     """The files of this machine's own that an older store tracks."""
     present = [name for name in (FRUIT, TAG) if os.path.lexists(f"{store.folder}/{name}")]
@@ -261,8 +262,8 @@ def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None
         store.report.notify("HYPHAE_REPO_ROOT is set, and chooses the store while it is.")
     if not store.config.flag("hyphae.enabled", True):
         store.report.notify("The hooks are turned off. To turn them on: git config hyphae.enabled true")
-    if store.here and wants_listener(store) and (obstacle := obstacle_to_listening(store.here)):
-        store.report.notify(f"A plain git push cannot carry state here: {obstacle}. Push with: git hyphae push")
+    if store.here and store.setup.rides_branches and (obstacle := obstacle_to_listening(store.here)):
+        store.report.notify(f"A plain git push cannot commit your threads here: {obstacle}. Push with: git hyphae push")
     if store.here and not store.here.head:
         store.report.notify("This repo has no commit yet. Threads will travel with your first push.")
     if tracked := tracked_machine_files(store):
@@ -286,29 +287,31 @@ def set_consent(store: Store, project: Repo, *, auto: bool | None, code: bool | 
     store.config = project.config
     if auto is False:
         delete_conversations(store)
-    if False in answers.values() and not _take_off_remote(store):
-        store.report.notify("The next push tries again, and so does: git hyphae leave")
+    if False in answers.values():
+        _withdraw(store)
+
+
+def _withdraw(store: Store) -> None:
+    """Take off the remote what the user no longer agrees to."""
+    remote, had_sent = remotes.state_remote(store.repo), held_parts(store)
+    if reason := withdraw(store):
+        store.report.notify(f"What you sent is still on {remote}. {reason} To try again: git hyphae leave")
+    elif gone := had_sent.difference(held_parts(store)):
+        store.report.notify(f"Took this clone's {' and '.join(sorted(gone))} off {remote}.")
 
 
 def withdraw_parcel(store: Store) -> None:
-    """Take the drafts and the code off a remote that this clone is leaving, whatever its config says."""
-    for key in (DRAFTS, AUTO_SEND, CODE):
-        store.config.values[key.lower()] = ["false"]  # for this Store alone
-    if not _take_off_remote(store):
-        store.report.notify("To take it off, run this again when the remote can be reached.")
-
-
-def _take_off_remote(store: Store) -> bool:
-    """Remove what the user no longer agrees to, and say whether that worked. With no parcel it needs no network."""
-    from hyphae.handoff.leave import withdraw
-
-    remote, had_sent = remotes.state_remote(store.repo), held_parts(store)
-    if reason := withdraw(store):
-        store.report.notify(f"Your parcel is still on {remote}. {reason}")
-    elif gone := had_sent.difference(held_parts(store)):
-        parts = " and ".join(sorted(gone))
-        store.report.notify(f"Took this clone's {parts} off {remote}.")
-    return not reason
+    """Take the whole parcel off a remote that this clone is leaving."""
+    remote, parts = remotes.state_remote(store.repo), held_parts(store)
+    with leave_lock(store):
+        outcome = take_off_own(store)
+    if not outcome.ok:
+        git = f"git -C {shell_word(home_as_tilde(store.repo.root))} push --no-verify"
+        by_hand = command(git, remote, *(f":{load_ledger(store).slot.ref(part)}" for part in sorted(parts)))
+        store.report.notify(f"Your encrypted work is still on {remote} ({outcome.reason}). To take it off: {by_hand}")
+    elif parts:
+        mark_in_parcel(store, {}, {})
+        store.report.notify(f"Took this clone's encrypted work off {remote}.", routine=True)
 
 
 def _who_reads_what(store: Store) -> str:

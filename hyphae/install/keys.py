@@ -12,12 +12,9 @@ from typing import Protocol
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.handoff.forget import retire
-from hyphae.handoff.leave import leave
 from hyphae.install.hooks.scripts import has_scripts
 from hyphae.install.wiring import Receipt, set_refspec
-from hyphae.machine.choices import choices_notes
 from hyphae.machine.repos import home_users
-from hyphae.parcel.contents import Contents
 from hyphae.parcel.key import (
     KEY_VARIABLE,
     Key,
@@ -30,8 +27,6 @@ from hyphae.parcel.key import (
     require_key,
     store_key,
 )
-from hyphae.parcel.ledger import held_parts
-from hyphae.parcel.outgoing import Outgoing
 from hyphae.parcel.received import fetch_parcels, parcels
 from hyphae.parcel.remote import KeysOnRemote, keys_on_remote, own_refs_under_other_keys
 from hyphae.parcel.removal import remove_refs
@@ -41,6 +36,8 @@ from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import some_of
+from hyphae.travel.advice import sentence
+from hyphae.travel.send import Occasion, send
 from hyphae.travel.waiting.overview import what_waits
 
 FIRST_MACHINE = "Paste your key, or press Enter if this is your first machine: "
@@ -124,7 +121,7 @@ def new_key(stores: Sequence[Store], report: Report, person: Person | None, *, f
     if environment_key():
         raise HyphaeError(f"{KEY_VARIABLE} is set, and would be used in place of a new key.", "Unset it first.")
     if replaces := bool(current_key()):
-        _retire_parcels(stores, force=force)
+        _retire_parcels(list(filter(_is_set_up, stores)), force=force)
     if force:  # what a lost key sealed can be neither read nor forgotten
         for store in stores:
             remove_refs(store, own_refs_under_other_keys(store))
@@ -137,7 +134,7 @@ def new_key(stores: Sequence[Store], report: Report, person: Person | None, *, f
 def seal_anew(stores: Sequence[Store]) -> list[str]:
     """Have each clone pull and send under the present key. Returns the paths of those whose parcel went."""
     sealed = []
-    for store in (store for store in stores if store.here and has_scripts(store.here)):
+    for store in filter(_is_set_up, stores):
         try:
             set_refspec(store)
             if send_parcel(store):
@@ -148,13 +145,13 @@ def seal_anew(stores: Sequence[Store]) -> list[str]:
 
 
 def send_parcel(store: Store) -> bool:
-    """Send this clone's parcel now, and say whether the remote has it."""
+    """Send this clone's parcel if the remote lacks any of it, and say whether it is there now."""
     if not (current_key() and remotes.state_remote(store.repo)):
         return False
-    if held_parts(store):
-        return leave(store)["reached_remote"]
-    with Outgoing(store, Contents(choices_notes(store))) as first:
-        return first.finish({}).ok
+    sent = send(store, Occasion(only_parcel=True))
+    if not sent.reached_remote:
+        store.report.notify(sentence(sent.stays[0]))
+    return sent.reached_remote
 
 
 def clones_here(folder: str, report: Report, *, terminal: bool = False) -> list[Store]:
@@ -169,9 +166,13 @@ def clones_here(folder: str, report: Report, *, terminal: bool = False) -> list[
             continue
         store.report, store.caller.terminal = report, terminal
         folders += [project for project in home_users(store) if project not in folders]
-        if path == folder or (has_scripts(store.here) and not Receipt(store.here).is_home_only):
+        if path == folder or _is_set_up(store):
             stores[store.here.common_dir] = store
     return list(stores.values())
+
+
+def _is_set_up(store: Store) -> bool:
+    return bool(store.here and has_scripts(store.here) and not Receipt(store.here).is_home_only)
 
 
 def _make_key(report: Report, person: Person | None) -> Key:
@@ -201,7 +202,8 @@ def _retire_parcels(stores: Sequence[Store], *, force: bool) -> None:
             f"Bring it here first: git hyphae arrive --all. {anyway}",
         )
     for store in reached:
-        retire(store, parcels(store))
+        if others := parcels(store):
+            retire(store, others)
 
 
 def _keys_on_remotes(stores: Sequence[Store]) -> list[KeysOnRemote]:

@@ -16,13 +16,18 @@ from hyphae.install.program import manual_path
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import home_users, set_home_user
+from hyphae.parcel.key import key_file
+from hyphae.parcel.remote import PULLED
 from hyphae.results.install import Uninstalled
+from hyphae.store.commit_message import describe_files
 from hyphae.store.layout import FRUIT, STORE, TAG
+from hyphae.store.notes import EVENTS, REMINDERS
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.report import Report
 from hyphae.store.store import Store, exclude_file, store_of
 from hyphae.system import marked_blocks
 from hyphae.system.files import expand, home_as_tilde, write_file
+from hyphae.text.lines import counted
 from hyphae.travel.push import disarm_all
 
 
@@ -38,9 +43,10 @@ def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Unins
     if store.exists:
         delete_conversations(store)
         withdraw_parcel(store)
-        if on_no_remote(store, own_records(store)):
+        if only_here := list(_only_here(store)):
             store.report.notify(
-                "Some state has not travelled. It stays under the git directory. To send it: git hyphae leave"
+                f"Now only on this machine: {', '.join(only_here)}. To send that again: git hyphae init",
+                routine=True,
             )
     left = list(_what_is_left(store, here))
     if store.is_home:
@@ -51,15 +57,26 @@ def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Unins
     return store, {"status": "uninstalled", "kept": home_as_tilde(kept), "left": left}
 
 
+def _only_here(store: Store) -> Iterator[str]:
+    """What the parcel held the only other copy of."""
+    yield from describe_files(on_no_remote(store, own_records(store)))
+    if reminders := store.notes.names(REMINDERS):
+        yield counted(len(reminders), "reminder")
+    if store.notes.names(EVENTS):
+        yield "this clone's activity"
+
+
 def _what_is_left(store: Store, here: Repo) -> Iterator[str]:
     """What uninstall leaves, beside the store's own files."""
     if os.path.isdir(private := PrivateFiles(here).folder):
-        yield f"the journal of your saves, set-aside work and caches, in {home_as_tilde(private)}"
-    if store.unrefreshed_state.base:
+        yield f"your earlier saves and set-aside work, in {home_as_tilde(private)}"
+    if store.setup.is_side and store.unrefreshed_state.base:
         remote = state_remote(store.repo) or "the remote"
-        yield f"{store.unrefreshed_state.ref} here and on {remote}, which your other machines use"
+        yield f"{store.unrefreshed_state.ref} here and on {remote}, which holds your threads"
+    if key_file().exists():
+        yield f"your key, in {home_as_tilde(str(key_file()))}"
     if os.path.isfile(manual_path()):
-        yield f"the man page {home_as_tilde(manual_path())}, which your other clones share"
+        yield f"the man page {home_as_tilde(manual_path())}"
 
 
 def _take_out(repo: Repo, report: Report) -> None:
@@ -70,6 +87,8 @@ def _take_out(repo: Repo, report: Report) -> None:
         repo.run("lfs", "update", hooks=True)  # the stub has stood in for its hooks, which large files need
     set_driver(repo, wanted=False)
     set_refspec(own, wanted=False)
+    if pulled := [ref for ref in repo.refs() if ref.startswith(PULLED)]:  # copies of other clones' parcels
+        repo.must("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in pulled).encode())
     if marked_blocks.block_lines(exclude_file(repo)):
         for root in repo.work_trees():
             _keep_ignored(f"{root}/{STORE}")

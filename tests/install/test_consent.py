@@ -30,13 +30,14 @@ def test_each_is_off_until_given_and_withdrawing_takes_the_code_off_the_remote(p
     assert (init(plain)["auto"], init(plain, auto=False)["code"], consents(plain)) == (True, True, ["hyphae.code"])
 
     plain.write("README.md", "half done\n")
-    for withdrawal in (("init", "--no-code"), ("uninstall",)):
+    for withdrawal, what in ((("init", "--no-code"), "code"), (("uninstall",), "encrypted work")):
         init(plain, code=True)
-        plain.git("push")
         assert len(parcel_refs(origin)) == 1
+        plain.save("a", task="Never pushed")
         done = plain.hyphae(*withdrawal)
-        assert "--code" not in done.stdout and "Took this clone's code off origin" in done.stderr
+        assert "--code" not in done.stdout and f"Took this clone's {what} off origin" in done.stderr
         assert parcel_refs(origin) == [] and consents(plain) == []
+    assert not origin.own_refs() and "Now only on this machine: 1 thread" in done.stderr
 
 
 def test_a_clone_can_withdraw_a_global_consent(plain):

@@ -72,6 +72,7 @@ def test_it_knows_what_the_remote_holds_and_each_fix_works(work, origin):
         (finding,) = [finding for finding in work.json("doctor", code=1)["findings"] if finding["check"] == "remote"]
         return finding
 
+    work.in_process("init", "--side")
     work.git("push")
     origin.git("update-ref", "-d", STATE_REF)
     deleted = only_problem()
@@ -84,7 +85,7 @@ def test_it_knows_what_the_remote_holds_and_each_fix_works(work, origin):
     origin.git("update-ref", "-d", "refs/heads/hyphae-state")
 
     origin.hook("update", 'echo no custom refs >&2; test "$1" = refs/heads/main')
-    work.hyphae("fruit", "--priorities", "Ship it", "--push", code=None)
+    work.in_process("save", "a", "--task", "t", "--push", code=None)
     assert "no custom refs" in only_problem()["message"]
 
     origin.git("update-ref", STATE_REF, "main")

@@ -1,6 +1,6 @@
 import pytest
 from support.repos import everything_in
-from world import STATE_REF, git_version, key_of
+from world import git_version, key_of
 
 only_with_hook_files = pytest.mark.skipif(git_version() >= (2, 54), reason="this git takes hooks from its config")
 
@@ -160,16 +160,16 @@ def test_a_pulled_symlink_is_not_followed(plain, origin, link):
     assert "Private" not in everything_in(origin) and all(path.exists() for path in outside)
 
 
-def test_a_new_url_gets_state_only_once_init_has_confirmed_it(world, work):
+def test_a_new_url_gets_work_only_once_init_has_confirmed_it(world, work):
     work.save("a", task="t")
     work.git("push")
     public = world.remote("public", empty=True)
     work.git("remote", "set-url", "origin", public.url)
     assert "git hyphae init" in [finding["fix"] for finding in work.json("doctor", code=1)["findings"]]
-    assert "State went to" in work.hyphae("init").stderr
+    assert "Your work went to" in work.hyphae("init").stderr
     work.save("b", task="t")
     work.git("push")
-    assert public.rev(STATE_REF)
+    assert public.own_refs() and ".hyphae/active/b.yaml" in public.files("main")
 
 
 def test_a_pulled_symlink_among_lefthooks_files_is_not_followed(plain):
