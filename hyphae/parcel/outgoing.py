@@ -98,7 +98,11 @@ class Outgoing:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._lock.__exit__()
+        try:
+            for part, chain in self._chains.items():
+                self._drop_unsent(part, chain)
+        finally:
+            self._lock.__exit__()
 
     def finish(self, outcomes: dict[str, Outcome]) -> Delivered:
         """`outcomes` are those of the push that `updates` rode in. All that is left is sent here."""
@@ -275,6 +279,14 @@ class Outgoing:
         ledger.mark_of_no_code = code.mark if code and Part.CODE not in self._chains else None
         if built or not code:
             ledger.notes_of_code = list(built.notes) if built else []
+
+    def _drop_unsent(self, part: Part, chain: Chain) -> None:
+        """The next send packs anew, so a layer that keeps failing would pile up."""
+        held = self._ledger.chains.get(part)
+        if not held or held.folder != chain.folder:
+            _drop_objects(self._store, part, but=held.folder if held else "")
+        elif (blob := chain.layers[-1]) not in held.layers:
+            (folder_of(self._store) / chain.folder / blob[:2] / blob[2:]).unlink(missing_ok=True)
 
     def _drop_earlier_chains(self, part: Part, chain: Chain) -> None:
         """Their commits are kept where this chain was appended to them, since a push walks the history."""

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from support.http_remote import served
-from support.parcels import bare_clone, code_of, fetch, refs_of, send, take_all
+from support.parcels import bare_clone, code_of, fetch, files_in, refs_of, send, take_all
 
 from hyphae.git.outcome import OVERSIZED, REFUSED
 from hyphae.parcel import received
@@ -102,6 +102,9 @@ def test_notes_do_not_wait_for_code_that_is_too_large_and_old_code_is_not_taken_
     with pytest.raises(received.NotSentError, match="lacks the latest code from desk"):
         ask(laptop, received.fetch_code, parcel)
     assert ask(desk, has_changed, Contents({"n": b"two"}, {"t": b"talk"}, code_of(desk)))
+    kept = sum(len(data) for data in files_in(desk.path / ".git/hyphae/parcel").values())
+    send(desk, {"n": b"two"}, {"t": b"talk"}, code_of(desk))
+    assert sum(len(data) for data in files_in(desk.path / ".git/hyphae/parcel").values()) < kept + limit
     proxy.largest_upload = 1 << 40
     turn(desk, laptop, "three")
 
