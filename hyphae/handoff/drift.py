@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import glob
 import os
-import re
 
 from hyphae.errors import HyphaeError
 from hyphae.git.history import drift as queries
@@ -14,10 +13,10 @@ from hyphae.git.history.drift import has_held
 from hyphae.git.objects import object_id
 from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS, Repo
-from hyphae.machine.parcel.offers import Offer
 from hyphae.parcel.received import parcels
 from hyphae.phrases import in_plain_words
 from hyphae.records import Record
+from hyphae.records.capsule import named_files
 from hyphae.records.fields import TEXT_FIELDS
 from hyphae.records.thread_version import Version
 from hyphae.results.threads import BaseDrift, Drift
@@ -31,6 +30,7 @@ from hyphae.threads.catalog import Catalog, Place, holding_branch
 from hyphae.threads.evidence import code_changes
 from hyphae.threads.shipping import Outcome, Shipping
 from hyphae.threads.verdicts import Verdict
+from hyphae.work.offers import Offer, in_parcels, offers
 
 
 def no_drift() -> Drift:
@@ -123,8 +123,6 @@ def _fate(shipping: Shipping, version: Version, outcome: Outcome) -> str:
 
 MOST_NAMED_COMMITS, MOST_FILES, MOST_NAMED_FILES = 5, 20, 200
 OUTSIDE_STORE = (".", f":!{STORE}")
-# Where a path ends and a line number or a remark on it begins.
-REMARK = re.compile(r":| \(| [-–—#] ")
 
 
 class BranchDrift:
@@ -244,17 +242,6 @@ class BranchDrift:
         self.drift["notes"].append(note)
 
 
-def named_files(capsule: Record) -> list[str]:
-    """Those of `relevant_files` that are plain paths inside the repo: a capsule cannot make hyphae look elsewhere."""
-    items = (
-        item.strip().removeprefix("- ").removeprefix("* ") for item in re.split("[,\n]", capsule["relevant_files"])
-    )
-    paths = (REMARK.split(item, maxsplit=1)[0].strip("`'\" ") for item in items if item.isprintable())
-    plain = (os.path.normpath(path) for path in paths if 0 < len(path) < 500 and "*" not in path and "?" not in path)
-    inside = (path for path in plain if not f"{path}/".startswith(("/", "~", "../")))
-    return list(dict.fromkeys(inside))[:MOST_NAMED_FILES]
-
-
 # The part of drift that is about the base: how far it has moved, and what that means for this work.
 
 
@@ -324,8 +311,6 @@ class Elsewhere:
         self.offers: list[Offer] = []
         self.stranded = unsent
         if parcels(store):
-            from hyphae.machine.parcel.offers import in_parcels, offers
-
             self.offers = [offer for offer in offers(store) if offer.in_this_project and offer.branch == self.branch]
             packed = in_parcels(store)
             self.stranded = [work for work in unsent if (work.machine, self.branch) not in packed]

@@ -3,9 +3,6 @@
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git import remotes
 from hyphae.machine.adoption import adopt
-from hyphae.machine.parcel.labels import own_labels
-from hyphae.machine.parcel.ledger import Ledger
-from hyphae.machine.parcel.offers import all_offers
 from hyphae.parcel.key import require_key
 from hyphae.parcel.received import Parcel, parcels, take_off
 from hyphae.results.handover import Forgotten
@@ -17,6 +14,7 @@ from hyphae.travel.fetch import fetch_state
 from hyphae.travel.send import Occasion, send
 from hyphae.travel.upgrade import machines_with_plain_code, plain_files_of, take_off_plain_state
 from hyphae.travel.waiting.overview import what_waits
+from hyphae.work.offers import not_taken_over
 
 
 def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
@@ -65,15 +63,7 @@ def retire(store: Store, chosen: list[Parcel]) -> None:
 
 
 def _not_taken_over(store: Store, machine: str) -> list[str]:
-    labels = own_labels(store)
-    lineages = [(key, arrival["lineage"]) for key, arrival in Ledger(store).arrivals().items()]
-    others = (label for label in labels if label["machine"] != machine)
-    lineages += [(key, its["lineage"]) for label in others for key, its in label["take_overs"].items()]
-    waiting = [
-        offer.key
-        for offer in all_offers(store, labels)
-        if offer.machine == machine and not any(key == offer.key and offer.is_in(lineage) for key, lineage in lineages)
-    ]
+    waiting = not_taken_over(store, machine)
     waiting += [item.branch or "HEAD" for item in what_waits(store) if item.draft and item.draft.machine == machine]
     return list(dict.fromkeys(waiting))
 

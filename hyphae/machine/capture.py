@@ -53,17 +53,17 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
 
 def warnings_for(snapshot: Record, store: Store) -> list[str]:
     """The work in a fruit's repos that exists only on this machine, and the repos that could not be read."""
-    from hyphae.machine.parcel.sent import Carried, carried
     from hyphae.machine.what_stays import HERE, only_here
+    from hyphae.work.sent import InParcel, in_parcel
 
     warnings, here = [], store.here
-    in_parcel = carried(store, here) if here else Carried()
+    packed = in_parcel(store, here) if here else InParcel()
     own_paths = set(map(home_as_tilde, here.work_trees())) if here else set()
     for entry in snapshot["repos"]:
         stays = left_in(entry, HERE)
         if here and entry["path"] in own_paths:
-            held = [item for item in in_parcel.left_out if item["repo"] == entry["path"]]
-            stays = [*only_here(store, here, entry, in_parcel), *held]
+            held = [item for item in packed.left_out if item["repo"] == entry["path"]]
+            stays = [*only_here(store, here, entry, packed), *held]
         notes = [item["cause"] for item in stays]
         notes += [f"{entry['branch']} has no upstream"] if entry.get("no_upstream") else []
         warnings += [f"{repo_name(entry)}: {note}" for note in notes]

@@ -7,41 +7,65 @@ import os
 from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import Status, unpushed_commits
+from hyphae.git.work_tree.files import folders_above
 from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
-from hyphae.machine.parcel.sent import Carried, carried
 from hyphae.machine.push_advice import TO_SEND, is_untracked, push_advice
-from hyphae.machine.repo_state import Survey, survey_repos
+from hyphae.machine.repo_state import MOST_BRANCHES, Survey, survey_repos
 from hyphae.records import Record
+from hyphae.records.capsule import named_files
 from hyphae.results.status import Stay
 from hyphae.store.commit_message import describe_files, files_in_words
-from hyphae.store.consent import agreed_to_code, allows_code, code_veto
+from hyphae.store.consent import allows_code
+from hyphae.store.layout import in_store
+from hyphae.store.project_identity import identity_of
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
-from hyphae.text.lines import command, counted, shell_word
-from hyphae.work.manifest import DETACHED
-from hyphae.work.stays import OPERATION, STASH, STATE, THREADS, UNCOMMITTED, UNPUSHED, UNREADABLE_REPO, left_in, stay
+from hyphae.text.lines import command, counted, shell_word, some_of
+from hyphae.threads.catalog import Catalog
+from hyphae.work.files import Reason
+from hyphae.work.held import held_files
+from hyphae.work.manifest import DETACHED, Manifest
+from hyphae.work.sent import InParcel, in_parcel
+from hyphae.work.stays import (
+    IGNORED,
+    OPERATION,
+    STASH,
+    STATE,
+    THREADS,
+    UNCOMMITTED,
+    UNPUSHED,
+    UNREADABLE_REPO,
+    left_in,
+    stay,
+)
+from hyphae.work.survey import unpushed_submodules
 
 HERE = "this machine"
+MOST_THREADS_READ = 20
 
 
-def what_stays(store: Store, surveys: list[Survey] | None = None) -> list[Stay]:
-    """For the store and every covered repo, with their linked work trees. What a parcel holds is left out."""
+def what_stays(store: Store, surveys: list[Survey] | None = None, about_to_go: Manifest | None = None) -> list[Stay]:
+    """For the store and every covered repo, with their linked work trees. What a parcel holds is left out.
+
+    In a dry run, `about_to_go` is the code that the project's parcel would hold.
+    """
     surveys = survey_repos(store, []) if surveys is None else surveys
     found = _unsent_words(store, surveys)
-    in_parcel: dict[str, Carried] = {}  # by common git directory
+    statuses = {survey.repo.root: survey.status for survey in surveys if survey.repo and survey.status}
+    packed: dict[str, InParcel] = {}  # by common git directory
     for survey in surveys:
         if not (repo := survey.repo):
             found.append(_unreadable(survey.entry))
             continue
-        if repo.common_dir not in in_parcel:
-            in_parcel[repo.common_dir] = carried(store, repo)
-            found += in_parcel[repo.common_dir].left_out
-        checked_out = {
-            other.entry["branch"] or DETACHED
-            for other in surveys
-            if other.repo and other.repo.common_dir == repo.common_dir
-        }
-        found += _unsent_code(store, repo, survey.entry, in_parcel[repo.common_dir], checked_out)
+        if repo.common_dir not in packed:
+            packed[repo.common_dir] = in_parcel(
+                store, repo, statuses, about_to_go if _is_project(store, repo) else None
+            )
+            found += [*packed[repo.common_dir].left_out, *_unsent_ignored(store, repo, packed[repo.common_dir])]
+        found += _unsent_code(store, repo, survey.entry, packed[repo.common_dir])
+        if repo is store.here and survey.status:
+            found += _named_by_threads(store, repo, survey.status, packed[repo.common_dir])
     return found
 
 
@@ -69,14 +93,21 @@ def _unreadable(entry: Record) -> Stay:
     return stay(UNREADABLE_REPO, f"it was not read: {entry['problem']}", remedy, repo=entry["path"])
 
 
-def only_here(store: Store, repo: Repo, entry: Record, in_parcel: Carried) -> list[Stay]:
+def only_here(store: Store, repo: Repo, entry: Record, packed: InParcel) -> list[Stay]:
     """What a fruit's entry for a work tree of `repo` shows, less what has gone. The remedies are left empty."""
+    root = expand(entry["path"])
 
     def has_gone(item: Stay) -> bool:
-        if item["kind"] == UNPUSHED:
-            return _is_in_parcel(repo, item["branch"], in_parcel) or _is_merged(store, repo, item["branch"])
-        return item["kind"] == UNCOMMITTED and expand(entry["path"]) in in_parcel.work_trees
+        if item["kind"] != UNPUSHED:
+            return item["kind"] in (UNCOMMITTED, OPERATION) and root in packed.work_trees
+        if item["branch"] == DETACHED:
+            return (repo if root == repo.root else repo.linked(root)).head in packed.commits
+        return repo.refs().get(HEADS + item["branch"]) in packed.commits or _is_merged(store, repo, item["branch"])
 
+    entry = {**entry, "stashes": max(entry.get("stashes", 0) - packed.stashes, 0)}
+    if len(entry.get("unpushed_branches", [])) == MOST_BRANCHES:  # a fruit lists no more
+        counts = unpushed_commits(repo, []).items()
+        entry["unpushed_branches"] = [{"branch": branch, "commits": count} for branch, count in counts]
     items = [item for item in left_in(entry, HERE) if not has_gone(item)]
     for item in items:
         if is_untracked(repo, _remote_for(repo, item), item["branch"]):
@@ -85,21 +116,62 @@ def only_here(store: Store, repo: Repo, entry: Record, in_parcel: Carried) -> li
     return items
 
 
-def _unsent_code(store: Store, repo: Repo, entry: Record, in_parcel: Carried, checked_out: set[str]) -> list[Stay]:
-    items = only_here(store, repo, entry, in_parcel)
+def _unsent_code(store: Store, repo: Repo, entry: Record, packed: InParcel) -> list[Stay]:
+    items = only_here(store, repo, entry, packed)
     for item in items:
-        lead, item["command"] = _way_to_send(store, repo, item, checked_out)
+        lead, item["command"] = _way_to_send(store, repo, item)
         item["remedy"] = f"{lead}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
+    if repo.root not in packed.work_trees and (submodules := unpushed_submodules(repo)):
+        items.append(held_files(repo, entry["branch"], Reason.POINTER, submodules))
     return items
 
 
-def _is_in_parcel(repo: Repo, branch: str, in_parcel: Carried) -> bool:
-    """Also as part of another branch, which was cut from it or is its new name on another machine."""
-    if branch in in_parcel.branches:
-        return True
-    tips = repo.refs()
-    carriers = (tips[HEADS + other] for other in in_parcel.branches if HEADS + other in tips)
-    return HEADS + branch in tips and any(repo.is_ancestor(tips[HEADS + branch], tip) for tip in carriers)
+def _unsent_ignored(store: Store, repo: Repo, packed: InParcel) -> list[Stay]:
+    """Carried files, and edits to what arrived and is ignored here. `git status` shows neither."""
+    send = f"{_git(store, repo)} hyphae leave"
+    return [
+        stay(
+            UNCOMMITTED,
+            f"{some_of(paths)} changed on {HERE}",
+            TO_SEND,
+            command=send,
+            repo=home_as_tilde(root),
+            files=paths,
+        )
+        for root, paths in packed.unsent_ignored.items()
+        if paths
+    ]
+
+
+def _named_by_threads(store: Store, repo: Repo, status: Status, packed: InParcel) -> list[Stay]:
+    """The ignored files that the user's threads of this branch rely on."""
+    if not (ignored := {path for path in status.ignored if not in_store(path)}):
+        return []
+    catalog, branches = Catalog(store), ("", repo.branch())
+    threads = [
+        v for v in catalog.open_threads() if v.branch in branches and not store.identity.is_other_author(v.author)
+    ]
+    project = identity_of(store) if threads and store.is_home else None
+    threads = [version for version in threads if not project or project.owns(version)][:MOST_THREADS_READ]
+
+    def read() -> list[str]:
+        return list(dict.fromkeys(path for version in threads for path in named_files(catalog.read(version))))
+
+    named = store.cache.remember("named-files", [(version.key, version.stamp) for version in threads], read)
+    travelling = {name for path in packed.ignored.get(repo.root, []) for name in (path, *folders_above(path))}
+    paths = [
+        path
+        for path in named
+        if not ignored.isdisjoint((path, *(f"{folder}/" for folder in (path, *folders_above(path)))))
+        if path not in travelling and os.path.lexists(f"{repo.root}/{path}")
+    ]
+    if not paths:
+        return []
+    cause = f"a thread names {some_of(paths)}, which git ignores"
+    carry = command(
+        f"git -C {shell_word(home_as_tilde(repo.root))} hyphae carry", *(f"./{path}" for path in paths[:10])
+    )
+    return [stay(IGNORED, cause, "To let it travel", command=carry, repo=home_as_tilde(repo.root), files=paths)]
 
 
 def _is_merged(store: Store, repo: Repo, branch: str) -> bool:
@@ -115,11 +187,10 @@ def _is_project(store: Store, repo: Repo) -> bool:
     return bool(store.here and repo.common_dir == store.here.common_dir)
 
 
-def _way_to_send(store: Store, repo: Repo, item: Stay, checked_out: set[str]) -> tuple[str, str]:
+def _way_to_send(store: Store, repo: Repo, item: Stay) -> tuple[str, str]:
     """The words that lead up to a command, and that command. Both are empty where no one command sends it."""
-    git, kind, branch = _git(store, repo), item["kind"], item["branch"]
-    fits_parcel = kind == UNCOMMITTED or (kind == UNPUSHED and branch in checked_out)
-    if fits_parcel and _is_project(store, repo) and state_remote(store.repo) and allows_code(store):
+    git, branch = _git(store, repo), item["branch"]
+    if _is_project(store, repo) and state_remote(store.repo) and allows_code(store):
         return TO_SEND, f"{_git(store, store.here or repo)} hyphae leave"
     remote = _remote_for(repo, item)
     return push_advice(git, repo, remote, branch) if remote else ("", "")
@@ -135,13 +206,12 @@ def _remote_for(repo: Repo, item: Stay) -> str:
 
 def _advice(store: Store, repo: Repo, item: Stay, entry: Record) -> str:
     git, kind = _git(store, repo), item["kind"]
-    if kind == STASH:
-        return f"A stash never travels. To turn it into a branch: {git} stash branch NAME"
     if kind == OPERATION:
         return f"Finish it, or give it up: {git} {entry['operation']} --abort"
-    if kind == UNCOMMITTED:
-        could_agree = _is_project(store, repo) and not (agreed_to_code(store) or code_veto(store))
-        return "Commit and push" + (f", or let code travel: {git} hyphae init --code" if could_agree else ".")
+    if kind in (STASH, UNCOMMITTED):
+        by_hand = f"Make a branch of it with {git} stash branch NAME, and push" if kind == STASH else "Commit and push"
+        could_agree = _is_project(store, repo) and not (consent.agreed_to_code(store) or consent.code_veto(store))
+        return by_hand + (f", or let code travel: {git} hyphae init --code" if could_agree else ".")
     if item["branch"] == DETACHED:
         return f"Put them on a branch, and push that: {git} switch -c NAME"
     return _add_a_remote(store, repo)

@@ -33,6 +33,15 @@ class Sender:
     def in_this_project(self) -> bool:
         return self.parcel.in_this_project
 
+    @property
+    def whole_branches(self) -> set[str]:
+        """Those whose commits and edits are all in the parcel. The edits at a rebase's stop are on no branch too."""
+        whole = {key: work for key, work in self.manifest.works.items() if len(work.stayed) == bool(work.stop)}
+        return {
+            *map(branch_of, whole),
+            *("" for work in whole.values() if work.stop and work.stop.operation == "rebase"),
+        }
+
 
 class Offer:
     """One branch of one clone's parcel."""
@@ -125,21 +134,25 @@ def take_overs(store: Store) -> dict[tuple[str, str], int]:
 
 
 def in_parcels(store: Store) -> set[tuple[str, str]]:
-    """Each machine and branch of this project whose work is in a parcel, whether or not it was taken over.
+    """Each machine and branch of this project whose work is wholly in a parcel, whether or not it was taken over."""
+    return {(sender.machine, branch) for sender in _of_this_project(store) for branch in sender.whole_branches}
 
-    Of a half-done rebase or merge, the commits and the edits are.
-    """
-    return {
-        (sender.machine, branch_of(key))
-        for sender in _of_this_project(store)
-        for key, work in sender.manifest.works.items()
-        if len(work.stayed) == bool(work.stop)
+
+def not_taken_over(store: Store, machine: str) -> list[str]:
+    """What only a machine's parcels hold: its branches that no other machine has arrived at, and its stashes."""
+    others = senders(store)
+    elsewhere = [sender.manifest for sender in others if sender.machine != machine]
+    take_overs = [_take_overs_here(store), *(manifest.take_overs for manifest in elsewhere)]
+    own = [offer for offer in all_offers(store, others) if offer.machine == machine]
+    own = [offer for offer in own if not (offer.in_this_project and _is_here_already(store, offer))]
+    waiting = [offer.key for offer in own if not any(_is_taken(offer, its.get(offer.key)) for its in take_overs)]
+    seen = {
+        *(Ledger(store.here).seen_stashes() if store.here else ()),
+        *(c for its in elsewhere for c in its.dropped_stashes),
     }
-
-
-def stashes_in_parcels(store: Store) -> dict[str, int]:
-    """For each machine, how many stashes of this project its parcel holds."""
-    return {sender.machine: len(sender.manifest.stashes) for sender in reversed(_of_this_project(store))}
+    seen |= {stash.commit for manifest in elsewhere for stash in manifest.stashes}
+    stashes = (stash for sender in others if sender.machine == machine for stash in sender.manifest.stashes)
+    return [*waiting, *(["a stash"] if any(stash.commit not in seen for stash in stashes) else [])]
 
 
 def offers_by_machine(store: Store, branch: str) -> dict[str, Offer]:

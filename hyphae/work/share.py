@@ -98,18 +98,22 @@ def code_phrases(commits: int, files: int) -> list[str]:
     return [counted(number, noun) for number, noun in counts if number]
 
 
-def present_heads(store: Store, repo: Repo) -> list[str]:
+def present_heads(store: Store, repo: Repo, *, ask: bool = True) -> list[str]:
     """The commits of tracking refs that the remotes still have. They are asked once for each state of those refs."""
     tracked = sorted({commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/")})
 
-    def ask() -> list[str] | None:
+    def list_heads() -> list[str] | None:
+        if not ask:
+            return None
         terminal = store.caller.terminal
         listed = [transfer.list_remote(repo, name, "refs/heads/*", terminal=terminal) for name in repo.config.remotes()]
         if not all(its.outcome.ok for its in listed):
             return None
         return sorted({commit for its in listed for commit in its.tips.values()})
 
-    heads = store.cache.remember("present-heads", (repo.common_dir, tracked), ask, keep=lambda it: it is not None)
+    heads = store.cache.remember(
+        "present-heads", (repo.common_dir, tracked), list_heads, keep=lambda it: it is not None
+    )
     here = objects.present(repo, heads or [])
     # Where a branch has moved on since the last fetch, its tracking ref is all that this clone can name.
     return sorted(here) if heads and here.issuperset(heads) else sorted(here.union(tracked))

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from hyphae.git.history.branches import default_names
+from hyphae.git.remotes import is_same_place
 from hyphae.git.repo import HEADS
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.known_fruits import settled_fruits
-from hyphae.machine.parcel.offers import Offer
 from hyphae.parcel.received import parcels
 from hyphae.results.status import Stay
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
+from hyphae.system.files import expand
 from hyphae.threads.shipping import Shipping
 from hyphae.travel.waiting.commits import PushedCommits
 from hyphae.travel.waiting.work import Waiting, work_mark
-from hyphae.work.manifest import DETACHED
-from hyphae.work.stays import UNCOMMITTED, UNPUSHED, left_in, stay_sentence
+from hyphae.work.manifest import DETACHED, branch_of
+from hyphae.work.offers import Offer, Sender, finished_elsewhere, is_own_work_come_back, offers, senders, take_overs
+from hyphae.work.stays import STASH, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
 
 
 class Branches:
@@ -32,7 +34,7 @@ class Branches:
         self.defaults = default_names(store.here or store.repo)
         self.items: dict[str, Waiting] = {}
         self.offers: list[Offer] = []  # in every project of the store
-        self.in_parcels: set[tuple[str, str]] = set()  # each machine and branch whose work is wholly in a parcel
+        self._senders: list[Sender] = []
         self.commits: PushedCommits | None = None
         self._project: ProjectIdentity | None = None
         self._shipping: Shipping | None = None
@@ -79,6 +81,7 @@ class Branches:
         if stays and fruit in self.fruits.from_own_machines():
             paths = {work.entry["path"] for work in self._work_of(fruit).values()}
             paths |= {entry["work_tree_of"] for entry in fruit.repos if entry["path"] in paths}
+            stays = [item for item in stays if not self._is_in_a_parcel(fruit, item, item["repo"] in paths)]
             stays = [item for item in stays if not (item["repo"] in paths and self._is_elsewhere_too(fruit, item))]
         return stays
 
@@ -101,11 +104,22 @@ class Branches:
     def _work_of(self, fruit: FruitInfo) -> dict[str, BranchWork]:
         return fruit.work_in(self.project, holds_store=self.store.is_in_project) if self.project else {}
 
+    def _is_in_a_parcel(self, fruit: FruitInfo, item: Stay, is_this_project: bool) -> bool:
+        """A home holds the parcels of its other projects too."""
+        url = next(entry["remote"] for entry in fruit.repos if entry["path"] == item["repo"])
+        for sender in (sender for sender in self._senders if sender.machine == fruit.machine):
+            is_its_repo = bool(url) and is_same_place(expand(url) if url[0] == "~" else url, sender.parcel.project_url)
+            if sender.in_this_project if is_this_project else is_its_repo:
+                if item["kind"] == STASH and len(sender.manifest.stashes) >= item["count"]:
+                    return True
+                branch = "" if item["branch"] == DETACHED else item["branch"]
+                if item["kind"] in (UNCOMMITTED, UNPUSHED) and branch in sender.whole_branches:
+                    return True
+        return False
+
     def _is_elsewhere_too(self, fruit: FruitInfo, item: Stay) -> bool:
-        """Whether what a fruit counts as left behind is in a parcel or here, or has been merged as a squash."""
+        """Whether the commits that a fruit counts as left behind are here, or have been merged as a squash."""
         branch = "" if item["branch"] == DETACHED else item["branch"]
-        if item["kind"] in (UNCOMMITTED, UNPUSHED) and (fruit.machine, branch) in self.in_parcels:
-            return True
         if item["kind"] != UNPUSHED:
             return False
         work = self._work_of(fruit).get(branch)
@@ -120,24 +134,17 @@ class Branches:
 
     def _add_parcels(self, *, with_taken: bool) -> None:
         from hyphae.conversation.catalog import known_drafts
-        from hyphae.machine.parcel.offers import (
-            finished_elsewhere,
-            in_parcels,
-            is_own_work_come_back,
-            offers,
-            take_overs,
-        )
-        from hyphae.records.parcel import branch_of
 
         store = self.store
-        self.offers, self.in_parcels = offers(store), in_parcels(store)
+        self._senders = senders(store)
+        self.offers = offers(store, self._senders)
         for offer in self.offers:
             if offer.in_this_project and not is_own_work_come_back(store, offer):
                 self.item(offer.branch).add_code(offer, store.identity.author)
-        for key, label in finished_elsewhere(store).items():
-            item, time = self.item(branch_of(key)), label["take_overs"][key]["time"]
+        for key, sender in finished_elsewhere(store, self._senders).items():
+            item, time = self.item(branch_of(key)), sender.manifest.take_overs[key].time
             item.was_finished_there = True
-            item.note(label["machine"], store.identity.author, time, work_mark("finished", key, time))
+            item.note(sender.machine, store.identity.author, time, work_mark("finished", key, time))
         taken_until = {} if with_taken else take_overs(store)
         for draft in known_drafts(store):
             mark = work_mark("draft", draft.branch, draft.machine, draft.updated_at)

@@ -65,7 +65,7 @@ class Overview:
         self._add_pending_threads()
         for offer in self.branches.offers:
             if not offer.in_this_project:
-                project = folder_name(offer.label["project_url"]) or offer.project
+                project = folder_name(offer.sender.parcel.project_url) or offer.project
                 self._item(offer.branch, project, "").add_code(offer, store.identity.author)
         items = [*self.branches.items.values(), *self._of_others.values()]
         self.waiting = sorted(

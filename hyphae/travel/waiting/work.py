@@ -6,9 +6,9 @@ import zlib
 
 from hyphae.conversation.model import Draft
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
-from hyphae.machine.parcel.offers import Offer
 from hyphae.records.thread_version import Version
 from hyphae.text.lines import command
+from hyphae.work.offers import Offer
 
 ARRIVE, GERMINATE = "git hyphae arrive", "git hyphae germinate"
 
