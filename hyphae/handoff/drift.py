@@ -121,7 +121,7 @@ def _fate(shipping: Shipping, version: Version, outcome: Outcome) -> str:
 # The part of drift that is about the thread's branch: its commits and its files.
 
 
-MOST_NAMED_COMMITS, MOST_FILES, MOST_NAMED_FILES = 5, 20, 200
+MOST_NAMED_COMMITS, MOST_FILES = 5, 20
 OUTSIDE_STORE = (".", f":!{STORE}")
 
 

@@ -16,7 +16,7 @@ from hyphae.records import Record
 from hyphae.records.capsule import named_files
 from hyphae.results.status import Stay
 from hyphae.store.commit_message import describe_files, files_in_words
-from hyphae.store.consent import allows_code
+from hyphae.store.consent import agreed_to_code, allows_code, code_veto
 from hyphae.store.layout import in_store
 from hyphae.store.project_identity import identity_of
 from hyphae.store.store import Store

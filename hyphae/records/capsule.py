@@ -17,6 +17,7 @@ _KNOWN = (*_ALWAYS, *_OPTIONAL, VERSION_KEY)
 _PROSE, _TIMES, _SINGLE = names_of(kind=PROSE), names_of(kind=TIME), (*names_of(kind=LABEL), VERSION_KEY)
 _ALIASES = {"name": "thread_name", "thread": "thread_name"}
 
+MOST_NAMED_FILES = 200
 # Where a path ends and a line number or a remark on it begins.
 REMARK = re.compile(r":| \(| [-–—#] ")
 

@@ -8,8 +8,8 @@ from hyphae.results.status import Stay
 from hyphae.system.files import MIB, home_as_tilde
 from hyphae.text.lines import counted, shell_word, some_of
 from hyphae.work.files import Reason
-from hyphae.work.manifest import CODE_LIMIT, Stash
-from hyphae.work.snapshot import Selection
+from hyphae.work.manifest import CODE_LIMIT
+from hyphae.work.snapshot import Selection, Snapshot
 from hyphae.work.status import MOST_IN_A_FOLDER
 from hyphae.work.stays import MOST_FILES, OPERATION, stay
 
@@ -17,7 +17,7 @@ _OVER_THE_LIMIT = f"would go over the parcel's limit of {CODE_LIMIT // MIB} MiB"
 _WORDS = {
     Reason.TOO_LARGE: (_OVER_THE_LIMIT, "Commit and push large files, or have git ignore them."),
     Reason.LARGE_FOLDER: (
-        f"stays whole, as a new folder of over {MOST_IN_A_FOLDER:,} files",
+        f"stays whole, as an untracked folder of over {MOST_IN_A_FOLDER:,} files",
         "Have git ignore it, or stage it with git add.",
     ),
     Reason.WAS_IGNORED: (
@@ -56,10 +56,25 @@ def stays_of(selection: Selection) -> list[Stay]:
         stays.append(
             stay(held.reason.value, cause, "Push the branch.", repo=repo, branch=work.branch, count=count, files=files)
         )
+    return stays + _by_reason(work.repo, work.branch, selection.files.held)
+
+
+def stays_beside_branches(snapshot: Snapshot) -> list[Stay]:
+    """Carried files and stashes."""
+    stays = [item for its in snapshot.selections for item in _by_reason(its.work.repo, "", its.held_carried)]
+    if count := len(snapshot.held_stashes):
+        cause = f"{counted(count, 'stash', 'stashes')} {_OVER_THE_LIMIT}."
+        remedy = "Make a branch of each with git stash branch, and push that."
+        repo = home_as_tilde(snapshot.selections[0].work.repo.root)
+        stays.append(stay(Reason.TOO_LARGE.value, cause, remedy, repo=repo, count=count))
+    return stays
+
+
+def _by_reason(repo: Repo, branch: str, held: dict[str, Reason]) -> list[Stay]:
     by_reason: dict[Reason, list[str]] = {}
-    for path, reason in sorted(selection.files.held.items()):
+    for path, reason in sorted(held.items()):
         by_reason.setdefault(reason, []).append(path)
-    return stays + [held_files(work.repo, work.branch, reason, paths) for reason, paths in by_reason.items()]
+    return [held_files(repo, branch, reason, paths) for reason, paths in by_reason.items()]
 
 
 def held_files(repo: Repo, branch: str, reason: Reason, paths: Sequence[str]) -> Stay:
@@ -75,14 +90,6 @@ def held_files(repo: Repo, branch: str, reason: Reason, paths: Sequence[str]) ->
         branch=branch,
         count=len(paths),
         files=_names(paths),
-    )
-
-
-def held_stashes(repo: Repo, stashes: Sequence[Stash]) -> list[Stay]:
-    cause = f"{counted(len(stashes), 'stash', 'stashes')} {_OVER_THE_LIMIT}."
-    remedy = "Make a branch of each with git stash branch, and push that."
-    return [stay(Reason.TOO_LARGE.value, cause, remedy, repo=home_as_tilde(repo.root), count=len(stashes))] * bool(
-        stashes
     )
 
 

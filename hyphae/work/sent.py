@@ -12,7 +12,7 @@ from hyphae.parcel.ledger import held_parts
 from hyphae.results.status import Stay
 from hyphae.store.store import Store
 from hyphae.work import carry
-from hyphae.work.held import held_stashes, stays_of
+from hyphae.work.held import stays_beside_branches, stays_of
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import Manifest, Work
 from hyphae.work.objects import Snapshots
@@ -77,7 +77,6 @@ def in_parcel(
     for head in {work.state.head for its in manifests for work in its.works.values()} - result.commits:
         result.commits |= reachable(found.graph, head)
     gone = {stash.commit for its in manifests for stash in its.stashes}
-    held = [stash for stash in snapshot.held_stashes if stash.commit not in gone]
-    result.stashes = sum(stash.commit in gone or stash in held for stash in stashes)
-    result.left_out += held_stashes(repo, held)
+    result.stashes = sum(stash.commit in gone or stash in snapshot.held_stashes for stash in stashes)
+    result.left_out += stays_beside_branches(snapshot)
     return result

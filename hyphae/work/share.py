@@ -16,7 +16,7 @@ from hyphae.text.lines import counted
 from hyphae.text.times import now
 from hyphae.work import carry
 from hyphae.work.files import blob_of
-from hyphae.work.held import held_stashes, stays_of
+from hyphae.work.held import stays_beside_branches, stays_of
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import (
     CODE_LIMIT,
@@ -170,7 +170,7 @@ class _Offering:
         self._known = snapshot.known
         stays = {its.work.key: stays_of(its) for its in snapshot.selections} if self._code else {}
         self.stays = [item for items in stays.values() for item in items]
-        self.stays += held_stashes(self._repo, snapshot.held_stashes)
+        self.stays += stays_beside_branches(snapshot)
         works = self._works([its for its in snapshot.selections if self._code and its.is_unfinished], stays)
         carried = {place_of(its.work.repo): self._carried(its) for its in snapshot.selections if its.carried}
         present = {stash.commit for stash in self._stashes}

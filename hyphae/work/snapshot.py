@@ -51,6 +51,7 @@ class Selection:
     commits: int
     held_commit: HeldCommit | None = None
     carried: dict[str, str] = field(default_factory=dict)  # the entry of each ignored file that `carry` names
+    held_carried: dict[str, Reason] = field(default_factory=dict)
     # These are set once the files have been read.
     state: State = field(default_factory=State)
     stop: Stop | None = None
@@ -142,11 +143,11 @@ class Snapshot:
             for path in carry.matches(repo, status, wanted):
                 full = f"{repo.root}/{path}"
                 if path.endswith("/"):
-                    selection.files.held[path] = Reason.LARGE_FOLDER
+                    selection.held_carried[path] = Reason.LARGE_FOLDER
                 elif not (os.path.islink(full) or os.access(full, os.R_OK)):
-                    selection.files.held[path] = Reason.UNREADABLE
+                    selection.held_carried[path] = Reason.UNREADABLE
                 elif size + (stat := os.lstat(full)).st_size > CODE_LIMIT:
-                    selection.files.held[path] = Reason.TOO_LARGE
+                    selection.held_carried[path] = Reason.TOO_LARGE
                 else:
                     size, stamps[path] = size + stat.st_size, signature(stat)
             if stamps:

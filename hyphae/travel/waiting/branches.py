@@ -165,7 +165,8 @@ class Branches:
     def _add_branch_work(self, branch: str, work: BranchWork) -> None:
         """Fruits come newest first, and the first to tell of a branch describes it."""
         left_mark = work_mark("left", branch, work.machine, work.unpushed and work.commit, work.dirty_files)
-        is_settled = left_mark in self._taken or (work.machine, branch) in self.in_parcels
+        own = (sender for sender in self._senders if sender.machine == work.machine and sender.in_this_project)
+        is_settled = left_mark in self._taken or any(branch in sender.whole_branches for sender in own)
         has_left = bool((work.unpushed and not self._has_its_commits(work)) or work.dirty_count) and not is_settled
         tip, subjects = self._missing_commits(work)
         if not (has_left or subjects or branch in self.items) or self._has_shipped(branch, work.commit):
