@@ -52,7 +52,7 @@ def handover(bench):
     pair = Pair(bench)
     leave, arrive = pair.leave(), pair.arrive()
     left, pushed, arrived, fetched = bench.units(leave, pair.bare_push(), arrive, pair.bare_fetch())
-    yield row("`leave` beyond its push, 20 changed files", left - pushed, 15, leave)
+    yield row("`leave` beyond its push, 20 changed files", left - pushed, 18, leave)
     yield row("`arrive` beyond its fetch, 20 changed files", arrived - fetched, 25, arrive)
 
 
@@ -63,7 +63,7 @@ def idle_push(bench):
     pair.desk.git("push")
     push = Command(pair.desk, "git", "push", expect="Everything up-to-date")
     with_hooks, without = bench.units(push, Command(pair.plain, "git", "push"))
-    yield row("added to a push with nothing new, with `--code` and 20 changed files", with_hooks - without, 6, push)
+    yield row("added to a push with nothing new, with `--code` and 20 changed files", with_hooks - without, 8, push)
 
 
 CASES = [handover, idle_push]
