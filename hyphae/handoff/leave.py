@@ -9,13 +9,12 @@ from hyphae.parcel.contents import Part
 from hyphae.parcel.ledger import held_parts
 from hyphae.results.handover import Left
 from hyphae.results.status import Stay
-from hyphae.store.consent import allows_code
 from hyphae.store.store import Store
-from hyphae.system.files import expand, home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import counted
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.send import Occasion, Plan, Sent, describe, send
-from hyphae.work.stays import OPERATION, STATE, THREADS, UNCOMMITTED, UNPUSHED
+from hyphae.work.stays import OPERATION, STATE, THREADS
 
 
 def leave(store: Store, *, dry_run: bool = False) -> Left:
@@ -27,7 +26,10 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
         sent = Plan(store, occasion).preview() if dry_run else send(store, occasion)
         if not dry_run and sent.reached_remote:
             forget_failure(store)
-    standing = [item for item in what_stays(store) if not (dry_run and _would_go(store, item))]
+    going = sent.gathered.work.manifest if dry_run and sent.gathered else None
+    standing = [
+        item for item in what_stays(store, about_to_go=going) if not (going and item["kind"] in (THREADS, STATE))
+    ]
     is_partial = not sent.reached_remote or any(item["kind"] != OPERATION for item in sent.stays)
     return {
         "status": "partial" if is_partial else "left",
@@ -57,13 +59,6 @@ def _already_there(store: Store, sent: Sent, stays: list[Stay]) -> list[str]:
         own = [v for v in Catalog(store).open_threads() if not store.identity.is_other_author(v.author)]
         phrases = [counted(len(own), "open thread"), *phrases] if own else phrases
     return phrases
-
-
-def _would_go(store: Store, item: Stay) -> bool:
-    work_trees = store.here.work_trees() if store.here else []
-    if item["kind"] in (UNCOMMITTED, UNPUSHED):
-        return allows_code(store) and expand(item["repo"]) in work_trees
-    return item["kind"] in (THREADS, STATE)
 
 
 def _without_repeats(stays: list[Stay]) -> list[Stay]:

@@ -210,7 +210,7 @@ def _advice(store: Store, repo: Repo, item: Stay, entry: Record) -> str:
         return f"Finish it, or give it up: {git} {entry['operation']} --abort"
     if kind in (STASH, UNCOMMITTED):
         by_hand = f"Make a branch of it with {git} stash branch NAME, and push" if kind == STASH else "Commit and push"
-        could_agree = _is_project(store, repo) and not (consent.agreed_to_code(store) or consent.code_veto(store))
+        could_agree = _is_project(store, repo) and not (agreed_to_code(store) or code_veto(store))
         return by_hand + (f", or let code travel: {git} hyphae init --code" if could_agree else ".")
     if item["branch"] == DETACHED:
         return f"Put them on a branch, and push that: {git} switch -c NAME"

@@ -44,7 +44,7 @@ from hyphae.travel.destination import confirm_place, find_obstacle
 from hyphae.travel.gathering import Gathered, gather
 from hyphae.travel.publishing import Published, PushedTip, publication_for
 from hyphae.travel.upgrade import finish_upgrade
-from hyphae.work.stays import STATE, stay
+from hyphae.work.stays import PARCEL, STATE, stay
 
 # These alone are no reason for a send. The fruit has a test of its own, which passes over times and commit ids.
 ROUTINE_NOTES = (f"{EVENTS}/", FRUIT_NOTE)
@@ -96,7 +96,8 @@ class Plan:
             return True
         if not current_key():
             return bool(not_in_parcel(self.store, self.own.records))
-        return has_changed(self.store, self.gathered.contents, ignoring=ROUTINE_NOTES)
+        has_failed = any(item["kind"] == PARCEL for item in self.gathered.work.stays)
+        return has_failed or has_changed(self.store, self.gathered.contents, ignoring=ROUTINE_NOTES)
 
     def preview(self) -> Sent:
         """What `deliver` would send, for a dry run."""
@@ -105,7 +106,9 @@ class Plan:
         published = self.publication.names
         sealed = [name for name in not_in_parcel(self.store, self.own.records) if name not in published]
         parts = list(changed_parts(self.store, self.gathered.contents))
-        return Sent(published, sealed, parts, gathered=self.gathered, stays=self.own.held_back)
+        return Sent(
+            published, sealed, parts, gathered=self.gathered, stays=[*self.own.held_back, *self.gathered.work.stays]
+        )
 
 
 def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Sent:
@@ -234,7 +237,11 @@ class _Push:
         mark_sent(store, self._plan.snapshot)
         for part, outcome in delivered.failures.items():
             self._fail(advice.not_sent(store, PART_NAMES[part], outcome))
-        sent.stays += sent.gathered.stays() if sent.gathered else []
+        for item in sent.gathered.work.stays if sent.gathered else []:
+            if item["kind"] == PARCEL:
+                self._fail(item)
+            else:
+                sent.stays.append(item)
         if delivered.moved_to_branch:
             store.report.notify("This remote takes only branches, so your encrypted work goes on one under hyphae/.")
 
