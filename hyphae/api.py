@@ -170,10 +170,15 @@ class Hyphae:
         undo: bool = False,
         everywhere: bool = False,
         set_aside: bool = False,
+        diff: bool = False,
+        merge: bool = False,
+        work_tree: bool = False,
+        fetch: bool = True,
     ) -> results.Arrived:
-        """Make this clone stand as the other machine stood. `name` is a thread or a branch; `everywhere` is `--all`."""
+        """Bring the other machine's work into this clone. `name` is a thread or a branch; `everywhere` is `--all`."""
+        wishes = {"dry_run": dry_run, "set_aside": set_aside, "diff": diff, "merge": merge, "work_tree": work_tree}
         return self._run(
-            lambda store: arrive(store, name, dry_run=dry_run, undo=undo, everywhere=everywhere, set_aside=set_aside),
+            lambda store: arrive(store, name, undo=undo, everywhere=everywhere, fetch=fetch, **wishes),
             from_any_folder=everywhere,
         )
 

@@ -12,6 +12,7 @@ from hyphae.git.work_tree.files import folders_above
 from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
 from hyphae.machine.push_advice import TO_SEND, is_untracked, push_advice
 from hyphae.machine.repo_state import MOST_BRANCHES, Survey, survey_repos
+from hyphae.machine.set_aside import set_aside_stays
 from hyphae.records import Record
 from hyphae.records.capsule import named_files
 from hyphae.results.status import Stay
@@ -63,6 +64,7 @@ def what_stays(store: Store, surveys: list[Survey] | None = None, about_to_go: M
                 store, repo, statuses, about_to_go if _is_project(store, repo) else None
             )
             found += [*packed[repo.common_dir].left_out, *_unsent_ignored(store, repo, packed[repo.common_dir])]
+            found += set_aside_stays(repo)
         found += _unsent_code(store, repo, survey.entry, packed[repo.common_dir])
         if repo is store.here and survey.status:
             found += _named_by_threads(store, repo, survey.status, packed[repo.common_dir])

@@ -267,6 +267,12 @@ def fetch_code(store: Store, parcel: Parcel) -> None:
         _download(store, parcel, Part.CODE, transfer.NETWORK_SECONDS)
 
 
+def is_code_here(store: Store, parcel: Parcel) -> bool:
+    """Whether `fetch_code` would need no network."""
+    held = load_json(f"{_sealed_folder(store, parcel.receipt.slot, Part.CODE)}/sealed.json").get("layers", [])
+    return not parcel.has_code or parcel.receipt.manifest.parts[Part.CODE].last_layer in held
+
+
 def unpack_code(store: Store, parcel: Parcel) -> None:
     """Put the tips of downloaded code into the project's repo, whole. Its prerequisites must be there. No ref moves."""
     if not (parcel.has_code and store.here):

@@ -31,13 +31,25 @@ class Carrying(Result):
 
 
 class Obstacle(TypedDict):
-    kind: str  # changes, commits, ignored, rewritten, work_tree, operation, conflicts, branch_name or newer_work
+    kind: (
+        str  # changes, commits, ignored, unsent, rewritten, work_tree, operation, conflicts, branch_name or newer_work
+    )
     cause: str
     remedy: str
     names: list[str]  # the files or commits
 
 
+class Merged(TypedDict):
+    """The files that each machine had changed since the state that both began at."""
+
+    here: list[str]
+    there: list[str]
+    both: list[str]
+
+
 class SetAside(TypedDict):
+    """Work that an arrival took out of the clone, and that exists nowhere else."""
+
     folder: str  # empty in a dry run
     files: list[str]
     commits: list[str]
@@ -45,7 +57,7 @@ class SetAside(TypedDict):
 
 
 class Arrived(Result):
-    """Its status is `arrived`, `blocked`, `empty` or `undone`."""
+    """Its status is `arrived`, `blocked`, `empty` or `undone`, and with `merge` also `conflict`."""
 
     branch: str
     machine: str  # where the work comes from
@@ -57,8 +69,16 @@ class Arrived(Result):
     stayed: list[str]  # what is still only on that machine
     also_waiting: list[str]
     dry_run: bool
+    fetched: bool  # False when it rests on an earlier fetch
+    sealed_at: NotRequired[str]  # when the other machine sent the work
+    merged: NotRequired[Merged]
+    conflicts: NotRequired[list[str]]
+    diff: NotRequired[str]
+    stashes: NotRequired[list[str]]  # the messages of those that joined the list
+    carried: NotRequired[list[str]]
+    rescue_branch: NotRequired[str]
     set_aside: NotRequired[SetAside]
-    path: NotRequired[str]  # with --all
+    path: NotRequired[str]  # the work tree, with --all or --work-tree
     results: NotRequired[list["Arrived"]]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.bundle import stack_commits
 from hyphae.git.objects import empty_tree
-from hyphae.git.repo import Repo
+from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.changes import EXECUTABLE, FILE, mode_on_disk
 from hyphae.git.work_tree.commits import changes_between
 from hyphae.records.shapes import from_json
@@ -57,16 +57,29 @@ class Ledger:
         """The latest of each branch."""
         self._take_in_earlier()
         try:
-            return {key: from_json(TakeOver, its) for key, its in self._load("take-overs.json").items()}
+            saved = self._load("take-overs.json")
+            for key, (commit, its) in self._load("merging.json").items():
+                if self._repo.is_ancestor(commit, HEADS + key):
+                    saved[key] = its
+            return {key: from_json(TakeOver, its) for key, its in saved.items()}
         except RecordError:
             return {}
 
-    def set_take_over(self, key: str, take_over: TakeOver | None) -> None:
-        """The objects of its bases are kept from `git gc`."""
+    def set_take_over(self, key: str, take_over: TakeOver | None, *, once_merged: str = "") -> None:
+        """The objects of its bases are kept from `git gc`.
+
+        With `once_merged` it counts only when the branch has that commit, since a merge in conflict may be given up.
+        """
         if take_over and take_over.bases:
             with Snapshots(self._repo) as snapshots:
                 snapshots.keep(base.state.work_tree for base in take_over.bases.values())
-        others = [(other, its) for other, its in self.take_overs().items() if other != key]
+        current, merging = self.take_overs(), self._load("merging.json")
+        if take_over and once_merged:
+            self._save("merging.json", {**merging, key: [once_merged, dataclasses.asdict(take_over)]})
+            take_over = current.get(key)
+        elif merging.pop(key, None):
+            self._save("merging.json", merging)
+        others = [(other, its) for other, its in current.items() if other != key]
         kept = [*others, *([(key, take_over)] if take_over else [])][-MOST_TAKE_OVERS:]
         self._save("take-overs.json", {key: dataclasses.asdict(its) for key, its in kept})
 
@@ -91,6 +104,11 @@ class Ledger:
         for path, blob in blobs.items():
             seen[path] = [*(other for other in seen.get(path, []) if other != blob), blob][-MOST_CARRIED_VERSIONS:]
         self._save("carried.json", seen)
+
+    def remove_seen_carried(self, blobs: Mapping[str, str]) -> None:
+        """For an arrival that is undone."""
+        seen = self.seen_carried().items()
+        self._save("carried.json", {path: [blob for blob in its if blob != blobs.get(path)] for path, its in seen})
 
     def note_ignored(self, repo: Repo) -> None:
         """Call it before an arrival changes a work tree. What is ignored now does not travel afterwards."""

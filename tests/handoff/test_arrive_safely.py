@@ -10,7 +10,7 @@ from support.handover import act, arrive, clone_with_code, everything, half_done
 
 from hyphae.errors import HyphaeError
 from hyphae.handoff.arrive import arrive as arrive_in
-from hyphae.records.parcel import CODE_LIMIT
+from hyphae.work.manifest import CODE_LIMIT
 
 
 class Forger:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.changes import EXECUTABLE, FILE, LINK, SUBMODULE, cleaned_ids, mode_on_disk, read_on_disk
+from hyphae.system.files import signature
 
 
 class FileVersion(NamedTuple):
@@ -18,6 +19,7 @@ class FileVersion(NamedTuple):
 
     entry: str = ""  # "MODE ID"; empty for no file
     raw: bool = False
+    permissions: int = 0  # of a regular file that was found on disk; git itself knows only the run bit
 
     @property
     def mode(self) -> str:
@@ -64,7 +66,12 @@ class FilesOnDisk:
 
     def __init__(self, repo: Repo, paths: Iterable[str]) -> None:
         self._repo = repo
-        self.versions = {path: self._read(path) for path in paths}
+        self._signatures = {path: self._signature(path) for path in paths}
+        self.versions = {path: self._read(path) for path in self._signatures}
+
+    def is_untouched(self, path: str) -> bool:
+        """Whether nothing has written, made or removed the file since it was read."""
+        return self._signature(path) == self._signatures[path]
 
     def differing(self, expected: Mapping[str, Sequence[FileVersion]]) -> list[str]:
         """The paths whose file is none of the versions given for it."""
@@ -85,6 +92,13 @@ class FilesOnDisk:
                 unequal.remove(path)
         return unequal
 
+    def _signature(self, path: str) -> object:
+        try:
+            status = os.lstat(f"{self._repo.root}/{path}")
+        except OSError:
+            return None
+        return signature(status) if not stat.S_ISDIR(status.st_mode) and is_reachable(self._repo, path) else None
+
     def _read(self, path: str) -> FileVersion:
         repo = self._repo
         if not ((mode := mode_on_disk(repo, path)) and is_reachable(repo, path)):
@@ -92,7 +106,8 @@ class FilesOnDisk:
         folder, name = os.path.split(f"{repo.root}/{path}")
         if repo.config.flag("core.ignorecase") and name.isascii() and name not in os.listdir(folder):
             return FileVersion()  # the file has this name in another letter case
-        return FileVersion(f"{mode} {objects.object_id(repo, read_on_disk(repo, path))}", raw=True)
+        permissions = 0 if mode == LINK else stat.S_IMODE(os.lstat(f"{folder}/{name}").st_mode)
+        return FileVersion(f"{mode} {objects.object_id(repo, read_on_disk(repo, path))}", True, permissions)
 
     def _same(self, found: FileVersion, version: FileVersion) -> bool:
         if not version.is_file:

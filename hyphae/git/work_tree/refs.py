@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
+
 from hyphae.errors import HyphaeError
 from hyphae.git.history.rewrite import PUSHED_FROM_HERE
 from hyphae.git.repo import HEADS, Repo
@@ -26,9 +28,9 @@ def work_tree_on(repo: Repo, branch: str) -> str:
     return ""
 
 
-def commits_only_in(repo: Repo, tip: str, known: list[str], *, other_refs: bool = False) -> list[str]:
-    """The commits of `tip` that none of `known` has, nor with `other_refs` any branch, tag or tracking ref."""
-    request = "".join(f"{line}\n" for line in (tip, *(f"^{commit}" for commit in known if commit)))
+def commits_only_in(repo: Repo, tips: list[str], known: list[str], *, other_refs: bool = False) -> list[str]:
+    """The commits of `tips` that none of `known` has, nor with `other_refs` any branch, tag or tracking ref."""
+    request = "".join(f"{line}\n" for line in (*filter(None, tips), *(f"^{commit}" for commit in known if commit)))
     others = ("--not", "--branches", "--tags", "--remotes") if other_refs else ()
     return repo.must("rev-list", "--ignore-missing", "--stdin", *others, stdin=request.encode()).text.split()
 
@@ -58,3 +60,16 @@ def set_fetch_refspec(repo: Repo, remote: str, refspec: str, *, present: bool) -
     if (refspec in repo.config.all(key)) != present:
         repo.must("config", *(("--add",) if present else ("--fixed-value", "--unset-all")), key, refspec)
         repo.reload_config()
+
+
+def set_stashes(repo: Repo, *, add: Mapping[str, str], drop: Collection[str]) -> None:
+    """Put commits on the stash list, each with its message, and take others off. What holds already is left."""
+    if not (add or drop):
+        return
+    listed = repo.run("rev-list", "--walk-reflogs", "refs/stash", "--").text.split()
+    for number, commit in reversed(list(enumerate(listed))):
+        if commit in drop:
+            repo.must("stash", "drop", "--quiet", f"stash@{{{number}}}")
+    for commit, message in add.items():
+        if commit not in listed:
+            repo.must("update-ref", "--create-reflog", "-m", message or "stash", "refs/stash", commit)

@@ -9,36 +9,48 @@ from __future__ import annotations
 import errno
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.index import PLAIN_INDEX, scratch_index
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.changes import EXECUTABLE, LINK
-from hyphae.git.work_tree.files import FileVersion, folders_above, is_reachable, is_real_folder
-from hyphae.system.files import remove_file, remove_if_empty
+from hyphae.git.work_tree.changes import EXECUTABLE, LINK, SUBMODULE
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, folders_above, is_reachable, is_real_folder
+from hyphae.system.files import read_file, remove_file, remove_if_empty
+from hyphae.text.lines import some_of
 
 ANY_SIZE = 1 << 40
 
 
+class ChangedMeanwhileError(HyphaeError):
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(f"{some_of(names, 10)} changed just now.", "Try again.")
+        self.names = names
+
+
 class PreparedFiles:
-    def __init__(self, repo: Repo, wanted: Mapping[str, FileVersion], folder: str) -> None:
-        """Make the files of `wanted` in the empty `folder`."""
-        self._repo, self._wanted, self._folder = repo, wanted, folder
+    def __init__(self, repo: Repo, wanted: Mapping[str, FileVersion], folder: str, copies: Sequence[str] = ()) -> None:
+        """Make the files of `wanted` in the empty `folder`. Raw ones that git lacks lie in a folder of `copies`."""
+        self._repo, self._wanted, self._folder, self._copies = repo, wanted, folder, copies
         files = {path: version for path, version in wanted.items() if version.is_file}
         self._made = self._check_out({path: version for path, version in files.items() if not version.raw})
         self._made |= self._write_raw({path: version for path, version in files.items() if version.raw})
 
-    def put_in_place(self) -> None:
-        for path, version in self._wanted.items():
-            if not version.is_file and is_reachable(self._repo, path):
+    def put_in_place(self, found: FilesOnDisk | None = None) -> None:
+        """With `found`, it stops at a file that was touched since that look at the disk."""
+        # Removals come first, since a folder may take a file's place.
+        for path, version in sorted(self._wanted.items(), key=lambda item: item[1].is_file):
+            if found and not found.is_untouched(path):
+                raise ChangedMeanwhileError([path])
+            if version.is_file:
+                self._make_folders(folders_above(path))
+                self._move(self._made[path], f"{self._repo.root}/{path}")
+            elif is_reachable(self._repo, path):
                 self._remove(path)
         for path, version in self._wanted.items():
-            if version.entry:
-                self._make_folders(folders_above(path) if version.is_file else [*folders_above(path), path])
-            if version.is_file:
-                self._move(self._made[path], f"{self._repo.root}/{path}")
+            if version.mode == SUBMODULE:
+                self._make_folders([*folders_above(path), path])
 
     def _check_out(self, files: dict[str, FileVersion]) -> dict[str, str]:
         if not files:
@@ -64,14 +76,22 @@ class PreparedFiles:
         for number, (path, version) in enumerate(files.items()):
             made[path] = target = f"{self._folder}/{number}"
             if (data := contents.get(version.blob)) is None:
-                raise HyphaeError(f"The content of {path} is missing from the repo.", "Run: git fsck")
+                data = self._copy_of(path, version)
             if version.mode == LINK and self._repo.config.flag("core.symlinks", True):
                 os.symlink(data, os.fsencode(target))
             else:
                 mode = 0o777 if version.mode == EXECUTABLE else 0o666
                 with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
                     file.write(data)
+                if version.permissions:
+                    os.chmod(target, version.permissions)
         return made
+
+    def _copy_of(self, path: str, version: FileVersion) -> bytes:
+        for copy in filter(os.path.isfile, (f"{folder}/{path}" for folder in self._copies)):
+            if objects.object_id(self._repo, data := read_file(copy, ANY_SIZE) or b"") == version.blob:
+                return data
+        raise HyphaeError(f"The content of {path} is missing from the repo.", "Run: git fsck")
 
     def _remove(self, path: str) -> None:
         """As git does, take emptied folders away too, but not the one that the user's shell is in."""

@@ -1,23 +1,23 @@
 """Which work `arrive` takes: the branch or thread that was named, or else the user's newest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from functools import cached_property
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.machine.fruit_info import BranchWork
-from hyphae.machine.parcel.labels import is_this_project
-from hyphae.machine.parcel.offers import Offer, finished_elsewhere, offers
-from hyphae.records.parcel import Label, branch_of
+from hyphae.parcel.ledger import clone_id
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.text.lines import some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import find_thread
 from hyphae.travel.waiting.overview import Overview
+from hyphae.work.ledger import Ledger
+from hyphae.work.manifest import MAIN_WORK_TREE, branch_of
+from hyphae.work.offers import Offer, Sender, finished_elsewhere, offers
 
 
 @dataclass
@@ -26,9 +26,16 @@ class Choice:
     thread: str
     machine: str
     offer: Offer | None
-    labels: list[Label]  # of the clones that the work comes from
+    senders: list[Sender]  # the clones that the work comes from
+    all_senders: list[Sender]
     there: BranchWork | None  # how the branch stood in that machine's fruit
     others: list[str]  # further branches with work that waits
+    last_heard: int  # when that machine last wrote a thread on the branch
+
+    @property
+    def place(self) -> str:
+        """The work tree that has it on the other machine; empty when there is none."""
+        return next((its.manifest.places[self.key] for its in self.senders if self.key in its.manifest.places), "")
 
     @property
     def branch(self) -> str:
@@ -36,19 +43,25 @@ class Choice:
 
 
 class Chooser:
-    def __init__(self, store: Store, repo: Repo, sources: Sources) -> None:
+    def __init__(self, store: Store, repo: Repo, sources: Sources, senders: list[Sender]) -> None:
         self._store, self._repo, self._sources = store, repo, sources
-        self._labels = [label for label in sources.labels() if is_this_project(store, label)]
+        self.senders = senders
         self._overview = overview = Overview(store)
-        self._offers: dict[str, Offer] = {}
-        for offer in offers(store, self._labels):
-            self._offers.setdefault(offer.key, offer)
-        self._finished = finished_elsewhere(store, self._labels)
+        self._rivals: dict[str, list[Offer]] = {}  # several machines may have work on one branch
+        for offer in offers(store, senders):
+            if not self._is_outdated_copy(offer):
+                self._rivals.setdefault(offer.key, []).append(offer)
+        self._offers = {key: rivals[0] for key, rivals in self._rivals.items()}
+        self._finished = finished_elsewhere(store, senders)
         self._waiting = {item.branch: item for item in overview.waiting if item.own and item.in_this_project}
         self._fruits = overview.fruits.from_own_machines()
 
+    @property
+    def has_open_thread(self) -> bool:
+        return any(not self._store.identity.is_other_author(its.author) for its in self._overview.unshipped)
+
     def newest(self) -> Choice | None:
-        if keys := self._waiting_keys():
+        if keys := self._waiting_keys:
             return self._choice(self._moved_on_to(keys[0]) or keys[0])
         # Commits that were pushed to the default branch are no news to a pull, but this clone may not have pulled.
         branch = self._overview.branches.branch_on(self._fruits[0]) if self._fruits else ""
@@ -57,7 +70,7 @@ class Chooser:
         return self._choice(branch) if tip and local and not self._repo.is_ancestor(tip, local) else None
 
     def named(self, name: str) -> Choice:
-        if name in self._waiting_keys():
+        if name in self._waiting_keys:
             return self._choice(name)
         catalog = Catalog(self._store, name)
         remote = remotes.state_remote(self._repo)
@@ -67,7 +80,7 @@ class Chooser:
         try:
             version = find_thread(catalog, name)
         except NotFoundError as error:
-            waiting = self._waiting_keys()
+            waiting = self._waiting_keys
             hint = f"Work is waiting on: {some_of(waiting)}" if waiting else "To see what waits: git hyphae status"
             raise NotFoundError(
                 f"There is no thread or branch named '{name}'.",
@@ -80,19 +93,48 @@ class Chooser:
             raise HyphaeError(f"The thread '{version.name}' belongs to {other}.", "Run this in that project.")
         return self._choice(version.branch, version.name, version.machine)
 
+    def everything(self) -> list[list[Choice]]:
+        """For each branch that waits or has a work tree on another machine, each machine's work, the newest first."""
+        first = self.newest()
+        found = {first.key: first} if first else {}
+        found |= {key: self._choice(key) for key in self._waiting_keys if key and key not in found}
+        for sender in self.senders:
+            for key, place in sender.manifest.places.items():
+                if key not in found and branch_of(key) and place != MAIN_WORK_TREE:
+                    found[key] = self._choice(key, machine=sender.machine)
+        return [
+            [choice, *(self._choice(key, offer=offer) for offer in self._rivals.get(key, [])[1:])]
+            for key, choice in found.items()
+        ]
+
+    def is_waiting(self, key: str) -> bool:
+        return key in self._waiting_keys
+
+    def _is_outdated_copy(self, offer: Offer) -> bool:
+        """Whether it is untouched since it arrived there, and this clone has had a later state of the same work."""
+        if not offer.work.is_copy:
+            return False
+        ledger = Ledger(self._repo)
+        had = dict(its.lineage) if (its := ledger.take_overs().get(offer.key)) else {}
+        if sent := ledger.sent().works.get(offer.key):
+            had[clone_id(self._store)] = sent.serial
+        lead = [had.get(clone, 0) - serial for clone, serial in offer.work.lineage.items()]
+        return min(lead, default=0) >= 0 and max(lead, default=0) > 0
+
     def _moved_on_to(self, key: str) -> str:
         """Where a machine stands that took the checked-out branch over, then merged and deleted it."""
-        label, remote = self._finished.get(key), remotes.state_remote(self._repo)
-        if not label or self._sources.has_branch(remote, HEADS + key):
+        sender, remote = self._finished.get(key), remotes.state_remote(self._repo)
+        if not sender or self._sources.has_branch(remote, HEADS + key):
             return ""
-        fruit = next((fruit for fruit in self._fruits if fruit.machine == label["machine"]), None)
+        fruit = next((fruit for fruit in self._fruits if fruit.machine == sender.machine), None)
         return self._overview.branches.branch_on(fruit) if fruit else ""
 
+    @cached_property
     def _waiting_keys(self) -> list[str]:
         """The newest first. Of the branches that one machine left together, the one that it stood on comes first."""
         times = {key: item.time for key, item in self._waiting.items()}
-        for key, label in self._finished.items():
-            times[key] = max(times.get(key, 0), label["take_overs"][key]["time"])
+        for key, sender in self._finished.items():
+            times[key] = max(times.get(key, 0), sender.manifest.take_overs[key].time)
         for key, offer in self._offers.items():
             times[key] = max(times.get(key, 0), offer.time, 0 if offer.branch else times.pop("", 0))
         # A detached HEAD, as in a rebase, is nowhere to arrive at unless a parcel holds it.
@@ -103,34 +145,38 @@ class Chooser:
         def rank(key: str) -> tuple[int, bool, int]:
             fruit = stood_on.get(branch_of(key))
             is_current = bool(fruit and fruit.machine == self._machine_of(key))
-            offer = self._offers.get(key)
-            return max(times[key], fruit.time if fruit and is_current else 0), is_current, offer.time if offer else 0
+            if offer := self._offers.get(key):
+                is_current = offer.sender.manifest.current == key
+                return max(times[key], offer.sender.parcel.sealed_at if is_current else 0), is_current, offer.time
+            return max(times[key], fruit.time if fruit and is_current else 0), is_current, 0
 
         return sorted(times, key=rank, reverse=True)
 
     def _machine_of(self, key: str) -> str:
         if offer := self._offers.get(key):
             return offer.machine
-        if label := self._finished.get(key):
-            return label["machine"]
+        if sender := self._finished.get(key):
+            return sender.machine
         return self._waiting[key].machine if key in self._waiting else ""
 
-    def _choice(self, key: str, thread: str = "", machine: str = "") -> Choice:
+    def _choice(self, key: str, thread: str = "", machine: str = "", offer: Offer | None = None) -> Choice:
         if not key and (detached := next((other for other in self._offers if not branch_of(other)), "")):
             key = detached
         item = self._waiting.get(branch_of(key))
         if not (thread or branch_of(key)) and item and item.threads:
             thread = item.threads[0].name
         works = [w for w in self._overview.fruits.work_on(branch_of(key)) if w.fruit.path in self._own_fruit_paths]
-        machine = self._machine_of(key) or (works[0].machine if works else machine)
-        offer = self._offers.get(key)
-        labels = [offer.label] if offer else [label for label in self._labels if label["machine"] == machine]
+        offer = offer or self._offers.get(key)
+        machine = offer.machine if offer else self._machine_of(key) or (works[0].machine if works else machine)
+        senders = [offer.sender] if offer else [sender for sender in self.senders if sender.machine == machine]
         there = next((work for work in works if work.machine == machine), None)
-        # Any arrival sets aside the changes here that another machine has taken over.
+        # Any arrival replaces the changes here that another machine has taken over.
         with_news = {branch for branch, waiting in self._waiting.items() if waiting.threads or waiting.new_commits}
         stale_here = self._finished.keys() - self._offers.keys() - with_news
-        others = [other for other in self._waiting_keys() if other and other != key and other not in stale_here]
-        return Choice(key, thread, machine, offer, labels, there, others)
+        others = [other for other in self._waiting_keys if other and other != key and other not in stale_here]
+        others += [key] if len(self._rivals.get(key, [])) > 1 else []
+        heard = max((its.written_at for its in item.threads if its.machine == machine), default=0) if item else 0
+        return Choice(key, thread, machine, offer, senders, self.senders, there, others, heard)
 
     @property
     def _own_fruit_paths(self) -> set[str]:

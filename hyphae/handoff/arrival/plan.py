@@ -1,27 +1,46 @@
 """Work out the whole of an arrival without writing anything: the move, or what blocks it."""
 
-from __future__ import annotations
+from dataclasses import dataclass
+from functools import cached_property
 
+from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
+from hyphae.git.index import index_entries
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import Status
-from hyphae.git.work_tree.changes import stashes
+from hyphae.git.work_tree.changes import FILE, SUBMODULE, before_operation, read_on_disk
+from hyphae.git.work_tree.commits import EntryChange, changes_between
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
+from hyphae.git.work_tree.merging import merge_commits
 from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
-from hyphae.handoff.arrival.files import FilePlan
-from hyphae.handoff.arrival.incoming import Incoming
-from hyphae.handoff.arrival.landing import Landing, Step, landing_of
+from hyphae.handoff.arrival.combining import ThreeWay, Trees
+from hyphae.handoff.arrival.incoming import Incoming, Landing, Step
 from hyphae.handoff.arrival.move import Move, Side
-from hyphae.handoff.arrival.release import Released
-from hyphae.machine.parcel.ledger import Ledger
-from hyphae.machine.parcel.selection import digest_of
-from hyphae.records.parcel import branch_of, joined
-from hyphae.results.handover import Obstacle
+from hyphae.handoff.arrival.moving import beyond_git
+from hyphae.machine.set_aside import OnlyCopy
+from hyphae.results.handover import Merged, Obstacle
+from hyphae.store.layout import STORE, in_store, is_content
+from hyphae.store.merging import merge_versions
+from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.files import home_as_tilde
+from hyphae.system.files import MIB, home_as_tilde
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.text.times import now
+from hyphae.work.ledger import Ledger
+from hyphae.work.manifest import State, TakeOver, Work, branch_of
+from hyphae.work.snapshot import state_here
 
 MOST_NAMED = 200
+
+
+@dataclass(frozen=True)
+class Wishes:
+    dry_run: bool = False
+    diff: bool = False  # a dry run that shows the other side
+    merge: bool = False  # make a merge commit, and leave markers, where it takes that
+    set_aside: bool = False  # put this clone's own work away
+    work_tree: bool = False  # arrive in the branch's own work tree, and make that if need be
+    checks_out: bool = True  # else only the branch moves, and only if nothing of this clone's is in the way
 
 
 def obstacle(kind: str, cause: str, remedy: str, names: list[str] | None = None) -> Obstacle:
@@ -31,100 +50,359 @@ def obstacle(kind: str, cause: str, remedy: str, names: list[str] | None = None)
 class Plan:
     """`move` is None when there is no branch to go to, or something is in the way that nothing can set aside."""
 
-    def __init__(self, store: Store, repo: Repo, incoming: Incoming, *, force: bool) -> None:
-        self._repo, self._incoming, self._force = repo, incoming, force
-        self._ledger = Ledger(store, repo)
+    def __init__(self, store: Store, repo: Repo, incoming: Incoming, wishes: Wishes) -> None:
+        self._store, self._repo, self._incoming, self._wishes = store, repo, incoming, wishes
+        self.labels = (store.identity.machine, incoming.choice.machine or incoming.remote)
         self.obstacles: list[Obstacle] = []
         self.move: Move | None = None
-        self.set_aside_files: list[str] = []
-        self.set_aside_commits: list[str] = []
-        released = Released(self._ledger, incoming, incoming.branch)
-        self.landing = landing = landing_of(repo, incoming, released.heads)
-        if not landing:
+        self.only_copy = OnlyCopy([], [])
+        self.merged: Merged | None = None
+        self.conflicts: list[str] = []
+        self.submodules: list[str] = []  # those whose commit changes
+        self.follows = False  # whether the branch loses commits
+        self.diff = ""
+        self._bases = incoming.shared_bases(incoming.branch)
+        landing = incoming.landing([base.state.head for base in self._bases])
+        if landing and not wishes.checks_out:
+            self._plan_branch_alone(landing)
+        elif landing and not self._is_unfit(landing):
+            self._plan_check_out(landing)
+        if self.move:
+            self._plan_upstream(
+                self.move, landing.commit if landing and not wishes.checks_out else self.move.after.head
+            )
+            self._plan_take_over(self.move)
+
+    def _plan_branch_alone(self, landing: Landing) -> None:
+        repo, branch = self._repo, self._incoming.branch
+        if landing.own or landing.is_stale or self._incoming.changed or clashing_branch(repo, branch):
+            remedy = f"To see why, and the ways on: {command('git hyphae arrive', branch)}"
+            self._block("commits", f"{branch} cannot simply follow {self.labels[1]}.", remedy, list(landing.own))
             return
-        status = Status(repo)
-        if self._is_unfit(status, landing):
-            return
-        before, after = Side(repo.branch(), status.head), Side(incoming.branch, landing.commit)
+        self.move = Move(branch, Side(repo.branch(), repo.head), Side(repo.branch(), repo.head))
+        if (local := repo.refs().get(HEADS + branch, "")) != landing.commit:
+            self.move.before.branches[HEADS + branch], self.move.after.branches[HEADS + branch] = local, landing.commit
+
+    def _plan_check_out(self, landing: Landing) -> None:
+        store, repo, incoming = self._store, self._repo, self._incoming
+        before, after = Side(repo.branch(), repo.head), Side(incoming.branch, landing.commit)
         self.move = move = Move(incoming.choice.key, before, after)
-        here = released if repo.branch() == incoming.branch else Released(self._ledger, incoming, repo.branch())
-        self._plan_commits(move, landing, here)
-        self._plan_files(FilePlan(repo, move, incoming, status, here, force=force))
-        self._plan_upstream(move, landing)
-        self._plan_take_over(move)
-        if not here.heads:
-            self._withdraw_take_over(move, status)
+        self._ours = state_here(store, repo)
+        anchor, conflicts = self._plan_commits(move, landing)
+        trees = self._plan_trees(move, anchor, conflicts)
+        self._plan_files(move, trees)
 
     @property
     def remote_is_ahead(self) -> bool:
         """Whether the remote's branch has commits that the other machine had not seen, and that do not arrive."""
         work, tip = self._incoming.work, self._incoming.tip
-        if not (work and self.landing) or tip in ("", work["remote_tip"]):
+        if not (work and self.move) or tip in ("", work.upstream.tip):
             return False
-        return not self._repo.is_ancestor(tip, self.landing.commit)
+        return not self._repo.is_ancestor(tip, self.move.after.head)
 
-    @property
-    def _way_out(self) -> str:
-        return command("git hyphae arrive --set-aside", self._incoming.choice.key)
+    def _hint(self, flag: str) -> str:
+        elsewhere = ["--work-tree"] if self._wishes.work_tree and flag != "--work-tree" else []
+        return command(" ".join(["git hyphae arrive", *elsewhere, flag]), self._incoming.choice.key)
 
-    def _is_unfit(self, status: Status, landing: Landing) -> bool:
+    def _block(self, kind: str, cause: str, remedy: str, names: list[str] | None = None) -> None:
+        self.obstacles.append(obstacle(kind, cause, remedy, names))
+
+    def _ways_on(self, merge: str) -> str:
+        return (
+            f"To see the other side: {self._hint('--diff')}\nTo {merge}: {self._hint('--merge')}\n"
+            f"To put yours away: {self._hint('--set-aside')}"
+        )
+
+    def _is_unfit(self, landing: Landing) -> bool:
         repo, branch = self._repo, self._incoming.branch
+        beside = f"Or arrive in a work tree of its own: {self._hint('--work-tree')}"
+        beside = beside if branch not in (repo.branch(), before_operation(repo)[0]) else ""
         if branch and branch != repo.branch() and (other := home_as_tilde(work_tree_on(repo, branch))):
             remedy = f"Arrive there: {command(f'git -C {shell_word(other)} hyphae arrive', branch)}"
-            self.obstacles.append(obstacle("work_tree", f"{branch} is checked out in {other}.", remedy, [other]))
+            self._block("work_tree", f"{branch} is checked out in {other}.", remedy, [other])
         elif operation := repo.operation():
-            remedy = f"Finish it, or give it up: git {operation} --abort"
-            self.obstacles.append(obstacle("operation", f"A {operation} is in progress here.", remedy))
-        elif unmerged := [path for path, change in status.changes.items() if change.is_unmerged]:
-            cause = f"There are conflicts in {some_of(unmerged)}."
-            self.obstacles.append(obstacle("conflicts", cause, "Resolve them first.", unmerged))
-        elif landing.step is Step.CREATE and (clash := _clashing_ref(repo, HEADS + branch).removeprefix(HEADS)):
-            cause = f"Git cannot have both {clash} and {branch}."
+            remedy = f"Finish it, or give it up: git {operation} --abort\n{beside}".rstrip()
+            self._block("operation", f"A {operation} is in progress here.", remedy)
+        elif fields := repo.must("ls-files", "--unmerged", "-z").fields:
+            unmerged = list(dict.fromkeys(field.partition("\t")[2] for field in fields))
+            remedy = f"Resolve them, and `git add` each.\n{beside}".rstrip()
+            self._block("conflicts", f"There are conflicts in {some_of(unmerged)}.", remedy, unmerged)
+        elif landing.step is Step.CREATE and (clash := clashing_branch(repo, branch)):
             remedy = f"Rename it: git branch -m {shell_word(clash)} NAME"
-            self.obstacles.append(obstacle("branch_name", cause, remedy, [clash]))
+            self._block("branch_name", f"Git cannot have both {clash} and {branch}.", remedy, [clash])
         return bool(self.obstacles)
 
-    def _plan_commits(self, move: Move, landing: Landing, here: Released) -> None:
-        repo, incoming = self._repo, self._incoming
-        ref, own = HEADS + incoming.branch, list(landing.in_the_way)
-        local = repo.refs().get(ref, "") if incoming.branch else ""
-        if incoming.branch and local != landing.commit:
-            move.before.branches[ref], move.after.branches[ref] = local, landing.commit
-        if landing.step is Step.FOLLOW:
-            self.set_aside_commits = commits_only_in(repo, local, [landing.commit, incoming.tip])
-        if not move.before.branch and (detached_at := move.before.head):
-            self.set_aside_commits += commits_only_in(repo, detached_at, [landing.commit], other_refs=True)
-            own += commits_only_in(repo, detached_at, [landing.commit, *here.heads], other_refs=True)
-        if self._force:
-            return
-        if own:
-            ids = [commit[:7] for commit in own]
-            cause = f"This clone has {counted(len(own), 'commit')} that the arriving work lacks: {some_of(ids)}."
-            remedy = f"To combine them with what was pushed: git hyphae sync. To put them away: {self._way_out}"
-            if incoming.work:
-                remedy = f"Put them away, and afterwards cherry-pick those that you want: {self._way_out}"
-            self.obstacles.append(obstacle("commits", cause, remedy, own))
-        if landing.is_stale:
+    # The branch
+
+    def _plan_commits(self, move: Move, landing: Landing) -> tuple[str, dict[str, list[str]]]:
+        """Returns the commit from which the two sides' files are merged, and the conflicts between their commits."""
+        repo, incoming, force = self._repo, self._incoming, self._wishes.set_aside
+        local = repo.refs().get(HEADS + incoming.branch, "") if incoming.branch else ""
+        head = incoming.work.state.head if incoming.work else landing.commit
+        anchor, own = local if incoming.branch else repo.head, list(landing.own)
+        conflicts: dict[str, list[str]] = {}
+        self._has_own_commits = bool(own) and not force
+        if landing.step is Step.STAY:
+            anchor = head
+        elif not own or force:
+            self.follows = landing.step is Step.FOLLOW
+            self.only_copy.commits.extend(self._only_here(own, landing.commit))
+        elif incoming.work and self._made_no_commits(head, local):
+            anchor, move.after.head = head, local
+        else:
+            anchor, conflicts = self._merge_commits(move, local, head, landing)
+        if incoming.branch and local != move.after.head:
+            move.before.branches[HEADS + incoming.branch] = local
+            move.after.branches[HEADS + incoming.branch] = move.after.head
+        if not move.before.branch and repo.head:
+            self._plan_detached_commits(move)
+        if landing.is_stale and not force and move.after.head != local:
             cause = f"{incoming.branch} was rewritten on {incoming.remote} after {incoming.choice.machine} left it."
-            remedy = f"To take the parcel with the dropped commits all the same: {self._way_out}"
-            self.obstacles.append(obstacle("rewritten", cause, remedy))
+            remedy = f"To take the parcel with the dropped commits all the same: {self._hint('--set-aside')}"
+            self._block("rewritten", cause, remedy)
+        return anchor, conflicts
 
-    def _plan_files(self, files: FilePlan) -> None:
-        self.set_aside_files = files.set_aside
-        if files.changed:
-            incoming = self._incoming
-            cause = f"Uncommitted changes here are in the way: {some_of(files.changed, 10)}."
-            if not incoming.is_complete:
-                cause += f" {incoming.choice.machine} left part of its work behind, so nothing is set aside unasked."
-            # A commit on the arriving branch would be in the way in its turn.
-            keep = "Stash" if self._repo.branch() == incoming.branch else "Commit or stash"
-            remedy = "Move them away." if self._force else f"{keep} them, or put them away: {self._way_out}"
-            self.obstacles.append(obstacle("changes", cause, remedy, files.changed))
-        if files.unlisted:
-            cause = f"It would overwrite {some_of(files.unlisted, 10)}, which git ignores or was told to skip."
-            self.obstacles.append(obstacle("ignored", cause, "Move them away first.", files.unlisted))
+    def _only_here(self, own: list[str], kept: str) -> list[str]:
+        """Those of these commits that no other ref has."""
+        refs = self._repo.refs().items()
+        others = [commit for ref, commit in refs if ref != HEADS + self._incoming.branch]
+        unshared = set(commits_only_in(self._repo, own, [kept, self._incoming.tip, *others])) if own else set()
+        return [commit for commit in own if commit in unshared]
 
-    def _plan_upstream(self, move: Move, landing: Landing) -> None:
+    def _made_no_commits(self, head: str, local: str) -> bool:
+        """Whether the other machine still stands on a commit that this one has gone on from, or has rewritten."""
+        return not head or any(base.state.head == head for base in self._bases) or self._repo.is_ancestor(head, local)
+
+    def _merge_commits(self, move: Move, local: str, head: str, landing: Landing) -> tuple[str, dict[str, list[str]]]:
+        repo, own = self._repo, list(landing.own)
+        bases = repo.run("merge-base", "--all", local, head).text.split()
+        cause = f"This clone has {counted(len(own), 'commit')} that the arriving work lacks"
+        cause += f": {some_of([commit[:7] for commit in own])}."
+        if landing.is_rewritten or landing.is_stale or not bases:
+            remedy = f"Put them away, and afterwards cherry-pick those that you want: {self._hint('--set-aside')}"
+            self._block("commits", cause, remedy, own)
+            return local, {}
+        if not self._wishes.merge:
+            self._block("commits", cause, self._ways_on("merge the two"), own)
+        merged = merge_commits(repo, bases, local, head, self.labels, PrivateFiles(repo).tmp)
+        message = f"Merge the work on {self._incoming.branch} from {self.labels[1]}\n"
+        move.after.head = local
+        if merged.conflicts:
+            move.after.git_files = {"MERGE_HEAD": f"{head}\n", "MERGE_MSG": message}
+            move.before.git_files = dict.fromkeys(move.after.git_files, "")
+        elif not (self.obstacles or self._wishes.dry_run):
+            move.after.head = self._merge_commit(merged.tree, local, head, message)
+        return bases[0], merged.conflicts
+
+    def _merge_commit(self, tree: str, local: str, head: str, message: str) -> str:
+        signing = ["-S"] if self._repo.config.flag("commit.gpgsign") else []  # commit-tree ignores the setting
+        arguments = ("commit-tree", *signing, "-p", local, "-p", head, "-m", message, tree)
+        if not (made := self._repo.run(*arguments, terminal=self._store.caller.terminal)).ok:
+            raise HyphaeError(f"Git could not make the merge commit: {made.reason}.", "Nothing was changed.")
+        return made.text
+
+    def _plan_detached_commits(self, move: Move) -> None:
+        shared = [base.state.head for base in self._incoming.shared_bases("")]
+        own = commits_only_in(self._repo, [move.before.head], [move.after.head, *shared], other_refs=True)
+        if self._wishes.set_aside:
+            self.only_copy.commits.extend(own)
+        elif own:
+            cause = f"This work tree has {counted(len(own), 'commit')} on no branch."
+            remedy = f"Keep them with `git branch NAME`, or put them away: {self._hint('--set-aside')}"
+            self._block("commits", cause, remedy, own)
+
+    # The index and the files
+
+    def _plan_trees(self, move: Move, anchor: str, conflicts: dict[str, list[str]]) -> Trees:
+        repo, incoming, work, ours = self._repo, self._incoming, self._incoming.work, self._ours.state
+        is_same_branch = move.before.branch == incoming.branch
+        local = ours.head if is_same_branch else repo.refs().get(HEADS + incoming.branch, "")
+        head = incoming.tip if self._has_own_commits else move.after.head
+        theirs = work.state if work else State(head, head, head)
+        both = ThreeWay(
+            repo,
+            anchor,
+            ours if is_same_branch else State(local, local, local),
+            Trees(theirs.index, theirs.work_tree, conflicts),
+        )
+        if (local != anchor or (is_same_branch and ours.has_changes) or self._wishes.diff) and (
+            base := incoming.newest_base(self._bases)
+        ):
+            unseen = [] if not work else [""] if work.stop else work.unseen
+            both.begin_at(base, unseen_there=unseen, honours_reverts=is_same_branch and not self._wishes.set_aside)
+        if self._wishes.diff:
+            self.diff = both.diff()
+        trees = self._replace(both, move) if self._wishes.set_aside and is_same_branch else self._merge(both, anchor)
+        return trees if is_same_branch else self._leave_branch(move, trees)
+
+    def _merge(self, both: ThreeWay, anchor: str) -> Trees:
+        trees, here, there = both.merged(self.labels), both.here, both.there
+        self.conflicts = sorted(trees.conflicts)
+        if self.conflicts and not (self._wishes.merge or self.obstacles):
+            cause = f"Both machines have changed the same part of {some_of(self.conflicts, 10)}."
+            self._block("changes", cause, self._ways_on("merge them, with conflict markers"), self.conflicts)
+        own = here if self._has_own_commits or anchor == self._ours.state.head else self._dirty.intersection(here)
+        if own and (there or self._has_own_commits):
+            self.merged = {
+                "here": sorted(set(own).difference(there)),
+                "there": sorted(set(there).difference(here)),
+                "both": sorted(set(here).intersection(there)),
+            }
+        # The stages of a conflict take the place of what was staged.
+        staged, files = both.index, both.files
+        self.only_copy.files.extend(
+            path
+            for path in self.conflicts
+            if path in staged.changed(staged.ours) and path in self._staged
+            if files.ours.get(path) != staged.ours.get(path) and path in files.clashes()
+        )
+        return trees
+
+    def _replace(self, both: ThreeWay, move: Move) -> Trees:
+        """With --set-aside. Where only pushed commits come, changes that they do not touch stay, as after a pull."""
+        clashes, takes_all = both.clashes, bool(self._incoming.work)
+        away = [path for path in both.here if path in clashes or (takes_all and not both.is_untracked(path))]
+        if move.before.head == move.after.head:  # what differs because of commits that stay is no change to put away
+            away = [path for path in away if path in self._dirty or path in clashes]
+        self.only_copy.files.extend(path for path in away if path in self._dirty)
+        return both.theirs_with(set(both.here).difference(away))
+
+    def _leave_branch(self, move: Move, trees: Trees) -> Trees:
+        """HEAD is on another branch. Its untracked files come along; its other changes would mix two pieces of work."""
+        if not self._ours.state.has_changes:
+            return trees
+        leaving = ThreeWay(self._repo, move.before.head, self._ours.state, trees)
+        if base := self._incoming.newest_base(self._incoming.shared_bases(move.before.branch)):
+            leaving.begin_at(base)
+        else:
+            self._withdraw_take_over(move)
+        clashes = leaving.clashes
+        away = [path for path in leaving.here if path in clashes or not leaving.is_untracked(path)]
+        if self._wishes.set_aside:
+            self.only_copy.files.extend(self._unless_still_offered(move.before.branch, away))
+        elif away:
+            cause = f"Uncommitted changes here are in the way: {some_of(away, 10)}."
+            remedy = (
+                f"To leave them be, and arrive in a work tree of its own: {self._hint('--work-tree')}\n"
+                f"Or commit them, or put them away: {self._hint('--set-aside')}"
+            )
+            self._block("changes", cause, remedy, away)
+        return leaving.theirs_with(set(leaving.here).difference(away))
+
+    def _unless_still_offered(self, branch: str, paths: list[str]) -> list[str]:
+        """Work that arrived and is untouched is also in its parcel, which waits again."""
+        arrived = [its.arrived for key, its in self._take_overs.items() if branch_of(key) == branch]
+        offered = [
+            work.state for sender in self._incoming.choice.all_senders for work in sender.manifest.works.values()
+        ]
+        is_copy = self._ours.state in offered and any(its and its.state == self._ours.state for its in arrived)
+        return [] if is_copy else paths
+
+    @cached_property
+    def _staged(self) -> set[str]:
+        return set(self._between(self._ours.state.head, self._ours.state.index))
+
+    @cached_property
+    def _dirty(self) -> set[str]:
+        return self._staged | set(self._between(self._ours.state.index, self._ours.state.work_tree))
+
+    @cached_property
+    def _status(self) -> Status:
+        return Status(self._repo)
+
+    def _between(self, old: str, new: str) -> dict[str, EntryChange]:
+        empty = objects.empty_tree(self._repo)
+        return changes_between(self._repo, old or empty, new or empty)
+
+    def _plan_files(self, move: Move, trees: Trees) -> None:
+        """Only paths that change are touched, so that all else stays byte for byte, whatever git sees of it."""
+        repo, ours, work = self._repo, self._ours, self._incoming.work or Work(State())
+        staged, changes = (
+            self._between(ours.state.index, trees.index),
+            self._between(ours.state.work_tree, trees.work_tree),
+        )
+        raw = {*work.raw, *ours.raw}.intersection(self._incoming.changed)
+        wanted = {path: FileVersion(change.new, path in raw and bool(change.new)) for path, change in changes.items()}
+        self._incoming.check_paths({path: FileVersion(change.new) for path, change in staged.items()} | wanted)
+        disk = FilesOnDisk(repo, wanted)
+        to_write = disk.differing({path: [version] for path, version in wanted.items()})
+        # The state of this work tree lacks what git ignores or was told to skip, and the store's own files.
+        unexpected = disk.differing({path: [FileVersion(changes[path].olds[0]), FileVersion()] for path in to_write})
+        for path in unexpected:
+            if merged := self._merged_store_file(path, changes[path], disk.versions[path]):
+                wanted[path] = merged
+            else:
+                self._note_in_the_way(path)
+        for path in to_write:
+            move.before.files[path], move.after.files[path] = disk.versions[path], wanted[path]
+        for path, change in changes.items():
+            old = FileVersion(change.olds[0])
+            if SUBMODULE in (old.mode, wanted[path].mode):
+                move.before.files[path] = old if old.mode == SUBMODULE else disk.versions[path]
+                move.after.files[path] = wanted[path]
+                self.submodules += [path] if wanted[path].mode == old.mode else []
+        for path in obstacles(repo, move.after.files):
+            if self._note_in_the_way(path):
+                move.before.files[path], move.after.files[path] = (
+                    FilesOnDisk(repo, [path]).versions[path],
+                    FileVersion(),
+                )
+        self.only_copy.files.extend(beyond_git(repo, move.before.files, self.only_copy.files))
+        self._plan_index(move, staged, trees.conflicts)
+
+    def _note_in_the_way(self, path: str) -> bool:
+        """Returns whether it is set aside. A file that git does not show never is."""
+        is_shown = path in self._status.changes and not self._status.changes[path].is_repo
+        if is_shown and self._wishes.set_aside:
+            self.only_copy.files.extend([] if path in self.only_copy.files else [path])
+            return True
+        kind = "unsent" if is_shown else "ignored"
+        earlier = next((item for item in self.obstacles if item["kind"] == kind), None)
+        names = [*(earlier["names"] if earlier else []), path]
+        self.obstacles = [item for item in self.obstacles if item is not earlier]
+        if is_shown:
+            remedy = f"Move them away, or put them away: {self._hint('--set-aside')}"
+            self._block(kind, f"It would overwrite {some_of(names, 10)}, which cannot be merged.", remedy, names)
+        else:
+            cause = f"It would overwrite {some_of(names, 10)}, which git ignores or was told to skip."
+            self._block(kind, cause, "Move them away first.", names)
+        return False
+
+    def _plan_index(self, move: Move, staged: dict[str, EntryChange], conflicts: dict[str, list[str]]) -> None:
+        """A file that is written gets its entry anew, or git would trust the old one's size and time."""
+        ours, theirs = self._ours.intent_to_add, self._incoming.work.intent_to_add if self._incoming.work else {}
+        kept = {*(self.merged["here"] if self.merged else ()), *(() if self._incoming.work else ours)}
+        intents = {path: mode for path, mode in ours.items() if path in kept and path not in move.after.files} | theirs
+        retold = {path for path in (*ours, *intents) if ours.get(path) != intents.get(path)}
+        for path, entry in index_entries(self._repo, {*staged, *move.after.files, *conflicts, *retold}).items():
+            move.before.index[path] = found = "" if path in ours else entry
+            move.after.index[path] = "" if path in conflicts else staged[path].new if path in staged else found
+            if path in ours:
+                move.before.intent_to_add[path] = ours[path]
+            if path in conflicts:
+                move.after.stages[path] = conflicts[path]
+            elif path in intents and not move.after.index[path]:
+                move.after.intent_to_add[path] = intents[path]
+
+    def _merged_store_file(self, path: str, change: EntryChange, found: FileVersion) -> FileVersion | None:
+        """A thread that is uncommitted here and changed there is merged by field."""
+        repo, name = self._repo, path.removeprefix(f"{STORE}/")
+        if not (in_store(path) and is_content(name)) or found.mode != FILE:
+            return None
+        base, incoming = FileVersion(change.olds[0]), FileVersion(change.new)
+        blobs = objects.read_blobs(repo, list(filter(None, (base.blob, incoming.blob))), MIB)
+        if None in blobs.values():
+            return None
+        try:
+            merged = merge_versions(name, blobs.get(base.blob), read_on_disk(repo, path), blobs.get(incoming.blob))
+        except RecordError:
+            return None
+        blob = objects.write_blobs(repo, {name: merged})[name]
+        return FileVersion(f"{FILE} {blob}", raw=True) if blob else FileVersion()
+
+    # The upstream, and hyphae's notes
+
+    def _plan_upstream(self, move: Move, head: str) -> None:
         repo, incoming = self._repo, self._incoming
         branch, remote, ref = incoming.branch, incoming.remote, incoming.remote_ref
         if not branch:
@@ -140,54 +418,43 @@ class Plan:
             refspec = f"+{ref}*:{tracking}*"
             move.before.refspecs[refspec], move.after.refspecs[refspec] = "", remote
         old = repo.refs().get(tracking, "")
-        if tracking.startswith("refs/remotes/") and (new := self._tip_taken_in(landing, old)) != old:
+        if tracking.startswith("refs/remotes/") and (new := self._tip_taken_in(head, old)) != old:
             move.before.tracking_refs[tracking], move.after.tracking_refs[tracking] = old, new
 
-    def _tip_taken_in(self, landing: Landing, old: str) -> str:
+    def _tip_taken_in(self, head: str, old: str) -> str:
         """Commits that neither machine has seen stay out of the tracking ref, so --force-with-lease guards them."""
         repo, tip = self._repo, self._incoming.tip
-        seen = self._incoming.work["remote_tip"] if self._incoming.work else ""
-        if tip in (old, seen) or (landing.commit and repo.is_ancestor(tip, landing.commit)):
+        seen = self._incoming.work.upstream.tip if self._incoming.work else ""
+        if tip in (old, seen) or (head and repo.is_ancestor(tip, head)):
             return tip
-        if seen and objects.present(repo, [seen]) and (not old or repo.is_ancestor(old, seen)):
+        if seen and self._incoming.is_whole(seen) and (not old or repo.is_ancestor(old, seen)):
             return seen
-        return old or (landing.commit and repo.merge_base(tip, landing.commit)) or tip
+        return old or (head and repo.merge_base(tip, head)) or tip
+
+    @cached_property
+    def _take_overs(self) -> dict[str, TakeOver]:
+        return Ledger(self._repo).take_overs()
 
     def _plan_take_over(self, move: Move) -> None:
-        incoming, earlier = self._incoming, self._ledger.arrivals().get(move.key)
-        offer, work = incoming.choice.offer, incoming.work
-        taken = {offer.clone: work["serial"]} if offer and work else {}
-        kept = earlier["lineage"] if earlier and not self._force else {}
-        lineage = joined(kept, incoming.lineage_of(move.key), taken)
-        move.before.arrival = move.after.arrival = earlier
-        if not work and lineage == (earlier["lineage"] if earlier else {}) and not self.set_aside_files:
-            return
-        entries = {path: ["", ""] for path in incoming.intents}
-        for path in {*incoming.staged, *incoming.unstaged}:
-            in_index = incoming.staged[path].new if path in incoming.staged else incoming.unstaged[path].olds[0]
-            entries[path] = [in_index, incoming.unstaged[path].new if path in incoming.unstaged else in_index]
-        move.after.arrival = {
-            "time": now(),
-            "lineage": lineage,
-            "source": offer.clone if offer else "",
-            "machine": incoming.choice.machine,
-            "serial": work["serial"] if work else 0,
-            "head": work["head"] if work else "",
-            "digest": digest_of(move.after.head, entries),
-            "entries": entries,
-            "stashes": list(stashes(self._repo)),
-        }
+        earlier = self._take_overs.get(move.key)
+        is_replaced = self._wishes.set_aside and bool(self._incoming.work)
+        new = self._incoming.take_over(None if is_replaced else earlier, now())
+        if self._incoming.work or new.lineage != (earlier.lineage if earlier else {}):
+            move.before.take_overs[move.key], move.after.take_overs[move.key] = earlier, new
 
-    def _withdraw_take_over(self, move: Move, status: Status) -> None:
+    def _withdraw_take_over(self, move: Move) -> None:
         """Files that arrived for the branch that HEAD leaves do not stay with it, so their parcel must wait again.
 
-        Otherwise the machine that sent them would take them for dropped, and set its own copy aside.
+        Otherwise the machine that sent them would take them for dropped, and give its own copy up.
         """
-        for key, arrival in self._ledger.arrivals().items():
-            is_left = key != move.key and branch_of(key) == move.before.branch
-            if is_left and arrival["entries"].keys() & status.changes.keys():
-                move.before.other_arrivals[key], move.after.other_arrivals[key] = arrival, None
+        for key, take_over in self._take_overs.items():
+            had_files = bool(take_over.arrived and take_over.arrived.state.has_changes)
+            if key != move.key and branch_of(key) == move.before.branch and had_files:
+                move.before.take_overs[key], move.after.take_overs[key] = take_over, None
 
 
-def _clashing_ref(repo: Repo, ref: str) -> str:
-    return next((other for other in repo.refs() if other.startswith(f"{ref}/") or ref.startswith(f"{other}/")), "")
+def clashing_branch(repo: Repo, branch: str) -> str:
+    """A branch that keeps git from making this one, as `a/b` does `a`."""
+    ref = HEADS + branch
+    clashes = (other for other in repo.refs() if other.startswith(f"{ref}/") or ref.startswith(f"{other}/"))
+    return next(clashes, "").removeprefix(HEADS) if branch else ""

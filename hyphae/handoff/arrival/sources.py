@@ -1,151 +1,141 @@
 """Fetch what an arrival needs. The objects come into the repo, and no ref moves."""
 
-from __future__ import annotations
-
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.bundle import require_complete
+from hyphae.git.outcome import Outcome
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.commits import commit_times, shallow_commits
-from hyphae.machine.parcel.labels import own_labels
-from hyphae.parcel import received
-from hyphae.records.parcel import (
-    MANIFEST,
-    Label,
-    Manifest,
-    NewerFormatError,
-    read_manifest,
-)
+from hyphae.parcel.received import fetch_code, is_code_here, unpack_code
+from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
 from hyphae.store.store import Store
-from hyphae.text.lines import command
 from hyphae.travel.fetch import fetch_state
+from hyphae.work.offers import Sender
 
 # The user is waiting for this very download, and a parcel may be 20 MiB.
 FETCH_SECONDS = 300
 DEPTHS = ("--deepen=20", "--deepen=200", "--deepen=2000", "--unshallow")
 
 
-class RefusedParcelError(HyphaeError):
-    def __init__(self, ref: str, machine: str, cause: RecordError) -> None:
-        remedy = "Upgrade here" if isinstance(cause, NewerFormatError) else "Run `git hyphae leave` there again"
-        super().__init__(
-            f"The parcel from {machine} ({ref}) was refused: {cause}. Nothing was written.",
-            f"{remedy}, or drop it: {command('git hyphae forget --force', machine)}",
-            parcel=ref,
-        )
-
-
 class Sources:
-    """The remotes as they stand now. Each is asked for its refs once."""
+    """The remotes as they stand now, each asked once. Where one cannot be asked, it stands as last fetched."""
 
-    def __init__(self, store: Store, repo: Repo) -> None:
-        self._store, self._repo = store, repo
-        self._terminal = store.caller.terminal
-        self._listed: dict[tuple[str, str], dict[str, str]] = {}
-        self.refused: list[HyphaeError] = []
-
-    def fetch_news(self) -> None:
-        store = self._store
+    def __init__(self, store: Store, repo: Repo, *, fetch: bool) -> None:
+        self._store, self._repo, self._terminal = store, repo, store.caller.terminal
+        self._listed: dict[str, dict[str, str]] = {}
+        self._unpacked: set[str] = set()
+        self.is_offline = not fetch
+        self.failure: HyphaeError | None = None  # why it is offline, unless that was asked for
         if not (remote := remotes.state_remote(store.repo)):
             raise HyphaeError("There is no remote to arrive from.", "Run: git remote add origin URL")
-        if not (outcome := fetch_state(store)).ok:
-            raise _unreachable(remote, outcome)
+        if fetch:
+            self._is_reached(remote, fetch_state(store))
 
-    def labels(self) -> list[Label]:
-        self.refused = list(received.refusals(self._store))
-        return own_labels(self._store)
-
-    def manifest(self, label: Label) -> Manifest:
-        try:
-            return read_manifest(self._parcel(label).note(MANIFEST) or b"")
-        except RecordError as error:
-            raise self.refusal(label, error) from None
-
-    def unpack(self, label: Label, commits: list[str]) -> None:
-        """Bring the code of a parcel into the project's repo, and check that `commits` came whole."""
-        parcel = self._parcel(label)
-        received.fetch_code(self._store, parcel)
-        self._fetch_prerequisites(label, parcel.prerequisites)
-        received.unpack_code(self._store, parcel)
-        try:
-            require_complete(self._repo, commits)
-        except RecordError as error:
-            raise self.refusal(label, error) from None
-
-    def refusal(self, label: Label, cause: RecordError) -> RefusedParcelError:
-        return RefusedParcelError(self._parcel(label).refs[-1], label["machine"], cause)
-
-    def _parcel(self, label: Label) -> received.Parcel:
-        return next(parcel for parcel in received.parcels(self._store) if parcel.clone == label["clone"])
+    def unpack(self, sender: Sender) -> None:
+        """Bring the code of a parcel into the project's repo, whole."""
+        if sender.clone not in self._unpacked:
+            if not self.is_offline:
+                fetch_code(self._store, sender.parcel)
+            elif not is_code_here(self._store, sender.parcel):
+                cause = f"The code from {sender.machine} has not been fetched."
+                raise self.failure or HyphaeError(cause, "Leave out --no-fetch.")
+            self._fetch_prerequisites(sender)
+            unpack_code(self._store, sender.parcel)
+            self._unpacked.add(sender.clone)
 
     def has_branch(self, remote: str, ref: str) -> bool:
-        return remote in self._repo.config.remotes() and ref in self._list(self._repo, remote)
+        return remote in self._repo.config.remotes() and ref in self._list(remote)
 
     def tip(self, remote: str, ref: str) -> str:
         """The commit that a branch of one of the project's remotes is at, fetched; empty when there is none."""
         if not self.has_branch(remote, ref):
             return ""
-        tip = self._list(self._repo, remote)[ref]
-        self._fetch_missing(self._repo, remote, ref, tip)
+        tip = self._list(remote)[ref]
+        if self._lacking([tip]):
+            if self.is_offline:
+                return ""
+            if not (outcome := self._fetch(remote, ref)).ok:
+                raise _unreachable(remote, outcome)
+            if self._lacking([tip]):
+                raise HyphaeError(f"{ref} changed on {remote} just now.", "Nothing was written. Try again.")
         return tip
 
     def connect(self, commit: str, tip: str, remote: str, ref: str) -> None:
         """Deepen a shallow clone until it shows how `commit` stands to `tip` of the remote's `ref`, or far enough."""
-        for depth in DEPTHS[:-1]:
+        for depth in () if self.is_offline else DEPTHS[:-1]:
             if not (commit and tip and shallow_commits(self._repo)) or self._repo.merge_base(commit, tip):
                 return
             self._fetch(remote, ref, options=[depth])
 
-    def _fetch_prerequisites(self, label: Label, times: dict[str, int]) -> None:
+    def is_whole(self, commit: str) -> bool:
+        return not self._lacking([commit])
+
+    def _lacking(self, commits: list[str]) -> list[str]:
+        """A download that was cut leaves commits without their files, so being present is not enough."""
+        unnamed = sorted(set(commits) - {"", *self._repo.refs().values()})
+        present = objects.present(self._repo, unnamed)
+        if len(present) == len(unnamed) and self._are_whole(unnamed):
+            return []
+        return [commit for commit in unnamed if commit not in present or not self._are_whole([commit])]
+
+    def _are_whole(self, commits: list[str]) -> bool:
+        try:
+            if commits:
+                require_complete(self._repo, commits)
+        except RecordError:
+            return False
+        return True
+
+    def _fetch_prerequisites(self, sender: Sender) -> None:
         """By id, which most servers allow; then by fetching the branches, and deepening a shallow clone."""
-        repo = self._repo
-
-        def missing() -> list[str]:
-            unnamed = times.keys() - {"", *repo.refs().values()}
-            return sorted(unnamed - objects.present(repo, unnamed))
-
+        repo, times = self._repo, sender.parcel.prerequisites
+        missing, failure = self._lacking(list(times)), self.failure
         names = sorted(repo.config.remotes(), key=lambda name: name != remotes.state_remote(repo))
-        for remote in names if missing() else []:
+        for remote in names if missing and not self.is_offline else []:
             # A commit from before the cut would bring all history. Cutting at a later one would part it from ours.
             cut_at = min(commit_times(repo, shallow_commits(repo)), default=0)
-            older = [commit for commit in missing() if times[commit] < cut_at]
-            if older:
+            if older := [commit for commit in missing if times[commit] < cut_at]:
                 self._fetch(remote, *older, options=["--depth=1"])
-            if lacking := missing():
-                self._fetch(remote, *lacking)
+            if missing := self._lacking(missing):
+                self._fetch(remote, *missing)
             for depth in ((), *([depth] for depth in DEPTHS)):
-                if missing() and (not depth or shallow_commits(repo)):
-                    heads = [ref for ref in self._list(repo, remote) if ref.startswith(HEADS)]
-                    self._fetch(remote, *heads[:1000], options=list(depth))
-        if lacking := missing():
-            raise HyphaeError(
-                f"The parcel from {label['machine']} builds on commit {lacking[0][:7]}, which no remote here has.",
-                f"On {label['machine']}, run: git fetch && git hyphae leave",
-            )
+                if (missing := self._lacking(missing)) and (not depth or shallow_commits(repo)):
+                    heads = list(self._list(remote))[:1000]
+                    if heads and not (outcome := self._fetch(remote, *heads, options=list(depth))).ok:
+                        failure = _unreachable(remote, outcome)
+        if missing := self._lacking(missing):
+            builds_on = f"The work from {sender.machine} builds on commit {missing[0][:7]}"
+            if self.is_offline and not (failure or self.failure):
+                raise HyphaeError(f"{builds_on}, which has not been fetched.", "Leave out --no-fetch.")
+            remedy = f"On {sender.machine}, run: git fetch && git hyphae leave"
+            raise failure or self.failure or HyphaeError(f"{builds_on}, which no remote here has.", remedy)
 
-    def _fetch_missing(self, repo: Repo, remote: str, ref: str, commit: str) -> None:
-        if commit not in repo.refs().values() and not objects.present(repo, [commit]):
-            outcome = transfer.fetch(repo, remote, ref, terminal=self._terminal, timeout=FETCH_SECONDS)
-            if not outcome.ok:
-                raise _unreachable(remote, outcome)
-            if not objects.present(repo, [commit]):
-                raise HyphaeError(f"{ref} changed on {remote} just now.", "Nothing was written. Try again.")
+    def _fetch(self, remote: str, *wanted: str, options: list[str] | None = None) -> Outcome:
+        return transfer.fetch(
+            self._repo, remote, *wanted, options=options or [], terminal=self._terminal, timeout=FETCH_SECONDS
+        )
 
-    def _fetch(self, remote: str, *wanted: str, options: list[str] | None = None) -> None:
-        if wanted:
-            transfer.fetch(
-                self._repo, remote, *wanted, options=options or [], terminal=self._terminal, timeout=FETCH_SECONDS
-            )
+    def _list(self, remote: str) -> dict[str, str]:
+        if remote not in self._listed:
+            listed = None
+            if not self.is_offline:
+                listed = transfer.list_remote(self._repo, remote, f"{HEADS}*", terminal=self._terminal)
+            is_reached = listed and self._is_reached(remote, listed.outcome)
+            self._listed[remote] = listed.tips if listed and is_reached else self._as_last_fetched(remote)
+        return self._listed[remote]
 
-    def _list(self, repo: Repo, remote: str) -> dict[str, str]:
-        if (repo.root, remote) not in self._listed:
-            patterns = (f"{HEADS}*",)
-            listed = transfer.list_remote(repo, remote, *patterns, terminal=self._terminal)
-            if not listed.outcome.ok:
-                raise _unreachable(remote, listed.outcome)
-            self._listed[repo.root, remote] = listed.tips
-        return self._listed[repo.root, remote]
+    def _as_last_fetched(self, remote: str) -> dict[str, str]:
+        prefix, gone = f"refs/remotes/{remote}/", {*gone_branches(self._repo), f"refs/remotes/{remote}/HEAD"}
+        tips = refs_as_fetched(self._repo).items()
+        return {
+            HEADS + ref.removeprefix(prefix): tip for ref, tip in tips if ref.startswith(prefix) and ref not in gone
+        }
+
+    def _is_reached(self, remote: str, outcome: Outcome) -> bool:
+        if not outcome.ok:
+            self.is_offline, self.failure = True, _unreachable(remote, outcome)
+        return outcome.ok
 
 
-def _unreachable(remote: str, outcome: transfer.Outcome) -> HyphaeError:
+def _unreachable(remote: str, outcome: Outcome) -> HyphaeError:
     return HyphaeError(f"Could not fetch from {remote} ({outcome.reason}).", "Nothing was written. Try again later.")

@@ -1,0 +1,120 @@
+"""What arrives beside a branch: stashes, the files that `carry` names, and the edits at a rebase's stop."""
+
+import itertools
+import os
+import re
+
+from hyphae.errors import HyphaeError
+from hyphae.git.index import index_entries
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.work_tree.changes import EXECUTABLE, LINK
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_unsafe_path, obstacles
+from hyphae.handoff.arrival.move import Move
+from hyphae.handoff.arrival.plan import clashing_branch
+from hyphae.handoff.arrival.sources import Sources
+from hyphae.store.layout import in_store
+from hyphae.store.store import Store
+from hyphae.text.times import SECOND
+from hyphae.work.ledger import Ledger
+from hyphae.work.manifest import MAIN_WORK_TREE, CarriedFiles
+from hyphae.work.offers import Offer, Sender
+from hyphae.work.survey import place_of, stashes_of
+
+
+class Belongings:
+    """Adds them to a move. A parcel that cannot be read costs only its own."""
+
+    def __init__(self, store: Store, repo: Repo, sources: Sources, move: Move) -> None:
+        self._store, self._repo, self._sources, self._move = store, repo, sources, move
+        self._ledger = Ledger(repo)
+        self.stashes: list[str] = []  # their messages
+        self.carried: list[str] = []
+        self.different: dict[str, str] = {}  # carried files that are left as they are here, each with its machine
+        self.rescue, self.operation = "", ""  # the branch for the edits at a stop, and what had stopped
+
+    def add_all(self, senders: list[Sender], offer: Offer | None) -> None:
+        self._add_stashes(senders)
+        own_place = place_of(self._repo)
+        if offer:
+            manifest = offer.sender.manifest
+            if files := manifest.carried.get(manifest.places.get(offer.key, MAIN_WORK_TREE)):
+                self._add_carried(offer.sender, files, restores=True)
+            self._add_rescue_branch(offer)
+        for sender in senders:
+            if files := sender.manifest.carried.get(own_place):
+                self._add_carried(sender, files, restores=False)
+
+    def _is_unpacked(self, sender: Sender) -> bool:
+        try:
+            self._sources.unpack(sender)
+        except HyphaeError as error:
+            self._store.report.notify(f"The stashes and carried files of {sender.machine} were left out. {error}")
+            return False
+        return True
+
+    def _add_stashes(self, senders: list[Sender]) -> None:
+        """Each joins once. One that was dropped on any machine joins no other."""
+        if not any(sender.manifest.stashes for sender in senders):
+            return
+        dropped = (commit for sender in senders for commit in sender.manifest.dropped_stashes)
+        known = {*(its.commit for its in stashes_of(self._repo)), *self._ledger.seen_stashes(), *dropped}
+        new = [
+            stash
+            for sender in senders
+            for stash in reversed(sender.manifest.stashes)
+            if stash.commit not in known and self._is_unpacked(sender)
+        ]
+        self._move.after.stashes = {stash.commit: stash.message for stash in sorted(new, key=lambda its: its.time)}
+        self.stashes = list(self._move.after.stashes.values())
+
+    def _add_carried(self, sender: Sender, files: CarriedFiles, *, restores: bool) -> None:
+        """A file here is replaced only if the sender has had this very version. One that was deleted here comes back
+        only with `restores`.
+        """
+        repo, move, seen = self._repo, self._move, self._ledger.seen_carried()
+        taken = {*move.after.files, *move.after.index, *self.different}
+        paths = [path for path in files.entries if not (is_unsafe_path(path) or in_store(path) or path in taken)]
+        disk, tracked, wanted = FilesOnDisk(repo, paths), index_entries(repo, paths), {}
+        for path in paths:
+            found, version = disk.versions[path], FileVersion(files.entries[path], raw=True)
+            is_known, is_outdated = version.blob in seen.get(path, []), found.blob in files.earlier.get(path, [])
+            if found.blob == version.blob:
+                move.after.carried |= {} if is_known else {path: version.blob}
+            elif is_known and not (is_outdated if found.entry else restores):
+                continue  # this clone has gone on from it
+            elif tracked[path] or obstacles(repo, {path: version}) or (found.entry and (is_known or not is_outdated)):
+                self.different[path] = sender.machine
+            elif version.is_file and self._is_unpacked(sender):
+                private = 0 if version.mode == LINK else 0o700 if version.mode == EXECUTABLE else 0o600
+                wanted[path] = version._replace(permissions=found.permissions or private)
+                move.before.files[path] = found
+                move.after.carried |= {} if is_known else {path: version.blob}
+        move.after.files |= wanted
+        self.carried += wanted
+        if wanted:
+            names = os.fsencode("\0".join(wanted) + "\0")
+            ignored = repo.run("check-ignore", "-z", "--stdin", stdin=names).fields
+            move.after.excludes += [_exclude_line(path) for path in wanted if path not in ignored]
+
+    def _add_rescue_branch(self, offer: Offer) -> None:
+        """One commit holds the files as they lay at the stop. The same stop gives the same commit."""
+        repo, stop = self._repo, offer.work.stop
+        if not stop or stop.state.work_tree in ("", offer.work.state.head):
+            return
+        commit, self.operation = stop.state.head, stop.operation
+        if stop.state.has_changes:
+            who = {"NAME": "hyphae", "EMAIL": "hyphae@localhost", "DATE": f"@{offer.work.time // SECOND} +0000"}
+            env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in who.items()}
+            message = f"Edits in a half-done {stop.operation} on {offer.machine}"
+            parent = ["-p", commit] if commit else []
+            commit = repo.must("commit-tree", *parent, "-m", message, f"{stop.state.work_tree}^{{tree}}", env=env).text
+        first = f"{offer.branch or 'detached'}-rescue"
+        names = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
+        free = (name for name in names if repo.refs().get(HEADS + name, commit) == commit)
+        self.rescue = next(name for name in free if not clashing_branch(repo, name))
+        if (ref := HEADS + self.rescue) not in repo.refs():
+            self._move.before.branches[ref], self._move.after.branches[ref] = "", commit
+
+
+def _exclude_line(path: str) -> str:
+    return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?")
