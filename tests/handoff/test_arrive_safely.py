@@ -97,37 +97,6 @@ def test_a_bad_parcel_is_refused_by_name_and_nothing_is_written(world, origin, d
     assert standing(laptop) == standing(desk)
 
 
-def killed_at(clone, count, **options):
-    """Run `arrive` in a child that dies, with no cleaning up, before its `count`th step. False if it had fewer."""
-    if not (child := os.fork()):
-        steps = iter(range(count, -1, -1))
-
-        def fatal(function, is_step):
-            def counted(*arguments, **named):
-                if is_step(*arguments) and not next(steps):
-                    os._exit(9)
-                return function(*arguments, **named)
-
-            return counted
-
-        def is_written(*paths):
-            return "/.git/hyphae/" not in os.fspath(paths[-1]) or os.fspath(paths[-1]).endswith(
-                ("move.json", "arrivals.json")
-            )
-
-        os.replace, os.unlink = fatal(os.replace, is_written), fatal(os.unlink, is_written)
-        writers = {"update-ref", "symbolic-ref", "--replace-all", "--unset-all"}
-        subprocess.Popen = fatal(subprocess.Popen, lambda argv: writers.intersection(argv) and "--stdin" not in argv)
-        try:
-            act(clone, arrive_in, **options)
-            os._exit(0)
-        finally:
-            os._exit(1)
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert code in (0, 9)
-    return code == 9
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("interrupted", ["arrive", "undo"])
 def test_after_a_kill_at_any_step_arrive_or_undo_finishes_the_job(world, origin, desk, interrupted):

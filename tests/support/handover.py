@@ -1,12 +1,15 @@
 """Clones that hand work over in the test's own process, and how a clone stands."""
 
 import os
+import shlex
+import subprocess
 
 import pytest
 
 from hyphae.handoff import arrive as arriving
 from hyphae.handoff import forget as forgetting
 from hyphae.handoff import leave as leaving
+from hyphae.machine.what_stays import what_stays
 from hyphae.store.store import open_store
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -30,7 +33,7 @@ def act(clone, action, *arguments, **options):
 
 def leave(clone, status="left", **options):
     result = act(clone, leaving.leave, **options)
-    assert result["status"] == status, result
+    assert status in (None, result["status"]), result
     return result
 
 
@@ -38,6 +41,53 @@ def arrive(clone, name=None, status="arrived", **options):
     result = act(clone, arriving.arrive, name, **options)
     assert result["status"] == status, result
     return result
+
+
+def follow(clone, blocked, flag, code=0):
+    """Run the hint of a blocked arrival that has this flag."""
+    ways = (way for obstacle in blocked["in_the_way"] for way in obstacle["remedy"].split("\n"))
+    hint = next(way.rpartition(": ")[2] for way in ways if flag in way)
+    return clone.in_process(*shlex.split(hint)[2:], code=code)
+
+
+def stays(clone, kind):
+    found = act(clone, lambda store: {"stays": what_stays(store)})["stays"]
+    return [item for item in found if item["kind"] == kind]
+
+
+def killed_at(clone, count, only=(), **options):
+    """Run `arrive` in a child that dies, with no cleaning up, before its `count`th step. False if it had fewer.
+
+    With `only`, the steps are the git commands that have one of these words.
+    """
+    if not (child := os.fork()):
+        steps = iter(range(count, -1, -1))
+
+        def fatal(function, is_step):
+            def counted(*arguments, **named):
+                if is_step(*arguments) and not next(steps):
+                    os._exit(9)
+                return function(*arguments, **named)
+
+            return counted
+
+        def is_written(*paths):
+            return "/.git/hyphae/" not in os.fspath(paths[-1]) or os.fspath(paths[-1]).endswith(
+                ("move.json", "take-overs.json")
+            )
+
+        if not only:
+            os.replace, os.unlink = fatal(os.replace, is_written), fatal(os.unlink, is_written)
+        writers = set(only) or {"update-ref", "symbolic-ref", "--replace-all", "--unset-all"}
+        subprocess.Popen = fatal(subprocess.Popen, lambda argv: writers.intersection(argv) and "--stdin" not in argv)
+        try:
+            act(clone, arriving.arrive, **options)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code in (0, 9)
+    return code == 9
 
 
 def forget(clone, machine, **options):
