@@ -115,6 +115,7 @@ class _Arrival:
     def __init__(self, store: Store, repo: Repo, wishes: Wishes, *, fetch: bool) -> None:
         self._store, self._repo, self._wishes = store, repo, wishes
         self._sources = Sources(store, repo, fetch=fetch)
+        store.caller.may_fetch = not self._sources.is_offline  # for the brief
         self._senders = [sender for sender in senders(store) if sender.in_this_project]
         self._chooser = Chooser(store, repo, self._sources, self._senders)
         self._about: dict[str, Any] = {"run": os.urandom(6).hex(), "run_in": work_tree_name(repo)}
