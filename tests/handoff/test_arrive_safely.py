@@ -3,10 +3,19 @@
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
-from support.handover import act, arrive, clone_with_code, everything, half_done, leave, parcel_refs, standing
+from support.handover import (
+    act,
+    arrive,
+    clone_with_code,
+    everything,
+    half_done,
+    killed_at,
+    leave,
+    parcel_refs,
+    standing,
+)
 
 from hyphae.errors import HyphaeError
 from hyphae.handoff.arrive import arrive as arrive_in

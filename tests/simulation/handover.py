@@ -272,7 +272,9 @@ class HandoverSimulation:
     def cut_download(self, clone):
         self.edit(other := self.another(clone))
         self.leave(other)
-        hook = clone.machine.write("cut", f'#!/bin/sh\n"$@" | head -c {self.random.randrange(20, 900)}\n', executable=True)
+        hook = clone.machine.write(
+            "cut", f'#!/bin/sh\n"$@" | head -c {self.random.randrange(20, 900)}\n', executable=True
+        )
         clone.git("config", "--global", "uploadpack.packObjectsHook", hook)
         with contextlib.suppress(HyphaeError):
             self.arrive_on_the_branch(clone)

@@ -323,7 +323,8 @@ class Plan:
         )
         raw = {*work.raw, *ours.raw}.intersection(self._incoming.changed)
         wanted = {path: FileVersion(change.new, path in raw and bool(change.new)) for path, change in changes.items()}
-        self._incoming.check_paths({path: FileVersion(change.new) for path, change in staged.items()} | wanted)
+        self._incoming.check_paths({path: FileVersion(change.new) for path, change in staged.items()})
+        self._incoming.check_paths(wanted)
         disk = FilesOnDisk(repo, wanted)
         to_write = disk.differing({path: [version] for path, version in wanted.items()})
         # The state of this work tree lacks what git ignores or was told to skip, and the store's own files.
