@@ -154,6 +154,12 @@ def fetch(
     return outcome
 
 
+def fetch_missing(repo: Repo, remote: str, ids: Sequence[str]) -> Outcome:
+    """Fetch objects that a partial clone left out. The remote must not hear of the commits that hold them."""
+    command = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", *FETCH_OPTIONS, "--", remote, *ids)
+    return outcome_of_fetch(_run(repo, command, False, NETWORK_SECONDS))
+
+
 def fetch_tips(
     repo: Repo,
     remote: str,

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hyphae.errors import HyphaeError, RecordError
+from hyphae.errors import HyphaeError, RecordError, explain
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.outcome import DONE, NO_SUCH_REF, Outcome
 from hyphae.git.repo import Repo
@@ -104,12 +104,14 @@ def pulled_tips(store: Store) -> list[str]:
 def open_pulled(store: Store) -> None:
     pulled = pulled_notes(store)
     if pulled and pulled.items() - _sightings(store).pulled.items():
-        # In a read-only sandbox, what was opened before is all there is.
-        with contextlib.suppress(OSError), _lock(store):
-            intake = _Intake(store)
-            store.repo.forget_refs()  # another process may have opened a later pull while this one waited
-            pulled = pulled_notes(store)
-            intake.take(dict(pulled.items() - intake.seen.pulled.items()), pulled)
+        try:
+            with _lock(store):
+                intake = _Intake(store)
+                store.repo.forget_refs()  # another process may have opened a later pull while this one waited
+                pulled = pulled_notes(store)
+                intake.take(dict(pulled.items() - intake.seen.pulled.items()), pulled)
+        except (HyphaeError, OSError) as error:  # as in a read-only sandbox
+            store.report.notify(f"The news that the last pull brought has not been opened. {explain(error)}")
 
 
 def fetch_parcels(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, terminal: bool = False) -> Outcome:
@@ -191,6 +193,7 @@ class _Intake:
         store, before = self.store, self.receipts.get(slot.name)
         if before and before.commit == commit:
             return
+        _fill_partial_clone(store.repo, commit)
         if not (chain := layers.list_layers(store.repo, commit)):  # emptied, where it could not be deleted
             if before and before.slot == slot:
                 _drop(store, self.receipts.pop(slot.name))
@@ -318,6 +321,7 @@ def _download(store: Store, parcel: Parcel, part: Part, seconds: float) -> None:
             repo = layers.with_objects(store.repo, folder)
             # Only a download that ended well is offered as known, so one that was cut is made again.
             options = [f"--negotiation-tip={held['commit']}"] if held else []
+            options.append("--no-filter")  # else a partial clone would ask for each layer by itself
             source, terminal = remotes.state_source(repo), store.caller.terminal
             outcome = transfer.fetch(
                 repo, source, ref, options=options, terminal=terminal, timeout=seconds, while_silent=True
@@ -351,6 +355,17 @@ def _unpack(store: Store, repo: Repo, parcel: Parcel, part: Part) -> Repo:
         shutil.rmtree(folder, ignore_errors=True)  # so that a mended parcel is fetched anew
         raise
     return unpacked.add(chain, (pack for _, pack in opened))
+
+
+def _fill_partial_clone(repo: Repo, commit: str) -> None:
+    """A partial clone fetches notes without their layers. Get them all at once, and not one by one as git would."""
+    if repo.config.flag(f"remote.{remotes.state_remote(repo)}.promisor"):
+        listed = repo.run("rev-list", "--objects", "--missing=print", "--no-walk", commit).text.split("\n")
+        missing = [line[1:] for line in listed if line.startswith("?")][: layers.MOST_LAYERS + 1]
+        if missing and not (outcome := transfer.fetch_missing(repo, remotes.state_remote(repo), missing)).ok:
+            raise HyphaeError(
+                f"Could not fetch your other machines' news ({outcome.reason}).", "Run: git hyphae status"
+            )
 
 
 def _sealed_folder(store: Store, slot: Slot, part: Part) -> Path:

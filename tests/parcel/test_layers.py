@@ -98,3 +98,19 @@ def test_it_begins_afresh_when_layers_outgrow_the_content_or_their_base_is_gone(
         desk.commit()
         send(desk, {}, {}, code_of(desk))
     assert layers("code") == 1 and list(fetch(laptop)[0][0].prerequisites) == [desk.rev("origin/main")]
+
+
+@pytest.mark.parametrize("kind", ["partial", "shallow", "sha256"])
+def test_other_kinds_of_clone_send_and_read(world, kind):
+    origin = world.remote("other", *(["--object-format=sha256"] if kind == "sha256" else []))
+    origin.git("config", "uploadpack.allowFilter", "true")
+    asked = origin.write("asked", "")
+    options = {"partial": ["--filter=blob:none"], "shallow": ["--depth=1"], "sha256": []}[kind]
+    desk, laptop = (world.machine(name).clone(f"file://{origin.url}", None, *options, init=None) for name in "ab")
+    for number in range(6):
+        head = desk.commit("README.md")
+        assert send(desk, {"n": b"%d" % number}, {"t": b"%d" % number}, code_of(desk)).ok
+    laptop.git("config", "remote.origin.uploadpack", f"echo >> '{asked}'; git upload-pack")
+    assert take_all(laptop) == ({"n": b"5", "head": head.encode()}, {"t": b"5"})
+    assert laptop.rev(f"{head}:README.md") == desk.rev("HEAD:README.md") and len(asked.read_text()) <= 6
+    laptop.git("fsck")
