@@ -1,7 +1,6 @@
 """Add what is new in agents' sessions to their conversations. Callers check the user's consent first."""
 
 import contextlib
-import math
 import os
 import time
 from collections.abc import Iterator
@@ -27,6 +26,7 @@ from hyphae.text.times import now, read_iso
 
 # A host waits only so long for a hook, at a session's end about a second. The send reads what is left.
 READ_SECONDS = 0.5
+_PAUSE_SECONDS = 0.01  # long enough for a hook that waits for the lock to get it
 # After these, a transcript must hold a prompt. A session can end without one.
 _REPLY_EVENTS = ("Stop", "AfterAgent")
 _MOST_TURNS_IN_MEMORY = 100
@@ -47,27 +47,33 @@ def capture_call(store: Store, repo: Repo, call: HostCall) -> None:
             is_fresh = call.given.get("source") in ("startup", "clear")
             bookmark = Bookmark(call.host, call.session_id, since=0 if is_fresh else beginning(store))
         bookmarks[key] = bookmark  # now the last
-        _Capture(store, repo, bookmark).read(call, time.monotonic() + READ_SECONDS)
+        _Capture(store, repo, bookmark).read(call)
         save_bookmarks(store, bookmarks)
 
 
 def catch_up(store: Store) -> None:
     """Read what the sessions have added since their last hook: an interrupted or killed turn has none at its end."""
-    if not (repo := store.here):
-        return
-    has_grown = any(bookmark.has_grown() for bookmark in load_bookmarks(store).values())
-    if not (has_grown or os.path.isdir(store.project_private.session_drafts)):
-        return
+    if os.path.isdir(store.project_private.session_drafts):
+        with writing_lock(store):
+            migrate_drafts(store)
+    for key in [key for key, bookmark in load_bookmarks(store).items() if bookmark.has_grown()]:
+        while store.here and _read_some(store, store.here, key):
+            time.sleep(_PAUSE_SECONDS)
+
+
+def _read_some(store: Store, repo: Repo, key: str) -> bool:
+    """Returns whether more is left. A long read goes in pieces, so that no hook has to wait long for the lock."""
     with writing_lock(store):
-        migrate_drafts(store)
         bookmarks = load_bookmarks(store)
-        for bookmark in filter(Bookmark.has_grown, bookmarks.values()):
-            try:
-                work_tree = repo if bookmark.root == repo.root else Repo(bookmark.root)
-            except HyphaeError:
-                work_tree = repo  # that work tree is gone
-            _Capture(store, work_tree if work_tree.common_dir == repo.common_dir else repo, bookmark).read()
+        if not (bookmark := bookmarks.get(key)):
+            return False
+        with contextlib.suppress(HyphaeError):  # that work tree may be gone
+            work_tree = repo if bookmark.root == repo.root else Repo(bookmark.root)
+            repo = work_tree if work_tree.common_dir == repo.common_dir else repo
+        capture = _Capture(store, repo, bookmark)
+        capture.read()
         save_bookmarks(store, bookmarks)
+    return capture.is_behind
 
 
 def session_key(host: str, session_id: str) -> str:
@@ -81,11 +87,11 @@ class _Capture:
         self._store, self._repo, self._bookmark = store, repo, bookmark
         self._keeper = Keeper(repo, allowed_digests(store))
         self._reader = READERS.get(bookmark.host, Reader)(bookmark.memory)
-        self._is_behind = self._has_changed = False
+        self.is_behind = self._has_changed = False
         self._grown_at = 0  # when the last turn grew in this read
         self._from_subagents: list[tuple[int, Event]] = []  # the earliest last
 
-    def read(self, call: HostCall | None = None, deadline: float = math.inf) -> None:
+    def read(self, call: HostCall | None = None) -> None:
         """`call` is the hook that is running, or None when catching up."""
         bookmark = self._bookmark
         named = call.transcript if call and self._reader.MARKS else ""
@@ -97,8 +103,8 @@ class _Capture:
             bookmark.conversation = digest(repr((*origin, bookmark.session or bookmark.transcript)))
         self._log = Log(self._store, bookmark.conversation)
         self._present = self._branch_of_news(is_live=bool(call and (call.ends_turn or not bookmark.transcript)))
-        trouble = self._read_transcript(deadline) if bookmark.transcript else ""
-        if call and not self._is_behind and self._is_in_project():
+        trouble = self._read_transcript() if bookmark.transcript else ""
+        if call and not self.is_behind and self._is_in_project():
             self._read_hook(call, trouble)
         if call and call.event in PROMPT_EVENTS:
             process = process_table.agent_host()
@@ -117,7 +123,7 @@ class _Capture:
                 return noted
         return checked_out(self._repo) or noted or DETACHED
 
-    def _read_transcript(self, deadline: float) -> str:
+    def _read_transcript(self) -> str:
         """Returns why it could not be read, if so."""
         bookmark = self._bookmark
         try:
@@ -130,17 +136,17 @@ class _Capture:
                 if self._log.about.updated_at:
                     self._rewind(transcript.offset)  # a read that was killed may have saved its turns
                 self._read_subagents()
-                self._read_rows(transcript, deadline)
+                self._read_rows(transcript)
                 bookmark.offset, bookmark.checksum = transcript.offset, transcript.checksum()
-                bookmark.size = transcript.offset if self._is_behind else transcript.size
+                bookmark.size = transcript.offset if self.is_behind else transcript.size
         except RecordError as error:
             return error.cause
         except OSError as error:
             return (error.strerror or "reading it failed").lower()
         return "" if bookmark.understood else "none of its rows is a prompt in a shape that hyphae knows"
 
-    def _read_rows(self, transcript: Transcript, deadline: float) -> None:
-        bookmark = self._bookmark
+    def _read_rows(self, transcript: Transcript) -> None:
+        bookmark, deadline = self._bookmark, time.monotonic() + READ_SECONDS
         self._reader.end_of_row = transcript.end_of_row
         for row in transcript.rows(self._reader.MARKS):
             bookmark.offset, bookmark.heard_at = transcript.offset, now()
@@ -153,7 +159,7 @@ class _Capture:
                     self._add_from_subagents(until=bookmark.last_row_at)
                     self._add(event, _time_of(row) or now())
             if time.monotonic() > deadline and transcript.offset < transcript.size:
-                self._is_behind = True
+                self.is_behind = True
                 break
         self._add_from_subagents(until=now())
 
@@ -288,7 +294,7 @@ class _Capture:
 
     def _save(self) -> None:
         bookmark, about = self._bookmark, self._log.about
-        if self._grown_at and not self._is_behind:
+        if self._grown_at and not self.is_behind:
             self._log.tail[-1].branch = self._present  # a host's word for it can be stale
         self._finish_turn()
         if self._has_changed:

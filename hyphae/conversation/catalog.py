@@ -74,7 +74,9 @@ def known_conversations(store: Store, *, every_project: bool = False) -> list[Kn
     for parcel in parcels(store):
         if parcel.in_this_project or every_project:
             known += [Known(about, parcel.conversations_folder / about.id, parcel) for about in _index_of(parcel)]
-    known = [one for one in known if one.about.updated_at and one.about.length]
+    # After an adoption, two clones may hold the same one.
+    newest = {one.about.id: one for one in sorted(known, key=lambda one: (one.about.updated_at, not one.parcel))}
+    known = [one for one in newest.values() if one.about.updated_at and one.about.length]
     continued = {pair for one in known for pair in one.about.continues.items()}
     distinct = [one for one in known if (one.about.id, one.about.updated_at) not in continued]
     # A script's run beside a person's session does not have the last word.

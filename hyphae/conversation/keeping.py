@@ -77,7 +77,7 @@ class Keeper:
         elif not failed and ("|" in line or ";" in line):
             failed = bool(re.search(_SIGNS_OF_FAILURE, output[-END_OF_FAILURE:]))
         kept = END_OF_FAILURE if failed else END_OF_OUTPUT
-        output = self._clean(output[-kept - _BEYOND_A_CUT :].replace(f"{self._root}/", ""))
+        output = self._clean(_with_context(output, kept).replace(f"{self._root}/", ""))
         return Step(Kind.COMMAND, self._line(line), keep_end(output, kept), failed, event.number)
 
     def _leaves_project(self, commands: list[list[str]], folder: str) -> bool:
@@ -136,6 +136,12 @@ def keep_end(text: str, length: int) -> str:
     return f"{CUT} {end[end.find(chr(10), 0, length // 2) + 1 :]}"
 
 
+def _with_context(output: str, length: int) -> str:
+    """The end of an output, with as much before it as redaction needs: two lines, or the start of a key's block."""
+    before = output[:-length]
+    return output if "-----BEGIN" in before else "\n".join(before.rsplit("\n", 3)[-3:]) + output[-length:]
+
+
 def _count(characters: int) -> str:
     return f"[{CUT}{characters} chars{CUT}]"
 
@@ -162,4 +168,6 @@ def _as_shown(output: str) -> str:
     """Without colours, and without the earlier states of a line that a progress bar redrew."""
     if "\x1b" in output:
         output = re.sub(r"\x1b\[[0-9;?]*[ -/]*[@-~]", "", output)
+    if "\r" not in output:
+        return output
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))

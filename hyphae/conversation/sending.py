@@ -1,21 +1,26 @@
 """The conversations' share of the parcel, and what is no longer kept."""
 
-from dataclasses import dataclass, field
+import contextlib
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hyphae.conversation.catalog import DAY, INDEX, Endings, follow_renamings, read_latest
+from hyphae.conversation.catalog import DAY, INDEX, Endings, follow_renamings, known_conversations, read_latest
 from hyphae.conversation.folder import (
     ABOUT,
+    Log,
     delete,
     own_conversations,
     own_folder,
     pages_in,
+    read_about,
+    read_turns,
     write_about,
     write_page,
     writing_lock,
 )
 from hyphae.conversation.following import delete_conversations
 from hyphae.conversation.model import DETACHED, Conversation, decode_turns, encode
+from hyphae.parcel.received import NotSentError, Parcel, fetch_conversations
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
@@ -59,6 +64,22 @@ def share(store: Store) -> Share:
     files: dict[str, bytes | Path] = {f"{page.parent.name}/{page.name}": page for page in pages}
     files |= {f"{name}/{ABOUT}": data for name, data in abouts.items()}
     return Share({INDEX: b"".join(abouts.values())} if abouts else {}, files)
+
+
+def adopt_conversations(store: Store, parcel: Parcel) -> None:
+    """Make another clone's conversations this one's to keep and send, before its parcel leaves the remote."""
+    if not (allows_drafts(store) and parcel.in_this_project and parcel.has_conversations):
+        return
+    with contextlib.suppress(NotSentError):  # then what was fetched earlier is all there is
+        fetch_conversations(store, parcel)
+    theirs = [one for one in known_conversations(store) if one.parcel and one.parcel.clone == parcel.clone]
+    with writing_lock(store):
+        for one in theirs:
+            if about := read_about(one.folder):
+                log = Log(store, about.id)
+                log.all_turns()[:] = read_turns(one.folder)
+                log.about = replace(about, machine=store.identity.machine)
+                log.save()
 
 
 def _drop_expired(store: Store, conversations: list[Conversation]) -> list[Conversation]:

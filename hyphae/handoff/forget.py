@@ -1,5 +1,6 @@
 """forget: take the parcels of one of the user's own machines off the remote. Its threads stay."""
 
+from hyphae.conversation.sending import adopt_conversations
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git import remotes
 from hyphae.machine.adoption import adopt
@@ -55,6 +56,7 @@ def retire(store: Store, chosen: list[Parcel]) -> None:
     """Take other clones' parcels off the remote, once this clone's has what only they held."""
     for parcel in chosen:
         adopt(store, Notes(str(parcel.folder)))
+        adopt_conversations(store, parcel)
     if not (sent := send(store, Occasion(only_parcel=True, verify=True))).reached_remote:
         raise HyphaeError(sent.stays[0]["cause"], "Nothing was taken off the remote. Try again later.")
     if not (outcome := take_off(store, chosen)).ok:

@@ -229,3 +229,30 @@ def test_the_first_action_harness(tmp_path, world):
     folder = write_task(task, tmp_path / "out")
     assert "Failed (exit 2): make" in (folder / "brief.txt").read_text()
     assert "Why?" in world.host.run(folder / "conversation", "--turns", "2").stdout
+
+
+def test_the_conversations_of_a_machine_that_is_forgotten_stay(work, personal):
+    for clone in (work, personal):
+        clone.git("config", "hyphae.drafts", "true")
+    Claude(work).prompt("Export as CSV").end()
+    work.in_process("leave")
+    personal.in_process("forget", "work", "--force")
+    assert [(turn["user"], turn["machine"]) for turn in turns(personal)] == [("Export as CSV", "work")]
+    assert drafts(personal)["main"].machine == "personal"
+
+
+@pytest.mark.parametrize("has_thread", [False, True])
+def test_after_leaving_mid_rebase_the_brief_does_not_miss_the_commit_that_arrived(world, origin, has_thread):
+    desk, laptop = (world.machine(name).clone(origin, init=("--code",)) for name in ("desk", "laptop"))
+    desk.git("switch", "-qc", "export")
+    desk.commit("README.md", message="Describe the export")
+    if has_thread:
+        desk.save("export", task="Export as CSV")
+    desk.git("switch", "-q", "main")
+    desk.commit("README.md")
+    desk.git("push", "-q")
+    desk.git("rebase", "main", "export", code=1)
+    desk.hyphae("leave", code=None)
+    text = laptop.json("arrive", "export")["brief"]
+    assert laptop.out("log", "-1", "--format=%s", "export") == "Describe the export"
+    assert "only on" not in text and ("Export as CSV" if has_thread else "Describe the export") in text

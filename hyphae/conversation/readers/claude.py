@@ -112,6 +112,8 @@ class ClaudeReader(Reader):
                 summary = summary.partition(boilerplate)[0]
             yield from step(Kind.SUMMARY, summary)
         elif not row.get("isMeta"):
+            if row.get("promptSource") == "typed":  # so it is no queued prompt's second row, whatever its text
+                self.memory.pop("told", None)
             yield from self._message(content, is_typed=_is_human(row))
 
     def _message(self, content: object, *, is_typed: bool) -> Iterator[Event]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.git.repo import HEADS
+from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commits_beyond, files_changed_since_fork
 from hyphae.handoff.brief.rendering import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
 from hyphae.machine.fruit_info import BranchWork
@@ -28,7 +28,7 @@ def git_draft_parts(store: Store, branch: str) -> list[Part]:
     parcels = offers_by_machine(store, branch)
     passed_on = {machine for machine, offer in parcels.items() if is_superseded(store, offer)}
     latest = (work for work in works if work.machine not in passed_on)
-    left = [line for work in latest for line in _unfinished(work, parcels.get(work.machine))]
+    left = [line for work in latest for line in _unfinished(store.here, work, parcels.get(work.machine))]
     if not (subjects or left):
         if not any(work.subject and not work.has_no_upstream for work in works) or _is_here(store, branch):
             return []
@@ -63,12 +63,13 @@ def _is_here(store: Store, branch: str) -> bool:
     return HEADS + branch in store.here.refs() or any(PushedCommits(store, store.here).remote_tip(branch))
 
 
-def _unfinished(work: BranchWork, parcel: Offer | None) -> list[str]:
+def _unfinished(repo: Repo, work: BranchWork, parcel: Offer | None) -> list[str]:
     machine, lines = one_line(work.machine, 100), []
     where = f"only on {machine}"
     if parcel:
         where = f"in the parcel from {machine}" if parcel.complete else f"on {machine} and partly in its parcel"
-    if work.unpushed:
+    tip = repo.refs().get(HEADS + work.branch, "")
+    if work.unpushed and not (tip and work.commit.isalnum() and repo.is_ancestor(work.commit, tip)):
         last = f", the last: {one_line(work.subject, 150)}" if work.subject else ""
         lines.append(f"{counted(work.unpushed, 'unpushed commit')}, {where}{last}")
     if work.dirty_count:

@@ -131,7 +131,8 @@ def _after_compaction(store: Store, catalog: Catalog, version: Version, notes: l
         read = read_threads(store, catalog, [version], DEFAULT_BUDGET)
     except HyphaeError as error:
         return [headline, one_line(str(error), 300), *tail]
-    brief = brief_for([read["thread"]], [read["drift"]["notes"]], read["knowledge"], lambda text: len(text) <= room)
+    capsule = {**read["thread"], "draft": ""}  # the host has its own summary of the conversation
+    brief = brief_for([capsule], [read["drift"]["notes"]], read["knowledge"], lambda text: len(text) <= room)
     return [headline, brief, *tail]
 
 
