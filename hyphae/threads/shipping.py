@@ -176,7 +176,7 @@ class Unsent:
     remote: str
     root_commit: str
     is_first_repo: bool  # a fruit lists the repo of its store first
-    head: str = ""  # the start of the commit's id, if the branch was checked out
+    head: str = ""  # the start of the commit's id, where the fruit gives it
     commits: int = 0
     file_count: int = 0
     files: tuple[str, ...] = ()
@@ -230,4 +230,6 @@ def _rows(data: bytes, _file: str) -> list[dict[str, Any]]:
                 row_of(entry, described["branch"])["is_unpublished"] = True
         for unpushed in entry["unpushed_branches"]:
             row_of(entry, unpushed["branch"])["commits"] = unpushed["commits"]
+        for head, _, branch in (tip.partition(" ") for tip in entry["unpushed_tips"]):
+            row_of(entry, branch).setdefault("head", head)
     return [writer, *(row for row in rows.values() if any(map(row.get, ("commits", "file_count", "is_unpublished"))))]
