@@ -38,24 +38,22 @@ def capture_call(store: Store, repo: Repo, call: HostCall) -> None:
     """For every hook of a session in `repo`."""
     if call.transcript and READERS.get(call.host, Reader)({}).is_subagents(call.transcript):
         return
+    migrate_drafts(store)
     with writing_lock(store):
-        migrate_drafts(store)
         bookmarks = load_bookmarks(store)
         key = session_key(call.host, call.session_id or call.transcript)
         bookmark = bookmarks.pop(key, None) or bookmarks.pop(call.transcript, None)  # earlier keys were paths
         if not bookmark:
             is_fresh = call.given.get("source") in ("startup", "clear")
             bookmark = Bookmark(call.host, call.session_id, since=0 if is_fresh else beginning(store))
-        bookmarks[key] = bookmark  # now the last
+        bookmarks[key], bookmark.session = bookmark, call.session_id  # now the last
         _Capture(store, repo, bookmark).read(call)
         save_bookmarks(store, bookmarks)
 
 
 def catch_up(store: Store) -> None:
     """Read what the sessions have added since their last hook: an interrupted or killed turn has none at its end."""
-    if os.path.isdir(store.project_private.session_drafts):
-        with writing_lock(store):
-            migrate_drafts(store)
+    migrate_drafts(store)
     for key in [key for key, bookmark in load_bookmarks(store).items() if bookmark.has_grown()]:
         while store.here and _read_some(store, store.here, key):
             time.sleep(_PAUSE_SECONDS)

@@ -1,10 +1,12 @@
 """The user's conversations: this clone's, and those in the parcels of their other clones."""
 
+import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyphae.conversation.folder import own_conversations, own_folder, read_about, read_turns
+from hyphae.conversation.migration import migrate_drafts
 from hyphae.conversation.model import DETACHED, BranchUse, Conversation, Draft, Turn, decode_conversations
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.history.branches import default_names, renamings
@@ -67,7 +69,11 @@ def known_conversations(store: Store, *, every_project: bool = False) -> list[Kn
 
     `every_project` adds what a home's other projects have sent.
     """
-    own = own_conversations(store) if allows_drafts(store) else []
+    own = []
+    if allows_drafts(store):
+        with contextlib.suppress(OSError):  # a read-only sandbox leaves that to the next hook
+            migrate_drafts(store)
+        own = own_conversations(store)
     known = [Known(about, own_folder(store) / about.id) for about in own]
     if store.here and own:
         follow_renamings(store.here, own)

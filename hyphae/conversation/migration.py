@@ -1,27 +1,27 @@
 """Turn the drafts that release 0.2 kept, one JSON file for each branch, into conversations."""
 
 import contextlib
+import hashlib
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-from hyphae.conversation.folder import Log
+from hyphae.conversation.folder import Log, writing_lock
 from hyphae.conversation.model import Kind, Step, Turn, decode_turns, encode
-from hyphae.conversation.readers.reader import digest
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, remove_file, remove_if_empty
 
 
 def migrate_drafts(store: Store) -> None:
-    """The caller holds the writing lock. A draft goes only once its conversation is saved, and a damaged one stays."""
-    folder = store.project_private.session_drafts
-    for name in list_folder(folder):
-        path = Path(folder, name)
-        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            _convert(store, json.loads(path.read_bytes()))
-            remove_file(str(path))
-    if os.path.isdir(folder):
+    """A draft goes only once its conversation is saved, and a damaged one stays."""
+    if not os.path.isdir(folder := store.project_private.session_drafts):
+        return
+    with writing_lock(store):
+        for path in (Path(folder, name) for name in list_folder(folder)):
+            with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                _convert(store, json.loads(path.read_bytes()))
+                remove_file(str(path))
         remove_if_empty(folder)
         remove_file(f"{store.project_private.folder}/captures.json")
 
@@ -42,7 +42,7 @@ def _convert(store: Store, draft: dict[str, Any]) -> None:
     turns = turns or [Turn(draft["updated_at"], machine, host, branch)]
     for at, step in sorted(steps, key=lambda pair: pair[0]):
         next((turn for turn in reversed(turns) if turn.at <= at), turns[0]).steps.append(step)
-    log = Log(store, digest(repr((machine, branch, draft["updated_at"]))))
+    log = Log(store, hashlib.sha256(encode([machine, branch, draft["updated_at"]])).hexdigest()[:10])
     log.all_turns()[:] = decode_turns(b"".join(map(encode, turns)))  # which checks every value
     about = log.about
     about.machine, about.author, about.host = machine, draft["author"], host

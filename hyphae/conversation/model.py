@@ -62,7 +62,9 @@ class Turn:
 
     @property
     def agent(self) -> str:
-        return "\n\n".join(self.texts(*AGENTS_WORDS))
+        """What is no plain reply says what it is."""
+        words = (step for step in self.steps if step.kind in AGENTS_WORDS)
+        return "\n\n".join(step.text if step.kind == Kind.SAID else f"[{step.kind}] {step.text}" for step in words)
 
     @property
     def identity(self) -> tuple[int, str, str]:

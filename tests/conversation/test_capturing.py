@@ -35,7 +35,7 @@ def test_a_conversation_holds_all_words_of_both_sides_and_none_of_the_hosts(desk
     first, second = turns(desk)
     assert [first[key] for key in ("n", "host", "machine", "branch")] == [1, Host.host, "desk", "main"]
     assert first["user"] == "Add a discount. Never use floats."
-    assert first["agent"] == "Looking.\n\nDecimal is in.\n\nA discount is half done."
+    assert first["agent"] == "Looking.\n\nDecimal is in.\n\n[summary] A discount is half done."
     assert first["steps"] == [
         {"kind": "todos", "text": "Round"},
         {"kind": "edit", "text": "src/cart.py"},
@@ -185,13 +185,13 @@ def test_all_that_a_user_types_into_claude_code(desk):
         agent.row(type="queue-operation", operation="enqueue", content=text)
         agent.row(type="queue-operation", operation=operation, content=text)
     agent.row(type="attachment", attachment={"type": "queued_command", "prompt": "Taken in"}).end()
-    agent.row(type="queue-operation", operation="dequeue").prompt("Only queued")
+    agent.row(type="queue-operation", operation="dequeue").message("user", "Only queued", promptSource="queued")
     agent.message("assistant", [{"type": "text", "text": "You have hit your limit"}], isApiErrorMessage=True)
     agent.call("turn-end", agent.hook_input("StopFailure", error="rate_limit"))
 
     first, *others = turns(desk)
     assert first["user"] == '/fix the cart\n\nTo "Which rounding?": Half up\n\nRefused Bash `rm -r build`: Keep it'
-    assert first["agent"].startswith("1. Use cents.") and [step["text"] for step in first["steps"]] == [
+    assert first["agent"].startswith("[plan] 1. Use cents.") and [step["text"] for step in first["steps"]] == [
         "make",
         "Render",
     ]
@@ -229,9 +229,10 @@ def test_codexs_older_format_and_its_desktop_app(desk):
     agent.item("Plan", text="1. Round.").row(type="event_msg", payload={"type": "agent_message", "message": "Half."})
     agent.call("turn-end", agent.hook_input("Interrupt"))
     [turn] = turns(desk)
-    assert (turn["user"], turn["agent"]) == ("Fix the cart", "1. Round.\n\nHalf.") and b"PRIVATE" not in kept_bytes(
-        desk
-    )
+    assert (turn["user"], turn["agent"]) == (
+        "Fix the cart",
+        "[plan] 1. Round.\n\nHalf.",
+    ) and b"PRIVATE" not in kept_bytes(desk)
     assert [(step["kind"], step.get("exit_code")) for step in turn["steps"]] == [
         ("command", 1),
         ("edit", None),
@@ -276,26 +277,27 @@ def test_a_prompt_waits_until_its_session_names_a_folder(desk):
 
 
 def test_a_draft_of_the_earlier_release_becomes_a_conversation(desk):
-    agent = Claude(desk).prompt("Add a cache").say("Added.")
+    agent = Claude(desk).prompt("Add a page cache").say("Added.")
     at = 1_790_000_000_000_000
     draft = {
         "format_version": 1, "type": "draft", "branch": "main", "machine": "desk", "author": "Dev", "host": "claude",
         "commit": desk.rev(), "updated_at": at + 5, "asked_at": at + 3, "todos": ["Expire"], "passed": {},
-        "prompts": [{"at": at, "text": "Add a cache"}, {"at": at + 3, "text": "Never use Redis"}],
+        "prompts": [{"at": at, "text": "Add a page cache"}, {"at": at + 3, "text": "Never use Redis"}],
         "replies": [{"at": at + 2, "text": "Added."}], "files": [{"at": at + 1, "text": "cache.py"}],
         "failures": [{"at": at + 4, "command": "pytest", "exit_code": 1, "output": "1 failed"}],
     }  # fmt: skip
     desk.write(".git/hyphae/session-drafts/main.json", json.dumps(draft))
+    assert drafts(desk)["main"].first_prompt == "Add a page cache"
     agent.end(on_disk=False, reply="")
     [(_, bookmark)] = json.loads(desk.read(".git/hyphae/transcripts.json")).items()
     desk.run("rm", "-r", f".git/hyphae/conversations/{bookmark['conversation']}")
     earlier = {key: bookmark[key] for key in ("host", "transcript", "root", "branch", "offset", "checksum", "size")}
-    desk.write(".git/hyphae/transcripts.json", json.dumps({str(agent.path): earlier | {"has_edited": True}}))
-    agent.prompt("Go on").end()
+    desk.write(".git/hyphae/transcripts.json", json.dumps({str(agent.path): earlier | {"memory": {"calls": []}}}))
+    agent.prompt("Go on").run("ls").end()
     found = [(turn["user"], turn["agent"], [step["text"] for step in turn["steps"]]) for turn in turns(desk)]
     assert found == [
-        ("Add a cache", "Added.", ["cache.py"]),
+        ("Add a page cache", "Added.", ["cache.py"]),
         ("Never use Redis", "", ["pytest", "Expire"]),
-        ("Go on", "Done.", []),
+        ("Go on", "Done.", ["ls"]),
     ]
     assert not (desk.path / ".git/hyphae/session-drafts").exists()

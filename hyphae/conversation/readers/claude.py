@@ -153,7 +153,7 @@ class ClaudeReader(Reader):
             yield from said(text_of(message["content"]))
         for block in _blocks(message["content"], "tool_use"):
             tool, given = block["name"], block["input"]
-            self.remember("calls", block["id"], {"tool": tool, "subject": _subject(tool, given)})
+            self.remember("unanswered", block["id"], {"tool": tool, "subject": _subject(tool, given)})
             if tool == "TodoWrite":
                 yield from todo_list(given["todos"], "content")
             elif tool == "TaskUpdate" and (task := self.memory.get("tasks", {}).get(str(given["taskId"]))):
@@ -161,7 +161,7 @@ class ClaudeReader(Reader):
                 yield from todo_list(self.memory["tasks"].values(), "subject")
 
     def _result(self, block: Row, row: Row) -> Iterator[Event]:
-        if not (call := self.take("calls", block["tool_use_id"])):
+        if not (call := self.take("unanswered", block["tool_use_id"])):
             return
         tool, subject, text = call["tool"], call["subject"], text_of(block.get("content"))
         details = row["toolUseResult"] if isinstance(row.get("toolUseResult"), dict) else {}

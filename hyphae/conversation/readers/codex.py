@@ -83,7 +83,7 @@ class CodexReader(Reader):
         elif payload["type"] in ("function_call", "custom_tool_call"):
             yield from self._call(payload)
         elif payload["type"] in ("function_call_output", "custom_tool_call_output"):
-            yield from self._result(self.take("calls", payload["call_id"]), text_of(payload["output"]))
+            yield from self._result(self.take("unanswered", payload["call_id"]), text_of(payload["output"]))
         elif payload.get("role") == "assistant" and CONTINUATION in (text := text_of(payload["content"])):
             yield from said(text)
         elif (text := text_of(payload["content"])).startswith("<subagent_notification>"):
@@ -96,7 +96,7 @@ class CodexReader(Reader):
 
     def _event(self, kind: str, event: Row) -> Iterator[Event]:
         if kind == "item_completed":
-            self.take("calls", as_text(event["item"].get("id")))
+            self.take("unanswered", as_text(event["item"].get("id")))
             yield from self._item(event["item"])
         elif kind == "user_message":
             self.memory["older_format"] = True
@@ -104,10 +104,10 @@ class CodexReader(Reader):
         elif kind == "agent_message":
             yield from said(event["message"])
         elif kind == "exec_command_end" and self.memory.get("older_format"):
-            self.take("calls", as_text(event.get("call_id")))
+            self.take("unanswered", as_text(event.get("call_id")))
             yield from _execution(event)
         elif kind == "patch_apply_end" and self.memory.get("older_format"):
-            self.take("calls", as_text(event.get("call_id")))
+            self.take("unanswered", as_text(event.get("call_id")))
             yield from _changes(event) if event.get("success", True) else ()
         elif kind == "thread_rolled_back":
             yield Event(Happening.ROLLBACK, number=int(event["num_turns"]))
@@ -142,12 +142,12 @@ class CodexReader(Reader):
             yield from todo_list(steps, "step")
         elif tool == "request_user_input":
             questions = [[question["id"], question["question"]] for question in given["questions"]]
-            self.remember("calls", call["call_id"], {"questions": questions})
+            self.remember("unanswered", call["call_id"], {"questions": questions})
         elif tool in _SHELL_TOOLS and self.memory.get("older_format"):
             line = _command_line(given.get("cmd") or given["command"])
-            self.remember("calls", call["call_id"], {"command": line, "folder": given.get("workdir")})
+            self.remember("unanswered", call["call_id"], {"command": line, "folder": given.get("workdir")})
         elif tool == "apply_patch" and self.memory.get("older_format"):
-            self.remember("calls", call["call_id"], {"paths": _PATCHED_FILE.findall(script or given["input"])})
+            self.remember("unanswered", call["call_id"], {"paths": _PATCHED_FILE.findall(script or given["input"])})
 
     def _result(self, call: Row, report: str) -> Iterator[Event]:
         if "questions" in call:

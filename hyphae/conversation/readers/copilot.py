@@ -28,9 +28,9 @@ class CopilotReader(Reader):
     def read_row(self, row: Row) -> Iterator[Event]:
         kind, data = row["type"], row["data"]
         if kind == "tool.execution_start":
-            self.remember("calls", data["toolCallId"], {"tool": data["toolName"], "subject": _subject(data)})
+            self.remember("unanswered", data["toolCallId"], {"tool": data["toolName"], "subject": _subject(data)})
         elif kind == "tool.execution_complete":
-            yield from _result(self.take("calls", data["toolCallId"]), data)
+            yield from _result(self.take("unanswered", data["toolCallId"]), data)
         elif row.get("agentId") or data.get("parentToolCallId"):
             return
         elif kind == "user.message" and data.get("source", "user") == "user":
