@@ -89,7 +89,7 @@ def session_start_command(invocation: Invocation) -> None:
 @click.command("turn-end")
 @with_invocation
 def turn_end_command(invocation: Invocation) -> None:
-    """Renew the draft after an agent's turn, and send it.
+    """Keep an agent's turn that has ended, and send it.
 
     This is a hook that `setup` registers. It does nothing in a clone where `init --auto` has not been run, prints
     nothing, and exits 0.
@@ -102,8 +102,8 @@ def turn_end_command(invocation: Invocation) -> None:
 def turn_step_command(invocation: Invocation) -> None:
     """Note a prompt, an edit or a command within an agent's turn.
 
-    This is a hook that `setup` registers for Cursor and goose, whose drafts are made from such calls, and for Gemini
-    CLI's prompts. Like turn-end, it keeps nothing without `init --auto`, and exits 0.
+    This is a hook that `setup` registers for every host's prompts, and for the tools of those that have no
+    transcript. Like turn-end, it keeps nothing without `init --auto`, and exits 0.
     """
     _run_hook(invocation, "turn-step")
 

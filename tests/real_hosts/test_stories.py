@@ -69,9 +69,10 @@ def test_a_host_with_no_session_to_write_keeps_its_turns_and_starts_with_the_bri
     assert turns_of(desk) == [(First.name, PROMPT, REPLY)]
 
     second.prepare_to_continue()
-    before, after = second.go_on("", second.hyphae("hyphae_primordia"), {"say": "The check fails."})
-    assert all(words in before for words in (PROMPT, REPLY, "sh check.sh")) and "No threads" in after
-    assert laptop.read("cart.py") == "DISCOUNT = 10\n"
+    save = second.hyphae("hyphae_sporulate", thread_name="cart", task="Cart")
+    before, _ = second.go_on("", save, {"say": "The check fails."})
+    assert all(words in before for words in (PROMPT, REPLY, "sh check.sh"))
+    assert (laptop.read("cart.py"), laptop.capsule("cart")["task"]) == ("DISCOUNT = 10\n", "Cart")
     assert [user for _, user, _ in turns_of(laptop) if user] == [PROMPT]  # the brief is not taken for the user's words
 
 
