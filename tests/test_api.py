@@ -142,3 +142,16 @@ def test_repos_patches_and_set_up(world, work):
         hyphae.allow(values=["hunter22x"])
         assert hyphae.sporulate("a", task="password=hunter22x")["redacted"] == []
         assert hyphae.uninstall()["status"] == "uninstalled" and not (work.path / ".git/hooks/pre-push").exists()
+
+
+def test_a_second_machine_takes_the_key_and_joins(world, origin, work):
+    work.in_process("leave")
+    laptop = world.machine("laptop", key=False)
+    with laptop.inside():
+        hyphae = Hyphae()
+        hyphae.key_add(work.machine.key)
+        shared = hyphae.key()
+        assert shared == work.json("key") and work.machine.key not in str(shared)
+        assert hyphae.join(origin.url)["status"] == "joined" and (laptop.path / "project/.git/hooks/pre-push").exists()
+        hyphae.key_new(force=True)
+        assert hyphae.key() != shared

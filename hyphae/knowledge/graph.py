@@ -30,15 +30,13 @@ class Node:
         self.colleague = self.author if self.store.identity.is_other_author(self.author) else ""  # who wrote it
 
     def files(self) -> list[tuple[str, str]]:
-        """The folder and name of each file that holds this version. On a branch: no folder, and `BLOB PATH`."""
+        """The folder and name of each file that holds this version, copies last. On a branch: "", and `BLOB PATH`."""
         rows = self.index.rows(
             "SELECT folder, name FROM nodes JOIN files USING (version) JOIN sources USING (source) WHERE id = ?",
             self.id,
         )
-        return sorted(
-            (("" if folder == BRANCHES else os.fsdecode(folder), os.fsdecode(name)) for folder, name in rows),
-            reverse=True,
-        )
+        files = (("" if folder == BRANCHES else os.fsdecode(folder), os.fsdecode(name)) for folder, name in rows)
+        return sorted(files, key=lambda file: (file[0] not in self.index.sources.copies, file), reverse=True)
 
     def is_only_a_copy(self) -> bool:
         """Whether no work tree and no branch holds this version, so that no commit will ever pick it up."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
 from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.graph import Node
+from hyphae.places.copies import TWIN, is_twin
 from hyphae.projects.registry import scope_of
 from hyphae.records import Record
 from hyphae.records.fields import require_writable
@@ -67,7 +68,8 @@ def read_version(node: Node) -> tuple[str, bytes]:
     if data is None:
         raise HyphaeError(f"The node {node.id} changed while it was being read.", "Try again.")
     here = node.names_in(f"{store.content_folder}/{KNOWLEDGE}")
-    return (here[0] if here and name not in here else os.path.basename(name)), data
+    file = here[0] if here and name not in here else os.path.basename(name)
+    return f"{file.partition(TWIN)[0]}.yaml" if is_twin(file) else file, data
 
 
 def with_own_lines(store: Store, file: str, newest: bytes, folder: str) -> bytes:
@@ -82,7 +84,8 @@ def with_own_lines(store: Store, file: str, newest: bytes, folder: str) -> bytes
         theirs = repo.run(
             "log", "--all", "-1", "--format=%H", f"--find-object={object_id(repo, newest)}", "--", STORE
         ).text
-    fork = repo.run("merge-base", "HEAD", theirs).text if theirs else ""
+    # A copy that no commit holds is taken to be made from what was pushed.
+    fork = repo.merge_base("HEAD", theirs or repo.resolve("@{upstream}") or repo.head)
     base = read_blobs(repo, [f"{fork}:{STORE}/{name}"] if fork else [], MIB)
     return merge_versions(name, next(iter(base.values()), None), own, newest) or newest
 

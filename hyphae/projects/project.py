@@ -22,6 +22,7 @@ from hyphae.text.decoding import is_true
 from hyphae.text.times import format_time, now, parse_time
 
 TEXTS = ("name", "description", "folder", "remote", "root_commit", "created_at")
+JOINED = ("description", "tags", "links", "joined")
 
 
 def summarise(record: Record, file: str) -> Record:
@@ -35,6 +36,7 @@ def summarise(record: Record, file: str) -> Record:
         "holds_store": is_true(record.get("holds_store")),
         "tags": as_items(record.get("tags")),
         "links": as_items(record.get("links")),
+        "joined": as_items(record.get("joined")),  # the `created_at` of other registrations that it has taken in
         "places": [
             {key: as_text(place.get(key)) for key in ("machine", "author", "path")}
             for place in (places if isinstance(places, list) else [])
@@ -73,7 +75,8 @@ class Project:
     def edit(self) -> Record:
         """The record to change and give to `save`. Callers hold the store's lock."""
         record = (read_to_change(self.store, self.file) if self.file else {}) or as_record(self.summary)
-        return {**record, "places": self.places}
+        joined = {key: self.summary[key] for key in JOINED if self.summary["joined"] and self.summary[key]}
+        return {**record, **joined, "places": self.places}
 
     def save(self, record: Record) -> Project:
         """Write the record, if it changed. This machine's paths go into its notes instead."""
@@ -119,11 +122,24 @@ def projects_of(store: Store) -> list[Project]:
     deleted, places = (deleted_records(store), _known_places(store)) if versions else ({}, {})
     newest: dict[str, Project] = {}
     for path, its in sorted(versions.items(), key=lambda item: (not item[1]["is_edited"], -item[1]["time"])):
-        if its["id"] not in newest and its["time"] > deleted.get(its["id"], -1):
+        if its["time"] <= deleted.get(its["id"], -1):
+            continue
+        if first := newest.get(its["id"]):
+            newest[its["id"]] = Project(store, _joined(first.summary, its), first.file)
+        else:
             known = [*places.get(its["id"], []), *its["places"]]
             distinct = list({tuple(place.values()): place for place in known}.values())
             newest[its["id"]] = Project(store, its | {"places": distinct}, path)
     return sorted(newest.values(), key=lambda project: (project.summary["created_at"], project.id))
+
+
+def _joined(newer: Record, older: Record) -> Record:
+    """Add what another clone said when it registered the same project unseen. Once saved, that is not added again."""
+    if not older["is_edited"] or older["created_at"] in ("", newer["created_at"], *newer["joined"]):
+        return newer
+    lists = {key: list(dict.fromkeys([*newer[key], *older[key]])) for key in ("tags", "links")}
+    description = newer["description"] or older["description"]
+    return {**newer, **lists, "description": description, "joined": [*newer["joined"], older["created_at"]]}
 
 
 def _versions(store: Store) -> dict[str, Record]:

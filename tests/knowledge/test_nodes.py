@@ -12,7 +12,7 @@ import yaml
 def test_a_node_is_one_yaml_file_that_says_who_wrote_it(app):
     node_id = app.add("Retry five times", "--kind", "pattern", "--body", "One\nTwo", "--tag", "queue, http")
     assert re.fullmatch("[0-9a-f]{12}", node_id)
-    assert app.status() == f"?? .hyphae/knowledge/{node_id}.yaml"
+    assert app.uncommitted_nodes() == f"?? .hyphae/knowledge/{node_id}.yaml"
     node = yaml.safe_load(app.read(f".hyphae/knowledge/{node_id}.yaml"))
     expected = {"id": node_id, "kind": "pattern", "title": "Retry five times", "body": "One\nTwo", "project": app.id}
     assert node.items() >= (expected | {"tags": ["queue", "http"], "machine": "work", "author": "Dev"}).items()
@@ -82,6 +82,7 @@ def test_a_bad_target_fails_the_whole_write_and_names_the_candidates(app, target
     ],
 )
 def test_a_refused_write_leaves_nothing(app, flags, code, said):
+    app.commit_all()
     assert said in app.hyphae("know", "add", *flags, code=code).stderr
     assert app.status() == ""
 

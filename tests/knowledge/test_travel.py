@@ -100,6 +100,9 @@ def test_two_clones_that_register_before_they_meet_have_one_project(work, person
         assert (row["id"], row["tags"], row["description"]) == (project, ["w"], "D")
         assert (row["machines"], row["path"]) == (["personal", "work"], str(desk.path))
         assert len(desk.context()["facts"]) == 2
+    personal.json("project", "update", project, "--tag", "p")
+    hand_over(personal, work)
+    assert [(row["tags"], row["description"]) for row in work.projects().values()] == [(["p"], "D")]
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["a store each", "one home store"])
@@ -119,7 +122,7 @@ def test_two_linked_projects(world, shared):
     assert (related["id"], related["via_project"], related["via_relation"]) == (node_id, lib_id, "depends_on")
     assert [row["id"] for row in other_lib.context()["dependency_impact"]] == [app_id]
     assert other_app.projects()["app"]["path"] == str(other_app.path)
-    assert [path for path in remotes["app"].files("main") if ".hyphae" in path] == []
+    assert [path for path in remotes["app"].files("main") if "knowledge" in path] == []
 
 
 def test_a_monorepo(work, personal):
@@ -154,13 +157,11 @@ def test_a_work_trees_node_rides_its_push(work, personal, origin):
     assert [note["id"] for note in personal.context()["facts"]] == [node_id]
 
 
-def test_a_removed_trees_node_does_not_stay_behind_in_silence(work, personal):
+def test_a_removed_trees_node_rides_the_next_push(work, personal):
     work.register()
     tree = work.work_tree("topic")
-    node_id = tree.add("Orphan")
+    tree.add("Orphan")
     work.git("worktree", "remove", "--force", tree.path)
-    assert "Run: git hyphae know restore" in work.git("push").stderr and work.status() == ""
-    assert [node["id"] for node in work.json("know", "restore")["nodes"]] == [node_id]
     hand_over(work, personal)
     assert personal.titles("orphan") == ["Orphan"]
 
@@ -235,7 +236,7 @@ def test_an_update_on_a_branch_that_is_behind_drops_no_line_of_either(work):
     assert sorted(work.capsule(node_id, "knowledge")["body"].split()) == ["base", "newer", "older"]
 
 
-def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal):
+def test_a_copy_is_read_until_the_default_branch_has_had_the_node(work, personal):
     kept, reverted, removed = (work.add(f"Copied {word}") for word in ("kept", "reverted", "removed"))
     work.hyphae("leave")
     personal.git("pull", "-q")
@@ -248,6 +249,7 @@ def test_a_backup_copy_is_read_until_git_has_taken_the_node_over(work, personal)
     work.add("Copied by mistake", "--id", reverted)
     work.hyphae("leave")
     work.commit_all()
+    work.git("push", "-q")
     work.git("revert", "--no-edit", "HEAD")
     work.git("rm", "-q", f".hyphae/knowledge/{removed}.yaml")
     work.git("commit", "-q", "-m", "Remove a note")

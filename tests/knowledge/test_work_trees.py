@@ -9,7 +9,7 @@ def test_what_is_written_there_is_read_from_the_main_one_at_once(app):
     tree = app.work_tree("topic")
     stored = tree.json("know", "add", "--title", "From the tree")
     assert stored["project"] == app.id == tree.register()
-    assert (tree.node_files(), app.status()) == ([f"{stored['id']}.yaml"], "")
+    assert (tree.node_files(), app.uncommitted_nodes()) == ([f"{stored['id']}.yaml"], "")
     assert [note["title"] for note in app.context()["facts"]] == ["From the tree"]
     assert list(app.projects()) == ["app"]
 
@@ -36,9 +36,18 @@ def test_it_outlives_the_tree(app, removal):
     else:
         app.git("worktree", "remove", "--force", tree.path)
         app.git("branch", "-qD", "topic")
-    assert app.titles("survivor") == ["Survivor"] and app.status() == ""
-    other = app.add("The next write takes it in")
-    assert app.node_files() == sorted([f"{node_id}.yaml", f"{other}.yaml"])
+    assert app.titles("survivor") == ["Survivor"] and app.uncommitted_nodes() == ""
+    app.json("know", "restore")
+    assert app.node_files() == [f"{node_id}.yaml"]
+
+
+def test_an_edit_that_only_its_copy_holds_is_not_mixed_with_the_old_text(app):
+    node_id = app.add("First")
+    app.commit_all()
+    tree = app.work_tree("topic")
+    tree.add("Second", "--id", node_id)
+    app.git("worktree", "remove", "--force", tree.path)
+    assert app.json("know", "add", "--id", node_id, "--body", "From main")["title"] == "Second"
 
 
 def test_once_merged_git_decides_about_it(app):

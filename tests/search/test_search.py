@@ -237,9 +237,9 @@ def test_a_server_that_watches_a_large_folder_misses_no_change(app, monkeypatch)
 
 
 def test_a_checkout_is_seen(app):
-    node_id = app.add("Alpha")
+    app.type_node("aa1", "Alpha")
     app.commit_all()
-    app.add("Beta", "--id", node_id)
+    app.type_node("aa1", "Beta")
     assert app.titles("alpha beta") == ["Beta"]
     app.git("checkout", "-q", "--", ".hyphae")
     assert app.titles("alpha beta") == ["Alpha"]
@@ -249,7 +249,7 @@ def test_a_checkout_is_seen(app):
 
 def test_an_unmerged_branch_is_read_until_it_is_dropped(app):
     app.git("switch", "-qc", "topic")
-    app.add("On a branch")
+    app.type_node("aa1", "On a branch")
     app.commit_all()
     app.git("switch", "-q", "main")
     assert app.titles("branch") == ["On a branch"]

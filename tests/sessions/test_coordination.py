@@ -72,7 +72,7 @@ def test_a_cancelled_reminder_never_comes(app, spelling):
 
 @pytest.mark.parametrize(("status", "comes"), [("Scheduled.", ["R"]), ("pending", ["R"]), ("Canceled", [])])
 def test_a_status_in_another_spelling(app, status, comes):
-    app.write(".git/hyphae/state/reminders/r1.yaml", f"text: R\ndue: 2001-01-01\nstatus: {status}\n")
+    app.write(".git/hyphae/notes/reminders/r1.yaml", f"text: R\ndue: 2001-01-01\nstatus: {status}\n")
     assert delivered(app) == comes
 
 
@@ -173,8 +173,8 @@ def test_the_playbook_knows_the_real_state(app, lib, host):
 
 def test_finished_reminders_are_dropped_after_a_month(app):
     old = "text: Old\ndue: 2001-01-01\ntimestamp: 2001-01-01\nstatus: "
-    app.write(".git/hyphae/state/reminders/done.yaml", old + "delivered\n")
-    app.write(".git/hyphae/state/reminders/waiting.yaml", old + "scheduled\n")
+    app.write(".git/hyphae/notes/reminders/done.yaml", old + "delivered\n")
+    app.write(".git/hyphae/notes/reminders/waiting.yaml", old + "scheduled\n")
     added = app.json("remind", "New", "--in", "1d")["id"]
     assert [row["id"] for row in app.json("remind")["reminders"]] == ["waiting", added]
 

@@ -60,6 +60,9 @@ class Desk(Clone):
     def node_files(self):
         return sorted(path.name for path in self.path.glob(".hyphae/knowledge/*"))
 
+    def uncommitted_nodes(self):
+        return self.out("status", "--porcelain", "--untracked-files=all", "--", ".hyphae/knowledge")
+
     def type_node(self, node_id, title, rest=""):
         """As a person would, with an editor."""
         return self.write(f".hyphae/knowledge/{node_id}.yaml", f"title: {title}\n{rest}")
