@@ -17,10 +17,10 @@ def test_a_rejected_push_then_a_pull_that_rebases(work, personal, origin):
     head = work.commit()
     work.save("a", task="t")
     assert our_lines(work.git("push", code=1)) == []
-    assert (work.rev(), work.status(), origin.rev(STATE_REF)) == (head, STAYS, "")
+    assert (work.rev(), work.status(), origin.sealed_records()) == (head, STAYS, [])
 
     work.git("pull", "--rebase")  # its fetch meets the armed hook, which must not act
-    assert (work.status(), origin.rev(STATE_REF)) == (STAYS, "")
+    assert (work.status(), origin.sealed_records()) == (STAYS, [])
     work.git("push")
     assert work.in_sync() and not is_armed(work) and ".hyphae/active/a.yaml" in origin.files("main")
 
@@ -32,7 +32,7 @@ def test_a_leftover_armed_hook_does_not_act_on_a_push_that_skips_hooks(work, ori
     work.git("push", code=1)
     assert is_armed(work)
     assert our_lines(work.git("push", "--no-verify")) == []
-    assert work.status() == STAYS and not origin.rev(STATE_REF)
+    assert work.status() == STAYS and not origin.sealed_records()
 
 
 @pytest.mark.parametrize(("hook", "staged"), [("update", True), ("pre-receive", False)])
@@ -49,7 +49,7 @@ def test_a_remote_that_refuses_our_commit(work, origin, hook, staged):
     refusal = our_lines(work.git("push"))[0]
     assert "refused hyphae's commit" in refusal
     assert (work.rev(), origin.rev("main"), work.status()) == (head, head, before)
-    assert origin.rev(STATE_REF)
+    assert origin.sealed_records() == ["active/a.yaml"]
 
     follow_advice(work, refusal)
     work.git("push")
@@ -58,15 +58,17 @@ def test_a_remote_that_refuses_our_commit(work, origin, hook, staged):
 
 @pytest.mark.parametrize("hook", ["update", "pre-receive"])
 def test_a_remote_that_refuses_our_ref(work, personal, origin, hook):
-    origin.hook(hook, "! { echo $1; [ $# = 0 ] && cat; } | grep -q refs/hyphae")
+    origin.hook(hook, "! { echo $1; [ $# = 0 ] && cat; } | grep -q refs/hyphae/state")
+    work.in_process("init", "--side")
     work.save("a", task="t")
-    (line,) = our_lines(work.git("push"))
-    assert "Sent 1 thread" in line and "hyphae.ref" in line and work.in_sync()
+    sent, line = our_lines(work.git("push"))
+    assert "for your own machines only" in sent and "hyphae.ref" in line
+
     for clone in (work, personal):
         follow_advice(clone, line)
     work.git("push")
-    assert origin.files("hyphae-state")
-    assert personal.json("germinate")["origin"] == "work"
+    assert "active/a.yaml" in origin.files("hyphae-state") and origin.sealed_records() == []
+    assert personal.json("germinate", "a")["thread"]["task"] == "t"
     assert "+refs/heads/hyphae-state*:refs/hyphae/state*" in personal.out("config", "--get-all", "remote.origin.fetch")
 
 
@@ -83,13 +85,12 @@ def test_another_clone_pushes_in_between(work, personal, origin):
     assert HEADLINE.format(1) in personal.git("pull").stderr
 
 
-def test_two_machines_race_for_the_state_ref(world, work, personal, origin):
-    for clone in (personal, work):  # neither has fetched the other's
-        clone.git("switch", "-qc", clone.machine.name)
-        clone.git("push", "-u", "origin", "HEAD")
-    personal.hyphae("fruit", "--priorities", "Second", "--push")
-    fruits = [name.split("-")[0] for name in origin.files(STATE_REF) if name.startswith("fruits/")]
-    assert fruits == ["fruits/personal", "fruits/work"]
+def test_two_machines_race_for_the_state_ref(work, personal, origin):
+    for clone in (personal, work):
+        clone.git("config", "hyphae.side", "true")
+    for clone, name in ((personal, "a"), (work, "b"), (personal, "c")):  # neither has fetched the other's
+        clone.save(name, "--push", task="t")
+    assert origin.files(STATE_REF) == ["active/a.yaml", "active/b.yaml", "active/c.yaml"]
     assert origin.out("rev-list", "--count", "--no-merges", STATE_REF) == "3"
 
 
@@ -111,6 +112,8 @@ def test_our_commits_are_signed_when_the_users_are(work, origin):
     work.git("config", "gpg.program", work.machine.write("signer", f"#!/bin/sh\n{signer}\n", executable=True))
     work.git("config", "commit.gpgSign", "true")
     work.save("a", task="t")
+    work.git("push")
+    work.in_process("init", "--side")
     work.git("push")
     assert all("\ngpgsig " in origin.out("cat-file", "commit", ref) for ref in ("main", STATE_REF))
 
@@ -143,12 +146,13 @@ def test_where_step_two_cannot_run(world, origin, situation):
     clone, arguments = situation(world, origin)
     head = clone.commit()
     clone.save("a", task="t")
-    (line,) = our_lines(clone.git("push", *arguments))
-    assert "Run: git hyphae push" in line and (clone.rev(), clone.status()) == (head, STAYS)
+    sent, line = our_lines(clone.git("push", *arguments))
+    assert "Sent 1 thread" in sent and origin.sealed_records() == ["active/a.yaml"]
+    assert "To put them on the branch: git hyphae push" in line and (clone.rev(), clone.status()) == (head, STAYS)
 
     follow_advice(clone, line)
     branch = clone.out("branch", "--show-current")
-    assert ".hyphae/active/a.yaml" in origin.files(branch) and origin.rev(STATE_REF)
+    assert ".hyphae/active/a.yaml" in origin.files(branch)
     assert our_lines(clone.git("push", *arguments)) == []
 
 
@@ -173,11 +177,12 @@ def test_remote_and_message_settings(world, work, origin):
     backup = world.remote("backup", empty=True)
     work.git("remote", "add", "backup", backup.url)
     work.git("config", "hyphae.remote", "backup")
+    work.git("config", "hyphae.inRepo", "true")
     work.git("config", "hyphae.message", "docs: notes [skip ci]")
     work.save("a", task="t")
     work.git("push", "backup", "main")
     assert backup.out("log", "-1", "--format=%s", "main") == "docs: notes [skip ci]"
-    assert backup.rev(STATE_REF) and not origin.rev(STATE_REF)
+    assert backup.own_refs() and not origin.sealed_records()
 
 
 def test_the_advice_never_sends_threads_to_another_remote(world, work, origin):
@@ -186,22 +191,21 @@ def test_the_advice_never_sends_threads_to_another_remote(world, work, origin):
     work.git("config", "hyphae.remote", "private")
     work.save("a", task="t")
     (line,) = our_lines(work.git("push"))
-    assert line in our_lines(work.hyphae("push"))
     follow_advice(work, line)
-    assert ".hyphae/active/a.yaml" in private.files("main") and origin.files("main") == ["README.md"]
+    work.hyphae("push")
+    assert private.sealed_records() == ["active/a.yaml"]
+    assert origin.files("main") == ["README.md"] and origin.sealed_records() == []
 
 
 @pytest.mark.parametrize("configured", [False, True])
-def test_the_advice_never_bypasses_a_review(work, origin, configured):
-    before = origin.rev("main")
+def test_a_push_for_review_carries_the_parcel_and_moves_no_branch(work, origin, configured):
+    before, head = origin.rev("main"), work.commit()
     if configured:
         work.git("config", "remote.origin.push", "HEAD:refs/for/main")
     work.save("a", task="t")
-    for _ in ("to --side", "to git hyphae push"):
-        head = work.commit()
-        follow_advice(work, *our_lines(work.git("push", *["origin", "HEAD:refs/for/main"] * (not configured))))
-    assert (origin.rev("main"), origin.rev("refs/for/main")) == (before, head)
-    assert "active/a.yaml" in origin.files(STATE_REF)
+    work.git("push", *["origin", "HEAD:refs/for/main"] * (not configured))
+    assert (origin.rev("main"), origin.rev("refs/for/main"), work.rev()) == (before, head, head)
+    assert origin.sealed_records() == ["active/a.yaml"]
 
 
 def test_a_matching_push_that_leaves_the_branch_out(work, origin):
@@ -209,27 +213,26 @@ def test_a_matching_push_that_leaves_the_branch_out(work, origin):
     work.commit()
     work.git("switch", "-qc", "local")
     work.save("a", task="t")
-    line = our_lines(work.git("push"))[0]
-    assert origin.rev(STATE_REF) and not origin.rev("local")
-    follow_advice(work, line)
-    assert ".hyphae/active/a.yaml" in origin.files("local")
+    work.git("push")
+    assert origin.sealed_records() == ["active/a.yaml"] and not origin.rev("local")
 
 
-def test_a_thread_in_another_work_tree_is_named(work, origin):
+def test_a_thread_in_another_work_tree_goes_in_the_parcel(work, origin):
     work.git("config", "push.default", "current")
     work.work_tree("feat").save("a", task="t")
     assert work.json("doctor", code=1)["findings"][0]["check"] == "travel"
-    follow_advice(work, our_lines(work.git("push"))[0])
-    assert ".hyphae/active/a.yaml" in origin.files("feat")
+    work.git("push")
+    assert origin.sealed_records() == ["active/a.yaml"] and origin.files("main") == ["README.md"]
 
 
 def test_a_mirror_push_that_takes_the_state_ref_elsewhere_says_so(world, work):
     public = world.remote("public", empty=True)
-    work.git("push")
+    work.in_process("init", "--side")
+    work.save("a", "--push", task="Readable")
     (line,) = our_lines(work.git("push", "--mirror", public.url))[:1]
-    assert public.rev(STATE_REF)
+    assert "Readable" in public.out("log", "--all", "-p")
     follow_advice(work, line)
-    assert not public.rev(STATE_REF)
+    assert "Readable" not in public.out("log", "--all", "-p")
 
 
 def test_a_shallow_fetch_of_the_state_ref_brings_no_old_words_back(world, work, origin):
@@ -242,5 +245,5 @@ def test_a_shallow_fetch_of_the_state_ref_brings_no_old_words_back(world, work, 
     work.git("push")
     work.save("t", "--push", next_steps="new step")
     shallow.git("fetch", "--depth", "1")
-    assert our_lines(shallow.git("push")) == ["🌿 [hyphae] Sent this machine's fruit to origin."]
+    assert our_lines(shallow.git("push")) == []
     assert shallow.thread("t")["next_steps"] == "new step" and "active/u.yaml" not in origin.files(STATE_REF)

@@ -9,7 +9,7 @@ from support.repos import (
     push_from_elsewhere,
     start_a_rebase,
 )
-from world import HEADLINE, STATE_REF
+from world import HEADLINE
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def is_untouched(project, origin):
 def test_a_plain_push_and_pull_carry_the_home(work, personal, origin, notes, rebase):
     work.save("retry", task="Retry webhooks")
     head = work.commit()
-    assert "Sent 1 thread and this machine's fruit to origin of ~/notes" in work.git("push").stderr
+    assert "Sent 1 thread to origin of ~/notes" in work.git("push").stderr
     assert origin.rev("main") == head == work.rev()
     assert work.home.in_sync() and ".hyphae/active/retry.yaml" in notes.files("main")
     assert "hyphae" not in work.git("push").stderr
@@ -90,7 +90,8 @@ def test_when_the_hook_cannot_go_on_it_says_what_to_type(world, work, origin, no
     head = work.commit()
     before = picture(work.home), notes.rev("main")
     told = work.git("push").stderr
-    assert "Threads stay behind in ~/notes" in told and ": git hyphae sync" not in told
+    assert ("Nothing was sent" if trouble == "offline" else "Threads are not on the branch of ~/notes") in told
+    assert ": git hyphae sync" not in told
     assert (picture(work.home), notes.rev("main")) == before
     assert origin.rev("main") == head
     if trouble == "unpushed":
@@ -171,7 +172,7 @@ def test_a_push_and_a_pull_in_a_linked_work_tree(work, personal, origin, notes):
     tree.save("retry", task="Retry")
     tree.commit()
     tree.git("push", "-u", "origin", "feature")
-    assert work.home.in_sync() and notes.rev(STATE_REF) and is_untouched(tree, origin)
+    assert work.home.in_sync() and notes.own_refs() and is_untouched(tree, origin)
     assert HEADLINE.format(1) in other.git("pull", "origin", "feature").stderr
     assert personal.home.in_sync() and other.status() == ""
 
@@ -180,7 +181,7 @@ def test_sync_gives_the_project_no_commit(work, origin):
     work.write(".hyphae/active/stray.yaml", "thread_name: stray\ntask: Typed in the wrong place\n")
     reply = work.json("sync", "--commit-all")
     assert by_name(reply["results"])["project"]["uncommitted"] == [".hyphae/active/stray.yaml"]
-    assert origin.files("main") == ["README.md"] and not origin.rev(STATE_REF)
+    assert origin.files("main") == ["README.md"] and not origin.own_refs()
 
 
 def test_a_policy_of_yes_sends_no_code_to_a_home_without_consent(work, origin, notes):

@@ -1,7 +1,6 @@
 """The push and the repo are the user's: where hyphae must make no commit, and what it must leave alone."""
 
 import pytest
-from world import STATE_REF
 
 STAYS = "?? .hyphae/active/a.yaml"
 
@@ -21,21 +20,23 @@ def test_a_dry_run_sends_and_says_nothing(saved, origin):
     head = saved.commit()
     assert "hyphae" not in saved.git("push", "--dry-run").stderr
     assert_no_commit(saved, origin, head)
-    assert not origin.rev(STATE_REF)
+    assert not origin.sealed_records()
 
 
-def test_a_tag_a_deletion_and_another_remote_send_nothing(world, saved, origin):
+def test_a_tag_and_a_deletion_carry_the_parcel_and_another_remote_gets_nothing(world, saved, origin):
     backup = world.remote("backup", empty=True)
     saved.git("remote", "add", "backup", backup.url)
     for branch in ("old", "older"):
         origin.git("branch", branch, "main")
     saved.git("tag", "v1")
     head = saved.rev()
-    for arguments in ("origin v1", "--tags", "origin :old", "--delete origin older", "backup main"):
-        assert "Threads stay behind" in saved.git("push", *arguments.split()).stderr
+    assert "Threads stay behind" in saved.git("push", "backup", "main").stderr
+    for arguments in ("origin v1", "--tags", "origin :old", "--delete origin older"):
+        saved.save("a", task=arguments)
+        assert "Sent 1 thread to origin, for your own" in saved.git("push", *arguments.split()).stderr
     for remote in (origin, backup):
         assert_no_commit(saved, remote, head)
-        assert not remote.rev(STATE_REF)
+    assert not backup.own_refs()
 
 
 def another_branch(clone):
@@ -94,12 +95,12 @@ def a_rebase_in_progress(clone):
         a_rebase_in_progress,
     ],
 )
-def test_no_commit_but_the_fruit_goes(saved, origin, situation):
+def test_no_commit_but_the_parcel_goes(saved, origin, situation):
     arguments = situation(saved)
     head, status = saved.rev(), saved.status()
-    assert "Threads stay behind" in saved.git("push", *arguments).stderr
+    assert "for your own machines only" in saved.git("push", *arguments).stderr
     assert_no_commit(saved, origin, head)
-    assert saved.status() == status and "active/a.yaml" not in origin.files(STATE_REF)
+    assert saved.status() == status and origin.sealed_records() == ["active/a.yaml"]
 
 
 def test_a_submodule_leaves_its_superproject_unmodified(world, work):
@@ -112,7 +113,7 @@ def test_a_submodule_leaves_its_superproject_unmodified(world, work):
     inner.save("a", task="t")
     said = work.git("push", "--recurse-submodules=on-demand").stderr
     assert "A commit in a submodule" in said and "Bad file descriptor" not in said
-    assert library.rev("main") == head and "active/a.yaml" in library.files(STATE_REF)
+    assert library.rev("main") == head and "active/a.yaml" in library.sealed_records()
     assert_no_commit(inner, library, head)
 
 
@@ -151,7 +152,7 @@ def test_push_settings_do_not_reach_the_second_push(saved, origin, key, value, f
     saved.git("config", key, value)
     saved.commit()
     saved.git("push", *flags)
-    assert ".hyphae/active/a.yaml" in origin.files("main") and origin.rev(STATE_REF)
+    assert ".hyphae/active/a.yaml" in origin.files("main") and origin.own_refs()
     assert origin.out("tag") == ""
 
 
@@ -216,7 +217,7 @@ def test_push_options_hold_for_our_commit_too(saved, origin):
 
 def test_git_hyphae_push_of_a_tag_makes_no_commit(saved, origin):
     saved.git("tag", "v1")
-    assert "Threads stay behind" in saved.hyphae("push", "origin", "v1").stderr
+    assert "for your own machines only" in saved.hyphae("push", "origin", "v1").stderr
     assert_no_commit(saved, origin, saved.rev("v1"))
 
 
@@ -226,7 +227,8 @@ def test_untracked_files_that_the_user_hides_stay_private(saved, origin):
     saved.write("README.md", "changed")
     saved.git("push")
     assert ".hyphae/active/a.yaml" in origin.files("main")
-    assert origin.out("grep", "-h", "-e", "README.md", "-e", "private.pdf", STATE_REF).split() == ["-", "README.md"]
+    fruit = origin.notes()["work"]["fruit.yaml"]
+    assert "- README.md" in fruit and "private.pdf" not in fruit
 
 
 def test_a_work_tree_of_a_bare_clone_still_pulls(world, origin):

@@ -65,13 +65,12 @@ def test_the_hint_after_a_refusal_works(world, origin):
     assert clone.in_sync() and "active/retry.yaml" in origin.files(STATE_REF)
 
 
-def test_a_fork_is_pointed_to_it_and_upstream_gets_nothing(world, origin):
+def test_a_fork_gets_it_and_upstream_gets_nothing(world, origin):
     fork = world.remote("fork", empty=True)
     clone = world.machine("laptop").clone(origin, init=None)
     clone.git("remote", "add", "fork", fork.url)
     clone.git("config", "remote.pushDefault", "fork")
-    assert "git hyphae init --side" in clone.hyphae("init").stderr
-    clone.hyphae("init", "--side")
+    assert clone.json("init")["setup"] == "side"
     clone.save("retry", task="Retry")
     clone.hyphae("sync")
     assert "active/retry.yaml" in fork.files(STATE_REF) and not origin.rev(STATE_REF)

@@ -24,17 +24,19 @@ def history(remote):
 
 @pytest.mark.git_version
 def test_a_purge_holds_when_another_clone_pushes(work, personal, origin):
+    for clone in (work, personal):
+        clone.git("config", "hyphae.side", "true")
     assert remote_kind(work) == remote_state.NEVER_SENT
     for words in ("Regretted", "Current"):
-        work.hyphae("fruit", "--priorities", words, "--push")
+        work.save("a", "--push", task=words)
     assert remote_kind(personal) == remote_state.AHEAD
     personal.git("pull", "-q")
     origin.git("update-ref", "-d", STATE_REF)
     assert remote_kind(work) == remote_state.DELETED
-    personal.git("push")
+    personal.save("b", "--push", task="t")
     assert origin.out("rev-list", "--count", STATE_REF) == "1"
     assert remote_kind(work) == remote_state.REWOUND
-    work.hyphae("fruit", "--working-memory", "Later", "--push")
+    work.save("c", "--push", task="Later")
     assert "Regretted" not in history(origin) and "Current" in history(origin) and "Later" in history(origin)
     assert remote_kind(work) == remote_state.IN_STEP
 
@@ -71,58 +73,49 @@ def test_state_waits_at_a_new_place_but_not_at_a_renamed_one(world, work, origin
     for push in (["push"], ["hyphae", "push"]):
         (line,) = our_lines(work.git(*push))
         assert f"origin is now {public.url}" in line
-    assert not public.rev(STATE_REF) and ".hyphae/active/b.yaml" not in public.files("main")
+    assert not public.own_refs() and ".hyphae/active/b.yaml" not in public.files("main")
     follow_advice(work, line)
     work.git("push")
-    assert "Current" in history(public) and "Old words" not in history(public) and work.in_sync()
+    assert "Current" in public.notes()["work"]["fruit.yaml"] and work.in_sync()
 
 
 def test_withdrawing_a_parcel_sends_no_unsent_thread(world, origin):
     work = world.machine("work").clone(origin, init=["--side", "--code"])
     work.write("draft.py", "half done\n")
     work.hyphae("leave")
-    assert origin.out("for-each-ref", "refs/hyphae/parcels")
+    assert "/code/" in origin.own_refs()
     work.save("a", task="Private")
     work.hyphae("init", "--no-code")
-    assert not origin.out("for-each-ref", "refs/hyphae/parcels") and "Private" not in history(origin)
+    assert "/code/" not in origin.own_refs() and "Private" not in history(origin)
     work.git("push")
     assert "Private" in history(origin)
 
 
 def test_a_push_url_that_leads_to_a_fork(world, origin):
-    world.machine("theirs", author="Other").clone(origin).git("push")
+    world.machine("theirs", author="Other").clone(origin, init=["--side"]).save("theirs", "--push", task="t")
     fork, theirs = world.remote("fork", empty=True), origin.rev(STATE_REF)
     work = world.machine("work").clone(origin, init=None)
     work.git("remote", "set-url", "--push", "origin", fork.url)
-    assert "would show in your pull requests" in work.hyphae("init").stderr
-    work.hyphae("init", "--side")
+    assert work.json("init")["setup"] == "side"
     for words in ("One", "Two"):
         assert work.save("a", "--push", task=words)["pushed"]
         work.git("fetch", "-q", "--prune")
     assert "task: Two" in history(fork) and origin.rev(STATE_REF) == theirs
-    assert not [name for name in fork.files(STATE_REF) if name.startswith("fruits/theirs")]
-
-
-def test_a_fork_with_an_upstream_remote_is_warned_twice(world, origin):
-    work = world.machine("work").clone(origin, init=None)
-    work.git("remote", "add", "upstream", world.remote("upstream").url)
-    assert "init --side" in work.hyphae("init").stderr
-    for is_first in (True, False):
-        work.save("a", task=str(is_first))
-        assert ("seems to be a fork of upstream" in work.git("push").stderr) == is_first
+    assert "active/theirs.yaml" not in fork.files(STATE_REF)
 
 
 def test_every_way_to_name_another_remote_keeps_threads_off_it(world, work):
     public = world.remote("pub", empty=True)
     work.git("remote", "add", "pub", public.url)
     work.git("config", "push.default", "current")
+    work.git("config", "hyphae.inRepo", "true")
     work.save("a", task="t")
     ways = [["pub"], ["--repo=pub"], ["--rep", "pub"], [public.url, "main"], []]
     for arguments in ways:
         if not arguments:
             work.git("config", "branch.main.pushRemote", "pub")
-        assert "they go with a push of main to origin" in work.hyphae("push", *arguments).stderr
-    assert public.files("main") == ["README.md"] and not public.rev(STATE_REF)
+        work.hyphae("push", *arguments)
+    assert public.files("main") == ["README.md"] and not public.own_refs()
 
 
 def test_the_servers_own_reason_and_fitting_advice(world, origin):
@@ -134,9 +127,9 @@ def test_the_servers_own_reason_and_fitting_advice(world, origin):
     ):
         origin.hook("pre-receive", f"echo '{reason}' >&2; exit 1")
         saved = work.json("save", "a", "--task", reason, "--push", code=1)
-        assert saved["pushed"] is False and reason in saved["notices"][0] and advice in saved["notices"][0]
+        assert saved["pushed"] is False and any(reason in line and advice in line for line in saved["notices"])
 
-    origin.hook("pre-receive", "! grep -q refs/heads/")
+    origin.hook("pre-receive", "! grep -q refs/heads/main")
     work.commit()
     assert "Sent 1 thread" in work.hyphae("save", "a", "--task", "Goes", "--push", code=1).stderr
     assert "task: Goes" in history(origin)
@@ -149,7 +142,7 @@ def test_a_key_in_a_file_name_or_a_session_id_stays(work, origin):
     work.hyphae("resume", "a", "--no-fetch", env=env)
     said = work.git("push", env=env).stderr
     assert "seems to hold a secret" in said and KEY not in said
-    everything = origin.out("log", "--all", "-p")
+    everything = origin.out("log", "--branches", "-p") + str(origin.notes())
     assert KEY not in everything and "thread_name: a" in everything
 
 
@@ -174,15 +167,19 @@ def test_damaged_and_oversized_state_files_stop_nothing(world, origin):
         work.write(f".git/hyphae/state/{name}", "\0" * 40)
     assert {row["thread_name"]: row["task"] for row in work.json("list")["threads"]} == {"a": "Edited", "b": "Unsent"}
 
-    (events,) = (work.path / ".git/hyphae/state/events").glob("*/*.yaml")
-    events.write_bytes(events.read_bytes() + b"\n" * (20 * FULL_FILE))
+    work.write(".git/hyphae/state/active/large.yaml", "task: " + "x" * 2**20)
     with work.inside():
         store = open_store()
-        store.state.set_unsent([*store.state.unsent(), str(events.relative_to(store.state.folder))])
-        record_event(store, "sync")
-    assert f"{events.name} stays behind (it is over the limit of 5 MiB)" in work.git("push").stderr
-    assert {"active/b.yaml", f"events/{events.parent.name}/{events.stem}_002.yaml"} <= set(origin.files(STATE_REF))
-    events.write_bytes(events.read_bytes().rstrip() + b"\n")
+        store.state.set_unsent([*store.state.unsent(), "active/large.yaml"])
+    assert "large.yaml stays behind (it is over the limit of 1 MiB)" in work.git("push").stderr
+    assert origin.files(STATE_REF) == ["active/a.yaml", "active/b.yaml", "side.yaml"]
+
+
+def test_a_full_file_of_events_goes_on_in_another(work):
+    work.save("a", task="t")
+    (events,) = (work.path / ".git/hyphae/notes/events").iterdir()
+    events.write_bytes(events.read_bytes() + b"\n" * FULL_FILE)
     with work.inside():
+        record_event(open_store(), "sync")
         (month,) = events_by_month(open_store())
-    assert len(month) == 3
+    assert [event["kind"] for event in month] == ["begun", "sync"] and events.with_stem(f"{events.stem}_002").exists()

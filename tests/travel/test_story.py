@@ -16,11 +16,10 @@ def test_there_and_back(work, personal, origin):
     pushed, pulled = hand_over(work, personal, task="Make delivery survive a restart", next_steps="Test a crash")
     assert pushed.stdout == ""
     assert [line for line in pushed.stderr.splitlines() if "hyphae" in line] == [
-        f"🌿 [hyphae] Sent 1 thread and this machine's fruit to origin; HEAD moved to {work.rev()[:7]}, "
-        "hyphae's commit on top of main."
+        f"🌿 [hyphae] Sent 1 thread to origin; HEAD moved to {work.rev()[:7]}, hyphae's commit on top of main."
     ]
     assert origin.rev("main") == work.rev()
-    assert [name for name in origin.files(STATE_REF) if name.startswith("fruits/work-")]
+    assert "fruit.yaml" in origin.notes()["work"] and not origin.rev(STATE_REF)
     assert pulled.stderr.endswith(
         f"{HEADLINE.format(1)}\n   retry-queue (work, just now): Make delivery survive a restart\n"
         "   Run: git hyphae germinate retry-queue\n"
@@ -47,7 +46,7 @@ def test_the_commit_holds_only_capsules_and_sits_on_the_pushed_one(work, origin)
     work.write(".hyphae/active/a.yaml~", "an editor's backup")
     work.git("push")
     assert origin.rev("main^") == own
-    assert origin.out("diff", "--name-only", "main^", "main") == ".hyphae/active/a.yaml"
+    assert origin.out("diff", "--name-only", "main^", "main") == ".hyphae/.gitattributes\n.hyphae/active/a.yaml"
     assert origin.out("log", "-1", "--format=%s", "main") == "chore(hyphae): save 1 thread"
 
 
@@ -65,20 +64,20 @@ def test_nothing_new_sends_nothing_and_says_nothing(work, origin):
     work.save("a", task="t")
     work.git("push")
     work.hyphae("germinate", "a")  # an event alone is no reason for a push
-    state = origin.rev(STATE_REF)
+    state = origin.own_refs()
     assert work.git("push").stderr == "Everything up-to-date\n"
     work.commit()
     assert "hyphae" not in work.git("push").stderr
-    assert origin.rev(STATE_REF) == state and work.in_sync()
+    assert origin.own_refs() == state and work.in_sync()
 
 
 def test_a_changed_fruit_moves_no_branch_and_is_announced(work, personal, origin):
     own = work.commit()
     work.write("draft.txt", "unsaved")
-    assert "Sent this machine's fruit to origin." in work.git("push").stderr
+    assert "hyphae" not in work.git("push").stderr
     assert origin.rev("main") == work.rev() == own
     announced = personal.git("pull").stderr
-    assert "A fruit from work (just now) is ready to germinate" in announced
+    assert "Work was left behind on work (just now)" in announced
     assert "project: 1 file left uncommitted on work" in announced
 
 
@@ -159,14 +158,14 @@ def test_git_hyphae_push_moves_the_branch_once(work, origin):
     work.save("a", task="t")
     work.hyphae("push", "origin", "main")
     assert origin.read("received").count("\n") == 1
-    assert ".hyphae/active/a.yaml" in origin.files("main") and origin.rev(STATE_REF) and work.in_sync()
+    assert ".hyphae/active/a.yaml" in origin.files("main") and work.in_sync()
 
 
 def test_git_hyphae_push_has_gits_status_and_a_dry_run_changes_nothing(work, origin):
     work.save("a", task="t")
     head = work.rev()
     work.hyphae("push", "--dry-run")
-    assert work.rev() == head and not origin.rev(STATE_REF)
+    assert work.rev() == head and not origin.sealed_records()
     assert work.hyphae("push", "--no-such-flag", code=None).returncode == 129
     assert work.json("push", "nowhere", code=128)["status"] == "error"
 
@@ -175,11 +174,11 @@ def test_the_push_flag(work, origin):
     assert work.json("sporulate", "a", "--task", "t", "--push")["pushed"]
     assert ".hyphae/active/a.yaml" in origin.files("main")
     work.hyphae("fruit", "--priorities", "Ship it", "--push")
-    assert "Ship it" in origin.out("grep", "Ship", STATE_REF)
+    assert "Ship it" in origin.notes()["work"]["fruit.yaml"]
 
 
 def test_the_line_lists_all_that_went(work):
     work.save("a", task="t")
     work.hyphae("project", "register")
     work.hyphae("know", "add", "--title", "Learned")
-    assert "Sent 1 thread, 1 knowledge node and this machine's fruit to origin;" in work.git("push").stderr
+    assert "Sent 1 thread and 1 knowledge node to origin;" in work.git("push").stderr

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.http_remote import served
-from world import GIT, HEADLINE, STATE_REF
+from world import GIT, HEADLINE
 
 from hyphae.git.repo import Repo
 
@@ -16,7 +16,7 @@ def assert_hand_over(work, personal, origin, env=None):
     work.commit()
     work.save("café", task="Grünkohl → 日本語")
     assert "HEAD moved" in work.run(GIT, "push", env=env).stderr
-    assert work.in_sync() and origin.rev("main") == work.rev() and origin.rev(STATE_REF)
+    assert work.in_sync() and origin.rev("main") == work.rev() and origin.own_refs()
     announced = personal.run(GIT, "pull", env=env).stderr
     assert HEADLINE.format(1) in announced and "café (work, just now): Grünkohl → 日本語" in announced
 

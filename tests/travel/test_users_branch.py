@@ -2,7 +2,7 @@
 
 import pytest
 from travel.notices import our_lines
-from world import STATE_REF, git_version
+from world import git_version
 
 from hyphae.git import transfer
 from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
@@ -95,7 +95,7 @@ def test_a_second_push_with_no_answer_keeps_its_commit(work, personal, origin, l
         assert work.in_sync()
     work.git("pull", "-q")
     work.git("push")
-    assert work.in_sync() and origin.rev("main") == ours and "active/a.yaml" in origin.files(STATE_REF)
+    assert work.in_sync() and origin.rev("main") == ours
 
 
 def test_a_timeout_is_unknown(work, origin):
@@ -150,4 +150,4 @@ def test_safecrlf_and_a_hiding_rule_are_named(work, origin):
     work.commit(".gitignore", "# data\n*.yaml\n")
     work.save("private", task="t")
     assert "(.gitignore:2: *.yaml)" in our_lines(work.git("push"))[0]
-    assert not [name for name in origin.files(STATE_REF) if "private" in name]
+    assert not [name for name in origin.files("main") if "private" in name]

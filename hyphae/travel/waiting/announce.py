@@ -63,8 +63,9 @@ class _News:
             lines = [headline(pending), *first_lines(threads, MOST_LINES, total=pending, indent=INDENT)]
         elif branches:
             lines = [work_headline(items)]
-        elif fruits:
-            lines = [f"{PREFIX} A fruit from {fruit_origin(self.store, fruits[0])} is ready to germinate"]
+        elif leaving := next((fruit for fruit in fruits if self._warnings([fruit])), None):
+            lines = [f"{PREFIX} Work was left behind on {fruit_origin(self.store, leaving)}"]
+            return [*lines, *self._warnings(fruits), f"{INDENT}Run: git hyphae status"]
         else:
             return []
         lines += first_lines(branches, MOST_LINES, indent=INDENT)

@@ -124,7 +124,7 @@ def test_a_conflict_takes_its_commits_back_and_the_fruit_still_goes(world, work,
     before = picture(work)
     assert only(work.json("sync", "--commit-all", code=1))["status"] == "conflict"
     assert picture(work) == before
-    assert origin.rev(STATE_REF)
+    assert "fruit.yaml" in origin.notes()["work"]
 
 
 def test_conflict_markers_are_never_committed(work):
@@ -244,7 +244,7 @@ def test_a_dry_run_shows_the_plan_and_changes_nothing(world, work, origin):
     entry = only(work.json("sync", "--dry-run"))
     assert entry["steps"] == [
         *("fetch origin", "commit 1 thread", "merge 1 commit(s)", "push 2 commit(s) of main to origin"),
-        "send this machine's fruit",
+        "send what your other machines lack",
     ]
     assert entry["uncommitted"] == ["new.txt"]
     assert (picture(work), origin.out("for-each-ref")) == before
@@ -281,7 +281,7 @@ def test_state_is_exchanged_even_when_the_branch_cannot_be(work, personal):
     personal.git("switch", "-q", "-c", "wip")
     personal.hyphae("sync", code=1)
     work.hyphae("sync")
-    assert "A fruit from work" in personal.json("sync", code=1)["announcement"]
+    assert "Work was left behind on work" in personal.json("sync", code=1)["announcement"]
 
 
 def test_a_listed_repos_own_store_travels_too(world, work):
