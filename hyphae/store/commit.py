@@ -101,7 +101,7 @@ def commit_capsules(store: Store, going: Collection[str] = (), names: list[str] 
             raise HyphaeError(f"A {operation} is in progress.")
         if not (branch := repo.branch()):
             raise HyphaeError("HEAD is detached.")
-        commit = CapsuleCommit(repo, branch, repo.head, names, hides_store=not store.is_home)
+        commit = CapsuleCommit(repo, branch, repo.head, names, hides_store=not store.setup.holds_other_projects)
         commit.make(store)
         return commit
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
+from hyphae.store.private_files import PrivateFiles
+from hyphae.system.files import read_text
 
 IN_REPO = "hyphae.inrepo"  # set by `init --in-repo`
 MOST_COMMITS = 200
@@ -46,12 +48,17 @@ class Setup:
         """Whether the store lies on the project's own branches."""
         return not (self.is_home or self.is_side)
 
+    @property
+    def holds_other_projects(self) -> bool:
+        """Whether the store is a home, also when the user is in that repo itself."""
+        return self.is_home or bool(read_text(PrivateFiles(self.repo).home_users))
+
     def reason_not_to_commit(self) -> str:
         """Why the project's branches get no commit of hyphae's; empty when they may.
 
         Such a commit restarts CI and dismisses approvals, so among other people it takes an explicit `init --in-repo`.
         """
-        return "" if self.is_home or self.repo.config.flag(IN_REPO) else signs_of_others(self.repo)
+        return "" if self.holds_other_projects or self.repo.config.flag(IN_REPO) else signs_of_others(self.repo)
 
 
 def signs_of_others(repo: Repo) -> str:

@@ -19,7 +19,7 @@ from hyphae.system.files import MIB
 
 def publishable(store: Store, names: Collection[str], going: Collection[str] = ()) -> list[str]:
     """Those of the store's changed files that all who read the remote may see, once the branches `going` are there."""
-    parts = () if store.is_home else {name.partition("/")[0] for name in names} & {ACTIVE, HISTORY}
+    parts = () if store.setup.holds_other_projects else {name.partition("/")[0] for name in names} & {ACTIVE, HISTORY}
     versions = [
         Version(summary, file)
         for part in parts
@@ -40,7 +40,7 @@ def publishable(store: Store, names: Collection[str], going: Collection[str] = (
 def remember_public(store: Store, versions: Collection[Version], went: Collection[str] = ()) -> None:
     """Note the threads whose branch is on the remote, so that they stay public when it is merged and deleted."""
     public = [version for version in versions if version.branch in went or _is_on_remote(store, version.branch)]
-    if not store.is_home:
+    if not store.setup.holds_other_projects:
         store.seen.add(Saw.PUBLIC, [_mark(version) for version in public if version.branch])
 
 

@@ -169,17 +169,18 @@ class Catalog:
 
     def read_whole(self, newest: Version) -> Record:
         """A version, merged with lone copies, and with stray edits of it in the same folder or on the same branch."""
-        beside = self.writable(newest.name)
-        if newest not in beside:
+        beside, forks = self.writable(newest.name), self.lone_copies(newest.name)
+        if newest in forks:  # a save would join it with this work tree's version, so a read does too
+            forks += [version for version in beside[:1] if version.is_open and self.is_in_present_run(version)]
+            beside = []
+        elif newest not in beside:
             beside = [
                 version
                 for version in self.named(newest.name)
                 if version.folder == newest.folder and set(newest.refs[:1]) <= set(version.refs)
             ]
-        if self.place_of(newest) is Place.COPY:
-            beside = []
         capsule = self.read_merged([newest, *stray_edits(newest, beside)])
-        return self.read_joined(capsule, [copy for copy in self.lone_copies(newest.name) if copy is not newest])
+        return self.read_joined(capsule, [fork for fork in forks if not _replaces(newest, fork)])
 
     def _earlier_versions(self, version: Version) -> list[bytes | None]:
         """What this clone has of a thread's past: in the journal, in folders, on branches and in git's history."""

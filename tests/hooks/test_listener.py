@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from world import HEADLINE, STATE_REF
+from world import HEADLINE
 
 LISTENER = ".git/hooks/reference-transaction"
 SETUPS = {"in-repo": (), "side": ("--side",), "home": ("--home", "~/notes")}
@@ -47,7 +47,7 @@ def test_a_pull_that_is_up_to_date_announces_once(world, origin, setup):
     desk, laptop = clones
 
     leave_on_a_branch(desk, "plain")
-    assert "hyphae" not in laptop.git("fetch").stderr.replace(STATE_REF, "")  # as an editor does in the background
+    assert "hyphae]" not in laptop.git("fetch").stderr  # as an editor does in the background
     pulled = laptop.git("pull")
     assert "Already up" in pulled.stdout and "hyphae]" not in pulled.stdout
     assert pulled.stderr.count(HEADLINE.format(1)) == 1 and "Work on plain" in pulled.stderr

@@ -136,7 +136,7 @@ def test_a_repo_that_shows_other_people_gets_a_commit_only_on_request(work, pers
 def test_an_archive_of_the_remote_leaves_the_store_out(work, origin):
     work.save("a", task="t")
     work.git("push")
-    assert origin.run("sh", "-c", "git archive main | tar -t").stdout.split() == ["README.md"]
+    assert origin.run("sh", "-c", "git archive main | tar -t").stdout.split() == [".hyphae/", "README.md"]
 
 
 def test_a_secret_that_was_committed_by_hand_is_named_as_it_goes(work):

@@ -53,7 +53,10 @@ def test_with_no_commit_of_its_own_the_branch_follows(mine, other, origin, fetch
     mine.write("README.md", "edited\n")
     outcome = run(mine)
     assert outcome["status"] == "synced" and old[:12] in " ".join(outcome["steps"])
-    assert (origin.rev("main^"), origin.files("main")) == (other.rev(), [".hyphae/active/retry.yaml", "README.md"])
+    assert (origin.rev("main^"), origin.files("main")) == (
+        other.rev(),
+        [".hyphae/.gitattributes", ".hyphae/active/retry.yaml", "README.md"],
+    )
     assert mine.status() == " M README.md" and mine.rev() == mine.rev("origin/main")
 
 
@@ -126,7 +129,7 @@ def test_a_home_does_not_send_back_a_thread_that_was_purged(world, origin):
     notes.git("update-ref", "refs/heads/main", "main^")
     project.save("retry", task="t")
     project.git("push")
-    assert notes.files("main") == [".hyphae/active/retry.yaml", "README.md"]
+    assert notes.files("main") == [".hyphae/.gitattributes", ".hyphae/active/retry.yaml", "README.md"]
     notes.git("merge-base", "--is-ancestor", purged, "main", code=1)
 
 

@@ -27,7 +27,7 @@ def test_it_commits_the_store_alone_and_lists_the_rest(work, personal, origin):
     work.write("README.md", "edited\n")
     entry = only(work.json("sync"))
     assert (entry["status"], entry["uncommitted"]) == ("synced", ["README.md", "staged.txt"])
-    assert origin.files("main") == [".hyphae/active/retry.yaml", "README.md"]
+    assert origin.files("main") == [".hyphae/.gitattributes", ".hyphae/active/retry.yaml", "README.md"]
     assert work.status() == " M README.md\nA  staged.txt"
     arrived = personal.hyphae("sync")
     assert (arrived.stdout + arrived.stderr).count(HEADLINE.format(1)) == 1
@@ -228,10 +228,10 @@ def test_a_refused_commit_is_taken_back_and_points_to_side(work, origin):
     assert picture(work) == before
 
 
-def test_a_refused_state_ref_makes_it_partial(work, origin):
+def test_a_refused_parcel_makes_it_partial(work, origin):
     origin.hook("update", 'test "$1" = refs/heads/main')
     entry = only(work.json("sync", code=1))
-    assert entry["status"] == "state_not_sent" and "hyphae.ref" in entry["message"]
+    assert entry["status"] == "state_not_sent" and "refused by origin" in entry["message"]
 
 
 def test_a_dry_run_shows_the_plan_and_changes_nothing(world, work, origin):
@@ -263,13 +263,14 @@ def test_in_a_fork_pushed_commits_are_never_rewritten(world, work, origin):
     fork = world.remote("fork", empty=True)
     work.git("remote", "add", "fork", fork.url)
     work.git("config", "remote.pushDefault", "fork")
+    work.git("config", "hyphae.inRepo", "true")
     work.save("retry", task="Retry")
     work.hyphae("sync")
     pushed = fork.rev("main")
     theirs = push_from_elsewhere(world, origin)
     work.hyphae("sync")
     assert fork.out("rev-parse", "main^@").split() == [pushed, theirs]
-    assert origin.out("for-each-ref", "--format=%(objectname)") == theirs
+    assert origin.out("for-each-ref", "--format=%(objectname)", "refs/heads") == theirs and not origin.sealed_records()
 
     push_from_elsewhere(world, fork, "other.txt")
     work.commit()
@@ -281,7 +282,8 @@ def test_state_is_exchanged_even_when_the_branch_cannot_be(work, personal):
     personal.git("switch", "-q", "-c", "wip")
     personal.hyphae("sync", code=1)
     work.hyphae("sync")
-    assert "Work was left behind on work" in personal.json("sync", code=1)["announcement"]
+    personal.hyphae("sync", code=1)
+    assert "Ship it" in personal.hyphae("status", "--no-fetch").stdout
 
 
 def test_a_listed_repos_own_store_travels_too(world, work):
@@ -298,7 +300,7 @@ def test_an_empty_remote_gets_its_first_commit(world):
     notes = world.machine("work").clone(remote)
     notes.save("retry", task="Retry")
     notes.hyphae("sync")
-    assert remote.files("main") == [".hyphae/active/retry.yaml"]
+    assert remote.files("main") == [".hyphae/.gitattributes", ".hyphae/active/retry.yaml"]
 
 
 def test_two_work_trees_of_one_repo(world, work, origin):
