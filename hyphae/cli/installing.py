@@ -188,7 +188,7 @@ def uninstall_command(invocation: Invocation) -> None:
 @click.command("demo")
 @with_invocation
 def demo_command(invocation: Invocation) -> None:
-    """Watch half-done work go from one machine to another.
+    """Watch half-done work and its conversation go from one machine to another.
 
     It runs real git in a temporary folder with a scratch HOME, and touches nothing of yours.
     """
@@ -196,13 +196,10 @@ def demo_command(invocation: Invocation) -> None:
 
     steps = []
     if not (invocation.as_json or invocation.quiet):
-        emit(
-            wrap("Two clones have run git hyphae init --code. The desk has an unpushed commit and two changed files.")
-            + "\n"
-        )
+        emit(wrap("A desk and a laptop have each cloned one repo. All that follows runs for real.") + "\n")
     for step in run_demo():
         steps.append(step)
         if not (invocation.as_json or invocation.quiet):
             emit(f"{paint(step['machine'] + '$', 'cyan')} {paint(step['command'], 'bold')}\n{step['output']}")
-    closing = "To do this yourself, run git hyphae init --code in a clone on each machine."
+    closing = "To do this yourself, run git hyphae init --auto --code in a clone of yours."
     invocation.finish({"status": "demonstrated", "steps": steps}, lambda _: closing)

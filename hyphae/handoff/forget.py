@@ -1,12 +1,14 @@
 """forget: take the parcels of one of the user's own machines off the remote. Its threads stay."""
 
 from hyphae.conversation.sending import adopt_conversations
-from hyphae.errors import HyphaeError, NotFoundError
+from hyphae.errors import HyphaeError, NotFoundError, explain
 from hyphae.git import remotes
 from hyphae.machine.adoption import adopt
+from hyphae.machine.choices import read_choices
 from hyphae.parcel.key import require_key
 from hyphae.parcel.received import Parcel, parcels, take_off
 from hyphae.results.handover import Forgotten
+from hyphae.store.consent import allows_drafts
 from hyphae.store.layout import FRUITS
 from hyphae.store.notes import FRUIT_NOTE, Notes
 from hyphae.store.store import Store
@@ -50,6 +52,20 @@ def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
     if plain and not (outcome := take_off_plain_state(store, plain)).ok:
         raise HyphaeError(f"What {machine} sent is still on {remote} ({outcome.reason}).", "Try again.")
     return {"status": "forgotten", "machine": machine, "fruits": fruits, "refs": refs}
+
+
+def forget_finished_containers(store: Store) -> None:
+    """After an arrival: remove each ephemeral machine whose work has all been taken over. A failure is a notice."""
+    for parcel in parcels(store):
+        choices = read_choices(parcel)
+        if not (choices and choices.ephemeral and parcel.in_this_project) or _not_taken_over(store, parcel.machine):
+            continue
+        if parcel.has_conversations and not allows_drafts(store):
+            continue  # this clone keeps no conversations, so they would be lost
+        try:
+            retire(store, [parcel])
+        except (HyphaeError, OSError) as error:
+            store.report.notify(f"{parcel.machine} stays among your machines until the next arrival. {explain(error)}")
 
 
 def retire(store: Store, chosen: list[Parcel]) -> None:

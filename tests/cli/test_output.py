@@ -161,7 +161,7 @@ def test_demo_tells_the_story_and_touches_nothing(world):
     scratch.mkdir()
     before = set(machine.path.rglob("*"))
     shown = machine.hyphae("demo", env={"TMPDIR": str(scratch), "AGENT_MACHINE": "mine"}).stdout
-    assert "desk$ git hyphae leave\nSent to origin: 1 thread" in shown
-    assert re.search(r"laptop\$ git pull.*1 thread\(s\) from another machine.*Test a crash", shown, re.DOTALL)
-    assert shown.count("## retry-queue\n M queue.py\n?? test_queue.py\n") == 2
+    story = r"hyphae-xxxx.*That key fits.*hyphae's commit on top.*1 thread\(s\) from another machine.*kill -9"
+    assert re.search(story, shown, re.DOTALL) and len(set(re.findall(r"hyphae(?:-\w{4}){8}", shown))) == 1
+    assert " M queue.py\n?? test_queue.py\n" in shown.rpartition("laptop$")[2]
     assert set(machine.path.rglob("*")) == before
