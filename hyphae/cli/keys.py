@@ -92,7 +92,8 @@ def add_command(invocation: Invocation, force: bool) -> None:
     is_typed = sys.stdin is not None and sys.stdin.isatty()
     text = Terminal().ask_unseen(keys.OTHER_MACHINE) if is_typed else read_stdin().decode("utf-8-sig", "replace")
     result = keys.add_key(text, _clones(invocation), invocation.report, force=force)
-    stored = "That key fits. To bring your work here: git hyphae arrive" if result["fits"] else "Your key is stored."
+    then = f"To bring your work here: git hyphae {'arrive' if result['sealed'] else 'join'}"
+    stored = f"That key fits. {then}" if result["fits"] else "Your key is stored."
     invocation.finish(result, lambda _: "\n".join(filter(None, (_sealed_text(result), stored))))
 
 
