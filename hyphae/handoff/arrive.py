@@ -23,6 +23,7 @@ from hyphae.handoff.arrival.sources import Sources
 from hyphae.handoff.arrival.undoing import go_on, interrupted, remove_if_untouched
 from hyphae.handoff.arrival.undoing import undo as undo_last
 from hyphae.handoff.background_send import start_if_allowed
+from hyphae.handoff.forget import forget_finished_containers
 from hyphae.handoff.germinate import germinate_branch
 from hyphae.machine.repos import covered_repos, home_users
 from hyphae.machine.set_aside import OnlyCopy, work_tree_name
@@ -104,6 +105,10 @@ def _in_repo(
         if not wishes.dry_run:
             if not undo:
                 use_up_own_news(store)
+            if not undo and all(
+                result.get("fetched") and result["status"] in ("arrived", "empty") for result in results
+            ):
+                forget_finished_containers(store)
             if any(result["status"] in ("arrived", "undone") for result in results):
                 start_if_allowed(store)  # so that the other machines hear of the take-over
         return results
