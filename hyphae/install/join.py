@@ -37,6 +37,8 @@ from hyphae.system.child_process import Process, Result
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import counted
 from hyphae.work.carry import add_patterns, patterns
+from hyphae.work.ledger import Ledger
+from hyphae.work.offers import offers
 
 ANSWER_SECONDS = 120  # long enough to type a password
 SHA256_DIGITS = 64
@@ -285,10 +287,16 @@ def _join_one(
             "setup": store.setup.name,
             "auto": store.config.flag(DRAFTS),
             "code": store.config.flag(CODE),
-            "arrival": arrive(store),
+            "arrival": None if _has_arrived(store) else arrive(store),
         }
     except (HyphaeError, OSError) as error:
         return {**_row("failed", clone, choices), "message": str(explain(error))}
+
+
+def _has_arrived(store: Store) -> bool:
+    """Whether no code has come since the last arrival. Another would move the user on to older work that waits."""
+    arrivals = [take_over.time for take_over in Ledger(store.here or store.repo).take_overs().values()]
+    return bool(arrivals) and not any(offer.in_this_project and offer.time > max(arrivals) for offer in offers(store))
 
 
 def _repeat(

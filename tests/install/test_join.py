@@ -61,7 +61,7 @@ def test_one_command_and_one_paste_make_an_empty_machine_like_the_first(world, o
     for place, words in ((clone, ()), (laptop, (origin.url,))):
         (row,) = place.json("join", *words)["results"]
         assert (row["path"], row["cloned"], row["code"]) == ("~/project", False, False)
-    assert clone.read("draft.txt") == "edited here\n"
+    assert (clone.read("draft.txt"), clone.out("branch", "--show-current")) == ("edited here\n", "retry")
 
 
 def test_where_the_user_has_sent_nothing_it_changes_nothing_and_asks(world, origin):
@@ -134,3 +134,7 @@ def test_the_dev_container_of_the_docs_takes_the_work_and_is_gone_once_it_has_ha
     assert "4f2a9c" not in [row["machine"] for row in desk.json("status")["machines"]]
     assert clones_on(origin) == before
     assert "Finish the draft" in desk.hyphae("conversation").stdout
+
+    kept = Path(desk.json("arrive", "--undo")["set_aside"]["folder"].replace("~", str(desk.machine.path), 1))
+    wait_for_sender(desk)
+    assert (kept / "files/draft.txt").read_text() == "done\n" and "only copy" in desk.hyphae("status").stdout

@@ -4,12 +4,13 @@ import dataclasses
 import os
 
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.refs import work_tree_on
+from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.move import Move, MoveRecord, records_of
 from hyphae.handoff.arrival.moving import finish_move, from_here, make_move, moved_refs, newer_files, settle
 from hyphae.handoff.arrival.plan import Wishes, obstacle
 from hyphae.handoff.arrival.reply import UNDO, add_set_aside, blocked, reply, say
-from hyphae.machine.set_aside import DONE, PLACED, root_of, still_missing, work_tree_name
+from hyphae.machine.set_aside import DONE, PLACED, OnlyCopy, root_of, still_missing, work_tree_name
+from hyphae.parcel.received import parcels
 from hyphae.results.handover import Arrived, Obstacle
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
@@ -109,9 +110,25 @@ def _reverse(store: Store, repo: Repo, move: Move, record: MoveRecord, wishes: W
     result = reply("undone", message, branch=before.branch, dry_run=dry_run)
     record.bring_objects_back(repo)
     move, only_copy = from_here(repo, move)
+    if _source_is_gone(store, record):
+        only_copy = _all_that_goes(repo, move)
     folder = "" if dry_run else home_as_tilde(make_move(store, repo, move, only_copy, record).folder)
     add_set_aside(result, only_copy, folder, "git hyphae status")
     return result
+
+
+def _source_is_gone(store: Store, record: MoveRecord) -> bool:
+    """As that of a container is, or of a machine that was forgotten. What arrived then cannot arrive again."""
+    take_over = record.move.after.take_overs.get(record.move.key)
+    source = take_over.source if take_over else ""
+    return bool(source) and source not in {parcel.clone for parcel in parcels(store)}
+
+
+def _all_that_goes(repo: Repo, move: Move) -> OnlyCopy:
+    pushed = [commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/")]
+    staying = list(filter(None, [move.after.head, *move.after.branches.values(), *pushed]))
+    files = [path for path, version in move.before.files.items() if version.is_file]
+    return OnlyCopy(files, commits_only_in(repo, [move.before.head], staying))
 
 
 def _give_up(repo: Repo, record: MoveRecord) -> None:
