@@ -10,13 +10,13 @@ from hyphae.conversation.folder import Log, delete, writing_lock
 from hyphae.conversation.following import Bookmark, beginning, load_bookmarks, save_bookmarks
 from hyphae.conversation.keeping import Keeper
 from hyphae.conversation.migration import migrate_drafts
-from hyphae.conversation.model import AGENTS_WORDS, DETACHED, Kind, Step, Turn
+from hyphae.conversation.model import AGENTS_WORDS, Kind, Step, Turn
 from hyphae.conversation.readers.gemini import typed_text
 from hyphae.conversation.readers.reader import Event, Happening, Reader, as_text, digest, prompt
 from hyphae.conversation.readers.table import READERS
 from hyphae.conversation.readers.transcript import Row, Transcript
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.repo import HEADS, Repo
+from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.hosts.protocol import PROMPT_EVENTS, HostCall
 from hyphae.store.allowed_secrets import allowed_digests
 from hyphae.store.store import Store

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from hyphae.conversation.folder import own_conversations, own_folder, read_about, read_turns
 from hyphae.conversation.migration import migrate_drafts
-from hyphae.conversation.model import DETACHED, BranchUse, Conversation, Draft, Turn, decode_conversations
+from hyphae.conversation.model import BranchUse, Conversation, Draft, Turn, decode_conversations
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.history.branches import default_names, renamings
-from hyphae.git.repo import Repo
+from hyphae.git.repo import DETACHED, Repo
 from hyphae.parcel.received import Parcel, fetch_conversations, parcels
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store

@@ -6,11 +6,11 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from hyphae.errors import RecordError
+from hyphae.git.repo import DETACHED
 from hyphae.results.sessions import DraftSummary
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time
 
-DETACHED = "HEAD"  # stands for the branch of a turn that had none
 _SHORTEST_TELLING_PROMPT = 12  # "go on" and "yes please" say nothing about the work
 _LATEST_TIME = 253_402_300_799_000_000  # the end of the year 9999
 

@@ -19,7 +19,8 @@ from hyphae.conversation.folder import (
     writing_lock,
 )
 from hyphae.conversation.following import delete_conversations
-from hyphae.conversation.model import DETACHED, Conversation, decode_turns, encode
+from hyphae.conversation.model import Conversation, decode_turns, encode
+from hyphae.git.repo import DETACHED
 from hyphae.parcel.received import NotSentError, Parcel, fetch_conversations
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store

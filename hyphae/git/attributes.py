@@ -8,13 +8,13 @@ from hyphae.system.child_process import encode
 LFS = "lfs"
 
 
-def filters_of(repo: Repo, paths: list[str]) -> set[str]:
-    """The filters, such as LFS or git-crypt, that change any of these files as they are committed."""
+def filters_of(repo: Repo, paths: list[str]) -> dict[str, str]:
+    """The filter, such as LFS or git-crypt, that changes each of these files which has one as it is committed."""
     defined = {key[len("filter.") :].rpartition(".")[0] for key in repo.config.values if key.startswith("filter.")}
-    if not defined:
-        return set()
-    fields = repo.run("check-attr", "-z", "--stdin", "filter", stdin=encode("\0".join(paths))).fields
-    return defined.intersection(fields[2::3])
+    if not (defined and paths):
+        return {}
+    fields = repo.must("check-attr", "-z", "--stdin", "filter", stdin=encode("\0".join(paths))).fields
+    return {path: name for path, name in zip(fields[::3], fields[2::3], strict=True) if name in defined}
 
 
 def is_ignored(repo: Repo, path: str) -> bool:

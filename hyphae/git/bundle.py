@@ -92,10 +92,6 @@ def stack_commits(repo: Repo, stacks: Sequence[tuple[str, Sequence[Edits]]]) -> 
     return [[next(made) for _ in layers] for _, layers in stacks]
 
 
-def count_commits(repo: Repo, tips: Iterable[str], known: Iterable[str]) -> int:
-    return int(repo.must("rev-list", "--count", "--ignore-missing", "--stdin", stdin=revisions(tips, known)).text)
-
-
 def make_bundle(repo: Repo, tips: Mapping[str, str], known: Iterable[str]) -> Bundle:
     """The commits of `tips`, by ref name, that a reader who can get `known` lacks."""
     request = revisions(tips.values(), [*known, *shallow_commits(repo)])

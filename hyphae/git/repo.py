@@ -57,6 +57,7 @@ OPERATIONS = {
 OPERATION_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 LOCATE = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--git-path", "hooks", "--verify", "-q", "HEAD")
 HEADS = "refs/heads/"
+DETACHED = "HEAD"  # stands for the branch of work that is on none. No branch can have this name
 OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 

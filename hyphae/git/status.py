@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hyphae.git.objects import empty_tree
-from hyphae.git.repo import HEADS, Repo
+from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.work_tree.changes import ABSENT, entry_of, mode_on_disk
 from hyphae.git.work_tree.commits import reachable, unpushed_graph
 from hyphae.system.child_process import Process
@@ -117,12 +117,12 @@ class Status:
 
 
 def unpushed_commits(repo: Repo, pushed: list[str]) -> dict[str, int]:
-    """For each branch, how many of its commits no remote has once `pushed` has gone. "HEAD" is a detached one."""
+    """For each branch, how many of its commits no remote has once `pushed` has gone. DETACHED counts as one."""
     if not repo.head:
         return {}
     tips = {ref.removeprefix(HEADS): commit for ref, commit in repo.refs().items() if ref.startswith(HEADS)}
     if not repo.branch() and not repo.operation():
-        tips["HEAD"] = repo.head
+        tips[DETACHED] = repo.head
     graph = unpushed_graph(repo, tips.values(), pushed, most=MOST_UNPUSHED, timeout=STATUS_SECONDS)
     return {branch: len(reachable(graph, tip)) for branch, tip in sorted(tips.items()) if tip in graph}
 

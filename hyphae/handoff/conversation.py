@@ -14,9 +14,9 @@ from hyphae.conversation.catalog import (
     on_branch,
     read_latest,
 )
-from hyphae.conversation.model import AGENTS_WORDS, DETACHED, USERS_WORDS, Step, Turn
+from hyphae.conversation.model import AGENTS_WORDS, USERS_WORDS, Step, Turn
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
-from hyphae.git.repo import HEADS
+from hyphae.git.repo import DETACHED, HEADS
 from hyphae.machine.repos import home_users
 from hyphae.results.sessions import Conversed, StepRow, TurnRow
 from hyphae.store.consent import allows_drafts

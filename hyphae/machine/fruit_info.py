@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from hyphae.git.repo import DETACHED
 from hyphae.records import Record
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.text.times import parse_time
-from hyphae.work.manifest import DETACHED
 from hyphae.work.stays import folder_name
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import default_names, other_name_on_remote
 from hyphae.git.remotes import upstream
-from hyphae.git.repo import HEADS, Repo
+from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.status import (
     STATUS_SECONDS,
     HeadLog,
@@ -16,7 +16,6 @@ from hyphae.git.status import (
     root_commit,
     unpushed_commits,
 )
-from hyphae.git.work_tree.changes import stashes
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.machine.unmoved import Known, UnmovedRepos
 from hyphae.records import Record
@@ -25,9 +24,9 @@ from hyphae.store.project_identity import origin_url
 from hyphae.store.store import Store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde
-from hyphae.work.manifest import DETACHED
 from hyphae.work.status import status_of
 from hyphae.work.stays import folder_name
+from hyphae.work.survey import stashes_of
 
 MOST_DIRTY_FILES = 200
 MOST_BRANCHES = 20
@@ -99,7 +98,7 @@ class _Surveyor:
         if repo is self.store.here:  # by these, another machine tells that it has those commits too
             others = (name for name in checked_out_first if name not in (branch, DETACHED))
             survey.entry["unpushed_tips"] = [f"{repo.refs().get(HEADS + name, '')[:12]} {name}" for name in others]
-        survey.entry["stashes"] = len(stashes(repo))
+        survey.entry["stashes"] = len(stashes_of(repo))
         self.repo_of_work_tree.update(dict.fromkeys(repo.work_trees(), repo))
         return survey
 

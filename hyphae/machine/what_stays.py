@@ -6,7 +6,7 @@ import os
 
 from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import push_remote, state_remote
-from hyphae.git.repo import HEADS, Repo
+from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.status import Status, unpushed_commits
 from hyphae.git.work_tree.files import folders_above
 from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
@@ -26,7 +26,7 @@ from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.work.files import Reason
 from hyphae.work.held import held_files
-from hyphae.work.manifest import DETACHED, Manifest
+from hyphae.work.manifest import Manifest
 from hyphae.work.sent import InParcel, in_parcel
 from hyphae.work.stays import (
     IGNORED,

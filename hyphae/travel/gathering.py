@@ -9,19 +9,19 @@ from hyphae.machine.choices import choices_notes
 from hyphae.parcel.contents import Contents, Part
 from hyphae.store.notes import RECORDS
 from hyphae.store.store import Store
-from hyphae.text.lines import counted
 from hyphae.work.share import Share, describe_code, share
 
 
 @dataclass(frozen=True)
 class Gathered:
     contents: Contents
+    talk: conversations.Share
     work: Share
 
     def phrases(self, part: Part) -> list[str]:
         """What a part holds, in words."""
-        if part is Part.CONVERSATIONS and (folders := {Path(name).parent for name in self.contents.conversations}):
-            return [counted(len(folders), "conversation")]
+        if part is Part.CONVERSATIONS:
+            return self.talk.phrases
         return describe_code(self.work.manifest) if part is Part.CODE else []
 
 
@@ -34,4 +34,4 @@ def gather(store: Store, records: dict[str, bytes], pushed: Iterable[str]) -> Ga
         **choices_notes(store),
         **talk.notes,
     }
-    return Gathered(Contents(notes, talk.files, work.code), work)
+    return Gathered(Contents(notes, talk.files, work.code), talk, work)

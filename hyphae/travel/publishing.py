@@ -87,7 +87,7 @@ class Publication:
 
     def _push_commit(self, push: Push, update: RefUpdate, options: Sequence[str] = ()) -> Outcome:
         """Git LFS uploads from pre-push, which this push skips. Without the content, no clone could check out."""
-        if LFS in filters_of(self.repo, SAMPLE_PATHS):
+        if LFS in filters_of(self.repo, SAMPLE_PATHS).values():
             remote, terminal = remotes.state_remote(self.repo), self.store.caller.terminal
             if not (uploaded := transfer.push_large_files(self.repo, remote, update.commit, terminal=terminal)).ok:
                 return uploaded

@@ -11,12 +11,12 @@ from enum import StrEnum
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
-from hyphae.git.attributes import LFS
+from hyphae.git.attributes import LFS, filters_of
 from hyphae.git.index import PLAIN_INDEX, scratch_index
 from hyphae.git.objects import quoted
 from hyphae.git.repo import Repo
 from hyphae.git.status import Change
-from hyphae.git.work_tree.changes import LFS_POINTER, LINK, SUBMODULE, filters_of, mode_on_disk
+from hyphae.git.work_tree.changes import LFS_POINTER, LINK, SUBMODULE, mode_on_disk
 from hyphae.git.work_tree.commits import changes_between
 from hyphae.git.work_tree.files import folders_above, is_reachable, is_unsafe_path
 from hyphae.store.cache import is_settled

@@ -38,6 +38,11 @@ class Ledger:
     def exists(self) -> bool:
         return os.path.isdir(self._folder) or os.path.exists(f"{self._earlier_folder}/arrivals.json")
 
+    @property
+    def has_something_to_tell(self) -> bool:
+        """Even without consent: a take-over, a stash that may be dropped, or code that is to be withdrawn."""
+        return self.exists and bool(self.take_overs() or self.seen_stashes() or self.sent() != Manifest())
+
     def sent(self) -> Manifest:
         """What last reached the remote."""
         self._take_in_earlier()

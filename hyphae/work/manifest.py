@@ -7,6 +7,7 @@ import json
 from dataclasses import dataclass, field
 
 from hyphae.errors import RecordError
+from hyphae.git.repo import DETACHED
 from hyphae.records.fields import FORMAT_VERSION, VERSION_KEY, is_newer
 from hyphae.records.shapes import ObjectId, from_json
 from hyphae.system.files import MIB, too_large
@@ -14,8 +15,6 @@ from hyphae.system.files import MIB, too_large
 NOTE = "work.json"
 CODE_LIMIT = 20 * MIB
 MANIFEST_LIMIT = 4 * MIB
-# Work is filed under its branch. No branch has this name, or a colon, which sets further detached work trees apart.
-DETACHED = "HEAD"
 MAIN_WORK_TREE = "."
 
 # For each clone, the newest serial of its work on a branch that has gone into the work at hand.
@@ -81,7 +80,7 @@ class Work:
     upstream: Upstream = Upstream()
     stop: Stop | None = None
     intent_to_add: dict[str, str] = field(default_factory=dict)  # the mode of each path from `git add -N`
-    raw: list[str] = field(default_factory=list)  # stored byte for byte, since their filter is LFS or is missing
+    raw: list[str] = field(default_factory=list)  # stored byte for byte, since their filter is LFS
     unseen: list[str] = field(default_factory=list)  # on the sender's disk, yet not in `state`; "FOLDER/" is a folder
     stayed: list[str] = field(default_factory=list)  # a sentence for each thing that stayed behind
 
@@ -131,7 +130,10 @@ class CarriedFiles:
 
 @dataclass(frozen=True)
 class Manifest:
-    """A key is a branch, or DETACHED. A place is a work tree's path from the main one, such as "." or "../fix"."""
+    """A key is a branch; or DETACHED, with ":NAME" after it in a linked work tree.
+
+    A place is a work tree's path from the main one, such as "." or "../fix".
+    """
 
     works: dict[str, Work] = field(default_factory=dict)  # by key
     current: str = ""  # the key of the work tree that sent it

@@ -54,7 +54,7 @@ def share(store: Store, pushed: Iterable[str] = ()) -> Share:
     if not (repo := store.here):
         return Share()
     ledger, agreed, carries = Ledger(repo), consent.agreed_to_code(store), bool(carry.patterns(repo))
-    if not (agreed or carries or ledger.exists):
+    if not (agreed or carries or ledger.has_something_to_tell):
         return Share()
     try:
         return _share(store, repo, ledger, pushed, agreed=agreed, carries=carries)

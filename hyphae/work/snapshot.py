@@ -17,7 +17,6 @@ from hyphae.git.work_tree.changes import LINK, mode_on_disk, read_on_disk
 from hyphae.git.work_tree.commits import changes_between, changes_in, reachable
 from hyphae.store.cache import is_settled
 from hyphae.store.consent import default_tip
-from hyphae.store.store import Store
 from hyphae.system.files import signature
 from hyphae.work import carry
 from hyphae.work.files import Files, Reason, blob_of, files_of, lfs_pointers, stored_as_they_are
@@ -269,7 +268,7 @@ class Snapshot:
                 selection.files.hold(path, Reason.AFTER_HELD_COMMIT)
 
 
-def state_here(store: Store, repo: Repo) -> Work:
+def state_here(repo: Repo) -> Work:
     """This work tree as a send would see it, with its objects among the repo's own.
 
     Only an untracked file that no parcel could hold is left out for its size.

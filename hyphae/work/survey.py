@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
-from hyphae.git.repo import HEADS, Repo
+from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.status import Change, Status
 from hyphae.git.work_tree.changes import SUBMODULE, before_operation
 from hyphae.git.work_tree.commits import Graph, reachable, unpushed_graph
 from hyphae.store.layout import in_store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde, read_text
-from hyphae.work.manifest import DETACHED, Stash, Upstream, branch_of
+from hyphae.work.manifest import Stash, Upstream, branch_of
 from hyphae.work.status import status_of
 
 STATUS_SECONDS = 30

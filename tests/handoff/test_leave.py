@@ -21,6 +21,7 @@ from hyphae.machine.capture import fruit
 from hyphae.store.store import open_store
 
 FORBIDDING = "policy:\n  patches_cross_machine: false\n"
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 
 desk, laptop = clone_fixture("desk"), clone_fixture("laptop")
 
@@ -33,22 +34,20 @@ def all_objects(clone):
     return clone.run("sh", "-c", "git cat-file --batch-all-objects --batch | tr -d '\\000'").stdout
 
 
-def test_the_parcel_is_replaced_in_place_kept_when_unchanged_and_deleted_when_empty(desk, origin):
+def test_the_code_is_kept_when_unchanged_sent_again_when_lost_and_removed_when_pushed(desk, origin):
     half_done(desk)
     before = everything(desk)
     planned = leave(desk, dry_run=True)
     assert planned["stays"] == [] and origin.out("for-each-ref", "refs/hyphae") == ""
-    assert (
-        leave(desk)["sent"] == planned["sent"] == ["this machine's fruit", "2 unpushed commits", "3 uncommitted files"]
-    )
+    assert leave(desk)["sent"] == planned["sent"] == ["2 unpushed commits", "3 uncommitted files"]
     assert everything(desk) == before
     ((ref, first),) = parcel_refs(origin).items()
-    assert leave(desk)["already_there"] == planned["sent"][1:] and parcel_refs(origin) == {ref: first}
+    assert leave(desk)["already_there"] == planned["sent"] and origin.rev(ref) == first
 
     origin.git("update-ref", "-d", ref)
     leave(desk)
-    assert list(parcel_refs(origin)) == [ref]
-    origin.git("update-ref", ref, "main")
+    assert parcel_refs(origin)
+    origin.git("update-ref", ref, "main")  # the lease no longer holds
     desk.write("queue.py", "changed\n")
     leave(desk)
     assert origin.rev(ref) not in (first, origin.rev("main"))
@@ -57,10 +56,10 @@ def test_the_parcel_is_replaced_in_place_kept_when_unchanged_and_deleted_when_em
     desk.git("commit", "-q", "-m", "Finish")
     desk.git("push", "-q")
     leave(desk)
-    assert parcel_refs(origin) == {}
+    assert not parcel_refs(origin)
 
 
-def test_a_copied_clone_gets_a_parcel_of_its_own_and_withdrawing_takes_it_off(desk, origin):
+def test_a_copied_clone_gets_a_parcel_of_its_own_and_withdrawing_takes_the_code_off(desk, origin):
     desk.write("README.md", "half done\n")
     leave(desk)
     desk.machine.run("cp", "-a", "project", "copy")
@@ -72,41 +71,32 @@ def test_a_copied_clone_gets_a_parcel_of_its_own_and_withdrawing_takes_it_off(de
     assert len(parcel_refs(origin)) == 1
 
 
-def test_secrets_and_large_files_stay_behind_by_name(desk, laptop):
-    old = f"fixture = '{TOKEN[:-3]}old'\n"
-    desk.commit("fixtures.py", old)
-    desk.git("push", "-q")
-    good = desk.commit("good.py")
+def test_secrets_travel_sealed_and_large_files_stay_behind_by_name(desk, laptop, origin):
     desk.commit("settings.py", f"token = '{TOKEN}'\n")
-    desk.commit("after.py")
-    desk.write("after.py", "edited\n")
-    desk.write("fixtures.py", f"{old}more = 1\n")
-    desk.write(".env", "A=1\n")
-    desk.write("staged.txt", TOKEN)
-    desk.git("add", "staged.txt")
-    desk.write("staged.txt", "harmless now\n")
-    desk.write("wide.txt", f"key: {TOKEN}".encode("utf-16"))
+    desk.write(".env", f"TOKEN={TOKEN}\n")
     for name, megabytes in (("large.bin", 15), ("medium.bin", 6)):
         desk.write(name, bytes(megabytes << 20))
     result = leave(desk, "partial")
-    assert [(stay["kind"], stay["files"]) for stay in result["stays"]] == [
-        ("secret", ["settings.py"]),
-        ("secret_file", [".env"]),
-        ("after_held_commit", ["after.py"]),
-        ("too_large", ["large.bin"]),
-        ("secret", ["staged.txt", "wide.txt"]),
-    ]
+    assert staying(result) == {"too_large": ["large.bin"]}
     arrived = arrive(laptop)
-    assert laptop.rev() == good and arrived["restored"] == ["fixtures.py", "medium.bin"] and len(arrived["stayed"]) == 5
-    assert TOKEN not in all_objects(laptop) and TOKEN not in str(result)
+    assert laptop.rev() == desk.rev() and arrived["restored"] == [".env", "medium.bin"] and len(arrived["stayed"]) == 1
+    assert TOKEN not in all_objects(origin) and TOKEN not in str(result)
 
-    desk.run("sh", "-c", result["stays"][0]["remedy"].rpartition("run: ")[2])
-    assert staying(leave(desk, "partial")) == {"secret_file": [".env"], "too_large": ["large.bin"]}
+
+def test_a_commit_with_lfs_content_stays_with_the_changes_to_its_files(desk, laptop):
+    for setting in ("clean", "smudge"):
+        desk.git("config", f"filter.lfs.{setting}", "cat")
+    good = desk.commit(".gitattributes", "*.bin filter=lfs\n")
+    desk.commit("model.bin", POINTER)
+    desk.commit("after.py")
+    desk.write("after.py", "edited\n")
+    desk.write("new.bin", "its very bytes\n")
+    assert staying(leave(desk, "partial")) == {"lfs": ["model.bin"], "after_held_commit": ["after.py"]}
+    assert arrive(laptop)["restored"] == ["new.bin"] and laptop.rev() == good
 
 
 def test_a_branch_too_large_for_the_default_branch_builds_on_the_present_heads(desk, laptop, monkeypatch):
-    monkeypatch.setattr("hyphae.machine.parcel.packing.CODE_LIMIT", 50_000)
-    monkeypatch.setattr("hyphae.machine.parcel.packing.OVERHEAD", 1000)
+    monkeypatch.setattr("hyphae.work.snapshot.CODE_LIMIT", 50_000)
     dice = random.Random(1)
     desk.git("switch", "-q", "-c", "assets")
     desk.commit("pushed.bin", dice.randbytes(60_000))
@@ -131,7 +121,7 @@ def test_commits_that_the_remote_has_dropped_travel_in_the_bundle(world, origin,
 
 
 @pytest.mark.git_version
-def test_every_work_tree_and_every_branch_with_a_thread_travels(desk, laptop):
+def test_every_work_tree_and_every_branch_travels(desk, laptop):
     desk.git("switch", "-q", "-c", "parked")
     parked = desk.commit()
     desk.save("later", task="Come back to this")
@@ -144,11 +134,15 @@ def test_every_work_tree_and_every_branch_with_a_thread_travels(desk, laptop):
     desk.write("detached.txt", "new\n")
     linked = desk.work_tree("linked")
     linked.write("linked.txt", "new\n")
-    assert [stay["branch"] for stay in leave(desk)["stays"] if stay["kind"] == "unpushed"] == ["forgotten"]
+    assert leave(desk)["stays"] == []
 
     assert arrive(laptop, "later")["branch"] == "parked" and laptop.rev() == parked
     result = arrive(laptop)
-    assert (result["branch"], result["restored"], result["also_waiting"]) == ("", ["detached.txt"], ["linked"])
+    assert (result["branch"], result["restored"], result["also_waiting"]) == (
+        "",
+        ["detached.txt"],
+        ["linked", "forgotten"],
+    )
     assert laptop.rev() == desk.rev() and "hidden" not in all_objects(laptop)
     other = laptop.work_tree("spare")
     arrive(other, "linked")
@@ -172,7 +166,7 @@ def test_mid_rebase_the_branch_travels_as_it_stood(desk, laptop):
 
 
 def test_lfs_pointers_and_other_repos_are_named(desk):
-    desk.write("model.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n")
+    desk.write("model.bin", POINTER)
     desk.git("add", "model.bin")
     desk.git("init", "-q", "vendor")
     desk.write("git~1/config", "text\n")
@@ -201,15 +195,12 @@ def test_a_policy_forbids_code_wherever_it_lies(world, origin, desk):
     assert parcel_refs(origin) == {}
 
 
-def test_a_remote_that_refuses_parcels_or_is_gone_is_named(desk, laptop, origin):
-    origin.hook("pre-receive", "! grep -q hyphae/parcels")
-    desk.save("retry", task="Survive a restart")
+def test_a_remote_that_refuses_everything_or_is_gone_is_named(desk, laptop, origin):
+    origin.hook("pre-receive", "echo 'closed for the night' >&2; exit 1")
     desk.write("README.md", "half done\n")
     result = leave(desk, "partial")
-    assert "hook declined" in result["stays"][0]["cause"] and not result["reached_remote"]
-    assert origin.out("branch", "--format=%(refname:short)") == "main"
-    arrived = arrive(laptop)
-    assert "Survive a restart" in arrived["brief"] and "README.md" in arrived["stayed"][0]
+    assert "closed for the night" in result["stays"][0]["cause"] and not result["reached_remote"]
+    assert staying(result)["uncommitted"] == ["README.md"]
 
     (origin.path / "hooks/pre-receive").unlink()
     origin.path.rename(moved := origin.path.with_name("away"))
@@ -221,7 +212,7 @@ def test_a_remote_that_refuses_parcels_or_is_gone_is_named(desk, laptop, origin)
 
 def test_the_fruit_warns_only_of_what_the_parcel_lacks(desk):
     half_done(desk)
-    desk.write(".env", f"TOKEN={TOKEN}\n")
+    desk.git("init", "-q", "vendor")
     leave(desk, status="partial")
     [warning] = act(desk, fruit)["warnings"]
-    assert ".env may hold a secret" in warning
+    assert "vendor cannot travel" in warning

@@ -221,7 +221,7 @@ def test_a_patch_cannot_change_the_store(work):
 
 def test_no_patch_is_written_through_a_symlink(world, work):
     (world.root / "outside").mkdir()
-    (work.path / ".hyphae").mkdir()
+    (work.path / ".hyphae").mkdir(exist_ok=True)
     (work.path / ".hyphae/patches").symlink_to(world.root / "outside")
     work.write("draft.txt", "draft\n")
     assert "symlink" in work.hyphae("fruit").stderr

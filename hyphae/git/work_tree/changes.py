@@ -1,4 +1,4 @@
-"""The files of a work tree as git sees them, and what a stash or a half-done operation keeps beside them.
+"""The files of a work tree as git sees them, and where a half-done operation began.
 
 An entry is git's "MODE ID", or empty where there is none.
 """
@@ -50,16 +50,6 @@ def before_operation(repo: Repo) -> tuple[str, str]:
     return "", read_text(f"{repo.git_dir}/sequencer/head").strip()
 
 
-def filters_of(repo: Repo, paths: list[str]) -> dict[str, str]:
-    """The name of the clean filter that git runs on each path which has one."""
-    drivers = {key[7:].rpartition(".")[0] for key in repo.config.values if key.startswith("filter.")}
-    if not (drivers and paths):
-        return {}
-    names = os.fsencode("".join(f"{path}\0" for path in paths))
-    fields = repo.must("check-attr", "-z", "--stdin", "filter", stdin=names).fields
-    return {path: driver for path, driver in zip(fields[::3], fields[2::3], strict=True) if driver in drivers}
-
-
 def cleaned_ids(repo: Repo, paths: list[str], *, write: bool = False) -> list[str]:
     """The blob that `git add` would make of each regular file."""
     if not paths:
@@ -67,13 +57,3 @@ def cleaned_ids(repo: Repo, paths: list[str], *, write: bool = False) -> list[st
     names = b"".join(quoted(path) + b"\n" for path in paths)
     options = ("-w",) if write else ()
     return repo.must("-c", "core.safecrlf=false", "hash-object", *options, "--stdin-paths", stdin=names).text.split()
-
-
-def stashes(repo: Repo) -> dict[str, str]:
-    """Each stash's commit, with the branch that it was made on; empty for a detached HEAD."""
-    if not any(os.path.exists(f"{repo.common_dir}/{name}") for name in ("logs/refs/stash", "reftable")):
-        return {}
-    listed = repo.run("log", "--walk-reflogs", "--no-show-signature", "--format=%H %s", "refs/stash", "--").text
-    # The subject is "WIP on BRANCH: ..." or "On BRANCH: ...", and is never translated.
-    starts = (line.partition(":")[0].replace("(no branch)", "").split(" ") for line in listed.split("\n") if line)
-    return {words[0]: words[-1] for words in starts}

@@ -84,12 +84,6 @@ def changes_between(repo: Repo, old: str, new: str) -> dict[str, EntryChange]:
     return {path: _entry_change(line) for line, path in zip(fields[::2], fields[1::2], strict=True)}
 
 
-def messages_of(repo: Repo, commits: Sequence[str]) -> dict[str, str]:
-    request = "".join(f"{commit}\n" for commit in commits).encode()
-    fields = repo.must("rev-list", "--no-walk", "--format=%x00%B%x00", "--stdin", stdin=request).fields
-    return {line.split()[-1]: message for line, message in zip(fields[::2], fields[1::2], strict=True)}
-
-
 def commit_times(repo: Repo, commits: Sequence[str]) -> list[int]:
     request = "".join(f"{commit}\n" for commit in commits).encode()
     listing = ("rev-list", "--no-walk", "--timestamp", "--ignore-missing", "--stdin")

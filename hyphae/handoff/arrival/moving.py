@@ -9,10 +9,11 @@ from typing import Any
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
+from hyphae.git.attributes import filters_of
 from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import index_entries, reapply_sparse_rules, require_unlocked, scratch_index
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.changes import LINK, cleaned_ids, filters_of
+from hyphae.git.work_tree.changes import LINK, cleaned_ids
 from hyphae.git.work_tree.commits import changes_between
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, folders_above, is_real_folder, obstacles
 from hyphae.git.work_tree.refs import commits_only_in, set_fetch_refspec, set_head, set_stashes

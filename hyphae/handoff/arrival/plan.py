@@ -84,10 +84,10 @@ class Plan:
             self.move.before.branches[HEADS + branch], self.move.after.branches[HEADS + branch] = local, landing.commit
 
     def _plan_check_out(self, landing: Landing) -> None:
-        store, repo, incoming = self._store, self._repo, self._incoming
+        repo, incoming = self._repo, self._incoming
         before, after = Side(repo.branch(), repo.head), Side(incoming.branch, landing.commit)
         self.move = move = Move(incoming.choice.key, before, after)
-        self._ours = state_here(store, repo)
+        self._ours = state_here(repo)
         anchor, conflicts = self._plan_commits(move, landing)
         trees = self._plan_trees(move, anchor, conflicts)
         self._plan_files(move, trees)
@@ -139,7 +139,7 @@ class Plan:
         repo, incoming, force = self._repo, self._incoming, self._wishes.set_aside
         local = repo.refs().get(HEADS + incoming.branch, "") if incoming.branch else ""
         head = incoming.work.state.head if incoming.work else landing.commit
-        anchor, own = local if incoming.branch else repo.head, list(landing.own)
+        anchor, own = local if incoming.branch or move.before.branch else repo.head, list(landing.own)
         conflicts: dict[str, list[str]] = {}
         self._has_own_commits = bool(own) and not force
         if landing.step is Step.STAY:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from hyphae.conversation.catalog import Endings, fetch_turns, history_of, on_branch, read_latest
 from hyphae.conversation.excerpt import excerpt, turn_text
-from hyphae.conversation.model import DETACHED, Kind, Turn
+from hyphae.conversation.model import Kind, Turn
+from hyphae.git.repo import DETACHED
 from hyphae.handoff.brief.git_draft import branch_commits, git_draft_parts
 from hyphae.handoff.brief.rendering import CONVERSATION, NEXT, Part, brief_for, draft_brief_for, way_to_read_more
 from hyphae.handoff.drift import drift_of, no_drift

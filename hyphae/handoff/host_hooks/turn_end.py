@@ -2,7 +2,7 @@
 
 from hyphae.conversation.folder import own_conversations
 from hyphae.conversation.following import begin_now, delete_conversations, troubles
-from hyphae.conversation.model import DETACHED
+from hyphae.git.repo import DETACHED
 from hyphae.handoff.background_send import retry_if_owed, start_if_allowed, start_watching
 from hyphae.hosts.protocol import PROMPT_EVENTS, REMIND, START, HostCall
 from hyphae.hosts.table import title_of

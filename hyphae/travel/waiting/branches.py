@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import is_same_place
-from hyphae.git.repo import HEADS
+from hyphae.git.repo import DETACHED, HEADS
 from hyphae.machine.fruit_info import BranchWork, FruitInfo
 from hyphae.machine.known_fruits import settled_fruits
 from hyphae.parcel.received import parcels
@@ -16,7 +16,7 @@ from hyphae.system.files import expand
 from hyphae.threads.shipping import Shipping
 from hyphae.travel.waiting.commits import PushedCommits
 from hyphae.travel.waiting.work import Waiting, work_mark
-from hyphae.work.manifest import DETACHED, branch_of
+from hyphae.work.manifest import branch_of
 from hyphae.work.offers import Offer, Sender, finished_elsewhere, is_own_work_come_back, offers, senders, take_overs
 from hyphae.work.stays import STASH, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
 
