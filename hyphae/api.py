@@ -174,11 +174,14 @@ class Hyphae:
         merge: bool = False,
         work_tree: bool = False,
         fetch: bool = True,
+        unverified: bool = False,
     ) -> results.Arrived:
         """Bring the other machine's work into this clone. `name` is a thread or a branch; `everywhere` is `--all`."""
         wishes = {"dry_run": dry_run, "set_aside": set_aside, "diff": diff, "merge": merge, "work_tree": work_tree}
         return self._run(
-            lambda store: arrive(store, name, undo=undo, everywhere=everywhere, fetch=fetch, **wishes),
+            lambda store: arrive(
+                store, name, undo=undo, everywhere=everywhere, fetch=fetch, unverified=unverified, **wishes
+            ),
             from_any_folder=everywhere,
         )
 

@@ -23,6 +23,7 @@ MOST_LINES = 12
 @click.option("--all", "everywhere", is_flag=True, help="All work that waits, in every repo and work tree.")
 @click.option("--undo", is_flag=True, help="Put this clone back as it stood before the last arrival.")
 @click.option("--no-fetch", is_flag=True, help="Use what was last fetched.")
+@click.option("--unverified", is_flag=True, help="Also take code that was sent unsealed, which anyone could forge.")
 @with_invocation
 def arrive_command(invocation: Invocation, name: str | None, everywhere: bool, no_fetch: bool, **wishes: bool) -> None:
     """Bring your other machine's work into this clone, and print the brief.
@@ -34,6 +35,7 @@ def arrive_command(invocation: Invocation, name: str | None, everywhere: bool, n
     from hyphae.errors import HyphaeError
     from hyphae.handoff.arrive import arrive
     from hyphae.places.other_stores import any_store
+    from hyphae.travel.upgrade import plain_code_notice
 
     try:
         store = invocation.store
@@ -42,6 +44,8 @@ def arrive_command(invocation: Invocation, name: str | None, everywhere: bool, n
             raise
         invocation.store = store = found
     result = arrive(store, name, everywhere=everywhere, fetch=not no_fetch, **wishes)
+    if not (wishes["unverified"] or wishes["undo"]) and (notice := plain_code_notice(store)):
+        store.report.notify(notice)
     failed = result["status"] in ("blocked", "conflict") and not wishes["diff"]
     invocation.finish(result, arrived_text, failed=failed, read=True)
 

@@ -39,6 +39,7 @@ from hyphae.system.files import home_as_tilde, list_folder
 from hyphae.system.lock import Lock
 from hyphae.travel.fetch import freshness
 from hyphae.travel.replant import follow_upstream
+from hyphae.travel.upgrade import plain_senders
 from hyphae.travel.waiting.announce import use_up_own_news
 from hyphae.travel.waiting.overview import mark_taken
 from hyphae.work.manifest import MAIN_WORK_TREE
@@ -61,20 +62,22 @@ def arrive(
     merge: bool = False,
     work_tree: bool = False,
     fetch: bool = True,
+    unverified: bool = False,
 ) -> Arrived:
     """`name` is a thread or a branch. `Wishes` says what the other options mean."""
     given = {
         "NAME": name, "--undo": undo, "--all": everywhere, "--set-aside": set_aside, "--diff": diff, "--merge": merge,
-        "--work-tree": work_tree,
+        "--work-tree": work_tree, "--no-fetch": not fetch, "--unverified": unverified,
     }  # fmt: skip
     for option, others in (
         ("--undo", ("NAME", "--diff", "--merge", "--work-tree")),
         ("--all", ("NAME", "--set-aside", "--work-tree")),
         ("--merge", ("--set-aside",)),
+        ("--unverified", ("--no-fetch", "--all", "--undo")),
     ):
         if given[option] and (other := next(filter(given.get, others), "")):
             raise UsageError(f"{option} takes no {other}.", "Leave one of them out.")
-    wishes = Wishes(dry_run or diff, diff, merge, set_aside, work_tree)
+    wishes = Wishes(dry_run or diff, diff, merge, set_aside, work_tree, unverified)
     if everywhere:
         return _together(_in_every_repo(store, wishes, undo=undo, fetch=fetch), wishes, undo=undo)
     if not store.here:
@@ -121,7 +124,8 @@ class _Arrival:
         self._store, self._repo, self._wishes = store, repo, wishes
         self._sources = Sources(store, repo, fetch=fetch)
         store.caller.may_fetch = not self._sources.is_offline  # for the brief
-        self._senders = [sender for sender in senders(store) if sender.in_this_project]
+        found = [*senders(store), *(plain_senders(store) if wishes.unverified else ())]
+        self._senders = [sender for sender in found if sender.in_this_project]
         self._chooser = Chooser(store, repo, self._sources, self._senders)
         self._about: dict[str, Any] = {"run": os.urandom(6).hex(), "run_in": work_tree_name(repo)}
 

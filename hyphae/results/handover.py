@@ -31,9 +31,7 @@ class Carrying(Result):
 
 
 class Obstacle(TypedDict):
-    kind: (
-        str  # changes, commits, ignored, unsent, rewritten, work_tree, operation, conflicts, branch_name or newer_work
-    )
+    kind: str  # changes, commits, ignored, rewritten, work_tree, operation, conflicts, branch_name or newer_work
     cause: str
     remedy: str
     names: list[str]  # the files or commits

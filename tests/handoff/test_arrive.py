@@ -4,13 +4,14 @@ import os
 import shlex
 
 import pytest
-from support.handover import TOKEN, act, arrive, clone_fixture, clone_with_code, everything, half_done, leave, standing
+from support.handover import act, arrive, clone_fixture, clone_with_code, everything, half_done, leave, standing
 
 from hyphae.errors import NotFoundError
 from hyphae.handoff.arrive import arrive as arrive_in
 from hyphae.handoff.germinate import germinate
 from hyphae.handoff.status import status
 from hyphae.machine.what_stays import what_stays
+from hyphae.work.manifest import CODE_LIMIT
 
 desk, laptop = clone_fixture("desk"), clone_fixture("laptop")
 
@@ -60,7 +61,7 @@ def test_work_that_was_touched_since_blocks_and_can_be_set_aside_past_a_gc(desk,
     late = desk.commit("late.txt")
     before = everything(desk)
     result = arrive(desk, status="blocked")
-    assert kinds(result) == {"commits": [late], "changes": ["tools/run.sh"]}
+    assert kinds(result) == {"commits": [late]}
     assert everything(desk) == before
 
     hint = shlex.split(result["in_the_way"][0]["remedy"].rpartition(": ")[2])
@@ -73,20 +74,19 @@ def test_work_that_was_touched_since_blocks_and_can_be_set_aside_past_a_gc(desk,
     assert everything(desk) == before
 
 
-def test_nothing_is_set_aside_for_work_that_left_something_behind_or_never_took_over(world, origin, desk, laptop):
+def test_a_file_that_stayed_behind_blocks_nothing_and_work_that_never_took_over_does(world, origin, desk, laptop):
     there_and_changed(desk, laptop)
-    laptop.write("tools/run.sh", f"export GITHUB_TOKEN={TOKEN}\n")
+    laptop.write("tools/run.sh", bytes(CODE_LIMIT + 1))
     leave(laptop, "partial")
-    result = arrive(desk, status="blocked")
-    assert kinds(result) == {"changes": ["queue.py"]} and "laptop left part of its work behind" in result["message"]
+    assert "tools/run.sh would go over" in arrive(desk)["stayed"][0]
+    assert (desk.read("queue.py"), desk.read("tools/run.sh")) == ("from the laptop\n", "#!/bin/sh\n")
 
     cloud = clone_with_code(world, origin, "cloud")
-    assert "tools/run.sh may hold a secret" in arrive(cloud, dry_run=True)["stayed"][0]
     cloud.git("switch", "-q", "feature")
     cloud.write("queue.py", "on its own\n")
     leave(cloud)
     result = arrive(desk, status="blocked")
-    assert result["machine"] == "cloud" and set(kinds(result)) == {"commits", "changes"}
+    assert result["machine"] == "cloud" and kinds(result) == {"changes": ["queue.py"]}
 
 
 def test_take_overs_outrank_clocks_and_an_untouched_arrival_gives_way(world, origin, desk, laptop, monkeypatch):
@@ -161,7 +161,7 @@ def test_what_else_is_in_the_way_is_named(desk, laptop):
     laptop.write("queue.py", "untracked\n")
     laptop.write("README.md", "other work\n")
     before = everything(laptop)
-    assert kinds(arrive(laptop, status="blocked")) == {"changes": ["queue.py", "README.md"], "ignored": ["tools"]}
+    assert kinds(arrive(laptop, status="blocked")) == {"changes": ["README.md", "queue.py"], "ignored": ["tools"]}
     (laptop.path / "tools").unlink()
     laptop.write("tools/run.sh", "ignored\n")
     assert kinds(arrive(laptop, status="blocked", set_aside=True)) == {"ignored": ["tools/run.sh"]}
@@ -256,7 +256,7 @@ def test_after_a_merge_elsewhere_the_desk_follows_to_main_without_its_stale_copy
     laptop.git("switch", "-q", "main")
     laptop.git("pull", "-q")
     leave(laptop)
-    assert arrive(desk)["set_aside"]["files"] == ["queue.py"]
+    assert "set_aside" not in arrive(desk)
     assert standing(desk) == standing(laptop)
     arrive(desk, status="empty")
     desk.git("branch", "-f", "feature", "main")
@@ -278,22 +278,18 @@ def test_a_shallow_clone_deepens_as_far_as_the_branch_began(world, origin):
     arrive(cloud)
     assert cloud.out("merge-base", "main", "feature") == desk.rev("main~10")
     assert cloud.out("rev-parse", "--is-shallow-repository") == "true"
-    assert leave(cloud)["sent"][1:] == ["1 unpushed commit"]
+    assert leave(cloud)["sent"][-1:] == ["1 unpushed commit"]
 
 
-def test_a_stash_of_what_arrived_counts_as_left_behind_and_an_earlier_one_does_not(desk, laptop):
-    for clone in (desk, laptop):
-        clone.write("README.md", f"from the {clone.machine.name}\n")
+def test_what_arrived_and_was_stashed_comes_back_as_a_stash(desk, laptop):
+    desk.write("README.md", "from the desk\n")
     leave(desk)
-    laptop.git("stash", "-q")
     arrive(laptop)
     laptop.git("stash", "-q")
     laptop.write("other.txt", "new\n")
     leave(laptop)
-    assert kinds(arrive(desk, status="blocked")) == {"changes": ["README.md"]}
-    laptop.git("stash", "drop", "-q")
-    leave(laptop)
-    assert arrive(desk)["set_aside"]["files"] == ["README.md"]
+    assert "set_aside" not in arrive(desk) and desk.status() == "?? other.txt"
+    assert desk.out("show", "stash:README.md") == "from the desk"
 
 
 def test_work_that_arrived_waits_again_when_the_next_arrival_puts_it_away(desk, laptop):
@@ -324,7 +320,7 @@ def test_an_untouched_copy_is_no_news_at_its_source_and_the_brief_names_only_the
     cloud = clone_with_code(world, origin, "cloud")
     brief = arrive(cloud)["brief"]
     assert "in the parcel from laptop" in brief and "from desk" not in brief
-    cloud.write(".env", f"TOKEN={TOKEN}\n")
+    cloud.write("large.bin", bytes(CODE_LIMIT + 1))
     cloud.write("queue.py", "from the cloud\n")
     leave(cloud, status="partial")
     brief = arrive(laptop, set_aside=True)["brief"]

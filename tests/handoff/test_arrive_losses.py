@@ -1,6 +1,5 @@
 """An arrival under stress loses and damages nothing."""
 
-import json
 import os
 import shlex
 import stat
@@ -20,6 +19,7 @@ from support.handover import (
     standing,
     stays,
 )
+from upgrade.written_by_0_2 import unpack
 
 from hyphae.errors import HyphaeError
 from hyphae.handoff.arrive import arrive as arrive_in
@@ -210,22 +210,13 @@ def test_a_moved_submodule_is_named_with_a_hint_that_works(world, desk, laptop):
     assert laptop.status() == "" and laptop.rev() == desk.rev()
 
 
-def test_a_record_of_the_earlier_release_is_named_kept_and_undone(desk):
-    old, head = desk.write("README.md", "mine\n"), desk.rev()
-    mine, committed = (f"100644 {blob}" for blob in (desk.out("hash-object", old), desk.rev("HEAD:README.md")))
-    before = everything(desk)
-    side = {
-        "branch": "main", "head": head, "branches": {}, "tracking_refs": {}, "config": {}, "refspecs": {},
-        "index": {"README.md": committed}, "intent_to_add": {}, "arrival": None, "other_arrivals": {},
-    }  # fmt: skip
-    sides = {
-        "before": {**side, "files": {"README.md": [mine, True]}},
-        "after": {**side, "files": {"README.md": [committed, False]}},
-    }
-    saved = {"work_tree": ".", "state": "done", "undoes": "", "move": {"key": "main", **sides}}
-    desk.write(".git/hyphae/set-aside/000001-2026-01-01/move.json", json.dumps(saved))
-    desk.write(".git/hyphae/set-aside/000001-2026-01-01/files/README.md", "mine\n")
-    desk.git("checkout", "README.md")
-    assert stays(desk, "set_aside")[0]["files"] == ["README.md"]
-    arrive(desk, undo=True, status="undone")
-    assert everything(desk) == before and stays(desk, "set_aside") == []
+def test_what_the_earlier_release_set_aside_and_sent_still_opens(world):
+    desk, laptop, _, _ = unpack(world, "in-repo")
+    assert stays(laptop, "set_aside")[0]["files"] == ["README.md"]
+    assert "git hyphae arrive --unverified" in laptop.in_process("arrive").stderr
+    assert not (laptop.path / "till.py").exists()
+    laptop.in_process("arrive", "--unverified")
+    assert [laptop.read(name) for name in ("till.py", "coupon.py")] == ["ibis = True\n", desk.read("coupon.py")]
+    while laptop.json("arrive", "--undo")["status"] != "empty":
+        pass
+    assert laptop.read("README.md") == "An edit that exists nowhere else\n" and stays(laptop, "set_aside") == []

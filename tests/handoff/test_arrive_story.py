@@ -41,11 +41,11 @@ def test_a_dirty_feature_branch_goes_round_with_only_leave_and_arrive(world, ori
             there.commit("step.py")
             there.write("queue.py", f"{there.machine.name} was here\n")
 
-    assert "The way back: git hyphae arrive --undo" in arrived.stdout
+    assert "Set aside" not in arrived.stdout  # the desk's copy was merely superseded
     assert desk.json("arrive")["status"] == "empty"
     assert origin.out("for-each-ref", "refs/heads") == branches
     assert len(parcel_refs(notes if setup == "home" else origin)) == 3
-    assert setup != "home" or origin.out("for-each-ref", "refs/hyphae") == ""
+    assert (origin.out("for-each-ref", "refs/hyphae") == "") == (setup == "home")
     for each in (desk, laptop, cloud):
         assert "parcel" not in each.out("for-each-ref") and "incoming" not in each.out("for-each-ref")
         each.git("fsck", "--no-dangling")

@@ -41,11 +41,6 @@ def pushed_from_here(repo: Repo, tracking: str) -> list[str]:
     return repo.run(*listing, tracking, "--").text.split() if tracking else []
 
 
-def history_has_blob(repo: Repo, commit: str, blob: str, path: str) -> bool:
-    search = ("log", "-1", "--no-show-signature", "--format=%H", f"--find-object={blob}", commit)
-    return bool(commit and repo.run("--literal-pathspecs", *search, "--", path).out)
-
-
 def set_head(repo: Repo, branch: str, commit: str) -> None:
     """Put HEAD on a branch, or with none detach it at `commit`. The reflog's wording is what `git switch -` reads."""
     why = f"checkout: moving from {repo.branch() or repo.head} to {branch or commit}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from hyphae.git import objects
 from hyphae.git.bundle import stack_commits
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.commits import changes_between
+from hyphae.git.work_tree.commits import EntryChange, changes_between
 from hyphae.git.work_tree.files import folders_above
 from hyphae.git.work_tree.merging import merge_commits
 from hyphae.store.private_files import PrivateFiles
@@ -54,6 +54,11 @@ class Layer:
         return (here & there) | nested
 
 
+def differences(repo: Repo, old: str, new: str) -> dict[str, EntryChange]:
+    """Between two trees or commits. An empty name is one with no files."""
+    return changes_between(repo, old or objects.empty_tree(repo), new or objects.empty_tree(repo))
+
+
 class ThreeWay:
     def __init__(self, repo: Repo, anchor: str, ours: State, theirs: Trees) -> None:
         """The base is the anchor, until `begin_at` knows better."""
@@ -83,9 +88,8 @@ class ThreeWay:
         Those at paths of `unseen_there` may be missing from theirs without having been taken back. Whether one that is
         missing from ours was taken back is only asked with `honours_reverts`.
         """
-        head = self._or_empty(base.head)
         for layer, commit in ((self.files, base.work_tree), (self.index, base.index)):
-            for path, change in changes_between(self._repo, head, self._or_empty(commit)).items():
+            for path, change in differences(self._repo, base.head, commit).items():
                 # Where commits have changed the path since, the start is in them, unless we still have this very file.
                 if path in layer.anchor and (
                     layer.anchor[path] == change.olds[0] or layer.ours.get(path) == change.new
@@ -140,8 +144,7 @@ class ThreeWay:
         return bool(tracked) and not tracked & files.ours.keys()
 
     def _layer(self, ours: str, theirs: str) -> Layer:
-        start = self._or_empty(self._anchor)
-        diffs = [changes_between(self._repo, start, self._or_empty(commit)) for commit in (ours, theirs)]
+        diffs = [differences(self._repo, self._anchor, commit) for commit in (ours, theirs)]
         anchor = {path: change.olds[0] for diff in diffs for path, change in diff.items()}
         our_side, their_side = ({path: change.new for path, change in diff.items()} for diff in diffs)
         return Layer(theirs, anchor, our_side, their_side)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from hyphae.errors import HyphaeError
+from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
+from hyphae.git.bundle import require_complete
 from hyphae.git.history.rewrite import Relation, compare
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.changes import LINK
@@ -14,6 +15,7 @@ from hyphae.git.work_tree.commits import changes_between
 from hyphae.git.work_tree.files import FileVersion, folders_above, is_unsafe_path
 from hyphae.git.work_tree.refs import commits_only_in, is_branch_name, pushed_from_here
 from hyphae.handoff.arrival.choice import Choice
+from hyphae.handoff.arrival.combining import differences
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.parcel.ledger import clone_id
 from hyphae.store.consent import default_tip
@@ -55,7 +57,11 @@ class Incoming:
         if self.branch and not is_branch_name(repo, self.branch):
             raise self.refusal(f"'{one_line(self.branch, 100)}' is no name for a branch")
         if choice.offer:
-            sources.unpack(choice.offer.sender)
+            try:
+                sources.unpack(choice.offer.sender)
+                require_complete(repo, dataclasses.astuple(choice.offer.work.state))
+            except RecordError as error:
+                raise self.refusal(str(error)) from None
             self._read_changes(choice.offer.work.state)
         self.remote, self.remote_ref, self.has_upstream = self._counterpart()
         self.tip = sources.tip(self.remote, self.remote_ref) if self.branch else ""
@@ -207,9 +213,8 @@ class Incoming:
     # Reading it
 
     def _read_changes(self, state: State) -> None:
-        repo, empty = self._repo, objects.empty_tree(self._repo)
-        head, index, work_tree = (commit or empty for commit in dataclasses.astuple(state))
-        self.changed = sorted({*changes_between(repo, head, index), *changes_between(repo, index, work_tree)})
+        staged = differences(self._repo, state.head, state.index)
+        self.changed = sorted({*staged, *differences(self._repo, state.index, state.work_tree)})
         for path in (*self.changed, *(self.work.intent_to_add if self.work else ())):
             if path.casefold().partition("/")[0] == STORE:
                 raise self.refusal(f"it would change {one_line(path, 200)}, which is hyphae's own")

@@ -3,31 +3,25 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from hyphae.errors import HyphaeError, RecordError
-from hyphae.git import objects
-from hyphae.git.index import index_entries
+from hyphae.errors import HyphaeError
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import Status
-from hyphae.git.work_tree.changes import FILE, SUBMODULE, before_operation, read_on_disk
-from hyphae.git.work_tree.commits import EntryChange, changes_between
-from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
+from hyphae.git.work_tree.changes import before_operation
 from hyphae.git.work_tree.merging import merge_commits
 from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
-from hyphae.handoff.arrival.combining import ThreeWay, Trees
+from hyphae.handoff.arrival.combining import ThreeWay, Trees, differences
 from hyphae.handoff.arrival.incoming import Incoming, Landing, Step
 from hyphae.handoff.arrival.move import Move, Side
 from hyphae.handoff.arrival.moving import beyond_git
+from hyphae.handoff.arrival.writes import Writes
 from hyphae.machine.set_aside import OnlyCopy
 from hyphae.results.handover import Merged, Obstacle
-from hyphae.store.layout import STORE, in_store, is_content
-from hyphae.store.merging import merge_versions
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, home_as_tilde
+from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.text.times import now
 from hyphae.work.ledger import Ledger
-from hyphae.work.manifest import State, TakeOver, Work, branch_of
+from hyphae.work.manifest import State, TakeOver, branch_of
 from hyphae.work.snapshot import state_here
 
 MOST_NAMED = 200
@@ -40,6 +34,7 @@ class Wishes:
     merge: bool = False  # make a merge commit, and leave markers, where it takes that
     set_aside: bool = False  # put this clone's own work away
     work_tree: bool = False  # arrive in the branch's own work tree, and make that if need be
+    unverified: bool = False  # take the code of a parcel from before sealing, which cannot prove whose it is
     checks_out: bool = True  # else only the branch moves, and only if nothing of this clone's is in the way
 
 
@@ -90,7 +85,7 @@ class Plan:
         self._ours = state_here(repo)
         anchor, conflicts = self._plan_commits(move, landing)
         trees = self._plan_trees(move, anchor, conflicts)
-        self._plan_files(move, trees)
+        self._plan_writes(move, trees)
 
     @property
     def remote_is_ahead(self) -> bool:
@@ -300,106 +295,27 @@ class Plan:
 
     @cached_property
     def _staged(self) -> set[str]:
-        return set(self._between(self._ours.state.head, self._ours.state.index))
+        return set(differences(self._repo, self._ours.state.head, self._ours.state.index))
 
     @cached_property
     def _dirty(self) -> set[str]:
-        return self._staged | set(self._between(self._ours.state.index, self._ours.state.work_tree))
+        return self._staged | set(differences(self._repo, self._ours.state.index, self._ours.state.work_tree))
 
-    @cached_property
-    def _status(self) -> Status:
-        return Status(self._repo)
-
-    def _between(self, old: str, new: str) -> dict[str, EntryChange]:
-        empty = objects.empty_tree(self._repo)
-        return changes_between(self._repo, old or empty, new or empty)
-
-    def _plan_files(self, move: Move, trees: Trees) -> None:
-        """Only paths that change are touched, so that all else stays byte for byte, whatever git sees of it."""
-        repo, ours, work = self._repo, self._ours, self._incoming.work or Work(State())
-        staged, changes = (
-            self._between(ours.state.index, trees.index),
-            self._between(ours.state.work_tree, trees.work_tree),
-        )
-        raw = {*work.raw, *ours.raw}.intersection(self._incoming.changed)
-        wanted = {path: FileVersion(change.new, path in raw and bool(change.new)) for path, change in changes.items()}
-        self._incoming.check_paths({path: FileVersion(change.new) for path, change in staged.items()})
-        self._incoming.check_paths(wanted)
-        disk = FilesOnDisk(repo, wanted)
-        to_write = disk.differing({path: [version] for path, version in wanted.items()})
-        # The state of this work tree lacks what git ignores or was told to skip, and the store's own files.
-        unexpected = disk.differing({path: [FileVersion(changes[path].olds[0]), FileVersion()] for path in to_write})
-        for path in unexpected:
-            if merged := self._merged_store_file(path, changes[path], disk.versions[path]):
-                wanted[path] = merged
-            else:
-                self._note_in_the_way(path)
-        for path in to_write:
-            move.before.files[path], move.after.files[path] = disk.versions[path], wanted[path]
-        for path, change in changes.items():
-            old = FileVersion(change.olds[0])
-            if SUBMODULE in (old.mode, wanted[path].mode):
-                move.before.files[path] = old if old.mode == SUBMODULE else disk.versions[path]
-                move.after.files[path] = wanted[path]
-                self.submodules += [path] if wanted[path].mode == old.mode else []
-        for path in obstacles(repo, move.after.files):
-            if self._note_in_the_way(path):
-                move.before.files[path], move.after.files[path] = (
-                    FilesOnDisk(repo, [path]).versions[path],
-                    FileVersion(),
-                )
-        self.only_copy.files.extend(beyond_git(repo, move.before.files, self.only_copy.files))
-        self._plan_index(move, staged, trees.conflicts)
-
-    def _note_in_the_way(self, path: str) -> bool:
-        """Returns whether it is set aside. A file that git does not show never is."""
-        is_shown = path in self._status.changes and not self._status.changes[path].is_repo
-        if is_shown and self._wishes.set_aside:
-            self.only_copy.files.extend([] if path in self.only_copy.files else [path])
-            return True
-        kind = "unsent" if is_shown else "ignored"
-        earlier = next((item for item in self.obstacles if item["kind"] == kind), None)
-        names = [*(earlier["names"] if earlier else []), path]
-        self.obstacles = [item for item in self.obstacles if item is not earlier]
-        if is_shown:
-            remedy = f"Move them away, or put them away: {self._hint('--set-aside')}"
-            self._block(kind, f"It would overwrite {some_of(names, 10)}, which cannot be merged.", remedy, names)
-        else:
-            cause = f"It would overwrite {some_of(names, 10)}, which git ignores or was told to skip."
-            self._block(kind, cause, "Move them away first.", names)
-        return False
-
-    def _plan_index(self, move: Move, staged: dict[str, EntryChange], conflicts: dict[str, list[str]]) -> None:
-        """A file that is written gets its entry anew, or git would trust the old one's size and time."""
-        ours, theirs = self._ours.intent_to_add, self._incoming.work.intent_to_add if self._incoming.work else {}
-        kept = {*(self.merged["here"] if self.merged else ()), *(() if self._incoming.work else ours)}
-        intents = {path: mode for path, mode in ours.items() if path in kept and path not in move.after.files} | theirs
-        retold = {path for path in (*ours, *intents) if ours.get(path) != intents.get(path)}
-        for path, entry in index_entries(self._repo, {*staged, *move.after.files, *conflicts, *retold}).items():
-            move.before.index[path] = found = "" if path in ours else entry
-            move.after.index[path] = "" if path in conflicts else staged[path].new if path in staged else found
-            if path in ours:
-                move.before.intent_to_add[path] = ours[path]
-            if path in conflicts:
-                move.after.stages[path] = conflicts[path]
-            elif path in intents and not move.after.index[path]:
-                move.after.intent_to_add[path] = intents[path]
-
-    def _merged_store_file(self, path: str, change: EntryChange, found: FileVersion) -> FileVersion | None:
-        """A thread that is uncommitted here and changed there is merged by field."""
-        repo, name = self._repo, path.removeprefix(f"{STORE}/")
-        if not (in_store(path) and is_content(name)) or found.mode != FILE:
-            return None
-        base, incoming = FileVersion(change.olds[0]), FileVersion(change.new)
-        blobs = objects.read_blobs(repo, list(filter(None, (base.blob, incoming.blob))), MIB)
-        if None in blobs.values():
-            return None
-        try:
-            merged = merge_versions(name, blobs.get(base.blob), read_on_disk(repo, path), blobs.get(incoming.blob))
-        except RecordError:
-            return None
-        blob = objects.write_blobs(repo, {name: merged})[name]
-        return FileVersion(f"{FILE} {blob}", raw=True) if blob else FileVersion()
+    def _plan_writes(self, move: Move, trees: Trees) -> None:
+        """A file that git does not show is never set aside."""
+        writes = Writes(self._store, self._repo, self._incoming, move, self._ours, trees)
+        self.submodules = writes.submodules
+        if self._wishes.set_aside:
+            self.only_copy.files.extend(path for path in writes.shown if path not in self.only_copy.files)
+        elif writes.shown:
+            cause = f"It would overwrite {some_of(writes.shown, 10)}, which cannot be merged."
+            self._block(
+                "changes", cause, f"Move them away, or put them away: {self._hint('--set-aside')}", writes.shown
+            )
+        if writes.hidden:
+            cause = f"It would overwrite {some_of(writes.hidden, 10)}, which git ignores or was told to skip."
+            self._block("ignored", cause, "Move them away first.", writes.hidden)
+        self.only_copy.files.extend(beyond_git(self._repo, move.before.files, self.only_copy.files))
 
     # The upstream, and hyphae's notes
 

@@ -6,6 +6,7 @@ from hyphae.git.bundle import require_complete
 from hyphae.git.outcome import Outcome
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.commits import commit_times, shallow_commits
+from hyphae.parcel.plain import PlainParcel
 from hyphae.parcel.received import fetch_code, is_code_here, unpack_code
 from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
 from hyphae.store.store import Store
@@ -33,7 +34,10 @@ class Sources:
 
     def unpack(self, sender: Sender) -> None:
         """Bring the code of a parcel into the project's repo, whole."""
-        if sender.clone not in self._unpacked:
+        if isinstance(sender.parcel, PlainParcel):
+            self._fetch_prerequisites(sender)
+            sender.parcel.unpack(self._repo)
+        elif sender.clone not in self._unpacked:
             if not self.is_offline:
                 fetch_code(self._store, sender.parcel)
             elif not is_code_here(self._store, sender.parcel):
