@@ -13,7 +13,7 @@ from hyphae.git.attributes import filters_of
 from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import index_entries, reapply_sparse_rules, require_unlocked, scratch_index
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.changes import LINK, cleaned_ids
+from hyphae.git.work_tree.changes import LINK, cleaned_ids, read_on_disk
 from hyphae.git.work_tree.commits import changes_between
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, folders_above, is_real_folder, obstacles
 from hyphae.git.work_tree.refs import commits_only_in, set_fetch_refspec, set_head, set_stashes
@@ -153,10 +153,14 @@ def beyond_git(repo: Repo, found: dict[str, FileVersion], but: Iterable[str]) ->
 
     def comes_back(path: str, blob: str) -> bool:
         smudged = repo.run("cat-file", "--filters", f"--path={path}", blob).out
-        return found[path].blob in (blob, objects.object_id(repo, smudged))
+        return read_on_disk(repo, path).replace(b"\r\n", b"\n") == smudged.replace(b"\r\n", b"\n")
 
     blobs = cleaned_ids(repo, filtered, write=True)
-    return [path for path, blob in zip(filtered, blobs, strict=True) if not comes_back(path, blob)]
+    return [
+        path
+        for path, blob in zip(filtered, blobs, strict=True)
+        if found[path].blob != blob and not comes_back(path, blob)
+    ]
 
 
 def _is_as_committed(repo: Repo, path: str, side: Side) -> bool:

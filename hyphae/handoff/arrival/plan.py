@@ -256,7 +256,8 @@ class Plan:
     def _replace(self, both: ThreeWay, move: Move) -> Trees:
         """With --set-aside. Where only pushed commits come, changes that they do not touch stay, as after a pull."""
         clashes, takes_all = both.clashes, bool(self._incoming.work)
-        away = [path for path in both.here if path in clashes or (takes_all and not both.is_untracked(path))]
+        unrelated = {path for path in both.here if both.is_untracked(path) and path not in both.files.theirs}
+        away = [path for path in both.here if path in clashes or (takes_all and path not in unrelated)]
         if move.before.head == move.after.head:  # what differs because of commits that stay is no change to put away
             away = [path for path in away if path in self._dirty or path in clashes]
         self.only_copy.files.extend(path for path in away if path in self._dirty)
