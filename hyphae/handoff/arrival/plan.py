@@ -270,10 +270,10 @@ class Plan:
         leaving = ThreeWay(self._repo, move.before.head, self._ours.state, trees)
         if base := self._incoming.newest_base(self._incoming.shared_bases(move.before.branch)):
             leaving.begin_at(base)
-        else:
-            self._withdraw_take_over(move)
         clashes = leaving.clashes
         away = [path for path in leaving.here if path in clashes or not leaving.is_untracked(path)]
+        if not base:
+            self._withdraw_take_over(move, is_put_away=bool(away))
         if self._wishes.set_aside:
             self.only_copy.files.extend(self._unless_still_offered(move.before.branch, away))
         elif away:
@@ -360,14 +360,16 @@ class Plan:
         if self._incoming.work or new.lineage != (earlier.lineage if earlier else {}):
             move.before.take_overs[move.key], move.after.take_overs[move.key] = earlier, new
 
-    def _withdraw_take_over(self, move: Move) -> None:
+    def _withdraw_take_over(self, move: Move, *, is_put_away: bool) -> None:
         """Files that arrived for the branch that HEAD leaves do not stay with it, so their parcel must wait again.
 
-        Otherwise the machine that sent them would take them for dropped, and give its own copy up.
+        Otherwise the machine that sent them would take them for dropped, and give its own copy up. Untracked files
+        that were edited here are the later word, and come along.
         """
         for key, take_over in self._take_overs.items():
-            had_files = bool(take_over.arrived and take_over.arrived.state.has_changes)
-            if key != move.key and branch_of(key) == move.before.branch and had_files:
+            came = take_over.arrived.state if take_over.arrived else State()
+            must_wait = came.has_changes and (is_put_away or came == self._ours.state)
+            if key != move.key and branch_of(key) == move.before.branch and must_wait:
                 move.before.take_overs[key], move.after.take_overs[key] = take_over, None
 
 
