@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
 
 from hyphae.errors import HyphaeError
 from hyphae.git.index import copy_index
@@ -14,11 +15,12 @@ from hyphae.system.files import remove_file
 NO_EDITOR = {"GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
 
 
+@dataclass
 class BranchUpdates:
     """Commits, merges and rebases. The user's own hooks run, and no editor opens."""
 
-    def __init__(self, repo: Repo, *, terminal: bool = False) -> None:
-        self.repo, self.terminal = repo, terminal
+    repo: Repo
+    terminal: bool = False
 
     def commit(self, message: str, index_file: str) -> Result:
         return self._run("commit", "--quiet", "-m", message, env={"GIT_INDEX_FILE": index_file})

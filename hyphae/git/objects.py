@@ -21,6 +21,10 @@ def object_id(repo: Repo, data: bytes, kind: str = "blob") -> str:
     return hashlib.new(repo.hash_name, f"{kind} {len(data)}\0".encode() + data, usedforsecurity=False).hexdigest()
 
 
+def is_commit_id(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
+
+
 def empty_tree(repo: Repo) -> str:
     return object_id(repo, b"", "tree")
 

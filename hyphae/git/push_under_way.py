@@ -135,11 +135,6 @@ class PushUnderWay:
         self.sends_a_branch = bool(self.branches or self.tip) or (not lines and self.asked.names_a_branch(repo.refs()))
 
     @property
-    def is_for_review(self) -> bool:
-        """Whether the checked-out branch goes to a ref that is no branch, as with Gerrit."""
-        return not self.tip and bool(self.asked.destination(self.repo, self.remote))
-
-    @property
     def commits(self) -> list[str]:
         """The commits that the remote's branches will be at."""
         return [*self.branches.values(), *([self.repo.head] if self.tip else [])]

@@ -13,10 +13,6 @@ from hyphae.git.outcome import (
     DONE,
     FAILED,
     LOGIN,
-    NO_SUCH_REF,
-    READ_ONLY,
-    REFUSED,
-    UNKNOWN,
     Outcome,
     outcome_of_fetch,
     outcomes_of_push,
@@ -24,11 +20,6 @@ from hyphae.git.outcome import (
 from hyphae.git.remotes import tracking_ref
 from hyphae.git.repo import Repo
 from hyphae.system.child_process import Result, encode
-
-__all__ = [
-    "BEHIND", "DONE", "FAILED", "LOGIN", "NETWORK_SECONDS", "NO_SUCH_REF", "READ_ONLY", "REFUSED", "UNKNOWN",
-    "Outcome", "RefUpdate", "Tips", "fetch", "fetch_tips", "list_remote", "push", "push_large_files",
-]  # fmt: skip
 
 NETWORK_SECONDS = 30
 # GIT_ASKPASS and core.askPass stay on: for some users they are the only source of credentials.

@@ -7,7 +7,6 @@ from typing import Any
 from hyphae.errors import RecordError
 from hyphae.records import Record
 from hyphae.records.capsule import read_capsule, write_capsule
-from hyphae.records.conflicts import split_conflict
 from hyphae.records.fields import FORMAT_VERSION, LABEL, SAVE, VERSION_KEY, as_text, is_newer, names_of
 from hyphae.records.line_merge import ORIGINS, STEPS, merge_lines, origins_after_merge
 from hyphae.records.names import name_key
@@ -15,8 +14,6 @@ from hyphae.records.node import read_node, write_node
 from hyphae.records.reading.document import read_document
 from hyphae.records.writer import write_document
 from hyphae.text.times import parse_time
-
-__all__ = ["merge_file", "merge_records", "split_conflict"]
 
 # These describe one save, so they come from the newer one wherever it has them.
 _OF_THE_SAVE = names_of(source=SAVE)

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from hyphae.records import Record
+from hyphae.records.capsule import read_capsule
+from hyphae.records.fields import TEXT_FIELDS
 from hyphae.records.names import name_key, with_label
 from hyphae.text.times import parse_time
 
@@ -94,8 +96,6 @@ def based_on(sources: list[Version], known: Iterable[Version] = ()) -> str:
 
 
 def summarise(capsule: Record, *, in_history: bool) -> Summary:
-    from hyphae.records.fields import TEXT_FIELDS
-
     written_at = parse_time(capsule["timestamp"])
     words = "\0".join(capsule.get(field, "") for field in TEXT_FIELDS).encode("utf-8", "replace")
     return {
@@ -111,7 +111,5 @@ def summarise(capsule: Record, *, in_history: bool) -> Summary:
 
 
 def summarise_file(data: bytes, file: str) -> Summary:
-    from hyphae.records.capsule import read_capsule
-
     folder, _, name = file.rpartition("/")
     return summarise(read_capsule(data, name), in_history=folder == "history")

@@ -14,6 +14,7 @@ from collections.abc import Iterable
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.history.commit_changes import file_changes
+from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import Repo
 from hyphae.store.layout import HISTORY, SIDE_MARKER, is_content, is_state
 from hyphae.store.merging import reconcile
@@ -288,7 +289,3 @@ def _last_shared(repo: Repo, base: str, tip: str) -> str:
         # The history is one line, so a commit that this clone never had came after its own.
         return repo.merge_base(base, resumed) if objects.present(repo, [resumed]) else base
     return repo.merge_base(base, tip)
-
-
-def is_commit_id(text: str) -> bool:
-    return len(text) in (40, 64) and not text.strip("0123456789abcdef")

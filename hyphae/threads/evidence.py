@@ -27,6 +27,7 @@ from hyphae.git.history.branches import (
 )
 from hyphae.git.history.commit_changes import Changes, Span, blobs_of, branches_holding, hunks_in
 from hyphae.git.history.landing import Work, marks_of
+from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import HEADS, Repo
 from hyphae.places.copies import all_notes
 from hyphae.records.thread_version import Version
@@ -104,10 +105,6 @@ def read_evidence(data: bytes) -> dict[str, Any]:
     if not is_sound:
         raise RecordError("it is not hyphae's record of a branch")
     return record
-
-
-def is_commit_id(text: str) -> bool:
-    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
 
 
 def record_evidence(store: Store, threads: Sequence[Version] | None = None) -> None:

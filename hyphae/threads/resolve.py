@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.records.capsule import read_capsule
-from hyphae.records.merge import split_conflict
+from hyphae.records.conflicts import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.records.reading.document import read_document
 from hyphae.results.threads import Resolved

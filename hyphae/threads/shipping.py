@@ -14,6 +14,7 @@ from typing import Any
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import bases_of, default_names, ref_prefixes, work_trees_by_branch
 from hyphae.git.history.commit_changes import branches_holding
+from hyphae.git.objects import is_commit_id
 from hyphae.git.remotes import state_remote, tracking_ref
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import STATUS_SECONDS, Status
@@ -25,7 +26,7 @@ from hyphae.store.layout import in_store
 from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.store import Store
 from hyphae.text.times import parse_time
-from hyphae.threads.evidence import Evidence, is_commit_id, known_evidence
+from hyphae.threads.evidence import Evidence, known_evidence
 from hyphae.threads.ownership import Ownership
 from hyphae.threads.verdicts import Case, Verdict, verdicts_of
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from hyphae.errors import RecordError
 from hyphae.records.capsule import read_capsule, write_capsule
-from hyphae.records.merge import merge_file, merge_records, split_conflict
+from hyphae.records.conflicts import split_conflict
+from hyphae.records.merge import merge_file, merge_records
 from hyphae.records.reading.document import read_document
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)

@@ -5,6 +5,7 @@ from travel.notices import our_lines
 from world import git_version
 
 from hyphae.git import transfer
+from hyphae.git.outcome import UNKNOWN
 from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
 from hyphae.store.store import open_store
 from hyphae.travel import fetch
@@ -103,7 +104,7 @@ def test_a_timeout_is_unknown(work, origin):
     with work.inside():
         update = transfer.RefUpdate("refs/heads/new", work.rev())
         (outcome,) = transfer.push(open_store().repo, "origin", [update], timeout=0.3).values()
-    assert (outcome.verdict, outcome.reason) == (transfer.UNKNOWN, "no answer within 0.3 s")
+    assert (outcome.verdict, outcome.reason) == (UNKNOWN, "no answer within 0.3 s")
 
 
 @pytest.mark.slow

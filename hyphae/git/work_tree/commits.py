@@ -20,11 +20,11 @@ class GraphCommit(NamedTuple):
 Graph = dict[str, GraphCommit]
 
 
-class EntryChange:
+class EntryChange(NamedTuple):
     """A path's entry ("MODE ID", or empty) in a commit, and in each of the commits that it is compared with."""
 
-    def __init__(self, olds: list[str], new: str) -> None:
-        self.olds, self.new = olds, new
+    olds: list[str]
+    new: str
 
 
 def shallow_commits(repo: Repo) -> list[str]:
