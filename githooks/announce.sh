@@ -101,7 +101,7 @@ store_names() {
 	exec git for-each-ref --format="%(objectname)$in_branch tip" refs/remotes refs/hyphae/pulled 2>/dev/null
 }
 
-# Reads lines of NAME KIND. hyphae/travel/waiting/seen.py writes the lines of OBJECT KIND that are no news to the file `known`.
+# Reads lines of NAME KIND. hyphae/travel/waiting/known.py writes the lines of OBJECT KIND that are no news to the file `known`.
 has_unknown_object() {
 	offline_git cat-file --batch-check='%(objectname) %(rest)' | has_unknown_line
 } 2>/dev/null

@@ -58,8 +58,7 @@ from hyphae.threads.resolve import resolve
 from hyphae.threads.senescence import close_shipped, senescence
 from hyphae.threads.sporulate import sporulate
 from hyphae.travel.push_command import push
-from hyphae.travel.sync.all_repos import sync
-from hyphae.travel.sync.pull import pull_repos
+from hyphae.travel.sync.all_repos import pull_repos, sync
 from hyphae.work.carry import carry
 
 __all__ = ["Hyphae", "HyphaeError", "NotFoundError", "UsageError"]

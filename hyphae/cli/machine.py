@@ -141,7 +141,7 @@ class Progress:
         self._lock = threading.Lock()
 
     def __call__(self, path: str, step: str) -> None:
-        from hyphae.travel.sync.transfer import ASKING
+        from hyphae.travel.sync.upstream import ASKING
 
         with self._lock:
             self.steps[path] = step

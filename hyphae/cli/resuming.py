@@ -134,7 +134,7 @@ def germinate_command(
     store = invocation.store
     if pull:
         from hyphae.cli.machine import outcome_table
-        from hyphae.travel.sync.pull import pull_repos
+        from hyphae.travel.sync.all_repos import pull_repos
 
         invocation.finish(pull_repos(store, fetch=not no_fetch), outcome_table)
         return

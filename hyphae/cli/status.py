@@ -13,7 +13,7 @@ from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, Waitin
 from hyphae.store.report import Report
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time
-from hyphae.travel.waiting.wording import commits_and_files
+from hyphae.travel.waiting.announce import commits_and_files
 from hyphae.work.stays import stay_lines
 
 # These keep the text to about one screen.

@@ -120,7 +120,7 @@ def _put_back(store: Store, entry: withheld.Withheld, before: frozenset[str], af
             return f"the node {entry.name}"
     elif entry.kind == "fruit":
         from hyphae.machine.capture import fruit
-        from hyphae.machine.known_fruits import Fruits
+        from hyphae.machine.fruits import Fruits
 
         own = Fruits(store).own()
         if fields := restored(own.written if own else {}):

@@ -17,8 +17,8 @@ from hyphae.system.lock import HOOK_SECONDS
 from hyphae.text.lines import one_line, shell_word
 from hyphae.text.times import age, format_time, now
 from hyphae.travel.fetch import QUICK_SECONDS, fetch_news, fetch_project
+from hyphae.travel.waiting.branches import Waiting
 from hyphae.travel.waiting.overview import Overview
-from hyphae.travel.waiting.work import Waiting
 from hyphae.work.stays import UNREADABLE_REPO, stay
 
 STORE_SECONDS = 20  # a fetch, and then the slowest repo's status

@@ -6,9 +6,8 @@ import os
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.status import Status
-from hyphae.machine.capture import capture
-from hyphae.machine.fruit_saving import save_fruit
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.capture import capture, save_fruit
+from hyphae.machine.fruits import Fruits
 from hyphae.records.fields import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import is_record_file

@@ -24,7 +24,7 @@ from hyphae.install.hooks.slots import own_folder
 from hyphae.install.init import set_up, tracked_machine_files
 from hyphae.install.program import program_path
 from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_hooks
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.fruits import Fruits
 from hyphae.machine.what_stays import what_stays
 from hyphae.parcel.key import current_key
 from hyphae.parcel.received import refusals
@@ -34,7 +34,7 @@ from hyphae.records.node import read_node
 from hyphae.records.reading.document import read_document
 from hyphae.results.install import Diagnosis, Finding
 from hyphae.results.status import Stay
-from hyphae.store.commit_checks import HIDDEN_FIX, Screening, describe_hiding, is_hidden, uncommitted
+from hyphae.store.commit import HIDDEN_FIX, Screening, describe_hiding, is_hidden, uncommitted
 from hyphae.store.consent import check_policy
 from hyphae.store.identity import chosen_machine_name, machine_file
 from hyphae.store.layout import KNOWLEDGE, STORE
@@ -49,8 +49,8 @@ from hyphae.travel.destination import describe_move, has_moved
 from hyphae.travel.listener import HOOK, obstacle_to_listening, wants_listener
 from hyphae.travel.remote_state import AHEAD, UNREACHABLE, RemoteState, inspect_remote
 from hyphae.travel.replant import has_unpushed_capsules
+from hyphae.travel.waiting.announce import item_lines
 from hyphae.travel.waiting.overview import what_waits
-from hyphae.travel.waiting.wording import item_lines
 from hyphae.work.stays import STATE, THREADS, UNCOMMITTED, stay_sentence
 
 MOST_THREADS_A_BRANCH = 5

@@ -27,7 +27,7 @@ from hyphae.parcel.ledger import held_parts, load_ledger
 from hyphae.parcel.outgoing import take_off_own
 from hyphae.parcel.received import parcels
 from hyphae.results.install import Initialized
-from hyphae.store.commit_checks import uncommitted
+from hyphae.store.commit import uncommitted
 from hyphae.store.consent import (
     AUTO_SEND,
     CODE,

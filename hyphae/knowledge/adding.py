@@ -22,8 +22,8 @@ from hyphae.projects.registry import Registry
 from hyphae.records import Record
 from hyphae.records.node import FACT
 from hyphae.results.knowledge import Stored
-from hyphae.store.after_save import after_save, merging_command
 from hyphae.store.allowed_secrets import redact_for_save, redact_text
+from hyphae.store.commit import after_save, merging_command
 from hyphae.store.store import Store
 from hyphae.text import words
 from hyphae.text.lines import dropped_by_field

@@ -12,8 +12,8 @@ from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.writing import checked_fields, open_for_update, write_version
 from hyphae.projects.registry import scope_of
 from hyphae.records import Record
-from hyphae.store.after_save import after_save
 from hyphae.store.allowed_secrets import FALSE_ALARMS, redact_for_save
+from hyphae.store.commit import after_save
 from hyphae.store.events import record_event
 from hyphae.store.store import Store
 from hyphae.text.lines import some_of

@@ -12,7 +12,7 @@ from hyphae.projects.registry import Registry
 from hyphae.records import Record
 from hyphae.records.node import read_node
 from hyphae.results.knowledge import Deleted, Neighbour, NodesRestored, Shown
-from hyphae.store.after_save import after_save
+from hyphae.store.commit import after_save
 from hyphae.store.events import record_event
 from hyphae.store.layout import KNOWLEDGE, is_content
 from hyphae.store.store import Store

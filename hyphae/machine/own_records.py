@@ -11,13 +11,13 @@ from hyphae.git import objects
 from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.fruits import Fruits
 from hyphae.places.copies import Copies, twin_name
 from hyphae.places.flat_records import DELETIONS_PREFIX, deleted_records
 from hyphae.records.names import name_from_file
 from hyphae.results.status import Stay
 from hyphae.store.allowed_secrets import record_holds_secret, text_holds_secret
-from hyphae.store.commit_checks import Screening, uncommitted
+from hyphae.store.commit import Screening, uncommitted
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, POLICY, SIDE_MARKER, STORE, is_content
 from hyphae.store.merging import covers, time_of
 from hyphae.store.notes import FRUIT_NOTE, REMINDERS

@@ -16,8 +16,7 @@ from pathlib import Path
 
 from hyphae.errors import HyphaeError, RecordError, explain
 from hyphae.machine.adoption import adopt_events, adopt_record
-from hyphae.machine.fruit_info import FruitInfo
-from hyphae.machine.namesakes import Installation, was_written_here
+from hyphae.machine.fruits import FruitInfo, Installation, was_written_here
 from hyphae.places.copies import Copies
 from hyphae.records import Record
 from hyphae.records.fields import as_text

@@ -26,8 +26,7 @@ from hyphae.text.lines import DEFAULT_BUDGET, count_tokens, cut_end, most_that_f
 from hyphae.threads.edits import fields_to_clear
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate
-from hyphae.travel.sync.all_repos import sync
-from hyphae.travel.sync.pull import pull_repos
+from hyphae.travel.sync.all_repos import pull_repos, sync
 
 DECISIONS_DROPPED = "The decisions under replaced are gone. If they still hold, send them again as add_decisions."
 # A task that a listing has to cut keeps this many characters, and no row costs fewer tokens than this.

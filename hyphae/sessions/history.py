@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.fruits import Fruits
 from hyphae.places.events import SUMMARIES, events_by_month, newest_events, with_title
 from hyphae.results.knowledge import Activity
 from hyphae.results.sessions import Metrics

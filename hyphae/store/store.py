@@ -1,4 +1,4 @@
-"""The store that a command works on: which one it is, and where its files go."""
+"""How hyphae was called: from the command line, a hook, the MCP server or a Python program."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Callable
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import NoRepoError, Repo
 from hyphae.store.cache import Cache
-from hyphae.store.caller import Caller
 from hyphae.store.identity import Identity
 from hyphae.store.layout import CONTENT_FOLDERS, FRUIT, KEEP, PATCHES, STORE, TAG
 from hyphae.store.notes import Notes
@@ -21,6 +20,19 @@ from hyphae.system import marked_blocks
 from hyphae.system.child_process import encode
 from hyphae.system.files import expand, home_as_tilde, list_folder, read_file, remove_file, write_file
 from hyphae.system.lock import COMMAND_SECONDS, Lock
+
+
+class Caller:
+    def __init__(self, via: str = "cli", *, terminal: bool = False) -> None:
+        self.via = via  # what events are attributed to, such as "mcp" or "hook:pre-push"
+        self.terminal = terminal  # whether git may prompt for credentials or a signature
+        self.plain_words = False  # the user typed `list` or `resume`, so hints answer in such words
+        self.may_fetch = True  # false where the user said --no-fetch, and in a hook that must not wait
+        self.host_session = ""  # the agent host's session id, where the front end knows it
+
+
+# The store that a command works on: which one it is, and where its files go.
+
 
 IGNORE_RULES = [f"/{STORE}/{FRUIT}", f"/{STORE}/{TAG}", f"/{STORE}/{PATCHES}/", f"/{STORE}/**/.hyphae-*.tmp"]
 

@@ -13,7 +13,7 @@ from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
 from hyphae.records.thread_version import Version, based_on, save_id
 from hyphae.results.threads import Restored, ThreadVersion, Versions
-from hyphae.store.after_save import after_save
+from hyphae.store.commit import after_save
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.store import Store

@@ -11,7 +11,7 @@ from hyphae.git.history.branches import ask_default_branch, default_branch
 from hyphae.git.outcome import DONE, FAILED, Outcome
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.transfer import Tips
-from hyphae.machine.known_fruits import settled_fruits
+from hyphae.machine.fruits import settled_fruits
 from hyphae.machine.upgrade import take_in
 from hyphae.parcel.received import NotesFetch
 from hyphae.parcel.remote import slot_of

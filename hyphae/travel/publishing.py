@@ -18,9 +18,7 @@ from hyphae.git.transfer import RefUpdate
 from hyphae.machine.own_records import OwnRecords
 from hyphae.places.copies import home_destination, home_tip
 from hyphae.results.status import Stay
-from hyphae.store.commit import CapsuleCommit, commit_capsules
-from hyphae.store.commit_checks import Screening
-from hyphae.store.commit_message import all_ours, commit_message
+from hyphae.store.commit import CapsuleCommit, Screening, all_ours, commit_capsules, commit_message
 from hyphae.store.fetched_branches import move_tracking_ref, note_unanswered
 from hyphae.store.layout import SAMPLE_PATHS, STORE, is_content
 from hyphae.store.state_ref import RESUMES
@@ -30,7 +28,7 @@ from hyphae.system.files import home_as_tilde, remove_file, write_file
 from hyphae.travel import advice
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.replant import has_unpushed_capsules, mark_home_taken_in, replant
-from hyphae.travel.waiting.seen import mark_own_branch_commit, mark_own_state_commit
+from hyphae.travel.waiting.known import mark_own_branch_commit, mark_own_state_commit
 from hyphae.work.stays import THREADS, stay
 
 MOST_TRIES = 8

@@ -32,7 +32,7 @@ from hyphae.travel.exposure import warn_of_exposure
 from hyphae.travel.listener import HOOK, is_listener, obstacle_to_listening
 from hyphae.travel.publishing import PushedTip
 from hyphae.travel.send import Occasion, Plan, send, tell
-from hyphae.travel.waiting.seen import mark_head_known
+from hyphae.travel.waiting.known import mark_head_known
 
 # Beside each armed push lies a file with the part of a line of reference-transaction's input that it waits for.
 AWAITS = ".awaits"

@@ -11,9 +11,7 @@ from hyphae.git.push_under_way import PushArguments
 from hyphae.git.repo import HEADS, Repo
 from hyphae.parcel.ledger import doubt
 from hyphae.results.travel import Pushed
-from hyphae.store.commit import CapsuleCommit, commit_capsules
-from hyphae.store.commit_checks import uncommitted
-from hyphae.store.commit_message import files_in_words
+from hyphae.store.commit import CapsuleCommit, commit_capsules, files_in_words, uncommitted
 from hyphae.store.state_ref import PULLED
 from hyphae.store.store import Store
 from hyphae.threads.renamed_branch import follow_renamed_branches
@@ -21,7 +19,7 @@ from hyphae.travel.destination import find_obstacle, is_other_remote
 from hyphae.travel.exposure import warn_of_exposure
 from hyphae.travel.publishing import committable
 from hyphae.travel.send import Occasion, send, tell
-from hyphae.travel.waiting.seen import mark_head_known
+from hyphae.travel.waiting.known import mark_head_known
 
 
 def push(

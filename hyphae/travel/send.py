@@ -15,8 +15,7 @@ from hyphae.errors import HyphaeError, explain
 from hyphae.git import remotes, transfer
 from hyphae.git.outcome import FAILED, REFUSED, Outcome
 from hyphae.git.transfer import RefUpdate
-from hyphae.machine.capture import capture
-from hyphae.machine.fruit_saving import mark_sent, save_fruit, was_sent
+from hyphae.machine.capture import capture, mark_sent, save_fruit, was_sent
 from hyphae.machine.own_records import (
     OwnRecords,
     keep_only,
@@ -31,7 +30,7 @@ from hyphae.parcel.key import current_key
 from hyphae.parcel.outgoing import Delivered, Outgoing, changed_parts, has_changed
 from hyphae.records import Record
 from hyphae.results.status import Stay
-from hyphae.store.commit_message import describe_files
+from hyphae.store.commit import describe_files
 from hyphae.store.layout import is_content
 from hyphae.store.notes import EVENTS, FRUIT_NOTE
 from hyphae.store.store import Store
@@ -66,7 +65,6 @@ class Sent:
     published: list[str] = field(default_factory=list)  # records that went on a branch or the state ref
     sealed: list[str] = field(default_factory=list)  # records that went only in the parcel
     parts: list[Part] = field(default_factory=list)  # of the parcel
-    removed: list[Part] = field(default_factory=list)
     gathered: Gathered | None = None
     commit: str = ""  # hyphae's commit on the project's branch
     stays: list[Stay] = field(default_factory=list)  # what was meant to go and did not
@@ -147,9 +145,9 @@ def deliver(plan: Plan) -> Sent:
 def describe(sent: Sent) -> list[str]:
     """A phrase for each thing that went, such as "2 threads"."""
     phrases = describe_files(list(filter(is_content, dict.fromkeys([*sent.published, *sent.sealed]))))
-    for part in sent.parts if sent.gathered else []:
+    for part in sent.parts:
         phrases += sent.gathered.phrases(part) if sent.gathered else []
-    return phrases + [f"the removal of the {part}" for part in sent.removed if part is not Part.NOTES]
+    return phrases
 
 
 def tell(store: Store, sent: Sent, occasion: Occasion) -> None:
@@ -228,7 +226,7 @@ class _Push:
 
     def _note(self, delivered: Delivered) -> None:
         store, sent = self._store, self._sent
-        sent.parts, sent.removed = list(delivered.sent), list(delivered.removed)
+        sent.parts = list(delivered.sent)
         if Part.NOTES in delivered.failures:
             self._fail(advice.not_sent(store, PART_NAMES[Part.NOTES], delivered.failures[Part.NOTES]))
             return

@@ -7,7 +7,7 @@ from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.handoff.arrival.sources import Sources
-from hyphae.machine.fruit_info import BranchWork
+from hyphae.machine.fruits import BranchWork
 from hyphae.parcel.ledger import clone_id
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store

@@ -9,7 +9,7 @@ from hyphae.git.repo import DETACHED
 from hyphae.handoff.brief.git_draft import branch_commits, git_draft_parts
 from hyphae.handoff.brief.rendering import CONVERSATION, NEXT, Part, brief_for, draft_brief_for, way_to_read_more
 from hyphae.handoff.drift import drift_of, no_drift
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.fruits import Fruits
 from hyphae.records import COMMENTS, Record
 from hyphae.records.fields import FIELDS
 from hyphae.records.line_merge import with_origins

@@ -5,14 +5,13 @@ from __future__ import annotations
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commits_beyond, files_changed_since_fork
 from hyphae.handoff.brief.rendering import BACKGROUND, CLAIMS, DRIFT, NEXT, Part
-from hyphae.machine.fruit_info import BranchWork
-from hyphae.machine.known_fruits import Fruits
-from hyphae.store.commit_message import TRAILER
+from hyphae.machine.fruits import BranchWork, Fruits
+from hyphae.store.commit import TRAILER
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now
-from hyphae.travel.waiting.commits import PushedCommits
+from hyphae.travel.waiting.branches import PushedCommits
 from hyphae.work.offers import Offer, is_superseded, offers_by_machine
 
 MOST_SUBJECTS = 8

@@ -25,9 +25,9 @@ from hyphae.text.lines import DEFAULT_BUDGET, lines_within, most_that_fits, one_
 from hyphae.text.times import SECOND, age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.fetch import seconds_since_fetch
+from hyphae.travel.waiting.announce import MOST_WARNINGS, fruit_origin, headline, item_lines, thread_line, work_headline
+from hyphae.travel.waiting.branches import fruit_mark
 from hyphae.travel.waiting.overview import Overview, is_announced
-from hyphae.travel.waiting.wording import MOST_WARNINGS, fruit_origin, headline, item_lines, thread_line, work_headline
-from hyphae.travel.waiting.work import fruit_mark
 from hyphae.work.stays import stay_sentence
 
 LIMIT = 2000  # characters

@@ -13,7 +13,7 @@ from hyphae.git.repo import Repo
 from hyphae.git.work_tree.commits import EntryChange, changes_between
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_unsafe_path, obstacles
 from hyphae.git.work_tree.writer import PreparedFiles
-from hyphae.machine.known_fruits import Fruits
+from hyphae.machine.fruits import Fruits
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.diffs import LOCAL_LIMIT
 from hyphae.machine.patches.saving import available_patches, patch_facts

@@ -1,32 +1,46 @@
-"""sync: fruit, commit, pull and push for the store and every listed repo."""
+"""sync and germinate --pull, for the store and every listed repo."""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from hyphae.errors import HyphaeError
+from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git import remotes
+from hyphae.git.branch_updates import BranchUpdates
+from hyphae.git.history.rewrite import Relation
 from hyphae.git.repo import Repo
-from hyphae.machine.capture import capture, warnings_for
-from hyphae.machine.fruit_saving import save_fruit
+from hyphae.machine.capture import capture, save_fruit, warnings_for
+from hyphae.machine.fruits import Fruits
+from hyphae.machine.locate import Locator
 from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import listed_repos, open_listed
 from hyphae.records import Record
-from hyphae.results.sync import RepoOutcome, Synced
+from hyphae.results.sync import RepoOutcome, RepoOutcomes, Synced
 from hyphae.store.events import record_event
 from hyphae.store.store import Store, store_of
 from hyphae.system.child_process import in_parallel
-from hyphae.system.files import home_as_tilde
+from hyphae.system.files import expand, home_as_tilde
+from hyphae.text.lines import shell_word
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel import advice
-from hyphae.travel.fetch import fetch_state
+from hyphae.travel.fetch import fetch_news, fetch_state
 from hyphae.travel.send import Occasion, describe, send
-from hyphae.travel.sync.obstacles import StatusFailedError
 from hyphae.travel.sync.one_repo import RepoSync
-from hyphae.travel.sync.outcomes import FINE, UNREACHED, RepoStatus, finished, stopped
-from hyphae.travel.sync.transfer import ASKING
+from hyphae.travel.sync.outcomes import (
+    FINE,
+    UNREACHED,
+    RepoStatus,
+    StatusFailedError,
+    StoppedError,
+    blocked,
+    finished,
+    require_ignored_files_safe,
+    require_no_conflicts,
+    stopped,
+)
+from hyphae.travel.sync.upstream import ASKING, Transfer, Upstream
 from hyphae.travel.waiting.announce import announce
 
 MOST_LISTED = 200
@@ -150,3 +164,66 @@ def _send(store: Store, entry: RepoOutcome, snapshot: Record | None = None) -> N
         entry.update({"status": RepoStatus.STATE_NOT_SENT.value, "message": troubles.pop(0)})
     for trouble in troubles:
         store.report.notify(trouble)
+
+
+# germinate --pull: fast-forward the listed repos where that is safe.
+
+
+def pull_repos(store: Store, paths: Sequence[str] = (), *, fetch: bool = True) -> RepoOutcomes:
+    """`paths` are as the menu gave them, or as they are on this machine; with none, all repos of the menu."""
+    if fetch and not paths:
+        fetch_news(store)
+    fruits, locator = Fruits(store), Locator(store)
+    fruit = fruits.for_menu()
+    entries = {entry["path"]: entry for entry in (fruit.read()["repos"] if fruit else [])}
+    wanted = list(dict.fromkeys(paths or entries or [home_as_tilde(repo.root) for repo in locator.listed]))
+    found = {path: _find(store, locator, path, entries.get(path)) for path in wanted}
+    repos = list({repo.root: repo for repo in found.values() if isinstance(repo, Repo)}.values())
+    answers = dict(zip(repos, in_parallel(lambda repo: _fast_forward(store, repo), repos), strict=True))
+    results = []
+    for path, repo in found.items():
+        answer = answers[repo] if isinstance(repo, Repo) else repo
+        if isinstance(answer, HyphaeError):
+            answer = stopped(home_as_tilde(repo.root) if isinstance(repo, Repo) else path, answer, store.cwd)
+        answer["path"] = path  # as the menu gave it
+        results.append(answer)
+    return {"status": "repos_synced", "results": results}
+
+
+def _find(store: Store, locator: Locator, path: str, entry: Record | None) -> Repo | HyphaeError:
+    """This machine's clone of a repo of the menu, or why there is none to pull."""
+    local = os.path.realpath(expand(path.replace("\0", ""), store.cwd))
+    at_path = next((repo for repo in locator.listed if repo.root == local), None)
+    if repo := (entry and locator.among_listed(entry)) or at_path:
+        return repo
+    unlisted = locator.anywhere(entry) if entry else None
+    if unlisted or os.path.isdir(local):
+        folder = shell_word(home_as_tilde(unlisted.root if unlisted else local))
+        return StoppedError(
+            RepoStatus.NOT_LISTED, f"This machine has not listed it. Run: git hyphae repos add {folder}"
+        )
+    return NotFoundError("It is not on this machine.")
+
+
+def _fast_forward(store: Store, repo: Repo) -> RepoOutcome:
+    """Bring the checked-out branch to its upstream's tip, also after a rewrite, if it has no commit of its own."""
+    path, transfer = home_as_tilde(repo.root), Transfer(repo, store.caller.terminal)
+    with transfer.lock:
+        upstream = Upstream(Store(repo, repo), transfer)
+        upstream.require_no_lost_commits()
+        relation, place = upstream.standing.relation, f"{upstream.branch} of {path}"
+        if relation in (Relation.SAME, Relation.AHEAD):
+            upstream.mark_taken_in()
+            return finished(path, RepoStatus.UP_TO_DATE, f"Nothing is new for {place}.")
+        if relation not in (Relation.BEHIND, Relation.REWRITTEN):
+            raise StoppedError(RepoStatus.DIVERGED, "It has commits that its upstream lacks. Run: git hyphae sync")
+        require_no_conflicts(repo)
+        require_ignored_files_safe(repo, upstream.tip)
+        if upstream.was_rewritten:
+            message = f"The branch {place} {upstream.follow_rewrite()}."
+        elif (merged := BranchUpdates(repo).fast_forward(upstream.tip)).ok:
+            message = f"Fast-forwarded {place} to {upstream.tip[:7]}."
+        else:
+            raise blocked(repo, upstream.tip, merged.reason)
+        upstream.mark_taken_in()
+    return finished(path, RepoStatus.PULLED, message)

@@ -6,28 +6,43 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
+from hyphae.errors import HyphaeError
 from hyphae.git import remotes
-from hyphae.git.branch_updates import CommitRefusedError, WorkCommit
+from hyphae.git.branch_updates import BranchUpdates, CommitRefusedError, WorkCommit
 from hyphae.git.history.rewrite import Relation, commits_beyond, compare
 from hyphae.git.outcome import BEHIND, LOGIN, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
-from hyphae.store.commit import commit_capsules
-from hyphae.store.commit_checks import uncommitted
-from hyphae.store.commit_message import files_in_words
+from hyphae.records.secrets import is_secret_file
+from hyphae.store.allowed_secrets import bytes_hold_secret
+from hyphae.store.commit import commit_capsules, files_in_words, uncommitted
 from hyphae.store.fetched_branches import refs_as_fetched
-from hyphae.store.layout import STORE
+from hyphae.store.layout import STORE, in_store
+from hyphae.store.report import PREFIX
 from hyphae.store.store import Store
+from hyphae.system.child_process import Result
+from hyphae.system.files import MIB
+from hyphae.text.lines import some_of
+from hyphae.threads.resolve import resolve
 from hyphae.travel.destination import find_obstacle, has_moved, is_other_remote
 from hyphae.travel.exposure import warn_of_exposure
 from hyphae.travel.publishing import committable
-from hyphae.travel.replant import is_rewritten_by_user
-from hyphae.travel.sync import obstacles
-from hyphae.travel.sync.commit_all import safe_files
-from hyphae.travel.sync.joining import Joining
-from hyphae.travel.sync.outcomes import RepoStatus, StoppedError
-from hyphae.travel.sync.transfer import Transfer, login_failed
-from hyphae.travel.sync.upstream import Upstream
+from hyphae.travel.replant import can_replant, is_rewritten_by_user, replant
+from hyphae.travel.sync import outcomes
+from hyphae.travel.sync.outcomes import (
+    MOST_FILES_NAMED,
+    STATUS_SECONDS,
+    RepoStatus,
+    StoppedError,
+    blocked,
+    require_destination,
+    require_ignored_files_safe,
+    require_no_conflicts,
+    require_upstream,
+    rewritten_here,
+    rewritten_there,
+)
+from hyphae.travel.sync.upstream import Transfer, Upstream, login_failed
 
 MOST_TRIES = 4
 
@@ -46,8 +61,8 @@ class RepoSync:
 
     def plan(self) -> None:
         """Fill `steps` with what `run` would do, by what was last fetched."""
-        repo, branch = self.repo, obstacles.require_upstream(self.repo)
-        remote, ref = obstacles.require_destination(repo, branch)
+        repo, branch = self.repo, require_upstream(self.repo)
+        remote, ref = require_destination(repo, branch)
         upstream = Upstream(self.store)
         upstream.require_no_lost_commits()
         files = safe_files(self.store, self.left_uncommitted()) if self.commit_all else []
@@ -72,7 +87,7 @@ class RepoSync:
     def run(self) -> None:
         with self.transfer.lock:
             self.repo.moved()
-            destination = obstacles.require_destination(self.repo, obstacles.require_upstream(self.repo))
+            destination = require_destination(self.repo, require_upstream(self.repo))
             try:
                 self._exchange(*destination)
             except BaseException:
@@ -82,7 +97,7 @@ class RepoSync:
                 raise
 
     def left_uncommitted(self) -> list[str]:
-        return Status(self.repo, timeout=obstacles.STATUS_SECONDS).dirty
+        return Status(self.repo, timeout=outcomes.STATUS_SECONDS).dirty
 
     def _exchange(self, remote: str, ref: str) -> None:
         for attempt in range(MOST_TRIES):
@@ -91,7 +106,7 @@ class RepoSync:
             # As in a fork, which pulls from one repo and pushes to another.
             is_triangle = (remotes.push_source(self.repo, remote), ref) != (upstream.remote, upstream.ref)
             there = self._fetch_destination(remote, ref) if is_triangle else upstream.tip
-            obstacles.require_no_conflicts(self.repo)
+            require_no_conflicts(self.repo)
             if upstream.was_rewritten:
                 self._follow_rewrite(upstream)
             if attempt == 0:
@@ -116,9 +131,9 @@ class RepoSync:
         if tip := self.transfer.fetch(remotes.push_source(repo, remote), ref):
             standing = compare(repo, repo.branch(), tip, remotes.tracking_ref(repo, remote, ref), is_pushed_to=True)
             if standing.relation is Relation.REWRITTEN:
-                raise obstacles.rewritten_there(standing, remote, ref, tip)
+                raise rewritten_there(standing, remote, ref, tip)
             if is_rewritten_by_user(repo, standing):
-                raise obstacles.rewritten_here(standing, remote, tip)
+                raise rewritten_here(standing, remote, tip)
         return tip
 
     def _follow_rewrite(self, upstream: Upstream) -> None:
@@ -161,7 +176,7 @@ class RepoSync:
     def _take_in(self, upstream: Upstream) -> None:
         repo, tip = self.repo, upstream.tip
         if tip and not (repo.head and repo.is_ancestor(tip, repo.head)):
-            obstacles.require_ignored_files_safe(repo, tip)
+            require_ignored_files_safe(repo, tip)
             with self._turn_to_sign("pulling"), self.store.lock if self.store.exists else nullcontext():
                 Joining(self.store, upstream).run()
             self._undo.clear()
@@ -196,3 +211,100 @@ class RepoSync:
         self.progress(step)
         signs = self.store.caller.terminal and self.repo.config.flag("commit.gpgsign")
         return self.transfer.at_terminal(step) if signs else nullcontext()
+
+
+# Take an upstream's commits into the checked-out branch as `git pull` would, or leave the repo as it was.
+
+
+class Joining:
+    def __init__(self, store: Store, upstream: Upstream) -> None:
+        self.store, self.repo, self.upstream, self.tip = store, store.repo, upstream, upstream.tip
+        self.git = BranchUpdates(store.repo, terminal=store.caller.terminal)
+
+    def run(self) -> None:
+        had_staged = self.git.has_staged()
+        try:
+            self._join()
+        except BaseException:
+            if operation := self.repo.operation():
+                self.git.abort(operation)
+            elif not had_staged and self.git.has_staged():
+                self.git.undo_unrecorded_merge()
+            raise
+
+    def _join(self) -> None:
+        repo, tip, branch = self.repo, self.tip, self.upstream.branch
+        if not repo.head or repo.is_ancestor(repo.head, tip):
+            self._see_through(self.git.fast_forward(tip))
+        elif can_replant(repo, tip):
+            try:
+                replant(self.store, tip)
+            except HyphaeError as error:
+                raise blocked(repo, tip, error.message) from None
+        elif rebases := remotes.pull_rebases(repo, branch):
+            keeps_merges = rebases in ("merges", "m")
+            self._see_through(self.git.rebase(tip, keep_merges=keeps_merges, autostash=self._may_autostash()))
+        elif repo.config.get("pull.ff") == "only":
+            message = "It has diverged from its upstream, and pull.ff is 'only'. Merge it, or rebase it:"
+            raise StoppedError(RepoStatus.DIVERGED, message, "pull --rebase")
+        else:
+            self._see_through(self.git.merge(tip, f"Merge {self.upstream.name} into {branch}"))
+
+    def _may_autostash(self) -> bool:
+        """Follow rebase.autoStash, but only where the stash is sure to go back on, staged parts included."""
+        if not self.repo.config.flag("rebase.autostash") or self.git.has_staged():
+            return False
+        return not set(self.git.incoming_files(self.tip)) & set(Status(self.repo, timeout=STATUS_SECONDS).dirty)
+
+    def _see_through(self, result: Result) -> None:
+        """Resolve conflicts in the store until the merge or rebase has ended. Any other conflict raises."""
+        while not self._pass_on_notices(result).ok:
+            if not (operation := self.repo.operation()):
+                raise blocked(self.repo, self.tip, result.reason)
+            conflicted = Status(self.repo, timeout=None).conflicted
+            if not (conflicted and all(map(in_store, conflicted)) and self._resolve_store()):
+                files = [file for file in conflicted if not in_store(file)] or conflicted
+                what = f"conflicts in {some_of(files, MOST_FILES_NAMED)}" if files else f"failed: {result.reason}"
+                # With pull.rebase unset, a bare `git pull` refuses branches that have diverged.
+                pull = "pull --no-rebase" if operation == "merge" else "pull"
+                raise StoppedError(RepoStatus.CONFLICT, f"The {operation} {what}. To resolve it yourself:", pull)
+            result = self.git.go_on(operation)
+
+    def _pass_on_notices(self, result: Result) -> Result:
+        """Git's output is not shown, and the merge driver's notices are in it."""
+        for line in result.err.splitlines():
+            if line.startswith(PREFIX):
+                self.store.report.notify(line.removeprefix(PREFIX).strip())
+        return result
+
+    def _resolve_store(self) -> bool:
+        try:
+            resolve(self.store)
+        except HyphaeError:
+            return False
+        return True
+
+
+# sync --commit-all: which of the user's changed files may be committed.
+
+
+SEARCHED_BYTES = 20 * MIB
+
+
+def safe_files(store: Store, dirty: list[str]) -> list[str]:
+    """Those of `dirty` to commit. A submodule is left out: its new commit may exist only here."""
+    root = store.repo.root
+    files = [file for file in dirty if not in_store(file) and not os.path.lexists(f"{root}/{file}/.git")]
+    held = dict.fromkeys(file for file in files if _holds_secret(store, file))
+    if held:
+        named = some_of(list(held), 10)
+        store.report.notify(f"{os.path.basename(root)}: not committed, as they may hold secrets: {named}")
+    return [file for file in files if file not in held]
+
+
+def _holds_secret(store: Store, file: str) -> bool:
+    path = f"{store.repo.root}/{file}"
+    if os.path.islink(path) or not os.path.isfile(path):
+        return False
+    with open(path, "rb") as opened:
+        return is_secret_file(file) or bytes_hold_secret(store, opened.read(SEARCHED_BYTES))

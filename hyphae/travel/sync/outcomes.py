@@ -1,13 +1,21 @@
-"""How syncing or pulling one repo can end. A new outcome is a line here, and a row in docs/reference/sync.md."""
+"""How syncing or pulling one repo can end, and what stops it, each with its remedy."""
 
 from __future__ import annotations
 
 from enum import StrEnum
 
 from hyphae.errors import HyphaeError, NotFoundError
+from hyphae.git import remotes
+from hyphae.git.history.branches import default_branch
+from hyphae.git.history.rewrite import Standing
+from hyphae.git.objects import diff_commits
+from hyphae.git.push_under_way import plain_push_destination
+from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import Status
 from hyphae.results.sync import RepoOutcome
 from hyphae.system.files import expand
-from hyphae.text.lines import command, shell_word
+from hyphae.text.lines import command, counted, shell_word, some_of
+from hyphae.travel.replant import refuse_to_overwrite_ignored
 
 
 class RepoStatus(StrEnum):
@@ -63,3 +71,116 @@ def stopped(path: str, error: HyphaeError, cwd: str) -> RepoOutcome:
         git = "git" if expand(path) == cwd else f"git -C {shell_word(path)}"
         message += " " + command(f"{git} {error.remedy[0]}", *error.remedy[1:])
     return finished(path, RepoStatus(error.status), message)
+
+
+# What keeps a repo from being pulled or pushed, each with its outcome and its remedy.
+
+
+STATUS_SECONDS = 30
+MOST_FILES_NAMED = 10
+
+
+class StatusFailedError(StoppedError):
+    """`git status` failed or gave no answer, so asking it again would only cost time."""
+
+
+def require_upstream(repo: Repo) -> str:
+    """The checked-out branch, where it can be pulled."""
+    if operation := repo.operation():
+        raise StoppedError(RepoStatus.IN_PROGRESS, f"A {operation} is in progress. Finish or abort it first.")
+    if not (branch := repo.branch()):
+        raise StoppedError(RepoStatus.DETACHED, "HEAD is detached. Switch to a branch first.")
+    if not repo.config.remotes():
+        raise StoppedError(RepoStatus.NO_UPSTREAM, "It has no remote. Run:", "remote add origin URL")
+    remote, ref = remotes.upstream(repo, branch)
+    if not ref or remote not in repo.config.remotes():
+        remote = remotes.state_remote(repo) or repo.config.remotes()[0]
+        raise StoppedError(
+            RepoStatus.NO_UPSTREAM, f"The branch {branch} has no upstream. Run:", "push -u", remote, "HEAD"
+        )
+    if not remotes.tracking_ref(repo, remote, ref):
+        name = ref.removeprefix(HEADS)
+        raise StoppedError(
+            RepoStatus.NO_UPSTREAM, f"This clone does not track {name}. Run:", "remote set-branches --add", remote, name
+        )
+    return branch
+
+
+def require_destination(repo: Repo, branch: str) -> tuple[str, str]:
+    """The remote and the branch there that a plain `git push` would update."""
+    remote = remotes.push_remote(repo, branch)
+    ref = plain_push_destination(repo, branch, remote)
+    pulls_from, merged = remotes.upstream(repo, branch)
+    if not ref.startswith(HEADS):
+        message = f"Its pushes go to {ref} for review, which sync leaves to you. To send your threads:"
+        raise StoppedError(RepoStatus.NO_UPSTREAM, message, "hyphae leave")
+    if remote == pulls_from and ref != merged and repo.config.get("push.default", "simple") == "simple":
+        message = f"The branch {branch} has no upstream of its own name. Run:"
+        raise StoppedError(RepoStatus.NO_UPSTREAM, message, "push -u", remote, "HEAD")
+    return remote, ref
+
+
+def require_no_conflicts(repo: Repo) -> None:
+    """This also finds a stalled repo before a command starts there that must not be cut short."""
+    try:
+        conflicted = Status(repo, timeout=STATUS_SECONDS).conflicted
+    except HyphaeError as error:
+        raise StatusFailedError(RepoStatus.ERROR, f"{error} Try:", "status") from None
+    if conflicted:
+        raise StoppedError(RepoStatus.IN_PROGRESS, "It has unresolved conflicts. See:", "status")
+
+
+def require_ignored_files_safe(repo: Repo, tip: str) -> None:
+    try:
+        refuse_to_overwrite_ignored(repo, tip)
+    except HyphaeError as error:
+        raise StoppedError(RepoStatus.BLOCKED, str(error)) from None
+
+
+def blocked(repo: Repo, tip: str, reason: str, *, since: str = "") -> StoppedError:
+    """Why git would not pull `tip`. Its own first line does not name the files."""
+    base = since or (repo.merge_base(repo.head, tip) if repo.head else "")
+    status = Status(repo, timeout=None)
+    if files := sorted(set(status.dirty) & set(diff_commits(repo, base, tip))):
+        cause = f"Your changes to {some_of(files, MOST_FILES_NAMED)} are in the way."
+        return StoppedError(RepoStatus.BLOCKED, f"{cause} Commit or stash your changes, then try again.")
+    cause = f"Could not pull: {reason.rstrip('.:')}."
+    # Any staged change stops a merge, and any change to a tracked file stops a rebase.
+    if files := sorted(set(status.dirty) - set(status.untracked)) or status.dirty:
+        remedy = f"Commit or stash your changes to {some_of(files, MOST_FILES_NAMED)}, then try again."
+        return StoppedError(RepoStatus.BLOCKED, f"{cause} {remedy}")
+    return StoppedError(RepoStatus.BLOCKED, f"{cause} To see more:", "pull")
+
+
+def gone_from_remote(repo: Repo, remote: str, branch: str) -> StoppedError:
+    default = default_branch(repo)
+    if default in ("", branch):
+        message = f"The branch {branch} is gone from {remote}. To put it back:"
+        return StoppedError(RepoStatus.NO_UPSTREAM, message, "push -u", remote, "HEAD")
+    message = f"The branch {branch} is gone from {remote}, as after a merged pull request. To leave it:"
+    return StoppedError(RepoStatus.NO_UPSTREAM, message, "switch", default)
+
+
+def rewritten_there(standing: Standing, remote: str, ref: str, tip: str) -> StoppedError:
+    """The remote's branch has dropped commits, and this clone cannot simply follow."""
+    name, dropped = ref.removeprefix(HEADS), counted(len(standing.dropped), "commit")
+    if standing.dropped[0] in standing.own:
+        message = f"You took {dropped} off {name} of {remote}, which a sync would send again. If you mean that:"
+        return StoppedError(RepoStatus.REWRITTEN, message, "push")
+    message = (
+        f"The history of {name} was rewritten on {remote}, and a merge or a push would bring back {dropped} that "
+        "it dropped. To put your own commits on the new history:"
+    )
+    # `git pull --rebase` would replay the dropped commits too, had the user merged the two histories already.
+    rebase = f"rebase --autostash --onto {tip[:12]} {standing.dropped[0][:12]}"
+    return StoppedError(RepoStatus.REWRITTEN, message, rebase)
+
+
+def rewritten_here(standing: Standing, remote: str, tip: str) -> StoppedError:
+    """Pushed commits were amended or rebased in this clone."""
+    cause = f"You have rewritten {counted(len(standing.dropped), 'commit')} that {remote} still has"
+    if len(standing.incoming) > len(standing.dropped):
+        message = f"{cause}, and it has new ones too. Sync neither merges nor forces that. To see both sides:"
+        return StoppedError(RepoStatus.REWRITTEN, message, f"log --oneline --left-right HEAD...{tip[:12]}")
+    message = f"{cause}, and a merge would bring the old history back. To replace it there:"
+    return StoppedError(RepoStatus.REWRITTEN, message, "push --force-with-lease")

@@ -2,23 +2,214 @@
 
 from __future__ import annotations
 
+import zlib
+
+from hyphae.conversation.model import Draft
 from hyphae.git.history.branches import default_names
-from hyphae.git.remotes import is_same_place
-from hyphae.git.repo import DETACHED, HEADS
-from hyphae.machine.fruit_info import BranchWork, FruitInfo
-from hyphae.machine.known_fruits import settled_fruits
+from hyphae.git.remotes import is_same_place, state_remote, upstream
+from hyphae.git.repo import DETACHED, HEADS, Repo
+from hyphae.git.status import commits_beyond
+from hyphae.machine.fruits import BranchWork, FruitInfo, settled_fruits
 from hyphae.parcel.received import parcels
+from hyphae.records.thread_version import Version
 from hyphae.results.status import Stay
+from hyphae.store.branches import branches_fetched_at
+from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.system.files import expand
+from hyphae.text.lines import command
 from hyphae.threads.shipping import Shipping
-from hyphae.travel.waiting.commits import PushedCommits
-from hyphae.travel.waiting.work import Waiting, work_mark
 from hyphae.work.manifest import branch_of
 from hyphae.work.offers import Offer, Sender, finished_elsewhere, is_own_work_come_back, offers, senders, take_overs
 from hyphae.work.stays import STASH, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
+
+ARRIVE, GERMINATE = "git hyphae arrive", "git hyphae germinate"
+
+
+class Waiting:
+    def __init__(self, branch: str, project: str, colleague: str, *, checked_out: bool) -> None:
+        """`project` names another project of a home store, and `colleague` another author. Both are mostly empty."""
+        self.branch, self.project, self.colleague, self.is_checked_out = branch, project, colleague, checked_out
+        self.own, self.in_this_project = not colleague, not project
+        self.machine, self.author, self.time = "", "", 0  # of the newest piece
+        self.threads: list[Version] = []  # the pending ones, newest first
+        self.draft: Draft | None = None  # from an agent's session
+        self.code: Offer | None = None  # in a parcel
+        self.left: BranchWork | None = None  # commits and files that a fruit shows to be on that machine alone
+        self.new_commits: list[str] = []  # the subjects of pushed commits that the branch here lacks, newest first
+        self.unpushed_subject = ""  # of that machine's last commit, if it has not been pushed
+        self.was_finished_there = False  # this clone's parcel was taken over and pushed, so the copy here is stale
+        self.is_gone = False  # the branch has been deleted everywhere
+        self.was_in_hand = False  # that machine had the branch checked out where it last pushed
+        self.commit = ""  # that machine's head, perhaps abbreviated
+        self.marks: list[str] = []  # for the draft, the code and what was left
+        self.commits_mark = ""
+
+    def note(self, machine: str, author: str, time: int, mark: str = "") -> None:
+        """Count in a piece of work."""
+        if time > self.time or not self.machine:
+            self.machine, self.author, self.time = machine, author, time
+        if mark:
+            self.marks.append(mark)
+
+    def add_code(self, offer: Offer, author: str) -> None:
+        """Offers come in the order in which `arrive` would take them."""
+        if not self.code:
+            self.code = offer
+            self.note(offer.machine, author, offer.time, work_mark("code", offer.branch, offer.id))
+
+    def add_draft(self, draft: Draft, mark: str = "") -> None:
+        """Drafts come newest first."""
+        self.draft, self.commit = self.draft or draft, self.commit or draft.commit
+        self.note(draft.machine, draft.author, draft.updated_at, mark)
+
+    def add_commits(self, work: BranchWork, tip: str, subjects: list[str]) -> None:
+        """Pushed commits wait until the branch here has them, whatever was marked as taken."""
+        self.new_commits, self.commits_mark = subjects, work_mark("commits", self.branch, tip)
+        self.commit = self.commit or tip
+        self.note(work.machine, work.author, work.time)
+
+    @property
+    def unpushed(self) -> int:
+        return self.code.commits if self.code else self.left.unpushed if self.left else 0
+
+    @property
+    def uncommitted(self) -> int:
+        return self.code.files if self.code else self.left.dirty_count if self.left else 0
+
+    @property
+    def summary(self) -> str:
+        """What the work is about, in the user's own words where there are any."""
+        texts = [
+            *(thread.task for thread in self.threads),
+            self.draft.first_prompt if self.draft else "",
+            self.unpushed_subject,
+            *self.new_commits,
+            "taken over there, so the changes here are out of date" if self.was_finished_there else "",
+        ]
+        return next(filter(None, texts), "")
+
+    @property
+    def calls_for_arrive(self) -> bool:
+        """Whether `arrive` would do more than print a thread's brief."""
+        on_another_branch = bool(self.branch) and not (self.is_checked_out or self.is_gone)
+        brings_something = self.code or self.draft or self.new_commits or self.was_finished_there
+        return self.own and self.in_this_project and bool(on_another_branch or brings_something)
+
+    @property
+    def command(self) -> str:
+        """What to type in this clone to take it up."""
+        if self.calls_for_arrive:
+            return command(ARRIVE, self.branch) if self.branch and self.branch.isprintable() else ARRIVE
+        names = [thread.name for thread in self.threads]
+        if not names and self.branch and self.in_this_project:
+            names = [self.branch]  # its draft
+        return command(GERMINATE, *names) if len(names) == 1 and names[0].isprintable() else GERMINATE
+
+
+def fruit_mark(fruit: FruitInfo) -> str:
+    return f"{fruit.machine!a} {fruit.timestamp}"
+
+
+def work_mark(kind: str, branch: str, *facts: object) -> str:
+    return f"{kind} {branch!a} {zlib.crc32(ascii(facts).encode()):08x}"
+
+
+# The commits that the user pushed from another machine, and that this clone's branch lacks.
+
+
+SECTION = "waiting-commits"
+MOST_CACHED = 50
+
+
+class PushedCommits:
+    """Answers are cached by commit id, so a second look starts no git."""
+
+    def __init__(self, store: Store, repo: Repo) -> None:
+        self.store, self.repo = store, repo
+        self.tracking_refs: list[str] = []  # of the branches that were asked about
+        self.unfetched: set[str] = set()  # those whose commits may not all be here
+        self._cached: dict[tuple[str, ...], list[str]] | None = None
+        self._refs: dict[str, str] | None = None
+        self._new: dict[tuple[str, ...], list[str]] = {}
+
+    @property
+    def refs(self) -> dict[str, str]:
+        if self._refs is None:
+            self._refs = refs_as_fetched(self.repo)
+        return self._refs
+
+    def base_tips(self) -> list[str]:
+        """The commits of the default branches: the remotes', or with no remote the local one."""
+        folders = [f"refs/remotes/{remote}/" for remote in self.repo.config.remotes()] or [HEADS]
+        names = (folder + name for folder in folders for name in sorted(default_names(self.repo)))
+        return list(dict.fromkeys(self.refs[name] for name in names if name in self.refs))
+
+    def remote_tip(self, branch: str) -> tuple[str, str]:
+        """The branch's tracking ref, and its commit as last fetched. Both are empty if it was never fetched."""
+        for remote in (upstream(self.repo, branch)[0], state_remote(self.repo), *self.repo.config.remotes()):
+            if commit := self.refs.get(ref := f"refs/remotes/{remote}/{branch}"):
+                return ref, commit
+        return "", ""
+
+    def missing_here(self, work: BranchWork) -> tuple[str, list[str]]:
+        """The branch's pushed tip, and the subjects of the user's commits there that this clone has not taken in."""
+        ref, tip = self.remote_tip(work.branch)
+        if work.pushed_as and not tip:
+            ref, tip = self.remote_tip(work.pushed_as)
+        self.tracking_refs.append(ref or f"refs/remotes/{state_remote(self.repo)}/{work.branch}")
+        # A pull that names its branch fetches no other, and then the fruit is all there is to go by.
+        if not tip or (not tip.startswith(work.commit) and self._is_newer_than_fetch(work)):
+            self.unfetched.add(work.branch)
+            if work.commit and not (work.unpushed or work.has_no_upstream):
+                subjects = self._subjects(work.branch, "", work.commit)
+                if subjects is None or not tip:
+                    return work.commit, [work.subject] if subjects is None else subjects
+                self.unfetched.remove(work.branch)
+        return tip, (self._subjects(work.branch, ref, tip) or []) if tip else []
+
+    def save(self) -> None:
+        if self._new:
+            self.store.cache.save(SECTION, dict([*(self._cached or {}).items(), *self._new.items()][-MOST_CACHED:]))
+
+    def _is_newer_than_fetch(self, work: BranchWork) -> bool:
+        remote = state_remote(self.repo)
+        return branches_fetched_at(self.repo, remote, has_state_ref=self.store.is_in_project) < work.time
+
+    def _subjects(self, branch: str, ref: str, tip: str) -> list[str] | None:
+        """None when this clone lacks `tip`."""
+        known = [*self.base_tips(), *filter(None, [self.repo.refs().get(HEADS + branch)])]
+        if tip in known:
+            return []
+        if self._cached is None:
+            self._cached = self.store.cache.load(SECTION, {})
+        key = (branch, tip, *known)
+        subjects = self._cached.get(key) if self._cached else None
+        if subjects is None and (subjects := self._read(branch, ref, tip, known)) is not None:
+            self._new[key] = subjects
+        return subjects
+
+    def _read(self, branch: str, ref: str, tip: str, known: list[str]) -> list[str] | None:
+        from hyphae.store.commit import TRAILER
+
+        commits = commits_beyond(self.repo, tip, known, without_trailer=TRAILER)
+        if commits is None:
+            return None
+        is_other = self.store.identity.is_other_author
+        subjects = [
+            commit.subject for commit in commits if not (is_other(commit.author) and is_other(commit.committer))
+        ]
+        if subjects and ref and HEADS + branch in self.repo.refs():
+            from hyphae.git.history.rewrite import Relation, compare
+
+            if compare(self.repo, branch, tip, ref).relation is Relation.REWRITTEN_HERE:
+                return []  # they were taken in, and amended since
+        return subjects
+
+
+# The work that the user's other machines have left on this project's branches, threads aside.
 
 
 class Branches:
@@ -156,8 +347,6 @@ class Branches:
         if not (self.store.here and work.branch) or work.branch in self.defaults:
             return "", []  # a plain pull brings those
         if self.commits is None:
-            from hyphae.travel.waiting.commits import PushedCommits
-
             self.commits = PushedCommits(self.store, self.store.here)
         tip, subjects = self.commits.missing_here(work)
         return tip, subjects if subjects and self.shipping.exists(work.branch, since=work.time) else []

@@ -9,9 +9,8 @@ from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import is_pending, listed_threads
-from hyphae.travel.waiting.branches import Branches
-from hyphae.travel.waiting.seen import default_tracking_refs
-from hyphae.travel.waiting.work import Waiting
+from hyphae.travel.waiting.branches import Branches, Waiting
+from hyphae.travel.waiting.known import default_tracking_refs
 from hyphae.work.stays import folder_name
 
 

@@ -230,6 +230,7 @@ def test_a_refused_commit_is_taken_back_and_points_to_side(work, origin):
 
 def test_a_refused_parcel_makes_it_partial(work, origin):
     origin.hook("update", 'test "$1" = refs/heads/main')
+    work.hyphae("fruit", "--priorities", "Ship it")
     entry = only(work.json("sync", code=1))
     assert entry["status"] == "state_not_sent" and "refused by origin" in entry["message"]
 
