@@ -7,16 +7,15 @@ import zlib
 
 from hyphae.errors import RecordError
 from hyphae.git.repo import DETACHED
-from hyphae.machine.upgrade import earlier_fruits
 from hyphae.parcel.received import parcels
 from hyphae.places.copies import all_notes
 from hyphae.records import Record
 from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT
 from hyphae.store.notes import FRUIT_NOTE
-from hyphae.store.project_identity import ProjectIdentity
+from hyphae.store.project_identity import ProjectIdentity, identity_of
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, state_home, write_file
+from hyphae.system.files import load_json, read_text, state_home, write_file
 from hyphae.text.lines import one_line
 from hyphae.text.times import now, parse_time
 from hyphae.work.stays import folder_name
@@ -187,7 +186,7 @@ class Fruits:
         except RecordError as error:
             self.local_is_unreadable = True
             store.report_unreadable(local_path, error)
-        paths = [*(notes.path(FRUIT_NOTE) for notes in all_notes(store)), *earlier_fruits(store)]
+        paths = [*(notes.path(FRUIT_NOTE) for notes in all_notes(store)), *_plain_fruits(store)]
         self.in_notes = [fruit for path in paths if (fruit := self._read(path))]
         self.all = [self.local, *self.in_notes] if self.local else self.in_notes
         self.installation = Installation()
@@ -203,7 +202,7 @@ class Fruits:
         return sorted(self.all, key=lambda fruit: -fruit.time)
 
     def from_elsewhere(self) -> list[FruitInfo]:
-        """The latest of each other machine: the user's own machines first, then colleagues', each newest first."""
+        """The latest of each other machine, newest first. A colleague's, committed by version 0.1, comes last."""
         latest: dict[tuple[str, str], FruitInfo] = {}
         for fruit in self.newest_first():
             if not self._is_this_machines(fruit):
@@ -226,8 +225,6 @@ class Fruits:
 
     def work_on(self, branch: str) -> list[BranchWork]:
         """How this project's branch stood on each other machine that had it checked out or had commits on it."""
-        from hyphae.store.project_identity import identity_of
-
         fruits = self.from_elsewhere()
         if not (project := identity_of(self.store) if fruits else None):
             return []
@@ -265,13 +262,22 @@ class Fruits:
     def _parse(self, data: bytes, _name: str) -> Parsed:
         """A fruit, the part of it that the user wrote, and its time."""
         from hyphae.records.fruit import MEASURED_KEYS, read_fruit
-        from hyphae.text.times import parse_time
 
         if data not in self._parsed:
             fruit = read_fruit(data)
             written = {key: value for key, value in fruit.items() if key not in MEASURED_KEYS}
             self._parsed[data] = fruit, written, parse_time(fruit["timestamp"])
         return self._parsed[data]
+
+
+def _plain_fruits(store: Store) -> list[str]:
+    """The paths of version 0.2.0's fruits that `machine.upgrade` found to be the user's.
+
+    Each goes when its machine has upgraded, or is forgotten.
+    """
+    progress = load_json(store.private.upgrade)
+    names = progress.get("fruits", []) if isinstance(progress, dict) else []
+    return [store.unrefreshed_state.path(name) for name in names]
 
 
 def settled_fruits(store: Store) -> Fruits:

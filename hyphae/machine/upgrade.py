@@ -59,12 +59,6 @@ def take_in(store: Store) -> None:
         store.report.notify(f"What the earlier version of hyphae stored has not been taken in yet. {explain(error)}")
 
 
-def earlier_fruits(store: Store) -> list[str]:
-    """The paths of the plain fruits that count. Each goes when its machine has upgraded, or is forgotten."""
-    progress = _progress(store)
-    return [store.unrefreshed_state.path(name) for name in progress.fruits] if progress else []
-
-
 def plain_record(store: Store, name: str) -> Record:
     """A file of the state ref; empty when it cannot be read."""
     try:
