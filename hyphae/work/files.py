@@ -4,6 +4,7 @@ What this machine cannot see or keep must not look like an edit to the machine t
 uncommitted is looked at even if `git status` is silent on it, and git converts it as if the index held what arrived.
 """
 
+import contextlib
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -115,15 +116,16 @@ class Files:
         filters = filters_of(repo, [path for path in likes if path not in links])
         # The clean filter of LFS would give a pointer to content that only this machine has.
         raw = {path for path, driver in filters.items() if driver == LFS}
-        stored = stored_as_they_are(repo, {path: self.changes[path].file_mode for path in sorted(raw)})
-        stored |= _stored_by_git(repo, {path: like for path, like in likes.items() if path not in filters})
-        try:
-            stored |= _stored_by_git(repo, {path: likes[path] for path in filters if path not in raw})
-        except HyphaeError:
-            pass  # a filter that is required has failed, and its files are held back
+        stored, one_way = _stored_by_git(repo, {path: like for path, like in likes.items() if path not in filters})
+        raw |= one_way
+        stored |= stored_as_they_are(
+            repo, {path: _mode(stored.get(path)) or self.changes[path].file_mode for path in raw}
+        )
+        with contextlib.suppress(HyphaeError):  # when a required filter fails, its files are held back
+            stored |= _stored_by_git(repo, {path: likes[path] for path in filters if path not in raw})[0]
         # A file that still has the very bytes that arrived is unchanged, whatever a filter here makes of them.
         doubtful = [p for p in stored if p in self.arrived and p not in links and stored[p] != self.arrived[p][1]]
-        modes = {path: stored[path].partition(" ")[0] for path in doubtful}
+        modes = {path: _mode(stored[path]) for path in doubtful}
         as_they_are = stored_as_they_are(repo, modes, write=False)
         return stored | {path: its for path, its in as_they_are.items() if its == self.arrived[path][1]}, raw
 
@@ -178,15 +180,31 @@ def lfs_pointers(repo: Repo, blobs: list[str]) -> set[str]:
     return {blob for blob, data in small.items() if data and data.startswith(LFS_POINTER)}
 
 
-def _stored_by_git(repo: Repo, likes: dict[str, str]) -> dict[str, str]:
-    """As `git add` over an index with the entries `likes`, whose modes and line ends git keeps where it must."""
+def _stored_by_git(repo: Repo, likes: dict[str, str]) -> tuple[dict[str, str], set[str]]:
+    """As `git add` over an index with the entries `likes`, whose modes and line ends git keeps where it must.
+
+    Also returns the files whose CRLF it took out, though this machine does not check files out with CRLF.
+    """
     if not likes:
-        return {}
+        return {}, set()
     with scratch_index(repo, PrivateFiles(repo).tmp) as index:
         index.set_entries({path: like for path, like in likes.items() if blob_of(like)})
         add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
         repo.must(*READ_EVERY_FILE, *add, stdin=os.fsencode("".join(f"{path}\0" for path in likes)), env=index.env)
-        return _entries(repo.must(*PLAIN_INDEX, "ls-files", "--stage", "-z", env=index.env).fields)
+        listed = repo.must(*PLAIN_INDEX, "ls-files", "--stage", "--eol", "-z", env=index.env).fields
+    converts = repo.config.get("core.autocrlf").lower() == "input" or repo.config.flag("core.autocrlf")
+    converts = converts or repo.config.get("core.eol").lower() == "crlf"
+    stored, one_way = {}, set()
+    for entry, line_ends, path in (row.split("\t", 2) for row in listed):
+        stored[path] = entry.removesuffix(" 0")
+        in_index, on_disk, *attributes = line_ends.split()
+        if in_index == "i/lf" and on_disk in ("w/crlf", "w/mixed") and not (converts or "eol=crlf" in attributes):
+            one_way.add(path)
+    return stored, one_way
+
+
+def _mode(entry: str | None) -> str:
+    return (entry or "").partition(" ")[0]
 
 
 def _entries(listed: list[str]) -> dict[str, str]:

@@ -38,7 +38,7 @@ def stays_of(selection: Selection) -> list[Stay]:
     repo = home_as_tilde(work.repo.root)
     if work.operation:
         cause = (
-            f"A {work.operation} is half done, and can be finished only here. {work.branch or 'HEAD'} travels as it "
+            f"A {work.operation} is half done, and cannot travel itself. {work.branch or 'HEAD'} travels as it "
             "stood before, and the edits so far go to a rescue branch."
         )
         remedy = f"Finish or abort the {work.operation}, then run: git hyphae leave"

@@ -80,7 +80,7 @@ class Work:
     upstream: Upstream = Upstream()
     stop: Stop | None = None
     intent_to_add: dict[str, str] = field(default_factory=dict)  # the mode of each path from `git add -N`
-    raw: list[str] = field(default_factory=list)  # stored byte for byte, since their filter is LFS
+    raw: list[str] = field(default_factory=list)  # stored byte for byte: LFS files, and CRLF that no checkout restores
     unseen: list[str] = field(default_factory=list)  # on the sender's disk, yet not in `state`; "FOLDER/" is a folder
     stayed: list[str] = field(default_factory=list)  # a sentence for each thing that stayed behind
 

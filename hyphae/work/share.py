@@ -175,6 +175,10 @@ class _Offering:
         carried = {place_of(its.work.repo): self._carried(its) for its in snapshot.selections if its.carried}
         present = {stash.commit for stash in self._stashes}
         places = {work.key: place_of(work.repo) for work in self._found.works if work.status}
+        # A work tree that cannot be read just now has not dropped its changes.
+        for key, place in self._sent.places.items():
+            if self._code and place in self._found.unread and key in self._sent.works and key not in places:
+                works[key], places[key] = self._sent.works[key], place
         # With one clean work tree, which branch it is on is the fruit's news.
         tells_places = self._code and bool(works or len(places) > 1)
         self.manifest = Manifest(

@@ -45,6 +45,7 @@ class Unfinished:
 class Survey:
     works: list[Unfinished]  # every work tree, the user's first; then the branches with unpushed commits, newest first
     graph: Graph  # the unpushed commits of them all
+    unread: list[str] = field(default_factory=list)  # the places of linked work trees that git could not read
 
 
 def survey(repo: Repo, pushed: Iterable[str] = (), statuses: Mapping[str, Status] | None = None) -> Survey:
@@ -52,11 +53,13 @@ def survey(repo: Repo, pushed: Iterable[str] = (), statuses: Mapping[str, Status
     roots, taken = sorted(repo.work_trees(), key=lambda root: root != repo.root), statuses or {}
     refs = repo.refs()
     found: dict[str, Unfinished] = {}
+    unread = []
     for root, work in zip(roots, in_parallel(lambda r: in_work_tree(repo, r, taken.get(r)), roots), strict=True):
         if isinstance(work, HyphaeError):
             if root == repo.root:
                 raise work
-            continue  # the fruit names a linked work tree that cannot be read
+            unread.append(os.path.relpath(root, repo.main_root))  # the fruit names it
+            continue
         if work.key in found:
             work.key = _key_of_detached(work.repo)
         found[work.key] = work
@@ -69,7 +72,7 @@ def survey(repo: Repo, pushed: Iterable[str] = (), statuses: Mapping[str, Status
     works = [*found.values(), *others]
     for work in works:
         work.commits = reachable(graph, work.head)
-    return Survey(works, graph)
+    return Survey(works, graph, unread)
 
 
 def in_work_tree(main: Repo, root: str, status: Status | None = None) -> Unfinished:

@@ -79,6 +79,15 @@ def test_every_work_tree_branch_and_stash_is_in_it_and_no_ref_or_object_of_the_r
     assert later.works["agent"] == manifest.works["agent"]
 
 
+def test_a_work_tree_that_cannot_be_read_keeps_what_it_had_sent(desk):
+    desk.work_tree("agent").write("agent.py", "1\n")
+    sent = send(desk).manifest.works["agent"]
+    desk.write(".git/worktrees/project-agent/index", "damaged")
+    desk.write("draft.txt", "1\n")
+    works = send(desk).manifest.works
+    assert works["agent"] == sent and works["main"].files == 1
+
+
 def test_edits_at_a_rebases_stop_and_its_autostash_go_beside_the_branch_as_it_stood(desk):
     desk.git("switch", "-qc", "topic")
     before = desk.commit("same.txt", "topic\n")
