@@ -112,7 +112,7 @@ def _further_stays(result: Left) -> list[Stay]:
     if not _has_failed(result):
         return result["stays"]
     waiting = result["stays"][1:]
-    return [item for item in waiting if item["kind"] not in (STATE, PARCEL) and not item["command"].endswith(" leave")]
+    return [item for item in waiting if item["kind"] not in (STATE, PARCEL) and " hyphae leave" not in item["command"]]
 
 
 def _has_failed(result: Left) -> bool:

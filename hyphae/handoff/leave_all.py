@@ -15,6 +15,7 @@ from hyphae.store.store import Store, open_store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import counted, some_of
+from hyphae.travel.advice import LEAVE
 from hyphae.work.stays import UNREADABLE_REPO, folder_name, stay
 
 # It is told how many repos are done, of how many, and the path of the last.
@@ -76,16 +77,21 @@ def _stores_of_this_machine(store: Store, dry_run: bool) -> tuple[dict[str, Stor
                 folders += (users := still_there(home_users(opened)))
                 # A home is sent by each of its projects.
                 if opened.exists and not (users and os.path.exists(PrivateFiles(opened.here).home_only)):
-                    opened.caller.via = store.caller.via
+                    opened.caller.via, opened.cwd = store.caller.via, store.cwd  # hints are typed from there
                     stores[home_as_tilde(folder)] = opened
     return stores, failed
 
 
 def _leave(store: Store, dry_run: bool) -> Left:
     try:
-        return leave(store, dry_run=dry_run)
+        result = leave(store, dry_run=dry_run)
     except Exception as error:
         return _failed(explain(error), home_as_tilde((store.here or store.repo).root), dry_run)
+    for item in result["stays"]:
+        if item["remedy"].endswith(LEAVE):
+            item["remedy"] += " --all"
+            item["command"] += " --all" if item["command"] else ""
+    return result
 
 
 def _failed(error: HyphaeError, path: str, dry_run: bool) -> Left:

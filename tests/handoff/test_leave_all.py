@@ -28,6 +28,7 @@ def test_every_repo_leaves_and_the_last_line_says_whether_anything_stays(world, 
     lib.git("config", "hyphae.code", "false")
     reply = app.json("leave", "--all")
     assert (reply["status"], reply["safe"]) == ("left", False) and "work in lib stays" in reply["message"]
+    assert reply["stays"][0]["remedy"].endswith("git -C ~/lib hyphae init --code")
     assert {its["path"]: len(its["stays"]) for its in reply["results"]} == {"~/app": 0, "~/lib": 1}
 
 
@@ -37,7 +38,7 @@ def test_a_repo_that_is_offline_takes_one_line_and_stops_no_other(world, desk):
     [line] = app.in_process("leave", code=1).stdout.splitlines()
     assert line.startswith("Nothing was sent.")
     first, second, last = lib.in_process("leave", "--all", code=1).stdout.splitlines()
-    assert first.startswith("lib: Sent to origin") and second == f"app: {line}"
+    assert first.startswith("lib: Sent to origin") and second == f"app: {line} --all"
     assert last == "Not safe to close the lid: work in app stays here."
 
 
