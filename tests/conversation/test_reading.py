@@ -221,6 +221,7 @@ def test_with_a_home_repo_each_project_keeps_its_own(world, origin):
     assert [turn["project"] for turn in there.json("conversation", "--on", "today")["turns"]] == ["other", "project"]
 
 
+@pytest.mark.slow
 def test_the_first_action_harness(tmp_path, world):
     task = {
         "name": "a task",
@@ -241,6 +242,7 @@ def test_the_conversations_of_a_machine_that_is_forgotten_stay(work, personal):
     assert drafts(personal)["main"].machine == "personal"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_thread", [False, True])
 def test_after_leaving_mid_rebase_the_brief_does_not_miss_the_commit_that_arrived(world, origin, has_thread):
     desk, laptop = (world.machine(name).clone(origin, init=("--code",)) for name in ("desk", "laptop"))

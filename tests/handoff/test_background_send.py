@@ -43,6 +43,7 @@ def test_only_a_sustained_burst_is_slowed_down():
     assert pause_before_send([time * 11 for time in quick], quick[-1] * 11) == 0
 
 
+@pytest.mark.slow
 def test_on_an_ephemeral_machine_each_way_of_ending_has_been_sent_when_the_hook_returns(desk, personal):
     desk.git("config", "hyphae.ephemeral", "true")
     for Host, event in ((Claude, "StopFailure"), (Codex, "Interrupt"), (Gemini, "SessionEnd")):
@@ -68,6 +69,7 @@ def test_the_watcher_sends_during_a_turn_and_at_an_interrupt_that_has_no_hook(de
     assert sent == [[], ["edit"], ["edit", "cut_short"]]
 
 
+@pytest.mark.slow
 def test_a_prompt_starts_the_watcher_which_ends_by_itself(desk, personal):
     Claude(desk).submit("Export as CSV").interrupt()
     deadline = time.monotonic() + 90
@@ -79,6 +81,7 @@ def test_a_prompt_starts_the_watcher_which_ends_by_itself(desk, personal):
         assert personal.json("conversation")["turns"][0]["steps"][0]["kind"] == "cut_short"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("contact", ["pull", "session"])
 def test_a_failed_send_is_tried_again_at_the_next_contact(origin, desk, personal, contact):
     origin.hook("pre-receive", "exit 1")
