@@ -31,7 +31,7 @@ def conversation_command(
     """Read what you and your agents said, on any of your machines.
 
     NAME is a thread or a branch; without one it is this branch, or else the one that you worked on last. With no NAME,
-    --on covers every project and branch. It fetches first, at most once a minute.
+    --on covers every project and branch. It fetches first.
     """
     from hyphae.handoff.conversation import conversation
 

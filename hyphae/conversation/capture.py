@@ -102,6 +102,7 @@ class _Capture:
         self._log = Log(self._store, bookmark.conversation)
         self._present = self._branch_of_news(is_live=bool(call and (call.ends_turn or not bookmark.transcript)))
         trouble = self._read_transcript() if bookmark.transcript else ""
+        bookmark.trouble = trouble and bookmark.trouble
         if call and not self.is_behind and self._is_in_project():
             self._read_hook(call, trouble)
         if call and call.event in PROMPT_EVENTS:
@@ -210,8 +211,7 @@ class _Capture:
         if event.kind == Happening.PROMPT:
             text = self._keeper.text(event.text)
             self._bookmark.running = True
-            # Cursor and Copilot CLI run Claude Code's hooks beside their own.
-            if self._bookmark.transcript or not (tail and tail[-1].prompt == text and not tail[-1].steps):
+            if not (tail and tail[-1].prompt == text and self._may_be_told_twice(tail[-1])):
                 self._begin_turn(text, at)
         elif event.kind == Happening.REWIND:
             self._rewind(event.number)
@@ -226,6 +226,10 @@ class _Capture:
             self._bookmark.running &= event.kind != Kind.CUT_SHORT
             if step := self._keeper.step(event, as_text(self._reader.memory.get("folder"))):
                 self._add_step(step, at)
+
+    def _may_be_told_twice(self, last: Turn) -> bool:
+        """A hook may have stood in for a transcript that was late. Cursor runs Claude Code's hooks beside its own."""
+        return bool(self._bookmark.trouble) if self._bookmark.transcript else not last.steps
 
     def _begin_turn(self, text: str, at: int) -> None:
         self._finish_turn()

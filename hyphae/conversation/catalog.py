@@ -14,7 +14,7 @@ from hyphae.git.repo import DETACHED, Repo
 from hyphae.parcel.received import Parcel, fetch_conversations, parcels
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
-from hyphae.text.lines import one_line
+from hyphae.text.lines import command, one_line
 from hyphae.text.times import SECOND, now
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.shipping import Shipping
@@ -107,8 +107,8 @@ def history_of(store: Store, conversations: Iterable[Known]) -> History:
     seen: set[object] = set()
     for one in conversations:
         if not one.is_fetched:
-            machine = one_line(one.about.machine, 60)
-            store.report.notify(f"The latest turns from {machine} are not here yet. To fetch: git hyphae conversation")
+            machine, fetch = one_line(one.about.machine, 60), command("git hyphae conversation", one.about.branch)
+            store.report.notify(f"The latest turns from {machine} are not here yet. To fetch them: {fetch}")
         turns = [turn for turn in one.turns() if turn.identity not in seen]
         seen.update(turn.identity for turn in turns)
         for turn in turns:

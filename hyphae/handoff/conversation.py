@@ -50,7 +50,7 @@ def conversation(
     span, day = _read_span(turns) if turns else None, _read_day(on) if on else None
     read_latest(store)
     if fetch:
-        fetch_news(store)
+        fetch_news(store, force=True)
     if day and not name:
         branch, found = "", list(_turns_on(store, day, every_project=every_project, fetch=fetch))
     else:

@@ -134,6 +134,11 @@ def test_a_transcript_that_yields_nothing_is_reported_until_one_does(desk, told)
     agent.path.unlink()
     agent.end(on_disk=False)
     assert prompts(desk)[-2:] == ["Only the hook knows this", "And this"]
+    agent.prompt("And this").say("Done.")  # the file was only late
+    assert [(turn["user"], turn["agent"]) for turn in turns(desk)][-2:] == [
+        ("Only the hook knows this", "Done."),
+        ("And this", "Done."),
+    ]
 
 
 def test_endless_input_is_refused_and_the_host_goes_on(desk):

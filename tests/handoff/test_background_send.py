@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from support.agent_sessions import Claude, Codex, Gemini, prompts, turns, wait_for_sender
+from support.agent_sessions import Claude, Codex, Gemini, turns, wait_for_sender
 
 from hyphae.handoff import background_send
 from hyphae.handoff.background_send import BURST_SENDS, pause_before_send
@@ -33,7 +33,6 @@ def test_two_quick_turns_then_the_lid_and_the_other_machine_has_both(origin, des
 
     desk.hyphae("init", "--no-auto")
     assert not (desk.path / ".git/hyphae/conversations").exists()
-    personal.json("status")
     assert personal.json("conversation")["turns"] == []
 
 
@@ -49,7 +48,6 @@ def test_on_an_ephemeral_machine_each_way_of_ending_has_been_sent_when_the_hook_
     for Host, event in ((Claude, "StopFailure"), (Codex, "Interrupt"), (Gemini, "SessionEnd")):
         agent = Host(desk).prompt(f"Until {event}")
         agent.call("turn-end", agent.hook_input(event))
-        personal.json("status")
         assert personal.json("conversation")["turns"][-1]["user"] == f"Until {event}"
 
 
@@ -92,8 +90,7 @@ def test_a_failed_send_is_tried_again_at_the_next_contact(origin, desk, personal
     personal.git("push", "-q")
     desk.git("pull", "-q") if contact == "pull" else Codex(desk).start()
     wait_for_sender(desk)
-    personal.json("status")
-    assert prompts(personal) == [] and len(personal.json("conversation")["turns"]) == 1
+    assert len(personal.json("conversation")["turns"]) == 1
     assert not (desk.path / ".git/hyphae/send.owed").exists()
 
 
@@ -111,11 +108,12 @@ def test_a_failure_is_told_once_and_a_save_sends_too(origin, desk, personal, ser
 
 
 def test_what_is_held_back_at_every_turn_is_told_once(desk):
-    desk.write(".env", "MODE=test\n")
+    for number in range(1001):
+        desk.write(f"node_modules/{number}.js", "")
     for is_told in (True, False):
         Claude(desk).prompt("Export as CSV").end(process=True)
         wait_for_sender(desk)
-        assert (".env" in desk.hyphae("primordia").stderr) == is_told
+        assert ("node_modules" in desk.hyphae("primordia").stderr) == is_told
 
 
 def test_without_consent_a_turn_starts_nothing(origin, work):
