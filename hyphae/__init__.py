@@ -1,3 +1,3 @@
 """Carry threads of work between machines with git. The Python API is in `hyphae.api`."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
