@@ -6,6 +6,7 @@ from hyphae.git import remotes
 from hyphae.machine.adoption import adopt
 from hyphae.machine.choices import read_choices
 from hyphae.parcel.key import require_key
+from hyphae.parcel.outgoing import own_refs_on_remote, take_off_own
 from hyphae.parcel.received import Parcel, parcels, take_off
 from hyphae.results.handover import Forgotten
 from hyphae.store.consent import allows_drafts
@@ -29,10 +30,11 @@ def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
     known = parcels(store)
     chosen = [parcel for parcel in known if parcel.machine == machine]
     plain = plain_files_of(store, machine)
-    if not (chosen or plain):
+    is_this_machine = machine == store.identity.machine
+    if not (chosen or plain or is_this_machine):
         raise _unknown(machine, known)
     anyway = f"To forget it all the same: {command('git hyphae forget --force', machine)}"
-    if not force and machine == store.identity.machine:
+    if not force and is_this_machine:
         raise HyphaeError(f"{machine} is this machine, and its next push would bring it back.", anyway)
     if not force and (waiting := _not_taken_over(store, machine)):
         raise HyphaeError(
@@ -51,6 +53,11 @@ def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
     retire(store, chosen)
     if plain and not (outcome := take_off_plain_state(store, plain)).ok:
         raise HyphaeError(f"What {machine} sent is still on {remote} ({outcome.reason}).", "Try again.")
+    if is_this_machine:
+        own = own_refs_on_remote(store)
+        if not (outcome := take_off_own(store)).ok:
+            raise HyphaeError(f"This clone's parcel is still on {remote} ({outcome.reason}).", "Try again.")
+        refs, fruits = [*refs, *own.tips], fruits + 1
     return {"status": "forgotten", "machine": machine, "fruits": fruits, "refs": refs}
 
 

@@ -3,9 +3,10 @@
 import shutil
 
 import pytest
+from support.agent_sessions import Claude
 from support.forge import PASSWORD, running_gitea
 from support.required import missing
-from travel.notices import follow_advice, our_lines
+from travel.notices import our_lines
 
 pytestmark = pytest.mark.slow
 STYLES = ("merge", "squash", "rebase")
@@ -25,11 +26,11 @@ def shipped(clone):
     return {row["thread_name"]: row["shipped"] for row in clone.json("list")["threads"]}
 
 
-@pytest.mark.parametrize("setup", ["default", "side", "home"])
+@pytest.mark.parametrize("setup", ["in-repo", "side", "home"])
 def test_a_pull_requests_life(world, forge, setup):
     url = forge.new_repo(setup, protected=True)
     home_url = forge.new_repo("notes") if setup == "home" else ""
-    init = ["--code", *{"default": [], "side": ["--side"], "home": ["--home", "~/notes"]}[setup]]
+    init = ["--code", *{"in-repo": ["--in-repo"], "side": ["--side"], "home": ["--home", "~/notes"]}[setup]]
     machines = [world.machine(name) for name in ("desk", "laptop")]
     askings, _ = map(forge.log_in, machines)
     for machine in machines if home_url else []:
@@ -47,7 +48,7 @@ def test_a_pull_requests_life(world, forge, setup):
         (sent,) = our_lines(desk.git("push", "-u", "origin", "HEAD"))
         assert "Sent 1 thread" in sent and askings() == 2
         requests[style] = forge.open_pull_request(setup, style)
-    assert any(name.startswith(".hyphae/") for name in forge.files_of(setup, requests["merge"])) == (setup == "default")
+    assert any(name.startswith(".hyphae/") for name in forge.files_of(setup, requests["merge"])) == (setup == "in-repo")
     assert "3 thread(s) from another machine" in laptop.git("pull").stderr
     assert shipped(laptop) == dict.fromkeys(STYLES, False)
 
@@ -63,7 +64,7 @@ def test_a_pull_requests_life(world, forge, setup):
     main = laptop.rev()
     laptop.hyphae("close", "--shipped")
     said = laptop.git("push").stderr
-    assert ("Not allowed to push to protected branch main" in said) == (setup == "default")
+    assert ("Not allowed to push to protected branch main" in said) == (setup == "in-repo")
     desk.git("switch", "-q", "main")
     desk.git("pull", "-q", "--prune")
     assert desk.threads() == [] and desk.rev() == laptop.rev() == main
@@ -75,6 +76,16 @@ def test_a_pull_requests_life(world, forge, setup):
     assert desk.json("leave")["status"] == "left"
     assert laptop.json("arrive")["status"] == "arrived"
     assert (laptop.rev(), laptop.read("draft.py")) == (unpushed, "half done\n")
+
+    # A second turn is a layer on the first, and its conversation comes along.
+    for clone in (desk, laptop):
+        clone.git("config", "hyphae.drafts", "true")
+    laptop.write("draft.py", "nearly done\n")
+    Claude(laptop, "next").start().prompt("Finish the draft").end("Nearly there.")
+    laptop.hyphae("leave")
+    assert "Finish the draft" in desk.json("arrive")["brief"] and desk.read("draft.py") == "nearly done\n"
+    gone = desk.json("forget", "laptop")["refs"]
+    assert len(gone) == 3 and not set(gone) & set(remote_refs(desk, home_url or "origin"))
     ours = [ref for ref in remote_refs(desk) if ref.startswith("refs/hyphae/")]
     assert bool(ours) == (setup != "home") and "refs/heads/next" not in remote_refs(desk)
 
@@ -96,8 +107,7 @@ def test_a_user_who_may_only_read_and_then_forks(world, forge):
     fork = forge.api("POST", "repos/dev/upstream/forks", "guest", name="upstream")["clone_url"]
     clone.git("remote", "rename", "origin", "upstream")
     clone.git("remote", "add", "origin", fork)
-    (warning,) = (line for line in our_lines(clone.hyphae("init")) if "pull requests" in line)
-    follow_advice(clone, warning)
+    clone.hyphae("init", "--side")
     assert "Sent 1 thread" in clone.git("push", "-u", "origin", "fix").stderr
     assert forge.files_of("upstream", forge.open_pull_request("upstream", "guest:fix", "guest")) == ["fix.py"]
     assert "refs/hyphae/state" in set(remote_refs(clone)) - set(remote_refs(clone, "upstream"))
