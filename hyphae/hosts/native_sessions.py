@@ -10,6 +10,7 @@ import os
 import re
 import tempfile
 import time
+import tomllib
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -18,7 +19,7 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError
 from hyphae.hosts.table import absolute_variable, home, settings_folder
 from hyphae.system.child_process import Process, Result
-from hyphae.system.files import load_json, write_file
+from hyphae.system.files import load_json, read_text, write_file
 from hyphae.text.lines import one_line
 
 _PRIVATE = 0o600
@@ -79,7 +80,7 @@ def _codex(session: Session) -> list[str]:
     """A thread keeps its `history_mode` for life, and only this one records the commands that later turns run."""
     now = time.time_ns() // 1000
     meta = {"id": session.id, "timestamp": _iso(now), "cwd": session.folder, "history_mode": "paginated"}
-    meta |= {"originator": "hyphae", "cli_version": "", "source": "cli"}
+    meta |= {"originator": "hyphae", "cli_version": "", "source": "cli", "model_provider": _codex_provider()}
     rows: list[Row] = [{"timestamp": _iso(now), "type": "session_meta", "payload": meta}]
     for exchange in session.exchanges:
         turn = _codex_turn(session.id, exchange)
@@ -88,6 +89,16 @@ def _codex(session: Session) -> list[str]:
     numbered = ({**row, "ordinal": number} for number, row in enumerate(rows))
     _write_rows(os.path.join(settings_folder("codex"), "sessions", name), numbered)
     return ["codex", "resume", session.id]
+
+
+def _codex_provider() -> str:
+    """Codex's terminal opens only a thread that names a provider which it has. So it names the one in use here."""
+    try:
+        config = tomllib.loads(read_text(os.path.join(settings_folder("codex"), "config.toml")))
+        config |= config.get("profiles", {}).get(config.get("profile"), {})
+    except (ValueError, TypeError, AttributeError):
+        config = {}  # Codex itself will say what is wrong with the file
+    return str(config.get("model_provider", "openai"))
 
 
 def _codex_turn(thread_id: str, exchange: Exchange) -> Iterator[tuple[str, Row]]:

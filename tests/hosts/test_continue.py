@@ -65,6 +65,7 @@ def test_it_arrives_and_becomes_the_host_that_the_conversation_came_from(laptop)
 
 def test_on_one_machine_it_changes_hosts_and_carries_no_setting(desk):
     install(desk, "codex")
+    desk.machine.write(".codex/config.toml", 'model_provider = "local"\nsandbox_mode = "read-only"\n')
     with desk.inside():
         ready = Hyphae().continue_()
         with pytest.raises(UsageError, match="no host named"):
@@ -72,6 +73,7 @@ def test_on_one_machine_it_changes_hosts_and_carries_no_setting(desk):
     assert (ready["status"], ready["command"], started(desk)) == ("ready", ["codex", "resume", ready["session"]], [])
     [file] = desk.machine.path.glob(f".codex/sessions/*/*/*/rollout-*-{ready['session']}.jsonl")
     meta, *rows = rows_of(file)
+    assert meta["payload"].pop("model_provider") == "local"  # Codex's terminal refuses a thread without one
     assert set(meta["payload"]) == {"id", "timestamp", "cwd", "history_mode", "originator", "cli_version", "source"}
     assert [row["payload"]["role"] for row in rows if row["type"] == "response_item"] == ["user", "assistant"]
     assert desk.json("continue", "codex")["session"] != ready["session"]

@@ -116,3 +116,17 @@ def test_claudes_shell_sees_a_germination_and_its_reminder_is_no_block(work):
     last = claude.turn("Resume", *steps, {"say": "Edited."}, {"say": "Nothing to save."})[-1]
     assert last.index("tag: false") < last.index("tag: true")
     assert "A reminder, not an error" in last and "Stop hook feedback" not in last
+
+
+def test_opencodes_plugin_reports_to_dos_a_subagent_and_a_refusal(clones):
+    desk, _ = clones
+    opencode = OpenCode(desk).set_up()
+    opencode.merge_settings(".config/opencode/opencode.json", permission={"bash": {"*": "allow", "rm *": "ask"}})
+    todos = {"tool": "todowrite", "input": {"todos": [{"content": "Round", "status": "pending", "priority": "high"}]}}
+    task = {"tool": "task", "input": {"description": "Check", "prompt": "Check the totals", "subagent_type": "general"}}
+    subagent = [opencode.write("totals.py", ""), opencode.shell("sh check.sh"), {"say": "One cent is missing."}]
+    opencode.turn(PROMPT, todos, task, *subagent, opencode.shell("rm prices.csv"), code=None)  # nobody can approve
+    [(_, user, agent)] = turns_of(desk)
+    assert (user, agent) == (f"{PROMPT}\n\nRefused rm prices.csv.", "One cent is missing.")
+    shown = desk.in_process("conversation", "--turns", "1-1").stdout
+    assert all(words in shown for words in ("Round", "totals.py", "expected 8.99"))
