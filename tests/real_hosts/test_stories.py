@@ -127,6 +127,6 @@ def test_opencodes_plugin_reports_to_dos_a_subagent_and_a_refusal(clones):
     subagent = [opencode.write("totals.py", ""), opencode.shell("sh check.sh"), {"say": "One cent is missing."}]
     opencode.turn(PROMPT, todos, task, *subagent, opencode.shell("rm prices.csv"), code=None)  # nobody can approve
     [(_, user, agent)] = turns_of(desk)
-    assert (user, agent) == (f"{PROMPT}\n\nRefused rm prices.csv.", "One cent is missing.")
+    assert (user, agent) == (f"{PROMPT}\n\nRefused rm prices.csv.", "[findings] One cent is missing.")
     shown = desk.in_process("conversation", "--turns", "1-1").stdout
     assert all(words in shown for words in ("Round", "totals.py", "expected 8.99"))
