@@ -53,18 +53,24 @@ def continue_work(store: Store, host: str | None = None, *, to_start: bool = Fal
 
 
 def _arrive(store: Store, repo: Repo) -> Arrived:
-    """A user whose latest work is here only changes hosts, and older work on other branches must not take them away."""
+    """A conversation that is here already can go on without the remote.
+
+    And a user whose latest work is here only changes hosts: older work on other branches must not take them away.
+    """
     branch = checked_out(repo) or DETACHED
     read_latest(store)
-    own = [one.about.branches[branch].updated_at for one in on_branch(store, branch) if not one.parcel]
-    if not own:
+    if not (known := on_branch(store, branch)):
         return arrive(store)
-    if not (fetched := fetch_parcels(store, terminal=store.caller.terminal)).ok:
-        store.report.notify(f"Your other machines may have newer work. The remote did not answer: {fetched.reason}.")
-    if any(parcel.in_this_project and parcel.sealed_at > max(own) for parcel in parcels(store)) and fetched.ok:
+    fetched = fetch_parcels(store, terminal=store.caller.terminal)
+    worked_here_at = max((one.about.branches[branch].updated_at for one in known if not one.parcel), default=0)
+    has_news = any(parcel.in_this_project and parcel.sealed_at > worked_here_at for parcel in parcels(store))
+    waiting = [offer.branch for offer in offers(store) if offer.in_this_project]
+    if has_news and (fetched.ok or waiting):
         return arrive(store)
-    if any(offer.in_this_project and offer.branch == branch for offer in offers(store)):
+    if branch in waiting:
         return arrive(store, branch)
+    if not fetched.ok:
+        store.report.notify(f"Your other machines may have newer work. The remote did not answer: {fetched.reason}.")
     return reply("empty", "")
 
 

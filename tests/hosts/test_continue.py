@@ -112,6 +112,15 @@ def test_older_work_of_another_branch_does_not_take_the_user_away(desk, laptop):
     assert rows_of(Path(ready["command"][-1]))[1]["content"] == [{"text": "Print a receipt"}]
 
 
+def test_what_has_arrived_goes_on_without_the_remote(origin, laptop):
+    laptop.in_process("arrive")
+    wait_for_sender(laptop)
+    origin.path.rename(origin.path.with_name("away"))
+    ready = laptop.json("continue")
+    assert (ready["status"], ready["host"], ready["turns"]) == ("ready", "claude", 1)
+    assert any("may have newer work" in notice for notice in ready["notices"])
+
+
 def test_with_no_conversation_a_thread_is_the_brief(work):
     work.env["PATH"] = without_hosts(work.machine)
     install(work, "claude")
