@@ -52,6 +52,18 @@ def many_branches(bench):
             f"{units:.0f} units, {leave.megabytes():.0f} MB",
         )
 
+        def leave_everywhere(desk=pair.desk):
+            for tree in desk.path.parent.glob(f"{desk.path.name}-agent-*"):
+                (tree / "draft.txt").write_text(os.urandom(8).hex())
+            desk.hyphae("leave")
+
+        arrive = Command(pair.laptop, "git", "hyphae", "arrive", "--all", before=leave_everywhere, expect="agent-0")
+        (units,) = bench.units(arrive, runs=RUNS)
+        yield (
+            f"`arrive --all`, {work_trees} changed work trees and {branches} branches",
+            f"{units:.0f} units, {arrive.megabytes():.0f} MB",
+        )
+
 
 def untouched_files(bench):
     plain, heavy, crowded = Pair(bench), Pair(bench), Pair(bench)

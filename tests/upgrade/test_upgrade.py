@@ -118,3 +118,16 @@ def test_what_comes_to_the_old_ref_later_is_taken_in_but_never_delivered(world):
     assert "".join(remote.notes()["desk"].values()).count(event) == 1
     with desk.inside():
         assert deliver_due(open_store()) == []
+
+
+def test_a_plain_parcel_is_taken_only_when_asked_for_and_can_be_forgotten(world):
+    desk, laptop, remote, _ = unpack(world, "in-repo")
+    said = laptop.hyphae("arrive", "coupon", code=None)
+    assert "arrive --unverified" in said.stdout + said.stderr and not (laptop.path / "till.py").exists()
+    assert "marmot" not in laptop.hyphae("session-start", stdin="{}").stdout
+    assert "arrive --unverified" in laptop.json("forget", "desk", code=1)["message"]
+    assert laptop.json("arrive", "--unverified")["status"] == "arrived"
+    assert (laptop.read("coupon.py"), laptop.read("till.py")) == (desk.read("coupon.py"), desk.read("till.py"))
+    assert laptop.json("forget", "desk")["fruits"] == 1
+    assert "desk" not in " ".join(remote.files(STATE_REF)) + remote.out("for-each-ref")
+    assert "Renew the walrus certificate" in reminders(laptop)

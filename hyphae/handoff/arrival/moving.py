@@ -70,7 +70,8 @@ def finish_move(repo: Repo, record: MoveRecord) -> None:
 def settle(repo: Repo, move: Move) -> None:
     """All of a move but its files and its index."""
     before, after, ledger = move.before, move.after, Ledger(repo)
-    _move_refs(repo, move)
+    if after.branches or after.tracking_refs or (before.branch, before.head) != (after.branch, after.head):
+        _move_refs(repo, move)
     for name, text in after.git_files.items():
         write_file(f"{repo.git_dir}/{name}", text) if text else remove_file(f"{repo.git_dir}/{name}")
     repo.set_config({key: value or None for key, value in after.config.items()})
@@ -142,7 +143,7 @@ def from_here(repo: Repo, move: Move) -> tuple[Move, OnlyCopy]:
     tips = [*before.branches.values(), *([] if before.branch else [before.head])]
     kept = [commit for ref, commit in refs.items() if ref not in before.branches]
     commits = commits_only_in(repo, tips, [*kept, move.before.head, *move.before.branches.values(), after.head])
-    files = [path for path in dict.fromkeys(newer) if not _is_as_committed(repo, path, before)]
+    files = uncommitted(repo, list(dict.fromkeys(newer)), before)
     return Move(move.key, before, after), OnlyCopy([*files, *beyond_git(repo, before.files, files)], commits)
 
 
@@ -163,11 +164,14 @@ def beyond_git(repo: Repo, found: dict[str, FileVersion], but: Iterable[str]) ->
     ]
 
 
-def _is_as_committed(repo: Repo, path: str, side: Side) -> bool:
-    """Whether HEAD's commit has all that there is of a path, which is then kept with that commit."""
-    blob = objects.describe(repo, [f"{side.head}:{path}"])[0][0] if side.head and "\n" not in path else ""
-    versions = (side.files.get(path), FileVersion(side.index[path]) if path in side.index else None)
-    return all(version.blob == blob for version in versions if version)
+def uncommitted(repo: Repo, paths: list[str], side: Side) -> list[str]:
+    """Those with a file or an index entry that the side's commit lacks."""
+    committed = objects.list_files(repo, side.head) if paths else {}
+
+    def blobs(path: str) -> set[str]:
+        return {side.files.get(path, FileVersion()).blob, FileVersion(side.index.get(path, "")).blob}
+
+    return [path for path in paths if blobs(path) - {"", committed.get(path)}]
 
 
 def _on_disk(version: FileVersion) -> FileVersion:

@@ -209,25 +209,26 @@ class Plan:
     # The index and the files
 
     def _plan_trees(self, move: Move, anchor: str, conflicts: dict[str, list[str]]) -> Trees:
-        repo, incoming, work, ours = self._repo, self._incoming, self._incoming.work, self._ours.state
+        """First the two states of the arriving branch come together. Then HEAD leaves its own, if that is another."""
+        repo, incoming, work, wishes = self._repo, self._incoming, self._incoming.work, self._wishes
         is_same_branch = move.before.branch == incoming.branch
-        local = ours.head if is_same_branch else repo.refs().get(HEADS + incoming.branch, "")
+        local = repo.refs().get(HEADS + incoming.branch, "")
+        ours = self._ours.state if is_same_branch else State(local, local, local)
         head = incoming.tip if self._has_own_commits else move.after.head
         theirs = work.state if work else State(head, head, head)
-        both = ThreeWay(
-            repo,
-            anchor,
-            ours if is_same_branch else State(local, local, local),
-            Trees(theirs.index, theirs.work_tree, conflicts),
-        )
-        if (local != anchor or (is_same_branch and ours.has_changes) or self._wishes.diff) and (
-            base := incoming.newest_base(self._bases)
-        ):
-            unseen = [] if not work else [""] if work.stop else work.unseen
-            both.begin_at(base, unseen_there=unseen, honours_reverts=is_same_branch and not self._wishes.set_aside)
-        if self._wishes.diff:
-            self.diff = both.diff()
-        trees = self._replace(both, move) if self._wishes.set_aside and is_same_branch else self._merge(both, anchor)
+        trees = Trees(theirs.index, theirs.work_tree, conflicts)
+        if wishes.diff and not (is_same_branch or local):
+            anchor = repo.merge_base(repo.head, theirs.head)
+            ours = State(anchor, anchor, anchor)
+        unseen = [] if not work else [""] if work.stop else work.unseen
+        # Mostly there is nothing to merge: no work here, or just the copy that the other machine went on from.
+        is_copy = not unseen and [base.state for base in self._bases[:1]] == [ours]
+        if wishes.diff or ours.head != anchor or (ours.has_changes and not is_copy):
+            both = ThreeWay(repo, anchor, ours, trees)
+            if base := incoming.newest_base(self._bases):
+                both.begin_at(base, unseen_there=unseen, honours_reverts=not wishes.set_aside)
+            self.diff = both.diff() if wishes.diff else ""
+            trees = self._replace(both, move) if wishes.set_aside and is_same_branch else self._merge(both, anchor)
         return trees if is_same_branch else self._leave_branch(move, trees)
 
     def _merge(self, both: ThreeWay, anchor: str) -> Trees:

@@ -30,7 +30,9 @@ class Sources:
         if not (remote := remotes.state_remote(store.repo)):
             raise HyphaeError("There is no remote to arrive from.", "Run: git remote add origin URL")
         if fetch:
-            self._is_reached(remote, fetch_state(store))
+            has_all = repo.config.all(f"remote.{remote}.fetch")[:1] == [f"+{HEADS}*:refs/remotes/{remote}/*"]
+            if self._is_reached(remote, fetch_state(store)) and repo is store.repo and has_all:
+                self._listed[remote] = self._as_last_fetched(remote)  # that fetch has brought every branch
 
     def unpack(self, sender: Sender) -> None:
         """Bring the code of a parcel into the project's repo, whole."""

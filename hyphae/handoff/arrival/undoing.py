@@ -6,7 +6,15 @@ import os
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.move import Move, MoveRecord, records_of
-from hyphae.handoff.arrival.moving import finish_move, from_here, make_move, moved_refs, newer_files, settle
+from hyphae.handoff.arrival.moving import (
+    finish_move,
+    from_here,
+    make_move,
+    moved_refs,
+    newer_files,
+    settle,
+    uncommitted,
+)
 from hyphae.handoff.arrival.plan import Wishes, obstacle
 from hyphae.handoff.arrival.reply import UNDO, add_set_aside, blocked, reply, say
 from hyphae.machine.set_aside import DONE, PLACED, OnlyCopy, root_of, still_missing, work_tree_name
@@ -127,7 +135,7 @@ def _source_is_gone(store: Store, record: MoveRecord) -> bool:
 def _all_that_goes(repo: Repo, move: Move) -> OnlyCopy:
     pushed = [commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/")]
     staying = list(filter(None, [move.after.head, *move.after.branches.values(), *pushed]))
-    files = [path for path, version in move.before.files.items() if version.is_file]
+    files = uncommitted(repo, list(move.before.files), move.before)
     return OnlyCopy(files, commits_only_in(repo, [move.before.head], staying))
 
 
