@@ -3,6 +3,7 @@
 The steps lie in arrival/: choose the work, fetch it, plan one move, and make that move so that it can be undone.
 """
 
+import contextlib
 import dataclasses
 import os
 from typing import Any
@@ -91,14 +92,12 @@ def _in_repo(
 ) -> list[Arrived]:
     with Lock(PrivateFiles(repo).arrival_lock):
         repo.moved()  # another arrival may have ended while this one waited
-        results = []
         record = interrupted(records_of(repo), repo)
-        if record and (record.undoes or not undo) and (result := go_on(store, repo, record, wishes)):
-            if result["status"] == "arrived" and not wishes.dry_run:
-                result["brief"] = _take_up(store, result["branch"])
-            is_all = undo or wishes.dry_run or result["status"] in ("blocked", "conflict")
-            if is_all or not (record.undoes or name or everything):
-                return [result]
+        finished = go_on(store, repo, record, wishes) if record and (record.undoes or not undo) else None
+        if finished and (undo or wishes.dry_run or finished["status"] in ("blocked", "conflict")):
+            return [finished]
+        if finished and finished["status"] == "arrived" and not (name or everything):
+            return [_with_later_work(store, repo, finished, wishes, fetch=fetch)]
         if undo:
             results = undo_last(store, repo, wishes) or [reply("empty", NOTHING_TO_UNDO, dry_run=wishes.dry_run)]
         else:
@@ -115,6 +114,17 @@ def _in_repo(
             if any(result["status"] in ("arrived", "undone") for result in results):
                 start_if_allowed(store)  # so that the other machines hear of the take-over
         return results
+
+
+def _with_later_work(store: Store, repo: Repo, finished: Arrived, wishes: Wishes, *, fetch: bool) -> Arrived:
+    """The other machine may have gone on since the arrival was interrupted."""
+    with contextlib.suppress(HyphaeError):
+        arrival = _Arrival(store, repo, wishes, fetch=fetch)
+        if arrival.has_code_for(finished["branch"]):
+            later = arrival.one(finished["branch"])
+            say(later, finished["message"])
+            return later
+    return {**finished, "brief": _take_up(store, finished["branch"])}
 
 
 class _Arrival:
@@ -158,6 +168,9 @@ class _Arrival:
                         break
             is_main_free = is_main_free and not is_in_main
         return results or [{**self._belongings_alone(), "path": home_as_tilde(repo.root)}]
+
+    def has_code_for(self, branch: str) -> bool:
+        return self._chooser.is_waiting(branch) and bool(self._chooser.named(branch).offer)
 
     def add_caveats(self, results: list[Arrived]) -> None:
         sources, caveats = self._sources, []
@@ -248,6 +261,7 @@ class _Arrival:
         root = (choice.branch and work_tree_on(repo, choice.branch)) or _place_for(repo, choice)
         if is_new := root not in repo.work_trees():
             if wishes.dry_run:
+                Incoming(self._store, repo, self._sources, choice)  # fetches it, for an arrival without a network
                 brought = code_phrase(choice.offer.commits, choice.offer.files) if choice.offer else ""
                 message = f"Would make a work tree for {choice.key} from {choice.machine}{brought}."
                 return {**reply("arrived", message, branch=choice.branch, dry_run=True), "path": home_as_tilde(root)}

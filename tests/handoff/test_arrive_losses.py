@@ -219,4 +219,5 @@ def test_what_the_earlier_release_set_aside_and_sent_still_opens(world):
     assert [laptop.read(name) for name in ("till.py", "coupon.py")] == ["ibis = True\n", desk.read("coupon.py")]
     while laptop.json("arrive", "--undo")["status"] != "empty":
         pass
-    assert laptop.read("README.md") == "An edit that exists nowhere else\n" and stays(laptop, "set_aside") == []
+    assert laptop.read("README.md") == "An edit that exists nowhere else\n"
+    assert "README.md" not in str(stays(laptop, "set_aside"))

@@ -124,6 +124,31 @@ def test_work_that_was_stashed_here_arrives_whole_again(desk, laptop):
     assert standing(desk) == standing(laptop)
 
 
+@pytest.mark.usefixtures("begun")
+def test_work_that_was_pushed_there_merges_with_later_edits_here(desk, laptop):
+    edit(desk, "new.py", "line 1\n", "desk\n")
+    (desk.path / "new.py").chmod(0o600)
+    leave(desk)
+    edit(laptop, "new.py", "line 18\n", "laptop\n")
+    laptop.git("add", "-A")
+    laptop.git("commit", "-q", "-m", "Finish")
+    laptop.git("push", "-q", "-u", "origin", "feature")
+    leave(laptop)
+    assert arrive(desk)["merged"]["both"] == ["new.py"] and desk.rev() == laptop.rev()
+    assert desk.out("diff", "--numstat") == "1\t1\tnew.py" and (desk.path / "new.py").stat().st_mode & 0o77 == 0
+
+
+def test_work_on_a_detached_head_goes_there_and_back(desk, laptop):
+    desk.git("switch", "-q", "--detach")
+    desk.commit()
+    desk.write("desk.py", "new\n")
+    for here, there in ((desk, laptop), (laptop, desk)):
+        here.commit(f"by-{here.machine.name}.py")
+        leave(here)
+        arrive(there)
+        assert standing(there) == standing(here)
+
+
 def test_all_makes_work_trees_and_branches_and_keeps_them_up_to_date(desk, laptop):
     places = {"nested": ".claude/worktrees/x", "beside": "../beside"}
     for branch, place in places.items():
@@ -155,7 +180,8 @@ def test_a_bare_arrive_finds_a_nested_work_tree_and_a_busy_clone_is_offered_one(
     desk.git("worktree", "add", "-q", "-b", "fix", ".claude/worktrees/x")
     desk.write(".claude/worktrees/x/fix.py", "begun\n")
     leave(desk)
-    assert arrive(laptop, dry_run=True)["branch"] == "fix"
+    shown = arrive(laptop, diff=True)
+    assert shown["branch"] == "fix" and "+begun" in shown["diff"] and "README" not in shown["diff"]
     laptop.write("README.md", "busy\n")
     assert "~/project/.claude/worktrees/x" in follow(laptop, arrive(laptop, status="blocked"), "--work-tree").stdout
     assert laptop.read("README.md") == "busy\n" and laptop.read(".claude/worktrees/x/fix.py") == "begun\n"

@@ -36,6 +36,9 @@ class PreparedFiles:
         files = {path: version for path, version in wanted.items() if version.is_file}
         self._made = self._check_out({path: version for path, version in files.items() if not version.raw})
         self._made |= self._write_raw({path: version for path, version in files.items() if version.raw})
+        for path, version in files.items():
+            if version.permissions:
+                os.chmod(self._made[path], version.permissions)
 
     def put_in_place(self, found: FilesOnDisk | None = None) -> None:
         """With `found`, it stops at a file that was touched since that look at the disk."""
@@ -83,8 +86,6 @@ class PreparedFiles:
                 mode = 0o777 if version.mode == EXECUTABLE else 0o666
                 with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
                     file.write(data)
-                if version.permissions:
-                    os.chmod(target, version.permissions)
         return made
 
     def _copy_of(self, path: str, version: FileVersion) -> bytes:

@@ -111,10 +111,13 @@ class Incoming:
                 found += [base for clone, base in take_over.bases.items() if lineage.get(clone, 0) >= base.serial]
                 if take_over.arrived and self._was_pushed_since(key, take_over):
                     found.append(take_over.arrived)
-        if self.work and branch == self.branch:
-            had = its.lineage if (its := take_overs.get(self.choice.key)) else {}
-            theirs = self.work.bases.items()
-            found += [base for clone, base in theirs if clone == self._clone or had.get(clone, 0) >= base.serial]
+        # This clone may have sent again since. The other machine names the states that it took over.
+        theirs = [(key, its.bases) for sender in self.choice.senders for key, its in sender.manifest.take_overs.items()]
+        for key, bases in (pair for pair in theirs if branch_of(pair[0]) == branch):
+            had, lineage = take_overs[key].lineage if key in take_overs else {}, self.lineage_of(key)
+            for clone, base in bases.items():
+                if lineage.get(clone, 0) >= base.serial and (clone == self._clone or had.get(clone, 0) >= base.serial):
+                    found.append(base)
         return sorted(found, key=lambda base: -base.serial)
 
     def newest_base(self, bases: list[Base]) -> State | None:

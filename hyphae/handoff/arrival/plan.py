@@ -134,6 +134,7 @@ class Plan:
         repo, incoming, force = self._repo, self._incoming, self._wishes.set_aside
         local = repo.refs().get(HEADS + incoming.branch, "") if incoming.branch else ""
         head = incoming.work.state.head if incoming.work else landing.commit
+        # A detached HEAD here counts as the same line of work as a detached one there.
         anchor, own = local if incoming.branch or move.before.branch else repo.head, list(landing.own)
         conflicts: dict[str, list[str]] = {}
         self._has_own_commits = bool(own) and not force

@@ -8,7 +8,7 @@ from hyphae.git import objects
 from hyphae.git.index import index_entries
 from hyphae.git.repo import Repo
 from hyphae.git.status import Status
-from hyphae.git.work_tree.changes import FILE, SUBMODULE, read_on_disk
+from hyphae.git.work_tree.changes import EXECUTABLE, FILE, SUBMODULE, read_on_disk
 from hyphae.git.work_tree.commits import EntryChange
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
 from hyphae.handoff.arrival.combining import Trees, differences
@@ -49,7 +49,8 @@ class Writes:
         disk = FilesOnDisk(repo, wanted)
         to_write = disk.differing({path: [version] for path, version in wanted.items()})
         for path in to_write:
-            before.files[path], after.files[path] = disk.versions[path], wanted[path]
+            before.files[path] = found = disk.versions[path]
+            after.files[path] = _with_permissions_of(found, FileVersion(changes[path].olds[0]), wanted[path])
         for path in disk.differing({path: [FileVersion(changes[path].olds[0]), FileVersion()] for path in to_write}):
             if merged := self._merged_record(path, changes[path]):
                 before.files |= FilesOnDisk(repo, merged.keys() - {path}).versions
@@ -114,3 +115,13 @@ class Writes:
 
     def _saves(self, name: str, capsule: bytes) -> list[bytes]:
         return Journal(self._store.private, "threads").versions(name_key(read_capsule(capsule, name)["thread_name"]))
+
+
+def _with_permissions_of(found: FileVersion, old: FileVersion, new: FileVersion) -> FileVersion:
+    """Only the run bit travels, so a file that is replaced keeps the rest, such as being private."""
+    if not found.permissions or new.mode not in (FILE, EXECUTABLE):
+        return new
+    if new.mode == old.mode:
+        return new._replace(permissions=found.permissions)
+    run_bits = (found.permissions & 0o444) >> 2 if new.mode == EXECUTABLE else 0
+    return new._replace(permissions=found.permissions & ~0o111 | run_bits)
