@@ -16,6 +16,15 @@ def desk(world, origin):
     return world.machine("desk").clone(origin, init=("--auto", "--code"))
 
 
+def wait_for_first_send(desk):
+    """For one that another background process asks for."""
+    deadline = time.monotonic() + 90
+    while not (desk.path / ".git/hyphae/send.started").exists():
+        assert time.monotonic() < deadline, "no send began"
+        time.sleep(0.05)
+    wait_for_sender(desk)
+
+
 def test_two_quick_turns_then_the_lid_and_the_other_machine_has_both(origin, desk, personal, told):
     desk.git("switch", "-qc", "export")
     agent = Claude(desk, "export")
@@ -34,6 +43,13 @@ def test_two_quick_turns_then_the_lid_and_the_other_machine_has_both(origin, des
     desk.hyphae("init", "--no-auto")
     assert not (desk.path / ".git/hyphae/conversations").exists()
     assert personal.json("conversation")["turns"] == []
+
+
+def test_a_commit_by_hand_is_sent(desk, personal):
+    commit = desk.commit("export.py")
+    wait_for_first_send(desk)
+    personal.in_process("arrive")
+    assert personal.rev() == commit
 
 
 def test_only_a_sustained_burst_is_slowed_down():
@@ -70,11 +86,7 @@ def test_the_watcher_sends_during_a_turn_and_at_an_interrupt_that_has_no_hook(de
 @pytest.mark.slow
 def test_a_prompt_starts_the_watcher_which_ends_by_itself(desk, personal):
     Claude(desk).submit("Export as CSV").interrupt()
-    deadline = time.monotonic() + 90
-    while not (desk.path / ".git/hyphae/send.started").exists():
-        assert time.monotonic() < deadline, "no send began"
-        time.sleep(0.05)
-    wait_for_sender(desk)
+    wait_for_first_send(desk)
     with Lock(str(desk.path / ".git/hyphae/watcher.lock"), 90):
         assert personal.json("conversation")["turns"][0]["steps"][0]["kind"] == "cut_short"
 
