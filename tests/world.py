@@ -207,7 +207,7 @@ class Machine(Place):
         env = {variable: os.environ[variable] for variable in KEPT_VARIABLES if variable in os.environ}
         env |= {"PATH": PATH, "HOME": str(home), "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "GIT_EDITOR": "true"}
         super().__init__(home, env | {"GIT_TERMINAL_PROMPT": "0"})
-        self.name = name
+        self.name, self.author = name, author
         self.key = key_of(author) if key is True else key or None
         if self.key:
             self.write(".local/state/hyphae/keys", f"{self.key}\n").chmod(0o600)

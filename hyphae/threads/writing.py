@@ -79,8 +79,10 @@ def write_closed(store: Store, catalog: Catalog, capsule: Record) -> str:
     name = capsule["thread_name"]
     stamp = "".join(filter(str.isalnum, capsule["completed_at"][:19])) + "Z"
     stamped = f"{HISTORY}/{file_stem(name)}--closed-{stamp}.yaml"
-    taken = {version.file for version in catalog.named(name)}
-    reused = any(version.closed_at for version in catalog.named(name))
+    closed_at = parse_time(capsule["completed_at"])
+    others = [version for version in catalog.named(name) if version.closed_at != closed_at]  # `restore` repeats one
+    taken = {version.file for version in others}
+    reused = any(version.closed_at for version in others)
     file = stamped if reused else f"{HISTORY}/{file_stem(name)}.yaml"
     suffix = 1
     while file in taken or os.path.lexists(f"{store.content_folder}/{file}"):

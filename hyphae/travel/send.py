@@ -43,6 +43,7 @@ from hyphae.travel.destination import confirm_place, find_obstacle
 from hyphae.travel.gathering import Gathered, gather
 from hyphae.travel.publishing import Published, PushedTip, publication_for
 from hyphae.travel.upgrade import finish_upgrade
+from hyphae.travel.waiting.known import watch_for_a_merge
 from hyphae.work.stays import PARCEL, STATE, stay
 
 # These alone are no reason for a send. The fruit has a test of its own, which passes over times and commit ids.
@@ -121,6 +122,7 @@ def deliver(plan: Plan) -> Sent:
     keep_only(store, plan.own.to_keep, plan.own.kept)
     if obstacle := find_obstacle(store):
         return Sent(stays=[obstacle], reached_remote=False)
+    watch_for_a_merge(store)
     if plan.occasion.going:
         remember_public(store, Catalog(store).open_threads(), plan.occasion.going)
 

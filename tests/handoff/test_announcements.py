@@ -75,8 +75,8 @@ def test_whose_threads_are_announced(world, work, personal, origin, setting, cou
     personal.git("config", "hyphae.announce", setting)
     said = personal.git("pull", "-q").stderr
     assert said.startswith(HEADLINE.format(count)) if count else said == ""
+    assert [line.split()[0] for line in said.splitlines()[1:-1]] == ["mine", "theirs"][:count]
     assert ("theirs (Colleague on personal" in said) == (setting == "all")
-    assert setting != "all" or said.index("   mine (") < said.index("   theirs (")
 
 
 def test_only_the_new_thread_is_named_and_the_command_works_for_any_name(work, personal):

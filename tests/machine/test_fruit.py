@@ -7,14 +7,13 @@ import yaml
 from support.repos import (
     TOKEN,
     by_name,
-    everything_in,
+    everything_with_the_key,
     listed,
     picture,
     push_from_elsewhere,
     start_a_rebase,
     statuses,
 )
-from world import STATE_REF
 
 from hyphae.api import Hyphae
 
@@ -36,8 +35,7 @@ def orphan(clone):
 
 
 def sent_fruit(remote):
-    (name,) = (name for name in remote.files(STATE_REF) if name.startswith("fruits/work-"))
-    return yaml.safe_load(remote.out("show", f"{STATE_REF}:{name}"))
+    return yaml.safe_load(remote.notes()["work"]["fruit.yaml"])
 
 
 def test_it_records_and_warns_of_all_that_is_only_here(world, work):
@@ -162,7 +160,9 @@ def test_no_credential_and_no_home_path_travels(world, work, origin):
     work.hyphae("fruit")
     work.hyphae("fruit", "--working-memory", f"See {work.path}/README.md", "--push", env={"HYPHAE_REPOS": "~/absent"})
     assert by_name(sent_fruit(origin)["repos"])["lib"]["remote"] == "https://example.invalid/lib.git"
-    assert TOKEN not in everything_in(origin) and str(work.machine.path) not in everything_in(origin)
+    assert TOKEN not in everything_with_the_key(origin) and str(work.machine.path) not in everything_with_the_key(
+        origin
+    )
 
 
 def test_repos_add_remove_and_list(world, work):
@@ -196,7 +196,7 @@ def test_the_menu_finds_each_repo_whatever_its_path(world, work, personal, origi
         clone.machine.write(".config/goose/config.yaml", GOOSE % memory)
     work.hyphae("fruit", "--push")
     assert sent_fruit(origin)["goose_extensions"] == ["developer", "memory"]
-    assert "hunter2" not in everything_in(origin)
+    assert "hunter2" not in everything_with_the_key(origin)
 
     menu = personal.json("germinate")
     repos = by_name(menu["repos"])

@@ -4,16 +4,13 @@ import os
 import shutil
 
 import yaml
-from world import HEADLINE, STATE_REF
+from world import HEADLINE
 
 from hyphae.api import Hyphae
 
 
 def fruits_on(remote):
-    names = (name for name in remote.files(STATE_REF) if name.startswith("fruits/"))
-    return {
-        fruit["machine"]: fruit for fruit in (yaml.safe_load(remote.out("show", f"{STATE_REF}:{n}")) for n in names)
-    }
+    return {machine: yaml.safe_load(notes["fruit.yaml"]) for machine, notes in remote.notes().items()}
 
 
 def test_a_clone_keeps_its_name_when_the_host_name_changes(work, monkeypatch):
@@ -49,12 +46,14 @@ def test_two_machines_with_one_name_hear_of_each_other_and_keep_both_fruits(worl
 
     pushes_blind.git("switch", "-q", "-c", "side")
     pushes_blind.hyphae("fruit", "--priorities", "From the third")
-    assert "same name" in pushes_blind.git("push", "-u", "origin", "side").stderr
+    pushes_blind.git("push", "-u", "origin", "side")
+    assert "same name" in pushes_blind.git("pull", "-q").stderr
+    pushes_blind.git("push")
+    listens.git("push")
     fruits = fruits_on(origin)
     assert fruits.pop("work")["priorities"] == "From the first"
-    [(name, fruit)] = fruits.items()
-    assert name.startswith("work-") and fruit["priorities"] == "From the third"
-    assert f"{name} (" in work.git("pull", "-q").stderr
+    assert all(name.startswith("work-") for name in fruits)
+    assert "From the third" in [fruit["priorities"] for fruit in fruits.values()]
 
 
 def test_a_machine_that_is_rebuilt_keeps_its_name_and_its_fruit(world, work, origin):

@@ -19,15 +19,16 @@ CHECKOUT = Path(__file__).parents[2]
 SETUPS = {"in-repo": [], "side": ["--side"], "home": ["--home", "~/notes"]}
 # Prints all that a program can be written against. It runs under the release and under today's code.
 SURFACE = """
-import inspect, json, click
+import inspect, json
 from hyphae import api, results
-from hyphae.cli.app import root
+from hyphae.cli.app import MODULES, root
 from hyphae.knowledge import results as knowledge_results
 from hyphae.mcp.service import all_tools
 
+
 def flags(command, path):
     yield from (f"{path} {flag}" for option in command.params for flag in option.opts if flag[0] == "-")
-    for name in command.list_commands(None) if isinstance(command, click.Group) else []:
+    for name in MODULES if command is root else getattr(command, "commands", []):
         yield from flags(command.get_command(None, name), f"{path} {name}")
 
 tools = all_tools().definitions()

@@ -5,7 +5,7 @@ from support.repos import (
     LINES,
     TOKEN,
     by_name,
-    everything_in,
+    everything_with_the_key,
     listed,
     picture,
     push_from_elsewhere,
@@ -112,7 +112,8 @@ def test_a_week(world, setup):
         assert sorted(decisions) == ["Monday", "Tuesday at home", "Tuesday at work"]
     assert [clone.rev() for clone in work] == [clone.rev() for clone in personal]
     assert all(clone.in_sync() for clone in (*work, *personal))
-    assert TOKEN not in everything_in(store)
-    assert [remote for remote in remotes.values() if remote.rev(STATE_REF)] == [store]
+    assert TOKEN not in everything_with_the_key(store)
+    assert [remote for remote in remotes.values() if remote.own_refs()] == [store]
+    assert bool(store.rev(STATE_REF)) == (setup == "side")
     with_commits = [remote for remote in remotes.values() if "chore(hyphae)" in remote.out("log", "--branches")]
     assert with_commits == ([] if setup == "side" else [store])

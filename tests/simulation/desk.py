@@ -16,9 +16,10 @@ IN_THE_WAY = ("would be overwritten", "would be removed", "unstaged changes", "u
 class Desk:
     def __init__(self, machine, remote, notes, setup, skew, totals):
         self.name, self.setup, self.skew, self.totals = machine.name, setup, skew, totals
+        self.author = machine.author
         self.now = int(time.time()) + skew
         self.notes = machine.clone(notes, init=None) if notes else None
-        arguments = {"in-repo": [], "side": ["--side"], "home": ["--home", "~/notes"]}[setup]
+        arguments = {"in-repo": ["--in-repo"], "side": ["--side"], "home": ["--home", "~/notes"]}[setup]
         self.clone = machine.clone(remote, init=arguments)
         self.branch = "main"
         self.unfinished = {}  # the user's files that are in no commit yet

@@ -25,13 +25,13 @@ from hyphae.threads.sporulate import sporulate
 from hyphae.travel.sync.all_repos import sync
 
 SETUPS = ("in-repo", "side", "home")
-THREADS = ("retry", "Café menu", "feat/export", "billing")
+THREADS = {"Dev": ("retry", "Café menu", "feat/export", "billing"), "Sam": ("release", "audit log")}
 BRANCHES = ("main", "main", "feat/a", "feat/b")
 SKEWS = (0, 90, -90, 1800, -1800, 3 * 86400, -3 * 86400)
 WEIGHTS = {
     "save": 26, "rewrite": 4, "close": 8, "resume": 2, "note": 3, "edit_note": 3, "work": 5, "commit": 7, "switch": 6,
     "push": 9, "hyphae_push": 1, "pull": 6, "pull_rebase": 5, "merge": 4, "rebase": 2, "sync": 6, "kill": 3,
-    "accident": 2, "late_push": 2, "lose_state_ref": 1, "leave": 3,
+    "accident": 2, "late_push": 2, "lose_a_ref": 1, "leave": 3,
 }  # fmt: skip
 # In these steps the user is the one who moves HEAD or changes their files.
 USERS_OWN = ("work", "commit", "switch", "pull", "pull_rebase", "merge", "rebase", "accident")
@@ -53,9 +53,10 @@ class Simulation:
         self.remote = world.remote()
         self.notes = world.remote("notes") if setup == "home" else None
         skews = self.random.sample(SKEWS, 3)
+        authors = ("Dev", "Dev", self.random.choice(("Dev", "Sam")))
         self.desks = [
             Desk(world.machine(name, author), self.remote, self.notes, setup, skew, self.totals)
-            for name, author, skew in zip(("work", "laptop", "desk"), ("Dev", "Dev", "Sam"), skews, strict=True)
+            for name, author, skew in zip(("work", "laptop", "desk"), authors, skews, strict=True)
         ]
         for desk in self.desks:
             desk.clone.hyphae("project", "register")
@@ -105,7 +106,7 @@ class Simulation:
         self.add_line(desk)
 
     def add_line(self, desk):
-        name, line = self.random.choice(THREADS), self.new_line(desk)
+        name, line = self.random.choice(THREADS[desk.author]), self.new_line(desk)
         field, reopen = self.random.choice(("decisions", "next_steps")), self.random.random() < 0.5
         with desk.store() as store:
             is_open = name in [row["thread_name"] for row in primordia(store)["threads"]]
@@ -132,7 +133,7 @@ class Simulation:
         self.ledger.acted(name, saved["timestamp"], is_open=True)
 
     def close(self, desk):
-        name, line = self.random.choice(THREADS), self.new_line(desk)
+        name, line = self.random.choice(THREADS[desk.author]), self.new_line(desk)
         # With a long summary git sees no rename, or the wrong one, and leaves a conflict.
         summary = line + self.random.choice(("", "\nAnd much more to say about how it ended" * 40))
         try:
@@ -181,8 +182,14 @@ class Simulation:
             self.tell("rejected")
             return
         assert self.remote.rev(desk.branch) == desk.clone.rev(), "the branch is not as it was pushed"
-        waiting = (desk.notes or desk.clone).out("status", "--porcelain", "--", ".hyphae")
-        assert not waiting or "behind" in done.stderr, f"{waiting} stayed behind in silence"
+        # A thread of a branch that was never pushed gets no commit.
+        if waiting := (desk.notes or desk.clone).out("ls-files", "-mo", "--exclude-standard", "-z", ".hyphae/*.yaml"):
+            notes = (self.notes or self.remote).notes(desk.author).get(desk.name, {})
+            paths = [(desk.notes or desk.clone).path / name for name in waiting.strip("\0").split("\0")]
+            lines = {line for path in paths if path.exists() for line in LINE.findall(path.read_text("utf-8"))}
+            on_remote = "".join(notes.values()) + (self.notes or self.remote).out("log", "-p", "--branches")
+            missing = lines - set(LINE.findall(on_remote))
+            assert not missing or "behind" in done.stderr, f"{missing} stayed behind in silence"
 
     def hyphae_push(self, desk):
         self.push(desk, ("hyphae", "push"))
@@ -212,12 +219,16 @@ class Simulation:
             self.totals["pushes that landed late"] += 1
             self.push(desk, must_go=True)
 
-    def lose_state_ref(self, _desk):
-        """Someone deletes or rewinds the state ref on the remote."""
+    def lose_a_ref(self, _desk):
+        """Someone deletes a parcel on the remote, or deletes or rewinds the state ref."""
         remote = self.notes or self.remote
-        earlier = remote.rev(f"{STATE_REF}^") if self.random.random() < 0.5 else ""
-        self.tell("rewound" if earlier else "deleted")
-        remote.git("update-ref", *([STATE_REF, earlier] if earlier else ["-d", STATE_REF]))
+        ref = self.random.choice(remote.out("for-each-ref", "--format=%(refname)", "refs/hyphae").split() or [""])
+        if self.setup == "side" and self.random.random() < 0.7:
+            ref = STATE_REF
+        earlier = remote.rev(f"{ref}^") if ref == STATE_REF and self.random.random() < 0.5 else ""
+        self.tell(f"{ref} {'rewound' if earlier else 'deleted'}")
+        if ref:
+            remote.git("update-ref", *([ref, earlier] if earlier else ["-d", ref]))
 
     def kill(self, desk):
         sent = self.random.choice((signal.SIGKILL, signal.SIGINT, signal.SIGTERM))

@@ -111,7 +111,8 @@ def test_a_long_history_is_seen_to_change(work):
     assert settled_tasks() == []
     work.git("checkout", "HEAD", "--", RETRY)
     assert settled_tasks() == []
-    (history / "retry.yaml").unlink()
+    for folder in (history, work.path / ".git/hyphae/journal/kept/history"):
+        (folder / "retry.yaml").unlink()
     assert settled_tasks() == ["Open"]
     # An editor that writes in place leaves the folder's own times as they were, so the thread has to be named once.
     work.write(history / "old7.yaml", CLOSED.replace("01-01", "01-03"))

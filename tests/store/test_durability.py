@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import pytest
 from simulation.killing import run_and_kill, sweep_after_git
 from support.threads import RETRY, close, commit_store, publish, resume, save, store_files
-from world import STATE_REF
 
 from hyphae.machine.capture import fruit
 from hyphae.store import journal
@@ -109,7 +108,7 @@ def test_after_a_kill_at_any_point_the_next_push_carries_everything(work, origin
         assert "behind" not in work.git("push").stderr
         assert f"Before kill {point}." in origin.out("show", f"main:{RETRY}")
         assert (work.status(), work.rev(), work.rev("HEAD^")) == ("A  staged.txt", origin.rev("main"), own)
-        assert f"Before kill {point}." in origin.out("grep", "priorities", STATE_REF)
+        assert f"Before kill {point}." in origin.notes()["work"]["fruit.yaml"]
         hook = work.path / ".git/hooks/reference-transaction"
         assert is_listener(str(hook)) or not hook.exists()
         if not hit:
@@ -136,7 +135,7 @@ def test_log_joins_the_journal_and_git_history(shared, work, personal):
 
 
 @pytest.mark.parametrize("accident", ["reset", "clean", "rebase"])
-def test_restore_brings_back_the_last_save(work, accident):
+def test_a_save_outlives_an_accident_and_restore_brings_back_its_file(work, accident):
     save(work, task="Retry", next_steps="Old step")
     if accident == "reset":
         commit_store(work)
@@ -148,10 +147,8 @@ def test_restore_brings_back_the_last_save(work, accident):
     work.git(
         *{"reset": "reset --hard", "clean": "clean -fdx", "rebase": "rebase --onto HEAD~2 HEAD~"}[accident].split()
     )
-    assert work.json("primordia")["vanished"] == ["retry"]
-    assert "git hyphae restore retry" in work.hyphae("primordia").stderr
-    assert work.json("restore", "retry")["status"] == "restored"
-    assert work.read(RETRY) == saved and "vanished" not in work.json("primordia")
+    assert work.thread("retry")["next_steps"] == "New step" and "vanished" not in work.json("primordia")
+    assert work.json("restore", "retry")["status"] == "restored" and work.read(RETRY) == saved
     assert "nothing changed" in work.hyphae("restore", "retry").stderr
 
 
@@ -189,16 +186,20 @@ def test_a_thread_that_was_closed_or_left_on_its_branch_has_not_vanished(shared,
     assert "closed after" in work.hyphae("restore", "retry", code=1).stderr
 
 
-def test_a_save_on_top_of_a_lost_one_says_so(shared, work):
-    save(work, context="Lost")
+def test_a_save_after_a_reset_builds_on_the_one_that_was_reset(shared, work):
+    save(work, context="Reset")
     work.git("reset", "--hard")
-    assert "git hyphae log retry" in work.save("retry", next_steps="Go on")["notices"][0]
-    assert "notices" not in work.save("retry", next_steps="And on")
+    assert "notices" not in work.save("retry", next_steps="Go on")
+    assert work.capsule("retry")["context"] == "Reset"
 
 
-def test_a_vanished_thread_can_be_closed(work):
+def test_a_published_thread_that_a_force_push_drops_is_named_and_can_be_closed(work):
     save(work, task="Retry")
-    work.git("clean", "-fdx")
+    work.git("push")
+    work.git("reset", "--hard", "HEAD~")
+    work.git("push", "--force")
+    assert work.json("primordia")["vanished"] == ["retry"]
+    assert "git hyphae restore retry" in work.hyphae("primordia").stderr
     close(work)
     assert "vanished" not in work.json("primordia") and work.capsule("retry", "history")["task"] == "Retry"
 

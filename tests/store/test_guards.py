@@ -2,14 +2,11 @@ import json
 import os
 
 import pytest
+from support.repos import everything_with_the_key
 from support.threads import RETRY, TOKEN, close, publish, save
 from world import STATE_REF
 
 ESCAPES = r"\e[2J\e]0;title\a\x9b31m\r\u202e"
-
-
-def everything_on(remote):
-    return remote.out("cat-file", "--batch-all-objects", "--batch")
 
 
 def test_secrets_are_replaced_on_every_way_in(work, origin):
@@ -22,7 +19,7 @@ def test_secrets_are_replaced_on_every_way_in(work, origin):
     assert work.json("fruit", "--priorities", "postgres://app:hunter2pass@db/x")["redacted"] == ["priorities"]
     assert "secret" in work.hyphae("sporulate", TOKEN, "--task", "Named so", code=1).stderr
     work.git("push")
-    assert work.in_sync() and not any(secret in everything_on(origin) for secret in (TOKEN, "hunter2pass"))
+    assert work.in_sync() and not any(secret in everything_with_the_key(origin) for secret in (TOKEN, "hunter2pass"))
 
 
 @pytest.mark.parametrize("command", ["push", "hyphae push", "hyphae sync", "side"])
@@ -35,7 +32,7 @@ def test_a_secret_typed_by_hand_stays_behind(work, origin, command):
     assert [file.rpartition("/")[2] for file in sent if "active/" in file] == ["retry.yaml"]
     assert save(work, "typed", context="Saved again")["redacted"]
     work.git("push")
-    assert "Saved again" in everything_on(origin) and TOKEN not in everything_on(origin)
+    assert "Saved again" in everything_with_the_key(origin) and TOKEN not in everything_with_the_key(origin)
 
 
 def test_only_known_files_are_committed(work, origin):
@@ -46,7 +43,7 @@ def test_only_known_files_are_committed(work, origin):
         work.write(f".hyphae/{name}", "task: Litter\n")
     work.git("add", ".hyphae/notes.yaml")
     work.git("push")
-    assert origin.files("main") == [RETRY, "README.md"] and work.threads() == ["retry"]
+    assert origin.files("main") == [".hyphae/.gitattributes", RETRY, "README.md"] and work.threads() == ["retry"]
     assert len(work.status().split("\n")) == len(litter)
 
 
@@ -63,7 +60,7 @@ def test_a_name_inside_a_pulled_file_cannot_reach_outside(work):
     work.write(".hyphae/active/x.yaml", "thread_name: ../../outside\ntask: Out\n")
     assert os.path.dirname(close(work, "../../outside")["moved_to"]) == str(work.path / ".hyphae/history")
     work.hyphae("restore", "../../outside", "--version", "2")
-    assert [path.parent.name for path in sorted(work.path.parent.rglob("*outside*.yaml"))] == ["active", "history"]
+    assert {path.parent.name for path in work.path.parent.rglob("*outside*.yaml")} == {"active", "history"}
 
 
 @pytest.mark.parametrize(
@@ -73,6 +70,7 @@ def test_a_symlink_in_or_as_the_store_is_never_followed(work, personal, origin, 
     outside = tmp_path / "outside"
     for name in ("active/retry.yaml", "history/retry.yaml", "fruit.yaml", "patches/a.patch", "policy.yaml"):
         work.write(outside / ".hyphae" / name, "task: Private words\npriorities: Private words\n")
+    work.run("rm", "-rf", link)
     (work.path / link).parent.mkdir(parents=True, exist_ok=True)
     (work.path / link).symlink_to(outside / link)
     work.git("add", "-f", link)
@@ -87,7 +85,7 @@ def test_a_symlink_in_or_as_the_store_is_never_followed(work, personal, origin, 
         done = personal.hyphae(*command.split(), code=None)
         said += done.stdout + done.stderr
     assert {path: path.is_file() and path.read_bytes() for path in outside.rglob("*")} == before
-    assert "Private words" not in said + everything_on(origin) and "symlink" in said
+    assert "Private words" not in said + everything_with_the_key(origin) and "symlink" in said
 
 
 def test_control_characters_never_reach_the_terminal(work, personal):
@@ -127,6 +125,7 @@ def test_branch_and_remote_names_stay_text(world, origin):
 
 def test_the_first_push_of_threads_to_another_remote_says_so(world, work):
     work.git("remote", "add", "public", world.remote("public", empty=True).url)
+    work.hyphae("init", "--in-repo")
     assert "hyphae" not in work.git("push", "public", "main").stderr
     save(work, task="Retry")
     assert "can read" not in work.git("push").stderr

@@ -51,3 +51,8 @@ def start_a_rebase(clone):
 
 def everything_in(remote):
     return remote.git("cat-file", "--batch-all-objects", "--batch").stdout
+
+
+def everything_with_the_key(remote):
+    """Every object, and the notes of the user's parcels."""
+    return everything_in(remote) + "".join(text for notes in remote.notes().values() for text in notes.values())

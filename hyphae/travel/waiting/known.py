@@ -71,7 +71,10 @@ def mark_own_state_commit(store: Store, parent: str, commit: str) -> None:
     """Record a commit that this clone put on the state ref as no news, unless its parent is still unread."""
     if not parent or f"{parent} tip" in known_versions(store):
         mark_known(store, [f"{commit} tip"])
-    # The work that has just been sent may ship without any change to the store.
+
+
+def watch_for_a_merge(store: Store) -> None:
+    """The work on a topic branch may ship without any change to the store."""
     if store.here and store.here.branch() not in default_names(store.here):
         watched = read_text(store.project_private.watched).split()[::2]
         if not set(watched) & set(defaults := default_tracking_refs(store)) and defaults:
