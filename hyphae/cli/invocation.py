@@ -16,7 +16,6 @@ from hyphae.errors import HyphaeError, ReadOnlyError, UsageError, explain
 from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.machine.upgrade import take_in
-from hyphae.parcel.key import has_key_form
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.places.other_stores import any_store
 from hyphae.results.travel import Pushed
@@ -87,6 +86,8 @@ class Invocation:
         return pushed["exit_code"] == 0 and pushed["threads_sent"]
 
     def fail(self, error: HyphaeError) -> int:
+        from hyphae.parcel.key import has_key_form
+
         self.checks_hooks = False
         if isinstance(error, ReadOnlyError):
             error = ReadOnlyError(error.message, TOOLS.get(ALIASES.get(self.command, self.command), ""))

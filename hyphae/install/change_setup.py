@@ -6,13 +6,14 @@ import os
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.status import Status
+from hyphae.machine.adoption import adopt
 from hyphae.machine.capture import capture, save_fruit
 from hyphae.machine.fruits import Fruits
 from hyphae.records.fields import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import is_record_file
 from hyphae.records.thread_version import Version
-from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, STORE
+from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, PROJECTS, STORE
 from hyphae.store.project_identity import ProjectIdentity, project_id, project_name
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, remove_file, remove_if_empty
@@ -41,14 +42,16 @@ def take_threads_along(before: Store | None, store: Store) -> list[str]:
         for source in (source for source in sources if source.exists):
             moved += _move_threads(source, store, loose, changed)
             if source.repo.common_dir == store.repo.common_dir:
-                _move_files(source, store, (HISTORY, KNOWLEDGE), loose, everything=changed)
+                _move_files(source, store, (HISTORY, KNOWLEDGE, PROJECTS), loose, everything=changed)
             else:
                 _move_closings(source, store, loose, changed)
-                _move_files(source, store, (KNOWLEDGE,), loose, everything=False)
+                _move_files(source, store, (KNOWLEDGE, PROJECTS), loose, everything=False)
             for problem in source.report.problems:
                 store.report.add_problem(problem)
     if before and changed and store.is_home and before.exists:
         _move_priorities(before, store)
+        if not before.is_home:  # its parcel is about to go. A home's notes are those of other projects too
+            adopt(store, before.notes)
     if not in_work_tree:
         _tidy(store, loose)
         if moved and told == (len(store.report.notices), len(store.report.problems)):

@@ -46,6 +46,7 @@ from hyphae.text.lines import shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.travel import remote_state
 from hyphae.travel.destination import describe_move, has_moved
+from hyphae.travel.fetch import fetch_state
 from hyphae.travel.listener import HOOK, obstacle_to_listening, wants_listener
 from hyphae.travel.remote_state import AHEAD, UNREACHABLE, RemoteState, inspect_remote
 from hyphae.travel.replant import has_unpushed_capsules
@@ -73,6 +74,8 @@ class Problem:
 def doctor(store: Store, *, fix: bool = False) -> Diagnosis:
     """Examine the clone and its remote. `fix` never pushes or commits: that stays the user's to do."""
     remote = inspect_remote(store) if remotes.state_remote(store.repo) else None
+    if remote and remote.kind in (remote_state.DELETED, remote_state.REWOUND) and store.setup.is_side:
+        fetch_state(store, branches=False)  # only a clone that has seen the loss sends its threads again
     stays, captures = what_stays(store), capture_report(store)
     waiting = [line for item in what_waits(store) for line in item_lines(store, item, MOST_THREADS_A_BRANCH)]
     problems = before = list(_examine(store, remote, stays, captures))

@@ -22,10 +22,12 @@ from hyphae.parcel.key import (
     current_key,
     decode,
     environment_key,
+    key_file,
     make_key,
     mark_shared,
     require_key,
     store_key,
+    stored_keys,
 )
 from hyphae.parcel.received import fetch_parcels, parcels
 from hyphae.parcel.remote import KeysOnRemote, keys_on_remote, own_refs_under_other_keys
@@ -104,14 +106,14 @@ def keep_pasted_key(key: Key) -> None:
 
 def add_key(text: str, stores: Sequence[Store], report: Report, *, force: bool = False) -> KeyChanged:
     """Seal with this key from now on. The earlier one is kept for reading."""
-    key = decode(text)
-    found = _keys_on_remotes(stores)
+    key, overriding = decode(text), environment_key()
+    found = [] if _is_stored_key_damaged() else _keys_on_remotes(stores)
     if _is_wrong(key, found) and not force:
         raise HyphaeError(
             WRONG_KEY, "`git hyphae key` shows the right one there. To store this one anyway, add --force."
         )
     keep_pasted_key(key)
-    if environment_key() not in (None, key):
+    if overriding not in (None, key):
         report.notify(f"{KEY_VARIABLE} is set, and is used in place of the stored key while it is.")
     return {"status": "added", "id": key.id, "fits": _fits(key, found), "sealed": seal_anew(stores)}
 
@@ -120,6 +122,8 @@ def new_key(stores: Sequence[Store], report: Report, person: Person | None, *, f
     """Make a key. An earlier one is trusted no more, and what it sealed leaves the remotes of this machine's clones."""
     if environment_key():
         raise HyphaeError(f"{KEY_VARIABLE} is set, and would be used in place of a new key.", "Unset it first.")
+    if force and _is_stored_key_damaged():
+        key_file().replace(f"{key_file()}.damaged")
     if replaces := bool(current_key()):
         _retire_parcels(list(filter(_is_set_up, stores)), force=force)
     if force:  # what a lost key sealed can be neither read nor forgotten
@@ -169,6 +173,14 @@ def clones_here(folder: str, report: Report, *, terminal: bool = False) -> list[
         if path == folder or _is_set_up(store):
             stores[store.here.common_dir] = store
     return list(stores.values())
+
+
+def _is_stored_key_damaged() -> bool:
+    try:
+        stored_keys()
+    except MistypedKeyError:
+        return True
+    return False
 
 
 def _is_set_up(store: Store) -> bool:

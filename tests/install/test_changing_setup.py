@@ -74,7 +74,7 @@ def test_the_hint_to_drop_old_copies_loses_nothing(world, origin, notes):
     work.save("retry", decisions="Not committed")
     work.write(".hyphae-project", "")
     work.hyphae("know", "add", "--kind", "fact", "--title", "Queues are durable")
-    work.run("sh", "-c", work.hyphae("init", *FLAGS["home"]).stderr.partition("To drop them: ")[2])
+    work.run("sh", "-c", work.hyphae("init", *FLAGS["home"]).stderr.partition("To drop them: ")[2].splitlines()[0])
     assert work.status() == "D  .hyphae/active/retry.yaml\n?? .hyphae-project"
     assert work.thread("retry")["decisions"] == "Not committed"
     assert [hit["title"] for hit in work.json("know", "search", "durable")["results"]] == ["Queues are durable"]
@@ -110,10 +110,12 @@ def test_a_name_that_the_home_already_has(world, origin, notes, closed):
     assert sorted(work.thread("auth")["decisions"].splitlines()) == ["From lib"] * (not closed) + ["From the project"]
 
 
-def test_priorities_come_along_into_a_home(world, origin, notes):
+def test_priorities_and_reminders_come_along_into_a_home(world, origin, notes):
     work = set_up(world.machine("work"), origin, notes, "in-repo")
     work.write("draft.txt", "draft\n")
     work.hyphae("fruit", "--priorities", "Ship it")
+    work.in_process("remind", "Look at CI", "--in", "2h")
     work.hyphae("init", *FLAGS["home"])
+    assert "Look at CI" in work.in_process("remind", "--list").stdout
     assert work.json("germinate")["priorities"] == "Ship it"
     assert work.status() == "?? draft.txt"

@@ -57,6 +57,27 @@ def test_commits_and_side_state_that_have_not_travelled(work):
         assert work.json("doctor")["status"] == "ok"
 
 
+def test_the_listener_can_be_done_without_beside_the_branches(work):
+    listener = work.path / ".git/hooks/reference-transaction"
+    work.git("config", "hyphae.everyPull", "false")
+    for set_up, is_there in (("--side", False), ("--in-repo", True)):
+        work.in_process("init", set_up)
+        assert listener.exists() == is_there and work.json("doctor")["findings"] == []
+
+
+def test_scripts_of_an_older_version_renew_themselves_at_the_next_hook(work, origin):
+    scripts = work.path / ".git/hyphae/hooks"
+    common, paths = (scripts / "common.sh").read_text(), (scripts / "paths.sh").read_text()
+    assert " -P " in common
+    (scripts / "common.sh").write_text(common.replace(" -P ", " -P -S "))  # 0.2.0 started Python without its packages
+    (scripts / "paths.sh").write_text("# 0.1.9 0\n" + paths.partition("\n")[2])
+    work.write(".git/info/attributes", "")
+    work.write(".hyphae/active/typed.yaml", "task: [needs, PyYAML]\n")
+    work.git("push")
+    assert ".hyphae/active/typed.yaml" in origin.files("main") and (scripts / "common.sh").read_text() == common
+    assert work.json("doctor")["findings"] == []
+
+
 def test_a_host_that_starts_a_program_which_is_gone(work):
     work.hyphae("setup", "cursor")
     settings = work.machine.path / ".cursor/mcp.json"
@@ -107,7 +128,7 @@ def test_it_gives_no_all_clear_while_work_exists_only_here(work, personal):
 
 def test_a_copied_machine_name_and_a_stray_file(world, origin, work):
     twin = world.machine("work", folder="twin").clone(origin)
-    work.hyphae("fruit", "--push")
+    work.hyphae("fruit", "--priorities", "Ship it", "--push")
     twin.git("pull")
     twin.write(".hyphae/handoff.md", "# Task\n\nRetry webhooks\n")
     fixes = [finding["fix"] for finding in twin.json("doctor", code=1)["findings"]]

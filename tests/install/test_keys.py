@@ -69,6 +69,17 @@ def test_no_key_is_made_blind_and_one_from_the_environment_is_not_stored(world, 
     assert not clone.json("init")["has_key"] and not has_key(clone)
 
 
+def test_a_damaged_key_can_be_pasted_again_and_a_lost_one_replaced(origin, work):
+    work.machine.write(KEY_FILE, work.machine.key[:-2])
+    assert "key add" in work.in_process("init", code=1).stderr
+    work.hyphae("key", "add", stdin=work.machine.key)
+    old = parcel_refs(origin)
+    (work.machine.path / KEY_FILE).unlink()
+    assert "git hyphae key new --force" in work.in_process("init").stderr
+    work.in_process("key", "new", "--force")
+    assert len(parcel_refs(origin)) == 1 and parcel_refs(origin) != old and work.json("doctor")["findings"] == []
+
+
 def test_two_keys_under_one_name_are_pointed_out_and_the_remedy_works(world, origin, work):
     laptop = world.machine("laptop", key=key_of("Second")).clone(origin, init=None)
     assert "another key" in laptop.in_process("init").stderr
