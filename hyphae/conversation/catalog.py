@@ -11,7 +11,8 @@ from hyphae.conversation.model import BranchUse, Conversation, Draft, Turn, deco
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.history.branches import default_names, renamings
 from hyphae.git.repo import DETACHED, Repo
-from hyphae.parcel.received import Parcel, fetch_conversations, parcels
+from hyphae.parcel.large_parts import fetch_conversations
+from hyphae.parcel.received import Parcel, parcels
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 from hyphae.text.lines import command, one_line

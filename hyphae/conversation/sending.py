@@ -21,7 +21,8 @@ from hyphae.conversation.folder import (
 from hyphae.conversation.following import delete_conversations
 from hyphae.conversation.model import Conversation, decode_turns, encode
 from hyphae.git.repo import DETACHED
-from hyphae.parcel.received import NotSentError, Parcel, fetch_conversations
+from hyphae.parcel.large_parts import NotSentError, fetch_conversations
+from hyphae.parcel.received import Parcel
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 from hyphae.system.files import MIB

@@ -31,6 +31,7 @@ FETCH_OPTIONS = (
 INCOMING = "refs/hyphae-incoming/"
 MOST_KNOWN_TIPS = 200
 ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
+STREAMED = "core.bigFileThreshold=80m"  # a larger blob, which anyone who can push could plant, stays out of memory
 TWIN = "hyphae-twin"
 TWIN_SETTINGS = ("url", "pushurl", "receivepack", "proxy", "proxyauthmethod", "vcs")
 # Git is silent while the system's buffers drain, so an upload may be silent for that much longer.
@@ -137,7 +138,7 @@ def fetch(
     # Git shows progress only for a pack that it keeps whole.
     manner = ("-c", "fetch.unpackLimit=1", "fetch", "--progress") if while_silent else ("fetch", "--quiet")
     for _ in range(3):  # another command in this clone, as in a shared home, may move the same ref first
-        command = (*manner, *FETCH_OPTIONS, *options, "--", remote, *refspecs)
+        command = ("-c", STREAMED, *manner, *FETCH_OPTIONS, *options, "--", remote, *refspecs)
         outcome = outcome_of_fetch(_run(repo, command, terminal, timeout, while_silent=while_silent))
         if outcome.verdict != BEHIND:
             break

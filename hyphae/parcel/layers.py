@@ -25,6 +25,7 @@ from hyphae.system.files import MIB, load_json, read_text, remove_file, save_jso
 LAYER_LIMIT = 64 * MIB
 PART_LIMIT = 4 * LAYER_LIMIT  # for all the layers of a part, and for its files once they are unpacked
 MOST_LAYERS = 500
+BATCH_BYTES = 8 * MIB
 MOST_FILES = 100_000
 LAYER_ENTRY = re.compile(r"100644 blob ([0-9a-f]+) +([0-9]+)\t([0-9]{4})")
 SCRATCH_BRANCH = b"refs/hyphae/never-written"
@@ -120,14 +121,28 @@ def open_layers(
     repo: Repo, keys: Sequence[Key], slot: Slot, part: Part, layers: Sequence[str], start: int = 0
 ) -> Iterator[tuple[bytes, bytes]]:
     """The header and the pack of each layer from `start` on, verified."""
-    blobs, room = objects.read_blobs(repo, list(layers[start:]), PART_LIMIT), PART_LIMIT
+    room = PART_LIMIT
     keys = [key for key in keys if key.id == slot.key_id]
-    for number in range(start, len(layers)):
+    for number, blob in enumerate(_read_in_batches(repo, layers[start:]), start):
         place = (slot.name, part, layers[number - 1] if number else "")
-        content = unseal(keys, blobs.get(layers[number]) or b"", place, min(LAYER_LIMIT, room))
+        content = unseal(keys, blob, place, min(LAYER_LIMIT, room))
         room -= len(content)
         header, _, pack = content.partition(b"\n")
         yield header, pack
+
+
+def _read_in_batches(repo: Repo, ids: Sequence[str]) -> Iterator[bytes]:
+    """A forged chain is refused at its first bad layer, with little more than that in memory."""
+    batches: list[list[str]] = [[]]
+    total = 0
+    for blob, (_, _, size) in zip(ids, objects.describe(repo, list(ids)), strict=True):
+        if (total := total + size) > BATCH_BYTES:
+            batches.append([])
+            total = size
+        batches[-1].append(blob)
+    for batch in batches:
+        blobs = objects.read_blobs(repo, batch, PART_LIMIT)
+        yield from (blobs.get(blob) or b"" for blob in batch)
 
 
 def store_pack(repo: Repo, pack: bytes) -> None:

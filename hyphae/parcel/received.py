@@ -8,13 +8,13 @@ import contextlib
 import dataclasses
 import functools
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyphae.errors import HyphaeError, RecordError, explain
 from hyphae.git import objects, remotes, transfer
-from hyphae.git.outcome import DONE, NO_SUCH_REF, Outcome
+from hyphae.git.outcome import DONE, Outcome
 from hyphae.git.repo import Repo
 from hyphae.parcel import layers
 from hyphae.parcel.contents import Part
@@ -31,10 +31,6 @@ from hyphae.system.lock import Lock
 from hyphae.text.lines import command, shell_word
 
 NO_PART = LargePart("")
-
-
-class NotSentError(HyphaeError):
-    """The notes name a large part that the remote does not hold."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +101,7 @@ def open_pulled(store: Store) -> None:
     pulled = pulled_notes(store)
     if pulled and pulled.items() - _sightings(store).pulled.items():
         try:
-            with _lock(store):
+            with intake_lock(store):
                 intake = _Intake(store)
                 store.repo.forget_refs()  # another process may have opened a later pull while this one waited
                 pulled = pulled_notes(store)
@@ -137,7 +133,7 @@ class NotesFetch:
     def take(self, tips: Mapping[str, str]) -> None:
         if self.patterns:
             notes = {ref: commit for ref, commit in tips.items() if f"/{Part.NOTES}/" in ref}
-            with _lock(self._store):
+            with intake_lock(self._store):
                 _Intake(self._store, self._receipts).take(notes, self._pulled, is_complete=True)
 
 
@@ -198,7 +194,7 @@ class _Intake:
             if before and before.slot == slot:
                 _drop(store, self.receipts.pop(slot.name))
             return
-        unpacked = _Unpacked(store, store.repo, slot, Part.NOTES)
+        unpacked = Unpacked(store, store.repo, slot, Part.NOTES)
         start = unpacked.resume_at(chain)
         opened = list(layers.open_layers(store.repo, self.keys, slot, Part.NOTES, chain, min(start, len(chain) - 1)))
         manifest = read_manifest(opened[-1][0])
@@ -222,7 +218,7 @@ class _Intake:
             mark_shared(next(key for key in self.keys if key.id == slot.key_id))
 
 
-class _Unpacked:
+class Unpacked:
     """The objects of one part's layers, as far as they have been verified and unpacked."""
 
     def __init__(self, store: Store, repo: Repo, slot: Slot, part: Part) -> None:
@@ -251,44 +247,6 @@ class _Unpacked:
         return repo
 
 
-def fetch_conversations(store: Store, parcel: Parcel, seconds: float = transfer.NETWORK_SECONDS) -> Path:
-    """The folder of a parcel's conversations, as its notes name them. It uses the network only if they are not here."""
-    wanted = parcel.receipt.manifest.parts.get(Part.CONVERSATIONS)
-    stamp = f"{parcel.conversations_folder}.layer"
-    if wanted and read_text(stamp) != wanted.last_layer:
-        _download(store, parcel, Part.CONVERSATIONS, seconds)
-        with _lock(store), _naming(parcel):
-            repo = _unpack(store, store.repo, parcel, Part.CONVERSATIONS)
-            layers.write_files(repo, wanted.tips[0], parcel.conversations_folder)
-            write_file(stamp, wanted.last_layer, durable=False)
-    return parcel.conversations_folder
-
-
-def fetch_code(store: Store, parcel: Parcel) -> None:
-    """Download the sealed code that a parcel's notes name, unless it is here."""
-    if parcel.has_code:
-        _download(store, parcel, Part.CODE, transfer.NETWORK_SECONDS)
-
-
-def is_code_here(store: Store, parcel: Parcel) -> bool:
-    """Whether `fetch_code` would need no network."""
-    held = load_json(f"{_sealed_folder(store, parcel.receipt.slot, Part.CODE)}/sealed.json").get("layers", [])
-    return not parcel.has_code or parcel.receipt.manifest.parts[Part.CODE].last_layer in held
-
-
-def unpack_code(store: Store, parcel: Parcel) -> None:
-    """Put the tips of downloaded code into the project's repo, whole. Its prerequisites must be there. No ref moves."""
-    if not (parcel.has_code and store.here):
-        return
-    with _lock(store), _naming(parcel):
-        private = _unpack(store, store.here, parcel, Part.CODE)
-        try:
-            layers.store_pack(store.here, layers.thin_pack(private, parcel.tips, parcel.prerequisites))
-        except HyphaeError:
-            shutil.rmtree(_Unpacked(store, store.here, parcel.receipt.slot, Part.CODE).folder, ignore_errors=True)
-            raise
-
-
 def take_off(store: Store, chosen: Iterable[Parcel]) -> Outcome:
     """Take other clones' parcels off the remote, but none that has changed since it was fetched."""
     receipts = [parcel.receipt for parcel in chosen]
@@ -301,60 +259,10 @@ def take_off(store: Store, chosen: Iterable[Parcel]) -> Outcome:
         outcomes = [listed.outcome, *remove_refs(store, leases).values()]
         if failure := next((outcome for outcome in outcomes if not outcome.ok), None):
             return failure
-    with _lock(store):
+    with intake_lock(store):
         for receipt in receipts:
             _drop(store, receipt)
     return Outcome(DONE)
-
-
-def _download(store: Store, parcel: Parcel, part: Part, seconds: float) -> None:
-    """Afterwards the file `sealed.json` lists the part's layers, with the one that the notes name among them."""
-    slot, wanted = parcel.receipt.slot, parcel.receipt.manifest.parts[part].last_layer
-    folder = _sealed_folder(store, slot, part)
-    with Lock(f"{folder}.lock", store.lock.seconds), _naming(parcel):
-        held = load_json(f"{folder}/sealed.json")
-        if wanted in held.get("layers", []):
-            return
-        listed, ref = list_parcel_refs(store, seconds), slot.ref(part)
-        outcome, tip, chain = listed.outcome, listed.tips.get(ref, ""), []
-        if tip and tip != held.get("commit"):
-            repo = layers.with_objects(store.repo, folder)
-            # Only a download that ended well is offered as known, so one that was cut is made again.
-            options = [f"--negotiation-tip={held['commit']}"] if held else []
-            options.append("--no-filter")  # else a partial clone would ask for each layer by itself
-            source, terminal = remotes.state_source(repo), store.caller.terminal
-            outcome = transfer.fetch(
-                repo, source, ref, options=options, terminal=terminal, timeout=seconds, while_silent=True
-            )
-            if outcome.ok and objects.present(repo, [tip]):
-                chain = layers.list_layers(repo, tip)
-                save_json(f"{folder}/sealed.json", {"commit": tip, "layers": chain})
-        if not outcome.ok and outcome.verdict != NO_SUCH_REF:
-            remote = remotes.state_remote(store.repo)
-            raise HyphaeError(
-                f"Could not fetch from {remote} ({outcome.reason}).", "Nothing was written. Try again later."
-            )
-        if wanted not in chain:
-            raise NotSentError(
-                f"The remote lacks the latest {part} from {parcel.machine}, or what it holds was changed.",
-                f"An upload may still be under way: try again. Otherwise run `git hyphae leave` on {parcel.machine}.",
-            )
-
-
-def _unpack(store: Store, repo: Repo, parcel: Parcel, part: Part) -> Repo:
-    slot, wanted = parcel.receipt.slot, parcel.receipt.manifest.parts[part].last_layer
-    folder = _sealed_folder(store, slot, part)
-    chain: list[str] = load_json(f"{folder}/sealed.json").get("layers", [])
-    if wanted not in chain:
-        raise NotSentError(f"The {part} from {parcel.machine} has not been fetched.", "Try again when online.")
-    chain = chain[: chain.index(wanted) + 1]
-    unpacked, sealed = _Unpacked(store, repo, slot, part), layers.with_objects(store.repo, folder)
-    try:
-        opened = list(layers.open_layers(sealed, reading_keys(), slot, part, chain, unpacked.resume_at(chain)))
-    except RefusedError:
-        shutil.rmtree(folder, ignore_errors=True)  # so that a mended parcel is fetched anew
-        raise
-    return unpacked.add(chain, (pack for _, pack in opened))
 
 
 def _fill_partial_clone(repo: Repo, commit: str) -> None:
@@ -368,16 +276,8 @@ def _fill_partial_clone(repo: Repo, commit: str) -> None:
             )
 
 
-def _sealed_folder(store: Store, slot: Slot, part: Part) -> Path:
+def sealed_folder(store: Store, slot: Slot, part: Part) -> Path:
     return Path(store.private.incoming, slot.name, f"{part}-sealed")
-
-
-@contextlib.contextmanager
-def _naming(parcel: Parcel) -> Iterator[None]:
-    try:
-        yield
-    except RefusedError as error:
-        raise RefusedError(error.flaw, f"The parcel from {parcel.machine}") from None
 
 
 def _refusal(store: Store, ref: str, flaw: Flaw) -> RefusedError:
@@ -417,10 +317,10 @@ def _drop_part(store: Store, receipt: Receipt, part: Part) -> None:
     for folder in (
         files,
         Path(store.private.incoming, receipt.slot.name, part),
-        _sealed_folder(store, receipt.slot, part),
+        sealed_folder(store, receipt.slot, part),
     ):
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _lock(store: Store) -> Lock:
+def intake_lock(store: Store) -> Lock:
     return Lock(f"{store.private.incoming}/lock", store.lock.seconds)

@@ -140,6 +140,8 @@ class StateFolder:
                 intake.run(base_is_damaged=self._is_damaged)
                 if intake.lost_base:
                     write_file(self.path(LOST_BASE), intake.lost_base, durable=False)
+                    if self.repo.refs().get(PULLED, tip) != tip:  # `push --mirror` would undo a purge with it
+                        self.repo.run("update-ref", "-d", PULLED)
                 self._set_base(tip)
 
     def blob_id(self, data: bytes | None) -> str:

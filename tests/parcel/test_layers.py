@@ -54,6 +54,7 @@ def test_each_part_arrives_as_it_changes_and_leaves(origin, desk, laptop, world)
     assert changed(desk, notes) == [] and fetch(desk)[0] == []
 
 
+@pytest.mark.slow
 def test_one_line_in_ten_megabytes_costs_under_twenty_kilobytes(origin, desk, world):
     uploaded = origin.path / "uploaded"
     desk.git("config", "remote.origin.receivepack", f"tee '{uploaded}' | git receive-pack")
@@ -77,6 +78,7 @@ def test_one_line_in_ten_megabytes_costs_under_twenty_kilobytes(origin, desk, wo
     assert fresh.rev(f"{desk.rev()}:data.txt") == desk.rev("HEAD:data.txt")
 
 
+@pytest.mark.slow
 def test_it_begins_afresh_when_layers_outgrow_the_content_or_their_base_is_gone(origin, desk, laptop):
     def layers(part):
         return len(origin.files(refs_of(origin)[part]))

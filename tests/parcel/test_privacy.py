@@ -95,6 +95,7 @@ def test_the_key_decides_whose_work_it_is_and_no_name_does(world, origin):
     assert laptop.json("arrive")["restored"] == ["half.py"]
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("setup", SETUPS)
 def test_a_pull_brings_only_own_notes_and_starts_no_python_without_news(world, origin, setup):

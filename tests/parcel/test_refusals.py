@@ -11,7 +11,7 @@ from support.parcels import bare_clone, code_of, fetch, files_in, refs_of, send,
 from world import GIT
 
 from hyphae.errors import HyphaeError
-from hyphae.parcel import layers, received
+from hyphae.parcel import large_parts, layers, received
 from hyphae.parcel.manifest import LargePart, Manifest, read_manifest, write_manifest
 from hyphae.parcel.seal import Flaw, RefusedError
 from hyphae.store.store import open_store
@@ -103,7 +103,7 @@ def test_changed_code_is_refused_and_a_cut_download_is_made_again(origin, desk, 
     first, last = blobs_of(origin, ref)
     for blobs in ([first], [first, last[:-1]], [first[:-1], last], [last]):
         put(origin, ref, blobs)
-        with pytest.raises((received.NotSentError, RefusedError), match="from desk"):
+        with pytest.raises((large_parts.NotSentError, RefusedError), match="from desk"):
             take_all(laptop)
         assert laptop.rev(f"{head}^{{commit}}") == ""
     send(desk, {}, {}, code_of(desk), verify=True)

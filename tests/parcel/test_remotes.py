@@ -7,7 +7,7 @@ from support.http_remote import served
 from support.parcels import bare_clone, code_of, fetch, files_in, refs_of, send, take_all
 
 from hyphae.git.outcome import OVERSIZED, REFUSED
-from hyphae.parcel import received
+from hyphae.parcel import large_parts, received
 from hyphae.parcel.contents import Contents, Part
 from hyphae.parcel.key import make_key, store_key
 from hyphae.parcel.outgoing import has_changed, take_off_own
@@ -99,8 +99,8 @@ def test_notes_do_not_wait_for_code_that_is_too_large_and_old_code_is_not_taken_
     assert delivered.sent == [Part.NOTES, Part.CONVERSATIONS] and delivered.failures[Part.CODE].verdict == OVERSIZED
     (parcel,), _ = fetch(laptop)
     assert parcel.note("n") == b"two"
-    with pytest.raises(received.NotSentError, match="lacks the latest code from desk"):
-        ask(laptop, received.fetch_code, parcel)
+    with pytest.raises(large_parts.NotSentError, match="lacks the latest code from desk"):
+        ask(laptop, large_parts.fetch_code, parcel)
     assert ask(desk, has_changed, Contents({"n": b"two"}, {"t": b"talk"}, code_of(desk)))
     kept = sum(len(data) for data in files_in(desk.path / ".git/hyphae/parcel").values())
     send(desk, {"n": b"two"}, {"t": b"talk"}, code_of(desk))
@@ -167,5 +167,5 @@ def test_a_slow_line_is_waited_for_as_long_as_it_moves(proxy, desk, laptop):
     proxy.bytes_a_second = 100_000  # the upload takes longer than the limit of 30 s
     assert send(desk, {}, talk).ok and proxy.uploads[0] < 5000
     proxy.bytes_a_second = 350_000
-    folder = ask(laptop, received.fetch_conversations, fetch(laptop)[0][0], 6)
+    folder = ask(laptop, large_parts.fetch_conversations, fetch(laptop)[0][0], 6)
     assert (folder / "t").read_bytes() == talk["t"]

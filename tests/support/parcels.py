@@ -1,6 +1,6 @@
 """Send and read parcels through their own door, with made-up contents."""
 
-from hyphae.parcel import received
+from hyphae.parcel import large_parts, received
 from hyphae.parcel.contents import Built, Code, Contents
 from hyphae.parcel.outgoing import Outgoing
 from hyphae.store.store import open_store
@@ -42,9 +42,9 @@ def take_all(clone):
     assert notices == []
     with clone.inside():
         store = open_store()
-        received.fetch_code(store, parcel)
-        received.unpack_code(store, parcel)
-        return files_in(parcel.folder), files_in(received.fetch_conversations(store, parcel))
+        large_parts.fetch_code(store, parcel)
+        large_parts.unpack_code(store, parcel)
+        return files_in(parcel.folder), files_in(large_parts.fetch_conversations(store, parcel))
 
 
 def refs_of(remote):

@@ -60,6 +60,8 @@ def test_two_machines_upgrade_one_after_the_other(world, setup):
         now = clone.json("metrics")["transitions"]  # the arrival above was one more hand-over
         assert now["total_cross_machine"] in (2, 3)
         assert_has_all(clone, metrics | {"transitions": now})
+        store = clone.machine.path / "notes" if setup == "home" else clone.path
+        assert clone.out("-C", store, "log", "--glob=refs/hyphae", "--", "fruits") == ""  # for `push --mirror`
     assert "Finish the pelican report" in remote.notes()["desk"]["fruit.yaml"]
 
 
@@ -81,6 +83,7 @@ def test_plain_state_stays_until_all_of_its_sealed_replacement_is_there(world):
     assert remote.rev(STATE_REF) == before and "/desk-" in remote.out("for-each-ref")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["adopt_events", "adopt_record", "save_json"])
 def test_a_kill_in_the_middle_loses_and_doubles_nothing(world, step):
     desk, _, _, metrics = unpack(world, "in-repo")
