@@ -14,7 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from hyphae.parcel.key import Key, encode
+from hyphae.parcel.key import Key, decode, encode
 
 BIN = Path(sys.executable).parent
 STATE_REF = "refs/hyphae/state"
@@ -211,6 +211,7 @@ class Machine(Place):
         self.key = key_of(author) if key is True else key or None
         if self.key:
             self.write(".local/state/hyphae/keys", f"{self.key}\n").chmod(0o600)
+            self.write(f".local/state/hyphae/key-{decode(self.key).id}.shared", "")  # as if it had been pasted
         self.write(".agent-machine", f"{name}\n")
         self.write(
             ".gitconfig",

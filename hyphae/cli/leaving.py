@@ -5,6 +5,7 @@ import click
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit, one_line, paint
 from hyphae.git.repo import NoRepoError
+from hyphae.parcel.key import current_key, environment_key, is_shared
 from hyphae.places.other_stores import any_store
 from hyphae.results.handover import Carrying, Left
 from hyphae.results.status import Stay
@@ -12,6 +13,7 @@ from hyphae.text.lines import first_lines, some_of
 from hyphae.work.stays import PARCEL, STATE, folder_name, stay_lines
 
 MOST_LINES = 12
+SAVE_THE_KEY = "Only this machine is known to have your key. Save it in your password manager: git hyphae key"
 
 
 @click.command("leave")
@@ -43,6 +45,8 @@ def leave_command(invocation: Invocation, dry_run: bool, everywhere: bool) -> No
         result, render = leave_all(store, dry_run=dry_run, progress=show_progress), _all_text
     else:
         result, render = leave(store, dry_run=dry_run), _left_text
+    if result["status"] == "left" and (key := current_key()) and not (environment_key() or is_shared(key)):
+        store.report.notify(SAVE_THE_KEY, routine=True)
     invocation.finish(result, render, failed=result["status"] == "partial", read=dry_run or bool(result["stays"]))
 
 

@@ -139,3 +139,30 @@ def test_the_whole_hand_over_goes_through_a_proxy_that_takes_only_branches_and_s
         assert "413" in str(desk.json("leave", code=1)["stays"])
         assert "lacks the latest code from desk" in str(laptop.json("arrive", code=1))
         assert laptop.thread("fix")["next_steps"] == "Shrink it" and laptop.read("half.py") == "one\n"
+
+
+def test_leave_reminds_of_the_key_until_a_second_machine_has_used_it(world, origin):
+    desk = world.machine("desk", key=False).clone(origin)
+    assert "Save it in your password manager" in desk.in_process("leave").stderr
+    world.machine("laptop", key=desk.in_process("key", "--print").stdout.strip()).clone(origin)
+    desk.git("pull")
+    assert "password manager" not in desk.in_process("leave").stderr
+
+
+@pytest.mark.slow
+def test_work_is_sent_again_after_a_mirror_push_and_a_locked_signing_key_holds_nothing_up(world, origin):
+    _, desk, laptop = clones(world, origin, "in-repo", "--code", "--auto")
+    signer = desk.machine.write("signer", '#!/bin/sh\necho >>"$HOME/signed"; exit 1\n', executable=True)
+    desk.git("config", "gpg.program", signer)
+    desk.git("config", "commit.gpgSign", "true")
+    desk.write("half.py", "mine\n")
+    Claude(desk).start().prompt("Go on").end()
+    wait_for_sender(desk)
+    assert "code" in refs_of(origin) and not (desk.machine.path / "signed").exists()
+
+    world.machine("theirs", author="Sam").clone(origin, init=None).git("push", "--mirror")
+    assert refs_of(origin) == {}
+    status = desk.json("status")
+    assert "half.py" in str(status["stays"]), status
+    desk.git("push")
+    assert laptop.json("arrive")["restored"] == ["half.py"]
