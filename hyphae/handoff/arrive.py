@@ -289,6 +289,7 @@ class _Arrival:
                     "Upgrade here, or run `git hyphae leave` there again.",
                 )
         if refused := refusals(store):
+            store.report.notices[:] = [text for text in store.report.notices if text != str(refused[0])]
             raise refused[0]
         if not (current_key() or has_other_news):
             raise NoKeyError

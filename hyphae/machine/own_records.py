@@ -12,6 +12,7 @@ from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
 from hyphae.machine.fruits import Fruits
+from hyphae.parcel.ledger import is_lost
 from hyphae.places.copies import Copies, twin_name
 from hyphae.places.flat_records import DELETIONS_PREFIX, deleted_records
 from hyphae.records.names import name_from_file
@@ -77,8 +78,12 @@ def kept_records(store: Store) -> dict[str, bytes]:
 
 def not_in_parcel(store: Store, records: dict[str, bytes]) -> list[str]:
     """Those that the parcel on the remote lacks."""
-    sent = load_json(store.private.records_sent) if records else {}
+    sent = _in_parcel(store) if records else {}
     return [name for name, data in records.items() if sent.get(name) != objects.object_id(store.repo, data)]
+
+
+def _in_parcel(store: Store) -> dict[str, str]:
+    return {} if is_lost(store) else load_json(store.private.records_sent)
 
 
 def mark_in_parcel(store: Store, records: dict[str, bytes], notes: dict[str, str]) -> None:
@@ -97,7 +102,7 @@ def written_notes(store: Store) -> dict[str, str]:
 
 
 def unsent_notes(store: Store) -> list[str]:
-    sent = load_json(store.private.records_sent)
+    sent = _in_parcel(store)
     return [name for name, digest in written_notes(store).items() if sent.get(name) != digest]
 
 

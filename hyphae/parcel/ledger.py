@@ -16,6 +16,7 @@ from hyphae.store.store import Store
 from hyphae.system.files import file_id, load_json, read_text, remove_file, save_json, write_file
 
 MOST_SENT_TIPS = 100
+GONE = "gone"
 
 
 @dataclass
@@ -96,13 +97,18 @@ def note_sent_tip(store: Store, commit: str) -> None:
 
 def held_parts(store: Store) -> set[Part]:
     """What the remote is known to hold of this clone's parcel."""
-    return {Part(part) for part in load_ledger(store).chains}
+    return set() if is_lost(store) else {Part(part) for part in load_ledger(store).chains}
 
 
-def doubt(store: Store) -> None:
+def doubt(store: Store, *, is_gone: bool = False) -> None:
     """Note that the remote may not hold what the ledger says, so that the next occasion sends again."""
-    if folder_of(store).exists():
-        write_file(f"{folder_of(store)}/in-doubt", b"", durable=False)
+    if folder_of(store).exists() and (is_gone or not is_in_doubt(store)):
+        write_file(f"{folder_of(store)}/in-doubt", GONE if is_gone else "", durable=False)
+
+
+def is_lost(store: Store) -> bool:
+    """Whether a fetch has found that the parcel which was sent is no longer there."""
+    return read_text(f"{folder_of(store)}/in-doubt") == GONE
 
 
 def is_in_doubt(store: Store) -> bool:

@@ -20,6 +20,7 @@ from hyphae.parcel.ledger import (
     end_doubt,
     folder_of,
     is_in_doubt,
+    is_lost,
     load_ledger,
     note_sent_tip,
     save_ledger,
@@ -126,8 +127,8 @@ class Outgoing:
         has_code = not delivered.failures.keys() & {Part.NOTES, Part.CODE}
         if has_code:
             self._record_code()
-        if delivered.ok and self.updates:
-            end_doubt(self._store)
+        if results[Part.NOTES].ok and self.updates:
+            self._settle_doubt(delivered)
         save_ledger(self._store, ledger)
         if has_code and self._packer.built:
             self._packer.built.on_sent()
@@ -273,6 +274,14 @@ class Outgoing:
                 delivered.removed.append(part)
             else:
                 delivered.failures[part] = outcomes[ref]
+
+    def _settle_doubt(self, delivered: Delivered) -> None:
+        """The notes are there. A part that failed is tried again, and one that was lost before is still lost."""
+        for part in delivered.failures if is_lost(self._store) else ():
+            self._ledger.chains.pop(part, None)
+        end_doubt(self._store)
+        if not delivered.ok:
+            doubt(self._store)
 
     def _record_code(self) -> None:
         ledger, code, built = self._ledger, self._contents.code, self._packer.built

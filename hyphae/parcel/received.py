@@ -127,7 +127,7 @@ class NotesFetch:
 
     def __init__(self, store: Store) -> None:
         self._store, self._pulled, self._receipts = store, pulled_notes(store), _receipts(store)
-        self.patterns = notes_patterns()
+        self._own, self.patterns = load_ledger(store), notes_patterns()
         self.known = objects.present(store.repo, _sightings(store).fetched)
 
     def take(self, tips: Mapping[str, str]) -> None:
@@ -135,6 +135,13 @@ class NotesFetch:
             notes = {ref: commit for ref, commit in tips.items() if f"/{Part.NOTES}/" in ref}
             with intake_lock(self._store):
                 _Intake(self._store, self._receipts).take(notes, self._pulled, is_complete=True)
+            self._look_at_own(notes)
+
+    def _look_at_own(self, tips: Mapping[str, str]) -> None:
+        """`push --mirror` or `forget` may have taken this clone's parcel off. A send meanwhile has put it back."""
+        sent, commit = self._own.chains.get(Part.NOTES), tips.get(self._own.slot.ref(Part.NOTES), "")
+        if sent and commit != sent.commit and load_ledger(self._store) == self._own:
+            doubt(self._store, is_gone=not commit)
 
 
 class _Intake:
@@ -157,19 +164,12 @@ class _Intake:
                 by_name.setdefault(slot.name, {})[slot] = commit
         if is_complete:
             self.seen.refused, self.seen.fetched = {}, list(tips.values())
-            self._look_at_own(by_name.get(self.own.slot_name, {}))
             for name in self.receipts.keys() - by_name.keys() - self.overtaken:
                 _drop(self.store, self.receipts[name])
         for name in sorted(by_name.keys() - {self.own.slot_name} - self.overtaken):
             self._take_slot(by_name[name])
         self.seen.pulled = pulled
         save_json(f"{self.store.private.incoming}/seen.json", dataclasses.asdict(self.seen))
-
-    def _look_at_own(self, commits: dict[Slot, str]) -> None:
-        """`push --mirror` or `forget` may have taken this clone's parcel off."""
-        notes, commit = self.own.chains.get(Part.NOTES), commits.get(self.own.slot, "")
-        if notes and commit != notes.commit:
-            doubt(self.store)
 
     def _take_slot(self, commits: dict[Slot, str]) -> None:
         """A clone that moved to a branch may have left an older parcel behind. That is no flaw."""
