@@ -24,14 +24,11 @@ SETTINGS = {
     "hyphae.remote": "The one remote that state goes to. Default: remote.pushDefault, else origin, else the only one.",
     "hyphae.ref": "The state ref on the remote, refs/hyphae/state by default. A branch will do. Set it in each clone.",
     "hyphae.repo": "One more repo for fruit and sync. It may be given many times.",
-    "hyphae.announce": "all (the default), mine for this author's threads and fruits only, or none.",
+    "hyphae.announce": "all (the default), mine for your own work only, or none.",
     "hyphae.message": "The subject of hyphae's commits.",
     "hyphae.commitOnSave": "sporulate and senescence commit at once.",
     "hyphae.commitAll": "sync commits your other changes in this repo too.",
-    "hyphae.idlePush": (
-        "commit (the default), or state: a push with no commit of yours then gives hyphae's commit only to the default "
-        "branch, and from any other branch threads go by the state ref."
-    ),
+    "hyphae.everyPull": "false takes the listener out of a clone with --side or a home.",
     "hyphae.drafts": "Consent to keeping your conversations with agents. Change it with init --auto or --no-auto.",
     "hyphae.autoSend": "Leave in the background after an agent's turn, a save or an arrival. Fetch at session start.",
     "hyphae.code": "Consent that unpushed and uncommitted work travels. Change it with init --code or --no-code.",
@@ -41,6 +38,7 @@ VARIABLES = {
     "AGENT_MACHINE": "This machine's name. Without it: ~/.agent-machine, else the short host name.",
     "HYPHAE_REPO_ROOT": "The work tree that holds the store. It comes before hyphae.home.",
     "HYPHAE_REPOS, HYPHAE_EXTRA_REPOS": "More repos for fruit and sync, with colons between them.",
+    "HYPHAE_KEY": "Your key. It comes before the stored one.",
     "HYPHAE_SKIP": "1 turns every hook off.",
     "HYPHAE_TRACE": "1 shows each git call and its time.",
     "HYPHAE_FORCE_BANNER": "1 makes session-start speak under goose, even beside a banner provider.",

@@ -355,7 +355,7 @@ def add_where_to_go(catalog: Catalog, shipping: Shipping, shown: Version, drift:
     branch = shown.branch
     if folder := work_trees_by_branch(repo).get(branch):
         notes.append(f"Its branch {branch} is checked out in {home_as_tilde(folder)}.")
-    elif store.commits_on_branch and shown.folder != catalog.here and shipping.tips_of(branch):
+    elif store.setup.rides_branches and shown.folder != catalog.here and shipping.tips_of(branch):
         drift["switch_to"] = branch
         notes.append(f"It was saved on branch {branch}. To work on it: {_switch_command(repo, branch, shipping)}")
     else:

@@ -31,7 +31,7 @@ def take_threads_along(before: Store | None, store: Store) -> list[str]:
     """
     assert store.here
     changed = before is not None and before.content_folder != store.content_folder
-    in_work_tree = not (store.is_home or store.is_side)
+    in_work_tree = store.setup.rides_branches
     sources = [before] if before and changed else []
     if not in_work_tree and not (sources and not sources[0].is_home):
         sources.append(Store(store.here, store.here))  # threads may have been saved before any `init`

@@ -203,7 +203,7 @@ def _check_listener(repo: Repo, mend: Callable[[], None]) -> Iterator[Problem]:
 
 def check_travel(store: Store, stays: list[Stay]) -> Iterator[Problem]:
     status = Status(store.repo, STORE)
-    if store.tracks_content and is_hidden(store, status):
+    if not store.setup.is_side and is_hidden(store, status):
         yield Problem("ignore", describe_hiding(store, status), HIDDEN_FIX)
     else:
         yield from _held_for_secrets(store, uncommitted(store, status))
@@ -262,7 +262,7 @@ def _held_for_secrets(store: Store, names: list[str]) -> Iterator[Problem]:
 
 def _has_unpushed_store_commits(store: Store) -> bool:
     repo = store.repo
-    if store.is_home or not (store.tracks_content and repo.head and repo.branch()):
+    if not (store.setup.rides_branches and repo.head and repo.branch()):
         return store.is_home and has_unpushed_capsules(store)
     remote, branch = remotes.state_remote(repo), HEADS + repo.branch()
     if remotes.state_source(repo) != remote:  # the push URL leads to a fork, which no tracking ref tells of

@@ -60,7 +60,7 @@ def add_node(
             newest = _with_same_text(graph, fields, scope.node_projects) if node_id is None else graph.find(node_id)
             if newest:
                 own = own_copy(graph, newest)
-                (file, before), is_only_a_copy = open_for_update(own), own.is_only_a_copy() and store.tracks_content
+                (file, before), is_only_a_copy = open_for_update(own), own.is_only_a_copy() and not store.setup.is_side
                 twins, successor = [], successors(graph).get(newest.id)
             else:
                 file, before = "", {"id": new_id(store), "kind": FACT, "body": "", "tags": [], "relations": []}

@@ -76,7 +76,7 @@ def with_own_lines(store: Store, file: str, newest: bytes, folder: str) -> bytes
     """The newest version, from `folder` or a branch, merged with this work tree's, which an update overwrites."""
     repo, name = store.repo, f"{KNOWLEDGE}/{file}"
     own = store.read(name)
-    if own in (None, newest) or store.is_side:
+    if own in (None, newest) or store.setup.is_side:
         return newest
     if os.path.basename(os.path.dirname(folder)) == STORE:  # another work tree
         theirs = repo.run("-C", os.path.dirname(os.path.dirname(folder)), "rev-parse", "HEAD").text

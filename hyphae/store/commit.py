@@ -105,9 +105,11 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
     if not os.path.lexists(store.folder) and status is None:
         return []
     status = status if status and status.has_untracked else Status(store.repo, STORE, timeout=STATUS_SECONDS)
-    changed = status.untracked if store.is_side else [path for path in status.dirty if path not in status.conflicted]
+    changed = (
+        status.untracked if store.setup.is_side else [path for path in status.dirty if path not in status.conflicted]
+    )
     names = [name for path in changed if in_store(path) and is_content(name := path[len(STORE) + 1 :])]
-    if not store.tracks_content:
+    if store.setup.is_side:
         if stray := [name for name in names if name != KEEP and "/" in name]:
             store.report.notify(
                 f"{STORE}/{stray[0]} is in the work tree and stays behind. To take it along: git hyphae init --side"
@@ -314,14 +316,14 @@ def commit_now(store: Store) -> None:
 def after_save(store: Store) -> None:
     """Commit at once for those who asked; warn those whose next pull an uncommitted capsule would stop."""
     repo = store.repo
-    if not store.tracks_content:
+    if store.setup.is_side:
         return
     if repo.config.flag("hyphae.commitonsave"):
         with store.lock:  # HEAD is read and moved in one turn, or saves made together would trip over each other
             commit_now(store)
-    elif store.commits_on_branch and not repo.head:
+    elif store.setup.rides_branches and not repo.head:
         store.report.notify("This repo has no commit yet. What you saved will travel with your first push.")
-    elif store.commits_on_branch:
+    elif store.setup.rides_branches:
         from hyphae.git.remotes import pull_rebases
 
         if pull_rebases(repo, repo.branch()):

@@ -17,7 +17,6 @@ FRUITS, EVENTS, PARCELS, BRANCHES = "fruits", "events", "parcels", "branches"  #
 SIDE_MARKER = "side.yaml"
 # One of each kind, to ask which of git's attributes hold for the store.
 SAMPLE_PATHS = [f"{STORE}/{POLICY}", *(f"{STORE}/{folder}/any.yaml" for folder in CONTENT_FOLDERS)]
-PATCH_LIMIT = 5 * 1024 * 1024
 
 
 def is_content(path: str) -> bool:

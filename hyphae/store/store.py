@@ -90,29 +90,14 @@ class Store:
             self.report_unreadable(self.unrefreshed_state.path(name), problem)
 
     @property
-    def is_side(self) -> bool:
-        """Whether `init --side` was chosen. To decide what to do, ask one of the three questions below."""
-        return self.repo.config.flag("hyphae.side")
-
-    @property
     def is_in_project(self) -> bool:
         """Whether the store lives in the repo that the user works in, so that all its threads are that project's."""
         return not self.is_home
 
     @property
-    def tracks_content(self) -> bool:
-        """Whether capsules and nodes are tracked files of the store's repo. If not, they are on the state ref."""
-        return not self.is_side
-
-    @property
-    def commits_on_branch(self) -> bool:
-        """Whether capsules ride the project's own branches, as in the default set-up."""
-        return self.is_in_project and self.tracks_content
-
-    @property
     def content_folder(self) -> str:
         """Where capsules and nodes are written."""
-        return self.state.folder if self.is_side else self.folder
+        return self.state.folder if self.setup.is_side else self.folder
 
     @property
     def exists(self) -> bool:
@@ -157,7 +142,7 @@ class Store:
         """
         path = self.path_in(self.content_folder, name)
         with self.lock:
-            if self.is_side:
+            if self.setup.is_side:
                 self.state.write(name, data)
                 return path
             self.ensure_ignored()

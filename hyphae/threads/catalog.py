@@ -82,7 +82,7 @@ class Catalog:
         """The versions that a save replaces: those in this work tree, also outside a sparse checkout."""
         versions = self.named(name)
         here = [version for version in versions if version.folder == self.here]
-        if self.store.repo.is_sparse and self.store.tracks_content:
+        if self.store.repo.is_sparse and not self.store.setup.is_side:
             files = {version.file for version in here}
             here += [version for version in versions if "HEAD" in version.refs and version.file not in files]
         return sorted(here, key=self._rank)
@@ -186,7 +186,9 @@ class Catalog:
         """What this clone has of a thread's past: in the journal, in folders, on branches and in git's history."""
         store, most = self.store, f"--max-count={2 * MOST_FORERUNNERS}"
         path = f"{STORE}/{ACTIVE}/{file_stem(version.name)}.yaml"
-        changes = file_changes(store.repo, [most, "--all"], path.removeprefix(f"{STORE}/") if store.is_side else path)
+        changes = file_changes(
+            store.repo, [most, "--all"], path.removeprefix(f"{STORE}/") if store.setup.is_side else path
+        )
         committed = read_blobs(store.repo, list({change.new for change in changes if change.new}), MIB)
         saved = Journal(store.private, "threads").versions(version.key)
         return [*saved, *map(self.content, self.named(version.name)), *committed.values()]
@@ -227,7 +229,7 @@ class Catalog:
             for key, versions in self.versions.items()
             if versions[0].is_open and all(version.blob for version in versions)
         }
-        if suspects and self.store.tracks_content:
+        if suspects and not self.store.setup.is_side:
             live = unmerged(self.store, set().union(*suspects.values()))
             for key in (key for key, refs in suspects.items() if live.isdisjoint(refs)):
                 del self.versions[key]

@@ -98,7 +98,7 @@ def _with_work_tree(store: Store, catalog: Catalog, saved: Record, versions: lis
     if current in saves and here.time < _time_of(saved):
         return saved
     base = None
-    if store.tracks_content and saved.get("branch") == (store.here or store.repo).branch():
+    if not store.setup.is_side and saved.get("branch") == (store.here or store.repo).branch():
         committed = [_read_as(here.name, data) for data, _ in _in_git_history(store, catalog, here.name, "HEAD")]
         base = next((save for save in saves if save and save in committed), None)
     try:

@@ -63,8 +63,8 @@ def _is_committed(catalog: Catalog, version: Version) -> bool:
 def _move(catalog: Catalog, version: Version, branch: str) -> None:
     """A committed capsule is left as it is, since a change would stop a switch or a rebase. Its copy moves instead."""
     store, name = catalog.store, version.name
-    is_committed = store.commits_on_branch and _is_committed(catalog, version)
-    if store.commits_on_branch and catalog.place_of(version) is Place.WORK_TREE and not is_committed:
+    is_committed = store.setup.rides_branches and _is_committed(catalog, version)
+    if store.setup.rides_branches and catalog.place_of(version) is Place.WORK_TREE and not is_committed:
         catalog = Catalog(store.in_work_tree(os.path.dirname(version.folder)))
     capsule, sources = (catalog.read_whole(version), [version]) if is_committed else starting_point(catalog, name)
     require_writable(capsule, f"the thread '{name}'")

@@ -193,7 +193,7 @@ def restore_command(name: str, time: int) -> str:
 def blocked_switch(catalog: Catalog, name: str) -> str:
     """A warning, for the save that turns a committed capsule into a changed file which another branch lacks."""
     store, repo = catalog.store, catalog.store.repo
-    if not store.commits_on_branch or repo.config.flag("hyphae.commitonsave"):
+    if not store.setup.rides_branches or repo.config.flag("hyphae.commitonsave"):
         return ""
     here = next((version for version in catalog.writable(name) if version.folder and not version.closed_at), None)
     others = [ref[len(HEADS) :] for ref, tip in repo.refs().items() if ref.startswith(HEADS) and tip != repo.head]

@@ -87,7 +87,7 @@ def write_closed(store: Store, catalog: Catalog, capsule: Record) -> str:
     suffix = 1
     while file in taken or os.path.lexists(f"{store.content_folder}/{file}"):
         file, suffix = (stamped if suffix == 1 else f"{stamped[:-5]}-{suffix}.yaml"), suffix + 1
-    if store.tracks_content and not os.path.lexists(f"{store.folder}/{KEEP}"):
+    if not store.setup.is_side and not os.path.lexists(f"{store.folder}/{KEEP}"):
         store.write(KEEP, b"")
     return _write(store, catalog, capsule, file, _active_here(catalog, name))
 

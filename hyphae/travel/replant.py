@@ -147,6 +147,6 @@ def mark_home_taken_in(store: Store, commit: str) -> None:
 def has_unpushed_capsules(store: Store) -> bool:
     """Whether the home's branch has commits to the store that its remote lacks."""
     repo, fetched = store.repo, home_tip(store)
-    if not store.tracks_content or repo.head in ("", fetched):
+    if store.setup.is_side or repo.head in ("", fetched):
         return False
     return bool(repo.run("rev-list", "-1", repo.head, *([f"^{fetched}"] if fetched else []), "--", STORE).out)
