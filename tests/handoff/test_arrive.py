@@ -4,7 +4,7 @@ import os
 import shlex
 
 import pytest
-from support.handover import act, arrive, clone_fixture, clone_with_code, everything, half_done, leave, standing
+from support.handover import act, arrive, clone_fixture, clone_with_code, everything, follow, half_done, leave, standing
 
 from hyphae.errors import NotFoundError
 from hyphae.handoff.arrive import arrive as arrive_in
@@ -172,8 +172,9 @@ def test_what_else_is_in_the_way_is_named(desk, laptop):
     laptop.git("branch", "-D", "feature/old")
     laptop.write(".git/info/exclude", "")
     other = laptop.work_tree("feature")
-    assert kinds(arrive(laptop, status="blocked")) == {"work_tree": ["~/project-feature"]}
-    arrive(other)
+    result = arrive(laptop, status="blocked")
+    assert kinds(result) == {"work_tree": ["~/project-feature"]}
+    follow(laptop, result, "--work-tree")
     assert standing(other) == standing(desk)
 
 

@@ -5,7 +5,9 @@ import random
 import shutil
 
 import pytest
-from support.handover import arrive, clone_with_code, everything, files_of, leave, standing
+from support.handover import act, arrive, clone_with_code, everything, files_of, leave, standing
+
+from hyphae.handoff.arrive import arrive as arrive_in
 
 NAMES = [
     "a", "b.txt", "src", "with space", "-dash", "é日本", 'quo"te', "back\\slash", "new\nline", "*", ":(top)x", "tab\t",
@@ -106,4 +108,27 @@ def test_a_random_work_tree_goes_round(world, origin, seed):
         assert standing(there) == left
     arrive(a, undo=True, status="undone")
     assert everything(a) == before
+    a.git("fsck", "--no-dangling")
+
+
+@pytest.mark.git_version
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_work_on_both_sides_is_merged_or_set_aside_and_undone(world, origin, seed):
+    dice = random.Random(seed)
+    a, b = (clone_with_code(world, origin, name) for name in "ab")
+    a.git("switch", "-q", "-c", "feature")
+    a.commit()
+    Editor(a, dice).work(12)
+    leave(a)
+    arrive(b)
+    for clone in (a, b):
+        Editor(clone, dice).work(8)
+    b.write("progress", "b")
+    leave(b)
+    before = everything(a)
+    for wish in ("merge", "set_aside"):
+        result = act(a, arrive_in, **{wish: True})
+        assert result["status"] in ("arrived", "conflict") and a.read("progress") == "b", result
+        arrive(a, undo=True, status="undone")
+        assert everything(a) == before
     a.git("fsck", "--no-dangling")

@@ -38,7 +38,7 @@ MOST_ROUNDS = 6
 class HandoverSimulation:
     def __init__(self, root, seed, setup):
         self.random, self.setup, self.is_tidy = random.Random(seed), setup, seed % 2 == 0
-        self.totals, self.story, self.step = collections.Counter(), [], 0
+        self.totals, self.story, self.step = collections.Counter(), ["0 set up"], 0
         self.edits = set()
         self.dropped = []  # the commits that a force-push took off the remote
         world = World(root)

@@ -113,7 +113,7 @@ class Plan:
         beside = f"Or arrive in a work tree of its own: {self._hint('--work-tree')}"
         beside = beside if branch not in (repo.branch(), before_operation(repo)[0]) else ""
         if branch and branch != repo.branch() and (other := home_as_tilde(work_tree_on(repo, branch))):
-            remedy = f"Arrive there: {command(f'git -C {shell_word(other)} hyphae arrive', branch)}"
+            remedy = f"Arrive there: {self._hint('--work-tree')}"
             self._block("work_tree", f"{branch} is checked out in {other}.", remedy, [other])
         elif operation := repo.operation():
             remedy = f"Finish it, or give it up: git {operation} --abort\n{beside}".rstrip()
@@ -239,7 +239,7 @@ class Plan:
             cause = f"Both machines have changed the same part of {some_of(self.conflicts, 10)}."
             self._block("changes", cause, self._ways_on("merge them, with conflict markers"), self.conflicts)
         own = here if self._has_own_commits or anchor == self._ours.state.head else self._dirty.intersection(here)
-        if own and (there or self._has_own_commits):
+        if self._has_own_commits or (own and there):
             self.merged = {
                 "here": sorted(set(own).difference(there)),
                 "there": sorted(set(there).difference(here)),

@@ -108,7 +108,7 @@ def _merge_lines(plan: Plan, result: Arrived) -> list[str]:
         result["merged"] = merged
         sides = (("here", merged["here"]), (plan.labels[1], merged["there"]), ("both", merged["both"]))
         parts = " ".join(f"From {side}: {some_of(paths)}." for side, paths in sides if paths)
-        lines.append(f"{'Would merge' if result['dry_run'] else 'Merged'} with your work here. {parts}")
+        lines.append(f"{'Would merge' if result['dry_run'] else 'Merged'} with your work here. {parts}".rstrip())
     if plan.conflicts and plan.move:
         result["conflicts"] = plan.conflicts
         then = ", then `git commit`" if plan.move.after.git_files else ""
