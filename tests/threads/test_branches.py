@@ -1,6 +1,6 @@
 import pytest
 from support.threads import RETRY, close, commit_store, publish, resume, rows, save, store_files
-from world import HEADLINE, STATE_REF, git_version
+from world import HEADLINE, git_version
 
 KINDS = {
     "plain": ([], []),
@@ -56,6 +56,7 @@ def test_a_thread_on_another_branch_in_every_kind_of_clone(world, kind):
     here.git("push")
     assert here.in_sync()
     assert sorted(remote.files("main")) == [
+        ".hyphae/.gitattributes",
         *(f".hyphae/active/{name}" for name in (".gitkeep", "old.yaml", "retry.yaml")),
         *(".hyphae/history/done.yaml", "README.md"),
     ]
@@ -133,10 +134,9 @@ def test_a_thread_that_is_only_on_a_branch_can_be_closed_from_main(work, persona
     assert store_files(personal)["history/retry.yaml"] == closed and "Use SQLite" in closed
 
 
-def test_a_deleted_capsule_is_not_brought_back_by_a_merged_branch_or_the_back_up(shared, work):
+def test_a_deleted_capsule_is_not_brought_back_by_a_merged_branch_or_a_copy(shared, work):
     save(work, context="Backed up")
     work.git("push")
-    assert "active/retry.yaml" in work.files(STATE_REF)
     work.git("branch", "merged")
     work.git("rm", "-q", RETRY)
     work.git("commit", "-m", "Drop it")
@@ -144,11 +144,12 @@ def test_a_deleted_capsule_is_not_brought_back_by_a_merged_branch_or_the_back_up
 
 
 def test_a_thread_outlives_a_rebase_that_drops_its_commit(work, personal):
+    work.git("switch", "-qc", "topic")
     save(work, task="Retry")
-    work.git("push")
+    work.git("push", "-u", "origin", "topic")
     work.git("reset", "-q", "--hard", "HEAD~")
     work.git("push", "--force")
-    assert resume(personal, fetch=True)["drift"]["notes"] == [] and list(rows(work)) == ["retry"]
+    assert resume(personal, fetch=True)["thread"]["task"] == "Retry" and list(rows(work)) == ["retry"]
 
 
 def test_a_bad_file_on_a_branch_is_named_and_hides_nothing(work, personal):

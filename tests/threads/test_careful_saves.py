@@ -1,5 +1,7 @@
 """A save never costs words by surprise, and a thread that stays behind is named."""
 
+import shutil
+
 import pytest
 from support.threads import commit_store, rows, save
 
@@ -19,10 +21,9 @@ def test_with_no_name_a_colleagues_thread_is_left_alone(colleague):
 
 def test_replacing_a_colleagues_words_is_said(colleague):
     colleague.thread("project-main")
-    assert "notices" not in colleague.save("project-main", "--append", decisions="Added")
-    colleague.git("checkout", "--", ".hyphae")
     notices = colleague.save("project-main", decisions="Other")["notices"]
     assert any("replaced decisions in the thread of Dev" in notice for notice in notices)
+    assert "notices" not in colleague.save("project-main", "--append", decisions="Added")
 
 
 def test_own_threads_come_first(colleague, personal):
@@ -78,6 +79,8 @@ def test_saving_beside_a_newer_version_says_how_to_get_both(work, personal):
 def test_a_vanished_thread_is_pointed_to_restore(work):
     save(work, "a", task="t")
     work.git("clean", "-fd")
+    assert work.threads() == ["a"]
+    shutil.rmtree(work.path / ".git/hyphae/journal/kept")
     for command in ("germinate", "germinate a", "save a --append --context x"):
         assert "git hyphae restore a" in work.hyphae(*command.split(), code=None).stderr
 
@@ -89,16 +92,15 @@ def test_files_are_named_from_the_top_and_an_unknown_field_is_pointed_out(work):
     assert work.capsule("a")["relevant_files"] == "src/app.py, README.md, gone.py"
 
 
-def test_a_thread_on_an_unpushed_branch_is_named(work):
+def test_a_thread_on_an_unpushed_branch_is_named_until_the_parcel_has_it(work, personal):
     work.git("switch", "-qc", "feat")
     save(work, "a", task="t")
     commit_store(work)
     work.git("switch", "-q", "main")
-    for command in ("push", "hyphae push", "hyphae sync", "hyphae fruit"):
-        work.hyphae("fruit", "--priorities", command)  # a push with no news says nothing
-        assert "The branch feat holds 1 thread that no remote has" in work.git(*command.split()).stderr
-    assert "no remote has" not in work.run(*work.json("doctor", code=1)["findings"][0]["fix"].split()).stderr
-    assert work.json("doctor")["status"] == "ok"
+    assert "threads" in [item["kind"] for item in work.json("status", "--no-fetch")["stays"]]
+    assert "for your own machines only" in work.git("push").stderr
+    assert "threads" not in [item["kind"] for item in work.json("status", "--no-fetch")["stays"]]
+    assert personal.json("resume", "a")["thread"]["task"] == "t"
 
 
 def test_doctor_names_a_capsule_that_a_secret_keeps_behind(work):

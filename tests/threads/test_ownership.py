@@ -73,7 +73,7 @@ def test_a_shared_home_tells_nothing_false_of_its_projects(world, projects):
     other = laptop.clone(web.out("remote", "get-url", "origin"), init=("--home", "~/notes", "--code"))
     reply = other.json("status")
     assert [(row["project"], row["code"]) for row in reply["waiting"]] == [("api", True)]
-    assert [row["machine"] for row in reply["machines"]] == ["laptop", "work"]
+    assert [(row["machine"], row["only_there"]) for row in reply["machines"]] == [("laptop", []), ("work", [])]
 
 
 def test_a_store_that_does_not_answer_is_not_taken_for_none(world, work, monkeypatch):

@@ -187,15 +187,16 @@ def test_without_evidence_the_outcome_is_unknown(world, origin, site, alone):
 
     forged = {"branch": "retry", "machine": "x", "author": "", "project": "", "commits": "", "earlier": "", "time": 1}
     forged |= {"tip": "--output=written", "fork": "0" * 40, "is_fresh": False, "threads": [], "files": {}}
-    personal.write(".git/hyphae/state/branches/x.json", json.dumps(forged))
+    personal.write(".git/hyphae/notes/branches/x.json", json.dumps(forged))
     assert "not hyphae's record" in resume(personal)["problems"][0]["cause"]
 
 
 def test_a_colleagues_shipped_thread_is_not_closed(world, origin, site, work):
     work.git("pull", "-q")
     begin(work, "retry", core=lines(n3="Changed"))
-    merge(site, "retry")
     colleague = world.machine("desk", author="Colleague").clone(origin)
+    merge(site, "retry")
+    colleague.git("pull", "-q")
     save(colleague, "older", task="Mine")
     assert shipped(colleague) == ["retry"] and ask(colleague, close_shipped)["closed"] == []
 
