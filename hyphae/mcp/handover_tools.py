@@ -1,10 +1,12 @@
-"""The tools hyphae_leave and hyphae_arrive."""
+"""The tools hyphae_leave, hyphae_arrive and hyphae_status."""
 
 from hyphae.handoff.arrive import arrive
 from hyphae.handoff.leave import leave
 from hyphae.handoff.leave_all import leave_all
+from hyphae.handoff.status import status, status_of_machine
 from hyphae.mcp.tools import Reply, Tools, flag, text
 from hyphae.results.handover import Arrived
+from hyphae.store.report import Report
 from hyphae.store.store import Store
 
 MOST_FILES = 50
@@ -12,6 +14,11 @@ LONGEST_DIFF = 20_000
 
 
 def register(tools: Tools) -> None:
+    _register_moves(tools)
+    _register_status(tools)
+
+
+def _register_moves(tools: Tools) -> None:
     @tools.add(
         "hyphae_leave",
         "Send threads and unfinished code. Moves no branch. Tell the user what stays.",
@@ -53,3 +60,24 @@ def _shortened(result: Arrived) -> Arrived:
     for each in result.get("results", []):
         _shortened(each)
     return result
+
+
+MOST_ROWS = 20
+LISTS = ("waiting", "stays", "machines", "colleagues", "shipped")
+
+
+def _register_status(tools: Tools) -> None:
+    @tools.add("hyphae_status", "What waits from the user's other machines, and what exists only here.", read_only=True)
+    def hyphae_status(store: Store) -> Reply:
+        return _first_rows(status(store))
+
+
+def outside_any_repo(folder: str) -> Reply:
+    report = Report()
+    return report.added_to(_first_rows(status_of_machine(folder, report)))
+
+
+def _first_rows(reply: Reply) -> Reply:
+    """A long list is cut, and `totals` says how long it was."""
+    totals = {key: len(reply[key]) for key in LISTS if len(reply[key]) > MOST_ROWS}
+    return {**reply, **{key: reply[key][:MOST_ROWS] for key in totals}, "totals": totals} if totals else reply

@@ -13,7 +13,7 @@ from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.host_hooks.session_start import pending_lines
 from hyphae.hosts.table import HOSTS
 from hyphae.machine.upgrade import take_in
-from hyphae.mcp import conversation_tool, handover_tools, knowledge_tools, status_tool, thread_tools
+from hyphae.mcp import conversation_tool, handover_tools, knowledge_tools, thread_tools
 from hyphae.mcp.replies import complete
 from hyphae.mcp.tools import FOLDER, Reply, Tool, Tools
 from hyphae.places.other_stores import any_store
@@ -49,7 +49,6 @@ def all_tools() -> Tools:
     tools = Tools()
     thread_tools.register(tools)
     handover_tools.register(tools)
-    status_tool.register(tools)
     conversation_tool.register(tools)
     knowledge_tools.register(tools)
     return tools
@@ -83,7 +82,7 @@ class Service:
                 store = self._open(caller, arguments.pop(FOLDER, ""))
             except (NoProjectError, NoRepoError):
                 if name == "hyphae_status":
-                    return status_tool.outside_any_repo(working_folder() or "/")
+                    return handover_tools.outside_any_repo(working_folder() or "/")
                 if name != "hyphae_leave" or not (found := any_store("/")):
                     raise
                 found.caller.via = "mcp"

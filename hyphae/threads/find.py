@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 from collections.abc import Collection
 from typing import Any
 
 from hyphae.errors import RecordError
+from hyphae.git.objects import read_blobs
 from hyphae.git.work_tree.changes import LFS_POINTER
 from hyphae.records.thread_version import Summary, Version, summarise_file
+from hyphae.store.branches import files_on_branches, may_lack_trees
 from hyphae.store.cache import is_settled, section_for
 from hyphae.store.capsule_files import scan_capsules
 from hyphae.store.fetched_branches import refs_as_fetched
@@ -43,8 +46,6 @@ def deciding_history(store: Store, folder: str, keys: Collection[str]) -> list[V
     section = section_for("closings", path)
     cached = store.cache.load(section)
     if cached and cached[0] == folder_signature:
-        import marshal
-
         _, reopened, index = cached
         rows = [row for key in {*keys, *reopened} if key in index for row in marshal.loads(index[key])]
         if all(_signature_of(f"{folder}/{file}") == recorded for file, recorded, _ in rows):
@@ -59,8 +60,6 @@ def deciding_history(store: Store, folder: str, keys: Collection[str]) -> list[V
 
 
 def _save_index(store: Store, section: str, folder: str, head: tuple[Any, ...]) -> None:
-    import marshal
-
     rows: dict[str, list[Any]] = {}
     _, entries = store.cache.load(section_for("threads", f"{folder}/{HISTORY}")) or ("", {})
     for name, (recorded, _, summary) in entries.items():
@@ -98,9 +97,6 @@ def _read_branches(
     store: Store, known: dict[tuple[str, str], Summary | tuple[str, int] | None]
 ) -> tuple[list[Any], bool]:
     """Rows of file, blob, refs, and a summary or an error; and whether every blob was there to read."""
-    from hyphae.git.objects import read_blobs
-    from hyphae.store.branches import files_on_branches, may_lack_trees
-
     files = files_on_branches(store, ACTIVE, HISTORY)
     blobs = read_blobs(store.repo, list({file[1] for file in files if file not in known}), MIB)
     for file, blob in files:

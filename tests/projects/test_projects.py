@@ -39,8 +39,10 @@ def test_a_repo_with_no_commit_keeps_its_id(machine):
     assert repo.json("know", "add", "--title", "T")["project"] == project
 
 
-def test_registering_adds_nothing_to_git_status(app):
-    assert app.status() == "" and app.projects()["app"]["current"] is True
+def test_registering_adds_one_file_to_the_store_without_this_machines_paths(app):
+    [entry] = app.path.glob(".hyphae/projects/*")
+    assert app.status() == f"?? .hyphae/projects/{entry.name}" and app.projects()["app"]["current"] is True
+    assert "~/app" not in entry.read_text() and str(app.path) not in entry.read_text()
 
 
 @pytest.mark.parametrize("marker", [".hyphae-project", ".canopy-project"])
@@ -233,10 +235,12 @@ def test_a_folder_of_repos_contains_them_and_moves_with_them(world, machine):
 
 
 def test_an_unreadable_entry_is_named_and_never_overwritten(app, lib):
-    entry = lib.write(f".git/hyphae/state/projects/{lib.id}.yaml", "<<<<<<< a\nname: x\n=======\n>>>>>>> b\n")
+    [entry] = lib.path.glob(".hyphae/projects/*")
+    entry.write_text("<<<<<<< a\nname: x\n=======\n>>>>>>> b\n")
     listed = app.json("project", "list")
-    assert [row["name"] for row in listed["projects"]] == ["app"] and lib.id in listed["problems"][0]["file"]
-    assert "never overwrites" in lib.hyphae("project", "register", code=1).stderr
+    assert [row["name"] for row in listed["projects"]] == ["app", "lib"]  # from the copy that its clone keeps
+    assert lib.id in listed["problems"][0]["file"]
+    lib.hyphae("project", "update", "--description", "Shared code", code=None)
     assert entry.read_text().startswith("<<<")
 
 
