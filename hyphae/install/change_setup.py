@@ -19,6 +19,7 @@ from hyphae.store.store import Store
 from hyphae.system.files import read_file, remove_file, remove_if_empty
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.find import in_folder
+from hyphae.threads.naming import full_name, name_apart
 from hyphae.threads.writing import next_time, write_closed, write_open
 
 WRITTEN = ("priorities", "working_memory")
@@ -66,7 +67,8 @@ def _move_threads(source: Store, store: Store, loose: set[str], changed: bool) -
     target = Catalog(store, *(version.name for version in versions))
     for version in versions:
         path = f"{version.folder}/{version.file}"
-        there = target.writable(version.name) if same_store else target.named(version.name)
+        name = version.name if same_store else _name_in(target, version)
+        there = target.writable(name) if same_store else target.named(name)
         is_behind = bool(there) and there[0].time >= version.time
         # In a home, another project may have used the name and closed it.
         name_was_used = is_behind and not there[0].is_open and not same_store and _of_another_project(store, there[0])
@@ -74,23 +76,30 @@ def _move_threads(source: Store, store: Store, loose: set[str], changed: bool) -
             continue
         try:
             if not there or there[0].stamp != version.stamp:
-                capsule = catalog.read(version)
+                capsule = catalog.read(version) | {"thread_name": name}
                 require_writable(capsule, f"the thread '{version.name}'")
                 if there and there[0].is_open and _began_apart(there[0], version):
                     capsule = merge_records(None, target.read(there[0]), capsule)
                 elif name_was_used:
-                    capsule["timestamp"] = next_time(target, version.name)
+                    capsule["timestamp"] = next_time(target, name)
                 elif is_behind:
                     continue
                 if store.here and not capsule.get("project"):
                     capsule.update(project=project_id(store.here), project_name=project_name(store.here))
                 write_open(store, target, capsule)
-            moved.append(version.name)  # also where the state ref had a copy already
+            moved.append(name)  # also where the state ref had a copy already
             if path in loose:
                 remove_file(path)
         except HyphaeError as error:
             store.report.notify(f"'{version.name}' stays where it was. {error}")
     return moved
+
+
+def _name_in(target: Catalog, version: Version) -> str:
+    """A thread's name in another store, where another project or a colleague may have an open one of that name."""
+    name = full_name(target, version.name)
+    open_there = [other for other in target.named(name)[:1] if other.is_open and _began_apart(other, version)]
+    return name if all(map(target.ownership.may_write, open_there)) else name_apart(target, name)
 
 
 def _began_apart(one: Version, other: Version) -> bool:

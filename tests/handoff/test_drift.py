@@ -150,3 +150,9 @@ def test_on_a_protected_main_the_back_up_carries_saves_and_the_closing(shared, o
     close(work)
     work.git("push")
     assert resume(personal, fetch=True)["closed"] and rows(personal) == {} and RETRY in origin.files("main")
+
+
+def test_a_file_that_is_named_by_the_end_of_its_path_is_not_missing(work):
+    work.commit("src/shop/cart.py")
+    save(work, task="Retry", relevant_files="cart.py, shop/cart.py, art.py")
+    assert drift(work)["missing_files"] == ["art.py"]

@@ -115,6 +115,7 @@ def test_a_colleagues_words_come_only_as_a_count_until_they_are_asked_for(world,
     assert "1 note(s) by colleagues" in brief
     assert [note["author"] for note in call("intelligence_get_context")["facts"]] == ["Colleague"]
     assert [hit["author"] for hit in call("intelligence_search", query="THEIR note")["results"]] == ["Colleague"]
+    assert call("hyphae_germinate", thread_name="THEIR-name", budget=170)["thread"]["author"] == "Colleague"
     assert "Written by Colleague" in work.json("resume", "THEIR-name")["brief"]
 
 

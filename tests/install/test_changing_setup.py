@@ -105,9 +105,9 @@ def test_a_name_that_the_home_already_has(world, origin, notes, closed):
     lib.save("auth", task="Log in", decisions="From lib")
     if closed:
         lib.hyphae("senescence", "auth")
-    assert work.json("init", *FLAGS["home"])["moved"] == ["auth"]
-    assert work.threads() == ["auth"] and work.status() == ""
-    assert sorted(work.thread("auth")["decisions"].splitlines()) == ["From lib"] * (not closed) + ["From the project"]
+    assert work.json("init", *FLAGS["home"])["moved"] == ["auth" if closed else "auth (project)"]
+    assert work.thread("auth")["decisions"] == "From the project" and work.status() == ""
+    assert closed or lib.thread("auth")["decisions"] == "From lib"
 
 
 def test_priorities_and_reminders_come_along_into_a_home(world, origin, notes):

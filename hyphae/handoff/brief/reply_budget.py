@@ -19,9 +19,9 @@ Piece = tuple[Path, Any]
 
 # What a reply costs with nothing in it.
 SMALLEST_BUDGET = 150
-IDENTITY = ("thread_name", "machine", "timestamp", "session_id")
-ORIGIN = ("author", "branch")
-ROW_KEYS = ("thread_name", "task", "machine", "timestamp", "pending", "branch", "shipped")
+IDENTITY = ("thread_name", "machine", "timestamp", "session_id", "author")  # nobody's words go without their name
+ORIGIN = ("branch",)
+ROW_KEYS = ("thread_name", "task", "machine", "author", "timestamp", "pending", "branch", "shipped")
 PROSE = (*TEXT_FIELDS, "completion_summary", "draft", "priorities", "working_memory")
 FILLED_LATER = ("also", "also_drift")
 MENU_LISTS = ("threads", "repos", "waiting", "machines", "patches_available", "extension_gaps", "colleagues")
@@ -82,7 +82,7 @@ def _thread_pieces(reply: Reply, frame: Reply) -> Iterator[Piece]:
     for (at, drift_at), capsule, _ in threads:
         if at[0] == "also":
             yield from [(at[:1], {}), (drift_at[:1], {"notes": []})]
-        yield from (((*at, key), str(capsule[key])[:100]) for key in IDENTITY)
+        yield from (((*at, key), str(capsule[key])[:100]) for key in IDENTITY if key in capsule)
         yield (*at, "task"), capsule["task"]
     for field in BY_USEFULNESS[1:]:
         for (at, drift_at), capsule, drift in threads:
