@@ -146,7 +146,7 @@ def test_a_hook_in_a_linked_work_tree_reads_each_repo_as_itself(world, work, ori
     tree.commit()
     tree.git("push", "-q", "-u", "origin", "feature")
     seen = {name: (repo["branch"], repo["dirty_files"]) for name, repo in by_name(sent_fruit(origin)["repos"]).items()}
-    assert seen == {"project-feature": ("feature", []), "lib": ("wip", ["only-in-lib"])}
+    assert seen == {"project": ("main", []), "project-feature": ("feature", []), "lib": ("wip", ["only-in-lib"])}
     row = by_name(work.json("germinate", "--no-fetch")["repos"])["project-feature"]
     assert (row["local_path"], row["notes"]) == ("~/project-feature", [])
 

@@ -77,6 +77,7 @@ def test_a_symlink_in_or_as_the_store_is_never_followed(work, personal, origin, 
     publish(work)
     before = {path: path.is_file() and path.read_bytes() for path in outside.rglob("*")}
     personal.write("README.md", "changed\n")
+    personal.run("rm", "-rf", link)
     said = personal.git("pull").stderr
     for command in (
         *("primordia", "primordia --closed", "germinate --all", "germinate", "sporulate retry --task Mine", "fruit"),
