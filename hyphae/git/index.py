@@ -54,6 +54,12 @@ class ScratchIndex:
                     os.close(os.open(stand_in, os.O_CREAT | os.O_EXCL, 0o700 if mode == EXECUTABLE else 0o600))
             self.intend_to_add(modes, work_tree=folder)
 
+    def skip(self, paths: Collection[str]) -> None:
+        """Tell git not to look for the files of these entries."""
+        if paths:
+            names = os.fsencode("".join(f"{path}\0" for path in paths))
+            self.repo.must(*PLAIN_INDEX, "update-index", "--skip-worktree", "-z", "--stdin", stdin=names, env=self.env)
+
     def install(self) -> None:
         """Make this the work tree's index."""
         self.repo.run(*PLAIN_INDEX, "update-index", "-q", "--unmerged", "--refresh", env=self.env)
@@ -97,6 +103,25 @@ def index_entries(repo: Repo, paths: Collection[str]) -> dict[str, str]:
     return entries
 
 
-def reapply_sparse_rules(repo: Repo) -> None:
-    if repo.is_sparse:
-        repo.run("sparse-checkout", "reapply")
+def skipped_paths(repo: Repo, env: dict[str, str] | None = None) -> set[str]:
+    """Those that have an entry, and whose file git does not look for."""
+    return {field[2:] for field in repo.must("ls-files", "-t", "-z", env=env).fields if field.startswith("S ")}
+
+
+def outside_sparse_rules(repo: Repo, entries: Mapping[str, str], tmp: str) -> set[str]:
+    """The paths that a sparse checkout leaves out. The rules run beside the work tree: in it they delete files."""
+    with scratch_index(repo, tmp) as index, scratch_folder(tmp, "sparse") as folder:
+        index.set_entries(entries)
+        env = {**index.env, "GIT_DIR": repo.git_dir, "GIT_WORK_TREE": folder}
+        repo.run(
+            "-C",
+            folder,
+            "-c",
+            "core.splitIndex=false",
+            "-c",
+            "index.sparse=false",
+            "sparse-checkout",
+            "reapply",
+            env=env,
+        )
+        return skipped_paths(repo, index.env)

@@ -96,6 +96,30 @@ def test_what_the_other_machine_cannot_see_or_keep_is_no_change(desk, laptop):
     assert mode_of(desk, "run.sh") == 0o750 and laptop.read("new.private") == "zber jbeqf\n"
 
 
+def test_files_outside_a_sparse_cone_are_left_alone(desk, laptop):
+    for name in ("far/kept.txt", "far/unseen.txt", "src/a.txt"):
+        desk.commit(name)
+    desk.git("push", "-q")
+    laptop.git("pull", "-q")
+    laptop.git("sparse-checkout", "init", "--cone")
+    laptop.git("sparse-checkout", "set", "src")
+    laptop.write(".git/info/exclude", "*.log\n")
+    laptop.write("far/only.log", "ignored\n")
+    desk.commit("far/unseen.txt")
+    desk.commit("far/new.txt")
+    desk.write("src/a.txt", "edited\n")
+    leave(desk)
+    before = everything(laptop)
+    arrive(laptop)
+    assert laptop.status() == " M src/a.txt" and os.listdir(laptop.path / "far") == ["only.log"]
+    arrive(laptop, undo=True, status="undone")
+    assert everything(laptop) == before
+    desk.write("far/kept.txt", "edited\n")
+    (desk.path / "far/unseen.txt").unlink()
+    there_and_back(desk, laptop)
+    assert desk.status() == " M far/kept.txt\n D far/unseen.txt\n M src/a.txt\n?? other.txt"
+
+
 def test_line_ends_of_one_machine_stay_there(desk, laptop):
     desk.git("config", "core.autocrlf", "true")
     desk.write("README.md", b"project\r\none more\r\n")

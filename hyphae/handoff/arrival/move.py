@@ -55,6 +55,7 @@ class Side:
     index: dict[str, str] = field(default_factory=dict)  # a path in conflict has none here, but its `stages`
     stages: dict[str, list[str]] = field(default_factory=dict)
     intent_to_add: dict[str, str] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # the entries whose files a sparse checkout leaves out
     files: dict[str, FileVersion] = field(default_factory=dict)
     folders: dict[str, int] = field(default_factory=dict)  # those above the files, with their permissions
     git_files: dict[str, str] = field(default_factory=dict)  # the text of MERGE_HEAD and the like

@@ -11,7 +11,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.attributes import filters_of
 from hyphae.git.bundle import scratch_folder
-from hyphae.git.index import index_entries, reapply_sparse_rules, require_unlocked, scratch_index
+from hyphae.git.index import index_entries, require_unlocked, scratch_index
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.changes import LINK, cleaned_ids, read_on_disk
 from hyphae.git.work_tree.commits import changes_between
@@ -88,8 +88,6 @@ def settle(repo: Repo, move: Move) -> None:
     if after.stashes or after.carried:
         ledger.add_seen_stashes(after.stashes)
         ledger.add_seen_carried(after.carried)
-    if after.files or after.index:
-        reapply_sparse_rules(repo)
     _note_take_overs(repo, after)
 
 
@@ -245,6 +243,7 @@ def _set_index(repo: Repo, side: Side) -> None:
             for number in range(3):
                 index.set_entries({path: its[number] for path, its in side.stages.items() if number < len(its)})
             index.set_intents(side.intent_to_add)
+            index.skip([path for path in side.skipped if side.index.get(path)])
             index.install()
 
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 from hyphae.errors import RecordError
 from hyphae.git import objects
-from hyphae.git.index import index_entries
+from hyphae.git.index import index_entries, outside_sparse_rules, skipped_paths
 from hyphae.git.repo import Repo
 from hyphae.git.status import Status
 from hyphae.git.work_tree.changes import EXECUTABLE, FILE, SUBMODULE, read_on_disk
@@ -19,6 +19,7 @@ from hyphae.records.names import name_key
 from hyphae.store.journal import Journal
 from hyphae.store.layout import STORE, in_store, is_content
 from hyphae.store.merging import reconcile
+from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
 from hyphae.work.manifest import Work
@@ -40,6 +41,8 @@ class Writes:
         incoming.check_paths({path: FileVersion(change.new) for path, change in staged.items()})
         self._plan_files(differences(repo, ours.state.work_tree, trees.work_tree))
         self._plan_index(staged, trees.conflicts)
+        if repo.is_sparse and move.after.index:
+            self._plan_sparse_paths()
 
     def _plan_files(self, changes: dict[str, EntryChange]) -> None:
         repo, before, after, work = self._repo, self._move.before, self._move.after, self._incoming.work
@@ -96,6 +99,16 @@ class Writes:
                 after.stages[path] = conflicts[path]
             elif path in intents and not after.index[path]:
                 after.intent_to_add[path] = intents[path]
+
+    def _plan_sparse_paths(self) -> None:
+        """Outside a sparse checkout, a new file is written only if the index would not have its content."""
+        repo, before, after = self._repo, self._move.before, self._move.after
+        before.skipped = sorted(skipped_paths(repo).intersection(before.index))
+        for path in outside_sparse_rules(repo, after.index, PrivateFiles(repo).tmp).intersection(after.files):
+            if not before.files[path].entry and after.files[path].entry == after.index[path]:
+                del before.files[path], after.files[path]
+                after.skipped.append(path)
+        after.skipped += [path for path in before.skipped if path not in after.files]
 
     def _merged_record(self, path: str, change: EntryChange) -> dict[str, FileVersion]:
         """A thread that is uncommitted here and changed there is merged by field. Returns the files to write."""
