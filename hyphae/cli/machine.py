@@ -94,7 +94,7 @@ class Passthrough(click.Command):
 @click.argument("arguments", nargs=-1, metavar="[ARGS]...")
 @with_invocation
 def push_command(invocation: Invocation, arguments: tuple[str, ...]) -> None:
-    """Commit the capsules, run git push ARGS, and send the state ref.
+    """Commit your threads, run git push ARGS, and send your other work.
 
     The branch moves once, so CI runs once. It also works where a plain push cannot carry state. The output and the
     exit status are git's.

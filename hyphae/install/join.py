@@ -32,6 +32,7 @@ from hyphae.store.consent import CODE, DRAFTS
 from hyphae.store.known_stores import known_stores
 from hyphae.store.project_identity import origin_url
 from hyphae.store.report import Report
+from hyphae.store.setup import IN_REPO
 from hyphae.store.store import Store, store_of
 from hyphae.system.child_process import Process, Result
 from hyphae.system.files import expand, home_as_tilde
@@ -313,7 +314,9 @@ def _repeat(
     holder = Repo(home) if home else repo
     if choices.state_ref and not holder.config.get("hyphae.ref"):
         holder.set_config({"hyphae.ref": choices.state_ref})
-    if is_set_up and (not home or repo.config.get("hyphae.home") not in ("", ".")):
+    has_home = repo.config.get("hyphae.home") not in ("", ".")
+    has_chosen = has_home or (not home and any(map(repo.config.get, ("hyphae.side", IN_REPO))))
+    if is_set_up and has_chosen:
         return init(repo.root, terminal=terminal, report=report)[0]
     in_repo = choices.in_repo and not (home or choices.side)
     where = None if in_repo else home or "."  # a dot outweighs a global home

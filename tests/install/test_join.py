@@ -64,6 +64,13 @@ def test_one_command_and_one_paste_make_an_empty_machine_like_the_first(world, o
     assert (clone.read("draft.txt"), clone.out("branch", "--show-current")) == ("edited here\n", "retry")
 
 
+def test_a_join_that_was_cut_short_after_the_hooks_still_repeats_the_set_up(world, origin):
+    clone = new_machine(world, "laptop").clone(origin, init=None)
+    clone.in_process("doctor", "--fix", code=None)
+    world.machine("desk").clone(origin, init=["--side"])
+    assert [row["setup"] for row in clone.json("join")["results"]] == ["side"]
+
+
 def test_where_the_user_has_sent_nothing_it_changes_nothing_and_asks(world, origin):
     world.machine("theirs", author="Kim").clone(origin, init=["--code"])
     laptop = new_machine(world, "laptop")

@@ -3,8 +3,11 @@
 import re
 
 import pytest
+from support.agent_fixtures import without_hosts
 from support.repos import everything_in
 from world import key_of
+
+from hyphae.api import Hyphae
 
 KEY = re.compile(r"hyphae(?:-[0-9a-z]{4}){8}")
 KEY_FILE = ".local/state/hyphae/keys"
@@ -31,7 +34,6 @@ def test_the_first_machine_is_shown_a_key_and_the_second_pastes_it(world, origin
     (key,) = KEY.findall(at_terminal(desk, *init, answers=[("first machine:", "\n")]))
     assert parcel_refs(origin) and (desk.machine.path / KEY_FILE).stat().st_mode & 0o777 == 0o600
     assert not KEY.search(at_terminal(desk, *init))
-    desk.hyphae("leave")
     assert key in at_terminal(desk, "git", "hyphae", "key")
     assert not KEY.search(at_terminal(desk, "git", "hyphae", "key", env={"GEMINI_CLI": "1"}))
 
@@ -39,7 +41,7 @@ def test_the_first_machine_is_shown_a_key_and_the_second_pastes_it(world, origin
     mistyped = key[:-1] + ("0" if key[-1] != "0" else "1")
     answers = [("other machine):", f"{text}\n") for text in (mistyped, key_of("Kim"), f" {key.upper()} ")]
     shown = at_terminal(laptop, *init, answers=answers)
-    assert re.search("typing mistake.*does not open.*That key fits", shown, re.DOTALL)
+    assert re.search("typing mistake.*does not open.*That key fits.*desk.*git hyphae arrive", shown, re.DOTALL)
     assert not KEY.search(shown.lower()) and laptop.machine.read(KEY_FILE) == f"{key}\n"
     laptop.hyphae("arrive")
     assert laptop.read("draft.txt") == "half done\n" and key not in everything_in(origin)
@@ -78,6 +80,21 @@ def test_a_damaged_key_can_be_pasted_again_and_a_lost_one_replaced(origin, work)
     assert "git hyphae key new --force" in work.in_process("init").stderr
     work.in_process("key", "new", "--force")
     assert len(parcel_refs(origin)) == 1 and parcel_refs(origin) != old and work.json("doctor")["findings"] == []
+
+
+def test_the_api_joins_with_a_key_and_never_returns_it(world, origin, work):
+    machine = world.machine("laptop", key=False)
+    machine.env["PATH"] = without_hosts(machine)
+    with machine.inside():
+        hyphae = Hyphae()
+        replies = [
+            hyphae.key_new(),
+            hyphae.key_add(work.machine.key),
+            hyphae.key(),
+            hyphae.join(origin.url, dry_run=True),
+        ]
+    assert [reply["status"] for reply in replies] == ["created", "added", "ok", "joined"]
+    assert replies[0]["id"] != replies[1]["id"] == replies[2]["id"] and not KEY.search(str(replies))
 
 
 def test_two_keys_under_one_name_are_pointed_out_and_the_remedy_works(world, origin, work):
