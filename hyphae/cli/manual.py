@@ -23,7 +23,7 @@ SETTINGS = {
     "hyphae.side": "Threads go on the state ref. Change it with init --side or init --in-repo.",
     "hyphae.inRepo": "Set by init --in-repo: a push gets hyphae's commit even where other people work.",
     "hyphae.ephemeral": "Set by join --ephemeral: each send ends before the hook returns.",
-    "hyphae.remote": "The one remote that hyphae sends to. Default: remote.pushDefault, else origin, else the only one.",
+    "hyphae.remote": "The remote that hyphae sends to. Default: remote.pushDefault, else origin, else the only one.",
     "hyphae.ref": "Where --side keeps threads: refs/hyphae/state by default. A branch will do. Set it in each clone.",
     "hyphae.repo": "One more repo for fruit and sync. It may be given many times.",
     "hyphae.announce": "all (the default), mine for your own work only, or none.",
