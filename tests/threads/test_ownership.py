@@ -51,7 +51,7 @@ def test_an_agent_hears_of_another_project_only_through_a_link_or_by_asking(proj
     assert hook(web, "claude") is None and call("intelligence_search", query="tags", here=False)["results"] == []
     assert call("intelligence_search", query="signs", all=True)["results"]
     assert web.json("know", "search", "signs")["results"]
-    assert call("hyphae_germinate")["status"] == "empty"
+    assert "thread" not in call("hyphae_germinate")
     web.in_process("project", "register")
     web.in_process("project", "link", "web", "api", "--relation", "depends_on")
     assert "Tag the API" in told(web) and call("intelligence_search", query="signs")["results"]
