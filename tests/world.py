@@ -134,7 +134,8 @@ class Remote(Place):
 
     def notes(self, author="Dev"):
         """What a new machine with this author's key reads in the parcels here: by machine, each note's text."""
-        from hyphae.parcel.received import fetch_parcels, parcels
+        from hyphae.parcel.intake import fetch_parcels
+        from hyphae.parcel.received import parcels
         from hyphae.store.store import open_store
 
         reader = Machine(self.path.parent / f"reader-{os.urandom(4).hex()}", "reader", author).clone(self, init=None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hyphae.system.child_process import Result
 
@@ -50,8 +50,7 @@ SIGNATURE_WORDS = {"signature", "signatures", "signed", "unsigned", "gpg", "unve
 LONGEST_REASON = 4000
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """`verdict` is one of the constants above, and `reason` is what git and the server said.
 
     A refusal is `about_ref_name` unless the server gave a reason that does not speak of refs.

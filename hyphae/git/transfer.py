@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hyphae.git.login import Login
 from hyphae.git.outcome import (
@@ -39,8 +39,7 @@ BUFFERED_BYTES = 8 * 1024 * 1024
 SLOWEST_BYTES_A_SECOND = 32 * 1024
 
 
-@dataclass(frozen=True)
-class RefUpdate:
+class RefUpdate(NamedTuple):
     """Set `ref` on the remote to `commit`, or delete it with an empty one.
 
     With no `lease` only a fast-forward is made. Otherwise the ref must be at that commit, or absent for an empty one.

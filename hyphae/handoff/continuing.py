@@ -16,7 +16,8 @@ from hyphae.handoff.germinate import germinate_branch
 from hyphae.hosts import native_sessions
 from hyphae.hosts.native_sessions import Exchange, Session
 from hyphae.hosts.table import HOSTS, host_named
-from hyphae.parcel.received import fetch_parcels, parcels
+from hyphae.parcel.intake import fetch_parcels
+from hyphae.parcel.received import parcels
 from hyphae.results.handover import Arrived
 from hyphae.results.hosts import Continued
 from hyphae.store.store import Store

@@ -24,8 +24,9 @@ from hyphae.install.keys import OTHER_MACHINE, Person, ask_for_key, clones_here,
 from hyphae.install.program import program_path
 from hyphae.install.wiring import Receipt
 from hyphae.machine.choices import EPHEMERAL, Choices, choices_in, without_login
+from hyphae.parcel.intake import fetch_parcels
 from hyphae.parcel.key import KEY_VARIABLE, Key, current_key, encode, environment_key, has_key_form
-from hyphae.parcel.received import fetch_parcels, parcels, refusals
+from hyphae.parcel.received import parcels, refusals
 from hyphae.parcel.remote import keys_on_remote
 from hyphae.results.install import Joined, JoinedRepo
 from hyphae.store.consent import CODE, DRAFTS

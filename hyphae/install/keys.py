@@ -15,6 +15,7 @@ from hyphae.handoff.forget import retire
 from hyphae.install.hooks.scripts import has_scripts
 from hyphae.install.wiring import Receipt, set_refspec
 from hyphae.machine.repos import home_users
+from hyphae.parcel.intake import fetch_parcels
 from hyphae.parcel.key import (
     KEY_VARIABLE,
     Key,
@@ -29,7 +30,7 @@ from hyphae.parcel.key import (
     store_key,
     stored_keys,
 )
-from hyphae.parcel.received import fetch_parcels, parcels
+from hyphae.parcel.received import parcels
 from hyphae.parcel.remote import KeysOnRemote, keys_on_remote, own_refs_under_other_keys
 from hyphae.parcel.removal import remove_refs
 from hyphae.results.install import KeyChanged, KeyInfo

@@ -1,9 +1,9 @@
 """What a sender hands to the parcel. The parcel knows nothing of what the files and commits mean."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 # By relative path. A file given as a `Path` is read only when it has changed on disk.
 Files = Mapping[str, bytes | Path]
@@ -15,29 +15,26 @@ class Part(StrEnum):
     CODE = "code"
 
 
-@dataclass(frozen=True)
-class Built:
+class Built(NamedTuple):
     """The code as commits. With no tips there is none."""
 
     tips: list[str]
     known: list[str]  # commits that the receiver can get from a remote
     objects: str = ""  # a folder of objects beside the project's own. It should keep those of the last sent tips
-    notes: dict[str, bytes] = field(default_factory=dict)  # they join the parcel's notes while this code is current
+    notes: dict[str, bytes] = {}  # they join the parcel's notes while this code is current
     on_sent: Callable[[], None] = lambda: None  # called once the remote is known to hold this code
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """`build` is called only when `mark` has changed, or the parcel begins afresh."""
 
     mark: str
     build: Callable[[], Built]
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(NamedTuple):
     """All that the parcel should hold. A part that is left out is taken off the remote."""
 
-    notes: Files = field(default_factory=dict)
-    conversations: Files = field(default_factory=dict)
+    notes: Files = {}
+    conversations: Files = {}
     code: Code | None = None

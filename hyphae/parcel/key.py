@@ -3,8 +3,8 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.system.files import read_text, state_home, write_file
@@ -34,11 +34,13 @@ class NoKeyError(HyphaeError):
         )
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(NamedTuple):
     """Only `encode` gives the secret as text, so a key that slips into a message or a log shows nothing."""
 
-    secret: bytes = field(repr=False)
+    secret: bytes
+
+    def __repr__(self) -> str:
+        return "Key()"
 
     @property
     def id(self) -> str:

@@ -11,8 +11,9 @@ from hyphae.git.outcome import NO_SUCH_REF
 from hyphae.git.repo import Repo
 from hyphae.parcel import layers
 from hyphae.parcel.contents import Part
+from hyphae.parcel.intake import Unpacked, intake_lock, sealed_folder
 from hyphae.parcel.key import reading_keys
-from hyphae.parcel.received import Parcel, Unpacked, intake_lock, sealed_folder
+from hyphae.parcel.received import Parcel
 from hyphae.parcel.remote import list_parcel_refs
 from hyphae.parcel.seal import RefusedError
 from hyphae.store.store import Store

@@ -3,15 +3,15 @@
 It lies in the project's clone, also when the store is a home.
 """
 
-import dataclasses
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
 
 from hyphae.errors import RecordError
 from hyphae.parcel.contents import Part
 from hyphae.parcel.remote import Slot
-from hyphae.records.shapes import from_json
+from hyphae.records.shapes import from_json, to_json
 from hyphae.store.store import Store
 from hyphae.system.files import file_id, load_json, read_text, remove_file, save_json, write_file
 
@@ -19,37 +19,38 @@ MOST_SENT_TIPS = 100
 GONE = "gone"
 
 
-@dataclass
-class Chain:
+class Chain(NamedTuple):
     """The layers of one part, and what went into them."""
 
     folder: str  # of its objects, beside the ledger
     commit: str = ""  # on the remote
-    layers: list[str] = field(default_factory=list)
+    layers: list[str] = []
     size: int = 0  # of all layers
     content_size: int = 0  # of a single layer with the same content, when that was last measured
-    tips: list[str] = field(default_factory=list)
-    prerequisites: dict[str, int] = field(default_factory=dict)
+    tips: list[str] = []
+    prerequisites: dict[str, int] = {}
     mark: str = ""
-    files: dict[str, str] = field(default_factory=dict)  # a digest for each name
-    notes: dict[str, str] = field(default_factory=dict)  # those that came with the code, as hex
+    files: dict[str, str] = {}  # a digest for each name
+    notes: dict[str, str] = {}  # those that came with the code, as hex
 
 
-@dataclass
-class Ledger:
+class Ledger(SimpleNamespace):
     clone: str = ""
     key_id: str = ""
     slot_name: str = ""
     repo_url: str = ""
     repo_commit: str = ""
     counter: int = 0
-    chains: dict[str, Chain] = field(default_factory=dict)  # by part: what the remote is known to hold
-    spent: list[str] = field(default_factory=list)  # refs that are still to be taken off
+    chains: dict[str, Chain]  # by part: what the remote is known to hold
+    spent: list[str]  # refs that are still to be taken off
     mark_of_no_code: str | None = None  # the mark of code that turned out to need no commits
-    notes_of_code: list[str] = field(default_factory=list)  # the names of the notes that came with the code
+    notes_of_code: list[str]  # the names of the notes that came with the code
     on_branch: bool = False  # the remote takes only branches
     appends: bool = False  # it refuses force-pushes
     signs: bool = False  # it demands signed commits
+
+    def __init__(self, **fields: object) -> None:
+        super().__init__(**{"chains": {}, "spent": [], "notes_of_code": [], **fields})
 
     @property
     def slot(self) -> Slot:
@@ -86,7 +87,7 @@ def load_ledger(store: Store) -> Ledger:
 
 
 def save_ledger(store: Store, ledger: Ledger) -> None:
-    save_json(f"{folder_of(store)}/ledger.json", dataclasses.asdict(ledger))
+    save_json(f"{folder_of(store)}/ledger.json", to_json(ledger))
 
 
 def note_sent_tip(store: Store, commit: str) -> None:

@@ -1,33 +1,30 @@
 """What every layer of the notes says of its parcel: who sealed it, when, for which repo, and with which large parts."""
 
-import dataclasses
 import json
 import os
 import re
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hyphae.errors import RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.repo import Repo
 from hyphae.parcel.remote import PARCELS
 from hyphae.parcel.seal import Flaw, RefusedError
-from hyphae.records.shapes import ObjectId, from_json
+from hyphae.records.shapes import ObjectId, from_json, to_json
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 
-CLONE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,99}")  # it becomes a folder's name
+CLONE_ID = r"[A-Za-z0-9][A-Za-z0-9-]{0,99}"  # it becomes a folder's name
 
 
-@dataclass(frozen=True)
-class LargePart:
+class LargePart(NamedTuple):
     last_layer: ObjectId  # each layer is bound to the one before, so this one stands for them all
-    tips: list[ObjectId] = field(default_factory=list)
-    prerequisites: dict[ObjectId, int] = field(default_factory=dict)  # commits that the layers build on, with times
+    tips: list[ObjectId] = []
+    prerequisites: dict[ObjectId, int] = {}  # commits that the layers build on, with times
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(NamedTuple):
     clone: str
     machine: str
     author: str
@@ -39,11 +36,11 @@ class Manifest:
     counter: int = 0
     sealed_at: int = 0  # microseconds
     notes: ObjectId = ""  # the commit whose files are the notes
-    parts: dict[str, LargePart] = field(default_factory=dict)
+    parts: dict[str, LargePart] = {}
 
 
 def write_manifest(manifest: Manifest) -> bytes:
-    return json.dumps(dataclasses.asdict(manifest)).encode()
+    return json.dumps(to_json(manifest)).encode()
 
 
 def read_manifest(data: bytes) -> Manifest:
@@ -51,7 +48,7 @@ def read_manifest(data: bytes) -> Manifest:
         manifest = from_json(Manifest, json.loads(data))
     except (RecordError, ValueError, RecursionError):
         raise RefusedError(Flaw.DAMAGED) from None
-    if not (CLONE_ID.fullmatch(manifest.clone) and manifest.notes):
+    if not (re.fullmatch(CLONE_ID, manifest.clone) and manifest.notes):
         raise RefusedError(Flaw.DAMAGED)
     return manifest
 

@@ -1,17 +1,14 @@
 """Send this clone's parcel, in whatever way the remote will take it."""
 
 import contextlib
-import dataclasses
 import shutil
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.outcome import BEHIND, DONE, FAILED, LOGIN, OVERSIZED, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.transfer import RefUpdate
 from hyphae.parcel.contents import Contents, Part
-from hyphae.parcel.key import current_key, require_key
+from hyphae.parcel.key import require_key
 from hyphae.parcel.ledger import (
     Chain,
     Ledger,
@@ -26,7 +23,7 @@ from hyphae.parcel.ledger import (
     save_ledger,
 )
 from hyphae.parcel.manifest import early_commit, repo_url
-from hyphae.parcel.packing import Packer, digests, object_folders, sender_mark
+from hyphae.parcel.packing import Packer, object_folders
 from hyphae.parcel.remote import list_parcel_refs, slot_name, slot_of
 from hyphae.parcel.removal import remove_refs
 from hyphae.store.store import Store
@@ -37,45 +34,15 @@ RIDES_WITH_NOTES = 32 * 1024
 NOT_TRIED = Outcome(FAILED, "the notes that name it did not go")
 
 
-@dataclass
-class Delivered:
-    sent: list[Part] = field(default_factory=list)
-    removed: list[Part] = field(default_factory=list)
-    failures: dict[Part, Outcome] = field(default_factory=dict)
+class Delivered(NamedTuple):
+    sent: list[Part]
+    removed: list[Part]
+    failures: dict[Part, Outcome]
     moved_to_branch: bool = False  # true the first time only
 
     @property
     def ok(self) -> bool:
         return not self.failures
-
-
-def has_changed(store: Store, contents: Contents, ignoring: Collection[str] = ()) -> bool:
-    return bool(changed_parts(store, contents, ignoring))
-
-
-def changed_parts(store: Store, contents: Contents, ignoring: Collection[str] = ()) -> list[Part]:
-    """What a send would change on the remote. Notes whose names begin with one of `ignoring` do not count."""
-    if not (key := current_key()):
-        return []
-    ledger = load_ledger(store)
-    is_valid = (ledger.key_id, ledger.repo_url) == (key.id, repo_url(store.repo))
-    notes, conversations, code = (ledger.chains.get(part) if is_valid else None for part in Part)
-    changed = []
-    if digests(contents.conversations) != (conversations.files if conversations else {}):
-        changed.append(Part.CONVERSATIONS)
-    if (contents.code.mark if contents.code else None) != (code.mark if code else ledger.mark_of_no_code):
-        changed.append(Part.CODE)
-
-    def telling(files: dict[str, str]) -> dict[str, str]:
-        return {name: its for name, its in files.items() if not name.startswith((*ignoring, *ledger.notes_of_code))}
-
-    is_current = (
-        notes
-        and telling(notes.files) == telling(digests(contents.notes))
-        and notes.mark.startswith(sender_mark(store, ledger))
-        and not is_in_doubt(store)
-    )
-    return [] if is_current and not changed else [Part.NOTES, *changed]
 
 
 class Outgoing:
@@ -110,8 +77,8 @@ class Outgoing:
         ledger, before = self._ledger, dict(self._ledger.chains)
         was_on_branch = ledger.on_branch
         results = self._deliver(outcomes) if self.updates else dict.fromkeys(self._chains, Outcome(DONE))
-        delivered = Delivered(moved_to_branch=ledger.on_branch and not was_on_branch)
-        delivered.failures = {part: Outcome(FAILED, error.message) for part, error in self._packer.failures.items()}
+        unpacked = {part: Outcome(FAILED, error.message) for part, error in self._packer.failures.items()}
+        delivered = Delivered([], [], unpacked, moved_to_branch=ledger.on_branch and not was_on_branch)
         for part, outcome in results.items():
             chain = self._chains[part]
             if not outcome.ok:
@@ -143,7 +110,9 @@ class Outgoing:
         if ledger.appends:
             for part, chain in self._chains.items():
                 if self._is_new(part) and len(chain.layers) == 1 and part in ledger.chains:
-                    chain.commit = self._packer.carrier(part, chain, ledger.chains[part].commit)
+                    self._chains[part] = chain._replace(
+                        commit=self._packer.carrier(part, chain, ledger.chains[part].commit)
+                    )
         if self._verify or self._was_in_doubt or ledger.spent or self._is_new(Part.NOTES):
             # Unchanged parts go along. That costs nothing, and puts back a ref that `push --mirror` has deleted.
             riding = [part for part in self._chains if part is Part.NOTES or self._size(part) <= RIDES_WITH_NOTES]
@@ -158,7 +127,7 @@ class Outgoing:
         ledger = load_ledger(store)
         if (ledger.clone, ledger.key_id, ledger.repo_url) != (clone, key.id, url):
             name = ledger.slot_name if ledger.key_id == key.id else slot_name(store, key, clone)
-            fresh = Ledger(clone, key.id, name, url, counter=ledger.counter)
+            fresh = Ledger(clone=clone, key_id=key.id, slot_name=name, repo_url=url, counter=ledger.counter)
             if ledger.repo_url == url:
                 fresh.spent = [*ledger.spent, *(ledger.slot.ref(Part(part)) for part in ledger.chains)]
                 fresh.on_branch, fresh.appends, fresh.signs = ledger.on_branch, ledger.appends, ledger.signs
@@ -242,7 +211,7 @@ class Outgoing:
         if set(chain.layers) - objects.present(repo, chain.layers):
             self._ledger.chains.pop(part, None)
             return Outcome(FAILED, "this clone has lost its copy of the parcel, so the next send begins afresh")
-        self._chains[part] = dataclasses.replace(chain, commit=self._packer.carrier(part, chain, tip))
+        self._chains[part] = chain._replace(commit=self._packer.carrier(part, chain, tip))
         return self._push(part)[part]
 
     def _move_to_branch(self, tips: dict[str, str]) -> bool:
@@ -255,7 +224,7 @@ class Outgoing:
         ledger.spent += left
         self._was_in_doubt = True
         for part in chains.keys() - {Part.NOTES}:  # their messages, too, must tell CI to stay out
-            self._chains[part] = dataclasses.replace(chains[part], commit=self._packer.carrier(part, chains[part], ""))
+            self._chains[part] = chains[part]._replace(commit=self._packer.carrier(part, chains[part], ""))
         return True
 
     def _take_off_spent(self, delivered: Delivered) -> None:
@@ -322,7 +291,8 @@ def take_off_own(store: Store) -> Outcome:
         outcomes = [own.outcome, *remove_refs(store, dict.fromkeys(own.tips)).values()]
         if failure := next((outcome for outcome in outcomes if not outcome.ok), None):
             return failure
-        save_ledger(store, dataclasses.replace(ledger, chains={}, spent=[], mark_of_no_code=None, notes_of_code=[]))
+        ledger.chains, ledger.spent, ledger.mark_of_no_code, ledger.notes_of_code = {}, [], None, []
+        save_ledger(store, ledger)
         for part in Part:
             _drop_objects(store, part)
     return Outcome(DONE)

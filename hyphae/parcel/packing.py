@@ -1,43 +1,29 @@
 """Work out the next layer of each part that has changed, and the commit that carries it."""
 
-import dataclasses
-import hashlib
 import os
 import re
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
 from hyphae.parcel import layers
+from hyphae.parcel.changes import digests, sender_mark
 from hyphae.parcel.contents import Built, Contents, Files, Part
 from hyphae.parcel.key import Key
 from hyphae.parcel.ledger import Chain, Ledger, folder_of
 from hyphae.parcel.manifest import LargePart, sender_of, write_manifest
 from hyphae.parcel.remote import address_of
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, signature
+from hyphae.system.files import MIB
 from hyphae.text.times import now
 
 MESSAGE = "chore(hyphae): update a sealed parcel"
 SKIP_CI = "[skip ci]"
 LAYERS_BETWEEN_MEASURES = 50
-
-
-def digests(files: Files) -> dict[str, str]:
-    def digest(content: bytes | Path) -> str:
-        data = content if isinstance(content, bytes) else repr(signature(content.stat())).encode()
-        return hashlib.sha256(data).hexdigest()[:32]
-
-    return {name: digest(content) for name, content in files.items()}
-
-
-def sender_mark(store: Store, ledger: Ledger) -> str:
-    """Changes when the notes would name another machine, author or project."""
-    return hashlib.sha256(write_manifest(sender_of(store, ledger.clone))).hexdigest()[:32]
 
 
 def object_folders(store: Store, part: Part) -> list[Path]:
@@ -63,8 +49,7 @@ def carrier(
     return made.text if made.ok else commit  # the remote's refusal then says what it wants
 
 
-@dataclass
-class Snapshot:
+class Snapshot(NamedTuple):
     """What a part is to hold, as commits that `repo` can read."""
 
     repo: Repo
@@ -125,7 +110,7 @@ class Packer:
             return None
         notes = {name: data.hex() for name, data in built.notes.items()}
         if before and set(before.tips) == set(built.tips) and self._still_stands(here, before, built.known):
-            return dataclasses.replace(before, mark=contents.code.mark, notes=notes)
+            return before._replace(mark=contents.code.mark, notes=notes)
 
         def snapshot(chain: Chain) -> Snapshot:
             repo = layers.with_objects(here, folder_of(self._store) / chain.folder, [built.objects])
@@ -134,7 +119,7 @@ class Packer:
         if before and not self._still_stands(here, before, built.known):
             before = None
         chain = self._extend(Part.CODE, before, snapshot, lambda _: b"")
-        return dataclasses.replace(chain, mark=contents.code.mark, notes=notes)
+        return chain._replace(mark=contents.code.mark, notes=notes)
 
     def _still_stands(self, repo: Repo, chain: Chain, known: Collection[str]) -> bool:
         """Whether a reader can still get the commits that the earlier layers build on."""
@@ -158,7 +143,7 @@ class Packer:
             ledger.counter = max(ledger.counter + 1, now())
             sender = sender_of(store, ledger.clone, ledger.repo_commit)
             rest = {"counter": ledger.counter, "sealed_at": now(), "notes": snapshot.tips[0], "parts": parts}
-            return write_manifest(dataclasses.replace(sender, **rest))  # type: ignore[arg-type]
+            return write_manifest(sender._replace(**rest))  # type: ignore[arg-type]
 
         return self._of_files(Part.NOTES, files, mark, manifest)
 
@@ -175,7 +160,7 @@ class Packer:
                     changes[name] = content if isinstance(content, bytes) else content.read_bytes()
             return Snapshot(repo, [layers.commit_files(repo, changes, *chain.tips)], {})
 
-        return dataclasses.replace(self._extend(part, before, snapshot, header), files=wanted, mark=mark)
+        return self._extend(part, before, snapshot, header)._replace(files=wanted, mark=mark)
 
     def _extend(
         self,
@@ -215,13 +200,11 @@ class Packer:
     ) -> Chain:
         ledger = self._ledger
         blob = layers.seal_layer(self._key, ledger.slot, part, chain.layers[-1] if chain.layers else "", header, pack)
-        longer = dataclasses.replace(
-            chain,
+        longer = chain._replace(
             layers=[*chain.layers, objects.object_id(self._store.repo, blob)],
             size=chain.size + len(blob),
             content_size=content_size,
             tips=snapshot.tips,
             prerequisites=chain.prerequisites | snapshot.prerequisites,
         )
-        longer.commit = self.carrier(part, longer, chain.commit, blob)
-        return longer
+        return longer._replace(commit=self.carrier(part, longer, chain.commit, blob))

@@ -1,7 +1,7 @@
 """The unsealed parcels that version 0.2.0 left on a remote. Nothing proves whose they are."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
@@ -9,7 +9,8 @@ from hyphae.git.outcome import Outcome
 from hyphae.git.repo import Repo
 from hyphae.parcel.layers import LAYER_LIMIT, store_pack
 from hyphae.parcel.manifest import Manifest
-from hyphae.parcel.received import Parcel, Receipt
+from hyphae.parcel.receipts import Receipt
+from hyphae.parcel.received import Parcel
 from hyphae.parcel.remote import ROOTS, Slot, list_parcel_refs
 from hyphae.parcel.removal import remove_refs
 from hyphae.store.store import Store
@@ -19,8 +20,7 @@ PLAIN_REF = re.compile(rf"{ROOTS[0]}([a-z0-9-]+-[0-9a-f]{{8}})/([a-z0-9-]{{1,100
 DOWNLOAD_SECONDS = 300
 
 
-@dataclass(frozen=True)
-class PlainCode:
+class PlainCode(NamedTuple):
     clone: str
     manifest: bytes
     bundle: bytes

@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hyphae.git import remotes, transfer
 from hyphae.git.outcome import DONE, Outcome
@@ -21,14 +21,11 @@ PARCELS = "hyphae/parcels/"
 ROOTS = (f"refs/{PARCELS}", f"{HEADS}{PARCELS}")
 # Where a pull puts the user's own notes. Nothing else ever writes these refs.
 PULLED = "refs/hyphae/pulled/"
-REF_FORM = re.compile(
-    rf"refs/(heads/)?{PARCELS}([0-9a-f]{{16}})/({'|'.join(Part)})/([0-9a-f]{{16}}-[0-9a-f]{{8}}-[0-9a-f]{{8}})"
-)
+REF_FORM = rf"refs/(heads/)?{PARCELS}([0-9a-f]{{16}})/({'|'.join(Part)})/([0-9a-f]{{16}}-[0-9a-f]{{8}}-[0-9a-f]{{8}})"
 UNKNOWN_TAG = "0" * 8
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(NamedTuple):
     """The place of one clone's parcel."""
 
     key_id: str
@@ -39,10 +36,9 @@ class Slot:
         return f"{ROOTS[self.on_branch]}{self.key_id}/{part}/{self.name}"
 
 
-@dataclass(frozen=True)
-class KeysOnRemote:
+class KeysOnRemote(NamedTuple):
     outcome: Outcome  # of asking
-    ids: set[str] = field(default_factory=set)
+    ids: set[str] = set()
     own: bool = False  # a parcel is sealed with a key that this machine has
     other: bool = False  # a parcel of this user's name or address is sealed with a key that it lacks
     other_by_name: bool = False  # as `other`, where it is the name that matches
@@ -54,7 +50,7 @@ def slot_name(store: Store, key: Key, clone: str) -> str:
 
 def slot_of(ref: str) -> Slot | None:
     """For a ref of the remote. None when it is no parcel's."""
-    found = REF_FORM.fullmatch(ref)
+    found = re.fullmatch(REF_FORM, ref)
     return Slot(found[2], found[4], on_branch=bool(found[1])) if found else None
 
 

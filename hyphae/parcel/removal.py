@@ -1,16 +1,37 @@
 """Take refs of parcels off the remote. One that may not be deleted is emptied instead."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from hyphae.git import remotes, transfer
 from hyphae.git.outcome import DONE, READ_ONLY, REFUSED, Outcome
 from hyphae.git.transfer import RefUpdate
 from hyphae.parcel import layers
+from hyphae.parcel.contents import Part
+from hyphae.parcel.intake import drop_parcel, intake_lock
 from hyphae.parcel.packing import carrier
-from hyphae.parcel.remote import list_parcel_refs
+from hyphae.parcel.received import Parcel
+from hyphae.parcel.remote import list_parcel_refs, slot_of
 from hyphae.store.store import Store
+
+
+def take_off(store: Store, chosen: Iterable[Parcel]) -> Outcome:
+    """Take other clones' parcels off the remote, but none that has changed since it was fetched."""
+    receipts = [parcel.receipt for parcel in chosen]
+    if not receipts:
+        return Outcome(DONE)
+    listed, names = list_parcel_refs(store), {receipt.slot.name for receipt in receipts}
+    notes = {it.slot.ref(Part.NOTES): it.commit for it in receipts if it.slot.ref(Part.NOTES) in listed.tips}
+    rest = {ref: tip for ref, tip in listed.tips.items() if (slot := slot_of(ref)) and slot.name in names}
+    for leases in (notes, {ref: tip for ref, tip in rest.items() if ref not in notes}):
+        outcomes = [listed.outcome, *remove_refs(store, leases).values()]
+        if failure := next((outcome for outcome in outcomes if not outcome.ok), None):
+            return failure
+    with intake_lock(store):
+        for receipt in receipts:
+            drop_parcel(store, receipt)
+    return Outcome(DONE)
 
 
 def remove_refs(store: Store, leases: Mapping[str, str | None]) -> dict[str, Outcome]:

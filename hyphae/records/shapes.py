@@ -1,6 +1,5 @@
-"""Read JSON into dataclasses, checking every value against its field's type."""
+"""Read JSON into records, such as named tuples, checking every value against its field's type."""
 
-import dataclasses
 import functools
 import types
 from typing import Annotated, Any, TypeVar, get_args, get_origin
@@ -12,9 +11,18 @@ Shape = TypeVar("Shape")
 
 
 def from_json(shape: type[Shape], value: object) -> Shape:
-    """A dataclass, from what `dataclasses.asdict` gave. Unknown keys are left out."""
+    """A record, from what `to_json` gave. Unknown keys are left out."""
     record: Shape = _checked(value, shape, "its content")
     return record
+
+
+def to_json(value: Any) -> Any:
+    """A record as plain values. `json` by itself would write a named tuple as a list."""
+    if fields := getattr(type(value), "__annotations__", None):
+        return {field: to_json(getattr(value, field)) for field in fields}
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    return [to_json(item) for item in value] if isinstance(value, list) else value
 
 
 def _checked(value: Any, shape: Any, name: str) -> Any:
@@ -25,9 +33,8 @@ def _checked(value: Any, shape: Any, name: str) -> Any:
         return {_checked(key, inner[0], name): _checked(item, inner[1], name) for key, item in value.items()}
     if container is list and isinstance(value, list):
         return [_checked(item, inner[0], name) for item in value]
-    if dataclasses.is_dataclass(shape) and isinstance(value, dict):
-        fields = dataclasses.fields(shape)
-        return shape(**{its.name: _checked(value.get(its.name), its.type, its.name) for its in fields})  # type: ignore[operator]
+    if isinstance(value, dict) and isinstance(shape, type) and (fields := getattr(shape, "__annotations__", None)):
+        return shape(**{field: _checked(value.get(field), kind, field) for field, kind in fields.items()})
     if not _is_valid(value, shape):
         raise RecordError(f"{name} is missing or malformed")
     return value

@@ -13,7 +13,7 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.git.transfer import Tips
 from hyphae.machine.fruits import settled_fruits
 from hyphae.machine.upgrade import take_in
-from hyphae.parcel.received import NotesFetch
+from hyphae.parcel.intake import NotesFetch
 from hyphae.parcel.remote import slot_of
 from hyphae.store import fetched_branches
 from hyphae.store.store import Store

@@ -25,9 +25,10 @@ from hyphae.machine.own_records import (
     written_notes,
 )
 from hyphae.machine.upgrade import take_in
+from hyphae.parcel.changes import changed_parts, has_changed
 from hyphae.parcel.contents import Part
 from hyphae.parcel.key import current_key
-from hyphae.parcel.outgoing import Delivered, Outgoing, changed_parts, has_changed
+from hyphae.parcel.outgoing import Delivered, Outgoing
 from hyphae.records import Record
 from hyphae.results.status import Stay
 from hyphae.store.commit import describe_files

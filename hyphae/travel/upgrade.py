@@ -13,7 +13,8 @@ from hyphae.git import remotes, transfer
 from hyphae.git.outcome import Outcome
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.commits import changes_between
-from hyphae.machine.upgrade import is_users, plain_record, was_upgraded
+from hyphae.machine.plain_state import is_users, plain_record
+from hyphae.machine.upgrade import was_upgraded
 from hyphae.parcel.ledger import clone_id
 from hyphae.parcel.manifest import Manifest as Sealer
 from hyphae.parcel.plain import PlainCode, PlainParcel, fetch_plain_code, plain_author, take_off_plain

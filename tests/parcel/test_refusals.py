@@ -1,6 +1,5 @@
 """A parcel that is not as its sender sealed it is refused in one sentence, and nothing is written."""
 
-import dataclasses
 import json
 import subprocess
 
@@ -14,6 +13,7 @@ from hyphae.errors import HyphaeError
 from hyphae.parcel import large_parts, layers, received
 from hyphae.parcel.manifest import LargePart, Manifest, read_manifest, write_manifest
 from hyphae.parcel.seal import Flaw, RefusedError
+from hyphae.records.shapes import to_json
 from hyphae.store.store import open_store
 
 MANIFEST = Manifest(
@@ -127,15 +127,15 @@ def test_a_remote_that_is_spelled_apart_or_a_shallow_clone_is_the_same_repo(worl
 
 
 @quick
-@given(st.sampled_from([field.name for field in dataclasses.fields(Manifest)]), values, st.binary(max_size=20))
+@given(st.sampled_from(Manifest._fields), values, st.binary(max_size=20))
 def test_a_manifest_is_read_as_written_or_refused(name, value, noise):
     assert read_manifest(write_manifest(MANIFEST)) == MANIFEST
-    record = dataclasses.asdict(MANIFEST) | {name: value}
+    record = to_json(MANIFEST) | {name: value}
     for data in (json.dumps(record).encode(), noise, write_manifest(MANIFEST)[: len(noise)]):
         try:
             manifest = read_manifest(data)
         except RefusedError as error:
             assert error.flaw is Flaw.DAMAGED
         else:
-            assert dataclasses.asdict(manifest) == record and type(value) is type(getattr(MANIFEST, name))
+            assert to_json(manifest) == record and type(value) is type(getattr(MANIFEST, name))
             assert "/" not in manifest.clone and manifest.counter >= 0

@@ -7,11 +7,13 @@ from support.http_remote import served
 from support.parcels import bare_clone, code_of, fetch, files_in, refs_of, send, take_all
 
 from hyphae.git.outcome import OVERSIZED, REFUSED
-from hyphae.parcel import large_parts, received
+from hyphae.parcel import large_parts
+from hyphae.parcel.changes import has_changed
 from hyphae.parcel.contents import Contents, Part
 from hyphae.parcel.key import make_key, store_key
-from hyphae.parcel.outgoing import has_changed, take_off_own
+from hyphae.parcel.outgoing import take_off_own
 from hyphae.parcel.remote import keys_on_remote
+from hyphae.parcel.removal import take_off
 from hyphae.store.store import open_store
 
 pytestmark = pytest.mark.git_version
@@ -73,7 +75,7 @@ def test_a_remote_that_takes_only_branches_and_no_deletion(origin, proxy, desk, 
     )
     assert send(desk, {"n": b"done"}).removed == [Part.CODE] and origin.files(refs["code"]) == []
     turn(desk, laptop, "three")
-    assert ask(laptop, received.take_off, fetch(laptop)[0]).ok and fetch(laptop) == ([], [])
+    assert ask(laptop, take_off, fetch(laptop)[0]).ok and fetch(laptop) == ([], [])
     turn(desk, laptop, "it comes back")
 
 

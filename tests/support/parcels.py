@@ -2,6 +2,7 @@
 
 from hyphae.parcel import large_parts, received
 from hyphae.parcel.contents import Built, Code, Contents
+from hyphae.parcel.intake import fetch_parcels
 from hyphae.parcel.outgoing import Outgoing
 from hyphae.store.store import open_store
 
@@ -28,7 +29,7 @@ def fetch(clone):
     """The other clones' parcels, and what was said on the way."""
     with clone.inside():
         store = open_store()
-        assert received.fetch_parcels(store).ok
+        assert fetch_parcels(store).ok
         return received.parcels(store), store.report.notices
 
 

@@ -88,9 +88,9 @@ def test_plain_state_stays_until_all_of_its_sealed_replacement_is_there(world):
 def test_a_kill_in_the_middle_loses_and_doubles_nothing(world, step):
     desk, _, _, metrics = unpack(world, "in-repo")
     program = (
-        "import os, hyphae.machine.upgrade as u, hyphae.store.store as s\n"
-        f"step = u.{step}\n"
-        f"u.{step} = lambda *given: (step(*given), os.kill(os.getpid(), 9))\n"
+        "import os, hyphae.machine.plain_state as p, hyphae.machine.upgrade as u, hyphae.store.store as s\n"
+        f"step = p.{step}\n"
+        f"p.{step} = lambda *given: (step(*given), os.kill(os.getpid(), 9))\n"
         "u.take_in(s.open_store())"
     )
     desk.run("python", "-c", program, code=-9)

@@ -1,0 +1,123 @@
+"""Read each kind of file that version 0.2.0 kept on the state ref into the notes. machine/upgrade.py says when."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+from pathlib import Path
+
+from hyphae.errors import RecordError
+from hyphae.machine.adoption import adopt_events, adopt_record
+from hyphae.machine.fruits import FruitInfo, Installation, was_written_here
+from hyphae.places.copies import Copies
+from hyphae.records import Record
+from hyphae.records.fields import as_text
+from hyphae.records.reading.document import read_document
+from hyphae.records.writer import write_document
+from hyphae.store.events import ITEM
+from hyphae.store.layout import BRANCHES, CONTENT_FOLDERS, EVENTS, FRUITS, KNOWLEDGE, PROJECTS, is_content
+from hyphae.store.merging import time_of
+from hyphae.store.notes import PLACES_NOTE, REMINDERS, UNVERIFIED
+from hyphae.store.store import Store
+from hyphae.system.files import load_json, save_json
+from hyphae.text.times import parse_time
+
+
+def take_plain_state(store: Store, taken: set[str], *, is_own_word: bool) -> str:
+    """Take in each file whose digest `taken` lacks, and add it. Returns the commit that the files were of."""
+    state = store.unrefreshed_state
+    # Records come last: telling which of them are unpublished takes in the last fetch.
+    for name in [name for name in state.all_names() if not is_content(name)]:
+        with contextlib.suppress(RecordError):
+            if (data := state.read(name)) and _is_first_time(data, taken):
+                _take_note(store, name, data, is_own_word=is_own_word)
+    for name in state.names(PROJECTS):
+        _take_places(store, plain_record(store, name), name)
+    base = state.base
+    for name, data in _records(store).items():
+        if _is_first_time(data, taken):
+            adopt_record(store, name, data)
+    shutil.rmtree(_spare_nodes(store), ignore_errors=True)
+    return base
+
+
+def plain_record(store: Store, name: str) -> Record:
+    """A file of the state ref; empty when it cannot be read."""
+    try:
+        data = store.unrefreshed_state.read(name) or b""
+        record = json.loads(data) if name.endswith(".json") else read_document(data)
+    except (RecordError, ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def is_users(store: Store, record: Record) -> bool:
+    return bool(record) and not store.identity.is_other_author(as_text(record.get("author")))
+
+
+def _is_first_time(data: bytes, taken: set[str]) -> bool:
+    is_new = (digest := hashlib.sha256(data).hexdigest()[:16]) not in taken
+    taken.add(digest)
+    return is_new
+
+
+def fruits_known_before(store: Store) -> list[str]:
+    """Empty unless version 0.2.0 ran on this machine, as one of the fruits shows."""
+    from hyphae.records.fruit import read_fruit
+
+    state, fruits = store.unrefreshed_state, {}
+    for name in state.names(FRUITS):
+        with contextlib.suppress(RecordError):
+            if is_users(store, record := read_fruit(state.read(name) or b"")):
+                fruits[name] = FruitInfo(name, record, {}, parse_time(record["timestamp"]))
+    return list(fruits) if any(was_written_here(store, fruit, Installation()) for fruit in fruits.values()) else []
+
+
+def _take_note(store: Store, name: str, data: bytes, *, is_own_word: bool) -> None:
+    folder = name.partition("/")[0]
+    if folder == EVENTS:
+        lines = [line for line in data.decode("utf-8", "replace").split("\n") if is_users(store, _event(line))]
+        adopt_events(store, os.path.basename(name)[: len("YYYY-MM")], "\n".join(lines))
+    elif folder == BRANCHES and is_own_word and is_users(store, plain_record(store, name)):
+        store.notes.write(name, store.notes.read(name) or data)
+    elif folder == REMINDERS and is_users(store, record := plain_record(store, name)):
+        ours = store.notes.read(name)
+        if ours is None or time_of(data) > time_of(ours):
+            # A reminder that was only delivered or cancelled there has no new words.
+            before = read_document(ours) if ours else {}
+            is_known = is_own_word or (before.get("text") == record.get("text") and UNVERIFIED not in before)
+            store.notes.write(name, data if is_known else write_document(record | {UNVERIFIED: "true"}), durable=True)
+
+
+def _event(line: str) -> Record:
+    try:
+        return dict(json.loads(line.removeprefix(ITEM)))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+
+
+def _take_places(store: Store, record: Record, name: str) -> None:
+    """A project's file named its path on each machine. This machine's now lies in its notes."""
+    from hyphae.projects.project import Project, summarise
+
+    project = Project(store, summarise(record, os.path.basename(name)))
+    if places := [place for place in project.places if project.is_here(place)]:
+        path = store.notes.path(PLACES_NOTE)
+        save_json(path, {project.id: places} | load_json(path))
+
+
+def _records(store: Store) -> dict[str, bytes]:
+    """The user's threads, nodes and projects that only the state ref holds. With --side, that is the store itself."""
+    records = {f"{KNOWLEDGE}/{path.name}": path.read_bytes() for path in _spare_nodes(store).rglob("*.yaml")}
+    if not store.setup.is_side:
+        copies, state = Copies(store), store.state
+        for name in (f"{part}/{file}" for part in CONTENT_FOLDERS for file in copies.names(state.folder, part)):
+            if is_users(store, plain_record(store, name)):
+                records[name] = state.read(name) or b""
+    return records
+
+
+def _spare_nodes(store: Store) -> Path:
+    """Copies of the nodes that linked work trees wrote."""
+    return Path(store.private.folder, "spare-nodes")
