@@ -1,9 +1,9 @@
 """Hand over half-done tasks with nothing saved, for a model to name its first action from the brief.
 
-python tests/benchmark/first_action.py TASKS OUT
+python tests/benchmark/first_action.py OUT
 
-TASKS is a folder of JSON files. Each has `name`, `right_first_action`, and `turns` of `user`, `agent` and optional
-`steps`. A turn with no `agent` was interrupted. A step is one of:
+The tasks are a JSON list in first_action_tasks.json.xz. Each has `name`, `right_first_action`, and `turns` of `user`,
+`agent` and optional `steps`. A turn with no `agent` was interrupted. A step is one of:
 
     {"edit": PATH}    {"run": COMMAND, "exit_code": 1, "output": TEXT}    {"plan": TEXT}    {"summary": TEXT}
     {"question": TEXT, "answer": TEXT}    {"refused": COMMAND, "reason": TEXT}    {"todos": [TEXT]}
@@ -14,6 +14,7 @@ go to OUT/answers.json, which the model must not see.
 
 import argparse
 import json
+import lzma
 import re
 import shlex
 import sys
@@ -24,6 +25,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.agent_sessions import Claude
 from world import World, write
 
+TASKS = Path(__file__).with_name("first_action_tasks.json.xz")
 BRANCH = "work"
 REFUSED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
 
@@ -78,13 +80,12 @@ def write_task(task, out):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tasks", type=Path)
     parser.add_argument("out", type=Path)
     options = parser.parse_args()
     out = options.out.resolve()
     if out.exists() and any(out.iterdir()):
         parser.error(f"{out} is not empty")
-    tasks = [json.loads(path.read_bytes()) for path in sorted(options.tasks.glob("*.json"))]
+    tasks = json.loads(lzma.decompress(TASKS.read_bytes()))
     for task in tasks:
         print(write_task(task, out), flush=True)
     write(out / "answers.json", json.dumps({task["name"]: task["right_first_action"] for task in tasks}, indent=1))
