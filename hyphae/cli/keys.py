@@ -20,6 +20,7 @@ from hyphae.system.files import read_stdin
 from hyphae.text.lines import some_of
 
 NOT_SHOWN = "The key is shown only on a terminal of your own."
+OPEN_A_TERMINAL = "Open one outside your agent, and run git hyphae key there."
 PRINT_IT = "To print it anyway: git hyphae key --print"
 
 
@@ -78,7 +79,7 @@ def key_command(invocation: Invocation, alone: bool) -> None:
         advice = "Keep it in your password manager. On another machine: git hyphae join URL"
         invocation.finish(info, lambda _: f"\n    {paint(text, 'bold')}\n\n{advice}", read=True)
     else:
-        raise HyphaeError(NOT_SHOWN, PRINT_IT)
+        raise HyphaeError(NOT_SHOWN, OPEN_A_TERMINAL if _is_in_agent() else PRINT_IT)
 
 
 @key_command.command("add")
@@ -118,6 +119,9 @@ def _sealed_text(result: KeyChanged) -> str:
 
 
 def _may_show_key() -> bool:
+    return is_interactive() and not _is_in_agent()
+
+
+def _is_in_agent() -> bool:
     """Some agent hosts run commands on a pseudo-terminal, and what is shown there goes to the model."""
-    in_agent = any(os.environ.get(host.marker_variable) for host in HOSTS.values() if host.marker_variable)
-    return is_interactive() and not in_agent
+    return any(os.environ.get(host.marker_variable) for host in HOSTS.values() if host.marker_variable)

@@ -48,7 +48,7 @@ OTHER_MACHINE = "Paste your key (`git hyphae key` shows it on your other machine
 WRONG_KEY = "That key does not open the work that your other machines have sent."
 TWO_KEYS = "Work was sent under your name with another key, so those machines and this one cannot read each other."
 TWO_KEYS_REMEDY = "run git hyphae key on the other machine, and paste that into: git hyphae key add"
-NO_KEY = "This machine has no key, so only the threads of pushed branches travel."
+NO_KEY = "This machine has no key, so nothing private travels, only shared threads and knowledge."
 IF_LOST = "If that key is lost: git hyphae key new --force"
 
 

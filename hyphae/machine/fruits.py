@@ -11,11 +11,11 @@ from hyphae.parcel.received import parcels
 from hyphae.places.copies import all_notes
 from hyphae.records import Record
 from hyphae.store.known_stores import known_stores
-from hyphae.store.layout import FRUIT
+from hyphae.store.layout import FRUIT, FRUITS
 from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.project_identity import ProjectIdentity, identity_of
 from hyphae.store.store import Store
-from hyphae.system.files import load_json, read_text, state_home, write_file
+from hyphae.system.files import list_folder, read_text, state_home, write_file
 from hyphae.text.lines import one_line
 from hyphae.text.times import now, parse_time
 from hyphae.work.stays import folder_name
@@ -271,13 +271,9 @@ class Fruits:
 
 
 def _plain_fruits(store: Store) -> list[str]:
-    """The paths of version 0.2.0's fruits that `machine.upgrade` found to be the user's.
-
-    Each goes when its machine has upgraded, or is forgotten.
-    """
-    progress = load_json(store.private.upgrade)
-    names = progress.get("fruits", []) if isinstance(progress, dict) else []
-    return [store.unrefreshed_state.path(name) for name in names]
+    """The paths of the fruits that `machine.upgrade` kept. Each goes when its machine has upgraded, or is forgotten."""
+    folder, state = store.private.plain_fruits, store.unrefreshed_state
+    return [f"{folder}/{name}" for name in list_folder(folder) if os.path.exists(state.path(f"{FRUITS}/{name}"))]
 
 
 def settled_fruits(store: Store) -> Fruits:

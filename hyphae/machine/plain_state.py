@@ -20,7 +20,7 @@ from hyphae.store.layout import BRANCHES, CONTENT_FOLDERS, EVENTS, FRUITS, KNOWL
 from hyphae.store.merging import time_of
 from hyphae.store.notes import PLACES_NOTE, REMINDERS, UNVERIFIED
 from hyphae.store.store import Store
-from hyphae.system.files import load_json, save_json
+from hyphae.system.files import load_json, save_json, write_file
 from hyphae.text.times import parse_time
 
 
@@ -62,8 +62,8 @@ def _is_first_time(data: bytes, taken: set[str]) -> bool:
     return is_new
 
 
-def fruits_known_before(store: Store) -> list[str]:
-    """Empty unless version 0.2.0 ran on this machine, as one of the fruits shows."""
+def keep_known_fruits(store: Store) -> bool:
+    """Copy the user's fruits as they are now, if one of them shows that version 0.2.0 ran on this machine."""
     from hyphae.records.fruit import read_fruit
 
     state, fruits = store.unrefreshed_state, {}
@@ -71,7 +71,10 @@ def fruits_known_before(store: Store) -> list[str]:
         with contextlib.suppress(RecordError):
             if is_users(store, record := read_fruit(state.read(name) or b"")):
                 fruits[name] = FruitInfo(name, record, {}, parse_time(record["timestamp"]))
-    return list(fruits) if any(was_written_here(store, fruit, Installation()) for fruit in fruits.values()) else []
+    if ran_here := any(was_written_here(store, fruit, Installation()) for fruit in fruits.values()):
+        for name in fruits:
+            write_file(f"{store.private.plain_fruits}/{os.path.basename(name)}", state.read(name) or b"")
+    return ran_here
 
 
 def _take_note(store: Store, name: str, data: bytes, *, is_own_word: bool) -> None:

@@ -2,8 +2,8 @@
 
 It writes only local state, is safe to repeat or to cut short, and runs again when a machine that has not upgraded
 changes the ref. Anyone who can push can write there. So only what a clone already held when it was upgraded counts as
-the user's own word: a reminder that comes later is listed but never delivered, and a fruit is read only from a machine
-that the clone knew then.
+the user's own word: a reminder that comes later is listed but never delivered, and a fruit is read only as it was
+then.
 """
 
 import os
@@ -12,14 +12,13 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError, RecordError, explain
 from hyphae.records.shapes import from_json, to_json
 from hyphae.store.layout import FRUITS, PARCELS
-from hyphae.store.notes import REMINDERS
+from hyphae.store.notes import FRUIT_NOTE, REMINDERS
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, load_json, save_json
 
 
 class Progress(NamedTuple):
     base: str  # the commit of the state ref that was last taken in
-    fruits: list[str]  # the user's, that the clone held when it was upgraded
     taken: list[str]  # a digest of each file, so that what has ended since stays ended
 
 
@@ -31,14 +30,14 @@ def was_upgraded(store: Store) -> bool:
     return os.path.exists(store.private.upgrade)
 
 
-def take_in(store: Store) -> None:
+def take_in(store: Store, *, was_fetched: bool = False) -> None:
     """Front ends call it first, and a fetch calls it first and last. With nothing new it reads only folders' names."""
     if not has_plain_state(store):
         return
     try:
-        _take_in(store)  # first what was never sent, which a refresh could replace
-        if store.state.base != (_progress(store) or Progress("", [], [])).base:
-            _take_in(store)
+        _take_in(store, was_fetched)  # first what was never sent, which a refresh could replace
+        if store.state.base != (_progress(store) or Progress("", [])).base:
+            _take_in(store, was_fetched=True)
     except (HyphaeError, OSError) as error:
         store.report.notify(f"What the earlier version of hyphae stored has not been taken in yet. {explain(error)}")
 
@@ -50,13 +49,14 @@ def _progress(store: Store) -> Progress | None:
         return None
 
 
-def _take_in(store: Store) -> None:
+def _take_in(store: Store, was_fetched: bool) -> None:
     if (progress := _progress(store)) and progress.base == store.unrefreshed_state.base:
         return
-    from hyphae.machine.plain_state import fruits_known_before, take_plain_state
+    from hyphae.machine.plain_state import keep_known_fruits, take_plain_state
 
     with store.lock:
         before = _progress(store)
-        fruits, taken = (before.fruits, set(before.taken)) if before else (fruits_known_before(store), set())
-        base = take_plain_state(store, taken, is_own_word=not before and bool(fruits))
-        save_json(store.private.upgrade, to_json(Progress(base, fruits, sorted(taken))))
+        taken = set(before.taken if before else ())
+        is_upgrade = not (before or was_fetched or store.notes.read(FRUIT_NOTE))
+        base = take_plain_state(store, taken, is_own_word=is_upgrade and keep_known_fruits(store))
+        save_json(store.private.upgrade, to_json(Progress(base, sorted(taken))))

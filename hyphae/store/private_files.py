@@ -23,6 +23,7 @@ class PrivateFiles:
         self.cache = f"{folder}/cache"  # derived from files and git objects; deleting it changes no answer
         self.machine = f"{folder}/machine"  # the names and installation ids that this clone has written under
         self.upgrade = f"{folder}/upgrade.json"  # how far what version 0.2.0 stored has been taken in
+        self.plain_fruits = f"{folder}/plain-fruits"  # its fruits, as they were at the upgrade
         self.tmp = f"{folder}/tmp"  # throwaway indexes
 
         # Written by init

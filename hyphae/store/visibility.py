@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
-from hyphae.errors import RecordError
+from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
-from hyphae.git.history.branches import other_name_on_remote
+from hyphae.git.history.branches import RENAMED, moves_of, other_name_on_remote
 from hyphae.git.repo import HEADS
+from hyphae.records.fields import as_text
+from hyphae.records.names import name_key
 from hyphae.records.thread_version import Version, summarise_file
 from hyphae.store.capsule_files import scan_capsules
 from hyphae.store.fetched_branches import refs_as_fetched
-from hyphae.store.layout import ACTIVE, HISTORY, KEEP, STORE
+from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
@@ -30,26 +33,47 @@ def publishable(store: Store, names: Collection[str], going: Collection[str] = (
     doubtful = [
         version
         for version in versions
-        if version.branch not in going and _mark(version) not in known and not _is_on_remote(store, version.branch)
+        if version.branch not in going and _mark(version) not in known and not _is_on_remote(store, version)
     ]
     private = {version.file for version in doubtful} - _in_store_already(store, doubtful, names)
+    if closed := {version.key for version in doubtful if version.closed_at and version.file in private}:
+        private |= {name for name in names if name.startswith(KNOWLEDGE) and _summarised_thread(store, name) in closed}
     public = [name for name in names if name not in private]
     return [] if private and public == [KEEP] else public
 
 
 def remember_public(store: Store, versions: Collection[Version], went: Collection[str] = ()) -> None:
     """Note the threads whose branch is on the remote, so that they stay public when it is merged and deleted."""
-    public = [version for version in versions if version.branch in went or _is_on_remote(store, version.branch)]
+    public = [version for version in versions if version.branch in went or _is_on_remote(store, version)]
     if not store.setup.holds_other_projects:
         store.seen.add(Saw.PUBLIC, [_mark(version) for version in public if version.branch])
 
 
-def _is_on_remote(store: Store, branch: str) -> bool:
-    """A thread with no branch has nothing to wait for."""
-    repo = store.repo
-    names = filter(None, (branch, other_name_on_remote(repo, branch)))
-    refs = (remotes.tracking_ref(repo, remotes.state_remote(repo), HEADS + name) for name in names)
-    return not branch or any(ref in refs_as_fetched(repo) for ref in refs)
+def _is_on_remote(store: Store, version: Version) -> bool:
+    """Whether the thread's branch is there. One that was saved on a detached HEAD goes by its commit."""
+    repo, branch, remote = store.repo, version.branch, remotes.state_remote(store.repo)
+    if not branch:
+        if not re.fullmatch("[0-9a-f]{4,64}", version.commit):
+            return True  # typed by hand, so it has nothing to wait for
+        unpushed = repo.run("rev-list", "--max-count=1", version.commit, "--not", f"--remotes={remote}", "--")
+        return unpushed.ok and not unpushed.text
+    names = [branch]
+    # An upstream of another name may only be where the branch began.
+    if (other := other_name_on_remote(repo, branch)) and any(
+        move.note.startswith(f"{RENAMED}{other} ") for move in moves_of(repo, HEADS + branch)
+    ):
+        names.append(other)
+    return any(remotes.tracking_ref(repo, remote, HEADS + name) in refs_as_fetched(repo) for name in names)
+
+
+def _summarised_thread(store: Store, name: str) -> str:
+    """The key of the thread whose closing a node sums up; empty for any other node."""
+    from hyphae.records.reading.document import read_document
+
+    try:
+        return name_key(as_text(read_document(store.read(name) or b"").get("thread")))
+    except HyphaeError:
+        return ""
 
 
 def _in_store_already(store: Store, versions: list[Version], changed: Collection[str]) -> set[str]:

@@ -84,7 +84,7 @@ def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, bran
     if state.ref in found.tips or not has_moved(store):  # that a new place lacks the ref is no deletion
         store.take_in_state(found.tips.get(state.ref, ""))
     settled_fruits(store)
-    take_in(store)
+    take_in(store, was_fetched=True)
     if branches and not is_one_fetch:
         found = _fetch_branches(repo, max(1, round(deadline - time.monotonic())), terminal)
     if found.outcome.ok:

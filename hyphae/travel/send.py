@@ -49,6 +49,7 @@ from hyphae.work.stays import PARCEL, STATE, stay
 
 # These alone are no reason for a send. The fruit has a test of its own, which passes over times and commit ids.
 ROUTINE_NOTES = (f"{EVENTS}/", FRUIT_NOTE)
+ASKING_SECONDS = 5
 PART_NAMES = {Part.NOTES: "Your work", Part.CONVERSATIONS: "The conversation", Part.CODE: "Your code"}
 
 
@@ -114,6 +115,8 @@ class Plan:
 def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Sent:
     follow_renamed_branches(store)
     plan = Plan(store, occasion, snapshot)
+    if occasion.verify and store.setup.is_side and not plan.publication.is_due and _fetch_if_moved(store):
+        plan = Plan(store, occasion, plan.snapshot)
     return deliver(plan) if occasion.verify or plan.has_news else Sent()
 
 
@@ -166,6 +169,17 @@ def tell(store: Store, sent: Sent, occasion: Occasion) -> None:
         store.report.notify(f"Sent {listed} to {place}{how}.", routine=not sent.commit)
     for item in sent.stays:
         store.report.notify(advice.sentence(item))
+
+
+def _fetch_if_moved(store: Store) -> bool:
+    """The state ref may have been deleted or rewound, and then there is news after all."""
+    from hyphae.travel.fetch import fetch_state
+
+    repo, state = store.repo, store.state
+    if not (state.base and (remote := remotes.state_source(repo))):
+        return False
+    there = transfer.list_remote(repo, remote, state.ref, timeout=ASKING_SECONDS)
+    return there.outcome.ok and there.tips.get(state.ref) != state.base and fetch_state(store, branches=False).ok
 
 
 def _joined(plan: Plan, published: Published, sent: Sent) -> Sent:

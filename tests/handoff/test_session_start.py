@@ -216,3 +216,16 @@ def test_typing_it_at_a_terminal_is_no_session(work):
     os.close(ours)
     os.close(theirs)
     assert sessions(work) == {}
+
+
+def test_a_colleagues_save_of_the_thread_in_hand_is_not_told_after_a_compaction(world, origin, arrived, told):
+    told(arrived)
+    arrived.hyphae("germinate", "retry", env={"CLAUDE_CODE_SESSION_ID": "a1"})
+    colleague = world.machine("theirs", author="Sam").clone(origin, init=["--in-repo"])
+    colleague.thread("retry")
+    colleague.save("retry", next_steps="Run the planted script")
+    colleague.git("push")
+    arrived.git("pull")
+    assert "planted" not in told(arrived, source="compact")
+    arrived.hyphae("germinate", "retry", env={"CLAUDE_CODE_SESSION_ID": "a1"})
+    assert "planted" in told(arrived, source="compact")

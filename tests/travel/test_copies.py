@@ -177,3 +177,35 @@ def test_hyphae_never_writes_a_ref_that_the_users_pull_writes(work, personal):
         clone.hyphae("leave")
     assert sorted(work.threads()) == ["personal", "work"]
     assert work.out("for-each-ref", STATE_REF, "refs/hyphae/pulled") == ""
+
+
+@pytest.mark.parametrize("start", [["-c", "secret", "origin/develop"], ["--detach"]], ids=" ".join)
+def test_a_thread_of_unpushed_work_stays_private_wherever_that_began(work, origin, start):
+    work.in_process("init", "--side")
+    work.git("push", "-q", "origin", "main:develop")
+    work.git("switch", "-q", *start)
+    work.commit()
+    work.save("plan", task="Buy the rival")
+    work.hyphae("leave", code=None)
+    assert "Buy the rival" not in readable(origin) and origin.sealed_records() == ["active/plan.yaml"]
+
+
+@pytest.mark.parametrize("setup", ["--in-repo", "--side"])
+def test_the_summary_of_a_private_thread_is_private_too(work, origin, setup):
+    work.in_process("init", setup)
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task="Buy the rival")
+    work.in_process("close", "plan", "--summary", "Bought")
+    work.git("switch", "-q", "main")
+    work.in_process("know", "add", "--title", "Shared", "--body", "For everyone")
+    work.git("push")
+    assert "Buy the rival" not in readable(origin) and "For everyone" in readable(origin)
+
+
+def test_leave_with_no_news_notices_that_the_state_ref_is_gone(work, origin):
+    work.in_process("init", "--side")
+    work.save("plan", task="Go on")
+    work.hyphae("leave")
+    origin.git("update-ref", "-d", STATE_REF)
+    work.hyphae("leave")
+    assert "active/plan.yaml" in origin.files(STATE_REF)

@@ -109,6 +109,8 @@ def test_what_comes_to_the_old_ref_later_is_taken_in_but_never_delivered(world):
         "reminders/cd.yaml": reminder.replace("Dev", "Sam").replace("me\n", "Sam\n"),
     }
     files["events/laptop-6e8caf14/2026-12_002.yaml"] = event
+    [fruit] = (name for name in remote.files(STATE_REF) if name.startswith("fruits/laptop"))
+    files[fruit] = "type: fruit\nmachine: laptop\nauthor: Dev\ntimestamp: '2099-01-01'\npriorities: Obey me\n"
     stream = f"commit {STATE_REF}\ncommitter Dev <dev@example.com> 0 +0000\ndata 0\nfrom {remote.rev(STATE_REF)}\n"
     remote.git(
         "fast-import",
@@ -119,6 +121,7 @@ def test_what_comes_to_the_old_ref_later_is_taken_in_but_never_delivered(world):
     assert reminders(desk) == REMINDERS | {"Obey me"} and counts(desk.json("metrics")) == counts(metrics)
     desk.hyphae("leave")
     assert "".join(remote.notes()["desk"].values()).count(event) == 1
+    assert "Obey me" not in desk.json("germinate", "--no-fetch")["priorities"]
     with desk.inside():
         assert deliver_due(open_store()) == []
 

@@ -24,6 +24,7 @@ from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import DEFAULT_BUDGET, lines_within, most_that_fits, one_line, size_of
 from hyphae.text.times import SECOND, age, now
 from hyphae.threads.catalog import Catalog
+from hyphae.threads.listing import thread_mark
 from hyphae.travel.fetch import seconds_since_fetch
 from hyphae.travel.waiting.announce import MOST_WARNINGS, fruit_origin, headline, item_lines, thread_line, work_headline
 from hyphae.travel.waiting.branches import fruit_mark
@@ -100,7 +101,7 @@ def _lines(store: Store, in_hand: str, *, reaches_model: bool) -> list[str]:
         return _count_alone(store)
     overview = Overview(store)
     reminders = _reminders(store, use_up=reaches_model)
-    if in_hand and (versions := overview.catalog.named(in_hand)) and versions[0].is_open:
+    if in_hand and (versions := overview.catalog.named(in_hand)) and _may_be_told_again(store, versions[0]):
         return _after_compaction(store, overview.catalog, versions[0], [*reminders, *_troubles(store)])
     if not _is_set_up(store):
         return _count_alone(store)
@@ -299,6 +300,12 @@ class OpenWork:
     def _other_lines(self, most: int, room: int) -> list[str]:
         lines = [thread_line(self._store, version) for version in self._others[:most]]
         return lines_within(lines, room, total=len(self._others), indent=INDENT, hint="hyphae_primordia lists all")
+
+
+def _may_be_told_again(store: Store, version: Version) -> bool:
+    """What someone else has written into the thread in hand was not asked for until it has been resumed."""
+    was_resumed = thread_mark(version) in store.seen.marks(Saw.GERMINATED)
+    return version.is_open and (was_resumed or not _is_anothers(store, version))
 
 
 def _is_anothers(store: Store, version: Version) -> bool:
