@@ -32,6 +32,7 @@ from hyphae.install.init import init
 from hyphae.install.join import join
 from hyphae.install.uninstall import uninstall
 from hyphae.knowledge import defaults, nodes
+from hyphae.knowledge import results as knowledge
 from hyphae.knowledge.adding import add_node
 from hyphae.knowledge.browsing import list_nodes, walk
 from hyphae.knowledge.nodes import restore_nodes
@@ -42,7 +43,6 @@ from hyphae.machine.upgrade import take_in
 from hyphae.places.other_stores import any_store
 from hyphae.projects import commands as projects
 from hyphae.projects.commands import clean_projects, remap_project
-from hyphae.results import knowledge
 from hyphae.search.context import context
 from hyphae.search.meaning.enabling import disable_meaning, enable_meaning
 from hyphae.search.query import search, show

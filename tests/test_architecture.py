@@ -44,7 +44,7 @@ def import_graph(package):
 
 def upward_imports(graph):
     def depth(module):
-        return LAYERS.index(module.partition(".")[0])
+        return LAYERS.index("results" if module == "knowledge.results" else module.partition(".")[0])
 
     return sorted(
         (module, other) for module, others in graph.items() for other in others if depth(other) < depth(module)

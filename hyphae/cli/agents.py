@@ -9,7 +9,7 @@ from hyphae.cli.terminal import emit, is_interactive, paint, wrap
 from hyphae.errors import UsageError, explain
 from hyphae.git.repo import Repo
 from hyphae.hosts.table import HOSTS
-from hyphae.results.hosts import SetupResult, SetupResults
+from hyphae.results import SetupResult, SetupResults
 from hyphae.system.files import home_as_tilde
 
 HEADLINES = {

@@ -11,7 +11,7 @@ from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import emit
 from hyphae.errors import HyphaeError
 from hyphae.hosts.table import HOSTS, title_of
-from hyphae.results.hosts import Continued
+from hyphae.results import Continued
 from hyphae.text.lines import counted
 
 NOTHING_TO_CONTINUE = (

@@ -10,7 +10,7 @@ from hyphae.conversation.excerpt import step_text
 from hyphae.conversation.keeping import cut_middle
 from hyphae.conversation.model import Kind, Step
 from hyphae.hosts.table import title_of
-from hyphae.results.sessions import Conversed, TurnRow
+from hyphae.results import Conversed, TurnRow
 from hyphae.text.lines import command, one_line, some_of
 from hyphae.text.times import SECOND, parse_time
 

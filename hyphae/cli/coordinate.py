@@ -13,8 +13,8 @@ from hyphae.cli.know_text import ago
 from hyphae.cli.terminal import Cell, columns, paint, table, wrap
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
-from hyphae.results.knowledge import Playbook, ReminderChanged, Reminders, Sessions
-from hyphae.results.sessions import Metrics
+from hyphae.knowledge.results import Playbook, ReminderChanged, Reminders, Sessions
+from hyphae.results import Metrics
 from hyphae.text.times import SECOND, age, now, parse_time
 
 RISK_STYLES = {"low": "green", "medium": "yellow", "high": "red"}

@@ -6,7 +6,7 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import one_line, paint
-from hyphae.results.handover import Arrived, Forgotten
+from hyphae.results import Arrived, Forgotten
 from hyphae.text.decoding import printable
 from hyphae.text.lines import command, counted, first_lines, some_of
 

@@ -6,7 +6,7 @@ import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import Cell, table
-from hyphae.results.importing import Imported
+from hyphae.results import Imported
 from hyphae.text.lines import command, counted, one_line, replaced_lines
 
 MOST_ROWS = 20

@@ -11,7 +11,7 @@ import click
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.keys import person_at
 from hyphae.cli.terminal import emit, one_line, paint, wrap
-from hyphae.results.install import Diagnosis, Initialized, Joined, JoinedRepo, Uninstalled
+from hyphae.results import Diagnosis, Initialized, Joined, JoinedRepo, Uninstalled
 from hyphae.text.lines import first_lines, shell_word, some_of
 
 MOST_LINES = 10

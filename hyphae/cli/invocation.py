@@ -18,7 +18,7 @@ from hyphae.handoff.background_state import report_failed_send
 from hyphae.machine.upgrade import take_in
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.places.other_stores import any_store
-from hyphae.results.travel import Pushed
+from hyphae.results import Pushed
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
 

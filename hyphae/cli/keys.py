@@ -14,7 +14,7 @@ from hyphae.errors import HyphaeError
 from hyphae.hosts.table import HOSTS
 from hyphae.install import keys
 from hyphae.parcel.key import Key, current_key, encode, require_key
-from hyphae.results.install import KeyChanged
+from hyphae.results import KeyChanged
 from hyphae.store.store import Store
 from hyphae.system.files import read_stdin
 from hyphae.text.lines import some_of

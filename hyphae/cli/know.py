@@ -12,7 +12,7 @@ from hyphae.cli.invocation import Invocation, nearest_store, with_invocation
 from hyphae.cli.terminal import emit, wrap
 from hyphae.git.repo import NoRepoError
 from hyphae.knowledge import defaults
-from hyphae.results.knowledge import MeaningEnabled
+from hyphae.knowledge.results import MeaningEnabled
 from hyphae.text.lines import DEFAULT_BUDGET, counted
 
 # Fewer texts than this are done before a progress line would help.

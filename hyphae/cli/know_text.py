@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.cli.terminal import clip, columns, one_line, paint, table, wrap
-from hyphae.results.knowledge import (
+from hyphae.knowledge.results import (
     Context,
     Deleted,
     Event,

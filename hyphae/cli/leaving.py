@@ -7,8 +7,7 @@ from hyphae.cli.terminal import emit, one_line, paint
 from hyphae.git.repo import NoRepoError
 from hyphae.parcel.key import current_key, environment_key, is_shared
 from hyphae.places.other_stores import any_store
-from hyphae.results.handover import Carrying, Left
-from hyphae.results.status import Stay
+from hyphae.results import Carrying, Left, Stay
 from hyphae.text.lines import first_lines, some_of
 from hyphae.work.stays import PARCEL, STATE, folder_name, stay_lines
 

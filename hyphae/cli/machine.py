@@ -8,8 +8,7 @@ import click
 
 from hyphae.cli.invocation import PUSH, Invocation, text_of, with_invocation
 from hyphae.cli.terminal import Cell, clip, columns, one_line, paint, table, wrap
-from hyphae.results.machine import Fruited, Repos
-from hyphae.results.sync import RepoOutcomes, Synced
+from hyphae.results import Fruited, RepoOutcomes, Repos, Synced
 from hyphae.text.lines import replaced_lines, some_of
 
 MOST_FILES = 10

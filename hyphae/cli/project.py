@@ -8,7 +8,7 @@ import click
 
 from hyphae.cli.invocation import Invocation, nearest_store, with_invocation
 from hyphae.cli.terminal import table, wrap
-from hyphae.results.knowledge import Cleaned, Linked, ProjectChanged, Projects
+from hyphae.knowledge.results import Cleaned, Linked, ProjectChanged, Projects
 from hyphae.system.files import home_as_tilde
 
 

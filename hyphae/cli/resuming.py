@@ -12,10 +12,7 @@ from hyphae.cli.invocation import Invocation, thread_names, with_invocation
 from hyphae.cli.status import machine_lines, waiting_lines
 from hyphae.cli.terminal import Cell, emit, is_interactive, one_line, paint, table, wrap
 from hyphae.errors import UsageError
-from hyphae.results.common import Empty
-from hyphae.results.machine import Menu, MenuRepo
-from hyphae.results.status import DraftRow
-from hyphae.results.threads import Germinated, ThreadRow, Threads
+from hyphae.results import DraftRow, Empty, Germinated, Menu, MenuRepo, ThreadRow, Threads
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import DEFAULT_BUDGET, some_of
 from hyphae.text.times import age, now, parse_time

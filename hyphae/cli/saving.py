@@ -12,8 +12,7 @@ from hyphae.cli.terminal import Cell, one_line, paint, table
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.records import Record
 from hyphae.records.fields import BOOKKEEPING, TEXT_FIELDS, USER_FIELDS
-from hyphae.results.secrets import Allowed
-from hyphae.results.threads import ClosedShipped, Completed, Resolved, Restored, Sporulated, Versions
+from hyphae.results import Allowed, ClosedShipped, Completed, Resolved, Restored, Sporulated, Versions
 from hyphae.store.store import Store
 from hyphae.text.lines import counted, first_lines, replaced_lines, some_of
 from hyphae.text.times import age, now, parse_time

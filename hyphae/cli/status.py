@@ -9,7 +9,7 @@ import click
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import paint
 from hyphae.git.repo import NoRepoError
-from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, WaitingRow
+from hyphae.results import ColleagueRow, MachineRow, StatusReport, WaitingRow
 from hyphae.store.report import Report
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time

@@ -11,7 +11,7 @@ from hyphae.conversation.folder import ONLY_THE_USER, delete, writing_lock
 from hyphae.conversation.model import checked
 from hyphae.errors import RecordError
 from hyphae.hosts.table import title_of
-from hyphae.results.sessions import Capture
+from hyphae.results import Capture
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, load_json, read_text, remove_file, write_file

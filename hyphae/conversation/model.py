@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from hyphae.errors import RecordError
 from hyphae.git.repo import DETACHED
-from hyphae.results.sessions import DraftSummary
+from hyphae.results import DraftSummary
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time
 

@@ -11,7 +11,7 @@ from hyphae.records.fields import is_newer
 from hyphae.records.reading.document import read_document
 from hyphae.records.secrets import digest, is_secret_file, redact, scannable, secret_values
 from hyphae.records.writer import write_document
-from hyphae.results.secrets import Allowed
+from hyphae.results import Allowed
 from hyphae.store import withheld
 from hyphae.store.allowed_secrets import allowed_digests, glimpse_of, redact_for_save, set_allowed_digests
 from hyphae.store.layout import is_content

@@ -31,7 +31,7 @@ from hyphae.machine.set_aside import OnlyCopy, work_tree_name
 from hyphae.parcel.key import NoKeyError, current_key
 from hyphae.parcel.received import refusals
 from hyphae.parcel.remote import keys_on_remote
-from hyphae.results.handover import Arrived
+from hyphae.results import Arrived
 from hyphae.store.consent import default_tip
 from hyphae.store.known_stores import known_stores
 from hyphae.store.private_files import PrivateFiles

@@ -18,8 +18,7 @@ from hyphae.hosts.native_sessions import Exchange, Session
 from hyphae.hosts.table import HOSTS, host_named
 from hyphae.parcel.intake import fetch_parcels
 from hyphae.parcel.received import parcels
-from hyphae.results.handover import Arrived
-from hyphae.results.hosts import Continued
+from hyphae.results import Arrived, Continued
 from hyphae.store.store import Store
 from hyphae.work.offers import offers
 

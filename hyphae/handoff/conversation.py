@@ -18,7 +18,7 @@ from hyphae.conversation.model import AGENTS_WORDS, USERS_WORDS, Step, Turn
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import DETACHED, HEADS
 from hyphae.machine.repos import home_users
-from hyphae.results.sessions import Conversed, StepRow, TurnRow
+from hyphae.results import Conversed, StepRow, TurnRow
 from hyphae.store.consent import allows_drafts
 from hyphae.store.known_stores import known_stores
 from hyphae.store.store import Store, open_store

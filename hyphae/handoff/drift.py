@@ -19,7 +19,7 @@ from hyphae.records import Record
 from hyphae.records.capsule import named_files
 from hyphae.records.fields import TEXT_FIELDS
 from hyphae.records.thread_version import Version
-from hyphae.results.threads import BaseDrift, Drift
+from hyphae.results import BaseDrift, Drift
 from hyphae.store.commit import merging_command
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE, in_store

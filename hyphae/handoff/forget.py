@@ -9,7 +9,7 @@ from hyphae.parcel.key import require_key
 from hyphae.parcel.outgoing import own_refs_on_remote, take_off_own
 from hyphae.parcel.received import Parcel, parcels
 from hyphae.parcel.removal import take_off
-from hyphae.results.handover import Forgotten
+from hyphae.results import Forgotten
 from hyphae.store.consent import allows_drafts
 from hyphae.store.layout import FRUITS
 from hyphae.store.notes import FRUIT_NOTE, Notes

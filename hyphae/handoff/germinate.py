@@ -9,9 +9,7 @@ from hyphae.handoff.brief.gathering import read_draft, read_threads
 from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.records.thread_version import Version
 from hyphae.records.writer import write_document
-from hyphae.results.common import Empty
-from hyphae.results.machine import Menu
-from hyphae.results.threads import Germinated
+from hyphae.results import Empty, Germinated, Menu
 from hyphae.sessions.identify import export_tag, tag_of
 from hyphae.store.events import record_event
 from hyphae.store.ignored_files import machine_file

@@ -7,8 +7,7 @@ from hyphae.handoff.background_state import forget_failure, leave_lock
 from hyphae.machine.what_stays import what_stays
 from hyphae.parcel.contents import Part
 from hyphae.parcel.ledger import held_parts
-from hyphae.results.handover import Left
-from hyphae.results.status import Stay
+from hyphae.results import Left, Stay
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import counted

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from hyphae.errors import HyphaeError, explain
 from hyphae.handoff.leave import leave
 from hyphae.machine.repos import covered_repos, home_users, still_there
-from hyphae.results.handover import Left
-from hyphae.results.status import Stay
+from hyphae.results import Left, Stay
 from hyphae.store.known_stores import known_stores
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store, open_store

@@ -10,8 +10,7 @@ from hyphae.machine.capture import goose_extensions
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.saving import available_patches
 from hyphae.records import Record
-from hyphae.results.machine import Menu, MenuRepo
-from hyphae.results.status import Stay
+from hyphae.results import Menu, MenuRepo, Stay
 from hyphae.store.store import Store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from hyphae.conversation.catalog import known_drafts
-from hyphae.results.status import DraftRow
-from hyphae.results.threads import Threads
+from hyphae.results import DraftRow, Threads
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time

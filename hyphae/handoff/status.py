@@ -7,7 +7,7 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.machine.repos import home_users, still_there
 from hyphae.machine.what_stays import what_stays
-from hyphae.results.status import ColleagueRow, MachineRow, StatusReport, WaitingRow
+from hyphae.results import ColleagueRow, MachineRow, StatusReport, WaitingRow
 from hyphae.store.known_stores import known_stores
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store

@@ -11,7 +11,7 @@ from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_pro
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import REMIND, START, HostCall
 from hyphae.install.hooks.scripts import is_skipped
-from hyphae.results.sessions import Nudge
+from hyphae.results import Nudge
 from hyphae.store.report import PREFIX
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import MIB

@@ -16,7 +16,7 @@ from hyphae.hosts.protocol import HOOK_COMMANDS, START, TURN_END, TURN_STEP
 from hyphae.hosts.settings.document import Document
 from hyphae.hosts.settings.settings_file import Place, SettingsFile, read_bytes, write_all
 from hyphae.hosts.table import home, host_named, settings_folder
-from hyphae.results.hosts import SetupFailure, SetupResult, SetupResults
+from hyphae.results import SetupFailure, SetupResult, SetupResults
 
 HOSTS = tuple(sorted(table.HOSTS))
 _PRIVATE = 0o600  # hosts later add credentials to a user's settings

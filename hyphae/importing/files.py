@@ -15,8 +15,7 @@ from hyphae.records.fields import TEXT_FIELDS, as_text
 from hyphae.records.markdown.outline import Outline
 from hyphae.records.markdown.sections import Sections
 from hyphae.records.node import read_node
-from hyphae.results.importing import Imported, ImportedNode, ImportedThread
-from hyphae.results.install import Finding
+from hyphae.results import Finding, Imported, ImportedNode, ImportedThread
 from hyphae.store.allowed_secrets import allow_file_command
 from hyphae.store.layout import CONTENT_FOLDERS, FRUIT, PATCHES, SIDE_MARKER, STORE, is_content
 from hyphae.store.report import describe_problem

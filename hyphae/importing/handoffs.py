@@ -13,7 +13,7 @@ from hyphae.records import Record
 from hyphae.records.fields import TEXT_FIELDS, as_text, plain_key
 from hyphae.records.markdown.sections import is_finished
 from hyphae.records.names import name_key
-from hyphae.results.importing import Change, ImportedThread
+from hyphae.results import Change, ImportedThread
 from hyphae.store.allowed_secrets import redact_text
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde

@@ -32,8 +32,7 @@ from hyphae.parcel.remote import keys_on_remote
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node
 from hyphae.records.reading.document import read_document
-from hyphae.results.install import Diagnosis, Finding
-from hyphae.results.status import Stay
+from hyphae.results import Diagnosis, Finding, Stay
 from hyphae.store.commit import HIDDEN_FIX, Screening, describe_hiding, is_hidden, uncommitted
 from hyphae.store.consent import check_policy
 from hyphae.store.identity import chosen_machine_name, machine_file

@@ -26,7 +26,7 @@ from hyphae.parcel.key import current_key
 from hyphae.parcel.ledger import held_parts, load_ledger
 from hyphae.parcel.outgoing import take_off_own
 from hyphae.parcel.received import parcels
-from hyphae.results.install import Initialized
+from hyphae.results import Initialized
 from hyphae.store.commit import uncommitted
 from hyphae.store.consent import (
     AUTO_SEND,

@@ -28,7 +28,7 @@ from hyphae.parcel.intake import fetch_parcels
 from hyphae.parcel.key import KEY_VARIABLE, Key, current_key, encode, environment_key, has_key_form
 from hyphae.parcel.received import parcels, refusals
 from hyphae.parcel.remote import keys_on_remote
-from hyphae.results.install import Joined, JoinedRepo
+from hyphae.results import Joined, JoinedRepo
 from hyphae.store.consent import CODE, DRAFTS
 from hyphae.store.known_stores import known_stores
 from hyphae.store.project_identity import origin_url

@@ -33,7 +33,7 @@ from hyphae.parcel.key import (
 from hyphae.parcel.received import parcels
 from hyphae.parcel.remote import KeysOnRemote, keys_on_remote, own_refs_under_other_keys
 from hyphae.parcel.removal import remove_refs
-from hyphae.results.install import KeyChanged, KeyInfo
+from hyphae.results import KeyChanged, KeyInfo
 from hyphae.store.known_stores import known_stores
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store

@@ -18,7 +18,7 @@ from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import home_users, set_home_user
 from hyphae.parcel.key import key_file
 from hyphae.parcel.remote import PULLED
-from hyphae.results.install import Uninstalled
+from hyphae.results import Uninstalled
 from hyphae.store.commit import describe_files
 from hyphae.store.layout import FRUIT, STORE, TAG
 from hyphae.store.notes import EVENTS, REMINDERS

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge.graph import SUPERSEDES, Graph, Node, successors
 from hyphae.knowledge.index.full_text import Selection
+from hyphae.knowledge.results import Stored
 from hyphae.knowledge.writing import (
     as_list,
     checked_fields,
@@ -21,7 +22,6 @@ from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.projects.registry import Registry
 from hyphae.records import Record
 from hyphae.records.node import FACT
-from hyphae.results.knowledge import Stored
 from hyphae.store.allowed_secrets import redact_for_save, redact_text
 from hyphae.store.commit import after_save, merging_command
 from hyphae.store.store import Store

@@ -6,10 +6,10 @@ from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph, Node, successors
 from hyphae.knowledge.index.full_text import Selection
+from hyphae.knowledge.results import Listed, ListedNode, Visited, Walked
 from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
 from hyphae.records.node import checked_kind
-from hyphae.results.knowledge import Listed, ListedNode, Visited, Walked
 from hyphae.store.store import Store
 
 HAS_TAG = (

@@ -5,13 +5,13 @@ from __future__ import annotations
 from hyphae.errors import NotFoundError
 from hyphae.knowledge.adding import own_copy
 from hyphae.knowledge.graph import Graph, successors
+from hyphae.knowledge.results import Deleted, Neighbour, NodesRestored, Shown
 from hyphae.knowledge.writing import check_replaceable, journal_of, read_version, save_node
 from hyphae.places.flat_records import deleted_records, record_deletion
 from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.projects.registry import Registry
 from hyphae.records import Record
 from hyphae.records.node import read_node
-from hyphae.results.knowledge import Deleted, Neighbour, NodesRestored, Shown
 from hyphae.store.commit import after_save
 from hyphae.store.events import record_event
 from hyphae.store.layout import KNOWLEDGE, is_content

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
 from hyphae.git.objects import object_id, read_blobs
 from hyphae.knowledge.graph import Node
+from hyphae.knowledge.results import Stored
 from hyphae.places.copies import TWIN, is_twin
 from hyphae.projects.registry import scope_of
 from hyphae.records import Record
 from hyphae.records.fields import require_writable
 from hyphae.records.node import SESSION, checked_kind, read_node, write_node
-from hyphae.results.knowledge import Stored
 from hyphae.store.allowed_secrets import FALSE_ALARMS, redact_for_save
 from hyphae.store.events import record_event
 from hyphae.store.journal import Journal

@@ -18,7 +18,7 @@ from hyphae.machine.repo_state import Survey, repo_name, survey_repos
 from hyphae.machine.repos import still_there
 from hyphae.records import Record
 from hyphae.records.fields import VERSION_KEY, require_writable
-from hyphae.results.machine import Fruited
+from hyphae.results import Fruited
 from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT
 from hyphae.store.notes import FRUIT_NOTE

@@ -16,7 +16,7 @@ from hyphae.parcel.ledger import is_lost
 from hyphae.places.copies import Copies, twin_name
 from hyphae.places.flat_records import DELETIONS_PREFIX, deleted_records
 from hyphae.records.names import name_from_file
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.allowed_secrets import record_holds_secret, text_holds_secret
 from hyphae.store.commit import Screening, uncommitted
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, POLICY, SIDE_MARKER, STORE, is_content

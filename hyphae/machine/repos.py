@@ -8,7 +8,7 @@ from collections.abc import Callable
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.repo import NoRepoError, Repo
 from hyphae.git.status import STATUS_SECONDS
-from hyphae.results.machine import Repos
+from hyphae.results import Repos
 from hyphae.store.store import Store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import expand, home_as_tilde, read_text, write_file

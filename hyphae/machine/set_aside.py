@@ -10,7 +10,7 @@ from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.changes import read_on_disk
 from hyphae.git.work_tree.refs import commits_only_in
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import home_as_tilde, list_folder, load_json, read_text
 from hyphae.text.lines import command, counted, shell_word, some_of

@@ -15,7 +15,7 @@ from hyphae.machine.repo_state import MOST_BRANCHES, Survey, survey_repos
 from hyphae.machine.set_aside import set_aside_stays
 from hyphae.records import Record
 from hyphae.records.capsule import named_files
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.commit import describe_files, files_in_words
 from hyphae.store.consent import agreed_to_code, allows_code, code_veto
 from hyphae.store.layout import in_store

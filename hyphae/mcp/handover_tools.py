@@ -5,7 +5,7 @@ from hyphae.handoff.leave import leave
 from hyphae.handoff.leave_all import leave_all
 from hyphae.handoff.status import status, status_of_machine
 from hyphae.mcp.tools import Reply, Tools, flag, text
-from hyphae.results.handover import Arrived
+from hyphae.results import Arrived
 from hyphae.store.report import Report
 from hyphae.store.store import Store
 

@@ -17,7 +17,7 @@ from hyphae.mcp.replies import Budgeted, encode
 from hyphae.mcp.tools import Reply, Tools, flag, number, text, texts
 from hyphae.phrases import PHRASES
 from hyphae.records.fields import USER_FIELDS
-from hyphae.results.threads import Threads
+from hyphae.results import Threads
 from hyphae.sessions.history import metrics
 from hyphae.sessions.identify import tag_of
 from hyphae.store.store import Store

@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterator
 
 from hyphae.errors import RecordError
+from hyphae.knowledge.results import Event
 from hyphae.places.copies import all_notes
-from hyphae.results.knowledge import Event
 from hyphae.store.events import ITEM, hook_firings
 from hyphae.store.notes import EVENTS
 from hyphae.store.store import Store

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import NoRepoError
+from hyphae.knowledge.results import Cleaned, Linked, ProjectChanged, ProjectRow, Projects
 from hyphae.places.other_stores import reachable_stores, remember, report_to, store_name
 from hyphae.projects.project import Project, is_within, place_at, summarise
 from hyphae.projects.registry import CONTAINS, MARKERS, RELATIONS, Registry, Scope
 from hyphae.records import Record
-from hyphae.results.knowledge import Cleaned, Linked, ProjectChanged, ProjectRow, Projects
 from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.known_stores import known_stores, remember_store
 from hyphae.store.store import Store, open_store

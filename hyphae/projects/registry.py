@@ -6,10 +6,10 @@ import os
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.repo import Repo
+from hyphae.knowledge.results import Dependent
 from hyphae.places.other_stores import remember
 from hyphae.projects.project import Project, is_within, place_at, projects_of, summarise
 from hyphae.records import Record
-from hyphae.results.knowledge import Dependent
 from hyphae.store.project_identity import ProjectIdentity, project_id
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde

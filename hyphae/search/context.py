@@ -11,11 +11,11 @@ from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph, Node, successors
 from hyphae.knowledge.index.full_text import Selection
+from hyphae.knowledge.results import Context, Event, Note
 from hyphae.places.events import newest_events, with_title
 from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
 from hyphae.records.node import FACT, KINDS, PATTERN, SESSION
-from hyphae.results.knowledge import Context, Event, Note
 from hyphae.search.meaning.availability import open_meaning
 from hyphae.search.ranking import Match, Query, rank
 from hyphae.store.store import Store

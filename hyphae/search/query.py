@@ -9,12 +9,12 @@ from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.index.full_text import Selection
 from hyphae.knowledge.nodes import show_node
+from hyphae.knowledge.results import Found, Hit, Shown
 from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.projects.registry import Registry
 from hyphae.records.fields import FIELDS
 from hyphae.records.node import KINDS, checked_kind
 from hyphae.records.thread_version import Version
-from hyphae.results.knowledge import Found, Hit, Shown
 from hyphae.search.meaning.availability import Progress, open_meaning
 from hyphae.search.ranking import Match, Query, Ranked, Ranking, best_of, rank
 from hyphae.search.thread_index import THREAD, one_for_each_thread, thread_sources

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from hyphae.errors import UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph
+from hyphae.knowledge.results import Activity
 from hyphae.machine.fruits import Fruits
 from hyphae.places.events import SUMMARIES, events_by_month, newest_events, with_title
-from hyphae.results.knowledge import Activity
-from hyphae.results.sessions import Metrics
+from hyphae.results import Metrics
 from hyphae.store.store import Store
 from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads.catalog import Catalog

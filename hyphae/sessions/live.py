@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from hyphae.knowledge.results import LiveSession, SeenElsewhere, Sessions
 from hyphae.places.copies import all_notes
 from hyphae.places.events import read_events
 from hyphae.places.other_stores import reachable_stores
-from hyphae.results.knowledge import LiveSession, SeenElsewhere, Sessions
 from hyphae.store.notes import EVENTS
 from hyphae.store.sessions import given_session_id, known_sessions
 from hyphae.store.store import Store

@@ -6,12 +6,12 @@ import os
 from typing import NamedTuple
 
 from hyphae.errors import UsageError
+from hyphae.knowledge.results import Playbook
 from hyphae.machine.repo_state import survey_repos
 from hyphae.machine.what_stays import what_stays
 from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.project import is_within
 from hyphae.projects.registry import Registry
-from hyphae.results.knowledge import Playbook
 from hyphae.sessions.live import live_sessions
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde

@@ -7,11 +7,11 @@ import re
 from datetime import date, datetime, time, timedelta
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
+from hyphae.knowledge.results import Reminder, ReminderChanged, Reminders
 from hyphae.places.copies import all_notes
 from hyphae.places.flat_records import read_to_change, scan_folder, stamped
 from hyphae.records import Record
 from hyphae.records.fields import as_items, as_text
-from hyphae.results.knowledge import Reminder, ReminderChanged, Reminders
 from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.notes import REMINDERS, UNVERIFIED, Notes
 from hyphae.store.store import Store

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from hyphae.results.common import Problem
+from hyphae.results import Problem
 
 PREFIX = "🌿 [hyphae]"
 

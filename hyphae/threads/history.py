@@ -12,7 +12,7 @@ from hyphae.records.fields import CLOSING_FIELDS, TEXT_FIELDS, require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
 from hyphae.records.thread_version import Version, based_on, save_id
-from hyphae.results.threads import Restored, ThreadVersion, Versions
+from hyphae.results import Restored, ThreadVersion, Versions
 from hyphae.store.commit import after_save
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE

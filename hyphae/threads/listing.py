@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyphae.git.history.branches import work_trees_by_branch
 from hyphae.records.thread_version import Version
-from hyphae.results.threads import ThreadRow, Threads
+from hyphae.results import ThreadRow, Threads
 from hyphae.store.journal import Journal
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store

@@ -11,7 +11,7 @@ from hyphae.records.capsule import read_capsule
 from hyphae.records.conflicts import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.records.reading.document import read_document
-from hyphae.results.threads import Resolved
+from hyphae.results import Resolved
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
 from hyphae.store.merging import as_two_threads, merge_versions, reconcile, steps_notice
 from hyphae.store.store import Store, first_symlink

@@ -7,7 +7,7 @@ from hyphae.git.history.commit_changes import subjects_of
 from hyphae.knowledge.writing import store_session_summary
 from hyphae.records import Record
 from hyphae.records.fields import require_writable
-from hyphae.results.threads import ClosedShipped, Completed
+from hyphae.results import ClosedShipped, Completed
 from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.commit import after_save
 from hyphae.store.events import record_event

@@ -18,7 +18,7 @@ from hyphae.records.merge import merge_records
 from hyphae.records.names import check_name, name_key
 from hyphae.records.thread_version import Version, based_on, save_id
 from hyphae.records.writer import write_document
-from hyphae.results.threads import Sporulated
+from hyphae.results import Sporulated
 from hyphae.store.allowed_secrets import allow_value_command, redact_for_save, text_holds_secret
 from hyphae.store.commit import after_save, merging_command
 from hyphae.store.events import record_event

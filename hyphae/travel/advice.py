@@ -5,7 +5,7 @@ from __future__ import annotations
 from hyphae.git import remotes
 from hyphae.git.outcome import BEHIND, LOGIN, OVERSIZED, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import shell_word

@@ -12,7 +12,7 @@ from hyphae.git import remotes, transfer
 from hyphae.git.objects import is_commit_id
 from hyphae.git.outcome import Outcome
 from hyphae.parcel.outgoing import own_refs_on_remote
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.travel import advice

@@ -17,7 +17,7 @@ from hyphae.git.repo import HEADS
 from hyphae.git.transfer import RefUpdate
 from hyphae.machine.own_records import OwnRecords
 from hyphae.places.copies import home_destination, home_tip
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.commit import CapsuleCommit, Screening, all_ours, commit_capsules, commit_message
 from hyphae.store.fetched_branches import move_tracking_ref, note_unanswered
 from hyphae.store.layout import SAMPLE_PATHS, STORE, is_content

@@ -10,7 +10,7 @@ from hyphae.git.history.rewrite import Relation, compare
 from hyphae.git.push_under_way import PushArguments
 from hyphae.git.repo import HEADS, Repo
 from hyphae.parcel.ledger import doubt
-from hyphae.results.travel import Pushed
+from hyphae.results import Pushed
 from hyphae.store.commit import CapsuleCommit, commit_capsules, files_in_words, uncommitted
 from hyphae.store.state_ref import PULLED
 from hyphae.store.store import Store

@@ -30,7 +30,7 @@ from hyphae.parcel.contents import Part
 from hyphae.parcel.key import current_key
 from hyphae.parcel.outgoing import Delivered, Outgoing
 from hyphae.records import Record
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.commit import describe_files
 from hyphae.store.layout import is_content
 from hyphae.store.notes import EVENTS, FRUIT_NOTE

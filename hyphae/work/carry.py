@@ -12,7 +12,7 @@ from hyphae.git.repo import Repo
 from hyphae.git.status import Status
 from hyphae.git.work_tree.changes import mode_on_disk
 from hyphae.git.work_tree.files import folders_above, is_unsafe_path
-from hyphae.results.handover import Carrying
+from hyphae.results import Carrying
 from hyphae.store.consent import code_veto
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hyphae.git.repo import Repo
 from hyphae.records.secrets import redact
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.system.files import MIB, home_as_tilde
 from hyphae.text.lines import counted, shell_word, some_of
 from hyphae.work.files import Reason

@@ -9,7 +9,7 @@ from hyphae.git.status import Status
 from hyphae.git.work_tree.commits import reachable
 from hyphae.parcel.contents import Part
 from hyphae.parcel.ledger import held_parts
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.store import Store
 from hyphae.work import carry
 from hyphae.work.held import stays_beside_branches, stays_of

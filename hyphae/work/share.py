@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError, explain
 from hyphae.git import objects, transfer
 from hyphae.git.repo import Repo
 from hyphae.parcel.contents import Built, Code
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store import consent
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde

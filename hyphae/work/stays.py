@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from hyphae.records import Record
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.text.lines import counted, first_lines, one_line
 
 UNCOMMITTED, UNPUSHED, STASH, OPERATION = "uncommitted", "unpushed", "stash", "operation"

@@ -14,7 +14,7 @@ from hyphae.handoff.arrival.move import Move, Side
 from hyphae.handoff.arrival.moving import beyond_git
 from hyphae.handoff.arrival.writes import Writes
 from hyphae.machine.set_aside import OnlyCopy
-from hyphae.results.handover import Merged, Obstacle
+from hyphae.results import Merged, Obstacle
 from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde

@@ -4,7 +4,7 @@ from hyphae.handoff.arrival.belongings import Belongings
 from hyphae.handoff.arrival.incoming import Incoming
 from hyphae.handoff.arrival.plan import Plan
 from hyphae.machine.set_aside import OnlyCopy
-from hyphae.results.handover import Arrived, Obstacle
+from hyphae.results import Arrived, Obstacle
 from hyphae.text.lines import command, counted, one_line, some_of
 from hyphae.text.times import SECOND, age, format_time, now
 

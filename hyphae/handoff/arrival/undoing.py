@@ -19,7 +19,7 @@ from hyphae.handoff.arrival.plan import Wishes, obstacle
 from hyphae.handoff.arrival.reply import UNDO, add_set_aside, blocked, reply, say
 from hyphae.machine.set_aside import DONE, PLACED, OnlyCopy, root_of, still_missing, work_tree_name
 from hyphae.parcel.received import parcels
-from hyphae.results.handover import Arrived, Obstacle
+from hyphae.results import Arrived, Obstacle
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import some_of

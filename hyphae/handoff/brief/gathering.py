@@ -14,7 +14,7 @@ from hyphae.records import COMMENTS, Record
 from hyphae.records.fields import FIELDS
 from hyphae.records.line_merge import with_origins
 from hyphae.records.thread_version import Version
-from hyphae.results.threads import Germinated
+from hyphae.results import Germinated
 from hyphae.search.for_thread import knowledge_for
 from hyphae.store.store import Store
 from hyphae.text.lines import count_tokens

@@ -12,7 +12,7 @@ from hyphae.handoff.background_state import report_failed_send
 from hyphae.hosts.protocol import HostCall
 from hyphae.projects.registry import Registry
 from hyphae.records.thread_version import Version
-from hyphae.results.sessions import Nudge
+from hyphae.results import Nudge
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.consent import allows_auto_send

@@ -10,7 +10,7 @@ from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.handoff.host_hooks.session_start import silence, starting_point
 from hyphae.hosts.protocol import HostCall
-from hyphae.results.sessions import Nudge
+from hyphae.results import Nudge
 from hyphae.sessions.identify import host_process, join_from_hook, sessions_of
 from hyphae.store.consent import allows_drafts
 from hyphae.store.journal import Journal

@@ -18,7 +18,7 @@ from hyphae.machine.locate import Locator
 from hyphae.machine.patches.diffs import LOCAL_LIMIT
 from hyphae.machine.patches.saving import available_patches, patch_facts
 from hyphae.machine.repo_state import repo_name
-from hyphae.results.machine import Applied
+from hyphae.results import Applied
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, read_file

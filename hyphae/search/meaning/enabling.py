@@ -11,9 +11,9 @@ from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.knowledge.graph import Graph
 from hyphae.knowledge.index.full_text import EVERYTHING
 from hyphae.knowledge.index.sources import node_sources
+from hyphae.knowledge.results import MeaningEnabled
 from hyphae.places.other_stores import reachable_stores
-from hyphae.results.common import Result
-from hyphae.results.knowledge import MeaningEnabled
+from hyphae.results import Result
 from hyphae.search.meaning.availability import (
     ENABLE,
     INSTALL,

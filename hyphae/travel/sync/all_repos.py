@@ -17,7 +17,7 @@ from hyphae.machine.locate import Locator
 from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import listed_repos, open_listed
 from hyphae.records import Record
-from hyphae.results.sync import RepoOutcome, RepoOutcomes, Synced
+from hyphae.results import RepoOutcome, RepoOutcomes, Synced
 from hyphae.store.events import record_event
 from hyphae.store.store import Store, store_of
 from hyphae.system.child_process import in_parallel

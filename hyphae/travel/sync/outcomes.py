@@ -12,7 +12,7 @@ from hyphae.git.objects import diff_commits
 from hyphae.git.push_under_way import plain_push_destination
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import Status
-from hyphae.results.sync import RepoOutcome
+from hyphae.results import RepoOutcome
 from hyphae.system.files import expand
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.travel.replant import refuse_to_overwrite_ignored

@@ -12,7 +12,7 @@ from hyphae.git.status import commits_beyond
 from hyphae.machine.fruits import BranchWork, FruitInfo, settled_fruits
 from hyphae.parcel.received import parcels
 from hyphae.records.thread_version import Version
-from hyphae.results.status import Stay
+from hyphae.results import Stay
 from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.project_identity import ProjectIdentity
