@@ -7,6 +7,7 @@ from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS
 from hyphae.handoff.status import colleague_rows, is_shown, machine_rows, waiting_rows
 from hyphae.machine.capture import goose_extensions
+from hyphae.machine.fruits import FruitInfo
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.saving import available_patches
 from hyphae.records import Record
@@ -28,10 +29,10 @@ INSTRUCTIONS = (
 
 
 def menu(store: Store, catalog: Catalog) -> Menu | None:
-    """None when there is no fruit."""
+    """None when there is no fruit, or only one that shows nothing, as that of `init` mostly does."""
     overview = Overview(store, catalog)
     info = overview.fruits.for_menu()
-    if info is None:
+    if info is None or (_is_blank(info, overview) and all(item.threads for item in overview.waiting)):
         return None
     fruit, entries = info.record, info.repos[:MOST_REPOS]
     locator = Locator(store, entries=entries)
@@ -59,6 +60,13 @@ def menu(store: Store, catalog: Catalog) -> Menu | None:
         "patches_available": list(available_patches(store, own=not cross_machine)),
         "instructions": INSTRUCTIONS,
     }
+
+
+def _is_blank(info: FruitInfo, overview: Overview) -> bool:
+    """Whether a fruit has no thread, no words and no work, and covers only the store's repo on its default branch."""
+    is_idle = all(entry["branch"] in overview.branches.defaults for entry in info.repos) and len(info.repos) < 2
+    has_words = any(info.record[key] for key in ("priorities", "working_memory", "goose_extensions"))
+    return is_idle and not (info.thread_count or has_words or overview.branches.stays_on(info))
 
 
 def _compare(

@@ -81,7 +81,7 @@ def test_it_is_in_the_menu_and_the_next_announcement(work, personal):
 def test_germinate_fetches_once_a_minute_and_not_when_told(work, personal):
     on_branch(work, "feat/x", task="First")
     personal.hyphae("germinate", "retry", "--no-fetch", code=1)
-    assert personal.json("germinate", "retry")["thread"]["task"] == "First"
+    assert personal.json("germinate")["thread"]["task"] == "First"
     on_branch(work, "feat/y", "export", task="Second")
     missed = personal.json("germinate", "export", code=1)
     assert missed["status"] == "not_found" and "s ago" in missed["notices"][0] and "--fetch" in missed["notices"][0]
