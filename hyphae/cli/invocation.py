@@ -17,7 +17,6 @@ from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.machine.upgrade import take_in
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
-from hyphae.places.other_stores import any_store
 from hyphae.results import Pushed
 from hyphae.store.report import Report
 from hyphae.store.store import Store, open_store
@@ -171,6 +170,8 @@ def text_of(value: str) -> str:
 
 def nearest_store(invocation: Invocation, path: str = "") -> Store:
     """This folder's; else that of `path`, if one is given; else any."""
+    from hyphae.places.other_stores import any_store
+
     try:
         return invocation.store
     except NoRepoError:

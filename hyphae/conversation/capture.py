@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from hyphae.conversation.folder import Log, delete, writing_lock
-from hyphae.conversation.following import Bookmark, beginning, load_bookmarks, save_bookmarks
+from hyphae.conversation.following import Bookmark, load_bookmarks, save_bookmarks
 from hyphae.conversation.keeping import Keeper
 from hyphae.conversation.migration import migrate_drafts
 from hyphae.conversation.model import AGENTS_WORDS, Kind, Step, Turn
+from hyphae.conversation.pause import beginning
 from hyphae.conversation.readers.gemini import typed_text
 from hyphae.conversation.readers.reader import Event, Happening, Reader, as_text, digest, prompt
 from hyphae.conversation.readers.table import READERS

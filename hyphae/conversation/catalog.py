@@ -7,20 +7,18 @@ from pathlib import Path
 
 from hyphae.conversation.folder import own_conversations, own_folder, read_about, read_turns
 from hyphae.conversation.migration import migrate_drafts
-from hyphae.conversation.model import BranchUse, Conversation, Draft, Turn, decode_conversations
+from hyphae.conversation.model import BranchUse, Conversation, Turn, decode_conversations
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.history.branches import default_names, renamings
 from hyphae.git.repo import DETACHED, Repo
-from hyphae.parcel.large_parts import fetch_conversations
 from hyphae.parcel.received import Parcel, parcels
 from hyphae.store.consent import allows_drafts
+from hyphae.store.notes import CONVERSATIONS_NOTE
 from hyphae.store.store import Store
 from hyphae.text.lines import command, one_line
 from hyphae.text.times import SECOND, now
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.shipping import Shipping
 
-INDEX = "conversations.json"  # among a parcel's notes
 DAY = 24 * 3600 * SECOND
 # After this long without a turn, work that nothing else would end is no longer offered.
 STALE_AFTER = 14 * DAY
@@ -96,6 +94,8 @@ def on_branch(store: Store, branch: str) -> list[Known]:
 
 def fetch_turns(store: Store, wanted: Iterable[Known]) -> None:
     """Uses the network only for turns that are not here yet."""
+    from hyphae.parcel.large_parts import fetch_conversations
+
     for parcel in {one.parcel.clone: one.parcel for one in wanted if one.parcel and not one.is_fetched}.values():
         try:
             fetch_conversations(store, parcel)
@@ -138,6 +138,8 @@ class Endings:
     """Whether the work that a conversation did on a branch is over."""
 
     def __init__(self, store: Store) -> None:
+        from hyphae.threads.shipping import Shipping
+
         catalog = Catalog(store)
         self._shipping = Shipping(store, catalog.ownership)
         self.trunks = default_names(store.here) if store.here else set()
@@ -178,27 +180,5 @@ class Endings:
         return found
 
 
-def known_drafts(store: Store) -> list[Draft]:
-    """One for each branch and machine, newest first. Offline, and it reads no turn."""
-    if not (known := known_conversations(store)):
-        return []
-    endings, drafts = Endings(store), {}
-    for branch in {branch for one in known for branch in one.about.branches}:
-        # A session that went from the trunk to a branch was planning or beginning that branch.
-        there = [one for one in known if branch in one.about.branches]
-        there = [one for one in there if branch not in endings.trunks or one.about.branch == branch]
-        first_prompt = ""
-        for about in (one.about for one in endings.unfinished(branch, there)):
-            use = about.branches[branch]
-            began_on = next((about.branches[name] for name in endings.trunks if name in about.branches), use)
-            is_new_work = about.began_at <= endings.closed_at(branch)
-            asked = use.last_prompt if is_new_work else min(began_on, use, key=lambda one: one.asked_at).first_prompt
-            first_prompt = first_prompt or asked
-            drafts[branch, about.machine] = Draft(
-                branch, about.machine, about.author, about.host, first_prompt, use.updated_at, use.commit
-            )
-    return sorted(drafts.values(), key=lambda draft: -draft.updated_at)
-
-
 def _index_of(parcel: Parcel) -> list[Conversation]:
-    return decode_conversations(parcel.note(INDEX) or b"")
+    return decode_conversations(parcel.note(CONVERSATIONS_NOTE) or b"")

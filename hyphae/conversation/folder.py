@@ -4,7 +4,6 @@ A page is named after its first turn. Pages are small and only the last one chan
 and to send however long the conversation is.
 """
 
-import shutil
 from pathlib import Path
 
 from hyphae.conversation.model import Conversation, Turn, decode_conversations, decode_turns, encode
@@ -62,6 +61,8 @@ def write_page(page: Path, data: bytes) -> None:
 
 
 def delete(folder: Path) -> None:
+    import shutil
+
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -4,17 +4,16 @@ import contextlib
 import json
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from hyphae.conversation.folder import ONLY_THE_USER, delete, writing_lock
+from hyphae.conversation.folder import ONLY_THE_USER
 from hyphae.conversation.model import checked
 from hyphae.errors import RecordError
 from hyphae.hosts.table import title_of
 from hyphae.results import Capture
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
-from hyphae.system.files import home_as_tilde, load_json, read_text, remove_file, write_file
+from hyphae.system.files import home_as_tilde, load_json, write_file
 from hyphae.text.lines import one_line
 from hyphae.text.times import age, format_time, now
 
@@ -66,29 +65,6 @@ def load_bookmarks(store: Store) -> dict[str, Bookmark]:
 def save_bookmarks(store: Store, bookmarks: dict[str, Bookmark]) -> None:
     kept = json.dumps(dict(list(bookmarks.items())[-MOST_BOOKMARKS:]), default=vars)
     write_file(store.project_private.transcript_bookmarks, kept, ONLY_THE_USER, durable=False)
-
-
-def begin_now(store: Store) -> None:
-    """Nothing that was said until now will be read. Call it whenever consent is found missing, and as it is given."""
-    write_file(store.project_private.drafts_pause, str(now()), durable=False)
-
-
-def beginning(store: Store) -> int:
-    """The last time at which consent is known to have been missing; 0 if never."""
-    noted = read_text(path := store.project_private.drafts_pause)
-    return int(noted) if noted.isdecimal() else os.stat(path).st_mtime_ns // 1000 if noted else 0
-
-
-def delete_conversations(store: Store) -> None:
-    """Remove all that this clone has kept from agents' sessions."""
-    private = store.project_private
-    folders = (private.conversations, private.session_drafts)
-    if any(map(os.path.exists, (*folders, private.transcript_bookmarks))):
-        with writing_lock(store):
-            begin_now(store)
-            for folder in folders:
-                delete(Path(folder))
-            remove_file(private.transcript_bookmarks)
 
 
 @dataclass

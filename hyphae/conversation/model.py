@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 
 from hyphae.errors import RecordError
 from hyphae.git.repo import DETACHED
-from hyphae.results import DraftSummary
 from hyphae.text.lines import one_line
-from hyphae.text.times import format_time
 
 _SHORTEST_TELLING_PROMPT = 12  # "go on" and "yes please" say nothing about the work
 _LATEST_TIME = 253_402_300_799_000_000  # the end of the year 9999
@@ -117,28 +115,6 @@ class Conversation:
             use.last_prompt = asked
             if len(use.first_prompt) < min(len(asked), _SHORTEST_TELLING_PROMPT):
                 use.first_prompt = asked
-
-
-@dataclass
-class Draft:
-    """One machine's unfinished conversations on one branch, as announcements and listings tell of them."""
-
-    branch: str
-    machine: str
-    author: str
-    host: str
-    first_prompt: str
-    updated_at: int
-    commit: str
-
-    def summary(self) -> DraftSummary:
-        return {
-            "branch": self.branch,
-            "machine": self.machine,
-            "host": self.host,
-            "first_prompt": one_line(self.first_prompt, 200),
-            "last_updated": format_time(self.updated_at),
-        }
 
 
 def encode(value: object) -> bytes:

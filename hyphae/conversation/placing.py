@@ -3,7 +3,6 @@
 import contextlib
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from hyphae.conversation.folder import ONLY_THE_USER
@@ -29,7 +28,7 @@ def place(call: HostCall) -> list[HostCall]:
     if folder:
         if waiting or (len(call.folders) > 1 and folder != saved.get("folder")):
             _save(path, folder, [])
-        return [*(replace(call, folder=folder, given=given) for given in waiting), replace(call, folder=folder)]
+        return [*(call._replace(folder=folder, given=given) for given in waiting), call._replace(folder=folder)]
     if words := {key: redact(as_text(call.given[key])) for key in _KEYS_WITH_WORDS if key in call.given}:
         names = {key: call.given[key] for key in ("event", "hook_event_name") if key in call.given}
         _save(path, as_text(saved.get("folder")), [*waiting, names | words][-_MOST_WAITING:])

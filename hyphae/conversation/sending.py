@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hyphae.conversation.catalog import DAY, INDEX, Endings, follow_renamings, known_conversations, read_latest
+from hyphae.conversation.catalog import DAY, Endings, follow_renamings, known_conversations, read_latest
 from hyphae.conversation.folder import (
     ABOUT,
     Log,
@@ -18,12 +18,11 @@ from hyphae.conversation.folder import (
     write_page,
     writing_lock,
 )
-from hyphae.conversation.following import delete_conversations
 from hyphae.conversation.model import Conversation, decode_turns, encode
 from hyphae.git.repo import DETACHED
-from hyphae.parcel.large_parts import NotSentError, fetch_conversations
 from hyphae.parcel.received import Parcel
 from hyphae.store.consent import allows_drafts
+from hyphae.store.notes import CONVERSATIONS_NOTE
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
 from hyphae.text.lines import counted
@@ -46,10 +45,7 @@ class Share:
 
 
 def share(store: Store) -> Share:
-    """Up to date with the transcripts, so of the same moment as the code. Without consent it is empty."""
-    if not allows_drafts(store):
-        delete_conversations(store)
-        return Share()
+    """Up to date with the transcripts, so of the same moment as the code. Callers check the user's consent."""
     read_latest(store)
     if not (store.here and own_folder(store).is_dir()):
         return Share()
@@ -65,11 +61,13 @@ def share(store: Store) -> Share:
     abouts = {about.id: encode(about) for about in sorted(conversations, key=lambda one: one.id) if about.id in ids}
     files: dict[str, bytes | Path] = {f"{page.parent.name}/{page.name}": page for page in pages}
     files |= {f"{name}/{ABOUT}": data for name, data in abouts.items()}
-    return Share({INDEX: b"".join(abouts.values())} if abouts else {}, files)
+    return Share({CONVERSATIONS_NOTE: b"".join(abouts.values())} if abouts else {}, files)
 
 
 def adopt_conversations(store: Store, parcel: Parcel) -> None:
     """Make another clone's conversations this one's to keep and send, before its parcel leaves the remote."""
+    from hyphae.parcel.large_parts import NotSentError, fetch_conversations
+
     if not (allows_drafts(store) and parcel.in_this_project and parcel.has_conversations):
         return
     with contextlib.suppress(NotSentError):  # then what was fetched earlier is all there is

@@ -38,7 +38,7 @@ from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store, open_store
 from hyphae.system.files import home_as_tilde, list_folder
 from hyphae.system.lock import Lock
-from hyphae.travel.fetch import freshness
+from hyphae.travel.freshness import freshness
 from hyphae.travel.replant import follow_upstream
 from hyphae.travel.upgrade import plain_senders
 from hyphae.travel.waiting.announce import use_up_own_news

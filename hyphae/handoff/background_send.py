@@ -7,12 +7,14 @@ Some hosts run no hook when a turn is interrupted. So from a prompt until its tu
 transcript once a second. Neither process stays once it has nothing to do.
 """
 
+from __future__ import annotations
+
 import contextlib
 import os
 import sys
 import time
+from typing import TYPE_CHECKING
 
-from hyphae.conversation.following import Bookmark, load_bookmarks
 from hyphae.errors import HyphaeError, explain
 from hyphae.handoff.background_state import LEAVE_WAIT_SECONDS, note_failure, note_held_back
 from hyphae.store.consent import allows_auto_send
@@ -22,6 +24,9 @@ from hyphae.system.child_process import Process
 from hyphae.system.files import read_text, remove_file, write_file
 from hyphae.system.lock import Lock
 from hyphae.text.times import SECOND, now
+
+if TYPE_CHECKING:
+    from hyphae.conversation.following import Bookmark
 
 COMMAND, WATCH = "send-in-background", "--watch"
 # Forges advise at most six pushes a minute. Only a burst that keeps above that rate is slowed down to it.
@@ -76,7 +81,7 @@ def watch(folder: str) -> None:
             news_since = 0  # the prompt itself is news
             while before := _running_turns(store):
                 time.sleep(POLL_SECONDS)
-                if was_cut_short := any(map(Bookmark.has_grown, before.values())):
+                if was_cut_short := any(bookmark.has_grown() for bookmark in before.values()):
                     was_cut_short = _ends_in_transcript(open_store(folder))
                 has_news = any(bookmark.heard_at > news_since for bookmark in _running_turns(store).values())
                 if was_cut_short or (has_news and now() - asked_at >= MID_TURN_SECONDS * SECOND):
@@ -94,6 +99,8 @@ def _ends_in_transcript(store: Store) -> bool:
 
 
 def _running_turns(store: Store) -> dict[str, Bookmark]:
+    from hyphae.conversation.following import load_bookmarks
+
     def is_alive(bookmark: Bookmark) -> bool:
         silence, host = abs(now() - bookmark.heard_at) / SECOND, bookmark.process
         return silence < IMPATIENT_SECONDS or (

@@ -23,7 +23,8 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import listed_threads, mark_germinated, warn_of_vanished
 from hyphae.threads.naming import find_thread, full_name, namesake_of
 from hyphae.threads.shipping import Shipping
-from hyphae.travel.fetch import QUICK_SECONDS, fetch_news, fetch_project, freshness
+from hyphae.travel.fetch import fetch_news, fetch_project
+from hyphae.travel.freshness import QUICK_SECONDS, freshness
 from hyphae.travel.replant import follow_upstream
 from hyphae.travel.waiting.overview import mark_read
 

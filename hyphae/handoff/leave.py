@@ -25,10 +25,9 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
         sent = Plan(store, occasion).preview() if dry_run else send(store, occasion)
         if not dry_run and sent.reached_remote:
             forget_failure(store)
-    going = sent.gathered.work.manifest if dry_run and sent.gathered else None
-    standing = [
-        item for item in what_stays(store, about_to_go=going) if not (going and item["kind"] in (THREADS, STATE))
-    ]
+    going = sent.gathered if dry_run else None
+    standing = what_stays(store, about_to_go=going.manifest if going else None)
+    standing = [item for item in standing if not (going and item["kind"] in (THREADS, STATE))]
     is_partial = not sent.reached_remote or any(item["kind"] != OPERATION for item in sent.stays)
     return {
         "status": "partial" if is_partial else "left",
@@ -53,7 +52,7 @@ def withdraw(store: Store) -> str:
 
 def _already_there(store: Store, sent: Sent, stays: list[Stay]) -> list[str]:
     unchanged = [part for part in (Part.CODE, Part.CONVERSATIONS) if part not in sent.parts]
-    phrases = [phrase for part in unchanged for phrase in (sent.gathered.phrases(part) if sent.gathered else [])]
+    phrases = [phrase for part in unchanged for phrase in (sent.gathered.phrases[part] if sent.gathered else [])]
     if not (sent.published or sent.sealed or any(item["kind"] == THREADS for item in stays)):
         own = [v for v in Catalog(store).open_threads() if not store.identity.is_other_author(v.author)]
         phrases = [counted(len(own), "open thread"), *phrases] if own else phrases

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyphae.conversation.catalog import known_drafts
+from hyphae.conversation.drafts import known_drafts
 from hyphae.results import DraftRow, Threads
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line

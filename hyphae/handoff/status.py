@@ -16,7 +16,7 @@ from hyphae.system.files import home_as_tilde
 from hyphae.system.lock import HOOK_SECONDS
 from hyphae.text.lines import one_line, shell_word
 from hyphae.text.times import age, format_time, now
-from hyphae.travel.fetch import QUICK_SECONDS, fetch_news, fetch_project
+from hyphae.travel.freshness import QUICK_SECONDS
 from hyphae.travel.waiting.branches import Waiting
 from hyphae.travel.waiting.overview import Overview
 from hyphae.work.stays import UNREADABLE_REPO, stay
@@ -197,6 +197,8 @@ def _stamp(time: int) -> str:
 
 def fetch_what_waits(store: Store, seconds: float) -> bool:
     """The store and the drafts, and beside a home store the project's branches. Says whether the store came."""
+    from hyphae.travel.fetch import fetch_news, fetch_project
+
     if store.is_in_project or not store.here:
         fetched = bool(fetch_news(store, force=True, seconds=seconds))
     else:

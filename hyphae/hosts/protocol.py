@@ -2,8 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from hyphae.hosts.table import HOSTS, LONGEST_SESSION_ID, goose_folders, settings_folder
 from hyphae.text.decoding import mark_invisible
@@ -20,8 +19,7 @@ _CUT_SHORT = ("StopFailure", "Interrupt")
 _TURN_ENDS = ("Stop", "stop", "AfterAgent", "SessionEnd", "sessionEnd", *_CUT_SHORT)
 
 
-@dataclass
-class HostCall:
+class HostCall(NamedTuple):
     """One run of a hook. Text that is not known is empty."""
 
     host: str = ""
@@ -30,7 +28,7 @@ class HostCall:
     compacted: bool = False
     continuing: bool = False  # a stop hook already forced this turn
     interrupted: bool = False  # the user or an error ended this turn
-    given: dict[str, Any] = field(default_factory=dict)  # the hook's whole input
+    given: dict[str, Any] = {}  # the hook's whole input
 
     @property
     def event(self) -> str:

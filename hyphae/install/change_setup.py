@@ -146,7 +146,7 @@ def _move_priorities(before: Store, store: Store) -> None:
     old, new = Fruits(before).own(), Fruits(store).own()
     carried = {key: text for key in WRITTEN if old and (text := old.written[key]) and not (new and new.written[key])}
     if carried:
-        save_fruit(store, capture(store)[0], carried)
+        save_fruit(store, capture(store), carried)
 
 
 def _move_files(source: Store, store: Store, parts: tuple[str, ...], loose: set[str], *, everything: bool) -> None:

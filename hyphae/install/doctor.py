@@ -29,6 +29,7 @@ from hyphae.machine.what_stays import what_stays
 from hyphae.parcel.key import current_key
 from hyphae.parcel.received import refusals
 from hyphae.parcel.remote import keys_on_remote
+from hyphae.places.copies import has_unpushed_capsules
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node
 from hyphae.records.reading.document import read_document
@@ -48,7 +49,6 @@ from hyphae.travel.destination import describe_move, has_moved
 from hyphae.travel.fetch import fetch_state
 from hyphae.travel.listener import HOOK, obstacle_to_listening, wants_listener
 from hyphae.travel.remote_state import AHEAD, UNREACHABLE, RemoteState, inspect_remote
-from hyphae.travel.replant import has_unpushed_capsules
 from hyphae.travel.waiting.announce import item_lines
 from hyphae.travel.waiting.overview import what_waits
 from hyphae.work.stays import STATE, THREADS, UNCOMMITTED, stay_sentence

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 
-from hyphae.conversation.following import begin_now, delete_conversations
+from hyphae.conversation.pause import begin_now, delete_conversations
 from hyphae.errors import HyphaeError, UsageError
 from hyphae.git import remotes
 from hyphae.git.history.branches import ask_default_branch
@@ -50,7 +50,8 @@ from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.advice import no_remote, sentence
 from hyphae.travel.destination import confirm_place
-from hyphae.travel.fetch import QUICK_SECONDS, fetch_state
+from hyphae.travel.fetch import fetch_state
+from hyphae.travel.freshness import QUICK_SECONDS
 from hyphae.travel.listener import keep_listening, obstacle_to_listening
 from hyphae.travel.replant import follow_upstream
 from hyphae.travel.waiting.announce import announce

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from hyphae.conversation.following import delete_conversations
+from hyphae.conversation.pause import delete_conversations
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo

@@ -10,7 +10,7 @@ from hyphae.git import remotes
 from hyphae.git.history.branches import default_names, other_name_on_remote
 from hyphae.git.remotes import normalise_url
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import Status, commit_in_one_line
+from hyphae.git.status import commit_in_one_line
 from hyphae.hosts.goose_config import config_path, enabled_extensions
 from hyphae.machine.fruits import FruitInfo, Fruits, note_own_fruit, settled_fruits
 from hyphae.machine.patches.saving import settle_patches
@@ -37,7 +37,7 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
 
     given = {"priorities": priorities, "working_memory": working_memory}
     changes = {key: home_as_tilde(as_text(key, text)) for key, text in given.items() if text is not None}
-    snapshot, _ = capture(store, with_patches=True)
+    snapshot = capture(store, with_patches=True)
     before = dict(snapshot)
     path, redacted = save_fruit(store, snapshot, changes)
     read = [entry for entry in snapshot["repos"] if not entry.get("problem")]
@@ -59,7 +59,8 @@ def fruit(store: Store, priorities: str | None = None, working_memory: str | Non
 def warnings_for(snapshot: Record, store: Store) -> list[str]:
     """The work in a fruit's repos that exists only on this machine, and the repos that could not be read."""
     from hyphae.machine.what_stays import HERE, only_here
-    from hyphae.work.sent import InParcel, in_parcel
+    from hyphae.work.presence import InParcel
+    from hyphae.work.sent import in_parcel
 
     warnings, here = [], store.here
     packed = in_parcel(store, here) if here else InParcel()
@@ -78,8 +79,8 @@ def warnings_for(snapshot: Record, store: Store) -> list[str]:
 
 def capture(
     store: Store, pushed: list[str] | None = None, *, with_patches: bool = False, surveys: list[Survey] | None = None
-) -> tuple[Record, Status | None]:
-    """A fruit with no time yet, as things will stand once `pushed` has gone; and the status of the store's repo."""
+) -> Record:
+    """A fruit with no time yet, as things will stand once `pushed` has gone."""
     surveys = surveys or survey_repos(store, pushed or [])
     previous = Fruits(store).own()
     note_earlier_branches(store, surveys, previous, pushed or [])
@@ -87,7 +88,7 @@ def capture(
     record_evidence(store, open_threads)
     threads = [version.name for version in open_threads]
     entries = [survey.entry for survey in surveys]
-    snapshot = {
+    return {
         "type": "fruit",
         "machine": store.identity.machine,
         "author": store.identity.author,
@@ -100,7 +101,6 @@ def capture(
         "patches": settle_patches(store, surveys, renew=with_patches),
         "goose_extensions": goose_extensions(store) or [],
     }
-    return snapshot, surveys[0].status
 
 
 def _other_clones(store: Store, previous: FruitInfo | None, entries: list[Record]) -> list[Record]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from typing import NamedTuple
 
 from hyphae.git import remotes
 from hyphae.parcel.received import Parcel
@@ -19,8 +19,7 @@ EPHEMERAL = "hyphae.ephemeral"
 CONSENTS = (DRAFTS, AUTO_SEND.lower(), CODE)
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(NamedTuple):
     side: bool
     in_repo: bool  # by the user's own `init --in-repo`
     consents: list[str]  # those of CONSENTS that are given
@@ -49,7 +48,7 @@ def choices_notes(store: Store) -> dict[str, bytes]:
         home_path=_under_home(store.repo.main_root) if store.is_home else "",
         ephemeral=store.config.flag(EPHEMERAL),
     )
-    return {NOTE: json.dumps(asdict(choices)).encode()}
+    return {NOTE: json.dumps(choices._asdict()).encode()}
 
 
 def choices_in(found: Iterable[Parcel]) -> list[Choices]:
@@ -60,7 +59,7 @@ def choices_in(found: Iterable[Parcel]) -> list[Choices]:
 def read_choices(parcel: Parcel) -> Choices | None:
     """Keys that a later version adds are passed over."""
     found = json.loads(parcel.note(NOTE) or b"{}")
-    names = [field.name for field in fields(Choices)]
+    names = Choices._fields
     return Choices(**{name: found[name] for name in names}) if found.keys() >= set(names) else None
 
 

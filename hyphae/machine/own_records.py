@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-from dataclasses import dataclass, field
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
@@ -28,21 +27,22 @@ from hyphae.threads.catalog import Catalog
 from hyphae.work.stays import THREADS, stay
 
 
-@dataclass
 class OwnRecords:
     """Files are named by their paths inside the store. Working them out changes nothing."""
 
-    records: dict[str, bytes] = field(default_factory=dict)  # for the parcel
-    kept: dict[str, bytes] = field(default_factory=dict)  # this clone's copies, as they lay on disk
-    to_keep: dict[str, bytes] = field(default_factory=dict)  # and as they should
-    uncommitted: list[str] = field(default_factory=list)  # in this work tree, where records are tracked files
-    for_state_ref: dict[str, bytes | None] = field(default_factory=dict)  # None is a removal
-    held_back: list[Stay] = field(default_factory=list)  # for a secret, or because they cannot be read
+    def __init__(self) -> None:
+        self.records: dict[str, bytes] = {}  # for the parcel
+        self.kept: dict[str, bytes] = {}  # this clone's copies, as they lay on disk
+        self.to_keep: dict[str, bytes] = {}  # and as they should
+        self.uncommitted: list[str] = []  # in this work tree, where records are tracked files
+        self.for_state_ref: dict[str, bytes | None] = {}  # None is a removal
+        self.held_back: list[Stay] = []  # for a secret, or because they cannot be read
 
 
 def own_records(store: Store, status: Status | None = None) -> OwnRecords:
     """`status` is that of the store's repo, if it has been read."""
-    found = OwnRecords(kept=kept_records(store), uncommitted=uncommitted(store, status))
+    found = OwnRecords()
+    found.kept, found.uncommitted = kept_records(store), uncommitted(store, status)
     changes = store.state.changes(_edited_by_hand(store) if store.setup.is_side else [])
     for name, error in store.state.unreadable.items():
         cause = f"{store.display(store.state.path(name))} stays behind ({error.cause})."

@@ -25,9 +25,8 @@ from hyphae.store.project_identity import origin_url
 from hyphae.store.store import Store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde, signature
-from hyphae.work.status import status_of
+from hyphae.work.status import stash_list, status_of
 from hyphae.work.stays import folder_name
-from hyphae.work.survey import stashes_of
 
 MOST_DIRTY_FILES = 200
 MOST_BRANCHES = 20
@@ -99,7 +98,7 @@ class _Surveyor:
         if repo is self.store.here:  # by these, another machine tells that it has those commits too
             others = (name for name in checked_out_first if name not in (branch, DETACHED))
             survey.entry["unpushed_tips"] = [f"{repo.refs().get(HEADS + name, '')[:12]} {name}" for name in others]
-        survey.entry["stashes"] = len(stashes_of(repo))
+        survey.entry["stashes"] = len(stash_list(repo))
         self.repo_of_work_tree.update(dict.fromkeys(repo.work_trees(), repo))
         return survey
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import push_remote, state_remote
@@ -24,10 +25,8 @@ from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.threads.catalog import Catalog
-from hyphae.work.files import Reason
-from hyphae.work.held import held_files
-from hyphae.work.manifest import Manifest
-from hyphae.work.sent import InParcel, in_parcel
+from hyphae.work.presence import InParcel, may_have_code
+from hyphae.work.status import unpushed_submodules
 from hyphae.work.stays import (
     IGNORED,
     OPERATION,
@@ -40,7 +39,9 @@ from hyphae.work.stays import (
     left_in,
     stay,
 )
-from hyphae.work.survey import unpushed_submodules
+
+if TYPE_CHECKING:
+    from hyphae.work.manifest import Manifest
 
 HERE = "this machine"
 MOST_THREADS_READ = 20
@@ -60,15 +61,21 @@ def what_stays(store: Store, surveys: list[Survey] | None = None, about_to_go: M
             found.append(_unreadable(survey.entry))
             continue
         if repo.common_dir not in packed:
-            packed[repo.common_dir] = in_parcel(
-                store, repo, statuses, about_to_go if _is_project(store, repo) else None
-            )
+            packed[repo.common_dir] = _packed(store, repo, statuses, about_to_go)
             found += [*packed[repo.common_dir].left_out, *_unsent_ignored(store, repo, packed[repo.common_dir])]
             found += set_aside_stays(repo)
         found += _unsent_code(store, repo, survey.entry, packed[repo.common_dir])
         if repo is store.here and survey.status:
             found += _named_by_threads(store, repo, survey.status, packed[repo.common_dir])
     return found
+
+
+def _packed(store: Store, repo: Repo, statuses: dict[str, Status], about_to_go: Manifest | None) -> InParcel:
+    if not may_have_code(repo):
+        return InParcel()
+    from hyphae.work.sent import in_parcel
+
+    return in_parcel(store, repo, statuses, about_to_go if _is_project(store, repo) else None)
 
 
 def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
@@ -124,6 +131,9 @@ def _unsent_code(store: Store, repo: Repo, entry: Record, packed: InParcel) -> l
         lead, item["command"] = _way_to_send(store, repo, item)
         item["remedy"] = f"{lead}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
     if repo.root not in packed.work_trees and (submodules := unpushed_submodules(repo)):
+        from hyphae.work.files import Reason
+        from hyphae.work.held import held_files
+
         items.append(held_files(repo, entry["branch"], Reason.POINTER, submodules))
     return items
 

@@ -136,3 +136,11 @@ def home_tip(store: Store) -> str:
     repo = store.repo
     tracking = remotes.tracking_ref(repo, remotes.state_remote(repo), home_destination(store))
     return "" if tracking in gone_branches(repo) else refs_as_fetched(repo).get(tracking, "")
+
+
+def has_unpushed_capsules(store: Store) -> bool:
+    """Whether the home's branch has commits to the store that its remote lacks."""
+    repo, fetched = store.repo, home_tip(store)
+    if store.setup.is_side or repo.head in ("", fetched):
+        return False
+    return bool(repo.run("rev-list", "-1", repo.head, *([f"^{fetched}"] if fetched else []), "--", STORE).out)

@@ -8,7 +8,6 @@ from hyphae.errors import HyphaeError, UsageError
 from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.index.full_text import Selection
-from hyphae.knowledge.nodes import show_node
 from hyphae.knowledge.results import Found, Hit, Shown
 from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.projects.registry import Registry
@@ -127,6 +126,8 @@ def _snippet(node: Node, terms: list[str]) -> str:
 
 def show(store: Store, name: str) -> Shown:
     """A node's whole id comes first, then a thread's name, then the start of an id. A thread is not resumed."""
+    from hyphae.knowledge.nodes import show_node
+
     try:
         node = show_node(store, name)
     except HyphaeError:

@@ -12,7 +12,6 @@ from hyphae.places.copies import all_notes
 from hyphae.places.flat_records import read_to_change, scan_folder, stamped
 from hyphae.records import Record
 from hyphae.records.fields import as_items, as_text
-from hyphae.store.allowed_secrets import redact_for_save
 from hyphae.store.notes import REMINDERS, UNVERIFIED, Notes
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, read_text, state_home, write_file
@@ -76,6 +75,8 @@ def _change(store: Store, file: str, **changes: object) -> None:
 
 
 def remind(store: Store, text: str, *, delay: str = "", at: str = "") -> ReminderChanged:
+    from hyphae.store.allowed_secrets import redact_for_save
+
     if not text.strip():
         raise UsageError("A reminder needs a text.", 'Try: git hyphae remind "Check the deploy" --in 2h')
     reminder_id = os.urandom(4).hex()

@@ -9,8 +9,7 @@ import copy
 import os
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git import objects, transfer
-from hyphae.git.bundle import scratch_folder
+from hyphae.git import objects
 from hyphae.git.history.branches import default_branch, default_names
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import HEADS, Repo
@@ -58,6 +57,9 @@ def unfetched_veto(store: Store) -> str:
     repo = store.here
     if not (repo and (remote := state_remote(repo))) or default_tip(repo, remote):
         return ""
+    from hyphae.git import transfer
+    from hyphae.git.bundle import scratch_folder
+
     place, terminal = f"the default branch of {remote}", store.caller.terminal
     outcome, tip = (
         (listed := transfer.list_remote(repo, remote, "HEAD", terminal=terminal)).outcome,

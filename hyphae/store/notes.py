@@ -8,6 +8,7 @@ from pathlib import Path
 from hyphae.system.files import MIB, list_folder, read_file, remove_file, write_file
 
 FRUIT_NOTE, PLACES_NOTE = "fruit.yaml", "places.json"
+CONVERSATIONS_NOTE, WORK_NOTE = "conversations.json", "work.json"
 EVENTS, REMINDERS = "events", "reminders"
 RECORDS = "records"  # in a parcel: its clone's threads and nodes that the remote's store lacks so far
 UNVERIFIED = "unverified"  # marks a reminder that came unsealed: it is listed, and never delivered

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
@@ -29,8 +29,7 @@ REQUEST_TEMPLATES = (
 )
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(NamedTuple):
     repo: Repo  # that holds the store
     is_home: bool  # that repo is another than the one that the user works in
 

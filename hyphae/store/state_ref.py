@@ -13,11 +13,9 @@ from collections.abc import Iterable
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
-from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import Repo
 from hyphae.store.layout import HISTORY, SIDE_MARKER, is_content, is_state
-from hyphae.store.merging import reconcile
 from hyphae.system.files import MIB, list_folder, read_file, read_text, remove_file, too_large, write_file
 from hyphae.system.lock import Lock
 
@@ -234,6 +232,9 @@ class _Intake:
                     self._set_aside(name, blobs.get(new))
 
     def _merge(self, name: str, ours: bytes | None, theirs: bytes | None) -> None:
+        from hyphae.git.history.commit_changes import file_changes
+        from hyphae.store.merging import reconcile
+
         state, old = self.state, self.diff[name][0]
         if not is_content(name):
             state.put(name, theirs)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Iterable
 from enum import IntEnum
@@ -112,6 +111,7 @@ class Catalog:
 
     def not_found(self, name: str) -> HyphaeError:
         """The error for a name that no thread has, with the likeliest cause or the nearest name."""
+        import difflib
 
         key = name_key(name)
         for problem in self.store.report.problems:

@@ -9,8 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
@@ -47,8 +46,7 @@ MOST_FILES = 1000
 MOST_RECORDED_COMMITS = 500
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """One clone's word on one branch. The bulk of it is read only by `work`."""
 
     notes: Notes

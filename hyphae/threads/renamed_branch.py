@@ -13,7 +13,6 @@ from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND
 from hyphae.threads.catalog import Catalog, Place
-from hyphae.threads.writing import encode_capsule, next_time, stamp_save, starting_point, write_open
 
 
 def new_branch_names(store: Store, catalog: Catalog | None = None) -> dict[Version, str]:
@@ -62,6 +61,8 @@ def _is_committed(catalog: Catalog, version: Version) -> bool:
 
 def _move(catalog: Catalog, version: Version, branch: str) -> None:
     """A committed capsule is left as it is, since a change would stop a switch or a rebase. Its copy moves instead."""
+    from hyphae.threads.writing import encode_capsule, next_time, stamp_save, starting_point, write_open
+
     store, name = catalog.store, version.name
     is_committed = store.setup.rides_branches and _is_committed(catalog, version)
     if store.setup.rides_branches and catalog.place_of(version) is Place.WORK_TREE and not is_committed:

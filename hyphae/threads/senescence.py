@@ -60,7 +60,7 @@ def close_shipped(store: Store) -> ClosedShipped:
 def _summary(store: Store, branch: str, landed: Verdict) -> str:
     """A clone that never fetched a squashed branch has only the squash to go by."""
     repo = store.here or store.repo
-    subjects = subjects_of(repo, landed.commits[::-1], ".", f":!{STORE}") or subjects_of(repo, [landed.landing])
+    subjects = subjects_of(repo, list(landed.commits)[::-1], ".", f":!{STORE}") or subjects_of(repo, [landed.landing])
     lines = first_lines([one_line(subject, 200) for subject in dict.fromkeys(subjects)], MOST_SUBJECTS)
     return "\n".join([f"Shipped from {branch} to {landed.base} in {landed.landing[:10]}:", *lines])
 

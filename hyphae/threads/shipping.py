@@ -8,8 +8,7 @@ branch, and looks for uncommitted and unpushed work.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import bases_of, default_names, ref_prefixes, work_trees_by_branch
@@ -31,8 +30,7 @@ from hyphae.threads.ownership import Ownership
 from hyphae.threads.verdicts import Case, Verdict, verdicts_of
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What has become of a branch."""
 
     landed: Verdict | None = None  # its commits are in the base, though there may be later work
@@ -167,8 +165,7 @@ def _is_later(unsent: Unsent, case: Case, verdict: Verdict) -> bool:
 # Work on a branch that no remote has: uncommitted files in this clone, and what other machines' fruits tell of.
 
 
-@dataclass(frozen=True)
-class Unsent:
+class Unsent(NamedTuple):
     """What one machine's latest fruit says of one branch."""
 
     machine: str

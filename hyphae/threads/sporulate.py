@@ -33,7 +33,6 @@ from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.edits import Edits, apply_edits
 from hyphae.threads.naming import default_name, full_name, name_apart, namesake_of, not_yours
 from hyphae.threads.renamed_branch import follow_renamed_branches
-from hyphae.threads.shipping import Shipping
 from hyphae.threads.writing import last_save_time, next_time, stamp_save, starting_point, write_open
 
 
@@ -298,6 +297,8 @@ def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -
 
     A branch that has a thread of its own is other work, such as the next pull request of a stack.
     """
+    from hyphae.threads.shipping import Shipping
+
     shipping, branch = Shipping(catalog.store, catalog.ownership), start.branch
     is_from_elsewhere = catalog.store.identity.is_elsewhere(start.machine, start.author)
     if not shipping.exists(branch, start.written_at if is_from_elsewhere else 0):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
@@ -17,17 +17,15 @@ from hyphae.system.files import file_id
 from hyphae.threads.evidence import Evidence, code_changes, work_made_here, work_merged_by, works_at
 
 
-@dataclass(eq=False)
 class Case:
     """All that is known of a branch: the commit of each of its refs, and what machines have recorded."""
 
-    branch: str
-    tips: dict[str, str]
-    evidence: list[Evidence]
-    known_tip: str = ""  # a commit of the branch that no ref may name any more
-    saved_at: int = 0  # when the thread was last saved
-    saved_on: str = ""  # the commit that was checked out then
-    is_from_elsewhere: bool = False
+    def __init__(self, branch: str, tips: dict[str, str], evidence: list[Evidence]) -> None:
+        self.branch, self.tips, self.evidence = branch, tips, evidence
+        self.known_tip = ""  # a commit of the branch that no ref may name any more
+        self.saved_at = 0  # when the thread was last saved
+        self.saved_on = ""  # the commit that was checked out then
+        self.is_from_elsewhere = False
 
     def key(self) -> str:
         """Changes whenever the verdict may, unless the base has moved."""
@@ -35,14 +33,13 @@ class Case:
         return " ".join([self.branch, self.known_tip, self.saved_on, str(self.saved_at), *self.tips.values(), *records])
 
 
-@dataclass
-class Verdict:
+class Verdict(NamedTuple):
     """A branch changes `files`. If that has landed, its `commits` are in `base` since the commit `landing`."""
 
     files: list[str]
     base: str = ""
     landing: str = ""
-    commits: list[str] = field(default_factory=list)
+    commits: Sequence[str] = ()
 
 
 Known = dict[str, dict[str, Any]]  # verdicts as the cache holds them, by `Case.key`
@@ -58,7 +55,7 @@ def verdicts_of(store: Store, repo: Repo, bases: list[Base], cases: list[Case]) 
         known = _unaffected(repo, known, old_tips, tips)
     keys = [case.key() for case in cases]
     if unknown := {key: case for key, case in zip(keys, cases, strict=True) if key not in known}:
-        known |= zip(unknown, map(vars, _judge(repo, bases, list(unknown.values()))), strict=True)
+        known |= zip(unknown, map(Verdict._asdict, _judge(repo, bases, list(unknown.values()))), strict=True)
     if (unknown or old_tips != tips) and store.exists:
         store.cache.save(section, (tips, dict(list(known.items())[-max(MOST_REMEMBERED, len(keys)) :])))
     return [Verdict(**known[key]) for key in keys]

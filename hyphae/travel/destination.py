@@ -11,7 +11,6 @@ from typing import NamedTuple
 from hyphae.git import remotes, transfer
 from hyphae.git.objects import is_commit_id
 from hyphae.git.outcome import Outcome
-from hyphae.parcel.outgoing import own_refs_on_remote
 from hyphae.results import Stay
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
@@ -71,6 +70,8 @@ def has_moved(store: Store) -> bool:
 
 def _confirm_if_renamed(store: Store) -> Outcome:
     """Returns how asking the new place went."""
+    from hyphae.parcel.outgoing import own_refs_on_remote
+
     repo, ref, place = store.repo, store.unrefreshed_state.ref, confirmed_place(store)
     found = transfer.fetch_tips(repo, remotes.state_source(repo), f"{ref}*", terminal=store.caller.terminal)
     has_state = place and is_commit_id(place.commit) and repo.merge_base(place.commit, found.tips.get(ref, ""))

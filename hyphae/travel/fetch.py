@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Collection
 
@@ -18,42 +17,15 @@ from hyphae.parcel.remote import slot_of
 from hyphae.store import fetched_branches
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, write_file
-from hyphae.text.times import age, now
 from hyphae.travel.destination import has_moved
-from hyphae.travel.replant import follow_upstream
+from hyphae.travel.freshness import QUICK_SECONDS, Freshness, file_age
 
-QUICK_SECONDS = 5
 PAUSE_SECONDS = 60
-
-
-class Freshness:
-    """How recent this clone's news of other machines is. It is true when they were fetched just now.
-
-    `age` is in seconds, or None when unknown. `outcome` is None when no fetch was tried. `caveat` is a sentence for a
-    reply that rests on an earlier fetch, and empty otherwise.
-    """
-
-    def __init__(self, store: Store, outcome: Outcome | None = None) -> None:
-        self.outcome = outcome
-        self.fetched = bool(outcome and outcome.ok)
-        self.age = 0.0 if self.fetched else seconds_since_fetch(store)
-        self.caveat = ""
-        if not self.fetched and remotes.state_remote(store.repo):
-            when = "at an unknown time" if self.age is None else _ago(self.age)
-            self.caveat = f"Not fetched this time: news from other machines was last fetched {when}."
-
-    def __bool__(self) -> bool:
-        return self.fetched
-
-
-def freshness(store: Store) -> Freshness:
-    """For a command that was told not to fetch."""
-    return Freshness(store)
 
 
 def fetch_news(store: Store, *, force: bool = False, seconds: float = QUICK_SECONDS) -> Freshness:
     """A quick fetch with no prompt. Unless `force`, it is tried at most once a minute. A failure draws a notice."""
-    since_try = _age(store.private.fetch_tried)
+    since_try = file_age(store.private.fetch_tried)
     is_too_soon = not force and since_try is not None and 0 <= since_try < PAUSE_SECONDS
     if is_too_soon or not remotes.state_remote(store.repo):
         return Freshness(store)
@@ -94,6 +66,8 @@ def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, bran
 
 
 def pull_home(store: Store) -> None:
+    from hyphae.travel.replant import follow_upstream
+
     if not remotes.state_remote(store.repo):
         return
     if (fetched := fetch_state(store)).ok:
@@ -108,12 +82,6 @@ def fetch_project(store: Store, seconds: float = QUICK_SECONDS) -> Outcome:
     if not (store.here and remotes.state_remote(store.here)):
         return Outcome(FAILED, "the project has no remote")
     return _fetch_branches(store.here, seconds, False).outcome
-
-
-def seconds_since_fetch(store: Store) -> float | None:
-    """None when it is not known. A fresh clone has no FETCH_HEAD, but `init` fetches."""
-    paths = (store.private.fetch_done, f"{store.repo.git_dir}/FETCH_HEAD", f"{store.repo.common_dir}/FETCH_HEAD")
-    return min((seconds for path in paths if (seconds := _age(path)) is not None), default=None)
 
 
 def _fetch_branches(
@@ -136,16 +104,3 @@ def _fetch_branches(
         is_deleted = "refs/heads/*" in patterns and HEADS + default_branch(repo, remote) not in found.tips
         ask_default_branch(repo, remote, max(0.5, deadline - time.monotonic()), unless_recent=not is_deleted)
     return found
-
-
-def _age(path: str) -> float | None:
-    """Seconds since a file was written. A failed `git fetch` leaves FETCH_HEAD empty, which does not count."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return time.time() - status.st_mtime if status.st_size or not path.endswith("FETCH_HEAD") else None
-
-
-def _ago(seconds: float) -> str:
-    return f"{max(0, int(seconds))} s ago" if seconds < 60 else age(now() - int(seconds * 1e6), now())

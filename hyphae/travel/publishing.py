@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import random
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes, transfer
-from hyphae.git.attributes import LFS, filters_of
 from hyphae.git.history.branches import default_names
 from hyphae.git.outcome import BEHIND, DONE, FAILED, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
 from hyphae.git.transfer import RefUpdate
 from hyphae.machine.own_records import OwnRecords
-from hyphae.places.copies import home_destination, home_tip
+from hyphae.places.copies import has_unpushed_capsules, home_destination, home_tip
 from hyphae.results import Stay
 from hyphae.store.commit import CapsuleCommit, Screening, all_ours, commit_capsules, commit_message
 from hyphae.store.fetched_branches import move_tracking_ref, note_unanswered
@@ -26,8 +23,6 @@ from hyphae.store.store import Store
 from hyphae.store.visibility import publishable
 from hyphae.system.files import home_as_tilde, remove_file, write_file
 from hyphae.travel import advice
-from hyphae.travel.fetch import fetch_state
-from hyphae.travel.replant import has_unpushed_capsules, mark_home_taken_in, replant
 from hyphae.travel.waiting.known import mark_own_branch_commit, mark_own_state_commit
 from hyphae.work.stays import THREADS, stay
 
@@ -39,8 +34,7 @@ class Push(Protocol):
     def __call__(self, update: RefUpdate, options: Sequence[str] = ()) -> Outcome: ...
 
 
-@dataclass(frozen=True)
-class PushedTip:
+class PushedTip(NamedTuple):
     """The user's push sent `commit`, the tip of the checked-out `branch`, to `ref` on the remote."""
 
     branch: str
@@ -54,12 +48,11 @@ class PushedTip:
         return self.ref.removeprefix(HEADS)
 
 
-@dataclass
-class Published:
-    outcome: Outcome = field(default_factory=lambda: Outcome(DONE))
-    names: list[str] = field(default_factory=list)  # the files that went, by their paths inside the store
+class Published(NamedTuple):
+    outcome: Outcome = Outcome(DONE)
+    names: Sequence[str] = ()  # the files that went, by their paths inside the store
     commit: str = ""  # hyphae's commit on the project's branch
-    stays: list[Stay] = field(default_factory=list)
+    stays: Sequence[Stay] = ()
 
     @property
     def ok(self) -> bool:
@@ -85,6 +78,8 @@ class Publication:
 
     def _push_commit(self, push: Push, update: RefUpdate, options: Sequence[str] = ()) -> Outcome:
         """Git LFS uploads from pre-push, which this push skips. Without the content, no clone could check out."""
+        from hyphae.git.attributes import LFS, filters_of
+
         if LFS in filters_of(self.repo, SAMPLE_PATHS).values():
             remote, terminal = remotes.state_remote(self.repo), self.store.caller.terminal
             if not (uploaded := transfer.push_large_files(self.repo, remote, update.commit, terminal=terminal)).ok:
@@ -182,6 +177,10 @@ class OnStateRef(Publication):
         return set(self.names), []
 
     def publish(self, push: Push) -> Published:
+        import random
+
+        from hyphae.travel.fetch import fetch_state
+
         store, outcome = self.store, Outcome(DONE)
         for attempt in range(MOST_TRIES):
             parent = store.state.base
@@ -264,6 +263,9 @@ class _InHome(Publication):
 
     def _push_on_top(self, push: Push) -> tuple[Outcome, str]:
         """Push HEAD, after moving hyphae's commits onto the remote's tip. Returns the outcome, and that tip."""
+        from hyphae.travel.fetch import fetch_state
+        from hyphae.travel.replant import mark_home_taken_in, replant
+
         store, repo = self.store, self.repo
         if repo.operation() or not repo.branch():
             raise HyphaeError("It is not on a branch, or a merge or rebase is in progress.")

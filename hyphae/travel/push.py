@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, replace
 from typing import Any
 
 from hyphae.git import remotes
@@ -59,16 +58,17 @@ def before_push(store: Store, remote: str, url: str, listing: str) -> None:
     if writes_our_refs or push.asked.is_mirror(repo, remote):
         doubt(store)  # it may delete the parcel
     follow_renamed_branches(store)
-    plan = Plan(store, _occasion_of(store, push))
+    occasion = _occasion_of(store, push)
     obstacle = _why_unreported(push) or ("" if process else "the git process was not found")
     if process and push.sends_a_branch and not obstacle:
-        if plan.has_news:
+        if (plan := Plan(store, occasion)).has_news:
             awaited = f" {repo.head} {remotes.tracking_ref(repo, remote, push.tip)}" if push.tip else ANY_BRANCH
-            _arm(repo, process, awaited, {"snapshot": plan.snapshot, "occasion": asdict(plan.occasion)})
+            _arm(repo, process, awaited, {"snapshot": plan.snapshot, "occasion": occasion._asdict()})
     # Moving a ref that the user's own push is about to write would fail that push.
     elif not writes_our_refs:
+        was_due = occasion.tip and Plan(store, occasion).publication.is_due
         tell(store, send(store, Occasion()), Occasion())  # as if the push were to fail, which it still may
-        if plan.occasion.tip and plan.publication.is_due:
+        if was_due:
             store.report.notify(f"Threads stay uncommitted: {obstacle}. To put them on the branch: {_by_hand(push)}")
 
 
@@ -85,7 +85,7 @@ def after_push(store: Store, pid: int, updates: str) -> None:
 
     if armed := _claim(repo, pid, has_come):
         occasion = Occasion(**armed["occasion"])
-        occasion = replace(occasion, tip=PushedTip(**tip) if (tip := armed["occasion"]["tip"]) else None)
+        occasion = occasion._replace(tip=PushedTip(*tip) if (tip := armed["occasion"]["tip"]) else None)
         tell(store, send(store, occasion, armed["snapshot"]), occasion)
 
 

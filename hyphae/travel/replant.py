@@ -142,11 +142,3 @@ def follow_upstream(store: Store) -> None:
 
 def mark_home_taken_in(store: Store, commit: str) -> None:
     move_tracking_ref(store.repo, remotes.state_remote(store.repo), home_destination(store), commit)
-
-
-def has_unpushed_capsules(store: Store) -> bool:
-    """Whether the home's branch has commits to the store that its remote lacks."""
-    repo, fetched = store.repo, home_tip(store)
-    if store.setup.is_side or repo.head in ("", fetched):
-        return False
-    return bool(repo.run("rev-list", "-1", repo.head, *([f"^{fetched}"] if fetched else []), "--", STORE).out)

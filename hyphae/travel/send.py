@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git import remotes, transfer
@@ -24,11 +24,11 @@ from hyphae.machine.own_records import (
     own_records,
     written_notes,
 )
-from hyphae.machine.upgrade import take_in
+from hyphae.machine.repo_state import survey_repos
+from hyphae.machine.upgrade import take_in, was_upgraded
 from hyphae.parcel.changes import changed_parts, has_changed
 from hyphae.parcel.contents import Part
 from hyphae.parcel.key import current_key
-from hyphae.parcel.outgoing import Delivered, Outgoing
 from hyphae.records import Record
 from hyphae.results import Stay
 from hyphae.store.commit import describe_files
@@ -41,11 +41,13 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel import advice
 from hyphae.travel.destination import confirm_place, find_obstacle
-from hyphae.travel.gathering import Gathered, gather
+from hyphae.travel.gathering import Gathered
 from hyphae.travel.publishing import Published, PushedTip, publication_for
-from hyphae.travel.upgrade import finish_upgrade
 from hyphae.travel.waiting.known import watch_for_a_merge
 from hyphae.work.stays import PARCEL, STATE, stay
+
+if TYPE_CHECKING:
+    from hyphae.parcel.outgoing import Delivered, Outgoing
 
 # These alone are no reason for a send. The fruit has a test of its own, which passes over times and commit ids.
 ROUTINE_NOTES = (f"{EVENTS}/", FRUIT_NOTE)
@@ -53,8 +55,7 @@ ASKING_SECONDS = 5
 PART_NAMES = {Part.NOTES: "Your work", Part.CONVERSATIONS: "The conversation", Part.CODE: "Your code"}
 
 
-@dataclass(frozen=True)
-class Occasion:
+class Occasion(NamedTuple):
     pushed: Sequence[str] = ()  # the commits that the user's push brings to the remote
     going: Sequence[str] = ()  # the names of the local branches among them
     tip: PushedTip | None = None  # where hyphae's commit may go, on the project's own branch
@@ -63,15 +64,15 @@ class Occasion:
     only_parcel: bool = False  # whoever withdraws may be leaving this remote, and their threads must not go there
 
 
-@dataclass
 class Sent:
-    published: list[str] = field(default_factory=list)  # records that went on a branch or the state ref
-    sealed: list[str] = field(default_factory=list)  # records that went only in the parcel
-    parts: list[Part] = field(default_factory=list)  # of the parcel
-    gathered: Gathered | None = None
-    commit: str = ""  # hyphae's commit on the project's branch
-    stays: list[Stay] = field(default_factory=list)  # what was meant to go and did not
-    reached_remote: bool = True
+    def __init__(self, stays: Sequence[Stay] = (), *, reached_remote: bool = True) -> None:
+        self.published: list[str] = []  # records that went on a branch or the state ref
+        self.sealed: list[str] = []  # records that went only in the parcel
+        self.parts: list[Part] = []  # of the parcel
+        self.gathered: Gathered | None = None
+        self.commit = ""  # hyphae's commit on the project's branch
+        self.stays = list(stays)  # what was meant to go and did not
+        self.reached_remote = reached_remote
 
 
 class Plan:
@@ -81,15 +82,17 @@ class Plan:
         """`snapshot` is the fruit, if pre-push has captured it already."""
         take_in(store)
         self.store, self.occasion = store, occasion
-        self.snapshot, status = (snapshot, None) if snapshot else capture(store, list(occasion.pushed))
-        self.own: OwnRecords = own_records(store, status)
+        surveys = [] if snapshot else survey_repos(store, list(occasion.pushed))
+        self.snapshot = snapshot or capture(store, list(occasion.pushed), surveys=surveys)
+        self.statuses = {survey.repo.root: survey.status for survey in surveys if survey.repo and survey.status}
+        self.own: OwnRecords = own_records(store, self.statuses.get(store.repo.root))
         self.publication = publication_for(
             store, OwnRecords() if occasion.only_parcel else self.own, occasion.going, occasion.tip
         )
 
     @cached_property
     def gathered(self) -> Gathered:
-        return gather(self.store, self.own.records, self.occasion.pushed)
+        return Gathered(self.store, self.own.records, self.occasion.pushed, self.statuses)
 
     @property
     def has_news(self) -> bool:
@@ -97,19 +100,18 @@ class Plan:
             return True
         if not current_key():
             return bool(not_in_parcel(self.store, self.own.records))
-        has_failed = any(item["kind"] == PARCEL for item in self.gathered.work.stays)
+        has_failed = any(item["kind"] == PARCEL for item in self.gathered.stays)
         return has_failed or has_changed(self.store, self.gathered.contents, ignoring=ROUTINE_NOTES)
 
     def preview(self) -> Sent:
         """What `deliver` would send, for a dry run."""
         if obstacle := find_obstacle(self.store) or (None if current_key() else advice.no_key()):
             return Sent(stays=[obstacle], reached_remote=False)
-        published = self.publication.names
-        sealed = [name for name in not_in_parcel(self.store, self.own.records) if name not in published]
-        parts = list(changed_parts(self.store, self.gathered.contents))
-        return Sent(
-            published, sealed, parts, gathered=self.gathered, stays=[*self.own.held_back, *self.gathered.work.stays]
-        )
+        sent = Sent([*self.own.held_back, *self.gathered.stays])
+        sent.published, sent.gathered = self.publication.names, self.gathered
+        sent.sealed = [name for name in not_in_parcel(self.store, self.own.records) if name not in sent.published]
+        sent.parts = list(changed_parts(self.store, self.gathered.contents))
+        return sent
 
 
 def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Sent:
@@ -132,6 +134,8 @@ def deliver(plan: Plan) -> Sent:
 
     # The parcel rides in the store's push, so it is packed as things will stand if that goes through.
     landing, commits = publication.prepare()
+    if commits:
+        plan.statuses = {}  # HEAD has moved
     records = {name: data for name, data in plan.own.records.items() if name not in landing}
     with _Push(plan, records, [*plan.occasion.pushed, *commits]) as push:
         published = publication.publish(push)
@@ -143,7 +147,9 @@ def deliver(plan: Plan) -> Sent:
         keep_only(store, {name: data for name, data in plan.own.to_keep.items() if name in records}, plan.own.to_keep)
     if published.names or sent.reached_remote:
         confirm_place(store)
-    if sent.reached_remote:
+    if sent.reached_remote and was_upgraded(store):
+        from hyphae.travel.upgrade import finish_upgrade
+
         finish_upgrade(store)
     return _joined(plan, published, sent)
 
@@ -152,7 +158,7 @@ def describe(sent: Sent) -> list[str]:
     """A phrase for each thing that went, such as "2 threads"."""
     phrases = describe_files(list(filter(is_content, dict.fromkeys([*sent.published, *sent.sealed]))))
     for part in sent.parts:
-        phrases += sent.gathered.phrases(part) if sent.gathered else []
+        phrases += sent.gathered.phrases[part] if sent.gathered else []
     return phrases
 
 
@@ -185,15 +191,11 @@ def _fetch_if_moved(store: Store) -> bool:
 def _joined(plan: Plan, published: Published, sent: Sent) -> Sent:
     # With the remote out of reach, one line says it all.
     is_same_cause = published.outcome.verdict == FAILED and not sent.reached_remote and current_key()
-    stays = [*([] if is_same_cause else published.stays), *sent.stays, *plan.own.held_back]
-    return replace(
-        sent,
-        published=published.names,
-        sealed=[name for name in sent.sealed if name not in published.names],
-        commit=published.commit,
-        stays=stays,
-        reached_remote=sent.reached_remote and not published.stays,
-    )
+    sent.stays = [*([] if is_same_cause else published.stays), *sent.stays, *plan.own.held_back]
+    sent.published, sent.commit = list(published.names), published.commit
+    sent.sealed = [name for name in sent.sealed if name not in published.names]
+    sent.reached_remote = sent.reached_remote and not published.stays
+    return sent
 
 
 class _Push:
@@ -208,10 +210,12 @@ class _Push:
         self._notes, self._sent = written_notes(plan.store), Sent()
 
     def __enter__(self) -> _Push:
+        from hyphae.parcel.outgoing import Outgoing
+
         store, occasion = self._store, self._plan.occasion
         try:
             if current_key():
-                self._sent.gathered = gathered = gather(store, self._records, self._pushed)
+                self._sent.gathered = gathered = Gathered(store, self._records, self._pushed, self._plan.statuses)
                 outgoing = Outgoing(store, gathered.contents, verify=occasion.verify, afresh=occasion.afresh)
                 self._outgoing = self._open.enter_context(outgoing)
                 self._waiting = list(self._outgoing.updates)
@@ -252,7 +256,7 @@ class _Push:
         mark_sent(store, self._plan.snapshot)
         for part, outcome in delivered.failures.items():
             self._fail(advice.not_sent(store, PART_NAMES[part], outcome))
-        for item in sent.gathered.work.stays if sent.gathered else []:
+        for item in sent.gathered.stays if sent.gathered else []:
             if item["kind"] == PARCEL:
                 self._fail(item)
             else:

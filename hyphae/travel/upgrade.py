@@ -36,8 +36,6 @@ from hyphae.work.offers import Sender
 
 def finish_upgrade(store: Store) -> None:
     """After a send that reached the remote whole, so that the sealed replacement of all this clone's is there."""
-    if not was_upgraded(store):
-        return
     machine, clone = store.identity.machine, clone_id(store)
     names = plain_files_of(store, machine, {clone})
     if (names or _with_own_paths(store)) and not (outcome := take_off_plain_state(store, names)).ok:

@@ -17,9 +17,8 @@ from hyphae.store.consent import code_veto
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
+from hyphae.work.presence import CARRY
 from hyphae.work.status import files_under, is_large, status_of
-
-SETTING = "hyphae.carry"
 
 
 def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> Carrying:
@@ -38,7 +37,7 @@ def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> C
         )
     else:
         for pattern in dict.fromkeys(wanted):
-            repo.must("config", "--local", "--fixed-value", "--unset-all", "--", SETTING, pattern)
+            repo.must("config", "--local", "--fixed-value", "--unset-all", "--", CARRY, pattern)
         repo.reload_config()
     if (now := patterns(repo)) and (veto := code_veto(store)):
         store.report.notify(f"{veto} These files stay here too.")
@@ -46,16 +45,16 @@ def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> C
 
 
 def patterns(repo: Repo) -> list[str]:
-    if SETTING not in repo.config.values:
+    if CARRY not in repo.config.values:
         return []
-    return repo.run("config", "--local", "--no-includes", "-z", "--get-all", SETTING).fields
+    return repo.run("config", "--local", "--no-includes", "-z", "--get-all", CARRY).fields
 
 
 def add_patterns(repo: Repo, wanted: Iterable[str]) -> None:
     present = patterns(repo)
     for pattern in dict.fromkeys(wanted):
         if pattern not in present:
-            repo.must("config", "--local", "--add", "--", SETTING, pattern)
+            repo.must("config", "--local", "--add", "--", CARRY, pattern)
     repo.reload_config()
 
 

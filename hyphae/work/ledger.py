@@ -7,18 +7,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.bundle import stack_commits
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.changes import EXECUTABLE, FILE, mode_on_disk
-from hyphae.git.work_tree.commits import changes_between
 from hyphae.records.shapes import from_json
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import load_json, read_text, save_json, write_file
-from hyphae.work.files import stored_as_they_are
 from hyphae.work.manifest import Base, Manifest, State, TakeOver, Work, read_manifest, write_manifest
-from hyphae.work.objects import Snapshots
-from hyphae.work.status import status_of
+from hyphae.work.presence import has_ledger
 
 MOST_TAKE_OVERS = 200
 MOST_STASHES = 1000
@@ -36,7 +31,7 @@ class Ledger:
 
     @property
     def exists(self) -> bool:
-        return os.path.isdir(self._folder) or os.path.exists(f"{self._earlier_folder}/arrivals.json")
+        return has_ledger(self._repo)
 
     @property
     def has_something_to_tell(self) -> bool:
@@ -76,6 +71,8 @@ class Ledger:
         With `once_merged` it counts only when the branch has that commit, since a merge in conflict may be given up.
         """
         if take_over and take_over.bases:
+            from hyphae.work.objects import Snapshots
+
             with Snapshots(self._repo) as snapshots:
                 snapshots.keep(base.state.work_tree for base in take_over.bases.values())
         current, merging = self.take_overs(), self._load("merging.json")
@@ -117,6 +114,8 @@ class Ledger:
 
     def note_ignored(self, repo: Repo) -> None:
         """Call it before an arrival changes a work tree. What is ignored now does not travel afterwards."""
+        from hyphae.work.status import status_of
+
         self.once_ignored(repo, BEFORE_ARRIVAL, status_of(repo).ignored)
 
     def once_ignored(self, repo: Repo, key: str, ignored: list[str]) -> list[str]:
@@ -152,6 +151,8 @@ class Ledger:
         branches = load_json(f"{self._earlier_folder}/sent.json").get("branches", {})
         if not (arrivals or branches):
             return
+        from hyphae.work.objects import Snapshots
+
         take_overs, works = {}, {}
         with Snapshots(self._repo) as snapshots:
             for key, its in arrivals.items():
@@ -170,6 +171,11 @@ class Ledger:
 
 def _state_of(repo: Repo, head: str, entries: dict[str, list[str]]) -> State | None:
     """From each changed path's index entry and file. None when a file's content is neither stored nor on disk."""
+    from hyphae.git.bundle import stack_commits
+    from hyphae.git.work_tree.changes import EXECUTABLE, FILE, mode_on_disk
+    from hyphae.git.work_tree.commits import changes_between
+    from hyphae.work.files import stored_as_they_are
+
     staged = {path: in_index for path, (in_index, _) in entries.items()}
     files = {path: file for path, (in_index, file) in entries.items() if file != in_index}
     with contextlib.suppress(HyphaeError):

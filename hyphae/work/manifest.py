@@ -12,7 +12,6 @@ from hyphae.records.fields import FORMAT_VERSION, VERSION_KEY, is_newer
 from hyphae.records.shapes import ObjectId, from_json
 from hyphae.system.files import MIB, too_large
 
-NOTE = "work.json"
 CODE_LIMIT = 20 * MIB
 MANIFEST_LIMIT = 4 * MIB
 MAIN_WORK_TREE = "."

@@ -1,20 +1,20 @@
 """The work that the user's other clones offer, as their notes tell. It needs no network."""
 
-from dataclasses import dataclass
 from operator import attrgetter
+from typing import NamedTuple
 
 from hyphae.errors import RecordError
 from hyphae.git.repo import HEADS
 from hyphae.parcel.ledger import clone_id
 from hyphae.parcel.received import Parcel, parcels
+from hyphae.store.notes import WORK_NOTE
 from hyphae.store.project_identity import project_id
 from hyphae.store.store import Store
 from hyphae.work.ledger import Ledger
-from hyphae.work.manifest import NOTE, Lineage, Manifest, TakeOver, branch_of, read_manifest
+from hyphae.work.manifest import Lineage, Manifest, TakeOver, branch_of, read_manifest
 
 
-@dataclass(frozen=True)
-class Sender:
+class Sender(NamedTuple):
     """One of the user's other clones. Its manifest is empty when it sends no code and has taken none over."""
 
     parcel: Parcel
@@ -70,9 +70,9 @@ def senders(store: Store) -> list[Sender]:
     found = []
     for parcel in parcels(store):
         try:
-            found.append(Sender(parcel, read_manifest(note) if (note := parcel.note(NOTE)) else Manifest()))
+            found.append(Sender(parcel, read_manifest(note) if (note := parcel.note(WORK_NOTE)) else Manifest()))
         except RecordError as error:
-            store.report_unreadable(f"{parcel.folder}/{NOTE}", error)
+            store.report_unreadable(f"{parcel.folder}/{WORK_NOTE}", error)
             found.append(Sender(parcel, Manifest(), error))
     return found
 

@@ -1,7 +1,6 @@
 """How much of a clone's unfinished work, as it stands now, is in a parcel on the remote."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
@@ -9,7 +8,6 @@ from hyphae.git.status import Status
 from hyphae.git.work_tree.commits import reachable
 from hyphae.parcel.contents import Part
 from hyphae.parcel.ledger import held_parts
-from hyphae.results import Stay
 from hyphae.store.store import Store
 from hyphae.work import carry
 from hyphae.work.held import stays_beside_branches, stays_of
@@ -17,21 +15,10 @@ from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import Manifest, Work
 from hyphae.work.objects import Snapshots
 from hyphae.work.offers import senders
+from hyphae.work.presence import InParcel
 from hyphae.work.share import present_heads
 from hyphae.work.snapshot import Snapshot
 from hyphae.work.survey import place_of, stashes_of, survey
-
-
-@dataclass
-class InParcel:
-    """What `left_out` names counts as dealt with in the other fields, so that nothing is named twice."""
-
-    work_trees: set[str] = field(default_factory=set)  # untouched since their changes were sent
-    commits: set[str] = field(default_factory=set)
-    stashes: int = 0
-    left_out: list[Stay] = field(default_factory=list)
-    unsent_ignored: dict[str, list[str]] = field(default_factory=dict)  # by work tree: they travel, but have not yet
-    ignored: dict[str, list[str]] = field(default_factory=dict)  # by work tree: all ignored files that travel
 
 
 def in_parcel(

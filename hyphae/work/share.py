@@ -1,15 +1,17 @@
 """The code's share of the parcel: the note `work.json`, and the commits that it names."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git import objects, transfer
 from hyphae.git.repo import Repo
+from hyphae.git.status import Status
 from hyphae.parcel.contents import Built, Code
 from hyphae.results import Stay
 from hyphae.store import consent
+from hyphae.store.notes import WORK_NOTE
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import counted
@@ -21,7 +23,6 @@ from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import (
     CODE_LIMIT,
     MANIFEST_LIMIT,
-    NOTE,
     Base,
     CarriedFiles,
     Manifest,
@@ -45,11 +46,11 @@ class Share:
     veto: str = ""  # names the policy that forbids code
 
 
-def share(store: Store, pushed: Iterable[str] = ()) -> Share:
+def share(store: Store, pushed: Iterable[str] = (), statuses: Mapping[str, Status] | None = None) -> Share:
     """As things will stand once the commits `pushed` have gone. It reads only files that changed since the last call.
 
     Without consent it still tells the other machines of take-overs. When git cannot read the clone, the code that went
-    last stays on the remote, and `stays` gives the cause.
+    last stays on the remote, and `stays` gives the cause. `statuses` are those that were just taken, by work tree.
     """
     if not (repo := store.here):
         return Share()
@@ -57,7 +58,7 @@ def share(store: Store, pushed: Iterable[str] = ()) -> Share:
     if not (agreed or carries or ledger.has_something_to_tell):
         return Share()
     try:
-        return _share(store, repo, ledger, pushed, agreed=agreed, carries=carries)
+        return _share(store, ledger, survey(repo, pushed, statuses), agreed=agreed, carries=carries)
     except (HyphaeError, OSError) as failure:
         error = explain(failure)
         stays = [stay(PARCEL, error.message, error.hint or "Run: git hyphae leave", repo=home_as_tilde(repo.root))]
@@ -65,13 +66,12 @@ def share(store: Store, pushed: Iterable[str] = ()) -> Share:
             return Share(stays=stays)
         note, known = write_manifest(sent), [c for ref, c in repo.refs().items() if ref.startswith("refs/remotes/")]
         return Share(
-            Code(digest(note), lambda: Built(sent.tips, known, Snapshots(repo).folder, {NOTE: note})), sent, stays
+            Code(digest(note), lambda: Built(sent.tips, known, Snapshots(repo).folder, {WORK_NOTE: note})), sent, stays
         )
 
 
-def _share(store: Store, repo: Repo, ledger: Ledger, pushed: Iterable[str], *, agreed: bool, carries: bool) -> Share:
+def _share(store: Store, ledger: Ledger, found: Survey, *, agreed: bool, carries: bool) -> Share:
     veto = consent.code_veto(store) if agreed or carries else ""
-    found = survey(repo, pushed)
     offer = _Offering(store, ledger, found, code=agreed and not veto, carries=not veto)
     if offer.manifest.tips and offer.is_news and (veto := consent.unfetched_veto(store)):
         offer = _Offering(store, ledger, found, code=False, carries=False)
@@ -149,7 +149,7 @@ class _Offering:
             self._ledger.save_offered(self.manifest)
 
     def build(self) -> Built:
-        return Built(self.manifest.tips, self._known, self._snapshots.folder, {NOTE: self.note}, self._on_sent)
+        return Built(self.manifest.tips, self._known, self._snapshots.folder, {WORK_NOTE: self.note}, self._on_sent)
 
     def _on_sent(self) -> None:
         manifest, ledger = self.manifest, self._ledger

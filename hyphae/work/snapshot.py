@@ -23,7 +23,8 @@ from hyphae.work.files import Files, Reason, blob_of, files_of, lfs_pointers, st
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import CODE_LIMIT, Stash, State, Stop, TakeOver, Work
 from hyphae.work.objects import Snapshots
-from hyphae.work.survey import Survey, Unfinished, autostashes_of, in_work_tree, unpushed_submodules
+from hyphae.work.status import unpushed_submodules
+from hyphae.work.survey import Survey, Unfinished, autostashes_of, in_work_tree
 
 # A branch this far from the default branch is not worth measuring only to find that it does not fit.
 MOST_COMMITS = 2000

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 
 from hyphae.git.repo import Repo
 from hyphae.git.status import Status
+from hyphae.git.work_tree.changes import SUBMODULE
 from hyphae.git.work_tree.files import folders_above
 from hyphae.store.cache import Cache, section_for
 from hyphae.store.layout import in_store
 from hyphae.store.private_files import PrivateFiles
+from hyphae.system.child_process import in_parallel
 from hyphae.system.files import read_text
 
 MOST_IN_A_FOLDER = 1000
@@ -53,6 +55,37 @@ def files_under(root: str, folder: str) -> Iterator[str]:
 
 def is_large(root: str, folder: str) -> bool:
     return any(itertools.islice(files_under(root, folder), MOST_IN_A_FOLDER, None))
+
+
+def stash_list(repo: Repo) -> list[list[str]]:
+    """Each stash's commit, time and message; the newest first."""
+    if not any(os.path.exists(f"{repo.common_dir}/{name}") for name in ("logs/refs/stash", "reftable")):
+        return []
+    listing = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %ct %gs", "refs/stash", "--")
+    return [row.split(" ", 2) for row in repo.run(*listing).fields]
+
+
+def unpushed_submodules(repo: Repo) -> list[str]:
+    """The submodules whose pointer names a commit that was made here, and that none of their remotes has."""
+    if not os.path.exists(f"{repo.root}/.gitmodules"):
+        return []
+    listed = repo.run("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$").fields
+    paths = [path for row in listed if os.path.exists(f"{repo.root}/{(path := row.partition(chr(10))[2])}/.git")]
+    rows = repo.run("--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths).fields if paths else []
+    pointers = [(row.partition("\t")[2], row.split(" ")[1]) for row in rows if row.startswith(SUBMODULE)]
+
+    def is_only_here(pointer: tuple[str, str]) -> bool:
+        path, commit = pointer
+        inside = ("-C", path, "--git-dir=.git")
+        if not repo.run(*inside, "rev-list", "-1", commit, "--not", "--remotes", "--").out:
+            return False
+        # A shallow submodule fetches its commit by id, so no tracking ref leads there.
+        moves = repo.run(*inside, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--").text
+        how = [move.partition(" ")[2] for move in moves.split("\n") if move.startswith(commit)]
+        return not how or not how[-1].startswith(("checkout:", "clone:"))
+
+    answers = in_parallel(is_only_here, pointers)
+    return [path for (path, _), answer in zip(pointers, answers, strict=True) if answer is True]
 
 
 def _large_folders(repo: Repo, status: Status) -> list[str]:

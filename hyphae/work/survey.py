@@ -8,13 +8,13 @@ from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.status import Change, Status
-from hyphae.git.work_tree.changes import SUBMODULE, before_operation
+from hyphae.git.work_tree.changes import before_operation
 from hyphae.git.work_tree.commits import Graph, reachable, unpushed_graph
 from hyphae.store.layout import in_store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde, read_text
 from hyphae.work.manifest import Stash, Upstream, branch_of
-from hyphae.work.status import status_of
+from hyphae.work.status import stash_list, status_of
 
 STATUS_SECONDS = 30
 AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
@@ -96,40 +96,13 @@ def place_of(repo: Repo) -> str:
 
 def stashes_of(repo: Repo) -> list[Stash]:
     """The newest first."""
-    if not any(os.path.exists(f"{repo.common_dir}/{name}") for name in ("logs/refs/stash", "reftable")):
-        return []
-    listing = ("log", "--walk-reflogs", "--no-show-signature", "-z", "--format=%H %ct %gs", "refs/stash", "--")
-    rows = (row.split(" ", 2) for row in repo.run(*listing).fields)
-    return [Stash(commit, message, int(time)) for commit, time, message in rows]
+    return [Stash(commit, message, int(time)) for commit, time, message in stash_list(repo)]
 
 
 def autostashes_of(work: Unfinished) -> list[Stash]:
     """The changes that git put away for as long as an operation lasts."""
     commits = (read_text(f"{work.repo.git_dir}/{name}").strip() for name in AUTOSTASHES if work.operation)
     return [Stash(commit, f"On {work.branch or '(no branch)'}: autostash", 0) for commit in commits if commit]
-
-
-def unpushed_submodules(repo: Repo) -> list[str]:
-    """The submodules whose pointer names a commit that was made here, and that none of their remotes has."""
-    if not os.path.exists(f"{repo.root}/.gitmodules"):
-        return []
-    listed = repo.run("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$").fields
-    paths = [path for row in listed if os.path.exists(f"{repo.root}/{(path := row.partition(chr(10))[2])}/.git")]
-    rows = repo.run("--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths).fields if paths else []
-    pointers = [(row.partition("\t")[2], row.split(" ")[1]) for row in rows if row.startswith(SUBMODULE)]
-
-    def is_only_here(pointer: tuple[str, str]) -> bool:
-        path, commit = pointer
-        inside = ("-C", path, "--git-dir=.git")
-        if not repo.run(*inside, "rev-list", "-1", commit, "--not", "--remotes", "--").out:
-            return False
-        # A shallow submodule fetches its commit by id, so no tracking ref leads there.
-        moves = repo.run(*inside, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--").text
-        how = [move.partition(" ")[2] for move in moves.split("\n") if move.startswith(commit)]
-        return not how or not how[-1].startswith(("checkout:", "clone:"))
-
-    answers = in_parallel(is_only_here, pointers)
-    return [path for (path, _), answer in zip(pointers, answers, strict=True) if answer is True]
 
 
 def upstream_of(repo: Repo, branch: str) -> Upstream:

@@ -10,7 +10,8 @@ from support.parcels import send
 from hyphae.errors import HyphaeError
 from hyphae.handoff.arrive import arrive as arrive_in
 from hyphae.parcel.contents import Built, Code
-from hyphae.work.manifest import NOTE, Manifest, State, Work, write_manifest
+from hyphae.store.notes import WORK_NOTE
+from hyphae.work.manifest import Manifest, State, Work, write_manifest
 
 
 def tree_of(clone, *entries):
@@ -24,7 +25,7 @@ def send_work(clone, files, key="feature", changed=bytes):
     main = clone.rev("main")
     commit = clone.out("commit-tree", "-p", main, "-m", "Files", files)
     note = changed(write_manifest(Manifest({key: Work(State(main, main, commit), serial=1, files=1)})))
-    assert send(clone, code=Code(f"{commit}{note}", lambda: Built([commit], [main], notes={NOTE: note}))).ok
+    assert send(clone, code=Code(f"{commit}{note}", lambda: Built([commit], [main], notes={WORK_NOTE: note}))).ok
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def test_the_input_tells_host_session_and_folder(call, host, event):
 
 @pytest.mark.parametrize("text", ["", "{", "[]", "null", "{}", "\0", "[" * 100_000, "9" * 10_000], ids=lambda t: t[:4])
 def test_unreadable_input_names_no_host(text):
-    assert vars(read_call(text)) == vars(HostCall())
+    assert read_call(text) == HostCall()
 
 
 @pytest.mark.parametrize("odd", [None, 1.5, [], [[]], {}, "a\0b", "\ud800"], ids=ascii)

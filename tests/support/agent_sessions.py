@@ -5,7 +5,7 @@ import itertools
 import json
 import time
 
-from hyphae.conversation.catalog import known_drafts
+from hyphae.conversation.drafts import known_drafts
 from hyphae.hooks.agent_hooks import answer
 from hyphae.hosts.protocol import read_call
 from hyphae.store.store import open_store

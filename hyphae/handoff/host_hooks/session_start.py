@@ -10,7 +10,6 @@ from hyphae.git.repo import Repo
 from hyphae.git.status import superproject
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.hosts.protocol import HostCall
-from hyphae.projects.registry import Registry
 from hyphae.records.thread_version import Version
 from hyphae.results import Nudge
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
@@ -25,7 +24,7 @@ from hyphae.text.lines import DEFAULT_BUDGET, lines_within, most_that_fits, one_
 from hyphae.text.times import SECOND, age, now
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.listing import thread_mark
-from hyphae.travel.fetch import seconds_since_fetch
+from hyphae.travel.freshness import seconds_since_fetch
 from hyphae.travel.waiting.announce import MOST_WARNINGS, fruit_origin, headline, item_lines, thread_line, work_headline
 from hyphae.travel.waiting.branches import fruit_mark
 from hyphae.travel.waiting.overview import Overview, is_announced
@@ -317,6 +316,8 @@ def _in_reach(catalog: Catalog, threads: list[Version]) -> list[Version]:
     """Less the threads of a home's other projects, unless this project links to them."""
     if not (foreign := set(filter(catalog.ownership.is_of_another_project, threads))):
         return threads
+    from hyphae.projects.registry import Registry
+
     linked = Registry([catalog.store]).linked()
     return [version for version in threads if version not in foreign or version.project in linked]
 

@@ -1,7 +1,6 @@
 """What hyphae does while an agent works: keep the conversation, and send it when a turn has ended."""
 
-from hyphae.conversation.folder import own_conversations
-from hyphae.conversation.following import begin_now, delete_conversations, troubles
+from hyphae.conversation.pause import begin_now, delete_conversations
 from hyphae.git.repo import DETACHED
 from hyphae.handoff.background_send import retry_if_owed, start_if_allowed, start_watching
 from hyphae.hosts.protocol import PROMPT_EVENTS, REMIND, START, HostCall
@@ -40,6 +39,9 @@ def tell_new_session(store: Store, call: HostCall) -> None:
     """Of a transcript that yields nothing, and of what another host has done on this branch on this machine."""
     if not (allows_drafts(store) and store.here) or call.compacted:
         return
+    from hyphae.conversation.folder import own_conversations
+    from hyphae.conversation.following import troubles
+
     for sentence in troubles(store).values():
         store.report.notify(sentence)
     branch = store.here.branch() or DETACHED

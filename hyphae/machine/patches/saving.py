@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
@@ -99,6 +98,8 @@ def _hide_exposed(store: Store, surveys: list[Survey]) -> None:
     status = next((survey.status for survey in surveys if survey.repo is store.repo), None)
     for path in status.untracked if status else []:
         if path.startswith(f"{STORE}/{PATCHES}/") and patch_facts(source := f"{store.repo.root}/{path}"):
+            import shutil
+
             os.makedirs(store.private.patches, exist_ok=True)
             shutil.move(source, f"{store.private.patches}/{os.path.basename(path)}")
 

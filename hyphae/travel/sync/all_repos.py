@@ -146,7 +146,7 @@ def _exchange_state(store: Store, entry: RepoOutcome) -> list[str]:
     store.repo.moved()
     if remotes.state_remote(store.repo) and entry["status"] not in UNREACHED:
         fetch_state(store)  # a fetch that fails needs no word: so does the push below, and says why
-    snapshot, _ = capture(store, with_patches=True)
+    snapshot = capture(store, with_patches=True)
     record_event(store, "sync")
     _send(store, entry, snapshot)
     return warnings_for(snapshot, store)
@@ -155,7 +155,7 @@ def _exchange_state(store: Store, entry: RepoOutcome) -> list[str]:
 def _send(store: Store, entry: RepoOutcome, snapshot: Record | None = None) -> None:
     """Adds to `entry` how that went."""
     if entry["status"] in UNREACHED:
-        save_fruit(store, snapshot or capture(store)[0])
+        save_fruit(store, snapshot or capture(store))
         return
     sent = send(store, Occasion(), snapshot)
     entry.setdefault("steps", []).extend(f"sent {phrase}" for phrase in describe(sent))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import zlib
+from typing import TYPE_CHECKING
 
-from hyphae.conversation.model import Draft
+from hyphae.conversation.drafts import Draft, known_drafts
 from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import is_same_place, state_remote, upstream
 from hyphae.git.repo import DETACHED, HEADS, Repo
@@ -15,15 +16,18 @@ from hyphae.records.thread_version import Version
 from hyphae.results import Stay
 from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import refs_as_fetched
+from hyphae.store.notes import WORK_NOTE
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.system.files import expand
 from hyphae.text.lines import command
-from hyphae.threads.shipping import Shipping
-from hyphae.work.manifest import branch_of
-from hyphae.work.offers import Offer, Sender, finished_elsewhere, is_own_work_come_back, offers, senders, take_overs
+from hyphae.work.presence import has_ledger
 from hyphae.work.stays import STASH, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
+
+if TYPE_CHECKING:
+    from hyphae.threads.shipping import Shipping
+    from hyphae.work.offers import Offer, Sender
 
 ARRIVE, GERMINATE = "git hyphae arrive", "git hyphae germinate"
 
@@ -230,8 +234,11 @@ class Branches:
         self._project: ProjectIdentity | None = None
         self._shipping: Shipping | None = None
         self._taken = () if with_taken else store.seen.marks(Saw.TAKEN)
-        if store.here and parcels(store):
-            self._add_parcels(with_taken=with_taken)
+        if store.here and (received := parcels(store)):
+            taken_until = {}
+            if has_ledger(store.here) or any(parcel.note(WORK_NOTE) for parcel in received):
+                taken_until = self._add_code(with_taken=with_taken)
+            self._add_drafts(taken_until)
         for fruit in filter(self._shows_work, self.fruits.from_own_machines()):
             for branch, work in self._work_of(fruit).items():
                 if work.is_checked_out or branch in self.items:
@@ -323,8 +330,10 @@ class Branches:
     def _has_shipped(self, branch: str, commit: str = "") -> bool:
         return branch not in ("", *self.defaults) and self.shipping.of_branch(branch, commit).shipped
 
-    def _add_parcels(self, *, with_taken: bool) -> None:
-        from hyphae.conversation.catalog import known_drafts
+    def _add_code(self, *, with_taken: bool) -> dict[tuple[str, str], int]:
+        """Returns up to what time each machine's work on each branch was taken over."""
+        from hyphae.work.manifest import branch_of
+        from hyphae.work.offers import finished_elsewhere, is_own_work_come_back, offers, senders, take_overs
 
         store = self.store
         self._senders = senders(store)
@@ -336,7 +345,10 @@ class Branches:
             item, time = self.item(branch_of(key)), sender.manifest.take_overs[key].time
             item.was_finished_there = True
             item.note(sender.machine, store.identity.author, time, work_mark("finished", key, time))
-        taken_until = {} if with_taken else take_overs(store)
+        return {} if with_taken else take_overs(store)
+
+    def _add_drafts(self, taken_until: dict[tuple[str, str], int]) -> None:
+        store = self.store
         for draft in known_drafts(store):
             mark = work_mark("draft", draft.branch, draft.machine, draft.updated_at)
             is_taken = mark in self._taken or draft.updated_at <= taken_until.get((draft.machine, draft.branch), 0)
