@@ -1,4 +1,4 @@
-"""The turn-end hook, a large transcript, a turn's way to the remote, and the MCP server's first answer."""
+"""The turn-end hook, a large transcript, and the MCP server's first answer."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from benchmark.timing import PEAK
-from support.agent_sessions import WITH_TRANSCRIPTS, Claude
+from support.agent_sessions import WITH_TRANSCRIPTS
 
 COLUMNS = ("conversations and hosts", "measured", "at most")
 TURNS, GROWTH_BYTES = 2000, 100_000
@@ -84,20 +84,6 @@ def turn_ends(bench):
         yield row(f"{host.host}: `turn-end` after 100 KB more", *bench.units(turn_end(bench, agent)), 6, "units")
         yield row(f"{host.host}: the upload of one more turn", uploaded(agent), 20, "KB")
         agent.path.unlink()
-    yield row("`turn-end` without consent", *bench.units(turn_end(bench, Claude(bench.clone()))), 6, "units")
-
-
-def turn_to_remote(bench):
-    """An ephemeral machine's hook returns when the remote has the turn. The transfer is part of this figure."""
-    clone = bench.clone(init=("--auto", "--code"))
-    clone.git("config", "hyphae.ephemeral", "true")
-    timer = turn_end(bench, Claude(clone))
-
-    def edit_and_end():
-        clone.write("export.py", f"STEP = {time.time_ns()}\n")
-        return timer()
-
-    yield row("from a turn's end until a remote on this disk has it", *bench.units(edit_and_end), 40, "units")
 
 
 def server_start(bench):
@@ -119,4 +105,4 @@ def server_start(bench):
     yield row("the MCP server, from its start to its list of tools", times[len(times) // 2] * 1000, 500, "ms")
 
 
-CASES = [turn_ends, turn_to_remote, server_start]
+CASES = [turn_ends, server_start]

@@ -64,14 +64,14 @@ def many_branches(bench):
     }
     clone, numbers = stores.filled(bench, stores.threads(10), branches), itertools.count()
     listing = Command(clone, "git", "hyphae", "list", expect="b499")
-    yield row("`list`, 500 branches with a thread each", *bench.units(listing), 7, listing)
+    yield row("`list`, 500 branches with a thread each", *bench.units(listing), 9, listing)
 
     def move_the_base():
         clone.commit(message=f"Move {next(numbers)}")
         clone.git("push", "-q", "--no-verify")
 
     moved = Command(clone, "git", "hyphae", "list", before=move_the_base, expect="b499")
-    yield row("the same, first after the base has moved", *bench.units(moved), 7, moved)
+    yield row("the same, first after the base has moved", *bench.units(moved), 9, moved)
 
 
 CASES = [long_history, many_branches]

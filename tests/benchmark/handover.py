@@ -40,7 +40,7 @@ class Pair:
         return Command(self.laptop, "git", "hyphae", "arrive", before=self.leave(), expect="20 uncommitted files")
 
     def bare_push(self):
-        """Of two refs, as `leave` sends the state and the parcel."""
+        """Of two refs, as `leave` sends the notes and the code."""
         refspecs = ("HEAD:refs/other/one", "HEAD:refs/other/two")
         return Command(self.plain, "git", "push", "origin", *refspecs, before=self.plain.commit)
 

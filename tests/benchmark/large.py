@@ -4,7 +4,6 @@ import shutil
 
 from benchmark import stores
 from benchmark.timing import Command
-from world import STATE_REF
 
 COLUMNS = (
     "store",
@@ -62,8 +61,14 @@ def large_branches(bench):
 
 
 def large_events(bench):
-    clone = stores.filled(bench, stores.threads(10), {STATE_REF: stores.machines(50, 36)})
-    return measure(bench, "50 machines, 180,000 events in three years", clone, "metrics")
+    clone = stores.filled(bench, stores.threads(10))
+    for name in (f"machine-{number}" for number in range(20)):
+        other = bench.clone(clone.out("remote", "get-url", "origin"), name)
+        for file, text in stores.events(name, months=36, each=250).items():
+            other.write(f".git/hyphae/notes/{file}", text)
+        other.hyphae("leave")
+    clone.git("pull")
+    return measure(bench, "20 machines, 180,000 events in three years", clone, "metrics")
 
 
 def large_knowledge(bench):

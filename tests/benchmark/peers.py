@@ -44,9 +44,9 @@ def peer_sessionmark(bench):
 
 
 def peer_backlog(bench):
-    folder, clone = bench.root / "backlog", bench.clone(init=None)
-    subprocess.run(["npm", "install", "--silent", "--prefix", folder, "backlog.md"], check=True, env=os.environ)
-    program = str(folder / "node_modules/.bin/backlog")
+    folder, clone = bench.tools / "backlog", bench.clone(init=None)
+    if not os.path.exists(program := str(folder / "node_modules/.bin/backlog")):
+        subprocess.run(["npm", "install", "--silent", "--prefix", folder, "backlog.md"], check=True)
     clone.run(program, "init", "project", "--defaults", "--integration-mode", "none", "--check-branches", "false")
     for n in range(1, ITEMS + 1):
         head = f"id: TASK-{n}\ntitle: {stores.sentence(n)}\nstatus: To Do\nassignee: []\ncreated_date: '2026-01-01'\n"

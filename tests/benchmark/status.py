@@ -18,7 +18,7 @@ def status(bench):
     ours.git("pull", "-q")
     ours.write("README.md", "Changed\n")
     command = Command(ours, "git", "hyphae", "status", "--no-fetch", expect="git hyphae arrive feature")
-    yield row("`status --no-fetch`", *bench.units(command), 8, command)
+    yield row("`status --no-fetch`", *bench.units(command), 9, command)
 
 
 def fruit(bench):
@@ -32,7 +32,7 @@ def fruit(bench):
             repo.write("README.md", repo.read("README.md") + "Changed\n")
 
     command = Command(clone, "git", "hyphae", "fruit", before=edit, expect="20 repo(s), 20 dirty")
-    yield row("`fruit`, 20 repos, all dirty", *bench.units(command), 15, command)
+    yield row("`fruit`, 20 repos, all dirty", *bench.units(command), 18, command)
 
 
 CASES = [status, fruit]

@@ -4,8 +4,6 @@ import json
 import random
 import time
 
-from world import STATE_REF
-
 WORDS = [
     "queue", "retry", "webhook", "invoice", "cache", "index", "parser", "schema", "migration", "token", "session",
     "worker", "timeout", "backoff", "ledger", "export", "import", "billing", "search", "deploy", "rollback", "cluster",
@@ -42,22 +40,19 @@ def nodes(count, project):
     }
 
 
-def machines(count, months):
-    """A fruit for each machine, and 100 events for each of its months."""
+def events(machine, months, each):
+    """A machine's notes, with this many events in each month."""
     files = {}
-    for number in range(count):
-        name = f"machine-{number}"
-        files[f"fruits/{name}.yaml"] = f"type: fruit\ntimestamp: '{stamp(number)}'\nmachine: {name}\nauthor: Dev\n"
-        for month in range(months):
-            at = stamp(month * 31 * 24 * 60)
-            event = {"at": at, "machine": name, "author": "Dev", "via": "cli", "thread": "thread-1"}
-            events = (
-                {**event, "kind": "germinated", "origin": "work", "version": f"{month}-{n}", "session": f"{month}-{n}"}
-                if n % 4 == 0
-                else {**event, "kind": "session", "session": f"{month}-{n - 1}"}
-                for n in range(100)
-            )
-            files[f"events/{name}/{at[:7]}.yaml"] = "".join(f"- {json.dumps(event)}\n" for event in events)
+    for month in range(months):
+        at = stamp(month * 31 * 24 * 60)
+        event = {"at": at, "machine": machine, "author": "Dev", "via": "cli", "thread": "thread-1"}
+        rows = (
+            {**event, "kind": "germinated", "origin": "work", "version": f"{month}-{n}", "session": f"{month}-{n}"}
+            if n % 4 == 0
+            else {**event, "kind": "session", "session": f"{month}-{n - 1}"}
+            for n in range(each)
+        )
+        files[f"events/{at[:7]}.yaml"] = "".join(f"- {json.dumps(row)}\n" for row in rows)
     return files
 
 
@@ -66,7 +61,7 @@ def commit(remote, files_of, parent="refs/heads/main^0"):
     stream = []
     for ref, files in files_of.items():
         stream.append(f"commit {ref}\ncommitter Dev <dev@example.com> 1700000000 +0000\ndata 4\nFill\n")
-        stream += [f"from {parent}\n"] if ref != STATE_REF else []
+        stream.append(f"from {parent}\n")
         stream += [f"M 644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items()]
     remote.git("fast-import", "--quiet", stdin="".join(stream))
 

@@ -21,14 +21,16 @@ PEAK = (
 class Command:
     """`before` runs untimed ahead of each run. `expect` is text that the output must hold."""
 
-    def __init__(self, place, *words, before=lambda: None, expect=""):
-        self.place, self.before, self.expect = place, before, expect
+    def __init__(self, place, *words, before=lambda: None, expect="", stdin=""):
+        self.place, self.before, self.expect, self.stdin = place, before, expect, stdin
         self.words = [shutil.which(words[0], path=place.env["PATH"]), *words[1:]]
 
     def __call__(self):
         self.before()
         started = time.perf_counter()
-        done = subprocess.run(self.words, cwd=self.place.path, env=self.place.env, input=b"", capture_output=True)
+        done = subprocess.run(
+            self.words, cwd=self.place.path, env=self.place.env, input=self.stdin.encode(), capture_output=True
+        )
         seconds = time.perf_counter() - started
         said = (done.stdout + done.stderr).decode()
         assert done.returncode == 0 and self.expect in said, f"{self.words}: {said[-1000:]}"
@@ -36,23 +38,25 @@ class Command:
 
     def megabytes(self):
         self.before()
-        peak = int(self.place.run(sys.executable, "-c", PEAK, *self.words).stderr.split()[-1])
+        peak = int(self.place.run(sys.executable, "-c", PEAK, *self.words, stdin=self.stdin).stderr.split()[-1])
         return peak / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
 class Bench:
-    def __init__(self, root, runs):
+    def __init__(self, root, runs, tools=None):
+        """`tools` is the folder for what is installed. The checkout itself is installed afresh in every run."""
         self.root, self.runs, self.world = root, runs, World(root / "world")
-        source = root / "source"
+        self.tools, source = (tools or root).resolve(), root / "source"
         shutil.copytree(CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "tests"))
         self.bin = self.venv("venv", f"{source}[mcp]")
         self._unit = Command(self.machine("unit"), "python", "-c", "pass")
         self._unit_times = []
 
     def venv(self, name, requirement):
-        subprocess.run([sys.executable, "-m", "venv", self.root / name], check=True)
-        subprocess.run([self.root / name / "bin/pip", "install", "-q", requirement], check=True, capture_output=True)
-        return self.root / name / "bin"
+        if not (folder := self.tools / name / "bin").exists():
+            subprocess.run([sys.executable, "-m", "venv", folder.parent], check=True)
+        subprocess.run([folder / "pip", "install", "-q", requirement], check=True, capture_output=True)
+        return folder
 
     def machine(self, name):
         machine = self.world.machine(name, folder=f"{name}-{os.urandom(3).hex()}")
@@ -67,7 +71,8 @@ class Bench:
 
     def units(self, *timers, runs=None):
         """The median of each timer. They take turns with the unit, so that a busy moment slows them all alike."""
-        rounds = [[timer() for timer in (*timers, self._unit)] for _ in range((runs or self.runs) + 2)][2:]
+        count = min(runs or self.runs, self.runs)
+        rounds = [[timer() for timer in (*timers, self._unit)] for _ in range(count + 2)][2:]
         *medians, unit = map(statistics.median, zip(*rounds, strict=True))
         self._unit_times.append(unit)
         return [median / unit for median in medians]

@@ -4,8 +4,9 @@ import random
 
 from benchmark.timing import Command
 
-COLUMNS = ("one changed line, in a parcel of", "bytes pushed", "`leave`, in units")
-RUNS = 9
+COLUMNS = ("one changed line, in a parcel of", "bytes pushed", "at most", "`leave`, in units")
+RUNS = 3
+MOST_BYTES = 20_000
 
 
 def one_line(bench):
@@ -22,7 +23,9 @@ def one_line(bench):
             uploaded.write_bytes(b"")
 
         (units,) = bench.units(Command(desk, "git", "hyphae", "leave", before=add_a_line), runs=RUNS)
-        yield f"{files} file(s), {files * size // 1000:,} KB", f"{uploaded.stat().st_size:,}", f"{units:.0f}"
+        pushed = uploaded.stat().st_size
+        measured = f"{pushed:,}{' (missed)' * (pushed > MOST_BYTES)}"
+        yield f"{files} file(s), {files * size // 1000:,} KB", measured, f"{MOST_BYTES:,}", f"{units:.0f}"
 
 
 CASES = [one_line]
