@@ -102,3 +102,30 @@ def test_a_step_that_fails_takes_the_arrival_back(world, origin, desk):
     assert arrive(laptop, status="blocked")["in_the_way"][0]["names"] == ["queue.py"]
     (laptop.path / "queue.py").unlink()
     assert "interrupted" in arrive(laptop)["message"] and standing(laptop) == standing(desk)
+
+
+@pytest.mark.slow
+@pytest.mark.git_version
+def test_a_merge_that_is_killed_at_any_step_is_finished_or_undone(world, origin, desk):
+    laptop = clone_with_code(world, origin, "laptop")
+    laptop.git("switch", "-q", "feature")
+    laptop.commit("queue.py", "from the laptop\n")
+    laptop.write("README.md", "not committed\n")
+    arrive(laptop, status="blocked")
+    before, saved = everything(laptop), laptop.path.with_name("saved")
+    shutil.copytree(laptop.path, saved, symlinks=True)
+    arrive(laptop, merge=True, status="conflict")
+    merged, count = standing(laptop), 0
+    while True:
+        shutil.rmtree(laptop.path)
+        shutil.copytree(saved, laptop.path, symlinks=True)
+        if not killed_at(laptop, count, merge=True):
+            break
+        if count % 2:
+            act(laptop, arrive_in, undo=True)
+            assert everything(laptop) == before, count
+        else:
+            act(laptop, arrive_in, merge=True)
+            assert standing(laptop) == merged and laptop.rev("MERGE_HEAD") == desk.rev(), count
+        count += 1
+    assert count > 5
