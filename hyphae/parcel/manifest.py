@@ -11,7 +11,6 @@ from hyphae.git.repo import Repo
 from hyphae.parcel.remote import PARCELS
 from hyphae.parcel.seal import Flaw, RefusedError
 from hyphae.records.shapes import ObjectId, from_json, to_json
-from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 
@@ -57,6 +56,8 @@ def sender_of(store: Store, clone: str, repo_commit: str = "") -> Manifest:
     """The part of the manifest that says who sends."""
     project, url, root = "", "", ""
     if store.is_home and store.here:
+        from hyphae.store.project_identity import ProjectIdentity
+
         identity = ProjectIdentity(store.here)
         project, url = identity.ids()[0], next(iter(identity.remotes), "")
         root = "" if identity.remote else identity.root_commit
@@ -88,6 +89,8 @@ def is_of_this_project(manifest: Manifest, store: Store) -> bool:
     """A home holds the parcels of many projects."""
     if not (manifest.project and store.here):
         return not store.is_home
+    from hyphae.store.project_identity import ProjectIdentity
+
     identity = ProjectIdentity(store.here)
     return manifest.project in identity.ids() or identity.is_repo(manifest.project_url, manifest.root_commit)
 
