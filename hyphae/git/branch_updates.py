@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git.index import copy_index
@@ -15,8 +15,7 @@ from hyphae.system.files import remove_file
 NO_EDITOR = {"GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
 
 
-@dataclass
-class BranchUpdates:
+class BranchUpdates(NamedTuple):
     """Commits, merges and rebases. The user's own hooks run, and no editor opens."""
 
     repo: Repo

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import DETACHED, HEADS, Repo
@@ -18,8 +18,7 @@ MOST_LOGGED = 100
 EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")  # how its id begins in SHA-1 and in SHA-256
 
 
-@dataclass
-class Change:
+class Change(NamedTuple):
     """One path that `git status` shows, with the entries that HEAD and the index have for it."""
 
     path: str
@@ -85,35 +84,43 @@ class Status:
     def _add_tracked(self, field: str) -> list[Change]:
         """Returns the change if it may come from `git add -N`."""
         _, states, submodule, head_mode, index_mode, file_mode, head_id, index_id, path = field.split(" ", 8)
-        self.changes[path] = change = Change(path, entry_of(head_mode, head_id), entry_of(index_mode, index_id))
-        change.is_unstaged = states[1] != "."
-        change.file_mode = "" if file_mode == ABSENT else file_mode
-        change.is_repo = submodule[0] == "S" and change.is_unstaged
+        self.changes[path] = change = Change(
+            path,
+            entry_of(head_mode, head_id),
+            entry_of(index_mode, index_id),
+            is_unstaged=states[1] != ".",
+            file_mode="" if file_mode == ABSENT else file_mode,
+            is_repo=submodule[0] == "S" and states[1] != ".",
+        )
         return [change] if states[1] == "A" or (states in (".D", "DD") and index_id.startswith(EMPTY_BLOBS)) else []
 
     def _add_unmerged(self, field: str) -> None:
         _, _, submodule, _, our_mode, _, file_mode, _, our_id, _, path = field.split(" ", 10)
         ours = entry_of(our_mode, our_id)
-        self.changes[path] = change = Change(path, ours, ours, is_unstaged=True, is_unmerged=True)
-        change.file_mode, change.is_repo = "" if file_mode == ABSENT else file_mode, submodule[0] == "S"
+        mode, is_repo = "" if file_mode == ABSENT else file_mode, submodule[0] == "S"
+        self.changes[path] = Change(
+            path, ours, ours, is_unstaged=True, file_mode=mode, is_unmerged=True, is_repo=is_repo
+        )
 
     def _add_untracked(self, repo: Repo, listed: str) -> None:
         path = listed.rstrip("/")
-        change = self.changes.setdefault(path, Change(path))  # after `git rm --cached` a path is listed twice
-        change.is_untracked = change.is_unstaged = True
-        change.is_repo, change.file_mode = path != listed, mode_on_disk(repo, path)
+        change = self.changes.get(path, Change(path))  # after `git rm --cached` a path is listed twice
+        self.changes[path] = change._replace(
+            is_untracked=True, is_unstaged=True, is_repo=path != listed, file_mode=mode_on_disk(repo, path)
+        )
 
     def _find_intents(self, repo: Repo, candidates: list[Change]) -> None:
         """Status hides the mode of an entry from `git add -N`, and once its file is gone calls it an empty file."""
         options = ("--cached", "--ita-visible-in-index", "-z", "--no-renames")
         fields = repo.must("diff-index", *options, self.head or empty_tree(repo), "--").fields
         sides = {path: line[1:].split(" ") for line, path in zip(fields[::2], fields[1::2], strict=True)}
-        for change in candidates:
-            if change.path in sides:
-                head_mode, change.intent, head_id, *_ = sides[change.path]
-                change.in_head, change.in_index = entry_of(head_mode, head_id), ""
+        for path in (candidate.path for candidate in candidates):
+            change = self.changes[path]
+            if path in sides:
+                head_mode, intent, head_id, *_ = sides[path]
+                self.changes[path] = change._replace(in_head=entry_of(head_mode, head_id), in_index="", intent=intent)
             elif not change.in_index:
-                change.intent = change.in_head.partition(" ")[0]
+                self.changes[path] = change._replace(intent=change.in_head.partition(" ")[0])
 
 
 def unpushed_commits(repo: Repo, pushed: list[str]) -> dict[str, int]:

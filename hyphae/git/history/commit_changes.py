@@ -5,7 +5,6 @@ Diffs come from plumbing where it can give them, since the user's diff settings 
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -25,14 +24,13 @@ MOST_COMMITS = 5000
 MOST_PATHS = 1000
 
 
-@dataclasses.dataclass
-class Hunk:
+class Hunk(NamedTuple):
     """Lines that were replaced. `start` and `end` count the lines of the old file that come before each."""
 
     start: int
     end: int
-    removed: list[bytes] = dataclasses.field(default_factory=list)
-    added: list[bytes] = dataclasses.field(default_factory=list)
+    removed: list[bytes]
+    added: list[bytes]
 
 
 class Fork(NamedTuple):
@@ -167,7 +165,7 @@ def _hunks(patch: bytes) -> dict[tuple[str, str], list[Hunk]]:
             first, _, count = line.split()[1][1:].partition(b",")
             length = int(count or 1)
             start = int(first) - 1 if length else int(first)  # an insertion names the line before it
-            hunks.append(Hunk(start, start + length))
+            hunks.append(Hunk(start, start + length, [], []))
         elif hunks and line.startswith((b"-", b"+")):
             (hunks[-1].added if line.startswith(b"+") else hunks[-1].removed).append(line[1:])
     return found

@@ -9,7 +9,6 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from hyphae.git import objects
@@ -20,17 +19,22 @@ from hyphae.git.repo import Repo
 Hunks = dict[tuple[str, str], list[Hunk]]
 
 
-@dataclass(eq=False)
 class Work:
     """What a branch changes. It can be judged without the branch's commits, so another machine can describe it."""
 
-    tip: str
-    fork: str
-    files: Changes
-    commits: list[str]
-    marks: dict[str, list[str]] | None = None  # see `marks_of`; None while they can be had from git
-    is_unmerged: bool = False  # whether this clone is known to have the tip, and no base has
-    earlier: Sequence[str] = ()  # tips that the branch had before it was rewritten
+    def __init__(
+        self,
+        tip: str,
+        fork: str,
+        files: Changes,
+        commits: list[str],
+        marks: dict[str, list[str]] | None = None,
+        earlier: Sequence[str] = (),
+    ) -> None:
+        self.tip, self.fork, self.files, self.commits = tip, fork, files, commits
+        self.marks = marks  # see `marks_of`; None while they can be had from git
+        self.is_unmerged = False  # whether this clone is known to have the tip, and no base has
+        self.earlier = earlier  # tips that the branch had before it was rewritten
 
 
 class _Step(NamedTuple):
@@ -41,8 +45,7 @@ class _Step(NamedTuple):
     change: tuple[str, str]
 
 
-@dataclass
-class _Fate:
+class _Fate(NamedTuple):
     """What became of a file's change: the step of its `arrival`, and any later one that was its `undoing`."""
 
     arrival: _Step | None = None
@@ -97,9 +100,9 @@ def _fate(steps: list[_Step], change: tuple[str, str], marks: list[str], hunks: 
             without.add(before)
             made += edits
             if after == change[1] or (wanted and change[1] and wanted <= made):
-                fate.arrival, fate.undoing = step, None
+                fate = _Fate(step)
         elif after != change[1] and (after in without or (wanted and edits == opposite)):
-            fate.undoing, made = step, Counter()
+            fate, made = fate._replace(undoing=step), Counter()
     return fate
 
 

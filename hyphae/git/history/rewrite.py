@@ -7,8 +7,8 @@ dropped on purpose, and a merge or a push would bring it back.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from hyphae.git.remotes import push_source
 from hyphae.git.repo import HEADS, Repo
@@ -27,15 +27,14 @@ class Relation(Enum):
     REWRITTEN_HERE = auto()  # the branch was amended or rebased, and the upstream has the old commits
 
 
-@dataclass
-class Standing:
+class Standing(NamedTuple):
     """Each list of commits has the newest first."""
 
     relation: Relation
-    own: list[str] = field(default_factory=list)  # the branch's commits that the upstream never had
-    dropped: list[str] = field(default_factory=list)  # those that the rewrite took out
+    own: list[str] = []  # the branch's commits that the upstream never had
+    dropped: list[str] = []  # those that the rewrite took out
     # These two are known only where both sides have commits of their own.
-    incoming: list[str] = field(default_factory=list)  # the upstream's commits that the branch lacks
+    incoming: list[str] = []  # the upstream's commits that the branch lacks
     was_amended: bool = False  # whether one of `own` was made by `git commit --amend`
 
 
@@ -63,10 +62,8 @@ def compare(
         return Standing(Relation.AHEAD, own)
     once_here = _reflog(repo, HEADS + branch)
     dropped = _without(incoming, commits_beyond(repo, tip, [head, *(commit for commit, _ in once_here)]))
-    standing = Standing(Relation.REWRITTEN_HERE if dropped else Relation.DIVERGED, own, dropped)
-    standing.incoming = incoming
-    standing.was_amended = not set(own).isdisjoint(commit for commit, note in once_here if note.startswith(AMENDED))
-    return standing
+    was_amended = not set(own).isdisjoint(commit for commit, note in once_here if note.startswith(AMENDED))
+    return Standing(Relation.REWRITTEN_HERE if dropped else Relation.DIVERGED, own, dropped, incoming, was_amended)
 
 
 def commits_beyond(repo: Repo, tip: str, known: Sequence[str]) -> list[str]:
