@@ -60,7 +60,9 @@ def _become_host(result: Continued) -> None:
 
 
 def _not_ready_text(result: Continued) -> str:
-    return arrived_text(result["arrival"]) if result["status"] == "blocked" else NOTHING_TO_CONTINUE
+    if result["status"] != "blocked":
+        return NOTHING_TO_CONTINUE
+    return f"{arrived_text(result['arrival'])}\nThen, in the folder where it has arrived: git hyphae continue"
 
 
 def _ready_text(result: Continued) -> str:

@@ -69,7 +69,7 @@ def arrived_text(result: Arrived) -> str:
     if each := [its for its in result.get("results", []) if its["status"] != "empty"]:
         return "\n\n".join(map(arrived_text, each))
     headline, *news = map(one_line, result["message"].split("\n"))
-    lines = [paint(one_line(result["path"]), "bold")] if "path" in result else []
+    lines = [paint(f"In {one_line(result['path'])}", "bold")] if "path" in result else []
     if result["in_the_way"]:
         lines.append(paint("Nothing was changed.", "red"))
         for obstacle in result["in_the_way"]:

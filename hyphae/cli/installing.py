@@ -16,7 +16,7 @@ from hyphae.text.lines import first_lines, shell_word, some_of
 
 MOST_LINES = 10
 SETUPS = {
-    "in-repo": "Threads ride on the branch that you push",
+    "in-repo": "Threads are files in .hyphae/ on your branch",
     "side": "Threads ride beside your branches, which get no commit",
     "home": "Threads are kept in {store}; this repo gets no file, commit or ref",
 }

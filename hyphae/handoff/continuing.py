@@ -20,6 +20,7 @@ from hyphae.parcel.intake import fetch_parcels
 from hyphae.parcel.received import parcels
 from hyphae.results import Arrived, Continued
 from hyphae.store.store import Store
+from hyphae.travel.waiting.overview import Overview
 from hyphae.work.offers import offers
 
 _BY_PREFERENCE = ("claude", "codex", "gemini", "opencode", "copilot", "goose", "cursor")
@@ -66,7 +67,10 @@ def _arrive(store: Store, repo: Repo) -> Arrived:
     has_news = any(parcel.in_this_project and parcel.sealed_at > worked_here_at for parcel in parcels(store))
     waiting = [offer.branch for offer in offers(store) if offer.in_this_project]
     if has_news and (fetched.ok or waiting):
-        return arrive(store)
+        talked_at = max(one.about.branches[branch].updated_at for one in known)
+        own = [item for item in Overview(store).waiting if item.own and item.in_this_project]
+        has_arrived = own and repo.branch() and all(item.branch != branch and item.time < talked_at for item in own)
+        return arrive(store, branch) if has_arrived else arrive(store)
     if branch in waiting:
         return arrive(store, branch)
     if not fetched.ok:

@@ -318,7 +318,8 @@ def withdraw_parcel(store: Store) -> None:
 def _who_reads_what(store: Store) -> str:
     remote = remotes.state_remote(store.repo) or "the remote"
     place = f"{remote} of {home_as_tilde(store.repo.root)}" if store.is_home else remote
-    return f"All who can read {place} can read your threads and knowledge. The rest is encrypted."
+    threads = "threads" if store.is_home else "pushed branches' threads"
+    return f"All who can read {place} can read your {threads} and knowledge. The rest is encrypted."
 
 
 def _effect_on_reviews(store: Store) -> str:
@@ -327,8 +328,8 @@ def _effect_on_reviews(store: Store) -> str:
         return ""
     if store.setup.reason_not_to_commit():
         return (
-            f"This repo has {sign}, so hyphae adds no commit, and threads go with your own. "
-            "To keep them off your branches: git hyphae init --side"
+            f"This repo has {sign}, so hyphae adds no commit. Your own machines get all threads and knowledge; others "
+            "only once you commit .hyphae/. To share them without a commit: git hyphae init --side"
         )
     return "A push with unsent threads gets hyphae's commit on top: CI starts anew, and approvals may be dismissed."
 

@@ -7,6 +7,7 @@ branch, and looks for uncommitted and unpushed work.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -21,9 +22,10 @@ from hyphae.places.copies import all_notes
 from hyphae.records.thread_version import Version
 from hyphae.store.branches import branches_fetched_at
 from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
-from hyphae.store.layout import in_store
+from hyphae.store.layout import FRUITS, in_store
 from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.store import Store
+from hyphae.system.files import list_folder
 from hyphae.text.times import parse_time
 from hyphae.threads.evidence import Evidence, known_evidence
 from hyphae.threads.ownership import Ownership
@@ -184,6 +186,9 @@ class Unsent(NamedTuple):
 def unsent_elsewhere(store: Store, ownership: Ownership) -> dict[str, list[Unsent]]:
     """By branch, for the project that the user works in. A fruit that cannot be read is named by `status`."""
     scans = [store.cache.scan("unsent", notes.folder, FRUIT_NOTE.__eq__, _rows)[0] for notes in all_notes(store)[1:]]
+    if os.path.isdir(kept := store.private.plain_fruits):  # of machines that have not upgraded yet
+        still_there = list_folder(store.unrefreshed_state.path(FRUITS))
+        scans.append(store.cache.scan("unsent", kept, still_there.__contains__, _rows)[0])
     latest: dict[str, list[dict[str, Any]]] = {}
     for rows in (rows for scan in scans for rows in scan.values()):  # the newest parcel comes first
         latest.setdefault(rows[0]["machine"], rows[1:])

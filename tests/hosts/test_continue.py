@@ -128,3 +128,14 @@ def test_with_no_conversation_a_thread_is_the_brief(work):
     work.save("cart", task="Discount the cart")
     work.hyphae("continue", code=7)
     assert "Discount the cart" in started(work)[2]
+
+
+def test_older_work_that_waits_does_not_come_before_what_has_just_arrived(desk, laptop):
+    desk.git("switch", "-qc", "older")
+    desk.save("older", task="Can wait")
+    desk.git("switch", "-q", "discount")
+    Claude(desk, "discount").start().prompt("And a coupon").end()
+    wait_for_sender(desk)
+    laptop.hyphae("arrive", "discount")
+    ready = laptop.json("continue", "gemini")
+    assert (ready["status"], laptop.out("branch", "--show-current")) == ("ready", "discount") and ready["turns"]
