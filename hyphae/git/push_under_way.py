@@ -128,6 +128,7 @@ class PushUnderWay:
         lines = [line.rsplit(" ", 3) for line in listing.split("\n") if line.count(" ") >= 3]
         # Each ref on the remote, with the local name and the commit that it gets.
         self.updates = {target: (source, commit) for source, commit, target, _ in lines if commit.strip("0")}
+        self._moves = [(old, new) for _, new, _, old in lines if old.strip("0") and new.strip("0")]
         # Each branch on the remote that moves, with its new commit.
         self.branches = {target: commit for target, (_, commit) in self.updates.items() if target.startswith(HEADS)}
         self.tip = self._tip_destination()
@@ -140,9 +141,8 @@ class PushUnderWay:
         return [*self.branches.values(), *([self.repo.head] if self.tip else [])]
 
     @property
-    def is_idle(self) -> bool:
-        """Whether the checked-out branch is pushed, and the remote has its tip already."""
-        return bool(self.tip) and self.tip not in self.branches
+    def drops_commits(self) -> bool:
+        return any(not self.repo.is_ancestor(old, new) for old, new in self._moves)
 
     def _arguments(self, pid: int) -> list[str]:
         exact = process_table.exact_arguments(pid)

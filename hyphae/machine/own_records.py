@@ -14,10 +14,11 @@ from hyphae.machine.fruits import Fruits
 from hyphae.parcel.ledger import is_lost
 from hyphae.places.copies import Copies, twin_name
 from hyphae.places.flat_records import DELETIONS_PREFIX, deleted_records
-from hyphae.records.names import name_from_file
+from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.results import Stay
 from hyphae.store.allowed_secrets import record_holds_secret, text_holds_secret
 from hyphae.store.commit import Screening, uncommitted
+from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, POLICY, SIDE_MARKER, STORE, is_content
 from hyphae.store.merging import covers, time_of
 from hyphae.store.notes import FRUIT_NOTE, REMINDERS
@@ -128,7 +129,20 @@ def _of_tracked_store(store: Store, found: OwnRecords) -> dict[str, bytes]:
     for name, data in _in_unpushed_commits(store).items():
         if name not in records and _is_clean(store, name, data, records):
             records[name] = data
-    return _still_needed(store, records)
+    return _still_needed(store, _vanished(store, records) | records)
+
+
+def _vanished(store: Store, records: dict[str, bytes]) -> dict[str, bytes]:
+    """The last saves that are nowhere any more, as after a force-push. A `git rm` leaves them in history, and holds."""
+    journal = Journal(store.private, "threads")
+    open_names = (str(name) for name, _, is_open in journal.latest().values() if is_open)
+    files = {name: f"{ACTIVE}/{file_stem(name)}.yaml" for name in open_names}
+    if all(file in records or os.path.exists(f"{store.folder}/{file}") for file in files.values()):
+        return {}
+    from hyphae.threads.listing import vanished
+
+    names = vanished(store, Catalog(store))
+    return {files[name]: data for name in names for data in journal.versions(name_key(name))[:1]}
 
 
 def _add(records: dict[str, bytes], name: str, data: bytes, work_tree: str) -> None:

@@ -103,6 +103,8 @@ class Copies:
         store, top = self.store, "" if self.store.setup.is_side else f"{STORE}/"
         read_up_to, published = store.cache.load(f"published{top[:-1]}", ([], {}))
         if read_up_to != self._tips:
+            if read_up_to and self._has_dropped(read_up_to):
+                read_up_to, published = [], {}
             revisions = [f"--max-count={MOST_COMMITS}", *self._tips, *(f"^{tip}" for tip in read_up_to)]
             files = [(one.path, one.new) for one in file_changes(store.repo, revisions, top or ".") if one.new]
             # The log leaves out what a merge wrote, and what lies beyond its limit.
@@ -113,6 +115,13 @@ class Copies:
                     published[name] = list(dict.fromkeys([blob, *published.get(name, [])]))
             store.cache.save(f"published{top[:-1]}", (self._tips, published))
         return dict(published)
+
+    def _has_dropped(self, earlier_tips: list[str]) -> bool:
+        """What a force-push has taken off a branch counts as never published. The state ref mends that by itself."""
+        if self.store.setup.is_side:
+            return False
+        dropped = self.store.repo.run("rev-list", "--max-count=1", *earlier_tips, "--not", *self._tips)
+        return bool(dropped.text or not dropped.ok)
 
 
 def twin_name(name: str, place: str) -> str:

@@ -193,11 +193,11 @@ def test_a_save_after_a_reset_builds_on_the_one_that_was_reset(shared, work):
     assert work.capsule("retry")["context"] == "Reset"
 
 
-def test_a_published_thread_that_a_force_push_drops_is_named_and_can_be_closed(work):
+def test_a_thread_that_is_gone_is_named_and_can_be_closed(work):
     save(work, task="Retry")
     work.git("push")
     work.git("reset", "--hard", "HEAD~")
-    work.git("push", "--force")
+    work.git("push", "--force", "--no-verify")
     assert work.json("primordia")["vanished"] == ["retry"]
     assert "git hyphae restore retry" in work.hyphae("primordia").stderr
     close(work)

@@ -143,10 +143,11 @@ def test_a_deleted_capsule_is_not_brought_back_by_a_merged_branch_or_a_copy(shar
     assert work.threads() == []
 
 
-def test_a_thread_outlives_a_rebase_that_drops_its_commit(work, personal):
-    work.git("switch", "-qc", "topic")
+@pytest.mark.parametrize("branch", ["main", "topic"])
+def test_a_thread_outlives_a_rebase_that_drops_its_commit(work, personal, branch):
+    work.git("switch", "-qC", branch)
     save(work, task="Retry")
-    work.git("push", "-u", "origin", "topic")
+    work.git("push", "-u", "origin", branch)
     work.git("reset", "-q", "--hard", "HEAD~")
     work.git("push", "--force")
     assert resume(personal, fetch=True)["thread"]["task"] == "Retry" and list(rows(work)) == ["retry"]
