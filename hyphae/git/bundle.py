@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.objects import quoted
+from hyphae.git.objects import present, quoted
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.commits import revisions, shallow_commits
 from hyphae.system.files import list_folder
@@ -118,6 +118,9 @@ def unbundle(repo: Repo, bundle: bytes) -> None:
 
 def require_complete(repo: Repo, commits: Iterable[str]) -> None:
     """Raise RecordError unless every object that `commits` need is here, so that a branch may point at them."""
+    commits = set(filter(None, commits))
+    if absent := commits - present(repo, commits):  # newer gits pass over a tip that is missing
+        raise RecordError(f"part of it is missing (commit {min(absent)[:7]})")
     listing = ("rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all")
     try:
         repo.must(*listing, stdin=revisions(commits, ()), timeout=UNPACK_SECONDS)
