@@ -107,7 +107,7 @@ def _headline(result: Left) -> str:
     if not _has_failed(result):
         return f"Nothing new to send to {remote}."
     failure = result["stays"][0]
-    return f"Nothing was sent. {one_line(failure['cause']).rstrip('.')}. {failure['remedy']}".rstrip()
+    return f"{one_line(failure['cause']).rstrip('.')}. {failure['remedy']}".rstrip()
 
 
 def _further_stays(result: Left) -> list[Stay]:

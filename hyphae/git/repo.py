@@ -74,7 +74,7 @@ class NoRepoError(HyphaeError):
         remedy = next((line.strip() for line in refusal.err.split("\n") if "--add safe.directory" in line), "")
         self.is_distrusted = bool(remedy)
         if self.is_outside:
-            hint = "Go to your project, or run git init. For all of this machine's work: git hyphae status"
+            hint = "Go to your project. For all of this machine's work: git hyphae status"
             super().__init__(f"{folder} is not in a git repository.", hint)
         elif remedy:
             super().__init__(f"Git refuses {folder}: {refusal.reason}.", f"If you trust its owner, run: {remedy}")

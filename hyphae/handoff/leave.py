@@ -13,6 +13,7 @@ from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import counted
 from hyphae.threads.catalog import Catalog
 from hyphae.travel.send import Occasion, Plan, Sent, describe, send
+from hyphae.work.carry import mention_once
 from hyphae.work.stays import OPERATION, STATE, THREADS
 
 
@@ -25,6 +26,8 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
         sent = Plan(store, occasion).preview() if dry_run else send(store, occasion)
         if not dry_run and sent.reached_remote:
             forget_failure(store)
+    if store.caller.via != "hook:background":
+        mention_once(store)
     going = sent.gathered if dry_run else None
     standing = what_stays(store, about_to_go=going.manifest if going else None)
     standing = [item for item in standing if not (going and item["kind"] in (THREADS, STATE))]

@@ -13,12 +13,14 @@ from hyphae.git.status import Status
 from hyphae.git.work_tree.changes import mode_on_disk
 from hyphae.git.work_tree.files import folders_above, is_unsafe_path
 from hyphae.results import Carrying
-from hyphae.store.consent import code_veto
+from hyphae.store.consent import allows_code, code_veto
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.work.presence import CARRY
 from hyphae.work.status import files_under, is_large, status_of
+
+USUALLY_NEEDED = (".env", ".env.local")
 
 
 def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> Carrying:
@@ -42,6 +44,16 @@ def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> C
     if (now := patterns(repo)) and (veto := code_veto(store)):
         store.report.notify(f"{veto} These files stay here too.")
     return {"status": "ok", "patterns": now, "files": matches(repo, status_of(repo), now)}
+
+
+def mention_once(store: Store) -> None:
+    """Ignored files are no work, so nothing lists them. But the other machine can seldom run the code without these."""
+    if not (repo := store.here):
+        return
+    present = [name for name in USUALLY_NEEDED if os.path.isfile(f"{repo.root}/{name}")]
+    left = [name for name in present if not is_named(name, patterns(repo)) and repo.run("check-ignore", "-q", name).ok]
+    if left and allows_code(store) and store.seen.is_first_time(f"carry {left[0]}"):
+        store.report.notify(f"The ignored {left[0]} stays here. To take it along: git hyphae carry {left[0]}")
 
 
 def patterns(repo: Repo) -> list[str]:

@@ -87,7 +87,10 @@ def describe_code(manifest: Manifest) -> list[str]:
     """A phrase for each kind of work that it holds."""
     works, stashes = manifest.works.values(), len(manifest.stashes)
     carried = sum(len(files.entries) for files in manifest.carried.values())
-    phrases = code_phrases(sum(work.commits for work in works), sum(work.files for work in works))
+    commits = list({work.state.head: work.commits for work in works if work.commits}.values())
+    # Branches may share commits, so their counts cannot be added up.
+    phrases = [f"the unpushed commits of {len(commits)} branches"] if len(commits) > 1 else []
+    phrases += code_phrases(0 if phrases else sum(commits), sum(work.files for work in works))
     phrases += [counted(stashes, "stash", "stashes")] if stashes else []
     return phrases + ([counted(carried, "carried file")] if carried else [])
 

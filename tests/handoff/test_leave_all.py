@@ -36,7 +36,7 @@ def test_a_repo_that_is_offline_takes_one_line_and_stops_no_other(world, desk):
     app, lib = dirty_clones(world, desk)
     (world.host.path / "app.git").rename(world.host.path / "away")
     [line] = app.in_process("leave", code=1).stdout.splitlines()
-    assert line.startswith("Nothing was sent.")
+    assert line.startswith("Your work was not sent to origin")
     first, second, last = lib.in_process("leave", "--all", code=1).stdout.splitlines()
     assert first.startswith("lib: Sent to origin") and second == f"app: {line} --all"
     assert last == "Not safe to close the lid: work in app stays here."

@@ -71,3 +71,12 @@ def test_a_submodules_commit_stays_until_it_is_pushed_there(world, desk):
     assert leave(desk)["stays"] == [stay]
     desk.run("sh", "-c", stay["remedy"].partition(": ")[2])
     assert leave(desk)["stays"] == []
+
+
+def test_an_ignored_env_file_is_named_once_and_a_commit_on_two_branches_counts_once(desk):
+    desk.commit(".gitignore", ".env\n")
+    desk.git("branch", "twin")
+    desk.write(".env", "PORT=1\n")
+    left = desk.in_process("leave")
+    assert "git hyphae carry .env" in left.stderr and ": 1 unpushed commit." in left.stdout
+    assert "carry" not in desk.in_process("leave").stderr
