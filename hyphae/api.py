@@ -291,7 +291,7 @@ class Hyphae:
         return self._run(lambda store: fruit(store, priorities, working_memory))
 
     def push(self, *arguments: str) -> results.Pushed:
-        """Commit the capsules, run `git push`, and send the state ref. Git's own output goes to stderr."""
+        """Commit the capsules, run `git push`, and send the rest. Git's own output goes to stderr."""
         return self._run(lambda store: push(store, arguments, stdout_to_stderr=True))
 
     def sync(

@@ -608,4 +608,4 @@ class Synced(RepoOutcomes):
 
 class Pushed(Result):
     exit_code: int  # of git push
-    threads_sent: bool  # whether the remote now has the threads, on a branch or on the state ref
+    threads_sent: bool  # whether the remote now has the threads, in its store or in the parcel

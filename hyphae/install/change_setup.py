@@ -87,7 +87,7 @@ def _move_threads(source: Store, store: Store, loose: set[str], changed: bool) -
                 if store.here and not capsule.get("project"):
                     capsule.update(project=project_id(store.here), project_name=project_name(store.here))
                 write_open(store, target, capsule)
-            moved.append(name)  # also where the state ref had a copy already
+            moved.append(name)  # also where a copy was there already
             if path in loose:
                 remove_file(path)
         except HyphaeError as error:

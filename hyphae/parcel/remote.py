@@ -54,10 +54,6 @@ def slot_of(ref: str) -> Slot | None:
     return Slot(found[2], found[4], on_branch=bool(found[1])) if found else None
 
 
-def is_parcel_branch(name: str) -> bool:
-    return name.startswith(PARCELS)
-
-
 def notes_patterns() -> list[str]:
     """The refs that hold the notes of this user's clones."""
     return [f"{root}{key.id}/{Part.NOTES}/*" for key in reading_keys() for root in ROOTS]

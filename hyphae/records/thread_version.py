@@ -64,7 +64,7 @@ class Version:
     def is_based_on(self, older: Version) -> bool:
         """Whether this was saved from `older`, so that what it lacks was taken out on purpose.
 
-        Git's history cannot always tell, since a copy on the state ref may never have been committed.
+        Git's history cannot always tell, since a copy in a parcel may never have been committed.
         """
         return older.mark in self.based_on.split()
 

@@ -27,7 +27,7 @@ def branch_tips(store: Store) -> dict[str, str]:
 def branches_fetched_at(repo: Repo, remote: str, *, has_state_ref: bool) -> int:
     """When this clone last heard of all the remote's branches, in microseconds: by cloning, or by a whole fetch."""
     signs = [PrivateFiles(repo).fetched_branches, f"{repo.common_dir}/refs/remotes/{remote}/HEAD"]
-    # A whole fetch marks the state ref as not for merge. `git pull origin main` fetches no such ref.
+    # A whole fetch marks hyphae's refs as not for merge. `git pull origin main` fetches no such ref.
     fetch_head = f"{repo.git_dir}/FETCH_HEAD"
     if not has_state_ref or "\tnot-for-merge\t" in read_text(fetch_head):
         signs.append(fetch_head)

@@ -11,7 +11,6 @@ import os
 from hyphae.git import objects, remotes
 from hyphae.git.repo import Repo
 from hyphae.store.private_files import PrivateFiles
-from hyphae.store.state_ref import PULLED
 from hyphae.system.files import read_text, remove_file, write_file
 
 NONE = "-"
@@ -67,12 +66,13 @@ def _notes(repo: Repo) -> dict[str, str]:
 
 
 def _user_has_fetched_since(repo: Repo) -> bool:
-    """A fetch of the whole remote lists the state ref as not for merge. One that names a branch does not."""
+    """A fetch of the whole remote lists hyphae's refs as not for merge. One that names a branch does not."""
     try:
         noted_at = os.stat(PrivateFiles(repo).fetched_branches).st_mtime_ns
         path = f"{repo.git_dir}/FETCH_HEAD"
         listed = read_text(path) if os.stat(path).st_mtime_ns > noted_at else ""
-        return "\tnot-for-merge\t" in listed or (bool(listed) and PULLED not in repo.refs())
+        has_own_refs = any(ref.startswith("refs/hyphae/") for ref in repo.refs())
+        return "\tnot-for-merge\t" in listed or (bool(listed) and not has_own_refs)
     except OSError:
         return False
 

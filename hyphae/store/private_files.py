@@ -64,7 +64,6 @@ class PrivateFiles:
         self.parcel = f"{folder}/parcel"  # this clone's id, its outbox, what it has sent, and its take-overs
         self.received = f"{folder}/received"  # the other clones' verified parcels: CLONE/notes/ holds plain files
         self.incoming = f"{folder}/incoming"  # their layers, and the highest counter that each has shown
-        self.received_drafts = f"{folder}/parcel-drafts"
         self.work = f"{folder}/work"  # snapshots of unfinished code, what was sent of it, and the take-overs
         self.set_aside = f"{folder}/set-aside"  # the work that `arrive` put away, for `--undo`
         self.patches = f"{folder}/patches"  # local diffs, where git would show them under .hyphae/patches

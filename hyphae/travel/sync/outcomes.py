@@ -42,7 +42,7 @@ class RepoStatus(StrEnum):
 
 
 FINE = (RepoStatus.SYNCED, RepoStatus.PLANNED, RepoStatus.PULLED, RepoStatus.UP_TO_DATE)
-# After these, sending the state ref to the same remote would only fail too.
+# After these, a send to the same remote would only fail too.
 UNREACHED = (RepoStatus.OFFLINE, RepoStatus.LOGIN_FAILED)
 
 
