@@ -120,7 +120,7 @@ def session_stop_command(invocation: Invocation) -> None:
 
 def _run_hook(invocation: Invocation, name: str) -> None:
     """Hosts come in through `hyphae.entry`, without click. This is the way for `--json`."""
-    from hyphae.handoff.host_hooks.session_start import silence
+    from hyphae.handoff.host_hooks.session_stop import silence
     from hyphae.hooks.agent_hooks import answer, read_host_call
 
     try:

@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from hyphae.conversation.folder import own_conversations, own_folder, read_about, read_turns
 from hyphae.conversation.migration import migrate_drafts
@@ -24,8 +24,7 @@ DAY = 24 * 3600 * SECOND
 STALE_AFTER = 14 * DAY
 
 
-@dataclass
-class Known:
+class Known(NamedTuple):
     """A conversation, and where its turns lie."""
 
     about: Conversation
@@ -44,12 +43,12 @@ class Known:
         return bool(fetched and fetched.updated_at >= self.about.updated_at)
 
 
-@dataclass
 class History:
     """The turns of several conversations, numbered through. A turn that several share stands once."""
 
-    turns: list[Turn] = field(default_factory=list)
-    conversation_of: dict[int, str] = field(default_factory=dict)  # each turn's, by its number
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self.conversation_of: dict[int, str] = {}  # each turn's, by its number
 
 
 def read_latest(store: Store) -> None:

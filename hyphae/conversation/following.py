@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from hyphae.conversation.folder import ONLY_THE_USER
 from hyphae.conversation.model import checked
@@ -67,19 +67,18 @@ def save_bookmarks(store: Store, bookmarks: dict[str, Bookmark]) -> None:
     write_file(store.project_private.transcript_bookmarks, kept, ONLY_THE_USER, durable=False)
 
 
-@dataclass
-class CaptureProblem:
+class CaptureProblem(NamedTuple):
     message: str
     fix: str = "git hyphae sporulate"
 
 
-@dataclass
 class CaptureReport:
     """For `doctor`. `lines` say in words what `captures` holds."""
 
-    captures: list[Capture] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
-    problems: list[CaptureProblem] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.captures: list[Capture] = []
+        self.lines: list[str] = []
+        self.problems: list[CaptureProblem] = []
 
 
 def capture_report(store: Store) -> CaptureReport:

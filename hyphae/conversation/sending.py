@@ -1,8 +1,9 @@
 """The conversations' share of the parcel, and what is no longer kept."""
 
 import contextlib
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from hyphae.conversation.catalog import DAY, Endings, follow_renamings, known_conversations, read_latest
 from hyphae.conversation.folder import (
@@ -32,10 +33,9 @@ KEPT_AFTER_LAST_TURN = 30 * DAY
 LARGEST_SIZE = 32 * MIB  # of all of a clone's conversations
 
 
-@dataclass
-class Share:
-    notes: dict[str, bytes] = field(default_factory=dict)
-    files: dict[str, bytes | Path] = field(default_factory=dict)
+class Share(NamedTuple):
+    notes: dict[str, bytes] = {}
+    files: dict[str, bytes | Path] = {}
 
     @property
     def phrases(self) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from hyphae.places.events import read_events
 from hyphae.store.notes import EVENTS
 from hyphae.store.sessions import given_session_id, known_sessions, new_session_id, session_id, touch_session
 from hyphae.store.store import Store
@@ -98,6 +97,7 @@ def tag_of(germinated: bool, cross_machine: bool) -> dict[str, str]:
 
 def session_tag(store: Store, session: str) -> dict[str, str]:
     """The tag of a resumed session, from its events. Another session may have written the tag file since."""
+    from hyphae.places.events import read_events
 
     germinations = [
         event

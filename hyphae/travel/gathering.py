@@ -44,7 +44,7 @@ class Gathered:
             from hyphae.work.share import describe_code, share
 
             work = share(store, pushed, statuses)
-            code, self.stays, self.manifest = work.code, work.stays, work.manifest
+            code, self.stays, self.manifest = work.code, list(work.stays), work.manifest
             self.phrases[Part.CODE] = describe_code(work.manifest)
         notes: dict[str, bytes | Path] = {
             **store.notes.files(),

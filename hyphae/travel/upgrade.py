@@ -244,5 +244,6 @@ def _work(plain: PlainWork) -> Work:
         is_copy=plain.is_copy,
         upstream=Upstream(plain.remote, plain.remote_url, plain.remote_ref, plain.remote_tip, plain.has_upstream),
         intent_to_add=plain.intent_to_add,
+        raw=[],  # `unpack` fills it
         stayed=plain.stayed,
     )

@@ -7,7 +7,6 @@ uncommitted is looked at even if `git status` is silent on it, and git converts 
 import contextlib
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 
 from hyphae.errors import HyphaeError
@@ -48,18 +47,18 @@ class Reason(StrEnum):
     AFTER_HELD_COMMIT = "after_held_commit"
 
 
-@dataclass
 class Files:
     """It starts as all of a work tree's changes. `hold` takes a path out, and `read` stores the rest."""
 
-    repo: Repo
-    changes: dict[str, Change] = field(default_factory=dict)
-    arrived: dict[str, tuple[str, str]] = field(default_factory=dict)  # for unstaged paths: the index entry, the file
-    held: dict[str, Reason] = field(default_factory=dict)
-    unseen: list[str] = field(default_factory=list)  # no longer tracked, and ignored: git shows a deletion
-    sizes: dict[str, int] = field(default_factory=dict)
-    unstaged: dict[str, str] = field(default_factory=dict)  # the entry of each file that differs from the index
-    raw: list[str] = field(default_factory=list)
+    def __init__(self, repo: Repo, changes: dict[str, Change]) -> None:
+        self.repo = repo
+        self.changes = changes
+        self.arrived: dict[str, tuple[str, str]] = {}  # for unstaged paths: the index entry, the file
+        self.held: dict[str, Reason] = {}
+        self.unseen: list[str] = []  # no longer tracked, and ignored: git shows a deletion
+        self.sizes: dict[str, int] = {}
+        self.unstaged: dict[str, str] = {}  # the entry of each file that differs from the index
+        self.raw: list[str] = []
 
     @property
     def staged(self) -> dict[str, str]:

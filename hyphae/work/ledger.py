@@ -1,7 +1,6 @@
 """What a clone remembers of hand-overs: the work that it has sent, and what it has taken over."""
 
 import contextlib
-import dataclasses
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import HEADS, Repo
-from hyphae.records.shapes import from_json
+from hyphae.records.shapes import from_json, to_json
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import load_json, read_text, save_json, write_file
 from hyphae.work.manifest import Base, Manifest, State, TakeOver, Work, read_manifest, write_manifest
@@ -77,13 +76,13 @@ class Ledger:
                 snapshots.keep(base.state.work_tree for base in take_over.bases.values())
         current, merging = self.take_overs(), self._load("merging.json")
         if take_over and once_merged:
-            self._save("merging.json", {**merging, key: [once_merged, dataclasses.asdict(take_over)]})
+            self._save("merging.json", {**merging, key: [once_merged, to_json(take_over)]})
             take_over = current.get(key)
         elif merging.pop(key, None):
             self._save("merging.json", merging)
         others = [(other, its) for other, its in current.items() if other != key]
         kept = [*others, *([(key, take_over)] if take_over else [])][-MOST_TAKE_OVERS:]
-        self._save("take-overs.json", {key: dataclasses.asdict(its) for key, its in kept})
+        self._save("take-overs.json", {key: to_json(its) for key, its in kept})
 
     def seen_stashes(self) -> list[str]:
         """Those that were sent from here or joined the list here. One that is no longer in it was dropped."""
@@ -166,7 +165,7 @@ class Ledger:
                     works[key] = Work(state, serial, serial, *counts, lineage=summary["lineage"])
             snapshots.keep(base.state.work_tree for its in take_overs.values() for base in its.bases.values())
         self.save_sent(Manifest(works))
-        self._save("take-overs.json", {key: dataclasses.asdict(its) for key, its in take_overs.items()})
+        self._save("take-overs.json", {key: to_json(its) for key, its in take_overs.items()})
 
 
 def _state_of(repo: Repo, head: str, entries: dict[str, list[str]]) -> State | None:

@@ -4,12 +4,12 @@ An entry is git's "MODE ID" for a path. An empty text is a commit or an entry th
 """
 
 import json
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hyphae.errors import RecordError
 from hyphae.git.repo import DETACHED
 from hyphae.records.fields import FORMAT_VERSION, VERSION_KEY, is_newer
-from hyphae.records.shapes import ObjectId, from_json
+from hyphae.records.shapes import ObjectId, from_json, to_json
 from hyphae.system.files import MIB, too_large
 
 CODE_LIMIT = 20 * MIB
@@ -20,12 +20,12 @@ MAIN_WORK_TREE = "."
 Lineage = dict[str, int]
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """A branch with its uncommitted changes, as commits. Equal content gives equal ids on every machine."""
 
     head: ObjectId = ""
-    index: ObjectId = ""  # a commit on `head` whose tree is the index; `head` itself when nothing is staged
+    # A commit on `head` whose tree is the index; `head` itself when nothing is staged.
+    index: ObjectId = ""  # type: ignore[assignment]  # it hides a tuple's method
     work_tree: ObjectId = ""  # a commit on `index` with the unstaged and untracked files; `index` when there are none
 
     @property
@@ -33,16 +33,14 @@ class State:
         return self.work_tree != self.head
 
 
-@dataclass(frozen=True)
-class Base:
+class Base(NamedTuple):
     """A clone's work as it was sent and taken over. Two machines that went on from it are merged from there."""
 
     serial: int
     state: State
 
 
-@dataclass(frozen=True)
-class Upstream:
+class Upstream(NamedTuple):
     """The branch on a remote that work belongs to."""
 
     remote: str = ""
@@ -52,16 +50,14 @@ class Upstream:
     is_set: bool = False  # else `ref` merely has the branch's name
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(NamedTuple):
     """Where a half-done rebase, merge or the like stands. A file in conflict is unstaged, with its markers."""
 
     operation: str
     state: State
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(NamedTuple):
     """One branch on one machine.
 
     Files are stored as `git add` would store them. What arrived and the sender cannot see or keep, such as a path
@@ -73,15 +69,15 @@ class Work:
     time: int = 0  # of the last change, in microseconds by the sender's clock
     commits: int = 0  # that no remote has
     files: int = 0
-    lineage: Lineage = field(default_factory=dict)
-    bases: dict[str, Base] = field(default_factory=dict)  # by clone: those of its take-over whose objects travel
+    lineage: Lineage = {}
+    bases: dict[str, Base] = {}  # by clone: those of its take-over whose objects travel
     is_copy: bool = False  # unchanged since it was taken over
     upstream: Upstream = Upstream()
     stop: Stop | None = None
-    intent_to_add: dict[str, str] = field(default_factory=dict)  # the mode of each path from `git add -N`
-    raw: list[str] = field(default_factory=list)  # stored byte for byte: LFS files, and CRLF that no checkout restores
-    unseen: list[str] = field(default_factory=list)  # on the sender's disk, yet not in `state`; "FOLDER/" is a folder
-    stayed: list[str] = field(default_factory=list)  # a sentence for each thing that stayed behind
+    intent_to_add: dict[str, str] = {}  # the mode of each path from `git add -N`
+    raw: list[str] = []  # stored byte for byte: LFS files, and CRLF that no checkout restores
+    unseen: list[str] = []  # on the sender's disk, yet not in `state`; "FOLDER/" is a folder
+    stayed: list[str] = []  # a sentence for each thing that stayed behind
 
     @property
     def is_complete(self) -> bool:
@@ -94,15 +90,14 @@ class Work:
         return [state.work_tree for state in states if state and state.work_tree]
 
 
-@dataclass(frozen=True)
-class TakeOver:
+class TakeOver(NamedTuple):
     """A clone's latest arrival at a branch."""
 
     time: int
     lineage: Lineage
     source: str = ""  # the clone whose work it was; empty when no code came
     machine: str = ""
-    bases: dict[str, Base] = field(default_factory=dict)  # by clone: the source's work, and the bases that it had
+    bases: dict[str, Base] = {}  # by clone: the source's work, and the bases that it had
     left_behind: bool = False  # in a manifest: the clone has work on the branch that is neither pushed nor sent
 
     @property
@@ -111,15 +106,13 @@ class TakeOver:
         return self.bases.get(self.source)
 
 
-@dataclass(frozen=True)
-class Stash:
+class Stash(NamedTuple):
     commit: ObjectId  # `git stash store` keeps it, so it names the stash on every machine
     message: str
     time: int  # in seconds
 
 
-@dataclass(frozen=True)
-class CarriedFiles:
+class CarriedFiles(NamedTuple):
     """The ignored files of one work tree that `carry` names, byte for byte."""
 
     commit: ObjectId  # it has no parent and no other file
@@ -127,20 +120,19 @@ class CarriedFiles:
     earlier: dict[str, list[ObjectId]]  # for each path, the blobs that the sender has sent or taken before
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(NamedTuple):
     """A key is a branch; or DETACHED, with ":NAME" after it in a linked work tree.
 
     A place is a work tree's path from the main one, such as "." or "../fix".
     """
 
-    works: dict[str, Work] = field(default_factory=dict)  # by key
+    works: dict[str, Work] = {}  # by key
     current: str = ""  # the key of the work tree that sent it
-    places: dict[str, str] = field(default_factory=dict)  # by key, for every work tree, also a clean one
-    stashes: list[Stash] = field(default_factory=list)  # the newest first
-    dropped_stashes: list[ObjectId] = field(default_factory=list)
-    carried: dict[str, CarriedFiles] = field(default_factory=dict)  # by place
-    take_overs: dict[str, TakeOver] = field(default_factory=dict)  # by key
+    places: dict[str, str] = {}  # by key, for every work tree, also a clean one
+    stashes: list[Stash] = []  # the newest first
+    dropped_stashes: list[ObjectId] = []
+    carried: dict[str, CarriedFiles] = {}  # by place
+    take_overs: dict[str, TakeOver] = {}  # by key
 
     @property
     def tips(self) -> list[str]:
@@ -164,7 +156,7 @@ def joined(*lineages: Lineage) -> Lineage:
 
 
 def write_manifest(manifest: Manifest) -> bytes:
-    return json.dumps({VERSION_KEY: FORMAT_VERSION, **vars(manifest)}, default=vars, sort_keys=True).encode()
+    return json.dumps({VERSION_KEY: FORMAT_VERSION, **to_json(manifest)}, sort_keys=True).encode()
 
 
 def read_manifest(data: bytes) -> Manifest:

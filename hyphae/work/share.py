@@ -1,8 +1,7 @@
 """The code's share of the parcel: the note `work.json`, and the commits that it names."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git import objects, transfer
@@ -38,11 +37,10 @@ from hyphae.work.stays import PARCEL, POLICY, stay
 from hyphae.work.survey import Survey, place_of, stashes_of, survey, upstream_of
 
 
-@dataclass(frozen=True)
-class Share:
+class Share(NamedTuple):
     code: Code | None = None  # for `parcel.Contents`; None when this clone has never had anything to say
-    manifest: Manifest = field(default_factory=Manifest)
-    stays: list[Stay] = field(default_factory=list)  # what is held back, though the user agreed to send it
+    manifest: Manifest = Manifest()
+    stays: list[Stay] = []  # what is held back, though the user agreed to send it
     veto: str = ""  # names the policy that forbids code
 
 
@@ -215,8 +213,7 @@ class _Offering:
             for before in (manifest.works.get(key) for manifest in (self._offered, self._sent)):
                 if before and (before.state, before.stop, before.lineage) == (work.state, work.stop, take_over.lineage):
                     serial, time = before.serial, before.time
-            works[key] = dataclasses.replace(
-                work,
+            works[key] = work._replace(
                 serial=serial,
                 time=time,
                 lineage=take_over.lineage,
@@ -242,7 +239,7 @@ class _Offering:
         tips = [base.state.work_tree for its in bases.values() for base in its.values()]
         if tips and snapshots.answer(("size", tips, known), lambda: snapshots.size(tips, known)) > 2 * CODE_LIMIT:
             return works
-        return {key: dataclasses.replace(work, bases=bases.get(key, {})) for key, work in works.items()}
+        return {key: work._replace(bases=bases.get(key, {})) for key, work in works.items()}
 
     def _carried(self, selection: Selection) -> CarriedFiles:
         seen = self._ledger.seen_carried()
@@ -260,7 +257,7 @@ class _Offering:
             has_work = bool(here and not self._code and (here.work.commits or here.files.changes or here.files.held))
         unsent = (stash for stash in self._stashes if stash not in snapshot.stashes)
         has_stash = any(_is_made_since(stash, branch_of(key), take_over.time) for stash in unsent)
-        return dataclasses.replace(take_over, left_behind=has_work or has_stash)
+        return take_over._replace(left_behind=has_work or has_stash)
 
 
 def _is_made_since(stash: Stash, branch: str, time: int) -> bool:

@@ -7,7 +7,7 @@ first. What does not fit stays behind, and is named.
 import bisect
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hyphae.git import objects, remotes
 from hyphae.git.attributes import LFS
@@ -32,8 +32,7 @@ MOST_COMMITS = 2000
 SNAPSHOT_BYTES = 50_000
 
 
-@dataclass(frozen=True)
-class HeldCommit:
+class HeldCommit(NamedTuple):
     """The first commit of a branch that stays behind, and the files that are the cause."""
 
     commit: str
@@ -41,21 +40,21 @@ class HeldCommit:
     paths: list[str]
 
 
-@dataclass
 class Selection:
     """The part of a branch's unfinished work that travels."""
 
-    work: Unfinished
-    files: Files
-    head: str
-    commits: int
-    held_commit: HeldCommit | None = None
-    carried: dict[str, str] = field(default_factory=dict)  # the entry of each ignored file that `carry` names
-    held_carried: dict[str, Reason] = field(default_factory=dict)
-    # These are set once the files have been read.
-    state: State = field(default_factory=State)
-    stop: Stop | None = None
-    carried_commit: str = ""
+    def __init__(self, work: Unfinished, files: Files, head: str, commits: int) -> None:
+        self.work = work
+        self.files = files
+        self.head = head
+        self.commits = commits
+        self.held_commit: HeldCommit | None = None
+        self.carried: dict[str, str] = {}  # the entry of each ignored file that `carry` names
+        self.held_carried: dict[str, Reason] = {}
+        # These are set once the files have been read.
+        self.state: State = State()
+        self.stop: Stop | None = None
+        self.carried_commit: str = ""
 
     @property
     def paths(self) -> list[str]:

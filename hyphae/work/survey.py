@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
@@ -20,16 +20,16 @@ STATUS_SECONDS = 30
 AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 
 
-@dataclass
 class Unfinished:
     """The work on one branch, or on a detached HEAD, as it lies in this clone."""
 
-    repo: Repo  # its work tree, if it has one
-    key: str
-    head: str  # during an operation, where the branch stood before
-    status: Status | None = None  # None for a branch that is not checked out
-    operation: str = ""
-    commits: set[str] = field(default_factory=set)  # that no remote has
+    def __init__(self, repo: Repo, key: str, head: str, status: Status | None = None, operation: str = "") -> None:
+        self.repo = repo  # its work tree, if it has one
+        self.key = key
+        self.head = head  # during an operation, where the branch stood before
+        self.status = status  # None for a branch that is not checked out
+        self.operation = operation
+        self.commits: set[str] = set()  # that no remote has
 
     @property
     def branch(self) -> str:
@@ -41,11 +41,10 @@ class Unfinished:
         return [c for c in self.status.changes.values() if not in_store(c.path)] if self.status else []
 
 
-@dataclass
-class Survey:
+class Survey(NamedTuple):
     works: list[Unfinished]  # every work tree, the user's first; then the branches with unpushed commits, newest first
     graph: Graph  # the unpushed commits of them all
-    unread: list[str] = field(default_factory=list)  # the places of linked work trees that git could not read
+    unread: list[str] = []  # the places of linked work trees that git could not read
 
 
 def survey(repo: Repo, pushed: Iterable[str] = (), statuses: Mapping[str, Status] | None = None) -> Survey:

@@ -10,27 +10,34 @@ from hyphae.errors import RecordError
 from hyphae.work import manifest as m
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+
+
+def built(kind, *strategies, **named):
+    """Fields that are not named keep their defaults. For a named tuple, `st.builds` would make them up."""
+    return st.builds(lambda *values, **fields: kind(*values, **fields), *strategies, **named)
+
+
 ids = st.sampled_from(["", "a" * 40, "0b" * 32])
 texts = st.binary(max_size=6).map(lambda data: data.replace(b"\0", b"").decode("utf-8", "surrogateescape"))
 numbers = st.integers(0, (1 << 60) - 1)
-states = st.builds(m.State, ids, ids, ids)
+states = built(m.State, ids, ids, ids)
 
 
 def by_name(values):
     return st.dictionaries(texts, values, max_size=2)
 
 
-bases = by_name(st.builds(m.Base, numbers, states))
-works = st.builds(
+bases = by_name(built(m.Base, numbers, states))
+works = built(
     m.Work, states, serial=numbers, lineage=by_name(numbers), bases=bases, stayed=st.lists(texts, max_size=2),
-    stop=st.none() | st.builds(m.Stop, texts, states),
+    stop=st.none() | built(m.Stop, texts, states),
 )  # fmt: skip
-manifests = st.builds(
+manifests = built(
     m.Manifest,
     works=by_name(works),
     places=by_name(texts),
-    stashes=st.lists(st.builds(m.Stash, ids, texts, numbers), max_size=2),
-    take_overs=by_name(st.builds(m.TakeOver, numbers, by_name(numbers), bases=bases)),
+    stashes=st.lists(built(m.Stash, ids, texts, numbers), max_size=2),
+    take_overs=by_name(built(m.TakeOver, numbers, by_name(numbers), bases=bases)),
 )
 STATE = m.State("a" * 40, "b" * 40, "c" * 40)
 FULL = m.Manifest(

@@ -3,9 +3,9 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from hyphae.conversation.marks import is_own, split_continuation
 from hyphae.conversation.model import Kind
@@ -27,8 +27,7 @@ class Happening(StrEnum):
     CONTINUATION = "continuation"  # hyphae wrote all rows so far, from the conversation with the id `text`
 
 
-@dataclass
-class Event:
+class Event(NamedTuple):
     """Not redacted yet."""
 
     kind: Kind | Happening

@@ -1,6 +1,5 @@
 """The work that arrives, fetched and checked: its state, the state that it shares with this clone, and its branch."""
 
-import dataclasses
 from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
@@ -59,7 +58,7 @@ class Incoming:
         if choice.offer:
             try:
                 sources.unpack(choice.offer.sender)
-                require_complete(repo, dataclasses.astuple(choice.offer.work.state))
+                require_complete(repo, choice.offer.work.state)
             except RecordError as error:
                 raise self.refusal(str(error)) from None
             self._read_changes(choice.offer.work.state)

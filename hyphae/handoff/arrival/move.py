@@ -34,7 +34,7 @@ from hyphae.machine.set_aside import (
     still_missing,
     work_tree_name,
 )
-from hyphae.records.shapes import from_json
+from hyphae.records.shapes import from_json, to_json
 from hyphae.store.private_files import PrivateFiles
 from hyphae.system.files import list_folder, load_json, read_file, write_file
 from hyphae.work.manifest import TakeOver
@@ -110,7 +110,7 @@ class MoveRecord:
     def set_state(self, state: str) -> None:
         self.state = state
         saved = {name: value for name, value in vars(self).items() if name != "folder"}
-        write_file(f"{self.folder}/move.json", json.dumps(saved, default=vars))
+        write_file(f"{self.folder}/move.json", json.dumps(saved, default=_fields))
 
     def bring_objects_back(self, repo: Repo) -> None:
         """After a gc, the bundle is the only place that has them."""
@@ -154,6 +154,11 @@ def start_record(repo: Repo, move: Move, only_copy: OnlyCopy, **about: Any) -> M
 def mark_undone(folder: str) -> None:
     if saved := load_json(f"{folder}/move.json"):
         _record(folder, saved).set_state(UNDONE)
+
+
+def _fields(part: object) -> dict[str, Any]:
+    """A take-over is saved by its fields' names, where `json` would make a list of it."""
+    return vars(part) | ({"take_overs": to_json(part.take_overs)} if isinstance(part, Side) else {})
 
 
 def _record(folder: str, saved: dict[str, Any]) -> MoveRecord:

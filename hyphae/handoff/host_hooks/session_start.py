@@ -9,6 +9,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.git.status import superproject
 from hyphae.handoff.background_state import report_failed_send
+from hyphae.handoff.host_hooks.session_stop import silence, starting_point
 from hyphae.hosts.protocol import HostCall
 from hyphae.records.thread_version import Version
 from hyphae.results import Nudge
@@ -39,10 +40,6 @@ PLAIN_FILE = re.compile(r"/([\w-]{1,20}\.ya?ml)$", re.ASCII)
 STALE_SECONDS = 24 * 3600
 
 
-def silence() -> Nudge:
-    return {"status": "empty", "headline": "", "text": "", "variables": {}}
-
-
 def session_start(store: Store, call: HostCall, *, count: bool = True, speak: bool = True) -> Nudge:
     """It fetches only with `hyphae.autoSend`. In a repo with no store it writes nothing."""
     nudge = silence()
@@ -60,11 +57,6 @@ def session_start(store: Store, call: HostCall, *, count: bool = True, speak: bo
         repo.stay_offline()
     in_hand = str(known.get("thread", "")) if call.compacted else ""
     return _saying(nudge, _lines(store, in_hand, reaches_model=call.reaches_model)) if speak else nudge
-
-
-def starting_point(store: Store) -> dict[str, object]:
-    """Where the work stands, for the stop hook to compare with."""
-    return {"since": now(), "head": (store.here and store.here.head) or "unborn"}
 
 
 def pending_lines(store: Store, room: int) -> list[str]:

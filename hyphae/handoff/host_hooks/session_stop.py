@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hyphae.conversation.following import troubles
 from hyphae.conversation.marks import as_own
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status
-from hyphae.handoff.host_hooks.session_start import silence, starting_point
 from hyphae.hosts.protocol import HostCall
 from hyphae.results import Nudge
 from hyphae.sessions.identify import host_process, join_from_hook, sessions_of
@@ -18,6 +16,7 @@ from hyphae.store.layout import ACTIVE, HISTORY, STORE, in_store
 from hyphae.store.sessions import session_id, touch_session
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
+from hyphae.text.times import now
 
 # Codex and Gemini CLI show any request for one more turn to the user as a block, so it first says what it is.
 REQUEST = (
@@ -25,6 +24,15 @@ REQUEST = (
     "on, save {} with the tool hyphae_sporulate: decisions with their reasons, what failed, and the next step. If not, "
     "just finish. This is asked only once."
 )
+
+
+def silence() -> Nudge:
+    return {"status": "empty", "headline": "", "text": "", "variables": {}}
+
+
+def starting_point(store: Store) -> dict[str, object]:
+    """Where the work stands, for `session_stop` to compare with."""
+    return {"since": now(), "head": (store.here and store.here.head) or "unborn"}
 
 
 def session_stop(store: Store, call: HostCall) -> Nudge:
@@ -54,7 +62,11 @@ def session_stop(store: Store, call: HostCall) -> Nudge:
 
 
 def _is_drafted(store: Store, call: HostCall) -> bool:
-    return allows_drafts(store) and bool(call.host) and call.host not in troubles(store)
+    if not (allows_drafts(store) and call.host):
+        return False
+    from hyphae.conversation.following import troubles
+
+    return call.host not in troubles(store)
 
 
 def _is_unsaved(store: Store, repo: Repo, since: int, head: str) -> bool:
