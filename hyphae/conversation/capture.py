@@ -52,10 +52,9 @@ def capture_call(store: Store, repo: Repo, call: HostCall) -> None:
         save_bookmarks(store, bookmarks)
 
 
-def catch_up(store: Store) -> None:
-    """Read what the sessions have added since their last hook: an interrupted or killed turn has none at its end."""
-    migrate_drafts(store)
-    for key in [key for key, bookmark in load_bookmarks(store).items() if bookmark.has_grown()]:
+def catch_up(store: Store, keys: list[str]) -> None:
+    """Read what these sessions have added since their last hook: an interrupted or killed turn has none at its end."""
+    for key in keys:
         while store.here and _read_some(store, store.here, key):
             time.sleep(_PAUSE_SECONDS)
 

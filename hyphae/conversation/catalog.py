@@ -54,10 +54,15 @@ class History:
 def read_latest(store: Store) -> None:
     """Bring this clone's conversations up to date with their transcripts."""
     try:
-        if allows_drafts(store):
+        if not allows_drafts(store):
+            return
+        from hyphae.conversation.following import load_bookmarks
+
+        migrate_drafts(store)
+        if grown := [key for key, bookmark in load_bookmarks(store).items() if bookmark.has_grown()]:
             from hyphae.conversation.capture import catch_up
 
-            catch_up(store)
+            catch_up(store, grown)
     except (HyphaeError, OSError) as error:
         store.report.notify(f"The conversation may lack the agent's last turn. {explain(error)}")
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -52,6 +51,8 @@ def writing_objects_to(repo: Repo, folder: str) -> Iterator[None]:
 @contextlib.contextmanager
 def scratch_folder(parent: str, prefix: str) -> Iterator[str]:
     """It is removed afterwards. So are those that a killed process left more than a day ago."""
+    import shutil
+
     for stale in (f"{parent}/{name}" for name in list_folder(parent) if name.startswith(f"{prefix}-")):
         with contextlib.suppress(OSError):
             if time.time() - os.stat(stale).st_mtime > 86400:

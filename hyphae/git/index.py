@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 from collections.abc import Collection, Iterator, Mapping
 
 from hyphae.errors import HyphaeError
@@ -84,6 +83,8 @@ def scratch_index(repo: Repo, folder: str, *, copy: bool = False) -> Iterator[Sc
 
 
 def copy_index(repo: Repo, target: str) -> None:
+    import shutil
+
     if os.path.exists(real := f"{repo.git_dir}/index"):
         shutil.copy2(real, target)  # with its time, which git uses to spot an edit within the same second
 

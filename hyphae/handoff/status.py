@@ -28,7 +28,11 @@ def status(store: Store, *, fetch: bool = True) -> StatusReport:
     """Outside a repo, where only `hyphae.home` names a store, it is `status_of_machine`."""
     if not store.here:
         return status_of_machine(store.cwd, store.report, fetch=fetch, home=store.repo.root)
-    fetched = fetch and fetch_what_waits(store, QUICK_SECONDS)
+    fetched = False
+    if fetch:
+        from hyphae.travel.fetch import fetch_what_waits
+
+        fetched = fetch_what_waits(store, QUICK_SECONDS)
     overview = Overview(store)
     waiting = waiting_rows(overview)
     return {
@@ -193,18 +197,3 @@ def _stamp(time: int) -> str:
 
 
 # Fetch all that tells what is waiting, within one time limit.
-
-
-def fetch_what_waits(store: Store, seconds: float) -> bool:
-    """The store and the drafts, and beside a home store the project's branches. Says whether the store came."""
-    from hyphae.travel.fetch import fetch_news, fetch_project
-
-    if store.is_in_project or not store.here:
-        fetched = bool(fetch_news(store, force=True, seconds=seconds))
-    else:
-        fetches = [
-            lambda: bool(fetch_news(store, force=True, seconds=seconds)),
-            lambda: fetch_project(store, seconds).ok,
-        ]
-        fetched = in_parallel(lambda fetch: fetch(), fetches)[0] is True
-    return fetched

@@ -3,7 +3,6 @@
 import os
 
 from hyphae.errors import RecordError
-from hyphae.hosts.settings.document import Decoded
 from hyphae.hosts.table import settings_folder
 
 
@@ -13,6 +12,8 @@ def config_path() -> str:
 
 def enabled_extensions(data: bytes) -> list[str]:
     """The sorted names of the extensions that goose starts by default."""
+    from hyphae.hosts.settings.document import Decoded
+
     config = parse_yaml(Decoded(data).text) or {}
     extensions = (config.get("extensions") or {}) if isinstance(config, dict) else None
     if not isinstance(extensions, dict):

@@ -5,7 +5,6 @@ Consent is git config, so no pulled file can give it. With a home repo it is the
 
 from __future__ import annotations
 
-import copy
 import os
 
 from hyphae.errors import HyphaeError, RecordError
@@ -57,6 +56,8 @@ def unfetched_veto(store: Store) -> str:
     repo = store.here
     if not (repo and (remote := state_remote(repo))) or default_tip(repo, remote):
         return ""
+    import copy
+
     from hyphae.git import transfer
     from hyphae.git.bundle import scratch_folder
 

@@ -16,6 +16,7 @@ from hyphae.parcel.intake import NotesFetch
 from hyphae.parcel.remote import slot_of
 from hyphae.store import fetched_branches
 from hyphae.store.store import Store
+from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde, write_file
 from hyphae.travel.destination import has_moved
 from hyphae.travel.freshness import QUICK_SECONDS, Freshness, file_age
@@ -37,6 +38,19 @@ def fetch_news(store: Store, *, force: bool = False, seconds: float = QUICK_SECO
     if not outcome.ok:
         store.report.notify(f"Could not fetch ({outcome.reason}). This is what the clone already had.")
     return Freshness(store, outcome)
+
+
+def fetch_what_waits(store: Store, seconds: float) -> bool:
+    """The store and the drafts, and beside a home store the project's branches. Says whether the store came."""
+    if store.is_in_project or not store.here:
+        fetched = bool(fetch_news(store, force=True, seconds=seconds))
+    else:
+        fetches = [
+            lambda: bool(fetch_news(store, force=True, seconds=seconds)),
+            lambda: fetch_project(store, seconds).ok,
+        ]
+        fetched = in_parallel(lambda fetch: fetch(), fetches)[0] is True
+    return fetched
 
 
 def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, branches: bool = True) -> Outcome:

@@ -8,7 +8,6 @@ import contextlib
 import copy
 import hashlib
 import os
-import shutil
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -111,6 +110,8 @@ class Snapshots:
 
     def tidy(self, needed: Iterable[str], *, now: bool = False) -> None:
         """Remove all that the commits `needed` do not hold, once enough has piled up."""
+        import shutil
+
         if not now and (self.recall("written") or 0) < TIDY_AFTER:
             return
         pack = self.keep(needed)

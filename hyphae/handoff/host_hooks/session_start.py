@@ -50,7 +50,7 @@ def session_start(store: Store, call: HostCall, *, count: bool = True, speak: bo
     if speak:
         report_failed_send(store)  # ahead of other notices, of which only the first are told
     if allows_auto_send(store) and not call.compacted:
-        from hyphae.handoff.status import fetch_what_waits
+        from hyphae.travel.fetch import fetch_what_waits
 
         fetch_what_waits(store, FETCH_SECONDS)
     for repo in filter(None, (store.repo, store.here)):

@@ -9,9 +9,6 @@ import hashlib
 from collections.abc import Callable, Container, Iterator
 from typing import Any
 
-from hyphae.records.secrets.long_values import find_long_values
-from hyphae.records.secrets.patterns import find_by_syntax, find_named_values, may_name_secret
-
 IsSecret = Callable[[str], bool]
 
 
@@ -20,6 +17,9 @@ REDACTED = "[redacted]"
 
 def find_secrets(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of each secret, in no order. They may overlap."""
+    from hyphae.records.secrets.long_values import find_long_values
+    from hyphae.records.secrets.patterns import find_by_syntax, find_named_values
+
     yield from find_long_values(text)
     yield from find_by_syntax(text)
     yield from find_named_values(text)
@@ -51,6 +51,8 @@ def redact(text: str, allowed: Container[str] = ()) -> str:
 
 def redact_value(key: str, value: Any, is_secret: IsSecret) -> Any:
     """A redacted copy of the text, list or mapping under `key`. `is_secret` has the last word on each find."""
+    from hyphae.records.secrets.patterns import may_name_secret
+
     if isinstance(value, dict):
         return {_redact_text(name, is_secret): redact_value(name, item, is_secret) for name, item in value.items()}
     if isinstance(value, (list, tuple)):
