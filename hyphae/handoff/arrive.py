@@ -40,7 +40,6 @@ from hyphae.system.files import home_as_tilde, list_folder
 from hyphae.system.lock import Lock
 from hyphae.travel.freshness import freshness
 from hyphae.travel.replant import follow_upstream
-from hyphae.travel.upgrade import plain_senders
 from hyphae.travel.waiting.announce import use_up_own_news
 from hyphae.travel.waiting.overview import mark_taken
 from hyphae.work.manifest import MAIN_WORK_TREE
@@ -134,7 +133,11 @@ class _Arrival:
         self._store, self._repo, self._wishes = store, repo, wishes
         self._sources = Sources(store, repo, fetch=fetch)
         store.caller.may_fetch = not self._sources.is_offline  # for the brief
-        found = [*senders(store), *(plain_senders(store) if wishes.unverified else ())]
+        found = senders(store)
+        if wishes.unverified:
+            from hyphae.travel.upgrade import plain_senders
+
+            found += plain_senders(store)
         self._senders = [sender for sender in found if sender.in_this_project]
         self._chooser = Chooser(store, repo, self._sources, self._senders)
         self._about: dict[str, Any] = {"run": os.urandom(6).hex(), "run_in": work_tree_name(repo)}

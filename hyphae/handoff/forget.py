@@ -1,14 +1,10 @@
 """forget: take the parcels of one of the user's own machines off the remote. Its threads stay."""
 
-from hyphae.conversation.sending import adopt_conversations
 from hyphae.errors import HyphaeError, NotFoundError, explain
 from hyphae.git import remotes
-from hyphae.machine.adoption import adopt
 from hyphae.machine.choices import read_choices
 from hyphae.parcel.key import require_key
-from hyphae.parcel.outgoing import own_refs_on_remote, take_off_own
 from hyphae.parcel.received import Parcel, parcels
-from hyphae.parcel.removal import take_off
 from hyphae.results import Forgotten
 from hyphae.store.consent import allows_drafts
 from hyphae.store.layout import FRUITS
@@ -16,13 +12,14 @@ from hyphae.store.notes import FRUIT_NOTE, Notes
 from hyphae.store.store import Store
 from hyphae.text.lines import command, some_of
 from hyphae.travel.fetch import fetch_state
-from hyphae.travel.send import Occasion, send
-from hyphae.travel.upgrade import machines_with_plain_code, plain_files_of, take_off_plain_state
 from hyphae.travel.waiting.overview import what_waits
 from hyphae.work.offers import not_taken_over
 
 
 def forget(store: Store, machine: str, *, force: bool = False) -> Forgotten:
+    from hyphae.parcel.outgoing import own_refs_on_remote, take_off_own
+    from hyphae.travel.upgrade import machines_with_plain_code, plain_files_of, take_off_plain_state
+
     if not (remote := remotes.state_remote(store.repo)):
         raise HyphaeError("There is no remote, so no other machine is known.", "Run: git remote add origin URL")
     require_key()
@@ -78,6 +75,11 @@ def forget_finished_containers(store: Store) -> None:
 
 def retire(store: Store, chosen: list[Parcel]) -> None:
     """Take other clones' parcels off the remote, once this clone's has what only they held."""
+    from hyphae.conversation.sending import adopt_conversations
+    from hyphae.machine.adoption import adopt
+    from hyphae.parcel.removal import take_off
+    from hyphae.travel.send import Occasion, send
+
     for parcel in chosen:
         adopt(store, Notes(str(parcel.folder)))
         adopt_conversations(store, parcel)
