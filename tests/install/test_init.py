@@ -7,7 +7,7 @@ only_with_hook_files = pytest.mark.skipif(git_version() >= (2, 54), reason="this
 
 def test_it_is_safe_to_repeat_and_shows_nothing_in_status(plain, set_up_of, assert_carries):
     first = plain.hyphae("init", "--machine", "desk")
-    assert "that you push, since your other clones do so" in first.stdout and first.stderr == ""
+    assert "on your branch, since your other clones do so" in first.stdout and first.stderr == ""
     assert plain.machine.read(".agent-machine") == "desk\n"
     once = set_up_of(plain)
     reply = plain.json("init")

@@ -76,7 +76,7 @@ def test_each_move_of_a_listed_repos_refs_shows_in_the_next_fruit(world, work):
         (lambda: lib.git("branch", "-m", "renamed"), "1 commit on renamed"),
     ]
     with work.inside(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hyphae.machine.unmoved.is_settled", lambda _: True)
+        patch.setattr("hyphae.machine.repo_state.is_settled", lambda _: True)
         for move, expected in moves:
             move()
             for _ in range(2):  # from git, then from the cache

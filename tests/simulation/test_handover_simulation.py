@@ -5,7 +5,7 @@ from simulation.watching import assert_still_dropped, moving_only_tracking_refs_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "setup"), enumerate(SETUPS, 1))
+@pytest.mark.parametrize(("seed", "setup"), list(enumerate(SETUPS, 1)))
 def test_a_short_run_loses_no_edit(tmp_path, seed, setup):
     totals = HandoverSimulation(tmp_path, seed, setup).run(25)
     assert totals["edits"] > 5 and totals["arrivals arrived"] > 1

@@ -129,7 +129,7 @@ def test_a_home_does_not_send_back_a_thread_that_was_purged(world, origin):
     notes.git("update-ref", "refs/heads/main", "main^")
     project.save("retry", task="t")
     project.git("push")
-    assert notes.files("main") == [".hyphae/.gitattributes", ".hyphae/active/retry.yaml", "README.md"]
+    assert notes.files("main") == [".hyphae/active/retry.yaml", "README.md"]
     notes.git("merge-base", "--is-ancestor", purged, "main", code=1)
 
 
