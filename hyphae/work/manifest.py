@@ -15,6 +15,8 @@ from hyphae.system.files import MIB, too_large
 CODE_LIMIT = 20 * MIB
 MANIFEST_LIMIT = 4 * MIB
 MAIN_WORK_TREE = "."
+# After a clone's id, as the source of a rescue branch. A branch of that name in the clone itself is other work.
+AT_A_STOP = "/stop"
 
 # For each clone, the newest serial of its work on a branch that has gone into the work at hand.
 Lineage = dict[str, int]
@@ -99,6 +101,7 @@ class TakeOver(NamedTuple):
     machine: str = ""
     bases: dict[str, Base] = {}  # by clone: the source's work, and the bases that it had
     left_behind: bool = False  # in a manifest: the clone has work on the branch that is neither pushed nor sent
+    gave_way: bool = False  # an arrival at another branch has since removed its files, which another clone has
 
     @property
     def arrived(self) -> Base | None:

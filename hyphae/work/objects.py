@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from hyphae.errors import HyphaeError
 from hyphae.git.bundle import ALTERNATES, alternate
+from hyphae.git.objects import present
 from hyphae.git.repo import OFFLINE, Repo
 from hyphae.git.work_tree.commits import revisions
 from hyphae.store.cache import Cache
@@ -91,6 +92,9 @@ class Snapshots:
 
     def is_whole(self, tips: Iterable[str]) -> bool:
         """A snapshot may lean on objects of the repo that a gc has removed since."""
+        tips = set(filter(None, tips))
+        if tips - present(self.repo, tips):  # newer gits pass over a tip that is missing
+            return False
         listing = ("rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin")
         return self.repo.run(*listing, stdin=self._beyond_refs(tips), env=OFFLINE).ok
 
@@ -115,6 +119,7 @@ class Snapshots:
         if not now and (self.recall("written") or 0) < TIDY_AFTER:
             return
         pack = self.keep(needed)
+        self.repo.objects_seen.clear()
         self.forget_answers()
         for name in list_folder(self.folder):
             if name != "pack":

@@ -11,7 +11,7 @@ from hyphae.store.notes import WORK_NOTE
 from hyphae.store.project_identity import project_id
 from hyphae.store.store import Store
 from hyphae.work.ledger import Ledger
-from hyphae.work.manifest import Lineage, Manifest, TakeOver, branch_of, read_manifest
+from hyphae.work.manifest import AT_A_STOP, Lineage, Manifest, TakeOver, branch_of, joined, read_manifest
 
 
 class Sender(NamedTuple):
@@ -54,6 +54,16 @@ class Offer:
         self.time, self.complete, self.commits, self.files = work.time, work.is_complete, work.commits, work.files
         self.id = f"{self.clone}:{work.serial}:{key}"
 
+    @property
+    def originals(self) -> Lineage:
+        """If it is an untouched copy, the works that it came down from unchanged."""
+        take_over = self.sender.manifest.take_overs.get(self.key) if self.work.is_copy else None
+        bases = take_over.bases if take_over else {}
+        return {clone: base.serial for clone, base in bases.items() if base.state == self.work.state}
+
+    def is_copy_of(self, lineage: Lineage) -> bool:
+        return any(lineage.get(clone, 0) >= serial for clone, serial in self.originals.items())
+
     def is_in(self, lineage: Lineage) -> bool:
         return lineage.get(self.clone, 0) >= self.work.serial
 
@@ -78,18 +88,44 @@ def senders(store: Store) -> list[Sender]:
 
 
 def offers(store: Store, others: list[Sender] | None = None) -> list[Offer]:
-    """What is still on offer in every project of the store, the newest first."""
+    """What waits in every project of the store, the newest first. All that tells of waiting code asks here."""
     others = senders(store) if others is None else others
-    found = all_offers(store, others)
-    here = _take_overs_here(store) if found else {}
+    if not (found := all_offers(store, others)):
+        return []
+    here = _take_overs_here(store)
+    had = [offer for offer in found if offer.in_this_project and _has_had(store, offer, here.get(offer.key))]
 
     def is_outdated(offer: Offer) -> bool:
         if offer.in_this_project and (_is_here_already(store, offer) or _is_taken(offer, here.get(offer.key))):
             return True
-        elsewhere = (sender.manifest.take_overs.get(offer.key) for sender in others)
-        return any(_is_taken(offer, its) for its in elsewhere if its and not its.left_behind)
+        # A copy that is passed over cannot speak for the work that it took over.
+        silent = {copy.clone for copy in had if copy.key == offer.key}
+        for manifest in (sender.manifest for sender in others if sender.clone not in silent):
+            if (its := manifest.take_overs.get(offer.key)) and not its.left_behind:
+                is_finished = not (offer.key in manifest.works or its.gave_way)
+                if offer.is_in(its.lineage) or (is_finished and offer.is_copy_of(its.lineage)):
+                    return True
+        return False
 
-    return [offer for offer in found if not is_outdated(offer)]
+    return _without_repeats([offer for offer in found if offer not in had and not is_outdated(offer)])
+
+
+def _has_had(store: Store, offer: Offer, take_over: TakeOver | None) -> bool:
+    """Whether it is an untouched copy of work that this clone still has, has gone on from, or has deleted."""
+    if not offer.work.is_copy or (take_over and take_over.gave_way):
+        return False
+    is_own = any(clone.removesuffix(AT_A_STOP) == clone_id(store) for clone in offer.originals)
+    return is_own or bool(take_over and offer.is_copy_of(take_over.lineage))
+
+
+def _without_repeats(found: list[Offer]) -> list[Offer]:
+    """Less each untouched copy of work that another of them holds too, or has gone on from."""
+    kept: list[Offer] = []
+    for offer in sorted(found, key=lambda its: (its.work.is_copy, -min(its.originals.values(), default=0))):
+        rivals = (its for its in kept if (its.key, its.project) == (offer.key, offer.project))
+        if not any(offer.is_copy_of(joined(its.work.lineage, {its.clone: its.work.serial})) for its in rivals):
+            kept.append(offer)
+    return [offer for offer in found if offer in kept]
 
 
 def all_offers(store: Store, others: list[Sender]) -> list[Offer]:
@@ -108,16 +144,6 @@ def all_offers(store: Store, others: list[Sender]) -> list[Offer]:
         ordered.append(next((offer for offer in rivals if not any(map(offer.comes_before, rivals))), rivals[0]))
         rivals.remove(ordered[-1])
     return ordered
-
-
-def is_own_work_come_back(store: Store, offer: Offer) -> bool:
-    """Whether it is an untouched copy of work that this clone has had, and whose branch it still has in hand."""
-    if not (store.here and offer.in_this_project and offer.work.is_copy):
-        return False
-    ledger, own = Ledger(store.here), clone_id(store)
-    had = ledger.take_overs().get(offer.key, TakeOver(0, {})).lineage
-    is_known = all(clone == own or had.get(clone, 0) >= serial for clone, serial in offer.work.lineage.items())
-    return is_known and offer.key in ledger.sent().works
 
 
 def take_overs(store: Store) -> dict[tuple[str, str], int]:

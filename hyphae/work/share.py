@@ -210,14 +210,17 @@ class _Offering:
             take_over = self._take_overs.get(key, TakeOver(0, {}))
             # A branch that is not checked out was last worked on when its commit was made.
             time = serial if selection.work.status else self._found.graph[selection.work.head].time * 1_000_000
+            is_copy = bool(take_over.arrived and take_over.arrived.state == work.state and not work.stop)
             for before in (manifest.works.get(key) for manifest in (self._offered, self._sent)):
+                if before and before.lineage == take_over.lineage and not before.is_copy:
+                    is_copy = False  # going back to what arrived is an edit too
                 if before and (before.state, before.stop, before.lineage) == (work.state, work.stop, take_over.lineage):
                     serial, time = before.serial, before.time
             works[key] = work._replace(
                 serial=serial,
                 time=time,
                 lineage=take_over.lineage,
-                is_copy=bool(take_over.arrived and take_over.arrived.state == work.state and not work.stop),
+                is_copy=is_copy,
                 upstream=upstream_of(self._repo, branch_of(key)),
                 stayed=[item["cause"] for item in stays[key]],
             )

@@ -10,6 +10,7 @@ from hyphae.store.store import open_store
 from hyphae.work import objects, snapshot
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import Base, TakeOver
+from hyphae.work.objects import Snapshots
 from hyphae.work.share import share
 
 
@@ -234,3 +235,9 @@ def test_the_ledger_of_the_earlier_version_is_read(desk):
     work = manifest.works["main"]
     assert (work.lineage, work.is_copy, work.bases) == ({"lap-1": 7}, True, {"lap-1": Base(7, work.state)})
     assert manifest.take_overs["main"].machine == "lap"
+
+
+@pytest.mark.git_version
+def test_a_snapshot_whose_tip_is_gone_is_not_whole(desk):
+    with desk.inside(), Snapshots(open_store().repo) as snapshots:
+        assert snapshots.is_whole([desk.rev(), ""]) and not snapshots.is_whole(["1" * len(desk.rev())])

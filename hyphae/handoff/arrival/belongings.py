@@ -14,9 +14,9 @@ from hyphae.handoff.arrival.plan import clashing_branch
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.store.layout import in_store
 from hyphae.store.store import Store
-from hyphae.text.times import SECOND
+from hyphae.text.times import SECOND, now
 from hyphae.work.ledger import Ledger
-from hyphae.work.manifest import MAIN_WORK_TREE, CarriedFiles
+from hyphae.work.manifest import AT_A_STOP, MAIN_WORK_TREE, Base, CarriedFiles, State, TakeOver
 from hyphae.work.offers import Offer, Sender
 from hyphae.work.survey import place_of, stashes_of
 
@@ -114,6 +114,12 @@ class Belongings:
         self.rescue = next(name for name in free if not clashing_branch(repo, name))
         if (ref := HEADS + self.rescue) not in repo.refs():
             self._move.before.branches[ref], self._move.after.branches[ref] = "", commit
+            # Other machines make the same branch. Noted like this, theirs are copies of this one, and no news.
+            source, base = offer.clone + AT_A_STOP, Base(offer.work.serial, State(commit, commit, commit))
+            self._move.before.take_overs[self.rescue] = self._ledger.take_overs().get(self.rescue)
+            self._move.after.take_overs[self.rescue] = TakeOver(
+                now(), {source: base.serial}, source, offer.machine, {source: base}
+            )
 
 
 def _exclude_line(path: str) -> str:

@@ -8,7 +8,6 @@ from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.machine.fruits import BranchWork
-from hyphae.parcel.ledger import clone_id
 from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.text.lines import some_of
@@ -17,7 +16,8 @@ from hyphae.threads.naming import find_thread
 from hyphae.travel.waiting.overview import Overview
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import MAIN_WORK_TREE, branch_of
-from hyphae.work.offers import Offer, Sender, finished_elsewhere, offers
+from hyphae.work.offers import Offer, Sender, all_offers, finished_elsewhere, offers
+from hyphae.work.survey import in_work_tree
 
 
 @dataclass
@@ -49,8 +49,7 @@ class Chooser:
         self._overview = overview = Overview(store)
         self._rivals: dict[str, list[Offer]] = {}  # several machines may have work on one branch
         for offer in offers(store, senders):
-            if not self._is_outdated_copy(offer):
-                self._rivals.setdefault(offer.key, []).append(offer)
+            self._rivals.setdefault(offer.key, []).append(offer)
         self._offers = {key: rivals[0] for key, rivals in self._rivals.items()}
         self._finished = finished_elsewhere(store, senders)
         self._waiting = {item.branch: item for item in overview.waiting if item.own and item.in_this_project}
@@ -72,6 +71,8 @@ class Chooser:
     def named(self, name: str) -> Choice:
         if name in self._waiting_keys:
             return self._choice(name)
+        if copy := self._copy_to_restore(name):
+            return self._choice(name, offer=copy)
         catalog = Catalog(self._store, name)
         remote = remotes.state_remote(self._repo)
         is_branch = HEADS + name in self._repo.refs() or self._sources.has_branch(remote, HEADS + name)
@@ -100,7 +101,12 @@ class Chooser:
         found |= {key: self._choice(key) for key in self._waiting_keys if key and key not in found}
         for sender in self.senders:
             for key, place in sender.manifest.places.items():
-                if key not in found and branch_of(key) and place != MAIN_WORK_TREE:
+                if (
+                    key not in found
+                    and branch_of(key)
+                    and place != MAIN_WORK_TREE
+                    and not self._was_deleted(key, sender)
+                ):
                     found[key] = self._choice(key, machine=sender.machine)
         return [
             [choice, *(self._choice(key, offer=offer) for offer in self._rivals.get(key, [])[1:])]
@@ -110,16 +116,21 @@ class Chooser:
     def is_waiting(self, key: str) -> bool:
         return key in self._waiting_keys
 
-    def _is_outdated_copy(self, offer: Offer) -> bool:
-        """Whether it is untouched since it arrived there, and this clone has had a later state of the same work."""
-        if not offer.work.is_copy:
-            return False
-        ledger = Ledger(self._repo)
-        had = dict(its.lineage) if (its := ledger.take_overs().get(offer.key)) else {}
-        if sent := ledger.sent().works.get(offer.key):
-            had[clone_id(self._store)] = sent.serial
-        lead = [had.get(clone, 0) - serial for clone, serial in offer.work.lineage.items()]
-        return min(lead, default=0) >= 0 and max(lead, default=0) > 0
+    def _was_deleted(self, key: str, sender: Sender) -> bool:
+        """For a branch that does not wait."""
+        has_had = key in sender.manifest.works or key in Ledger(self._repo).take_overs()
+        return has_had and HEADS + key not in self._repo.refs()
+
+    def _copy_to_restore(self, branch: str) -> Offer | None:
+        """Another machine's untouched copy of a branch that was deleted here, or of changes that were discarded."""
+        repo, tip = self._repo, self._repo.refs().get(HEADS + branch)
+        found = (its for its in all_offers(self._store, self.senders) if its.key == branch)
+        if not ((copy := next(found, None)) and copy.work.is_copy):
+            return None
+        if not tip:
+            return None if self._sources.has_branch(remotes.state_remote(repo), HEADS + branch) else copy
+        is_bare = tip == copy.work.state.head and copy.work.state.has_changes and branch == repo.branch()
+        return copy if is_bare and not in_work_tree(repo, repo.root).changes else None
 
     def _moved_on_to(self, key: str) -> str:
         """Where a machine stands that took the checked-out branch over, then merged and deleted it."""

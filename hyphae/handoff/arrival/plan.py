@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hyphae.errors import HyphaeError
-from hyphae.git.repo import HEADS, Repo
+from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.work_tree.changes import before_operation
 from hyphae.git.work_tree.merging import merge_commits
 from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
@@ -103,10 +103,8 @@ class Plan:
         self.obstacles.append(obstacle(kind, cause, remedy, names))
 
     def _ways_on(self, merge: str) -> str:
-        return (
-            f"To see the other side: {self._hint('--diff')}\nTo {merge}: {self._hint('--merge')}\n"
-            f"To put yours away: {self._hint('--set-aside')}"
-        )
+        look = "" if self._wishes.diff else f"To see the other side: {self._hint('--diff')}\n"
+        return f"{look}To {merge}: {self._hint('--merge')}\nTo put yours away: {self._hint('--set-aside')}"
 
     def _is_unfit(self, landing: Landing) -> bool:
         repo, branch = self._repo, self._incoming.branch
@@ -276,6 +274,10 @@ class Plan:
         away = [path for path in leaving.here if path in clashes or not leaving.is_untracked(path)]
         if not base:
             self._withdraw_take_over(move, is_put_away=bool(away))
+        elif base.has_changes:  # they leave this work tree, so another machine's copy of them must wait again
+            key = move.before.branch or DETACHED
+            earlier = move.before.take_overs[key] = self._take_overs.get(key)
+            move.after.take_overs[key] = (earlier or TakeOver(0, {}))._replace(gave_way=True)
         if self._wishes.set_aside:
             self.only_copy.files.extend(self._unless_still_offered(move.before.branch, away))
         elif away:

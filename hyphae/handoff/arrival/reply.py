@@ -66,7 +66,11 @@ def add_belongings(result: Arrived, belongings: Belongings) -> None:
     if rescue := belongings.rescue:
         result["rescue_branch"] = rescue
         lie = "would be" if would else "are"
-        say(result, f"The edits of the half-done {belongings.operation} there {lie} on the branch {rescue}.")
+        say(
+            result,
+            f"The edits of the half-done {belongings.operation} there {lie} on the branch {rescue}. Once the "
+            f"{belongings.operation} is finished or given up, on either machine: {command('git branch -D', rescue)}",
+        )
 
 
 def add_set_aside(result: Arrived, work: OnlyCopy, folder: str, way_back: str = UNDO) -> None:

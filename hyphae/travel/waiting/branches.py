@@ -333,13 +333,13 @@ class Branches:
     def _add_code(self, *, with_taken: bool) -> dict[tuple[str, str], int]:
         """Returns up to what time each machine's work on each branch was taken over."""
         from hyphae.work.manifest import branch_of
-        from hyphae.work.offers import finished_elsewhere, is_own_work_come_back, offers, senders, take_overs
+        from hyphae.work.offers import finished_elsewhere, offers, senders, take_overs
 
         store = self.store
         self._senders = senders(store)
         self.offers = offers(store, self._senders)
         for offer in self.offers:
-            if offer.in_this_project and not is_own_work_come_back(store, offer):
+            if offer.in_this_project:
                 self.item(offer.branch).add_code(offer, store.identity.author)
         for key, sender in finished_elsewhere(store, self._senders).items():
             item, time = self.item(branch_of(key)), sender.manifest.take_overs[key].time
