@@ -150,7 +150,11 @@ class _Arrival:
             return self._belongings_alone()
         result = self._in_own_work_tree(choice) if self._wishes.work_tree else self._at(self._repo, choice)
         if result["status"] in ("arrived", "conflict") and not self._wishes.dry_run:
-            result["brief"] = _take_up(self._store, choice.branch, choice.thread)
+            store = self._store
+            if self._wishes.work_tree:  # the brief is for the work tree in which the work goes on
+                store = open_store(result.get("path", self._repo.root))
+                store.report, store.caller = self._store.report, self._store.caller
+            result["brief"] = _take_up(store, choice.branch, choice.thread)
         return result
 
     def everything(self) -> list[Arrived]:
@@ -226,7 +230,7 @@ class _Arrival:
         belongings = Belongings(self._store, repo, self._sources, move)
         belongings.add_all(self._senders, choice.offer if checks_out else None)
         add_belongings(result, belongings)
-        return self._make(repo, move, plan.only_copy, result, is_new=is_new)
+        return self._make(repo, move, plan.only_copy, result, made_work_tree=is_new, at_risk=plan.at_risk)
 
     def _belongings_alone(self) -> Arrived:
         """Stashes and carried files arrive also when no branch waits."""
@@ -237,17 +241,19 @@ class _Arrival:
             result = reply("arrived", "", branch=repo.branch(), dry_run=dry_run)
         elif self._sources.failure:
             raise self._sources.failure
+        elif belongings.different:
+            result = reply("empty", "", dry_run=dry_run)
         else:
             resume = " To resume your thread: git hyphae resume" if self._chooser.has_open_thread else ""
             result = reply("empty", f"{NOTHING_WAITS}{resume and '.'}{resume}", dry_run=dry_run)
         add_belongings(result, belongings)
         return self._make(repo, move, OnlyCopy([], []), result)
 
-    def _make(self, repo: Repo, move: Move, only_copy: OnlyCopy, result: Arrived, *, is_new: bool = False) -> Arrived:
+    def _make(self, repo: Repo, move: Move, only_copy: OnlyCopy, result: Arrived, **about: Any) -> Arrived:
         folder = ""
         if move.touches_work and not self._wishes.dry_run:
             try:
-                record = make_move(self._store, repo, move, only_copy, made_work_tree=is_new, **self._about)
+                record = make_move(self._store, repo, move, only_copy, **about, **self._about)
             except ChangedMeanwhileError as error:
                 in_the_way = [obstacle("changes", error.message, "Run this again.", error.names)]
                 return {**blocked(in_the_way, branch=result["branch"]), "machine": result["machine"]}
@@ -375,5 +381,7 @@ def _together(results: list[Arrived], wishes: Wishes, *, undo: bool) -> Arrived:
     statuses = {"blocked" if result["status"] == "error" else result["status"] for result in results}
     status = next((status for status in ("blocked", "conflict", "arrived", "undone") if status in statuses), "empty")
     message = "" if status != "empty" else "There is no arrival to undo." if undo else NOTHING_WAITS
+    if status == "empty" and len(results) == 1:
+        message = results[0]["message"]
     fetched = all(result["fetched"] for result in results)
     return {**reply(status, message, dry_run=wishes.dry_run), "fetched": fetched, "results": results}

@@ -41,6 +41,23 @@ def only_copy_in(saved: dict[str, Any]) -> OnlyCopy:
     return OnlyCopy([], []) if saved["undoes"] else OnlyCopy(files, list(filter(None, tips)))
 
 
+def is_merging(repo: Repo, saved: dict[str, Any]) -> bool:
+    """Whether the work tree of a record is in the middle of a merge."""
+    return os.path.exists(f"{repo.common_dir}/{saved['work_tree']}/MERGE_HEAD")
+
+
+def lost_to_abort(repo: Repo, saved: dict[str, Any]) -> list[str]:
+    """The files whose uncommitted edits went into an arrival's merge, if that has ended without a commit."""
+    if not saved.get("at_risk") or saved["state"] != DONE or is_merging(repo, saved):
+        return []
+    after = saved["move"]["after"]
+    parents = [after["head"], after["git_files"]["MERGE_HEAD"].strip()]
+    merges = repo.run("rev-list", "--merges", "--parents", "--all", "--reflog", "--not", *parents, "--").text
+    if any(line.split()[1:] == parents for line in merges.split("\n")):
+        return []
+    return [path for path in saved["at_risk"] if path not in only_copy_in(saved).files]
+
+
 def set_aside_stays(repo: Repo) -> list[Stay]:
     """For a clone with all of its work trees."""
     parent, stays = PrivateFiles(repo).set_aside, []
@@ -52,7 +69,9 @@ def set_aside_stays(repo: Repo) -> list[Stay]:
             finish = f"git -C {shell_word(place)} hyphae arrive"
             cause = "an arrival was interrupted"
             stays.append(stay(HALF_ARRIVED, cause, "To go back, add --undo. To go on", command=finish, repo=place))
-        elif any(missing := still_missing(repo, folder, only_copy_in(saved))):
+            continue
+        files, commits = only_copy_in(saved)
+        if any(missing := still_missing(repo, folder, OnlyCopy([*files, *lost_to_abort(repo, saved)], commits))):
             stays.append(_stay(home_as_tilde(folder), saved["move"]["before"], missing, place))
     return stays
 

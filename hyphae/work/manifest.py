@@ -79,6 +79,7 @@ class Work(NamedTuple):
     intent_to_add: dict[str, str] = {}  # the mode of each path from `git add -N`
     raw: list[str] = []  # stored byte for byte: LFS files, and CRLF that no checkout restores
     unseen: list[str] = []  # on the sender's disk, yet not in `state`; "FOLDER/" is a folder
+    unresolved: list[str] = []  # the paths in conflict, which travel as plain edits
     stayed: list[str] = []  # a sentence for each thing that stayed behind
 
     @property

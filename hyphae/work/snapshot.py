@@ -78,6 +78,7 @@ class Selection:
             stop=self.stop,
             intent_to_add=self.intent_to_add,
             raw=files.raw,
+            unresolved=sorted(path for path, change in files.changes.items() if change.is_unmerged),
             unseen=sorted({*files.unseen, *(path for path, why in files.held.items() if why is not Reason.POINTER)}),
         )
 

@@ -1,13 +1,15 @@
 """Two machines' edits come together, and work trees, branches, stashes and carried files arrive."""
 
+import os
 import shutil
 
 import pytest
-from support.handover import act, arrive, clone_fixture, clone_with_code, everything, follow, leave, standing
+from support.handover import act, arrive, clone_fixture, clone_with_code, everything, follow, leave, standing, stays
 from world import Clone
 
 from hyphae.errors import HyphaeError
 from hyphae.handoff.arrive import arrive as arrive_in
+from hyphae.handoff.status import status as status_of
 
 pytestmark = pytest.mark.git_version
 desk, laptop = clone_fixture("desk"), clone_fixture("laptop")
@@ -74,7 +76,8 @@ def test_edits_that_overlap_are_blocked_shown_and_merged_with_markers(desk, lapt
     leave(laptop)
     before = everything(desk)
     result = arrive(desk, status="blocked")
-    assert "-begun\n+by the laptop\n" in follow(desk, result, "--diff").stdout and everything(desk) == before
+    shown = follow(desk, result, "--diff").stdout
+    assert "-begun\n+by the laptop\n" in shown and "--diff" not in shown and everything(desk) == before
     assert "Conflicts in queue.py" in follow(desk, result, "--merge", code=1).stdout
     assert "<<<<<<< desk\nby the desk\n=======\nby the laptop\n>>>>>>> laptop\n" in desk.read("queue.py")
     assert "UU queue.py" in desk.status() and desk.read("laptop.py") == "new\n"
@@ -197,7 +200,7 @@ def test_a_stash_joins_once_and_one_that_was_dropped_stays_dropped(world, origin
     leave(desk)
     arrive(laptop)
     arrive(laptop, undo=True, status="undone")
-    assert stashes(laptop) == []
+    assert stashes(laptop) == [] and act(laptop, status_of)["waiting"][0]["summary"] == "2 stashes"
     assert len(arrive(laptop)["stashes"]) == 2 and stashes(laptop) == stashes(desk)
     laptop.git("stash", "drop", "-q")
     arrive(laptop, status="empty")
@@ -229,13 +232,14 @@ def test_a_carried_file_stays_ignored_and_never_overwrites_a_different_one(desk,
     for text in ("one\n", "two\n"):
         desk.write(".env", text)
         leave(desk)
-        assert arrive(laptop)["carried"] == [".env"]
+        assert [row["summary"] for row in act(laptop, status_of)["waiting"]] == ["carried .env"]
+        assert arrive(laptop)["carried"] == [".env"] and act(laptop, status_of)["waiting"] == []
         assert laptop.read(".env") == text and laptop.status() == ""
     assert (laptop.path / ".env").stat().st_mode & 0o077 == 0
     laptop.write(".env", "mine\n")
     desk.write(".env", "three\n")
     leave(desk)
-    assert ".env differs" in arrive(laptop, status="empty")["message"] and laptop.read(".env") == "mine\n"
+    assert arrive(laptop, status="empty")["message"].startswith(".env differs") and laptop.read(".env") == "mine\n"
     (laptop.path / ".env").rename(laptop.machine.path / "env")
     arrive(laptop)
     assert laptop.read(".env") == "three\n"
@@ -270,3 +274,48 @@ def test_old_code_is_not_passed_off_as_new_and_a_missing_key_is_named(world, ori
     assert result["sealed_at"].startswith("2023-11-14")
     keyless = world.machine("keyless", key=False).clone(origin, init=None)
     assert "git hyphae key add" in (done := keyless.in_process("arrive", code=None)).stdout + done.stderr
+
+
+@pytest.mark.parametrize("is_aborted", [True, False])
+def test_own_edits_that_an_aborted_merge_discards_are_kept_and_named(desk, laptop, is_aborted):
+    desk.commit("same.py", "desk\n")
+    leave(desk)
+    laptop.commit("same.py", "laptop\n")
+    laptop.write("staged.py", "only here\n")
+    laptop.git("add", "staged.py")
+    assert "set_aside" not in arrive(laptop, merge=True, status="conflict") and not stays(laptop, "set_aside")
+    if is_aborted:
+        laptop.git("merge", "--abort")
+        assert stays(laptop, "set_aside")[0]["files"] == ["staged.py"]
+        arrive(laptop, merge=True, status="conflict")
+    laptop.write("same.py", "both\n")
+    laptop.git("commit", "-q", "-a", "--no-edit")
+    laptop.write("staged.py", "later\n")
+    assert bool(stays(laptop, "set_aside")) == is_aborted
+    for record in (laptop.path / ".git/hyphae/set-aside").iterdir():
+        os.utime(record, (0, 0))
+    desk.write("desk.py", "new\n")
+    leave(desk)
+    arrive(laptop)
+    kept = [path.read_text() for path in laptop.path.glob(".git/hyphae/set-aside/*/files/staged.py")]
+    assert kept == ["only here\n"] * is_aborted
+
+
+def test_conflicts_that_were_left_unresolved_are_named_on_each_later_machine(world, origin, desk, laptop):
+    for clone in (desk, laptop):
+        clone.write("README.md", f"{clone.machine.name}\n")
+    leave(desk)
+    arrive(laptop, merge=True, status="conflict")
+    leave(laptop)
+    for clone in (desk, clone_with_code(world, origin, "mini")):
+        assert "unresolved on laptop, so look for markers in README.md" in arrive(clone)["message"]
+        leave(clone)
+
+
+def test_the_work_tree_that_an_arrival_makes_is_no_rival_for_its_thread(desk, laptop):
+    desk.git("switch", "-q", "-c", "fix")
+    desk.write("fix.py", "begun\n")
+    desk.save("mend", task="Mend the queue")
+    leave(desk)
+    result = arrive(laptop, work_tree=True)
+    assert "Mend the queue" in result["brief"] and "also live" not in str(result)

@@ -8,17 +8,17 @@ from hyphae.errors import HyphaeError
 from hyphae.git.index import index_entries
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.changes import EXECUTABLE, LINK
-from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_unsafe_path, obstacles
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
 from hyphae.handoff.arrival.move import Move
 from hyphae.handoff.arrival.plan import clashing_branch
 from hyphae.handoff.arrival.sources import Sources
-from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND, now
+from hyphae.work.belongings import Carried, carried_paths, compare_carried, new_stashes
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import AT_A_STOP, MAIN_WORK_TREE, Base, CarriedFiles, State, TakeOver
 from hyphae.work.offers import Offer, Sender
-from hyphae.work.survey import place_of, stashes_of
+from hyphae.work.survey import place_of
 
 
 class Belongings:
@@ -53,17 +53,7 @@ class Belongings:
         return True
 
     def _add_stashes(self, senders: list[Sender]) -> None:
-        """Each joins once. One that was dropped on any machine joins no other."""
-        if not any(sender.manifest.stashes for sender in senders):
-            return
-        dropped = (commit for sender in senders for commit in sender.manifest.dropped_stashes)
-        known = {*(its.commit for its in stashes_of(self._repo)), *self._ledger.seen_stashes(), *dropped}
-        new = [
-            stash
-            for sender in senders
-            for stash in reversed(sender.manifest.stashes)
-            if stash.commit not in known and self._is_unpacked(sender)
-        ]
+        new = [stash for sender, stash in new_stashes(self._repo, senders) if self._is_unpacked(sender)]
         self._move.after.stashes = {stash.commit: stash.message for stash in sorted(new, key=lambda its: its.time)}
         self.stashes = list(self._move.after.stashes.values())
 
@@ -73,16 +63,17 @@ class Belongings:
         """
         repo, move, seen = self._repo, self._move, self._ledger.seen_carried()
         taken = {*move.after.files, *move.after.index, *self.different}
-        paths = [path for path in files.entries if not (is_unsafe_path(path) or in_store(path) or path in taken)]
+        paths = [path for path in carried_paths(files) if path not in taken]
         disk, tracked, wanted = FilesOnDisk(repo, paths), index_entries(repo, paths), {}
         for path in paths:
             found, version = disk.versions[path], FileVersion(files.entries[path], raw=True)
-            is_known, is_outdated = version.blob in seen.get(path, []), found.blob in files.earlier.get(path, [])
-            if found.blob == version.blob:
+            is_known = version.blob in seen.get(path, [])
+            standing = compare_carried(files, path, found, seen.get(path, []))
+            if standing is Carried.SAME:
                 move.after.carried |= {} if is_known else {path: version.blob}
-            elif is_known and not (is_outdated if found.entry else restores):
-                continue  # this clone has gone on from it
-            elif tracked[path] or obstacles(repo, {path: version}) or (found.entry and (is_known or not is_outdated)):
+            elif standing is Carried.OLDER and (found.entry or not restores):
+                continue
+            elif tracked[path] or obstacles(repo, {path: version}) or standing is Carried.DIFFERENT:
                 self.different[path] = sender.machine
             elif version.is_file and self._is_unpacked(sender):
                 private = 0 if version.mode == LINK else 0o700 if version.mode == EXECUTABLE else 0o600

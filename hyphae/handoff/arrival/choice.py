@@ -46,7 +46,7 @@ class Chooser:
     def __init__(self, store: Store, repo: Repo, sources: Sources, senders: list[Sender]) -> None:
         self._store, self._repo, self._sources = store, repo, sources
         self.senders = senders
-        self._overview = overview = Overview(store)
+        self._overview = overview = Overview(store, with_belongings=False)  # they come with any choice, or none
         self._rivals: dict[str, list[Offer]] = {}  # several machines may have work on one branch
         for offer in offers(store, senders):
             self._rivals.setdefault(offer.key, []).append(offer)

@@ -20,9 +20,10 @@ from typing import Any
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.bundle import make_bundle, scratch_folder, stack_commits, unbundle, writing_objects_to
+from hyphae.git.index import index_entries
 from hyphae.git.repo import Repo
 from hyphae.git.work_tree.changes import read_on_disk
-from hyphae.git.work_tree.files import FileVersion
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion
 from hyphae.git.work_tree.writer import ANY_SIZE, ChangedMeanwhileError
 from hyphae.machine.set_aside import (
     DETACHED_TIP,
@@ -30,6 +31,8 @@ from hyphae.machine.set_aside import (
     STARTED,
     UNDONE,
     OnlyCopy,
+    is_merging,
+    lost_to_abort,
     only_copy_in,
     still_missing,
     work_tree_name,
@@ -93,6 +96,7 @@ class MoveRecord:
     run: str = ""  # the same for the moves of one command, which `--undo` reverses together
     run_in: str = ""  # the work tree that the command was given in
     made_work_tree: bool = False
+    at_risk: list[str] = field(default_factory=list)  # files whose only copy is here if its merge is given up
 
     @property
     def name(self) -> str:
@@ -137,6 +141,7 @@ def start_record(repo: Repo, move: Move, only_copy: OnlyCopy, **about: Any) -> M
     parent = PrivateFiles(repo).set_aside
     # Numbered, since the order must hold whatever the clock does.
     number = max((int(name[:6]) for name in list_folder(parent) if name[:6].isdecimal()), default=0) + 1
+    _note_aborted_merges(repo)
     _remove_expired(repo, parent)
     folder = f"{parent}/{number:06}-{time.strftime('%Y-%m-%d')}"
     os.makedirs(folder, mode=0o700)
@@ -174,17 +179,19 @@ def _record(folder: str, saved: dict[str, Any]) -> MoveRecord:
 
 
 def _keep_files(repo: Repo, record: MoveRecord) -> None:
-    before, precious = record.move.before, set(record.only_copy.files)
-    for path, version in before.files.items():
-        if version.is_file and (path in precious or version.blob != FileVersion(before.index.get(path, "")).blob):
+    before, precious = record.move.before, {*record.only_copy.files, *record.at_risk}
+    files = FilesOnDisk(repo, record.at_risk).versions | before.files
+    index = index_entries(repo, record.at_risk) | before.index
+    for path, version in files.items():
+        if version.is_file and (path in precious or version.blob != FileVersion(index.get(path, "")).blob):
             if objects.object_id(repo, data := read_on_disk(repo, path)) != version.blob:
                 raise ChangedMeanwhileError([path])
             write_file(f"{record.folder}/files/{path}", data, version.permissions | 0o600, durable=path in precious)
-    staged = {path: blob for path in precious if (blob := FileVersion(before.index.get(path, "")).blob)}
+    staged = {path: blob for path in precious if (blob := FileVersion(index.get(path, "")).blob)}
     committed = set(objects.list_files(repo, before.head).values()) if staged else set()
     contents = objects.read_blobs(repo, list(set(staged.values()) - committed), ANY_SIZE)
     for path, blob in staged.items():
-        if blob != before.files.get(path, FileVersion()).blob and (content := contents.get(blob)) is not None:
+        if blob != files.get(path, FileVersion()).blob and (content := contents.get(blob)) is not None:
             write_file(f"{record.folder}/staged/{path}", content)
 
 
@@ -202,6 +209,17 @@ def _keep_objects(repo: Repo, record: MoveRecord) -> None:
             write_file(f"{record.folder}/work.bundle", make_bundle(repo, tips, known).data)
 
 
+def _note_aborted_merges(repo: Repo) -> None:
+    """For good, since the next arrival may make the same merge without those edits."""
+    parent = PrivateFiles(repo).set_aside
+    for folder in (f"{parent}/{name}" for name in list_folder(parent)):
+        if lost := lost_to_abort(repo, saved := load_json(f"{folder}/move.json")):
+            record = _record(folder, saved)
+            record.only_copy.files.extend(lost)
+            record.at_risk = []
+            record.set_state(record.state)
+
+
 def _remove_expired(repo: Repo, parent: str) -> None:
     for folder in (f"{parent}/{name}" for name in list_folder(parent)):
         with contextlib.suppress(OSError):
@@ -209,5 +227,6 @@ def _remove_expired(repo: Repo, parent: str) -> None:
                 saved = load_json(f"{folder}/move.json")
                 is_damaged = not saved and os.path.exists(f"{folder}/move.json")
                 is_needed = saved.get("state") in (STARTED, PLACED) or is_damaged
+                is_needed = is_needed or bool(saved.get("at_risk") and is_merging(repo, saved))
                 if not (is_needed or any(still_missing(repo, folder, only_copy_in(saved)))):
                     shutil.rmtree(folder)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.work_tree.changes import before_operation
+from hyphae.git.work_tree.changes import EXECUTABLE, FILE, LINK, before_operation, mode_on_disk
 from hyphae.git.work_tree.merging import merge_commits
 from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.combining import ThreeWay, Trees, differences
@@ -51,6 +51,7 @@ class Plan:
         self.obstacles: list[Obstacle] = []
         self.move: Move | None = None
         self.only_copy = OnlyCopy([], [])
+        self.at_risk: list[str] = []  # the files with own edits that `git merge --abort` would discard
         self.merged: Merged | None = None
         self.conflicts: list[str] = []
         self.submodules: list[str] = []  # those whose commit changes
@@ -228,6 +229,10 @@ class Plan:
                 both.begin_at(base, unseen_there=unseen, honours_reverts=not wishes.set_aside)
             self.diff = both.diff() if wishes.diff else ""
             trees = self._replace(both, move) if wishes.set_aside and is_same_branch else self._merge(both, anchor)
+            if move.after.git_files and is_same_branch:
+                reset = {*trees.conflicts, *differences(repo, move.after.head, trees.index)}
+                own = reset.intersection(both.here, self._dirty)
+                self.at_risk = sorted(path for path in own if mode_on_disk(repo, path) in (FILE, EXECUTABLE, LINK))
         return trees if is_same_branch else self._leave_branch(move, trees)
 
     def _merge(self, both: ThreeWay, anchor: str) -> Trees:

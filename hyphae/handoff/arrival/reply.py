@@ -41,7 +41,8 @@ def planned(incoming: Incoming, plan: Plan, *, dry_run: bool) -> Arrived:
         result = reply(status, "", branch=incoming.branch if plan.move else "", dry_run=dry_run)
         result["commits"], result["restored"] = incoming.work.commits if incoming.work else 0, incoming.changed
         result["stayed"] = _stayed(incoming)
-        say(result, _headline(incoming, plan, result), *_merge_lines(plan, result), _staleness(incoming))
+        say(result, _headline(incoming, plan, result), *_merge_lines(plan, result))
+        say(result, _unresolved(incoming), _staleness(incoming))
         if plan.submodules:
             update = command("git submodule update --", *plan.submodules[:10])
             say(result, f"The commit of {some_of(plan.submodules)} has changed. To follow it: {update}")
@@ -120,6 +121,19 @@ def _merge_lines(plan: Plan, result: Arrived) -> list[str]:
             f"Conflicts in {some_of(plan.conflicts, 10)}. Edit each and `git add` it{then}. The way back: {UNDO}"
         )
     return lines
+
+
+def _unresolved(incoming: Incoming) -> str:
+    """A machine that passes the work on has them as plain edits, so the first sender's word counts too."""
+    if not (work := incoming.work):
+        return ""
+    for sender in (*incoming.choice.senders, *incoming.choice.all_senders):
+        its = sender.manifest.works.get(incoming.choice.key)
+        if its and its.unresolved and (its.state, its.stop) == (work.state, work.stop):
+            where = " on the rescue branch" if work.stop else ""
+            names = some_of(its.unresolved, 10)
+            return f"Conflicts were unresolved on {sender.machine}, so look for markers{where} in {names}."
+    return ""
 
 
 def _staleness(incoming: Incoming) -> str:

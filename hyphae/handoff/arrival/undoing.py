@@ -114,7 +114,8 @@ def _reverse(store: Store, repo: Repo, move: Move, record: MoveRecord, wishes: W
     if obstacles:
         return blocked(obstacles, branch=before.branch, dry_run=dry_run)
     place = f"on {before.branch}" if before.branch else f"at {before.head[:7]}"
-    message = f"This clone {'would stand' if dry_run else 'stands'} as it did before the arrival, {place}."
+    done = "Would undo the arrival, and be" if dry_run else "Undid the arrival, and this clone is"
+    message = f"{done} {place}. Files that the arrival did not change stay as they are now."
     result = reply("undone", message, branch=before.branch, dry_run=dry_run)
     record.bring_objects_back(repo)
     move, only_copy = from_here(repo, move)

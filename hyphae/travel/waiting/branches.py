@@ -41,6 +41,7 @@ class Waiting:
         self.threads: list[Version] = []  # the pending ones, newest first
         self.draft: Draft | None = None  # from an agent's session
         self.code: Offer | None = None  # in a parcel
+        self.belongings = ""  # names the stashes and carried files that wait, when no branch does
         self.left: BranchWork | None = None  # commits and files that a fruit shows to be on that machine alone
         self.new_commits: list[str] = []  # the subjects of pushed commits that the branch here lacks, newest first
         self.unpushed_subject = ""  # of that machine's last commit, if it has not been pushed
@@ -91,6 +92,7 @@ class Waiting:
             self.draft.first_prompt if self.draft else "",
             self.unpushed_subject,
             *self.new_commits,
+            self.belongings,
             "taken over there, so the changes here are out of date" if self.was_finished_there else "",
         ]
         return next(filter(None, texts), "")
@@ -100,11 +102,13 @@ class Waiting:
         """Whether `arrive` would do more than print a thread's brief."""
         on_another_branch = bool(self.branch) and not (self.is_checked_out or self.is_gone)
         brings_something = self.code or self.draft or self.new_commits or self.was_finished_there
-        return self.own and self.in_this_project and bool(on_another_branch or brings_something)
+        return self.own and self.in_this_project and bool(on_another_branch or brings_something or self.belongings)
 
     @property
     def command(self) -> str:
         """What to type in this clone to take it up."""
+        if self.belongings:
+            return ARRIVE
         if self.calls_for_arrive:
             return command(ARRIVE, self.branch) if self.branch and self.branch.isprintable() else ARRIVE
         names = [thread.name for thread in self.threads]
@@ -269,6 +273,20 @@ class Branches:
         if branch not in self.items:
             self.items[branch] = Waiting(branch, "", "", checked_out=branch == self.checked_out)
         return self.items[branch]
+
+    def add_belongings(self) -> None:
+        """Every arrival brings stashes and carried files, so they are named only when nothing else calls for one."""
+        senders = [sender for sender in self._senders if sender.in_this_project]
+        has_any = any(sender.manifest.stashes or sender.manifest.carried for sender in senders)
+        if not (self.store.here and has_any) or any(item.calls_for_arrive for item in self.items.values()):
+            return
+        from hyphae.work.belongings import waiting_belongings
+
+        if found := waiting_belongings(self.store.here, senders):
+            item, (sender, phrase) = self.item(self.checked_out), found
+            mark = work_mark("belongings", "", sender.manifest.stashes, sender.manifest.carried)
+            item.belongings = phrase
+            item.note(sender.machine, self.store.identity.author, sender.parcel.sealed_at, mark)
 
     def only_on(self, fruit: FruitInfo) -> list[str]:
         """The work that exists on a fruit's machine alone, a sentence each."""

@@ -46,7 +46,7 @@ def _marks_of(store: Store, branch: str) -> list[str]:
 class Overview:
     """All that this clone has heard from other machines, as of its last fetch. It never uses the network."""
 
-    def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
+    def __init__(self, store: Store, catalog: Catalog | None = None, *, with_belongings: bool = True) -> None:
         self.store = store
         self.branches = Branches(store)
         self.fruits = self.branches.fruits
@@ -62,6 +62,8 @@ class Overview:
         self._of_others: dict[tuple[str, str, str], Waiting] = {}  # colleagues' work, and other projects'
         self._serves_as_home = os.path.exists(store.private.home_users)
         self._add_pending_threads()
+        if with_belongings:
+            self.branches.add_belongings()
         for offer in self.branches.offers:
             if not offer.in_this_project:
                 project = folder_name(offer.sender.parcel.project_url) or offer.project
