@@ -171,6 +171,9 @@ def not_taken_over(store: Store, machine: str) -> list[str]:
     take_overs = [_take_overs_here(store), *(manifest.take_overs for manifest in elsewhere)]
     own = [offer for offer in all_offers(store, others) if offer.machine == machine]
     own = [offer for offer in own if not (offer.in_this_project and _is_here_already(store, offer))]
+    own = [
+        offer for offer in own if not (offer.in_this_project and _has_had(store, offer, take_overs[0].get(offer.key)))
+    ]
     waiting = [offer.key for offer in own if not any(_is_taken(offer, its.get(offer.key)) for its in take_overs)]
     seen = {
         *(Ledger(store.here).seen_stashes() if store.here else ()),
