@@ -157,7 +157,8 @@ def _send(store: Store, entry: RepoOutcome, snapshot: Record | None = None) -> N
     if entry["status"] in UNREACHED:
         save_fruit(store, snapshot or capture(store))
         return
-    sent = send(store, Occasion(), snapshot)
+    # What this sync has pushed is no news to the send, but the events that led to it must go too.
+    sent = send(store, Occasion(verify="pushed" in entry.get("steps", ())), snapshot)
     entry.setdefault("steps", []).extend(f"sent {phrase}" for phrase in describe(sent))
     troubles = [advice.sentence(item) for item in sent.stays]
     if not sent.reached_remote and entry["status"] == RepoStatus.SYNCED:
