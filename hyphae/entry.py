@@ -14,7 +14,7 @@ HOST_HOOKS = ("session-start", "session-stop", "turn-end", "turn-step")
 def main() -> None:
     if os.name != "posix":
         sys.exit("git hyphae does not run on Windows itself. Install it in WSL, and keep your clones there.")
-    gc.set_threshold(100_000)  # most runs end before a collection would free anything
+    gc.set_threshold(1_000_000)  # most runs end before a collection would free anything
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if the caller ignores it, `subprocess` takes a failure for success
     try:
         _use_utf8()

@@ -226,11 +226,12 @@ class OpenWork:
         threads = _in_reach(overview.catalog, [one for one in overview.unshipped if is_announced(store, one.author)])
         own = [version for version in threads if not _is_anothers(store, version)]
         waiting = [item for item in overview.waiting if is_announced(store, item.author)]
-        self.pending = [version for item in waiting for version in item.threads if version in threads]
+        in_reach, is_own = set(threads), set(own)
+        self.pending = [version for item in waiting for version in item.threads if version in in_reach]
         self._waiting = [
             item
             for item in waiting
-            if item.own and set(item.threads).issubset(own)
+            if item.own and is_own.issuperset(item.threads)
             if item.threads or (item.calls_for_arrive and (item.in_this_project or not store.here))
         ]
         listed = {version for item in self._waiting for version in item.threads}
