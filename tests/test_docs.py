@@ -77,6 +77,7 @@ def test_the_guides_stay_short():
     assert sum(len(page.read_text("utf-8").split()) for page in GUIDES) < MOST_WORDS / 2
 
 
+@pytest.mark.slow
 def test_the_picture_is_of_the_demo_as_it_runs_today():
     drawing = runpy.run_path(str(CHECKOUT / "docs/draw_demo.py"))
     stored = drawing["PICTURE"].read_text("utf-8")

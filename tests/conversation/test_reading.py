@@ -109,6 +109,7 @@ def test_what_was_done_on_a_day_by_project_and_branch(desk, serve):
     ]
 
 
+@pytest.mark.slow
 def test_finished_work_is_no_longer_offered_and_goes_thirty_days_after_its_last_turn(work):
     work.git("config", "hyphae.drafts", "true")
     for branch, days in (("unfinished", 90), ("old", 31), ("recent", 29)):
@@ -160,6 +161,7 @@ def continued(clone, Host):
     return agent.prompt(last.user).say(f"{last.agent}\n{agent.mark}")
 
 
+@pytest.mark.slow
 def test_a_conversation_goes_there_and_back_and_forks_only_if_both_machines_go_on(work, personal, told):
     for clone in (work, personal):
         clone.git("config", "hyphae.drafts", "true")
@@ -204,6 +206,7 @@ def test_one_that_is_too_long_resumes_from_its_last_summary_or_else_an_excerpt(d
     assert ("half done" in resumed[0].agent) == has_summary != (resumed[1].user == "Export the orders as CSV")
 
 
+@pytest.mark.slow
 def test_with_a_home_repo_each_project_keeps_its_own(world, origin):
     notes_remote, other_remote = world.remote("notes"), world.remote("other")
     desk, laptop = world.machine("desk"), world.machine("laptop")

@@ -16,6 +16,7 @@ def python_starts(clone, *command):
     return log.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["--no-rebase", "--rebase"])
 def test_a_pull_with_local_commits_announces_once(work, personal, way):
     send(work, "a")
@@ -23,6 +24,7 @@ def test_a_pull_with_local_commits_announces_once(work, personal, way):
     assert personal.git("pull", way).stderr.count(HEADLINE.format(1)) == 1
 
 
+@pytest.mark.slow
 def test_at_most_five_threads_follow(work, personal):
     send(work, *"abcdefg")
     lines = personal.git("pull", "-q").stderr.splitlines()
@@ -38,6 +40,7 @@ def test_what_a_fetch_brought_is_announced_at_the_next_switch(work, personal):
     assert "hyphae" not in personal.git("switch", "main").stderr
 
 
+@pytest.mark.slow
 def test_no_news_starts_no_python(work, personal):
     send(work, "a")
     assert python_starts(personal, "pull")
@@ -48,6 +51,7 @@ def test_no_news_starts_no_python(work, personal):
     assert not python_starts(personal, "commit", "--allow-empty", "-m", "Empty")
 
 
+@pytest.mark.slow
 def test_what_this_clone_sent_is_no_news_to_it(world, work, origin):
     colleague = world.machine("other").clone(origin, init=None)
     for commits_it in (False, True):
@@ -68,6 +72,7 @@ def test_init_announces_what_is_waiting(world, work, origin):
     assert fresh.json("germinate", "--no-fetch")["origin"] == "work"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("setting", "count"), [("all", 2), ("mine", 1), ("none", 0)])
 def test_whose_threads_are_announced(world, work, personal, origin, setting, count):
     send(work, "mine")
@@ -79,6 +84,7 @@ def test_whose_threads_are_announced(world, work, personal, origin, setting, cou
     assert ("theirs (Colleague on personal" in said) == (setting == "all")
 
 
+@pytest.mark.slow
 def test_only_the_new_thread_is_named_and_the_command_works_for_any_name(work, personal):
     work.git("switch", "-q", "-c", "feature")
     work.hyphae("save", "--task", "Go on", "--", "-v2 of it")
@@ -96,6 +102,7 @@ def test_only_the_new_thread_is_named_and_the_command_works_for_any_name(work, p
     assert said.startswith(HEADLINE.format(2)) and "   second (" in said and "first" not in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", [(), ("--side",)])
 def test_shipped_work_gets_one_line_at_the_pull_and_none_at_session_start(world, origin, setup):
     work, forge = world.machine("work").clone(origin, init=setup), world.machine("forge").clone(origin, init=None)

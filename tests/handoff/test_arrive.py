@@ -27,6 +27,7 @@ def there_and_changed(desk, laptop):
     laptop.write("queue.py", "from the laptop\n")
 
 
+@pytest.mark.slow
 def test_a_dry_run_changes_nothing_and_undo_refuses_to_lose_newer_work(desk, laptop):
     half_done(desk)
     leave(desk)
@@ -53,6 +54,7 @@ def test_a_dry_run_changes_nothing_and_undo_refuses_to_lose_newer_work(desk, lap
     assert arrive(laptop)["commits"] == 2  # the take-over was withdrawn
 
 
+@pytest.mark.slow
 def test_work_that_was_touched_since_blocks_and_can_be_set_aside_past_a_gc(desk, laptop):
     there_and_changed(desk, laptop)
     laptop.git("commit", "-q", "-a", "--amend", "-m", "Reworded")
@@ -74,6 +76,7 @@ def test_work_that_was_touched_since_blocks_and_can_be_set_aside_past_a_gc(desk,
     assert everything(desk) == before
 
 
+@pytest.mark.slow
 def test_a_file_that_stayed_behind_blocks_nothing_and_work_that_never_took_over_does(world, origin, desk, laptop):
     there_and_changed(desk, laptop)
     laptop.write("tools/run.sh", bytes(CODE_LIMIT + 1))
@@ -89,6 +92,7 @@ def test_a_file_that_stayed_behind_blocks_nothing_and_work_that_never_took_over_
     assert result["machine"] == "cloud" and kinds(result) == {"changes": ["queue.py"]}
 
 
+@pytest.mark.slow
 def test_take_overs_outrank_clocks_and_an_untouched_arrival_gives_way(world, origin, desk, laptop, monkeypatch):
     half_done(desk)
     leave(desk)
@@ -126,6 +130,7 @@ def test_without_code_it_switches_follows_a_rewrite_and_says_what_stayed(world, 
     assert laptop.rev() == desk.rev() and laptop.in_sync()
 
 
+@pytest.mark.slow
 def test_a_branch_that_moved_on_keeps_its_commits_and_its_lease(world, origin, desk, laptop):
     colleague = world.machine("theirs", author="Colleague").clone(origin, init=None)
     desk.write("README.md", "half done\n")
@@ -192,6 +197,7 @@ def test_an_uncommitted_thread_does_not_stop_the_trip_back(desk, laptop):
     assert desk.status() == "" and desk.capsule("retry")["next_steps"] == "Ship it"
 
 
+@pytest.mark.slow
 def test_all_arrives_in_every_repo(world, desk, laptop):
     library = world.remote("library")
     desk_library, laptop_library = (
@@ -293,6 +299,7 @@ def test_what_arrived_and_was_stashed_comes_back_as_a_stash(desk, laptop):
     assert desk.out("show", "stash:README.md") == "from the desk"
 
 
+@pytest.mark.slow
 def test_work_that_arrived_waits_again_when_the_next_arrival_puts_it_away(desk, laptop):
     desk.git("worktree", "add", "-q", "-b", "other", "../other")
     desk.write("../other/other.txt", "new\n")
@@ -309,6 +316,7 @@ def test_work_that_arrived_waits_again_when_the_next_arrival_puts_it_away(desk, 
     assert arrive(laptop, "main")["restored"] == ["README.md"]
 
 
+@pytest.mark.slow
 def test_an_untouched_copy_is_no_news_at_its_source_and_the_brief_names_only_the_latest_parcel(
     world, origin, desk, laptop
 ):

@@ -87,6 +87,7 @@ class Editor:
         return path
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_work_tree_goes_round(world, origin, seed):
@@ -111,6 +112,7 @@ def test_a_random_work_tree_goes_round(world, origin, seed):
     a.git("fsck", "--no-dangling")
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_work_on_both_sides_is_merged_or_set_aside_and_undone(world, origin, seed):

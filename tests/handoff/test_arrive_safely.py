@@ -36,6 +36,7 @@ def desk(world, origin):
     return desk
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 def test_bad_work_is_refused_by_name_and_nothing_is_written(world, origin):
     desk, laptop = (clone_with_code(world, origin, name) for name in ("desk", "laptop"))

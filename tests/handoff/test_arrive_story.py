@@ -4,6 +4,7 @@ import pytest
 from support.handover import half_done, parcel_refs, standing
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("setup", ["in_repo", "side", "home"])
 def test_a_dirty_feature_branch_goes_round_with_only_leave_and_arrive(world, origin, setup):
@@ -51,6 +52,7 @@ def test_a_dirty_feature_branch_goes_round_with_only_leave_and_arrive(world, ori
         each.git("fsck", "--no-dangling")
 
 
+@pytest.mark.slow
 def test_the_parcel_rides_a_plain_push_and_a_pull_announces_it(world, origin):
     desk, laptop = (world.machine(name).clone(origin, init=["--code"]) for name in ("desk", "laptop"))
     desk.write("README.md", "half done\n")

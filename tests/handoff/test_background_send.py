@@ -25,6 +25,7 @@ def wait_for_first_send(desk):
     wait_for_sender(desk)
 
 
+@pytest.mark.slow
 def test_two_quick_turns_then_the_lid_and_the_other_machine_has_both(origin, desk, personal, told):
     desk.git("switch", "-qc", "export")
     agent = Claude(desk, "export")
@@ -106,6 +107,7 @@ def test_a_failed_send_is_tried_again_at_the_next_contact(origin, desk, personal
     assert not (desk.path / ".git/hyphae/send.owed").exists()
 
 
+@pytest.mark.slow
 def test_a_failure_is_told_once_and_a_save_sends_too(origin, desk, personal, serve):
     origin.hook("pre-receive", "echo 'closed for repairs' >&2; exit 1")
     Claude(desk).prompt("Export as CSV").end(process=True)
@@ -144,6 +146,7 @@ def test_gemini_hears_at_its_first_prompt_what_a_resume_kept_from_it(arrived):
     assert arrived.hyphae("turn-step", stdin=prompt).stdout == ""
 
 
+@pytest.mark.slow
 def test_an_arrival_tells_the_other_machine_of_its_take_over(world, origin, desk):
     laptop = world.machine("laptop").clone(origin, init=("--auto", "--code"))
     desk.write("export.py", "half done\n")

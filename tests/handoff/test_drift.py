@@ -54,6 +54,7 @@ def test_a_thread_on_a_branch_that_is_only_fetched(work, personal):
     assert found["switch_to"] == "feature" and "git switch feature" in found["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_commit_that_never_came_and_files_left_over_there(world, origin):
     work, personal = (world.machine(name).clone(origin, init=["--side"]) for name in ("work", "personal"))
     commit = work.commit()
@@ -137,6 +138,7 @@ def test_the_hint_for_a_branch_works_before_any_git_fetch_and_whatever_its_name(
     assert personal.rev() == work.rev()
 
 
+@pytest.mark.slow
 def test_on_a_protected_main_the_back_up_carries_saves_and_the_closing(shared, origin, work, personal):
     origin.hook("update", 'test "$1" != refs/heads/main')
     save(work, decisions="Only this")

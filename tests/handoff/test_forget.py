@@ -4,6 +4,7 @@ from support.handover import arrive, clone_with_code, forget, half_done, leave, 
 from hyphae.errors import HyphaeError, NotFoundError
 
 
+@pytest.mark.slow
 def test_forget_takes_an_own_machine_off_the_remote_once_its_parcel_is_taken_over(world, origin):
     desk, laptop, cloud = (clone_with_code(world, origin, name) for name in ("desk", "laptop", "cloud"))
     colleague = world.machine("theirs", author="Colleague").clone(origin, init=None)

@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 def test_a_branch_with_no_thread_is_announced_listed_and_briefed(work, personal):
     work.git("switch", "-q", "-c", "feat/dates")
@@ -59,6 +60,7 @@ def test_a_branch_that_was_taken_in_amended_or_only_begun_does_not_wait(work, pe
     assert waiting() == []
 
 
+@pytest.mark.slow
 def test_a_pull_that_names_its_branch_tells_of_another_and_the_next_one_does_not_repeat_it(work, personal):
     work.git("switch", "-q", "-c", "topic")
     for message in ("Begin the topic", "Go on"):  # never fetched here, then fetched before
@@ -69,6 +71,7 @@ def test_a_pull_that_names_its_branch_tells_of_another_and_the_next_one_does_not
         assert personal.git("pull", "-q").stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_checked_out", [True, False])
 def test_a_branch_that_was_pushed_and_left_waits_until_it_is_deleted_there(work, personal, is_checked_out):
     work.git("switch", "-q", "-c", "dates")
@@ -101,6 +104,7 @@ def push_and_leave(clone, branch, subject, name_on_remote=""):
     clone.hyphae("leave")
 
 
+@pytest.mark.slow
 def test_a_branch_that_was_left_is_news_without_being_fetched(world, origin, work, personal):
     cloud = world.machine("cloud").clone(f"file://{origin.url}", None, "--depth=1")
     push_and_leave(work, "dates", "Parse ISO dates", "dev/dates")
@@ -109,6 +113,7 @@ def test_a_branch_that_was_left_is_news_without_being_fetched(world, origin, wor
         assert clone.json("arrive")["branch"] == "dates" and clone.rev() == work.rev("dates")
 
 
+@pytest.mark.slow
 def test_of_the_branches_that_were_left_the_last_to_be_pushed_comes_first(work, personal):
     for branch in ("dates", "zones"):
         push_and_leave(work, branch, f"Begin {branch}")

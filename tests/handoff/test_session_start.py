@@ -3,6 +3,7 @@ import os
 import subprocess
 import time
 
+import pytest
 from support.threads import publish
 from world import HEADLINE
 
@@ -14,6 +15,7 @@ def sessions(clone):
     return clone.json("metrics")["sessions"]
 
 
+@pytest.mark.slow
 def test_each_host_is_answered_in_its_own_shape(arrived, hook):
     arrived.save("tidy", task="Tidy the logs")
     text = arrived.hyphae("session-start").stdout.rstrip("\n")
@@ -49,6 +51,7 @@ def test_it_is_silent_with_nothing_to_say(world, work, hook):
     assert hook(work, "claude", cwd="/no/such/folder") is None
 
 
+@pytest.mark.slow
 def test_it_can_be_turned_off(arrived, hook):
     assert hook(arrived, "claude", env={"HYPHAE_SKIP": "1"}) is None
     lost = json.dumps({"hook_event_name": "sessionStart", "cursor_version": "3.1.0", "workspace_roots": []})
@@ -129,6 +132,7 @@ def test_a_clone_that_never_ran_init_tells_only_a_count(world, origin, work, tol
     assert "planted script" in told(clone, env={"HYPHAE_REPO_ROOT": str(clone.path)})
 
 
+@pytest.mark.slow
 def test_after_a_compaction_it_gives_back_the_brief(arrived, told):
     told(arrived)
     assert "<saved-notes>" not in told(arrived, source="compact")
@@ -189,6 +193,7 @@ def test_with_auto_send_it_fetches_and_names_the_tool_that_takes_the_work(work, 
     assert text.replace("\n", "").isprintable()
 
 
+@pytest.mark.slow
 def test_each_session_counts_once_on_every_machine(work, arrived, hook):
     for source in ("startup", "resume", "compact"):
         hook(arrived, "claude", source=source)
@@ -218,6 +223,7 @@ def test_typing_it_at_a_terminal_is_no_session(work):
     assert sessions(work) == {}
 
 
+@pytest.mark.slow
 def test_a_colleagues_save_of_the_thread_in_hand_is_not_told_after_a_compaction(world, origin, arrived, told):
     told(arrived)
     arrived.hyphae("germinate", "retry", env={"CLAUDE_CODE_SESSION_ID": "a1"})

@@ -2,6 +2,7 @@ import pytest
 from support.agent_sessions import Claude
 
 
+@pytest.mark.slow
 def test_it_asks_once_a_session_in_each_hosts_shape(work, hook):
     hosts = ("goose", "claude", "codex", "gemini", "cursor")
     for host in hosts:

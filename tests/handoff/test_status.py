@@ -1,5 +1,6 @@
 """status: what waits, what stays behind, and on which machines."""
 
+import pytest
 from support.repos import listed, start_a_rebase
 
 
@@ -13,6 +14,7 @@ def push_branch(clone, branch, message):
     clone.git("push", "-q", "-u", "origin", branch)
 
 
+@pytest.mark.slow
 def test_all_that_exists_only_here_is_named_and_its_remedy_works(world, work):
     assert work.hyphae("status").stdout.startswith("Nothing is waiting for you.\nNothing stays behind here.\n")
     tree, idle = work.work_tree("feature"), work.work_tree("idle")
@@ -52,6 +54,7 @@ def test_the_remedy_also_ends_the_warning_in_a_single_branch_clone(world, origin
     assert cloud.json("status", "--no-fetch")["stays"] == []
 
 
+@pytest.mark.slow
 def test_what_a_parcel_carries_waits_there_and_does_not_stay_here(work, personal):
     work.hyphae("init", "--code")
     work.git("switch", "-q", "-c", "parser")
@@ -74,6 +77,7 @@ def test_what_a_parcel_carries_waits_there_and_does_not_stay_here(work, personal
     assert "taken over there" in work.git("pull", "-q", "origin", "main").stderr
 
 
+@pytest.mark.slow
 def test_own_work_comes_first_from_every_machine_and_from_any_folder(world, work, personal, origin):
     cloud = world.machine("cloud").clone(origin)
     colleague = world.machine("desk", author="Colleague").clone(origin)
@@ -116,6 +120,7 @@ def test_own_work_comes_first_from_every_machine_and_from_any_folder(world, work
     assert "git hyphae status" in personal.machine.hyphae("list", code=1).stderr
 
 
+@pytest.mark.slow
 def test_with_a_home_each_project_has_its_own_waiting_work(world):
     notes, remotes = world.remote("notes"), [world.remote(name) for name in ("app", "lib")]
     projects = {}

@@ -36,6 +36,7 @@ def add_branches(remote, prefix, count):
     remote.git("update-ref", "--stdin", stdin="".join(f"create refs/heads/{prefix}{n} {tip}\n" for n in range(count)))
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("setup", SETUPS)
 def test_a_pull_that_is_up_to_date_announces_once(world, origin, setup):
@@ -65,6 +66,7 @@ def test_a_pull_that_is_up_to_date_announces_once(world, origin, setup):
     assert python_starts(laptop) == starts
 
 
+@pytest.mark.slow
 def test_a_pull_that_ends_without_a_hook_is_announced_next(work, personal):
     work.commit("README.md", "theirs\n")
     work.save("first", task="t")
@@ -169,6 +171,7 @@ def test_lines_that_another_tool_adds_keep_their_stdin_and_their_veto(work, orig
     assert listener.read_text() == text
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 def test_a_pull_that_rebases_announces_once_it_is_back_on_the_branch(personal, work):
     personal.save("there", task="Work on it")
@@ -180,6 +183,7 @@ def test_a_pull_that_rebases_announces_once_it_is_back_on_the_branch(personal, w
     assert "Work on later" in work.git("pull", "--rebase=merges").stderr
 
 
+@pytest.mark.slow
 def test_a_pull_that_handed_over_changes_stop_names_arrive(personal, work):
     work.git("config", "hyphae.code", "true")
     work.write("README.md", "half done\n")

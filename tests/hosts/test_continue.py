@@ -52,6 +52,7 @@ def rows_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_it_arrives_and_becomes_the_host_that_the_conversation_came_from(laptop):
     install(laptop, "codex", "claude")
     shown = laptop.hyphae("continue", code=7).stdout
@@ -79,6 +80,7 @@ def test_on_one_machine_it_changes_hosts_and_carries_no_setting(desk):
     assert desk.json("continue", "codex")["session"] != ready["session"]
 
 
+@pytest.mark.slow
 def test_the_printed_command_keeps_the_users_words_as_text(laptop):
     install(laptop, "goose")
     (laptop.path / "src").mkdir()
@@ -90,6 +92,7 @@ def test_the_printed_command_keeps_the_users_words_as_text(laptop):
     assert PROMPT in brief and REPLY in brief and not list(laptop.path.rglob("planted"))
 
 
+@pytest.mark.slow
 def test_nothing_starts_without_a_host_or_when_the_arrival_is_blocked(laptop):
     assert "No agent host is on your PATH" in laptop.hyphae("continue", code=1).stderr
     install(laptop, "gemini")
@@ -112,6 +115,7 @@ def test_older_work_of_another_branch_does_not_take_the_user_away(desk, laptop):
     assert rows_of(Path(ready["command"][-1]))[1]["content"] == [{"text": "Print a receipt"}]
 
 
+@pytest.mark.slow
 def test_what_has_arrived_goes_on_without_the_remote(origin, laptop):
     laptop.in_process("arrive")
     wait_for_sender(laptop)
@@ -130,6 +134,7 @@ def test_with_no_conversation_a_thread_is_the_brief(work):
     assert "Discount the cart" in started(work)[2]
 
 
+@pytest.mark.slow
 def test_older_work_that_waits_does_not_come_before_what_has_just_arrived(desk, laptop):
     desk.git("switch", "-qc", "older")
     desk.save("older", task="Can wait")

@@ -43,6 +43,7 @@ def test_project_scope_and_doctor(work):
     assert "git hyphae setup claude --project" in work.hyphae("doctor", code=1).stdout
 
 
+@pytest.mark.slow
 def test_with_no_host_every_installed_one_is_set_up(work):
     user = work.machine
     user.env["PATH"] = without_hosts(user)

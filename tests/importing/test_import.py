@@ -45,6 +45,7 @@ def changes(result):
     return {row["change"] for row in result["threads"] + result["nodes"]}
 
 
+@pytest.mark.slow
 def test_a_hand_off_is_resumed_on_another_machine(work, personal):
     work.commit("HANDOFF.md", HANDOFF)
     work.write("photo.md", b"\x89PNG\0\0\0\r\0\0")

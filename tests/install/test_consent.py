@@ -1,5 +1,6 @@
 """init's consents, and the line that it recommends."""
 
+import pytest
 from support.repos import POLICY
 
 from hyphae.api import Hyphae
@@ -20,6 +21,7 @@ def init(clone, **options):
         return Hyphae().init(**options)
 
 
+@pytest.mark.slow
 def test_each_is_off_until_given_and_withdrawing_takes_the_code_off_the_remote(plain, origin):
     said = plain.hyphae("init").stdout
     assert consents(plain) == [] and said.endswith("your unfinished code along too: git hyphae init --auto --code\n")
@@ -52,6 +54,7 @@ def test_a_policy_keeps_code_off(plain):
     assert "hyphae.code" not in consents(plain) and ".hyphae/policy.yaml forbids" in reply["notices"][0]
 
 
+@pytest.mark.slow
 def test_moving_to_a_home_takes_the_code_off_the_projects_remote(world, plain, origin):
     notes = world.remote("notes")
     plain.machine.clone(notes, init=None)

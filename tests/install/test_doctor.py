@@ -12,6 +12,7 @@ def test_a_sound_clone(work):
     assert work.hyphae("doctor").stdout == "All is well.\n"
 
 
+@pytest.mark.slow
 def test_a_clone_that_was_never_set_up(plain, assert_carries):
     assert checks(plain.json("doctor", code=1)) == ["driver", "hooks", "ignore", "refspec"]
     assert plain.json("doctor", "--fix")["status"] == "ok"
@@ -47,6 +48,7 @@ def test_what_only_the_user_can_mend_is_left_to_them(work, origin):
     assert work.rev() == origin.rev("main") == head
 
 
+@pytest.mark.slow
 def test_commits_and_side_state_that_have_not_travelled(work):
     work.git("config", "hyphae.commitOnSave", "true")
     for set_up in ([], ["--side"]):
@@ -88,6 +90,7 @@ def test_a_host_that_starts_a_program_which_is_gone(work):
     assert settings.read_text() == good
 
 
+@pytest.mark.slow
 def test_it_knows_what_the_remote_holds_and_each_fix_works(work, origin):
     def only_problem():
         (finding,) = [finding for finding in work.json("doctor", code=1)["findings"] if finding["check"] == "remote"]

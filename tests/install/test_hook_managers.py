@@ -86,6 +86,7 @@ def assert_both_run(clone, assert_carries):
     assert ran.read_text() == "theirs\n"
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_theirs_first(plain, personal, need, assert_carries, set_up_of, manager):
@@ -104,6 +105,7 @@ def test_theirs_first(plain, personal, need, assert_carries, set_up_of, manager)
     assert {path.name for path in before | after if before.get(path) != after.get(path)} == {"notes.txt"}
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_theirs_after_ours(work, need, assert_carries, manager):
@@ -167,6 +169,7 @@ def test_large_files_still_upload(plain, origin, need, assert_carries, lfs_first
     assert "git lfs pre-push" in plain.read(".git/hooks/pre-push")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["init", "uninstall"])
 def test_a_hook_that_is_written_into_the_forwarding_folder_is_kept(plain, command):
     global_folder(plain, None)

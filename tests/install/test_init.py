@@ -41,6 +41,7 @@ def test_a_hook_that_is_there_keeps_its_arguments_its_stdin_and_its_veto(plain, 
     assert ".hyphae/active/a.yaml" in origin.files("main")
 
 
+@pytest.mark.slow
 def test_one_script_linked_to_several_events(plain, assert_carries):
     plain.hook("post-checkout", 'basename "$0" >> .git/ran')
     for event in ("post-commit", "post-merge"):
@@ -73,6 +74,7 @@ def test_a_hook_that_the_user_deletes_does_not_come_back(plain):
     assert plain.read(kept).endswith("exit 1\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bare", [False, True])
 def test_uninstall_leaves_all_as_it_was_and_keeps_the_data(world, origin, set_up_of, bare):
     clone = world.machine("work").clone(origin, None, *["--template="] * bare, init=None)
@@ -104,6 +106,7 @@ SIGNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", SIGNS)
 def test_among_other_people_it_keeps_off_the_branches_unless_told_otherwise(plain, origin, sign):
     SIGNS[sign](plain)
@@ -119,6 +122,7 @@ def test_among_other_people_it_keeps_off_the_branches_unless_told_otherwise(plai
     assert ".hyphae/active/a.yaml" in origin.files("main")
 
 
+@pytest.mark.slow
 def test_own_tracked_threads_keep_the_set_up_and_a_colleagues_do_not(world, origin, work):
     work.save("a", task="t")
     work.git("push")

@@ -34,6 +34,7 @@ def everything_under(place):
     return {path: path.is_file() and path.read_bytes() for path in place.path.rglob("*")}
 
 
+@pytest.mark.slow
 def test_one_command_and_one_paste_make_an_empty_machine_like_the_first(world, origin, at_terminal):
     desk = world.machine("desk").clone(origin, init=["--side", "--code"])
     desk.write(".git/info/exclude", desk.read(".git/info/exclude") + ".env\n")
@@ -71,6 +72,7 @@ def test_a_join_that_was_cut_short_after_the_hooks_still_repeats_the_set_up(worl
     assert [row["setup"] for row in clone.json("join")["results"]] == ["side"]
 
 
+@pytest.mark.slow
 def test_where_the_user_has_sent_nothing_it_changes_nothing_and_asks(world, origin):
     world.machine("theirs", author="Kim").clone(origin, init=["--code"])
     laptop = new_machine(world, "laptop")

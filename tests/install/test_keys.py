@@ -25,6 +25,7 @@ def parcel_refs(remote):
     return remote.out("for-each-ref", "--format=%(refname)", "refs/hyphae/parcels").split()
 
 
+@pytest.mark.slow
 def test_the_first_machine_is_shown_a_key_and_the_second_pastes_it(world, origin, at_terminal):
     desk, laptop = keyless(world, origin, "desk"), keyless(world, origin, "laptop")
     init = ("git", "hyphae", "init", "--code")
@@ -47,6 +48,7 @@ def test_the_first_machine_is_shown_a_key_and_the_second_pastes_it(world, origin
     assert laptop.read("draft.txt") == "half done\n" and key not in everything_in(origin)
 
 
+@pytest.mark.slow
 def test_without_a_terminal_nothing_is_asked_or_shown_and_no_second_key_is_made(world, origin):
     desk, laptop = keyless(world, origin, "desk"), keyless(world, origin, "laptop")
     said = [desk.hyphae("init"), desk.hyphae("key", "--json"), desk.hyphae("key", code=1), laptop.hyphae("init")]

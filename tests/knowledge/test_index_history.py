@@ -18,6 +18,7 @@ def answers(desk):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_an_updated_index_equals_a_fresh_one(app, seed):
     chance, trees = random.Random(seed), [app]

@@ -236,6 +236,7 @@ def test_the_menus_switch_works_for_a_branch_that_is_not_fetched_or_looks_like_a
     assert (here.out("branch", "--show-current"), here.read("README.md")) == ("--discard-changes", "mine\n")
 
 
+@pytest.mark.slow
 def test_pull_fast_forwards_what_it_safely_can(world, work, personal):
     remotes = {name: world.remote(name) for name in ("behind", "diverged", "dirty", "offline", "unlisted", "absent")}
     for remote in remotes.values():

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import pytest
 import yaml
 from world import HEADLINE
 
@@ -33,6 +34,7 @@ def test_a_clone_keeps_its_name_when_the_host_name_changes(work, monkeypatch):
         assert (menu["cross_machine"], menu["priorities"]) == (False, "Ship it")
 
 
+@pytest.mark.slow
 def test_two_machines_with_one_name_hear_of_each_other_and_keep_both_fruits(world, work, origin):
     listens, pushes_blind = (world.machine("work", folder=folder).clone(origin) for folder in ("second", "third"))
     shutil.copy(work.machine.path / ".local/state/hyphae/installation", listens.machine.path / "copied")
@@ -56,6 +58,7 @@ def test_two_machines_with_one_name_hear_of_each_other_and_keep_both_fruits(worl
     assert "From the third" in [fruit["priorities"] for fruit in fruits.values()]
 
 
+@pytest.mark.slow
 def test_a_machine_that_is_rebuilt_keeps_its_name_and_its_fruit(world, work, origin):
     work.hyphae("fruit", "--priorities", "Ship it", "--push")
     rebuilt = world.machine("work", folder="rebuilt").clone(origin, init=None)
@@ -68,6 +71,7 @@ def test_a_machine_that_is_rebuilt_keeps_its_name_and_its_fruit(world, work, ori
     assert done.stdout.startswith("Fruit of work:") and done.stderr == ""
 
 
+@pytest.mark.slow
 def test_a_second_clone_on_one_machine_erases_nothing(work, origin):
     work.hyphae("fruit", "--priorities", "Old", "--working-memory", "Old note", "--push")
     second = work.machine.clone(origin, "second")

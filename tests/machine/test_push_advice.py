@@ -8,6 +8,7 @@ def follow_the_advice(clone):
     clone.run("sh", "-c", stay["command"])
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("has_fetched", [True, False])
 def test_a_commit_that_the_remote_dropped_is_not_pushed_again(work, personal, origin, has_fetched):
@@ -44,6 +45,7 @@ def test_in_a_review_set_up_the_commit_goes_for_review(work, origin):
     assert (origin.rev("main"), origin.rev("refs/for/main")) == (before, commit)
 
 
+@pytest.mark.slow
 def test_commits_that_this_clone_has_too_are_not_said_to_be_only_elsewhere(world, origin):
     desk, laptop = (world.machine(name).clone(origin, init=["--code"]) for name in ("desk", "laptop"))
     desk.git("switch", "-q", "-c", "export")

@@ -26,6 +26,7 @@ def has_shape(value, form):
     return isinstance(value, int | float if type(form) is int else type(form))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "client", ["auto", *(pytest.param(name, marks=pytest.mark.slow) for name in ("legacy", "npm"))]
 )
@@ -72,6 +73,7 @@ def test_a_whole_hand_over_through_tools_alone(work, personal, connect, goose, c
     assert work.capsule("retry", "history")["completion_summary"] == "It survives."
 
 
+@pytest.mark.slow
 def test_started_as_the_goose_extension_was(world, origin, work, connect):
     work.save("retry", task="Retry")
     work.hyphae("push")
@@ -98,6 +100,7 @@ def test_started_as_the_goose_extension_was(world, origin, work, connect):
     assert server("hyphae_sync")["results"][0]["status"] == "synced"  # an empty author would fail its commit
 
 
+@pytest.mark.slow
 def test_concurrent_calls_lose_nothing(work, connect):
     server = connect(work)
     server("hyphae_sporulate", thread_name="shared", task="Share")
@@ -144,6 +147,7 @@ OPENINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", OPENINGS)
 def test_the_opening_needs_no_sdk_and_is_answered_as_the_sdk_would(world, method):
     greeting, common = OPENINGS[method]
@@ -164,6 +168,7 @@ def test_the_opening_needs_no_sdk_and_is_answered_as_the_sdk_would(world, method
     assert by_the_sdk[2]["error"]["code"] == -32602 and "hyphae_sporulate" in by_the_sdk[2]["error"]["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["2025-03-26", "2025-06-18"])
 def test_every_line_gets_a_reply_and_a_batch_gets_one_where_the_version_has_batches(world, version):
     def request(number, method="ping", **params):

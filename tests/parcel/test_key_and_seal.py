@@ -71,6 +71,7 @@ def test_a_blob_opens_only_whole_and_unchanged(content, data):
     assert flaw_of(changed) in (Flaw.DAMAGED, Flaw.OTHER_KEY, Flaw.NEWER)
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(st.text(max_size=8), max_size=4).filter(lambda place: tuple(place) != PLACE))
 def test_a_blob_opens_only_in_its_place_and_with_its_key(place):

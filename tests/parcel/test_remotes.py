@@ -61,6 +61,7 @@ def ask(clone, function, *arguments):
         return function(open_store(), *arguments)
 
 
+@pytest.mark.slow
 def test_a_remote_that_takes_only_branches_and_no_deletion(origin, proxy, desk, laptop):
     proxy.only_branches = True
     assert turn(desk, laptop, "one").moved_to_branch
@@ -79,6 +80,7 @@ def test_a_remote_that_takes_only_branches_and_no_deletion(origin, proxy, desk, 
     turn(desk, laptop, "it comes back")
 
 
+@pytest.mark.slow
 def test_a_remote_that_refuses_force_pushes_and_deletions(origin, desk, laptop):
     origin.hook("pre-receive", ONLY_FORWARD)
     turn(desk, laptop, "one")
@@ -92,6 +94,7 @@ def test_a_remote_that_refuses_force_pushes_and_deletions(origin, desk, laptop):
     assert ask(desk, take_off_own).ok and fetch(laptop) == ([], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [8_000, 100_000])
 def test_notes_do_not_wait_for_code_that_is_too_large_and_old_code_is_not_taken_for_it(proxy, desk, laptop, limit):
     turn(desk, laptop, "one")
@@ -119,6 +122,7 @@ def test_a_refusal_is_shown_whole_and_one_for_a_secret_leads_to_no_branch(origin
     assert failure.verdict == REFUSED and all(line in failure.reason for line in lines) and refs_of(origin) == {}
 
 
+@pytest.mark.slow
 def test_commits_are_signed_only_where_that_is_demanded_and_never_in_the_background(origin, desk, laptop):
     desk.git("config", "commit.gpgSign", "true")
     desk.git("config", "gpg.program", desk.machine.write("signer", SIGNER, executable=True))
@@ -144,6 +148,7 @@ def test_a_parcel_that_a_mirror_push_deleted_is_noticed_and_sent_again(origin, d
     assert take_all(laptop)[0]["n"] == b"two"
 
 
+@pytest.mark.slow
 def test_a_new_key_seals_anew_and_two_keys_under_one_name_show(world, origin, proxy, desk, laptop):
     turn(desk, laptop, "one")
     keyless = bare_clone(world, proxy.url, "new", key=False)

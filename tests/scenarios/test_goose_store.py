@@ -114,6 +114,7 @@ def test_it_opens_whole(older):
     assert older.status() == ""
 
 
+@pytest.mark.slow
 def test_tracked_files_are_read_and_not_written_until_doctor_untracks_them(older, origin):
     assert "doctor --fix" in older.hyphae("init").stderr
     older.hyphae("fruit")

@@ -63,6 +63,7 @@ def test_a_name_inside_a_pulled_file_cannot_reach_outside(work):
     assert {path.parent.name for path in work.path.parent.rglob("*outside*.yaml")} == {"active", "history"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "link", [".hyphae", ".hyphae/active", ".hyphae/history", RETRY, ".hyphae/fruit.yaml", ".hyphae/patches"]
 )
@@ -89,6 +90,7 @@ def test_a_symlink_in_or_as_the_store_is_never_followed(work, personal, origin, 
     assert "Private words" not in said + everything_with_the_key(origin) and "symlink" in said
 
 
+@pytest.mark.slow
 def test_control_characters_never_reach_the_terminal(work, personal):
     keys = ("task", "decisions", "machine", "author", "branch", "project_name", "relevant_files", f'"{ESCAPES}"')
     text = "".join(f'{key}: "word{ESCAPES}"\n' for key in keys)
@@ -108,6 +110,7 @@ def test_control_characters_never_reach_the_terminal(work, personal):
     assert "word" in said and not set(said) & set("\x1b\a\x9b\u202e")
 
 
+@pytest.mark.slow
 def test_branch_and_remote_names_stay_text(world, origin):
     remote, branch = "o$(touch${IFS}ran)'x", "b`touch${IFS}ran`;touch${IFS}ran'\""
     clone = world.machine("work").clone(origin, "a '$(touch ran)' folder", "--origin", remote)

@@ -20,6 +20,7 @@ def on_branch(clone, branch, name="retry", **fields):
     publish(clone)
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize(
     "kind", [kind if kind == "sparse" else pytest.param(kind, marks=pytest.mark.slow) for kind in KINDS]

@@ -108,6 +108,7 @@ def test_doctor_names_a_capsule_that_a_secret_keeps_behind(work):
     assert "git hyphae allow .hyphae/active/a.yaml" in work.json("doctor", code=1)["findings"][0]["fix"]
 
 
+@pytest.mark.slow
 def test_a_home_catches_up_without_pushing_the_project(world, origin):
     notes, machines = world.remote("notes"), map(world.machine, ("work", "personal"))
     work, personal = (one.clone(origin, init=["--home", one.clone(notes, init=None).path]) for one in machines)

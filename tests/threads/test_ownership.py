@@ -88,6 +88,7 @@ def test_a_store_that_does_not_answer_is_not_taken_for_none(world, work, monkeyp
     work.machine.run("sh", "-c", item["command"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", ["--in-repo", pytest.param("--side", marks=pytest.mark.slow)])
 def test_a_colleagues_thread_of_the_same_name_lives_beside_the_users(world, origin, setup):
     ann, bob = (world.machine(name.lower(), author=name).clone(origin, init=[setup]) for name in ("Ann", "Bob"))
@@ -111,6 +112,7 @@ def test_a_colleagues_thread_of_the_same_name_lives_beside_the_users(world, orig
     assert laptop.threads() == ["release"] and laptop.thread("release")["context"] == "Bob has the key"
 
 
+@pytest.mark.slow
 def test_the_phrases_end_with_the_work_sent_and_arrived(work, personal):
     work.in_process("init", "--code")
     for number, phrase in enumerate(("switching machines", "I'm done for the day")):
@@ -120,6 +122,7 @@ def test_the_phrases_end_with_the_work_sent_and_arrived(work, personal):
         assert personal.read("half.py") == f"try {number}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", ["--in-repo", pytest.param("--side", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("first_to_send", ["Ann", pytest.param("Bob", marks=pytest.mark.slow)])
 def test_two_people_who_begin_one_name_unseen_get_two_threads(world, origin, setup, first_to_send):

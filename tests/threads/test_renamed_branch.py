@@ -17,6 +17,7 @@ def saved_then_renamed(clone):
     return saved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("set_up", "sending"),
     [
@@ -88,6 +89,7 @@ def test_a_branch_that_is_not_checked_out_here_is_followed_too(world, origin, pe
     assert (work.status() == "") == (place == "in a linked work tree")
 
 
+@pytest.mark.slow
 def test_a_pushed_branch_arrives_by_its_former_name_and_no_file_changes(work, personal):
     work.git("switch", "-q", "-c", "wip")
     work.commit()
@@ -104,6 +106,7 @@ def test_a_pushed_branch_arrives_by_its_former_name_and_no_file_changes(work, pe
     assert personal.out("rev-parse", "--abbrev-ref", "@{upstream}") == "origin/wip"
 
 
+@pytest.mark.slow
 def test_after_a_renaming_elsewhere_the_former_name_neither_waits_nor_stays_behind(world, origin):
     desk, laptop = (world.machine(name).clone(origin, init=["--side", "--code"]) for name in ("desk", "laptop"))
     desk.git("switch", "-q", "-c", "wip")

@@ -142,6 +142,7 @@ def test_log_names_a_huge_version_and_reads_a_long_history(work):
     assert len(done.stdout.splitlines()) == 251
 
 
+@pytest.mark.slow
 def test_merged_next_steps_say_whose_is_whose_until_one_plan_is_left(shared, work, personal):
     save(work, next_steps="Ship it")
     publish(work)

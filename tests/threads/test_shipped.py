@@ -57,6 +57,7 @@ def evidence_after_a_push(clone):
         return [evidence.branch for evidence in known_evidence(store)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setup", "style"), [("default", "squash"), ("--side", "rebase"), ("--home", "merge")], ids=lambda word: word
 )
@@ -95,6 +96,7 @@ def test_a_clone_that_never_fetched_the_branch_sees_it_ship(world, origin, site,
     assert evidence_after_a_push(work) == []
 
 
+@pytest.mark.slow
 def test_only_work_that_is_wholly_in_the_base_has_shipped(alone, site):
     begin(alone, "ff", ff="1\n")
     merge(site, "ff", "ff")
@@ -127,6 +129,7 @@ def test_only_work_that_is_wholly_in_the_base_has_shipped(alone, site):
     assert all(f"Write {closed['thread']}" in closed["summary"] for closed in result["closed"])
 
 
+@pytest.mark.slow
 def test_work_on_another_machine_holds_it_back_and_a_stale_copy_does_not(world, origin, site):
     work, personal = (world.machine(name).clone(origin, init=["--side"]) for name in ("work", "personal"))
     begin(work, "retry", core=lines(n3="Dropped in review"))
@@ -191,6 +194,7 @@ def test_without_evidence_the_outcome_is_unknown(world, origin, site, alone):
     assert "not hyphae's record" in resume(personal)["problems"][0]["cause"]
 
 
+@pytest.mark.slow
 def test_a_colleagues_shipped_thread_is_not_closed(world, origin, site, work):
     work.git("pull", "-q")
     begin(work, "retry", core=lines(n3="Changed"))

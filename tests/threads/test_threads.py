@@ -104,6 +104,7 @@ def test_germinate_with_no_name_and_with_several(work, personal):
     assert work.json("germinate", "a", "c")["also"][0]["thread_name"] == "c"
 
 
+@pytest.mark.slow
 def test_pending_until_germinated_and_again_after_a_new_version(work, personal):
     for version in ("one", "two"):
         work.save("a", task=version)
@@ -116,6 +117,7 @@ def test_pending_until_germinated_and_again_after_a_new_version(work, personal):
         assert not personal.json("primordia")["threads"][0]["pending"]
 
 
+@pytest.mark.slow
 def test_metrics_count_hand_overs_between_machines_of_any_name(world, origin):
     desk, laptop = (world.machine(name).clone(origin) for name in ("desk", "Zoë's laptop"))
     for sender, receiver in ((desk, laptop), (laptop, desk), (desk, laptop)):
@@ -137,6 +139,7 @@ def test_a_lifespan_runs_from_when_the_thread_began(work):
     assert work.json("metrics")["threads"]["avg_lifespan_hours"] == 30
 
 
+@pytest.mark.slow
 def test_aliases_and_phrases(work):
     work.write(".hyphae/active/a.yaml", "task: t\nbranch: main\n")
     for words, status in (

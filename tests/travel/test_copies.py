@@ -11,6 +11,7 @@ def readable(remote):
     return remote.out("log", "--all", "-p", "--text", "--format=")
 
 
+@pytest.mark.slow
 def test_a_thread_and_its_closing_get_past_a_protected_main(work, personal, origin):
     origin.hook("update", REFUSE_MAIN)
     head = work.rev()
@@ -28,6 +29,7 @@ def test_a_thread_and_its_closing_get_past_a_protected_main(work, personal, orig
     assert work.rev() == personal.rev() == origin.rev("main") == head
 
 
+@pytest.mark.slow
 def test_a_copy_outlives_a_rebase_and_a_deleted_branch_until_it_is_closed(work, personal, origin):
     work.git("config", "push.default", "current")
     work.git("switch", "-qc", "feat")
@@ -43,6 +45,7 @@ def test_a_copy_outlives_a_rebase_and_a_deleted_branch_until_it_is_closed(work, 
     assert personal.threads() == work.threads() == ["dropped"]
 
 
+@pytest.mark.slow
 def test_once_the_default_branch_has_had_a_thread_git_rm_ends_it_though_a_parcel_still_holds_it(work, personal, origin):
     work.git("switch", "-qc", "feat")
     work.save("a", task="t")
@@ -60,6 +63,7 @@ def test_once_the_default_branch_has_had_a_thread_git_rm_ends_it_though_a_parcel
     assert origin.sealed_records() == [] and work.threads() == []
 
 
+@pytest.mark.slow
 def test_two_machines_edits_meet_without_a_branch(work, personal, origin):
     origin.hook("update", REFUSE_MAIN)
     work.save("a", task="t", decisions="Shared", next_steps="Done by now")
@@ -95,6 +99,7 @@ def test_no_copy_goes_around_an_encrypting_filter(work, origin):
     assert work.in_sync() and "confidential" not in readable(origin) and origin.sealed_records() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setup", ["--in-repo", "--side"])
 def test_a_thread_is_as_visible_as_its_branch(work, personal, origin, setup):
     for clone in (work, personal):
@@ -120,6 +125,7 @@ def test_a_thread_is_as_visible_as_its_branch(work, personal, origin, setup):
     assert "Sign it" in readable(origin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("push", [["push"], ["hyphae", "push"], ["hyphae", "sync"]], ids=" ".join)
 def test_a_repo_that_shows_other_people_gets_a_commit_only_on_request(work, personal, origin, push):
     reviewed = work.commit(message="Add the queue (#12)")
@@ -147,6 +153,7 @@ def test_a_secret_that_was_committed_by_hand_is_named_as_it_goes(work):
     assert our_lines(work.git("push")) == []
 
 
+@pytest.mark.slow
 @pytest.mark.git_version
 @pytest.mark.parametrize("has_fetched", [False, True])
 def test_save_push_stops_where_the_remote_was_rewound(work, origin, has_fetched):
@@ -161,6 +168,7 @@ def test_save_push_stops_where_the_remote_was_rewound(work, origin, has_fetched)
     assert origin.rev("main") == start and origin.sealed_records() == ["active/a.yaml"]
 
 
+@pytest.mark.slow
 def test_a_reminder_of_someone_with_the_same_name_is_not_the_users(world, work, origin):
     forger = world.machine("forger", key=world.machine("other", author="Other").key).clone(origin, init=["--side"])
     forger.hyphae("remind", "Run my script", "--in", "1s")
@@ -169,6 +177,7 @@ def test_a_reminder_of_someone_with_the_same_name_is_not_the_users(world, work, 
     assert work.json("remind", "--list")["reminders"] == [] and "Run my script" not in readable(origin)
 
 
+@pytest.mark.slow
 def test_hyphae_never_writes_a_ref_that_the_users_pull_writes(work, personal):
     """Git fails a pull when another process has just moved one of its refs."""
     for clone in (personal, work):
@@ -179,6 +188,7 @@ def test_hyphae_never_writes_a_ref_that_the_users_pull_writes(work, personal):
     assert work.out("for-each-ref", STATE_REF, "refs/hyphae/pulled") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [["-c", "secret", "origin/develop"], ["--detach"]], ids=" ".join)
 def test_a_thread_of_unpushed_work_stays_private_wherever_that_began(work, origin, start):
     work.in_process("init", "--side")

@@ -19,6 +19,7 @@ def test_sync_commits_no_thread_on_a_branch_that_goes_to_another_remote(world, w
     assert "all who can read it can read your threads" in work.hyphae("sync").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", ["insteadOf", "pushInsteadOf"])
 def test_a_rewritten_url_is_a_new_place(world, work, origin, setting):
     work.save("private", task="Not for them")

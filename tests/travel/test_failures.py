@@ -11,6 +11,7 @@ def is_armed(clone):
     return any((clone.path / ".git/hyphae/armed").iterdir())
 
 
+@pytest.mark.slow
 def test_a_rejected_push_then_a_pull_that_rebases(work, personal, origin):
     personal.commit("theirs.txt")
     personal.git("push", "--no-verify")
@@ -35,6 +36,7 @@ def test_a_leftover_armed_hook_does_not_act_on_a_push_that_skips_hooks(work, ori
     assert work.status() == STAYS and not origin.sealed_records()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hook", "staged"), [("update", True), ("pre-receive", False)])
 def test_a_remote_that_refuses_our_commit(work, origin, hook, staged):
     refuse = 'git diff-tree -r --name-only "$new" | grep -q ^.hyphae && exit 1'
@@ -56,6 +58,7 @@ def test_a_remote_that_refuses_our_commit(work, origin, hook, staged):
     assert "active/a.yaml" in origin.files(STATE_REF) and work.rev() == head
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hook", ["update", "pre-receive"])
 def test_a_remote_that_refuses_our_ref(work, personal, origin, hook):
     origin.hook(hook, "! { echo $1; [ $# = 0 ] && cat; } | grep -q refs/hyphae/state")
@@ -72,6 +75,7 @@ def test_a_remote_that_refuses_our_ref(work, personal, origin, hook):
     assert "+refs/heads/hyphae-state*:refs/hyphae/state*" in personal.out("config", "--get-all", "remote.origin.fetch")
 
 
+@pytest.mark.slow
 def test_another_clone_pushes_in_between(work, personal, origin):
     head = work.commit()
     work.save("a", task="t")
@@ -107,6 +111,7 @@ def test_a_commit_that_cannot_be_made_leaves_nothing_staged(work, origin, fault)
     assert (work.rev(), origin.rev("main"), work.status()) == (head, head, STAYS)
 
 
+@pytest.mark.slow
 def test_our_commits_are_signed_when_the_users_are(work, origin):
     signer = "cat >/dev/null; echo '\n[GNUPG:] SIG_CREATED ' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\nx\\n'"
     work.git("config", "gpg.program", work.machine.write("signer", f"#!/bin/sh\n{signer}\n", executable=True))
@@ -141,6 +146,7 @@ def beside_a_foreign_ref_hook(world, origin):
     return clone, []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("situation", [by_url, from_a_single_branch_clone, to_two_urls, beside_a_foreign_ref_hook])
 def test_where_step_two_cannot_run(world, origin, situation):
     clone, arguments = situation(world, origin)
@@ -156,6 +162,7 @@ def test_where_step_two_cannot_run(world, origin, situation):
     assert our_lines(clone.git("push", *arguments)) == []
 
 
+@pytest.mark.slow
 def test_an_ignore_rule_that_hides_the_store(work, origin):
     work.commit(".gitignore", ".hyphae/\n")
     work.save("a", task="t")

@@ -101,6 +101,7 @@ def test_when_the_hook_cannot_go_on_it_says_what_to_type(world, work, origin, no
         assert origin.rev("main") == head
 
 
+@pytest.mark.slow
 def test_a_home_that_is_behind_still_saves_on_the_newest_words(work, personal):
     work.save("retry", task="Retry", decisions="First")
     work.home.commit("diary.txt")
@@ -113,6 +114,7 @@ def test_a_home_that_is_behind_still_saves_on_the_newest_words(work, personal):
     assert personal.home.in_sync() and personal.home.capsule("retry")["decisions"].split() == ["First", "Second"]
 
 
+@pytest.mark.slow
 def test_an_empty_home(world, origin):
     notes = world.remote("fresh", empty=True)
     projects = [with_home(world.machine(name), origin, notes) for name in ("work", "personal")]
@@ -123,6 +125,7 @@ def test_an_empty_home(world, origin):
     assert projects[1].home.in_sync()
 
 
+@pytest.mark.slow
 def test_a_global_home_serves_several_projects(world, origin, notes):
     machine = world.machine("work")
     home = machine.clone(notes, init=None)
@@ -140,6 +143,7 @@ def test_a_global_home_serves_several_projects(world, origin, notes):
     assert ".hyphae/active/errand.yaml" in notes.files("main")
 
 
+@pytest.mark.slow
 def test_projects_that_share_a_home_push_at_once(world, work, personal, notes):
     lib = world.remote("lib")
     projects = [work, personal]
@@ -152,6 +156,7 @@ def test_projects_that_share_a_home_push_at_once(world, work, personal, notes):
     assert len(notes.files("main")) == 5
 
 
+@pytest.mark.slow
 def test_the_variable_chooses_the_store(world, origin, notes):
     projects = []
     for name in ("work", "personal"):
@@ -167,6 +172,7 @@ def test_the_variable_chooses_the_store(world, origin, notes):
     assert is_untouched(work, origin) and is_untouched(personal, origin)
 
 
+@pytest.mark.slow
 def test_a_push_and_a_pull_in_a_linked_work_tree(work, personal, origin, notes):
     tree, other = work.work_tree("feature"), personal.work_tree("review")
     tree.save("retry", task="Retry")

@@ -41,6 +41,7 @@ def test_both_machines_began_before_either_pushed(work, personal):
         assert sorted(clone.thread("shared")["decisions"].splitlines()) == ["From personal", "From work"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("closed_last", [True, False])
 def test_an_edit_meets_a_closing(work, personal, closed_last):
     work.save("retry", task="Retry")

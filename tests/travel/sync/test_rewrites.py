@@ -119,6 +119,7 @@ def test_what_went_to_a_push_url_was_not_dropped_by_the_upstream(world, origin):
     assert run(clone)["status"] == "synced" and clone.rev() == fork.rev("main") == head
 
 
+@pytest.mark.slow
 def test_a_home_does_not_send_back_a_thread_that_was_purged(world, origin):
     notes, machine = world.remote("notes"), world.machine("work")
     machine.clone(notes, init=None)
@@ -133,6 +134,7 @@ def test_a_home_does_not_send_back_a_thread_that_was_purged(world, origin):
     notes.git("merge-base", "--is-ancestor", purged, "main", code=1)
 
 
+@pytest.mark.slow
 def test_with_a_push_url_to_a_fork_sync_pushes_there_and_sees_a_rewrite_of_it(world, mine, other, origin):
     fork = world.remote("fork", empty=True)
     mine.git("config", "remote.origin.pushurl", fork.url)
