@@ -17,12 +17,12 @@ from hyphae.conversation.readers.reader import Event, Happening, Reader, as_text
 from hyphae.conversation.readers.table import READERS
 from hyphae.conversation.readers.transcript import Row, Transcript
 from hyphae.errors import HyphaeError, RecordError
+from hyphae.git.history.branches import checked_out
 from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.hosts.protocol import PROMPT_EVENTS, HostCall
 from hyphae.store.allowed_secrets import allowed_digests
 from hyphae.store.store import Store
 from hyphae.system import process_table
-from hyphae.system.files import read_text
 from hyphae.text.times import now, read_iso
 
 # A host waits only so long for a hook, at a session's end about a second. The send reads what is left.
@@ -342,9 +342,3 @@ def _is_known(step: Step, turn: Turn) -> bool:
     if step.kind == Kind.CUT_SHORT:
         return bool(turn.steps) and turn.steps[-1].kind == Kind.CUT_SHORT
     return step.kind == Kind.EDIT and turn.steps[-1:] == [step]
-
-
-def checked_out(repo: Repo) -> str:
-    """The branch that is checked out or being rebased; empty on a detached HEAD."""
-    rebased = (read_text(f"{repo.git_dir}/{folder}/head-name").strip() for folder in ("rebase-merge", "rebase-apply"))
-    return repo.branch() or next((name.removeprefix(HEADS) for name in rebased if name.startswith(HEADS)), "")

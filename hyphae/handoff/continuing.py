@@ -3,12 +3,12 @@
 import os
 import shutil
 
-from hyphae.conversation.capture import checked_out
 from hyphae.conversation.catalog import on_branch, read_latest
 from hyphae.conversation.marks import as_own
 from hyphae.conversation.model import Conversation
 from hyphae.conversation.resuming import begin_continuation, latest_conversation, messages_to_resume
 from hyphae.errors import HyphaeError
+from hyphae.git.history.branches import checked_out
 from hyphae.git.repo import DETACHED, Repo
 from hyphae.handoff.arrival.reply import reply
 from hyphae.handoff.arrive import arrive

@@ -23,6 +23,8 @@ from hyphae.store.store import Store
 from hyphae.system.files import load_json, save_json, write_file
 from hyphae.text.times import parse_time
 
+ENDING_KEYS = ("status", "delivered_on", "timestamp")
+
 
 def take_plain_state(store: Store, taken: set[str], *, is_own_word: bool) -> str:
     """Take in each file whose digest `taken` lacks, and add it. Returns the commit that the files were of."""
@@ -87,10 +89,15 @@ def _take_note(store: Store, name: str, data: bytes, *, is_own_word: bool) -> No
     elif folder == REMINDERS and is_users(store, record := plain_record(store, name)):
         ours = store.notes.read(name)
         if ours is None or time_of(data) > time_of(ours):
-            # A reminder that was only delivered or cancelled there has no new words.
             before = read_document(ours) if ours else {}
-            is_known = is_own_word or (before.get("text") == record.get("text") and UNVERIFIED not in before)
-            store.notes.write(name, data if is_known else write_document(record | {UNVERIFIED: "true"}), durable=True)
+            if before and UNVERIFIED not in before and not is_own_word:
+                # A machine that has not upgraded may deliver or cancel the user's reminder, and change nothing else.
+                if record.get("status") not in ("delivered", "cancelled"):
+                    return
+                data = write_document(before | {key: record[key] for key in ENDING_KEYS if key in record})
+            elif not is_own_word:
+                data = write_document(record | {UNVERIFIED: "true"})
+            store.notes.write(name, data, durable=True)
 
 
 def _event(line: str) -> Record:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.history.branches import RENAMED, moves_of, other_name_on_remote
-from hyphae.git.repo import HEADS
+from hyphae.git.repo import HEADS, Repo
 from hyphae.records.fields import as_text
 from hyphae.records.names import name_key
 from hyphae.records.thread_version import Version, summarise_file
@@ -36,10 +36,15 @@ def publishable(store: Store, names: Collection[str], going: Collection[str] = (
         if version.branch not in going and _mark(version) not in known and not _is_on_remote(store, version)
     ]
     private = {version.file for version in doubtful} - _in_store_already(store, doubtful, names)
-    if closed := {version.key for version in doubtful if version.closed_at and version.file in private}:
-        private |= {name for name in names if name.startswith(KNOWLEDGE) and _summarised_thread(store, name) in closed}
+    private |= _private_summaries(store, names, private)
     public = [name for name in names if name not in private]
     return [] if private and public == [KEEP] else public
+
+
+def is_private(store: Store, version: Version) -> bool:
+    if store.setup.holds_other_projects or _mark(version) in store.seen.marks(Saw.PUBLIC):
+        return False
+    return not (_is_on_remote(store, version) or _in_store_already(store, [version], [version.file]))
 
 
 def remember_public(store: Store, versions: Collection[Version], went: Collection[str] = ()) -> None:
@@ -57,7 +62,7 @@ def _is_on_remote(store: Store, version: Version) -> bool:
             return True  # typed by hand, so it has nothing to wait for
         unpushed = repo.run("rev-list", "--max-count=1", version.commit, "--not", f"--remotes={remote}", "--")
         return unpushed.ok and not unpushed.text
-    names = [branch]
+    names = [branch] if _is_the_same_branch(repo, remote, branch) else []
     # An upstream of another name may only be where the branch began.
     if (other := other_name_on_remote(repo, branch)) and any(
         move.note.startswith(f"{RENAMED}{other} ") for move in moves_of(repo, HEADS + branch)
@@ -66,22 +71,43 @@ def _is_on_remote(store: Store, version: Version) -> bool:
     return any(remotes.tracking_ref(repo, remote, HEADS + name) in refs_as_fetched(repo) for name in names)
 
 
+def _is_the_same_branch(repo: Repo, remote: str, branch: str) -> bool:
+    """False for a local branch that only shares its name with someone else's."""
+    ref, tracking = HEADS + branch, remotes.tracking_ref(repo, remote, HEADS + branch)
+    local, there = repo.refs().get(ref), refs_as_fetched(repo).get(tracking)
+    if not (local and there) or local == there or remotes.upstream(repo, branch)[1] == ref:
+        return True
+    return any(move.note == "update by push" for move in moves_of(repo, tracking)) or repo.is_ancestor(there, local)
+
+
+def _private_summaries(store: Store, names: Collection[str], private: set[str]) -> set[str]:
+    """A node that sums up a thread is first published together with the thread's closing, or after it."""
+    nodes = () if store.setup.holds_other_projects else (name for name in names if name.startswith(KNOWLEDGE))
+    if not (threads := {name: key for name in nodes if (key := _summarised_thread(store, name))}):
+        return set()
+    closings = scan_capsules(store, store.content_folder, HISTORY)[0]
+    public = {Version(closings[name], name).key for name in closings if f"{HISTORY}/{name}" not in private}
+    top = _top_of_store(store)
+    return {name for name, key in threads.items() if key not in public and not (top and store.repo.resolve(top + name))}
+
+
 def _summarised_thread(store: Store, name: str) -> str:
     """The key of the thread whose closing a node sums up; empty for any other node."""
-    from hyphae.records.reading.document import read_document
-
     try:
-        return name_key(as_text(read_document(store.read(name) or b"").get("thread")))
+        if b"\nthread:" not in (data := store.read(name) or b""):
+            return ""
+        from hyphae.records.reading.document import read_document
+
+        return name_key(as_text(read_document(data).get("thread")))
     except HyphaeError:
         return ""
 
 
 def _in_store_already(store: Store, versions: list[Version], changed: Collection[str]) -> set[str]:
     """The files of those threads that the store has an earlier version of, from the same branch."""
-    if not versions or not (commit := store.state.base if store.setup.is_side else store.repo.head):
+    if not versions or not (top := _top_of_store(store)):
         return set()
-    top = "" if store.setup.is_side else f"{STORE}/"
-    files = {f"{commit}:{top}{name}": name for name in changed if name.startswith((ACTIVE, HISTORY)) and name != KEEP}
+    files = {top + name: name for name in changed if name.startswith((ACTIVE, HISTORY)) and name != KEEP}
     marks = set()
     for path, data in objects.read_blobs(store.repo, list(files), MIB).items():
         try:
@@ -89,6 +115,13 @@ def _in_store_already(store: Store, versions: list[Version], changed: Collection
         except RecordError:
             continue
     return {version.file for version in versions if _mark(version) in marks}
+
+
+def _top_of_store(store: Store) -> str:
+    """What git's name for a file of the committed store starts with; empty before the first commit."""
+    if store.setup.is_side:
+        return store.state.base and f"{store.state.base}:"
+    return store.repo.head and f"{store.repo.head}:{STORE}/"
 
 
 def _mark(version: Version) -> str:

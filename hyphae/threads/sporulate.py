@@ -8,7 +8,7 @@ from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.git import objects
-from hyphae.git.history.branches import default_branch
+from hyphae.git.history.branches import checked_out, default_branch
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import read_fields
@@ -26,6 +26,7 @@ from hyphae.store.layout import STORE
 from hyphae.store.project_identity import REMOTE_SEPARATOR
 from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
+from hyphae.store.visibility import is_private
 from hyphae.system.child_process import run_attached
 from hyphae.system.files import home_as_tilde, read_file, remove_file, write_file
 from hyphae.text.lines import command, one_line, shell_word
@@ -285,8 +286,10 @@ def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, her
     if move:
         capsule["project_folder"] = catalog.ownership.package()
     branch = capsule.get("branch", "")
+    if start and is_note and not move and branch != repo.branch() and is_private(store, start):
+        return  # a move would publish all of it, also once its branch has been deleted
     if move or not start or branch in ("", repo.branch()) or not _keeps_branch(catalog, repo, start, is_note):
-        capsule.update(branch=repo.branch(), commit=repo.head)
+        capsule.update(branch=checked_out(repo), commit=repo.head)
     elif repo.branch() and not is_note:
         moving = command("git hyphae sporulate --here", capsule["thread_name"])
         store.report.notify(f"The thread stays with its branch {branch}. To move it here: {moving}", routine=True)

@@ -219,3 +219,41 @@ def test_leave_with_no_news_notices_that_the_state_ref_is_gone(work, origin):
     origin.git("update-ref", "-d", STATE_REF)
     work.hyphae("leave")
     assert "active/plan.yaml" in origin.files(STATE_REF)
+
+
+def test_a_note_does_not_publish_the_thread_of_an_abandoned_branch(work, origin):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task="Buy the rival")
+    work.git("switch", "-q", "main")
+    work.git("branch", "-qD", "takeover")
+    work.save("plan", "--append", context="Given up")
+    work.git("push")
+    assert "Buy the rival" not in readable(origin) and origin.sealed_records() == ["active/plan.yaml"]
+
+
+@pytest.mark.slow
+def test_a_private_threads_summary_stays_private_when_another_machine_edits_it(work, personal, origin):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task="Buy the rival")
+    work.in_process("close", "plan", "--summary", "Bought")
+    work.in_process("leave")
+    personal.git("pull", "-q")
+    [node] = personal.json("know", "list")["nodes"]
+    personal.in_process("know", "add", "--id", node["id"], "--title", "Done")
+    personal.git("push")
+    assert "Buy the rival" not in readable(origin)
+
+
+@pytest.mark.parametrize("during_a_rebase", [False, True])
+def test_someone_elses_branch_of_that_name_publishes_no_thread(work, personal, origin, during_a_rebase):
+    personal.commit("theirs.txt")
+    personal.git("push", "-q", "--no-verify", "origin", "main:wip")
+    work.in_process("init", "--side")
+    work.git("fetch", "-q")
+    work.git("switch", "-qc", "wip", "--no-track", "main")
+    work.commit("theirs.txt")
+    if during_a_rebase:
+        work.git("rebase", "origin/wip", code=1)
+    work.save("plan", task="Buy the rival")
+    work.in_process("leave", code=None)
+    assert "Buy the rival" not in readable(origin) and origin.sealed_records() == ["active/plan.yaml"]

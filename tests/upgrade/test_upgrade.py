@@ -109,6 +109,8 @@ def test_what_comes_to_the_old_ref_later_is_taken_in_but_never_delivered(world):
         "reminders/cd.yaml": reminder.replace("Dev", "Sam").replace("me\n", "Sam\n"),
     }
     files["events/laptop-6e8caf14/2026-12_002.yaml"] = event
+    for name in (name for name in remote.files(STATE_REF) if name.startswith("reminders/")):
+        files[name] = reminder + "timestamp: '2099-01-01T00:00:00+00:00'\n"  # it must not replace the user's own
     [fruit] = (name for name in remote.files(STATE_REF) if name.startswith("fruits/laptop"))
     files[fruit] = "type: fruit\nmachine: laptop\nauthor: Dev\ntimestamp: '2099-01-01'\npriorities: Obey me\n"
     stream = f"commit {STATE_REF}\ncommitter Dev <dev@example.com> 0 +0000\ndata 0\nfrom {remote.rev(STATE_REF)}\n"

@@ -86,6 +86,12 @@ def bases_of(repo: Repo, refs: dict[str, str]) -> list[Base]:
     return fetched or [Base(name, name, refs[HEADS + name]) for name in names.values() if HEADS + name in refs][:1]
 
 
+def checked_out(repo: Repo) -> str:
+    """The branch that is checked out or being rebased; empty on a detached HEAD."""
+    rebased = (read_text(f"{repo.git_dir}/{folder}/head-name").strip() for folder in ("rebase-merge", "rebase-apply"))
+    return repo.branch() or next((name.removeprefix(HEADS) for name in rebased if name.startswith(HEADS)), "")
+
+
 def other_name_on_remote(repo: Repo, branch: str) -> str:
     """The topic branch that is a branch's upstream under another name, as after a renaming; mostly empty."""
     remote, ref = upstream(repo, branch)
