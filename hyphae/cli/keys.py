@@ -62,7 +62,7 @@ def settle_key(invocation: Invocation) -> None:
             keys.seal_anew(stores)
 
 
-@click.group("key", invoke_without_command=True)
+@click.group("key", subcommand_metavar="[COMMAND] [ARGS]...", invoke_without_command=True)
 @click.option("--print", "alone", is_flag=True, help="Print the key alone, also into a pipe.")
 @with_invocation
 def key_command(invocation: Invocation, alone: bool) -> None:
