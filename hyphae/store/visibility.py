@@ -41,8 +41,10 @@ def publishable(store: Store, names: Collection[str], going: Collection[str] = (
     return [] if private and public == [KEEP] else public
 
 
-def is_private(store: Store, version: Version) -> bool:
-    if store.setup.holds_other_projects or _mark(version) in store.seen.marks(Saw.PUBLIC):
+def was_never_public(store: Store, version: Version) -> bool:
+    """Whether the thread has only ever belonged to branches that the remote lacks."""
+    on_any_branch = _mark(version).removesuffix(version.branch)
+    if store.setup.holds_other_projects or any(mark.startswith(on_any_branch) for mark in store.seen.marks(Saw.PUBLIC)):
         return False
     return not (_is_on_remote(store, version) or _in_store_already(store, [version], [version.file]))
 

@@ -26,7 +26,7 @@ from hyphae.store.layout import STORE
 from hyphae.store.project_identity import REMOTE_SEPARATOR
 from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
-from hyphae.store.visibility import is_private
+from hyphae.store.visibility import was_never_public
 from hyphae.system.child_process import run_attached
 from hyphae.system.files import home_as_tilde, read_file, remove_file, write_file
 from hyphae.text.lines import command, one_line, shell_word
@@ -286,7 +286,7 @@ def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, her
     if move:
         capsule["project_folder"] = catalog.ownership.package()
     branch = capsule.get("branch", "")
-    if start and is_note and not move and branch != repo.branch() and is_private(store, start):
+    if start and is_note and not move and branch != repo.branch() and was_never_public(store, start):
         return  # a move would publish all of it, also once its branch has been deleted
     if move or not start or branch in ("", repo.branch()) or not _keeps_branch(catalog, repo, start, is_note):
         capsule.update(branch=checked_out(repo), commit=repo.head)
