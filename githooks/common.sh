@@ -34,7 +34,7 @@ say() {
 	printf '🌿 [hyphae] %s\n' "$*" >&2
 }
 
-# hyphae/install/hooks/scripts.py has the same rule.
+# hyphae/install/program.py has the same rule.
 is_skipped() {
 	case ${HYPHAE_SKIP-} in '' | 0 | [Ff][Aa][Ll][Ss][Ee] | [Nn][Oo] | [Oo][Ff][Ff]) return 1 ;; esac
 }

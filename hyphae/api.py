@@ -20,8 +20,7 @@ from hyphae.handoff.continuing import continue_work
 from hyphae.handoff.conversation import conversation
 from hyphae.handoff.forget import forget
 from hyphae.handoff.germinate import germinate
-from hyphae.handoff.leave import leave
-from hyphae.handoff.leave_all import leave_all
+from hyphae.handoff.leave import leave, leave_all
 from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
 from hyphae.handoff.status import status, status_of_machine
@@ -31,11 +30,10 @@ from hyphae.install.doctor import doctor
 from hyphae.install.init import init
 from hyphae.install.join import join
 from hyphae.install.uninstall import uninstall
-from hyphae.knowledge import defaults, nodes
+from hyphae.knowledge import nodes
 from hyphae.knowledge import results as knowledge
 from hyphae.knowledge.adding import add_node
-from hyphae.knowledge.browsing import list_nodes, walk
-from hyphae.knowledge.nodes import restore_nodes
+from hyphae.knowledge.nodes import list_nodes, restore_nodes, walk
 from hyphae.machine import repos
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch
@@ -50,8 +48,7 @@ from hyphae.sessions import reminders
 from hyphae.sessions.history import activity, metrics
 from hyphae.sessions.live import list_sessions
 from hyphae.sessions.protocol import protocol
-from hyphae.store.report import Report
-from hyphae.store.store import Store, open_store
+from hyphae.store.store import Report, Store, open_store
 from hyphae.text.lines import DEFAULT_BUDGET
 from hyphae.threads.history import log, restore
 from hyphae.threads.resolve import resolve
@@ -354,7 +351,7 @@ class Hyphae:
         return self._run(lambda store: show(store, node_id))
 
     def know_list(
-        self, *, kind: str = "", tag: str = "", limit: int = defaults.LISTED, everywhere: bool = False
+        self, *, kind: str = "", tag: str = "", limit: int = knowledge.LISTED, everywhere: bool = False
     ) -> knowledge.Listed:
         """List this project's nodes, newest first; with `everywhere`, those of every project on this machine."""
         return self._run(lambda store: list_nodes(store, kind=kind, tag=tag, limit=limit, everywhere=everywhere))
@@ -378,7 +375,7 @@ class Hyphae:
         return self._run(lambda store: restore_nodes(store, prefix))
 
     def know_search(
-        self, query: str, *, kind: str = "", limit: int = defaults.HITS, threads: bool = False, here: bool = False
+        self, query: str, *, kind: str = "", limit: int = knowledge.HITS, threads: bool = False, here: bool = False
     ) -> knowledge.Found:
         """Search the nodes, and with `threads` those too. `here` keeps to this project and those it links to."""
         return self._run(lambda store: search(store, query, kind=kind, limit=limit, threads=threads, here=here))
@@ -388,7 +385,7 @@ class Hyphae:
         return self._run(lambda store: context(store, budget=budget, query=query))
 
     def know_walk(
-        self, start: str = "", *, depth: int = defaults.DEPTH, limit: int = defaults.WALKED
+        self, start: str = "", *, depth: int = knowledge.DEPTH, limit: int = knowledge.WALKED
     ) -> knowledge.Walked:
         """Follow relations from a node, nearest first. With no start, from this folder's project."""
         return self._run(lambda store: walk(store, start, depth=depth, limit=limit))
@@ -465,7 +462,7 @@ class Hyphae:
         """Cancel the reminder whose id starts with `prefix`."""
         return self._run(lambda store: reminders.cancel_reminder(store, prefix))
 
-    def activity(self, *, limit: int = defaults.EVENTS, kind: str = "") -> knowledge.Activity:
+    def activity(self, *, limit: int = knowledge.EVENTS, kind: str = "") -> knowledge.Activity:
         """List what happened on every machine, newest first."""
         return self._run(lambda store: activity(store, limit=limit, kind=kind))
 

@@ -19,9 +19,9 @@ FOR_HOSTS = "Run by agent hosts"
 # Each command's module, under the heading and in the order that help shows them.
 SECTIONS = {
     "Every day": {
-        "leave": "leaving",
+        "leave": "handover",
         "arrive": "handover",
-        "continue": "continuing",
+        "continue": "handover",
         "status": "status",
         "conversation": "conversation",
         "sporulate": "saving",
@@ -48,7 +48,7 @@ SECTIONS = {
         "metrics": "coordinate",
     },
     "Machines": {
-        "carry": "leaving",
+        "carry": "handover",
         "push": "machine",
         "sync": "machine",
         "repos": "machine",

@@ -12,8 +12,7 @@ from hyphae.cli.invocation import Invocation, nearest_store, with_invocation
 from hyphae.cli.know_text import ago
 from hyphae.cli.terminal import Cell, columns, paint, table, wrap
 from hyphae.errors import UsageError
-from hyphae.knowledge import defaults
-from hyphae.knowledge.results import Playbook, ReminderChanged, Reminders, Sessions
+from hyphae.knowledge.results import EVENTS, Playbook, ReminderChanged, Reminders, Sessions
 from hyphae.results import Metrics
 from hyphae.text.times import SECOND, age, now, parse_time
 
@@ -64,7 +63,7 @@ def remind_command(
 
 
 @click.command("activity")
-@click.option("--limit", metavar="N", default=defaults.EVENTS, show_default=True, help="The most events to show.")
+@click.option("--limit", metavar="N", default=EVENTS, show_default=True, help="The most events to show.")
 @click.option(
     "--kind",
     metavar="KIND",

@@ -18,8 +18,7 @@ from hyphae.handoff.background_state import report_failed_send
 from hyphae.machine.upgrade import take_in
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
 from hyphae.results import Pushed
-from hyphae.store.report import Report
-from hyphae.store.store import Store, open_store
+from hyphae.store.store import Report, Store, open_store
 
 KEY_HINT = "Paste it into: git hyphae key add"
 Reply = TypeVar("Reply", bound=Mapping[str, Any])

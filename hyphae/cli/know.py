@@ -11,8 +11,7 @@ from hyphae.cli import know_text
 from hyphae.cli.invocation import Invocation, nearest_store, with_invocation
 from hyphae.cli.terminal import emit, wrap
 from hyphae.git.repo import NoRepoError
-from hyphae.knowledge import defaults
-from hyphae.knowledge.results import MeaningEnabled
+from hyphae.knowledge.results import DEPTH, HITS, LISTED, WALKED, MeaningEnabled
 from hyphae.text.lines import DEFAULT_BUDGET, counted
 
 # Fewer texts than this are done before a progress line would help.
@@ -101,7 +100,7 @@ def add(
 @know_command.command("search", cls=AnyTextCommand)
 @click.argument("text", nargs=-1, required=True)
 @click.option("--kind", metavar="KIND", default="", help="Only this kind: fact, pattern, session or thread.")
-@click.option("--limit", metavar="N", default=defaults.HITS, show_default=True, help="The most results to show.")
+@click.option("--limit", metavar="N", default=HITS, show_default=True, help="The most results to show.")
 @click.option("--threads", is_flag=True, help="Search open and closed threads too.")
 @click.option("--here", is_flag=True, help="Keep to this project and those that it links to.")
 @with_invocation
@@ -122,12 +121,12 @@ def search(invocation: Invocation, text: tuple[str, ...], kind: str, limit: int,
 @know_command.command("list")
 @click.option("--kind", metavar="KIND", default="", help="Only this kind: fact, pattern or session.")
 @click.option("--tag", default="", help="Only the nodes with this tag.")
-@click.option("--limit", metavar="N", default=defaults.LISTED, show_default=True, help="The most nodes to show.")
+@click.option("--limit", metavar="N", default=LISTED, show_default=True, help="The most nodes to show.")
 @click.option("--all", "everywhere", is_flag=True, help="Those of every project on this machine.")
 @with_invocation
 def list_command(invocation: Invocation, kind: str, tag: str, limit: int, everywhere: bool) -> None:
     """List this project's nodes, newest first."""
-    from hyphae.knowledge.browsing import list_nodes
+    from hyphae.knowledge.nodes import list_nodes
 
     result = list_nodes(nearest_store(invocation), kind=kind, tag=tag, limit=limit, everywhere=everywhere)
     invocation.finish(result, know_text.listed, read=True)
@@ -159,8 +158,8 @@ def context(invocation: Invocation, budget: int, query: str) -> None:
 
 @know_command.command("walk")
 @click.argument("start", metavar="[ID]", default="")
-@click.option("--depth", metavar="N", default=defaults.DEPTH, show_default=True, help="How many relations to follow.")
-@click.option("--limit", metavar="N", default=defaults.WALKED, show_default=True, help="The most nodes to visit.")
+@click.option("--depth", metavar="N", default=DEPTH, show_default=True, help="How many relations to follow.")
+@click.option("--limit", metavar="N", default=WALKED, show_default=True, help="The most nodes to visit.")
 @click.option("--format", "form", type=click.Choice(["tree", "mermaid"]), default="tree", help="How to draw it.")
 @with_invocation
 def walk(invocation: Invocation, start: str, depth: int, limit: int, form: str) -> None:
@@ -169,7 +168,7 @@ def walk(invocation: Invocation, start: str, depth: int, limit: int, form: str) 
     Without an ID it starts at this project. Relations are followed in both directions.
     """
     from hyphae.cli.know_text import mermaid, tree
-    from hyphae.knowledge.browsing import walk
+    from hyphae.knowledge.nodes import walk
 
     result = walk(nearest_store(invocation), start, depth=depth, limit=limit)
     invocation.finish(result, mermaid if form == "mermaid" else tree, read=True)

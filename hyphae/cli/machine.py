@@ -140,7 +140,7 @@ class Progress:
         self._lock = threading.Lock()
 
     def __call__(self, path: str, step: str) -> None:
-        from hyphae.travel.sync.upstream import ASKING
+        from hyphae.travel.sync.outcomes import ASKING
 
         with self._lock:
             self.steps[path] = step

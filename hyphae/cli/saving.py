@@ -61,8 +61,8 @@ def sporulate_command(
         raise UsageError("Only one option can read stdin.", "Give the others as text.")
     store = invocation.store
     from hyphae.records import COMMENTS
-    from hyphae.threads.edits import ADDITIONS
     from hyphae.threads.sporulate import sporulate
+    from hyphae.threads.writing import ADDITIONS
 
     fields: dict[str, Any] = _fields_from_stdin() if from_stdin else {}
     fields |= {field: "\n".join(map(text_of, lines)) for field, lines in options.items() if lines}

@@ -10,7 +10,7 @@ from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import paint
 from hyphae.git.repo import NoRepoError
 from hyphae.results import ColleagueRow, MachineRow, StatusReport, WaitingRow
-from hyphae.store.report import Report
+from hyphae.store.store import Report
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time
 from hyphae.travel.waiting.announce import commits_and_files

@@ -13,9 +13,8 @@ from hyphae.conversation.migration import migrate_drafts
 from hyphae.conversation.model import AGENTS_WORDS, Kind, Step, Turn
 from hyphae.conversation.pause import beginning
 from hyphae.conversation.readers.gemini import typed_text
-from hyphae.conversation.readers.reader import Event, Happening, Reader, as_text, digest, prompt
+from hyphae.conversation.readers.reader import Event, Happening, Reader, Row, Transcript, as_text, digest, prompt
 from hyphae.conversation.readers.table import READERS
-from hyphae.conversation.readers.transcript import Row, Transcript
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.history.branches import checked_out
 from hyphae.git.repo import DETACHED, HEADS, Repo

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.objects import present, quoted
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.commits import revisions, shallow_commits
+from hyphae.git.status import revisions, shallow_commits
 from hyphae.system.files import list_folder
 
 ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"

@@ -10,7 +10,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.bundle import scratch_folder
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.changes import EXECUTABLE, LINK
+from hyphae.git.status import EXECUTABLE, LINK
 from hyphae.system.files import remove_file
 
 # A split index would leave a shared file behind, and `git add` would refuse paths outside a sparse checkout.

@@ -3,14 +3,161 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import stat
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hyphae.git.objects import empty_tree
+from hyphae.git.objects import empty_tree, quoted
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.work_tree.changes import ABSENT, entry_of, mode_on_disk
-from hyphae.git.work_tree.commits import reachable, unpushed_graph
 from hyphae.system.child_process import Process
+from hyphae.system.files import read_text
+
+# The files of a work tree as git sees them, and where a half-done operation began.
+#
+# An entry is git's "MODE ID", or empty where there is none.
+
+
+FILE, EXECUTABLE, LINK, SUBMODULE, ABSENT = "100644", "100755", "120000", "160000", "000000"
+LFS_POINTER = b"version https://git-lfs"
+
+
+def entry_of(mode: str, object_id: str) -> str:
+    return "" if mode == ABSENT else f"{mode} {object_id}"
+
+
+def mode_on_disk(repo: Repo, path: str) -> str:
+    """The mode that git would give the file or link at `path`; empty when there is neither."""
+    try:
+        mode = os.lstat(f"{repo.root}/{path}").st_mode
+    except OSError:
+        return ""
+    if stat.S_ISLNK(mode):
+        return LINK
+    is_executable = mode & stat.S_IXUSR and repo.config.flag("core.filemode", True)
+    return "" if not stat.S_ISREG(mode) else EXECUTABLE if is_executable else FILE
+
+
+def read_on_disk(repo: Repo, path: str) -> bytes:
+    """A file's bytes, or a link's target."""
+    full = os.fsencode(f"{repo.root}/{path}")
+    if os.path.islink(full):
+        return os.readlink(full)
+    with open(full, "rb") as file:
+        return file.read()
+
+
+def before_operation(repo: Repo) -> tuple[str, str]:
+    """The branch that a rebase or a series of picks began on, and its commit then. Either is empty if it is HEAD's."""
+    for folder in ("rebase-merge", "rebase-apply"):
+        if commit := read_text(f"{repo.git_dir}/{folder}/orig-head").strip():
+            name = read_text(f"{repo.git_dir}/{folder}/head-name").rstrip("\n")
+            return name.removeprefix(HEADS) if name.startswith(HEADS) else "", commit
+    return "", read_text(f"{repo.git_dir}/sequencer/head").strip()
+
+
+def cleaned_ids(repo: Repo, paths: list[str], *, write: bool = False) -> list[str]:
+    """The blob that `git add` would make of each regular file."""
+    if not paths:
+        return []
+    names = b"".join(quoted(path) + b"\n" for path in paths)
+    options = ("-w",) if write else ()
+    return repo.must("-c", "core.safecrlf=false", "hash-object", *options, "--stdin-paths", stdin=names).text.split()
+
+
+# Queries on the commits that a hand-over carries: which are unpushed, and what each changes.
+
+
+DIFF_SECONDS = 60
+
+
+class GraphCommit(NamedTuple):
+    time: int  # in seconds
+    parents: list[str]
+
+
+Graph = dict[str, GraphCommit]
+
+
+class EntryChange(NamedTuple):
+    """A path's entry ("MODE ID", or empty) in a commit, and in each of the commits that it is compared with."""
+
+    olds: list[str]
+    new: str
+
+
+def shallow_commits(repo: Repo) -> list[str]:
+    """Where a shallow clone's history is cut."""
+    return read_text(f"{repo.common_dir}/shallow").split()
+
+
+def unpushed_graph(
+    repo: Repo, tips: Iterable[str], pushed: Iterable[str], *, most: int = -1, timeout: float | None = None
+) -> Graph:
+    """The commits of `tips` that no remote has once `pushed` has gone; with `most`, only the newest."""
+    # A commit where history is cut came from a remote, whether or not a tracking ref leads to it.
+    request = revisions(tips, (*pushed, *shallow_commits(repo)))
+    options = ("--timestamp", "--parents", f"--max-count={most}", "--ignore-missing", "--stdin", "--not", "--remotes")
+    lines = repo.must("rev-list", *options, stdin=request, timeout=timeout).text.splitlines()
+    return {commit: GraphCommit(int(time), parents) for time, commit, *parents in map(str.split, lines)}
+
+
+def reachable(graph: Graph, tip: str) -> set[str]:
+    """The commits of `graph` that `tip` has."""
+    seen, waiting = set(), [tip]
+    while waiting:
+        commit = waiting.pop()
+        if commit in graph and commit not in seen:
+            seen.add(commit)
+            waiting += graph[commit].parents
+    return seen
+
+
+def revisions(tips: Iterable[str], known: Iterable[str]) -> bytes:
+    """What git reads on stdin for: all that `tips` have and `known` lack."""
+    lines = [*filter(None, tips), *(f"^{commit}" for commit in known if commit)]
+    return "".join(f"{line}\n" for line in dict.fromkeys(lines)).encode()
+
+
+def changes_in(repo: Repo, commits: Sequence[str]) -> dict[str, dict[str, EntryChange]]:
+    """What each commit changes. For a merge, that is what differs from all of its parents."""
+    options = ("--stdin", "--always", "--root", "-r", "-c", "--raw", "-z", "--no-renames", "--ignore-submodules=none")
+    request = "".join(f"{commit}\n" for commit in commits).encode()
+    fields = iter(repo.must("diff-tree", *options, stdin=request, timeout=DIFF_SECONDS).fields)
+    found: dict[str, dict[str, EntryChange]] = {commit: {} for commit in commits}
+    changes: dict[str, EntryChange] = {}
+    for field in fields:
+        if field.startswith(":"):
+            changes[next(fields)] = _entry_change(field)
+        else:
+            changes = found[field.strip()]
+    return found
+
+
+def changes_between(repo: Repo, old: str, new: str) -> dict[str, EntryChange]:
+    """How the tree of `new` differs from that of `old`, with links and submodules."""
+    if old == new:
+        return {}
+    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+    fields = repo.must("diff-tree", *options, old, new, "--", timeout=DIFF_SECONDS).fields
+    return {path: _entry_change(line) for line, path in zip(fields[::2], fields[1::2], strict=True)}
+
+
+def commit_times(repo: Repo, commits: Sequence[str]) -> list[int]:
+    request = "".join(f"{commit}\n" for commit in commits).encode()
+    listing = ("rev-list", "--no-walk", "--timestamp", "--ignore-missing", "--stdin")
+    return [int(time) for time in repo.must(*listing, stdin=request).text.split()[::2]] if commits else []
+
+
+def _entry_change(line: str) -> EntryChange:
+    """From a raw diff line: a mode for each side, then an id for each side, then a status."""
+    words = line.lstrip(":").split(" ")[:-1]
+    modes, ids = words[: len(words) // 2], words[len(words) // 2 :]
+    *olds, new = (entry_of(mode, blob) for mode, blob in zip(modes, ids, strict=True))
+    return EntryChange(olds, new)
+
+
+# What a work tree holds that no commit does, and which commits no remote has.
+
 
 STATUS_SECONDS = 5
 MOST_UNPUSHED = 5000

@@ -8,12 +8,21 @@ from typing import Any
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
 from hyphae.records.fields import is_newer
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 from hyphae.records.secrets import digest, is_secret_file, redact, scannable, secret_values
 from hyphae.records.writer import write_document
 from hyphae.results import Allowed
-from hyphae.store import withheld
-from hyphae.store.allowed_secrets import allowed_digests, glimpse_of, redact_for_save, set_allowed_digests
+from hyphae.store.allowed_secrets import (
+    KEPT_DAYS,
+    Withheld,
+    allowed_digests,
+    discard_withheld,
+    glimpse_of,
+    is_code,
+    open_withheld,
+    redact_for_save,
+    set_allowed_digests,
+)
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, expand, read_file
@@ -25,7 +34,7 @@ def allow(store: Store, targets: Sequence[str] = (), *, values: Sequence[str] = 
     """Each target is the code from a save's reply, or a file. With no arguments it only counts what is allowed."""
     if isinstance(targets, str) or isinstance(values, str):
         raise UsageError("allow takes lists of codes, files and values.", "Put a single one in a list too.")
-    entries = {code: _entry(store, code) for code in targets if withheld.is_code(code) and not _path(store, code)}
+    entries = {code: _entry(store, code) for code in targets if is_code(code) and not _path(store, code)}
     files = [_path(store, target) or target for target in targets if target not in entries]
     found = [entry.value for entry in entries.values()]
     found += [value for file in files for value in _values_in_file(store, file)]
@@ -45,16 +54,16 @@ def allow(store: Store, targets: Sequence[str] = (), *, values: Sequence[str] = 
         else:
             store.report.notify("The value is allowed, but was not put back. Save the text again.")
         before |= {its_digest}
-        withheld.discard(store.private, code)
+        discard_withheld(store.private, code)
     glimpses = [glimpse_of(value) for value in dict.fromkeys(found)]
     return {"status": "allowed", "allowed": glimpses, "restored": list(dict.fromkeys(restored)), "total": len(after)}
 
 
-def _entry(store: Store, code: str) -> withheld.Withheld:
-    if entry := withheld.open_withheld(store.private, code):
+def _entry(store: Store, code: str) -> Withheld:
+    if entry := open_withheld(store.private, code):
         return entry
     raise NotFoundError(
-        f"This clone has no value under the code {code}. A code works once, for {withheld.KEPT_DAYS} days.",
+        f"This clone has no value under the code {code}. A code works once, for {KEPT_DAYS} days.",
         "Run `git hyphae allow --value VALUE`, then save the text again.",
     )
 
@@ -95,7 +104,7 @@ def _list_in_record(store: Store, path: str) -> None:
         store.report_unreadable(path, error)
 
 
-def _put_back(store: Store, entry: withheld.Withheld, before: frozenset[str], after: frozenset[str]) -> str:
+def _put_back(store: Store, entry: Withheld, before: frozenset[str], after: frozenset[str]) -> str:
     """Save the record again with the value in it, and return what to call the record; empty if nothing changed."""
 
     def restored(record: Mapping[str, Any]) -> dict[str, str]:

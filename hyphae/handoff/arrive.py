@@ -11,8 +11,8 @@ from typing import Any
 from hyphae.errors import HyphaeError, UsageError, explain
 from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
+from hyphae.git.work_tree.files import ChangedMeanwhileError
 from hyphae.git.work_tree.refs import work_tree_on
-from hyphae.git.work_tree.writer import ChangedMeanwhileError
 from hyphae.handoff.arrival.belongings import Belongings
 from hyphae.handoff.arrival.choice import Choice, Chooser
 from hyphae.handoff.arrival.incoming import Incoming
@@ -33,9 +33,8 @@ from hyphae.parcel.received import refusals
 from hyphae.parcel.remote import keys_on_remote
 from hyphae.results import Arrived
 from hyphae.store.consent import default_tip
-from hyphae.store.known_stores import known_stores
-from hyphae.store.private_files import PrivateFiles
-from hyphae.store.store import Store, open_store
+from hyphae.store.layout import PrivateFiles
+from hyphae.store.store import Store, known_stores, open_store
 from hyphae.system.files import home_as_tilde, list_folder
 from hyphae.system.lock import Lock
 from hyphae.travel.freshness import freshness

@@ -20,8 +20,7 @@ from hyphae.git.repo import DETACHED, HEADS
 from hyphae.machine.repos import home_users
 from hyphae.results import Conversed, StepRow, TurnRow
 from hyphae.store.consent import allows_drafts
-from hyphae.store.known_stores import known_stores
-from hyphae.store.store import Store, open_store
+from hyphae.store.store import Store, known_stores, open_store
 from hyphae.text.lines import counted, one_line, some_of
 from hyphae.text.times import SECOND, format_time
 from hyphae.threads.catalog import Catalog

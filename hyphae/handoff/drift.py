@@ -16,20 +16,18 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.parcel.received import parcels
 from hyphae.phrases import in_plain_words
 from hyphae.records import Record
-from hyphae.records.capsule import named_files
+from hyphae.records.capsule import Version, named_files
 from hyphae.records.fields import TEXT_FIELDS
-from hyphae.records.thread_version import Version
 from hyphae.results import BaseDrift, Drift
+from hyphae.store.branches import refs_as_fetched
 from hyphae.store.commit import merging_command
-from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE, in_store
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, one_line, some_of
 from hyphae.threads.catalog import Catalog, Place, holding_branch
 from hyphae.threads.evidence import code_changes
-from hyphae.threads.shipping import Outcome, Shipping
-from hyphae.threads.verdicts import Verdict
+from hyphae.threads.shipping import Outcome, Shipping, Verdict
 from hyphae.work.offers import Offer, in_parcels, offers
 
 

@@ -77,7 +77,7 @@ def retire(store: Store, chosen: list[Parcel]) -> None:
     """Take other clones' parcels off the remote, once this clone's has what only they held."""
     from hyphae.conversation.sending import adopt_conversations
     from hyphae.machine.adoption import adopt
-    from hyphae.parcel.removal import take_off
+    from hyphae.parcel.outgoing import take_off
     from hyphae.travel.send import Occasion, send
 
     for parcel in chosen:

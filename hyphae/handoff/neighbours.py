@@ -9,9 +9,9 @@ from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.knowledge.results import LiveSession
+from hyphae.records.capsule import Version
 from hyphae.records.fields import as_items
 from hyphae.records.names import name_key
-from hyphae.records.thread_version import Version
 from hyphae.sessions.live import live_sessions
 from hyphae.store.layout import in_store
 from hyphae.store.sessions import known_sessions

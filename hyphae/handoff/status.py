@@ -8,9 +8,7 @@ from hyphae.errors import HyphaeError
 from hyphae.machine.repos import home_users, still_there
 from hyphae.machine.what_stays import what_stays
 from hyphae.results import ColleagueRow, MachineRow, StatusReport, WaitingRow
-from hyphae.store.known_stores import known_stores
-from hyphae.store.report import Report
-from hyphae.store.store import Store, open_store
+from hyphae.store.store import Report, Store, known_stores, open_store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde
 from hyphae.system.lock import HOOK_SECONDS

@@ -10,10 +10,9 @@ from hyphae.git.repo import NoRepoError
 from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_prompt, take_untold_text, tell_new_session
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import REMIND, START, HostCall
-from hyphae.install.hooks.scripts import is_skipped
+from hyphae.install.program import is_skipped
 from hyphae.results import Nudge
-from hyphae.store.report import PREFIX
-from hyphae.store.store import Store, open_store
+from hyphae.store.store import PREFIX, Store, open_store
 from hyphae.system.files import MIB
 from hyphae.text.decoding import printable
 

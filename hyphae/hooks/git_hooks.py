@@ -11,8 +11,7 @@ from hyphae.git.repo import NoRepoError
 from hyphae.install.wiring import refresh_installation
 from hyphae.machine.upgrade import take_in
 from hyphae.store.events import record_firing
-from hyphae.store.report import PREFIX
-from hyphae.store.store import Store, open_store
+from hyphae.store.store import PREFIX, Store, open_store
 from hyphae.system import process_table
 from hyphae.system.lock import HOOK_SECONDS
 from hyphae.text.decoding import printable

@@ -9,16 +9,15 @@ from hyphae.git.status import Status
 from hyphae.machine.adoption import adopt
 from hyphae.machine.capture import capture, save_fruit
 from hyphae.machine.fruits import Fruits
+from hyphae.records.capsule import Version
 from hyphae.records.fields import require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import is_record_file
-from hyphae.records.thread_version import Version
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, PROJECTS, STORE
 from hyphae.store.project_identity import ProjectIdentity, project_id, project_name
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, remove_file, remove_if_empty
-from hyphae.threads.catalog import Catalog
-from hyphae.threads.find import in_folder
+from hyphae.threads.catalog import Catalog, in_folder
 from hyphae.threads.naming import full_name, name_apart
 from hyphae.threads.writing import next_time, write_closed, write_open
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.install.program import PACKAGE
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.system.child_process import Process
 from hyphae.system.files import write_file
 from hyphae.system.lock import Lock

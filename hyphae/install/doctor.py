@@ -19,10 +19,9 @@ from hyphae.importing.files import stray_findings
 from hyphae.install import keys
 from hyphae.install.hooks import forwarding
 from hyphae.install.hooks.installing import dead_events, disabling_settings
-from hyphae.install.hooks.scripts import has_scripts, is_skipped, missing_scripts, scripts_are_stale
 from hyphae.install.hooks.slots import own_folder
 from hyphae.install.init import set_up, tracked_machine_files
-from hyphae.install.program import program_path
+from hyphae.install.program import has_scripts, is_skipped, missing_scripts, program_path, scripts_are_stale
 from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_hooks
 from hyphae.machine.fruits import Fruits
 from hyphae.machine.what_stays import what_stays
@@ -32,14 +31,13 @@ from hyphae.parcel.remote import keys_on_remote
 from hyphae.places.copies import has_unpushed_capsules
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 from hyphae.results import Diagnosis, Finding, Stay
 from hyphae.store.commit import HIDDEN_FIX, Screening, describe_hiding, is_hidden, uncommitted
 from hyphae.store.consent import check_policy
 from hyphae.store.identity import chosen_machine_name, machine_file
 from hyphae.store.layout import KNOWLEDGE, STORE
-from hyphae.store.report import describe_problem
-from hyphae.store.store import IGNORE_RULES, Store, exclude_file
+from hyphae.store.store import IGNORE_RULES, Store, describe_problem, exclude_file
 from hyphae.system import marked_blocks
 from hyphae.system.files import expand, home_as_tilde, read_file
 from hyphae.text.lines import shell_word

@@ -15,9 +15,8 @@ from hyphae.handoff.background_state import leave_lock
 from hyphae.handoff.leave import withdraw
 from hyphae.install.change_setup import take_threads_along
 from hyphae.install.hooks.installing import install_hooks
-from hyphae.install.hooks.scripts import has_scripts, write_scripts
 from hyphae.install.keys import Person, send_parcel, settle_key
-from hyphae.install.program import place_manual
+from hyphae.install.program import has_scripts, place_manual, write_scripts
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.choices import choices_in
 from hyphae.machine.own_records import mark_in_parcel
@@ -39,12 +38,10 @@ from hyphae.store.consent import (
     code_veto,
 )
 from hyphae.store.identity import machine_name, name_machine
-from hyphae.store.known_stores import remember_store
 from hyphae.store.layout import FRUIT, SIDE_MARKER, STORE, TAG
 from hyphae.store.project_identity import ProjectIdentity
-from hyphae.store.report import Report
 from hyphae.store.setup import IN_REPO, signs_of_others
-from hyphae.store.store import Store, open_home, store_of
+from hyphae.store.store import Report, Store, open_home, remember_store, store_of
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.catalog import Catalog

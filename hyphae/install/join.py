@@ -18,10 +18,9 @@ from hyphae.git import remotes
 from hyphae.git.repo import REPO_VARIABLES, NoRepoError, Repo
 from hyphae.handoff.arrive import arrive
 from hyphae.hosts.setup import setup_installed
-from hyphae.install.hooks.scripts import has_scripts
 from hyphae.install.init import init
 from hyphae.install.keys import OTHER_MACHINE, Person, ask_for_key, clones_here, keep_pasted_key
-from hyphae.install.program import program_path
+from hyphae.install.program import has_scripts, program_path
 from hyphae.install.wiring import Receipt
 from hyphae.machine.choices import EPHEMERAL, Choices, choices_in, without_login
 from hyphae.parcel.intake import fetch_parcels
@@ -30,11 +29,9 @@ from hyphae.parcel.received import parcels, refusals
 from hyphae.parcel.remote import keys_on_remote
 from hyphae.results import Joined, JoinedRepo
 from hyphae.store.consent import CODE, DRAFTS
-from hyphae.store.known_stores import known_stores
 from hyphae.store.project_identity import origin_url
-from hyphae.store.report import Report
 from hyphae.store.setup import IN_REPO
-from hyphae.store.store import Store, store_of
+from hyphae.store.store import Report, Store, known_stores, store_of
 from hyphae.system.child_process import Process, Result
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import counted

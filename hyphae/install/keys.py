@@ -12,7 +12,7 @@ from typing import Protocol
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.handoff.forget import retire
-from hyphae.install.hooks.scripts import has_scripts
+from hyphae.install.program import has_scripts
 from hyphae.install.wiring import Receipt, set_refspec
 from hyphae.machine.repos import home_users
 from hyphae.parcel.intake import fetch_parcels
@@ -30,13 +30,11 @@ from hyphae.parcel.key import (
     store_key,
     stored_keys,
 )
+from hyphae.parcel.outgoing import remove_refs
 from hyphae.parcel.received import parcels
 from hyphae.parcel.remote import KeysOnRemote, keys_on_remote, own_refs_under_other_keys
-from hyphae.parcel.removal import remove_refs
 from hyphae.results import KeyChanged, KeyInfo
-from hyphae.store.known_stores import known_stores
-from hyphae.store.report import Report
-from hyphae.store.store import Store, open_store
+from hyphae.store.store import Report, Store, known_stores, open_store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import some_of
 from hyphae.travel.advice import sentence

@@ -10,9 +10,8 @@ from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
 from hyphae.install.hooks.installing import remove_hooks
-from hyphae.install.hooks.scripts import remove_scripts
 from hyphae.install.init import withdraw_parcel
-from hyphae.install.program import manual_path
+from hyphae.install.program import manual_path, remove_scripts
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import home_users, set_home_user
@@ -20,11 +19,9 @@ from hyphae.parcel.key import key_file
 from hyphae.parcel.remote import PULLED
 from hyphae.results import Uninstalled
 from hyphae.store.commit import describe_files
-from hyphae.store.layout import FRUIT, STORE, TAG
+from hyphae.store.layout import FRUIT, STORE, TAG, PrivateFiles
 from hyphae.store.notes import EVENTS, REMINDERS
-from hyphae.store.private_files import PrivateFiles
-from hyphae.store.report import Report
-from hyphae.store.store import Store, exclude_file, store_of
+from hyphae.store.store import Report, Store, exclude_file, store_of
 from hyphae.system import marked_blocks
 from hyphae.system.files import expand, home_as_tilde, write_file
 from hyphae.text.lines import counted

@@ -7,7 +7,7 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote, state_source
 from hyphae.git.repo import Config, Repo
-from hyphae.install.hooks.scripts import (
+from hyphae.install.program import (
     BY_LEFTHOOK,
     UNHEARD,
     has_scripts,
@@ -17,10 +17,8 @@ from hyphae.install.hooks.scripts import (
     write_scripts,
 )
 from hyphae.parcel.remote import pull_refspecs
-from hyphae.store.layout import STORE
-from hyphae.store.private_files import PrivateFiles
-from hyphae.store.report import PREFIX
-from hyphae.store.store import Store
+from hyphae.store.layout import STORE, PrivateFiles
+from hyphae.store.store import PREFIX, Store
 from hyphae.system import marked_blocks
 from hyphae.system.files import load_json, read_text, remove_file, remove_if_empty, save_json, write_file
 from hyphae.travel.listener import keep_listening, place_listener
@@ -204,7 +202,7 @@ def _renew_ways_in(project: Store) -> None:
 
 def _catch_up(store: Store, repo: Repo) -> None:
     """List a clone that was moved under its new path, and announce a pull that ended without a hook."""
-    from hyphae.store.known_stores import remember_store
+    from hyphae.store.store import remember_store
 
     try:
         remember_store(store.repo.main_root)

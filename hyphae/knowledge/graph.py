@@ -7,9 +7,8 @@ from collections.abc import Callable, Collection, Sequence
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
 from hyphae.knowledge.index.database import Index
-from hyphae.knowledge.index.folder_listing import BRANCHES
 from hyphae.knowledge.index.full_text import FullText, Selection
-from hyphae.knowledge.index.sources import Entry, Sources, node_sources, text_key
+from hyphae.knowledge.index.sources import BRANCHES, Entry, Sources, node_sources, text_key
 from hyphae.store.store import Store
 from hyphae.text.lines import MOST_CANDIDATES, command, fits_several
 from hyphae.text.words import storable

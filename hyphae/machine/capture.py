@@ -11,7 +11,7 @@ from hyphae.git.history.branches import default_names, other_name_on_remote
 from hyphae.git.remotes import normalise_url
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import commit_in_one_line
-from hyphae.hosts.goose_config import config_path, enabled_extensions
+from hyphae.hosts.table import config_path, enabled_extensions
 from hyphae.machine.fruits import FruitInfo, Fruits, note_own_fruit, settled_fruits
 from hyphae.machine.patches.saving import settle_patches
 from hyphae.machine.repo_state import Survey, repo_name, survey_repos
@@ -19,10 +19,9 @@ from hyphae.machine.repos import still_there
 from hyphae.records import Record
 from hyphae.records.fields import VERSION_KEY, require_writable
 from hyphae.results import Fruited
-from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT
 from hyphae.store.notes import FRUIT_NOTE
-from hyphae.store.store import Store
+from hyphae.store.store import Store, known_stores
 from hyphae.system.files import expand, home_as_tilde, read_file, read_text, write_file
 from hyphae.text.times import SECOND, format_time, now, parse_time
 from hyphae.threads.catalog import Catalog
@@ -33,7 +32,7 @@ from hyphae.work.stays import left_in
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:
     """Take and save a fruit. For each text, None keeps what the last fruit said, and an empty one clears it."""
     from hyphae.text.lines import dropped_by_field
-    from hyphae.threads.edits import as_text
+    from hyphae.threads.writing import as_text
 
     given = {"priorities": priorities, "working_memory": working_memory}
     changes = {key: home_as_tilde(as_text(key, text)) for key, text in given.items() if text is not None}

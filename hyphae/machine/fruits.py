@@ -10,11 +10,10 @@ from hyphae.git.repo import DETACHED
 from hyphae.parcel.received import parcels
 from hyphae.places.copies import all_notes
 from hyphae.records import Record
-from hyphae.store.known_stores import known_stores
 from hyphae.store.layout import FRUIT, FRUITS
 from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.project_identity import ProjectIdentity, identity_of
-from hyphae.store.store import Store
+from hyphae.store.store import Store, known_stores
 from hyphae.system.files import list_folder, read_text, state_home, write_file
 from hyphae.text.lines import one_line
 from hyphae.text.times import now, parse_time

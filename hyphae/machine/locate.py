@@ -12,9 +12,8 @@ from hyphae.git.status import STATUS_SECONDS
 from hyphae.machine.repo_state import repo_name
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.records import Record
-from hyphae.store.known_stores import known_stores
 from hyphae.store.project_identity import ProjectIdentity
-from hyphae.store.store import Store
+from hyphae.store.store import Store, known_stores
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import expand
 

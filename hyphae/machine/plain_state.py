@@ -13,7 +13,7 @@ from hyphae.machine.fruits import FruitInfo, Installation, was_written_here
 from hyphae.places.copies import Copies
 from hyphae.records import Record
 from hyphae.records.fields import as_text
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 from hyphae.store.events import ITEM
 from hyphae.store.layout import BRANCHES, CONTENT_FOLDERS, EVENTS, FRUITS, KNOWLEDGE, PROJECTS, is_content

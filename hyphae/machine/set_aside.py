@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from hyphae.git import objects
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.changes import read_on_disk
+from hyphae.git.status import read_on_disk
 from hyphae.git.work_tree.refs import commits_only_in
 from hyphae.results import Stay
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import home_as_tilde, list_folder, load_json, read_text
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.work.stays import stay

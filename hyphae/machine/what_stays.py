@@ -5,18 +5,20 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from hyphae.git.history.branches import default_names
+from hyphae.git import remotes
+from hyphae.git.history.branches import default_names, moves_of
+from hyphae.git.push_under_way import plain_push_destination
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.status import Status, unpushed_commits
 from hyphae.git.work_tree.files import folders_above
 from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
-from hyphae.machine.push_advice import TO_SEND, is_untracked, push_advice
 from hyphae.machine.repo_state import MOST_BRANCHES, Survey, survey_repos
 from hyphae.machine.set_aside import set_aside_stays
 from hyphae.records import Record
 from hyphae.records.capsule import named_files
 from hyphae.results import Stay
+from hyphae.store.branches import refs_as_fetched
 from hyphae.store.commit import describe_files, files_in_words
 from hyphae.store.consent import agreed_to_code, allows_code, code_veto
 from hyphae.store.layout import in_store
@@ -42,6 +44,7 @@ from hyphae.work.stays import (
 
 if TYPE_CHECKING:
     from hyphae.work.manifest import Manifest
+
 
 HERE = "this machine"
 MOST_THREADS_READ = 20
@@ -132,7 +135,7 @@ def _unsent_code(store: Store, repo: Repo, entry: Record, packed: InParcel) -> l
         item["remedy"] = f"{lead}: {item['command']}" if item["command"] else _advice(store, repo, item, entry)
     if repo.root not in packed.work_trees and (submodules := unpushed_submodules(repo)):
         from hyphae.work.files import Reason
-        from hyphae.work.held import held_files
+        from hyphae.work.share import held_files
 
         items.append(held_files(repo, entry["branch"], Reason.POINTER, submodules))
     return items
@@ -239,3 +242,49 @@ def _git(store: Store, repo: Repo) -> str:
     """How a git command for `repo` begins, as typed in the user's folder."""
     is_here = repo is store.here and f"{os.path.realpath(store.cwd)}/".startswith(f"{repo.root}/")
     return "git" if is_here else f"git -C {shell_word(home_as_tilde(repo.root))}"
+
+
+# What to type to send a branch's unpushed commits. A plain push is wrong after a rewrite, and in a review set-up.
+
+
+TO_SEND = "To send"
+
+
+def push_advice(git: str, repo: Repo, remote: str, branch: str) -> tuple[str, str]:
+    """The words that lead up to the command, and the command. `git` is how a git command for this repo begins."""
+    switch = "" if branch == repo.branch() else f"{command(f'{git} switch', branch)} && "
+    review_ref = plain_push_destination(repo, branch, remote)
+    if not review_ref.startswith(HEADS):
+        return "To send for review", f"{switch}{git} push"
+    tracking = remotes.tracking_ref(repo, remote, HEADS + branch)
+    if tip := _tip_that_is_not_just_behind(repo, branch, tracking):
+        from hyphae.git.history.rewrite import Relation, compare
+
+        standing = compare(repo, branch, tip, tracking)
+        if standing.relation is Relation.REWRITTEN and standing.dropped[0] not in standing.own:
+            lead = f"{remote} has dropped commits of that branch, and a push would bring them back. To follow it"
+            return lead, f"{switch}{git} hyphae sync"
+        if standing.relation is Relation.REWRITTEN_HERE and len(standing.incoming) == len(standing.dropped):
+            return f"To replace the earlier history on {remote}", command(
+                f"{git} push --force-with-lease", remote, branch
+            )
+        if standing.relation in (Relation.REWRITTEN_HERE, Relation.DIVERGED):
+            return f"{remote} has other commits for it. To go on", f"{switch}{git} hyphae sync"
+    push = command(f"{git} push -u", remote, branch)
+    if is_untracked(repo, remote, branch):  # so that this clone also knows afterwards that it went
+        return TO_SEND, f"{command(f'{git} remote set-branches --add', remote, branch)} && {push}"
+    return TO_SEND, push
+
+
+def is_untracked(repo: Repo, remote: str, branch: str) -> bool:
+    """Whether git keeps no record of pushing the branch, as in a single-branch clone."""
+    return remote in repo.config.remotes() and not remotes.tracking_ref(repo, remote, HEADS + branch)
+
+
+def _tip_that_is_not_just_behind(repo: Repo, branch: str, tracking: str) -> str:
+    """The remote's tip as last fetched; empty where a quick look shows the branch to be simply ahead of it."""
+    tip, local = refs_as_fetched(repo).get(tracking, ""), repo.refs().get(HEADS + branch, "")
+    if not (tip and local):
+        return ""
+    was_forced = any("forced-update" in move.note for move in moves_of(repo, tracking))
+    return tip if was_forced or tip != repo.refs().get(tracking) or not repo.is_ancestor(tip, local) else ""

@@ -2,8 +2,7 @@
 
 from hyphae.conversation.keeping import cut_middle
 from hyphae.handoff.conversation import conversation
-from hyphae.mcp.replies import encode
-from hyphae.mcp.tools import Reply, Tools, flag, number, text
+from hyphae.mcp.tools import Reply, Tools, encode, flag, number, text
 from hyphae.results import Conversed, TurnRow
 from hyphae.store.store import Store
 from hyphae.text.lines import count_tokens, most_that_fits

@@ -1,13 +1,11 @@
 """The tools hyphae_leave, hyphae_arrive and hyphae_status."""
 
 from hyphae.handoff.arrive import arrive
-from hyphae.handoff.leave import leave
-from hyphae.handoff.leave_all import leave_all
+from hyphae.handoff.leave import leave, leave_all
 from hyphae.handoff.status import status, status_of_machine
 from hyphae.mcp.tools import Reply, Tools, flag, text
 from hyphae.results import Arrived
-from hyphae.store.report import Report
-from hyphae.store.store import Store
+from hyphae.store.store import Report, Store
 
 MOST_FILES = 50
 LONGEST_DIFF = 20_000

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from hyphae.errors import UsageError
-from hyphae.knowledge import defaults, nodes
+from hyphae.knowledge import nodes
 from hyphae.knowledge.adding import add_node
-from hyphae.knowledge.browsing import list_nodes, walk
+from hyphae.knowledge.nodes import list_nodes, walk
+from hyphae.knowledge.results import DEPTH, EVENTS, HITS, LISTED, WALKED
 from hyphae.mcp.tools import Reply, Tools, choice, flag, number, text, texts
 from hyphae.projects import commands as project_commands
 from hyphae.projects.commands import clean_projects, remap_project
 from hyphae.projects.registry import RELATIONS
 from hyphae.records.node import KINDS
 from hyphae.search.context import context
-from hyphae.search.query import search, show
-from hyphae.search.thread_index import THREAD
+from hyphae.search.query import THREAD, search, show
 from hyphae.sessions import reminders
 from hyphae.sessions.history import activity
 from hyphae.sessions.live import list_sessions
@@ -78,7 +78,7 @@ def _register_nodes(tools: Tools) -> None:
     def find(store: Store, query: str, kind: str = "", limit: int = 0, all: bool = False, here: bool = False) -> Reply:
         # Models fill in `here: false`, so only `all` widens the search. Outside a project there is none to keep to.
         here = here or bool(store.here and not all)
-        return search(store, query, kind=kind, limit=limit or defaults.HITS, here=here)
+        return search(store, query, kind=kind, limit=limit or HITS, here=here)
 
     @tools.add(
         "intelligence_get_context",
@@ -107,18 +107,18 @@ def _register_nodes(tools: Tools) -> None:
         store: Store,
         action: str,
         id: str = "",
-        depth: int = defaults.DEPTH,
+        depth: int = DEPTH,
         limit: int = 0,
         from_project: str = "",
         to_project: str = "",
         relation: str = "",
     ) -> Reply:
         if action == "walk":
-            return walk(store, id, depth=depth, limit=limit or defaults.WALKED)
+            return walk(store, id, depth=depth, limit=limit or WALKED)
         if action == "list":
-            return list_nodes(store, limit=limit or defaults.LISTED)
+            return list_nodes(store, limit=limit or LISTED)
         if action == "activity":
-            return activity(store, limit=limit or defaults.EVENTS)
+            return activity(store, limit=limit or EVENTS)
         if action in ("show", "delete"):
             _require(action, id=id)
             return show(store, id) if action == "show" else nodes.delete_node(store, id)

@@ -9,8 +9,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from hyphae import __version__
-from hyphae.mcp.replies import encode
 from hyphae.mcp.service import Service, read_caller
+from hyphae.mcp.tools import encode
 
 Context = ServerRequestContext[Any]
 

@@ -14,8 +14,7 @@ from hyphae.handoff.host_hooks.session_start import pending_lines
 from hyphae.hosts.table import HOSTS
 from hyphae.machine.upgrade import take_in
 from hyphae.mcp import conversation_tool, handover_tools, knowledge_tools, thread_tools
-from hyphae.mcp.replies import complete
-from hyphae.mcp.tools import FOLDER, Reply, Tool, Tools
+from hyphae.mcp.tools import FOLDER, Reply, Tool, Tools, complete
 from hyphae.places.other_stores import any_store
 from hyphae.sessions.identify import ServerSession
 from hyphae.store.store import Store, open_store

@@ -6,15 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from hyphae.errors import UsageError
-from hyphae.handoff.brief.rendering import FRAMING
-from hyphae.handoff.brief.reply_budget import SMALLEST_BUDGET
+from hyphae.handoff.brief.rendering import FRAMING, SMALLEST_BUDGET
 from hyphae.handoff.germinate import germinate
 from hyphae.handoff.neighbours import warn_of_neighbours
 from hyphae.handoff.open_work import list_work
 from hyphae.machine.capture import fruit
 from hyphae.machine.patches.apply import apply_patch
-from hyphae.mcp.replies import Budgeted, encode
-from hyphae.mcp.tools import Reply, Tools, flag, number, text, texts
+from hyphae.mcp.tools import Budgeted, Reply, Tools, encode, flag, number, text, texts
 from hyphae.phrases import PHRASES
 from hyphae.records.fields import USER_FIELDS
 from hyphae.results import Threads
@@ -23,9 +21,9 @@ from hyphae.sessions.identify import tag_of
 from hyphae.store.store import Store
 from hyphae.system.files import expand
 from hyphae.text.lines import DEFAULT_BUDGET, count_tokens, cut_end, most_that_fits
-from hyphae.threads.edits import fields_to_clear
 from hyphae.threads.senescence import senescence
 from hyphae.threads.sporulate import sporulate
+from hyphae.threads.writing import fields_to_clear
 from hyphae.travel.sync.all_repos import pull_repos, sync
 
 DECISIONS_DROPPED = "The decisions under replaced are gone. If they still hold, send them again as add_decisions."

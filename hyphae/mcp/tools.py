@@ -16,8 +16,14 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from hyphae.errors import UsageError
+from hyphae.handoff.background_state import report_failed_send
+from hyphae.handoff.brief.rendering import SMALLEST_BUDGET, shorten_reply
+from hyphae.install.wiring import warn_if_not_live
 from hyphae.phrases import PHRASES
-from hyphae.threads.edits import written_out_list
+from hyphae.sessions.reminders import deliver_due
+from hyphae.store.store import Store
+from hyphae.text.decoding import mark_invisible
+from hyphae.threads.writing import written_out_list
 
 Schema = dict[str, Any]
 Reply = Mapping[str, Any]
@@ -209,3 +215,41 @@ def _convert(name: str, value: Any, schema: Schema) -> Any:
     if kind == "boolean" and word in ("true", "false"):
         return word == "true"
     raise UsageError(f"{name} must be {_WANTED[kind]}.", "Call the tool again with that.")
+
+
+# An action's result as the text that the model reads.
+
+
+REMINDER_ROOM = 2000
+# What JSON leaves as it is, though it could move a cursor, reorder a line or fail to encode.
+UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+
+
+class Budgeted(dict[str, Any]):
+    """A result of `germinate`. Its whole reply keeps to `budget` tokens."""
+
+    def __init__(self, result: Mapping[str, Any], budget: int) -> None:
+        super().__init__(result)
+        self.budget = budget
+
+
+def complete(store: Store, result: Mapping[str, Any]) -> dict[str, Any]:
+    """The command's JSON object, with the reminders that have come due."""
+    budget = result.budget if isinstance(result, Budgeted) else 0
+    # A character may cost a whole token, and the thread should keep most of the budget.
+    room = min(REMINDER_ROOM, (budget - SMALLEST_BUDGET) // 3) if budget else REMINDER_ROOM
+    due = []
+    if store.exists:
+        due = deliver_due(store, room)
+        warn_if_not_live(store)
+        report_failed_send(store)
+    reply = store.report.added_to(result) | ({"due_reminders": due} if due else {})
+    return shorten_reply(reply, budget, encode) if budget else reply
+
+
+def encode(reply: Mapping[str, Any]) -> str:
+    """Other letters stay readable: escaped, each would cost several tokens."""
+    text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return mark_invisible(UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text))

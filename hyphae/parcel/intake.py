@@ -6,16 +6,15 @@ from pathlib import Path
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes, transfer
-from hyphae.git.outcome import DONE, Outcome
 from hyphae.git.repo import Repo
+from hyphae.git.transfer import DONE, Outcome
 from hyphae.parcel import layers
 from hyphae.parcel.contents import Part
-from hyphae.parcel.key import mark_shared, reading_keys
+from hyphae.parcel.key import Flaw, RefusedError, mark_shared, reading_keys
 from hyphae.parcel.ledger import doubt, load_ledger
 from hyphae.parcel.manifest import is_for_this_repo, read_manifest
 from hyphae.parcel.receipts import Receipt, read_receipts, read_sightings, refusal_of
 from hyphae.parcel.remote import Slot, notes_patterns, pulled_notes, slot_of
-from hyphae.parcel.seal import Flaw, RefusedError
 from hyphae.records.shapes import to_json
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, save_json, write_file

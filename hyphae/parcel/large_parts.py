@@ -7,15 +7,14 @@ from pathlib import Path
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes, transfer
-from hyphae.git.outcome import NO_SUCH_REF
 from hyphae.git.repo import Repo
+from hyphae.git.transfer import NO_SUCH_REF
 from hyphae.parcel import layers
 from hyphae.parcel.contents import Part
 from hyphae.parcel.intake import Unpacked, intake_lock, sealed_folder
-from hyphae.parcel.key import reading_keys
+from hyphae.parcel.key import RefusedError, reading_keys
 from hyphae.parcel.received import Parcel
 from hyphae.parcel.remote import list_parcel_refs
-from hyphae.parcel.seal import RefusedError
 from hyphae.store.store import Store
 from hyphae.system.files import load_json, read_text, save_json, write_file
 from hyphae.system.lock import Lock

@@ -17,9 +17,8 @@ from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.git.transfer import ALTERNATES, alternates
 from hyphae.parcel.contents import Part
-from hyphae.parcel.key import Key
+from hyphae.parcel.key import Flaw, Key, RefusedError, seal, unseal
 from hyphae.parcel.remote import Slot
-from hyphae.parcel.seal import Flaw, RefusedError, seal, unseal
 from hyphae.system.files import MIB, load_json, read_text, remove_file, save_json, write_file
 
 LAYER_LIMIT = 64 * MIB

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from hyphae.errors import RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.repo import Repo
+from hyphae.parcel.key import Flaw, RefusedError
 from hyphae.parcel.remote import PARCELS
-from hyphae.parcel.seal import Flaw, RefusedError
 from hyphae.records.shapes import ObjectId, from_json, to_json
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde

@@ -11,10 +11,9 @@ from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
 from hyphae.parcel import layers
-from hyphae.parcel.changes import digests, sender_mark
 from hyphae.parcel.contents import Built, Contents, Files, Part
 from hyphae.parcel.key import Key
-from hyphae.parcel.ledger import Chain, Ledger, folder_of
+from hyphae.parcel.ledger import Chain, Ledger, digests, folder_of, sender_mark
 from hyphae.parcel.manifest import LargePart, sender_of, write_manifest
 from hyphae.parcel.remote import address_of
 from hyphae.store.store import Store

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from hyphae.errors import RecordError
 from hyphae.git import remotes
 from hyphae.parcel.contents import Part
+from hyphae.parcel.key import Flaw, RefusedError
 from hyphae.parcel.manifest import Manifest
 from hyphae.parcel.remote import Slot
-from hyphae.parcel.seal import Flaw, RefusedError
 from hyphae.records.shapes import from_json
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, list_folder, load_json

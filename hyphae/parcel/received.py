@@ -5,11 +5,11 @@ from pathlib import Path
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.parcel.contents import Part
+from hyphae.parcel.key import Flaw, RefusedError
 from hyphae.parcel.ledger import clone_id
 from hyphae.parcel.manifest import LargePart, is_of_this_project
 from hyphae.parcel.receipts import Receipt, read_receipts, read_sightings, refusal_of
 from hyphae.parcel.remote import pulled_notes
-from hyphae.parcel.seal import Flaw, RefusedError
 from hyphae.store.store import Store
 
 NO_PART = LargePart("")

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hyphae.git import remotes, transfer
-from hyphae.git.outcome import DONE, Outcome
 from hyphae.git.repo import HEADS
+from hyphae.git.transfer import DONE, Outcome
 from hyphae.parcel.contents import Part
 from hyphae.parcel.key import Key, reading_keys
 from hyphae.store.store import Store

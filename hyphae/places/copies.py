@@ -16,8 +16,8 @@ from hyphae.git.history.branches import bases_of
 from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.repo import HEADS
 from hyphae.parcel.received import parcels
+from hyphae.store.branches import gone_branches, refs_as_fetched
 from hyphae.store.cache import is_settled, section_for
-from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
 from hyphae.store.layout import CONTENT_FOLDERS, STORE, is_content
 from hyphae.store.merging import covers
 from hyphae.store.notes import RECORDS, Notes

@@ -11,7 +11,7 @@ from hyphae.places.copies import Copies
 from hyphae.records import Record
 from hyphae.records.fields import FORMAT_VERSION, VERSION_KEY, as_items, require_writable
 from hyphae.records.names import is_record_file
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 from hyphae.store.layout import PROJECTS
 from hyphae.store.store import Store

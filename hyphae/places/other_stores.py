@@ -7,8 +7,7 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
 from hyphae.places.copies import Copies
-from hyphae.store.known_stores import known_stores, remember_store
-from hyphae.store.store import Store, open_home
+from hyphae.store.store import Store, known_stores, open_home, remember_store
 from hyphae.system.files import home_as_tilde
 from hyphae.system.lock import HOOK_SECONDS
 

@@ -13,8 +13,7 @@ from hyphae.projects.project import Project, is_within, place_at, summarise
 from hyphae.projects.registry import CONTAINS, MARKERS, RELATIONS, Registry, Scope
 from hyphae.records import Record
 from hyphae.store.allowed_secrets import redact_for_save
-from hyphae.store.known_stores import known_stores, remember_store
-from hyphae.store.store import Store, open_store
+from hyphae.store.store import Store, known_stores, open_store, remember_store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text import words
 

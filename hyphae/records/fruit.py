@@ -6,7 +6,7 @@ from typing import Any
 
 from hyphae.records import Record, fields
 from hyphae.records.fields import VERSION_KEY
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 from hyphae.text.decoding import is_true
 

@@ -6,7 +6,7 @@ from hyphae.errors import UsageError
 from hyphae.records import Record, fields
 from hyphae.records.fields import VERSION_KEY
 from hyphae.records.names import name_from_file
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 
 FACT, PATTERN, SESSION = KINDS = ("fact", "pattern", "session")

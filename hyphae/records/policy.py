@@ -2,7 +2,7 @@
 
 from hyphae.errors import RecordError
 from hyphae.records.fields import line_of, with_known_keys
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 from hyphae.text.decoding import is_true
 
 _SETTING = "patches_cross_machine"

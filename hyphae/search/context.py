@@ -8,10 +8,9 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from hyphae.errors import UsageError
-from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph, Node, successors
 from hyphae.knowledge.index.full_text import Selection
-from hyphae.knowledge.results import Context, Event, Note
+from hyphae.knowledge.results import MOST_NODES, TITLE_WIDTH, Context, Event, Note
 from hyphae.places.events import newest_events, with_title
 from hyphae.places.other_stores import reachable_stores
 from hyphae.projects.registry import Registry
@@ -41,7 +40,7 @@ def context(store: Store, *, budget: int = DEFAULT_BUDGET, query: str = "") -> C
     registry = Registry(reachable_stores(store))
     project, own, linked = registry.scope.project, registry.scope.node_projects, registry.linked()
     events = newest_events(store, 50 * MOST_EVENTS)
-    most = min(budget // SMALLEST_NOTE_TOKENS + 1, defaults.MOST_NODES)
+    most = min(budget // SMALLEST_NOTE_TOKENS + 1, MOST_NODES)
     meaning = open_meaning(store, seconds=EMBEDDING_SECONDS) if query.strip() else None
     result: Context = {
         "status": "context",
@@ -128,7 +127,7 @@ def _note(node: Node, registry: Registry, linked: dict[str, str], terms: list[st
     note: Note = {
         "id": node.id,
         "kind": node.kind,
-        "title": printable(node.title[: defaults.TITLE_WIDTH]),
+        "title": printable(node.title[:TITLE_WIDTH]),
         "body": printable(body),
         "date": node.timestamp[:10],
     }

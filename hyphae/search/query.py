@@ -5,18 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, UsageError
-from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph, Node
 from hyphae.knowledge.index.full_text import Selection
-from hyphae.knowledge.results import Found, Hit, Shown
+from hyphae.knowledge.index.sources import Entry, Sources
+from hyphae.knowledge.results import HITS, MOST_NODES, TITLE_WIDTH, Found, Hit, Shown
 from hyphae.places.other_stores import reachable_stores, store_name
 from hyphae.projects.registry import Registry
-from hyphae.records.fields import FIELDS
+from hyphae.records.capsule import Version, read_capsule, summarise
+from hyphae.records.fields import FIELDS, TEXT_FIELDS
+from hyphae.records.names import name_key
 from hyphae.records.node import KINDS, checked_kind
-from hyphae.records.thread_version import Version
 from hyphae.search.meaning.availability import Progress, open_meaning
 from hyphae.search.ranking import Match, Query, Ranked, Ranking, best_of, rank
-from hyphae.search.thread_index import THREAD, one_for_each_thread, thread_sources
+from hyphae.store.layout import ACTIVE, HISTORY
 from hyphae.store.store import Store
 from hyphae.text import words
 from hyphae.threads.catalog import Catalog
@@ -30,7 +31,7 @@ def search(
     query: str,
     *,
     kind: str = "",
-    limit: int = defaults.HITS,
+    limit: int = HITS,
     threads: bool = False,
     here: bool = False,
     progress: Progress | None = None,
@@ -56,7 +57,7 @@ def search(
 class _Finder:
     def __init__(self, registry: Registry, query: Query, limit: int, meaning: Meaning | None, *, here: bool) -> None:
         self.registry, self.query, self.meaning = registry, query, meaning
-        self.limit = min(limit, defaults.MOST_NODES)
+        self.limit = min(limit, MOST_NODES)
         self.linked = registry.linked()
         self.projects = [*registry.scope.node_projects, *self.linked] if here else None
         self.rankings: list[Ranking] = []
@@ -99,7 +100,7 @@ class _Finder:
         described: Hit = {
             "id": node.id,
             "kind": node.kind,
-            "title": node.title[: defaults.TITLE_WIDTH],
+            "title": node.title[:TITLE_WIDTH],
             "project": node.project,
             "project_name": self.registry.name_of(node.project),
             "snippet": _snippet(node, terms),
@@ -167,3 +168,45 @@ def _shown(catalog: Catalog, version: Version) -> Shown:
         "store": store_name(catalog.store),
         "closed": not version.is_open,
     }
+
+
+# Threads as the search index sees them.
+
+
+THREAD = "thread"
+OPEN, CLOSED = "open", "closed"
+
+
+def thread_sources(store: Store) -> Sources:
+    return Sources(store, (ACTIVE, HISTORY), _thread_entry)
+
+
+def one_for_each_thread(hits: list[Ranked]) -> dict[Ranked, bool]:
+    """The best hit for each name, and whether that thread is closed by now, which an old branch may not know."""
+    if not hits:
+        return {}
+    stores = {hit.node.store for hit in hits}
+    still_open = {(store, version.key) for store in stores for version in Catalog(store).open_threads()}
+    best: dict[tuple[Store, str], Ranked] = {}
+    for hit in hits:
+        thread = (hit.node.store, name_key(hit.node.title))
+        if hit.node.kind == CLOSED or thread in still_open:
+            best.setdefault(thread, hit)
+    return {hit: thread not in still_open for thread, hit in best.items()}
+
+
+def _thread_entry(data: bytes, path: str) -> Entry:
+    """A name has one entry while it is open, and one for each time that it was closed."""
+    part, _, file = path.rpartition("/")
+    capsule = read_capsule(data, file)
+    version = Version(summarise(capsule, in_history=part == HISTORY), file)
+    fields = dict.fromkeys(("task", "completion_summary", *TEXT_FIELDS))
+    return Entry(
+        id=version.key if version.is_open else f"{version.key}\n{version.closed_at}",
+        time=version.time,
+        kind=OPEN if version.is_open else CLOSED,
+        project=version.project,
+        author=version.author,
+        title=version.name,
+        body="\n".join(capsule[field] for field in fields if capsule.get(field)),
+    )

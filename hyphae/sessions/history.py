@@ -7,9 +7,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from hyphae.errors import UsageError
-from hyphae.knowledge import defaults
 from hyphae.knowledge.graph import Graph
-from hyphae.knowledge.results import Activity
+from hyphae.knowledge.results import EVENTS, Activity
 from hyphae.machine.fruits import Fruits
 from hyphae.places.events import SUMMARIES, events_by_month, newest_events, with_title
 from hyphae.results import Metrics
@@ -18,7 +17,7 @@ from hyphae.text.times import format_time, now, parse_time
 from hyphae.threads.catalog import Catalog
 
 
-def activity(store: Store, *, limit: int = defaults.EVENTS, kind: str = "") -> Activity:
+def activity(store: Store, *, limit: int = EVENTS, kind: str = "") -> Activity:
     """Newest first. Each event has `at`, `kind`, `machine`, `via` (such as `hook:pre-push`) and a `summary`."""
     if limit < 1:
         raise UsageError(f"A limit of {limit} leaves nothing to show.", "Give 1 or more.")

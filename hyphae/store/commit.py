@@ -10,8 +10,7 @@ from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.records.names import name_from_file
-from hyphae.store.branches import note_store_trees
-from hyphae.store.capsule_files import scan_capsules
+from hyphae.store.branches import note_store_trees, scan_capsules
 from hyphae.store.layout import (
     ACTIVE,
     CONTENT_FOLDERS,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import (
     MIB,
     file_id,

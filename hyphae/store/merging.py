@@ -7,13 +7,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from hyphae.errors import RecordError
 from hyphae.records import Record
-from hyphae.records.capsule import read_capsule, write_capsule
+from hyphae.records.capsule import Version, name_beside, read_capsule, summarise_file, write_capsule
 from hyphae.records.fields import TEXT_FIELDS
-from hyphae.records.line_merge import ORIGINS
-from hyphae.records.merge import merge_file
+from hyphae.records.merge import ORIGINS, merge_file
 from hyphae.records.names import file_stem, name_key
-from hyphae.records.reading.document import read_document
-from hyphae.records.thread_version import Version, name_beside, summarise_file
+from hyphae.records.reader import read_document
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, POLICY, is_content
 from hyphae.text.lines import command, one_line
 from hyphae.text.times import parse_time

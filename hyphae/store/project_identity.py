@@ -13,9 +13,9 @@ from hyphae.git.remotes import is_same_place, normalise_url, remote_url
 from hyphae.git.repo import Repo
 from hyphae.git.status import root_commit
 from hyphae.records import Record
-from hyphae.records.thread_version import Version
+from hyphae.records.capsule import Version
 from hyphae.store.cache import Cache
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, read_text, write_file
 

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from hyphae.errors import HyphaeError
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import load_json, read_text, remove_file, save_json
 from hyphae.system.lock import HOOK_SECONDS, Lock
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import read_text
 
 IN_REPO = "hyphae.inrepo"  # set by `init --in-repo`

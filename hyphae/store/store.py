@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import NoRepoError, Repo
+from hyphae.results import Problem
 from hyphae.store.cache import Cache
 from hyphae.store.identity import Identity
-from hyphae.store.layout import CONTENT_FOLDERS, FRUIT, KEEP, PATCHES, STORE, TAG
+from hyphae.store.layout import CONTENT_FOLDERS, FRUIT, KEEP, PATCHES, STORE, TAG, PrivateFiles
 from hyphae.store.notes import Notes
-from hyphae.store.private_files import PrivateFiles
-from hyphae.store.report import Report
 from hyphae.store.seen import Seen
 from hyphae.store.setup import Setup
 from hyphae.store.state_ref import StateFolder
 from hyphae.system import marked_blocks
 from hyphae.system.child_process import encode
-from hyphae.system.files import expand, home_as_tilde, list_folder, read_file, remove_file, write_file
+from hyphae.system.files import (
+    expand,
+    home_as_tilde,
+    list_folder,
+    read_file,
+    read_text,
+    remove_file,
+    state_home,
+    write_file,
+)
 from hyphae.system.lock import COMMAND_SECONDS, Lock
 
 
@@ -240,3 +249,63 @@ def open_home(path: str) -> Repo:
         f"The home repo {home_as_tilde(path)} is not the top of a git work tree.",
         "Clone your notes there, or correct the path in --home, HYPHAE_REPO_ROOT or hyphae.home.",
     )
+
+
+# The list of this machine's stores.
+
+
+def known_stores() -> list[str]:
+    """The work trees on this machine that hold a store. Some may have gone since."""
+    return [expand(line) for line in read_text(f"{state_home()}/stores").split("\n") if line]
+
+
+def remember_store(root: str, *, forget: bool = False) -> None:
+    """Add a work tree to the list, or with `forget` take it off."""
+    if (root in known_stores()) == forget:
+        with Lock(f"{state_home()}/lock"):
+            roots = [known for known in known_stores() if known != root] + ([] if forget else [root])
+            write_file(f"{state_home()}/stores", "".join(f"{home_as_tilde(path)}\n" for path in roots))
+
+
+# What comes up while an action runs: files that cannot be read, and notices. Front ends show it afterwards.
+
+
+PREFIX = "🌿 [hyphae]"
+
+
+class Report:
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.notices: list[str] = []
+        self._routine: set[str] = set()
+        self._shown: set[str] = set()
+
+    def add_problem(self, problem: Problem) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)
+
+    def notify(self, message: str, *, routine: bool = False) -> None:
+        """Tell the user something. A `routine` notice is no warning, and `--quiet` drops it."""
+        if message not in self.notices:
+            self.notices.append(message)
+        if routine:
+            self._routine.add(message)
+
+    def drain(self, *, routine: bool = True, most_problems: int | None = None) -> list[str]:
+        """The problems and notices that have not been shown yet, as lines for stderr."""
+        problems = [text for text in map(describe_problem, self.problems) if text not in self._shown]
+        notices = [text for text in self.notices if text not in self._shown]
+        self._shown.update(problems, notices)
+        if most_problems is not None and (rest := len(problems) - most_problems) > 1:
+            problems[most_problems:] = [f"{rest} more files cannot be read. To list them: git hyphae doctor"]
+        return [f"{PREFIX} {text}" for text in (*problems, *notices) if routine or text not in self._routine]
+
+    def added_to(self, result: Mapping[str, Any]) -> dict[str, Any]:
+        """An action's result, with the problems and notices that came up along the way."""
+        extras = {"problems": [*result.get("problems", []), *self.problems], "notices": self.notices}
+        return {**result, **{key: value for key, value in extras.items() if value}}
+
+
+def describe_problem(problem: Problem) -> str:
+    place = f"{problem['file']}:{problem['line']}" if problem["line"] else problem["file"]
+    return f"{place} cannot be read: {problem['cause']}"

@@ -9,11 +9,10 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.history.branches import RENAMED, moves_of, other_name_on_remote
 from hyphae.git.repo import HEADS, Repo
+from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.fields import as_text
 from hyphae.records.names import name_key
-from hyphae.records.thread_version import Version, summarise_file
-from hyphae.store.capsule_files import scan_capsules
-from hyphae.store.fetched_branches import refs_as_fetched
+from hyphae.store.branches import refs_as_fetched, scan_capsules
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
@@ -98,7 +97,7 @@ def _summarised_thread(store: Store, name: str) -> str:
     try:
         if b"\nthread:" not in (data := store.read(name) or b""):
             return ""
-        from hyphae.records.reading.document import read_document
+        from hyphae.records.reader import read_document
 
         return name_key(as_text(read_document(data).get("thread")))
     except HyphaeError:

@@ -139,7 +139,7 @@ def trace(argv: list[str], started: float) -> None:
 
 def _start(argv: list[str], env: dict[str, str], **options: Any) -> subprocess.Popen[bytes]:
     try:
-        return subprocess.Popen(argv, env=env, close_fds=False, **options)  # git/login.py hands a pipe down
+        return subprocess.Popen(argv, env=env, close_fds=False, **options)  # git/repo.py hands a pipe down
     except FileNotFoundError:
         wanted = "git 2.30 or later" if argv[0] == "git" else "it"
         raise HyphaeError(f"{argv[0]} was not found on PATH.", f"Install {wanted}, then try again.") from None

@@ -2,28 +2,45 @@
 
 from __future__ import annotations
 
+import marshal
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import IntEnum
 from functools import cache, partial
+from typing import Any
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, unreadable
 from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.objects import read_blobs
+from hyphae.git.status import LFS_POINTER
 from hyphae.places.copies import Copies
 from hyphae.records import Record
-from hyphae.records.capsule import read_capsule, write_capsule
+from hyphae.records.capsule import (
+    MOST_FORERUNNERS,
+    Summary,
+    Version,
+    name_beside,
+    read_capsule,
+    summarise_file,
+    write_capsule,
+)
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_from_file, name_key
-from hyphae.records.thread_version import MOST_FORERUNNERS, Version, name_beside
-from hyphae.store.branches import branch_name, unmerged
+from hyphae.store.branches import (
+    branch_name,
+    files_on_branches,
+    may_lack_trees,
+    refs_as_fetched,
+    scan_capsules,
+    unmerged,
+)
+from hyphae.store.cache import is_settled, section_for
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.merging import reconcile, renamed
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, read_file
+from hyphae.system.files import MIB, read_file, signature, too_large
 from hyphae.text.lines import command
-from hyphae.threads import find
 from hyphae.threads.ownership import Ownership
 
 # A capsule that someone typed with no time sorts last, but no old closing of its name hides it.
@@ -43,8 +60,8 @@ class Catalog:
         self.here = store.content_folder
         self.copies = Copies(store)
         self.folders = [*store.folders(), *self.copies.folders]
-        self._on_branches = find.on_branches(store)
-        found = self._counting(version for folder in self.folders for version in find.in_folder(store, folder, ACTIVE))
+        self._on_branches = on_branches(store)
+        found = self._counting(version for folder in self.folders for version in in_folder(store, folder, ACTIVE))
         found += self._on_branches
         self._keys = {version.key for version in found} | set(map(name_key, names))
         found += self._deciding_history(self._keys)
@@ -61,9 +78,7 @@ class Catalog:
 
     def closings(self) -> list[Version]:
         """Every closing on record, latest first. This reads the whole history."""
-        found = self._counting(
-            version for folder in self.folders for version in find.in_folder(self.store, folder, HISTORY)
-        )
+        found = self._counting(version for folder in self.folders for version in in_folder(self.store, folder, HISTORY))
         found += [version for version in self._on_branches if version.closed_at]
         distinct = {(version.key, version.closed_at): version for version in reversed(found)}
         return sorted(distinct.values(), key=lambda version: (-version.closed_at, version.key))
@@ -195,7 +210,7 @@ class Catalog:
 
     def _deciding_history(self, keys: set[str]) -> list[Version]:
         return self._counting(
-            version for folder in self.folders for version in find.deciding_history(self.store, folder, keys)
+            version for folder in self.folders for version in deciding_history(self.store, folder, keys)
         )
 
     def _counting(self, versions: Iterable[Version]) -> list[Version]:
@@ -292,3 +307,98 @@ def closing_of(version: Version, others: list[Version]) -> Version | None:
 
 def _newest_first(versions: Iterable[Version]) -> list[Version]:
     return sorted(versions, key=lambda version: (-version.written_at, version.key))
+
+
+# Find the versions of threads: in folders on this machine, and on other branches.
+
+
+# Up to this many closed threads, every command looks at each file.
+SMALL_HISTORY = 200
+# How a blob begins whose content Git LFS keeps. Only a checkout can read such a capsule.
+
+
+def in_folder(store: Store, folder: str, part: str, known: dict[bytes, Summary] | None = None) -> list[Version]:
+    """The versions in active/ or history/ of one folder. `known` spares parsing what was just written."""
+    summaries, errors = scan_capsules(store, folder, part, known)
+    for name, error in sorted(errors.items()):
+        store.report_unreadable(f"{folder}/{part}/{name}", error)
+    return [Version(summary, f"{part}/{name}", folder) for name, summary in summaries.items()]
+
+
+def deciding_history(store: Store, folder: str, keys: Collection[str]) -> list[Version]:
+    """What in history/ decides which threads are open: the closings of `keys`, and threads that are open again.
+
+    A large history is not walked while its folder is unchanged, so that everyday commands do not slow down with it.
+    Git and hyphae change the folder whenever they write a file, and the files that are used are checked as well.
+    """
+    path = f"{folder}/{HISTORY}"
+    try:
+        folder_signature = signature(os.lstat(path))
+    except OSError:
+        return []
+    section = section_for("closings", path)
+    cached = store.cache.load(section)
+    if cached and cached[0] == folder_signature:
+        _, reopened, index = cached
+        rows = [row for key in {*keys, *reopened} if key in index for row in marshal.loads(index[key])]
+        if all(_signature_of(f"{folder}/{file}") == recorded for file, recorded, _ in rows):
+            return [Version(summary, file, folder) for file, _, summary in rows]
+
+    problems = len(store.report.problems)
+    versions = in_folder(store, folder, HISTORY)
+    reopened = {version.key for version in versions if version.is_open}
+    if len(versions) > SMALL_HISTORY and len(store.report.problems) == problems and is_settled(folder_signature[0]):
+        _save_index(store, section, folder, (folder_signature, reopened))
+    return [version for version in versions if version.key in keys or version.key in reopened]
+
+
+def _save_index(store: Store, section: str, folder: str, head: tuple[Any, ...]) -> None:
+    rows: dict[str, list[Any]] = {}
+    _, entries = store.cache.load(section_for("threads", f"{folder}/{HISTORY}")) or ("", {})
+    for name, (recorded, _, summary) in entries.items():
+        rows.setdefault(summary["key"], []).append((f"{HISTORY}/{name}", recorded, summary))
+    if entries:
+        store.cache.save(section, (*head, {key: marshal.dumps(value) for key, value in rows.items()}))
+
+
+def _signature_of(path: str) -> tuple[int, ...]:
+    try:
+        return signature(os.lstat(path))
+    except OSError:
+        return ()
+
+
+def on_branches(store: Store) -> list[Version]:
+    """The versions that other branches hold and HEAD does not."""
+    repo = store.repo
+    inputs = (repo.head, repo.is_sparse, refs_as_fetched(repo))
+    cached_inputs, rows = store.cache.load("thread-branches") or (None, [])
+    if cached_inputs != inputs:
+        rows, complete = _read_branches(store, {(file, blob): found for file, blob, _, found in rows})
+        if store.exists or rows:
+            store.cache.save("thread-branches", (inputs if complete else None, rows))
+    versions = []
+    for file, blob, refs, found in rows:
+        if isinstance(found, dict):
+            versions.append(Version(found, file, "", blob, refs))
+        elif found and not os.path.lexists(f"{store.folder}/{file}"):  # else it is an old fault that was mended here
+            store.report_unreadable(f"{refs[0].removeprefix('refs/')}:{STORE}/{file}", RecordError(*found))
+    return versions
+
+
+def _read_branches(
+    store: Store, known: dict[tuple[str, str], Summary | tuple[str, int] | None]
+) -> tuple[list[Any], bool]:
+    """Rows of file, blob, refs, and a summary or an error; and whether every blob was there to read."""
+    files = files_on_branches(store, ACTIVE, HISTORY)
+    blobs = read_blobs(store.repo, list({file[1] for file in files if file not in known}), MIB)
+    for file, blob in files:
+        if blob in blobs and (file, blob) not in known:
+            try:
+                if (data := blobs[blob]) is None:
+                    raise too_large()
+                known[file, blob] = None if data.startswith(LFS_POINTER) else summarise_file(data, file)
+            except RecordError as error:
+                known[file, blob] = (error.cause, error.line)
+    rows = [(*file, tuple(sorted(refs)), known[file]) for file, refs in files.items() if file in known]
+    return rows, len(rows) == len(files) and not may_lack_trees(store)

@@ -29,8 +29,8 @@ from hyphae.git.history.landing import Work, marks_of
 from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import HEADS, Repo
 from hyphae.places.copies import all_notes
-from hyphae.records.thread_version import Version
-from hyphae.store.fetched_branches import refs_as_fetched
+from hyphae.records.capsule import Version
+from hyphae.store.branches import refs_as_fetched
 from hyphae.store.layout import BRANCHES, in_store
 from hyphae.store.notes import Notes
 from hyphae.store.store import Store

@@ -5,13 +5,12 @@ from __future__ import annotations
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
 from hyphae.git.history.commit_changes import blobs_in_history
 from hyphae.git.objects import describe, read_many_blobs
-from hyphae.git.work_tree.changes import LFS_POINTER
+from hyphae.git.status import LFS_POINTER
 from hyphae.records import COMMENTS, Record
-from hyphae.records.capsule import read_capsule
+from hyphae.records.capsule import Version, based_on, read_capsule, save_id
 from hyphae.records.fields import CLOSING_FIELDS, TEXT_FIELDS, require_writable
 from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_key
-from hyphae.records.thread_version import Version, based_on, save_id
 from hyphae.results import Restored, ThreadVersion, Versions
 from hyphae.store.commit import after_save
 from hyphae.store.journal import Journal

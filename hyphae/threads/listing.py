@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyphae.git.history.branches import work_trees_by_branch
-from hyphae.records.thread_version import Version
+from hyphae.records.capsule import Version
 from hyphae.results import ThreadRow, Threads
 from hyphae.store.journal import Journal
 from hyphae.store.seen import Saw

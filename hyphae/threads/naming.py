@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from hyphae.errors import HyphaeError
+from hyphae.records.capsule import Version
 from hyphae.records.names import MAX_NAME_LENGTH, check_name, name_key, with_label
-from hyphae.records.thread_version import Version
 from hyphae.system.files import file_id, home_as_tilde
 from hyphae.text.lines import command, fits_several, one_line, some_of
 from hyphae.threads.catalog import Catalog

@@ -6,7 +6,7 @@ import os
 from functools import cached_property
 
 from hyphae.errors import RecordError
-from hyphae.records.thread_version import Version, summarise_file
+from hyphae.records.capsule import Version, summarise_file
 from hyphae.store.journal import Journal
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.seen import Saw

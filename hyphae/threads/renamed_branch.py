@@ -7,8 +7,8 @@ import os
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import default_names, renamings
 from hyphae.git.objects import object_id
+from hyphae.records.capsule import Version, based_on
 from hyphae.records.fields import require_writable
-from hyphae.records.thread_version import Version, based_on
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND

@@ -8,9 +8,8 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.records.capsule import read_capsule
-from hyphae.records.conflicts import split_conflict
 from hyphae.records.names import file_stem, name_from_file, name_key
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document, split_conflict
 from hyphae.results import Resolved
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
 from hyphae.store.merging import as_two_threads, merge_versions, reconcile, steps_notice

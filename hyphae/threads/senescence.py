@@ -16,12 +16,10 @@ from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, first_lines, one_line
 from hyphae.threads.catalog import Catalog
-from hyphae.threads.edits import as_text
 from hyphae.threads.history import last_saved
 from hyphae.threads.naming import completed_name, default_name, full_name, require_own
-from hyphae.threads.shipping import Shipping
-from hyphae.threads.verdicts import Verdict
-from hyphae.threads.writing import next_time, starting_point, write_closed
+from hyphae.threads.shipping import Shipping, Verdict
+from hyphae.threads.writing import as_text, next_time, starting_point, write_closed
 
 MOST_SUBJECTS = 10
 

@@ -11,12 +11,10 @@ from hyphae.git import objects
 from hyphae.git.history.branches import checked_out, default_branch
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records import COMMENTS, Record
-from hyphae.records.capsule import read_fields
+from hyphae.records.capsule import Version, based_on, read_fields, save_id
 from hyphae.records.fields import BOOKKEEPING, TEXT_FIELDS, require_writable
-from hyphae.records.line_merge import ORIGINS, origins_after_save
-from hyphae.records.merge import merge_records
+from hyphae.records.merge import ORIGINS, merge_records, origins_after_save
 from hyphae.records.names import check_name, name_key
-from hyphae.records.thread_version import Version, based_on, save_id
 from hyphae.records.writer import write_document
 from hyphae.results import Sporulated
 from hyphae.store.allowed_secrets import allow_value_command, redact_for_save, text_holds_secret
@@ -31,10 +29,9 @@ from hyphae.system.child_process import run_attached
 from hyphae.system.files import home_as_tilde, read_file, remove_file, write_file
 from hyphae.text.lines import command, one_line, shell_word
 from hyphae.threads.catalog import Catalog, holding_branch
-from hyphae.threads.edits import Edits, apply_edits
 from hyphae.threads.naming import default_name, full_name, name_apart, namesake_of, not_yours
 from hyphae.threads.renamed_branch import follow_renamed_branches
-from hyphae.threads.writing import last_save_time, next_time, stamp_save, starting_point, write_open
+from hyphae.threads.writing import Edits, apply_edits, last_save_time, next_time, stamp_save, starting_point, write_open
 
 
 def sporulate(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hyphae.git import remotes, transfer
 from hyphae.git.objects import is_commit_id
-from hyphae.git.outcome import Outcome
+from hyphae.git.transfer import Outcome
 from hyphae.results import Stay
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file

@@ -7,14 +7,13 @@ from collections.abc import Collection
 
 from hyphae.git import remotes, transfer
 from hyphae.git.history.branches import ask_default_branch, default_branch
-from hyphae.git.outcome import DONE, FAILED, Outcome
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.transfer import Tips
+from hyphae.git.transfer import DONE, FAILED, Outcome, Tips
 from hyphae.machine.fruits import settled_fruits
 from hyphae.machine.upgrade import take_in
 from hyphae.parcel.intake import NotesFetch
 from hyphae.parcel.remote import slot_of
-from hyphae.store import fetched_branches
+from hyphae.store.branches import newer_tips, note_fetch, settle_unanswered
 from hyphae.store.store import Store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde, write_file
@@ -75,7 +74,7 @@ def fetch_state(store: Store, seconds: float = transfer.NETWORK_SECONDS, *, bran
         found = _fetch_branches(repo, max(1, round(deadline - time.monotonic())), terminal)
     if found.outcome.ok:
         write_file(store.private.fetch_done, "", durable=False)
-        fetched_branches.settle_unanswered(repo)
+        settle_unanswered(repo)
     return found.outcome
 
 
@@ -109,12 +108,12 @@ def _fetch_branches(
         return Tips(Outcome(DONE), {})
     excluded = [spec for spec in repo.config.all(f"remote.{remote}.fetch") if spec.startswith("^")]
     found = transfer.fetch_tips(
-        repo, remote, *patterns, *along, known={*fetched_branches.newer_tips(repo).values(), *known},
+        repo, remote, *patterns, *along, known={*newer_tips(repo).values(), *known},
         refspecs=excluded, terminal=terminal, timeout=seconds,
     )  # fmt: skip
     if found.outcome.ok:
         branches = {ref: tip for ref, tip in found.tips.items() if not slot_of(ref)}
-        fetched_branches.note_fetch(repo, remote, branches, before)
+        note_fetch(repo, remote, branches, before)
         is_deleted = "refs/heads/*" in patterns and HEADS + default_branch(repo, remote) not in found.tips
         ask_default_branch(repo, remote, max(0.5, deadline - time.monotonic()), unless_recent=not is_deleted)
     return found

@@ -4,7 +4,7 @@ import os
 import time
 
 from hyphae.git import remotes
-from hyphae.git.outcome import Outcome
+from hyphae.git.transfer import Outcome
 from hyphae.store.store import Store
 from hyphae.text.times import age, now
 

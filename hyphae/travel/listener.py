@@ -10,7 +10,7 @@ import contextlib
 import os
 
 from hyphae.git.repo import Repo
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store, exclude_file
 from hyphae.system import marked_blocks
 from hyphae.system.files import read_text, remove_file, write_file

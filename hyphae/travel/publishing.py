@@ -9,14 +9,13 @@ from typing import NamedTuple, Protocol
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.history.branches import default_names
-from hyphae.git.outcome import BEHIND, DONE, FAILED, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
-from hyphae.git.transfer import RefUpdate
+from hyphae.git.transfer import BEHIND, DONE, FAILED, READ_ONLY, REFUSED, UNKNOWN, Outcome, RefUpdate
 from hyphae.machine.own_records import OwnRecords
 from hyphae.places.copies import has_unpushed_capsules, home_destination, home_tip
 from hyphae.results import Stay
+from hyphae.store.branches import move_tracking_ref, note_unanswered
 from hyphae.store.commit import CapsuleCommit, Screening, all_ours, commit_capsules, commit_message
-from hyphae.store.fetched_branches import move_tracking_ref, note_unanswered
 from hyphae.store.layout import SAMPLE_PATHS, STORE, is_content
 from hyphae.store.state_ref import RESUMES
 from hyphae.store.store import Store

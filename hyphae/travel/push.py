@@ -17,7 +17,7 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.parcel.ledger import doubt
 from hyphae.records.secrets import strip_credentials
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system import process_table
 from hyphae.system.files import list_folder, load_json, read_text, remove_file, save_json, write_file
@@ -26,8 +26,8 @@ from hyphae.system.process_table import ProcessInfo
 from hyphae.text.lines import command, shell_word
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel import advice
+from hyphae.travel.advice import warn_of_exposure
 from hyphae.travel.destination import is_other_remote
-from hyphae.travel.exposure import warn_of_exposure
 from hyphae.travel.listener import HOOK, is_listener, obstacle_to_listening
 from hyphae.travel.publishing import PushedTip
 from hyphae.travel.send import Occasion, Plan, send, tell

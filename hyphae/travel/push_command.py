@@ -15,8 +15,8 @@ from hyphae.store.commit import CapsuleCommit, commit_capsules, files_in_words, 
 from hyphae.store.state_ref import PULLED
 from hyphae.store.store import Store
 from hyphae.threads.renamed_branch import follow_renamed_branches
+from hyphae.travel.advice import warn_of_exposure
 from hyphae.travel.destination import find_obstacle, is_other_remote
-from hyphae.travel.exposure import warn_of_exposure
 from hyphae.travel.publishing import committable
 from hyphae.travel.send import Occasion, send, tell
 from hyphae.travel.waiting.known import mark_head_known

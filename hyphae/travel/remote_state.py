@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from hyphae.git import objects, remotes, transfer
-from hyphae.git.outcome import Outcome
+from hyphae.git.transfer import Outcome
 from hyphae.store.layout import is_state
 from hyphae.store.state_ref import PULLED, follows
 from hyphae.store.store import Store

@@ -14,8 +14,8 @@ from hyphae.git.branch_updates import ignored_among, switch_files
 from hyphae.git.history.rewrite import Relation, Standing, all_have_trailer, compare, is_only_on_branch
 from hyphae.git.repo import HEADS, Repo
 from hyphae.places.copies import home_destination, home_tip
+from hyphae.store.branches import move_tracking_ref
 from hyphae.store.commit import TRAILER, all_ours, commit_message
-from hyphae.store.fetched_branches import move_tracking_ref
 from hyphae.store.layout import HISTORY, STORE, in_store
 from hyphae.store.merging import reconcile, steps_notice
 from hyphae.store.store import Store

@@ -7,15 +7,18 @@ the remote allows it: the store's news, as hyphae's commit or on the state ref, 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from hyphae.conversation.pause import delete_conversations
 from hyphae.errors import HyphaeError, explain
 from hyphae.git import remotes, transfer
-from hyphae.git.outcome import FAILED, REFUSED, Outcome
-from hyphae.git.transfer import RefUpdate
+from hyphae.git.status import Status
+from hyphae.git.transfer import FAILED, REFUSED, Outcome, RefUpdate
 from hyphae.machine.capture import capture, mark_sent, save_fruit, was_sent
+from hyphae.machine.choices import choices_notes
 from hyphae.machine.own_records import (
     OwnRecords,
     keep_only,
@@ -26,14 +29,15 @@ from hyphae.machine.own_records import (
 )
 from hyphae.machine.repo_state import survey_repos
 from hyphae.machine.upgrade import take_in, was_upgraded
-from hyphae.parcel.changes import changed_parts, has_changed
-from hyphae.parcel.contents import Part
+from hyphae.parcel.contents import Contents, Part
 from hyphae.parcel.key import current_key
+from hyphae.parcel.ledger import changed_parts, has_changed
 from hyphae.records import Record
 from hyphae.results import Stay
 from hyphae.store.commit import describe_files
+from hyphae.store.consent import agreed_to_code, allows_drafts
 from hyphae.store.layout import is_content
-from hyphae.store.notes import EVENTS, FRUIT_NOTE
+from hyphae.store.notes import EVENTS, FRUIT_NOTE, RECORDS
 from hyphae.store.store import Store
 from hyphae.store.visibility import remember_public
 from hyphae.system.files import home_as_tilde
@@ -41,13 +45,15 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel import advice
 from hyphae.travel.destination import confirm_place, find_obstacle
-from hyphae.travel.gathering import Gathered
 from hyphae.travel.publishing import Published, PushedTip, publication_for
 from hyphae.travel.waiting.known import watch_for_a_merge
+from hyphae.work.presence import may_have_code
 from hyphae.work.stays import PARCEL, STATE, stay
 
 if TYPE_CHECKING:
     from hyphae.parcel.outgoing import Delivered, Outgoing
+    from hyphae.work.manifest import Manifest
+
 
 # These alone are no reason for a send. The fruit has a test of its own, which passes over times and commit ids.
 ROUTINE_NOTES = (f"{EVENTS}/", FRUIT_NOTE)
@@ -277,3 +283,41 @@ class _Push:
         self._fail(
             stay(STATE, f"Your work was not sent. {explained.message}", explained.hint or f"Run: {advice.LEAVE}")
         )
+
+
+# Gather each feature's share of the parcel. A feature that this clone does not use is not loaded.
+
+
+class Gathered:
+    """As things will stand once the commits `pushed` have gone."""
+
+    def __init__(
+        self, store: Store, records: dict[str, bytes], pushed: Iterable[str], statuses: Mapping[str, Status]
+    ) -> None:
+        """`records` are those that the remote's store lacks, and `statuses` those just taken, by work tree."""
+        self.phrases: dict[Part, list[str]] = {part: [] for part in Part}  # what each part holds, in words
+        self.stays: list[Stay] = []  # code that is held back
+        self.manifest: Manifest | None = None
+        index: dict[str, bytes] = {}
+        conversations: dict[str, bytes | Path] = {}
+        code = None
+        if allows_drafts(store):
+            from hyphae.conversation import sending
+
+            talk = sending.share(store)
+            index, conversations, self.phrases[Part.CONVERSATIONS] = talk.notes, talk.files, talk.phrases
+        else:
+            delete_conversations(store)
+        if store.here and (agreed_to_code(store) or may_have_code(store.here)):
+            from hyphae.work.share import describe_code, share
+
+            work = share(store, pushed, statuses)
+            code, self.stays, self.manifest = work.code, list(work.stays), work.manifest
+            self.phrases[Part.CODE] = describe_code(work.manifest)
+        notes: dict[str, bytes | Path] = {
+            **store.notes.files(),
+            **{f"{RECORDS}/{name}": data for name, data in records.items()},
+            **choices_notes(store),
+            **index,
+        }
+        self.contents = Contents(notes, conversations, code)

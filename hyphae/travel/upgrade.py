@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from hyphae.errors import RecordError
 from hyphae.git import remotes, transfer
-from hyphae.git.outcome import Outcome
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.commits import changes_between
+from hyphae.git.status import changes_between
+from hyphae.git.transfer import Outcome
 from hyphae.machine.plain_state import is_users, plain_record
 from hyphae.machine.upgrade import was_upgraded
 from hyphae.parcel.ledger import clone_id

@@ -15,13 +15,10 @@ from hyphae.git.attributes import LFS, filters_of
 from hyphae.git.index import PLAIN_INDEX, scratch_index
 from hyphae.git.objects import quoted
 from hyphae.git.repo import Repo
-from hyphae.git.status import Change
-from hyphae.git.work_tree.changes import LFS_POINTER, LINK, SUBMODULE, mode_on_disk
-from hyphae.git.work_tree.commits import changes_between
+from hyphae.git.status import LFS_POINTER, LINK, SUBMODULE, Change, changes_between, mode_on_disk
 from hyphae.git.work_tree.files import folders_above, is_reachable, is_unsafe_path
 from hyphae.store.cache import is_settled
-from hyphae.store.layout import STORE, in_store
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import STORE, PrivateFiles, in_store
 from hyphae.system.files import signature
 from hyphae.work.manifest import State
 from hyphae.work.objects import Snapshots

@@ -9,7 +9,7 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records.shapes import from_json, to_json
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import load_json, read_text, save_json, write_file
 from hyphae.work.manifest import Base, Manifest, State, TakeOver, Work, read_manifest, write_manifest
 from hyphae.work.presence import has_ledger
@@ -171,8 +171,7 @@ class Ledger:
 def _state_of(repo: Repo, head: str, entries: dict[str, list[str]]) -> State | None:
     """From each changed path's index entry and file. None when a file's content is neither stored nor on disk."""
     from hyphae.git.bundle import stack_commits
-    from hyphae.git.work_tree.changes import EXECUTABLE, FILE, mode_on_disk
-    from hyphae.git.work_tree.commits import changes_between
+    from hyphae.git.status import EXECUTABLE, FILE, changes_between, mode_on_disk
     from hyphae.work.files import stored_as_they_are
 
     staged = {path: in_index for path, (in_index, _) in entries.items()}

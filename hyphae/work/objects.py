@@ -15,9 +15,9 @@ from hyphae.errors import HyphaeError
 from hyphae.git.bundle import ALTERNATES, alternate
 from hyphae.git.objects import present
 from hyphae.git.repo import OFFLINE, Repo
-from hyphae.git.work_tree.commits import revisions
+from hyphae.git.status import revisions
 from hyphae.store.cache import Cache
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import MIB, list_folder, remove_file
 from hyphae.system.lock import Lock
 from hyphae.work.manifest import State

@@ -4,7 +4,7 @@ import os
 
 from hyphae.git.repo import Repo
 from hyphae.results import Stay
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 
 CARRY = "hyphae.carry"
 

@@ -4,19 +4,17 @@ from collections.abc import Mapping
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
-from hyphae.git.status import Status
-from hyphae.git.work_tree.commits import reachable
+from hyphae.git.status import Status, reachable
 from hyphae.parcel.contents import Part
 from hyphae.parcel.ledger import held_parts
 from hyphae.store.store import Store
 from hyphae.work import carry
-from hyphae.work.held import stays_beside_branches, stays_of
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import Manifest, Work
 from hyphae.work.objects import Snapshots
 from hyphae.work.offers import senders
 from hyphae.work.presence import InParcel
-from hyphae.work.share import present_heads
+from hyphae.work.share import present_heads, stays_beside_branches, stays_of
 from hyphae.work.snapshot import Snapshot
 from hyphae.work.survey import place_of, stashes_of, survey
 

@@ -6,8 +6,8 @@ import time
 from records.test_reader import OVER_THE_LIMIT
 
 from hyphae.errors import RecordError
-from hyphae.records.line_merge import merge_lines
-from hyphae.records.reading.document import read_document
+from hyphae.records.merge import merge_lines
+from hyphae.records.reader import read_document
 from hyphae.records.secrets import redact
 
 COLUMNS = ("work", "seconds")

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from world import Clone, git_version
 
-from hyphae.install.hooks import installing, scripts
+from hyphae.install import program
+from hyphae.install.hooks import installing
 from hyphae.install.init import init
 from hyphae.install.program import shipped_hook
 
@@ -18,7 +19,7 @@ SCRIPTS = ".git/hyphae/hooks"
 def test_sh_and_python_read_the_skip_variable_alike(monkeypatch, value):
     monkeypatch.setenv("HYPHAE_SKIP", value)
     in_sh = subprocess.run(["sh", "-c", f"scripts=.\n{shipped_hook('common.sh')}\nis_skipped"], check=False)
-    assert scripts.is_skipped() == (in_sh.returncode == 0) == (value in ("1", "true", "anything"))
+    assert program.is_skipped() == (in_sh.returncode == 0) == (value in ("1", "true", "anything"))
 
 
 def test_a_push_says_so_when_the_installation_has_gone(work, origin):

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from hyphae.errors import RecordError
-from hyphae.hosts.goose_config import config_path, enabled_extensions
 from hyphae.hosts.setup import check, setup
+from hyphae.hosts.table import config_path, enabled_extensions
 
 CONFIG = ".config/goose/config.yaml"
 PLUGIN = ".agents/plugins/hyphae"

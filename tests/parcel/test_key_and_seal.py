@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hyphae.parcel import key as keys
-from hyphae.parcel.key import Key, MistypedKeyError, decode, encode
-from hyphae.parcel.seal import Flaw, RefusedError, seal, unseal
+from hyphae.parcel.key import Flaw, Key, MistypedKeyError, RefusedError, decode, encode, seal, unseal
 
 KEY, OTHER = Key(bytes(range(16))), Key(bytes(range(1, 17)))
 PLACE = ("project", "clone", "notes")
@@ -56,7 +55,7 @@ def test_the_environment_outranks_stored_keys_and_is_never_written(monkeypatch):
 
 
 def test_looking_at_the_key_loads_no_cipher():
-    program = "import sys, hyphae.parcel.seal, hyphae.parcel.key as k; k.make_key().id; sys.exit('nacl' in sys.modules)"
+    program = "import sys, hyphae.parcel.key, hyphae.parcel.key as k; k.make_key().id; sys.exit('nacl' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 

@@ -5,8 +5,8 @@ import random
 import pytest
 from support.parcels import bare_clone, code_of, fetch, refs_of, send, take_all
 
-from hyphae.parcel.changes import changed_parts
 from hyphae.parcel.contents import Contents, Part
+from hyphae.parcel.ledger import changed_parts
 from hyphae.store.store import open_store
 
 pytestmark = pytest.mark.git_version

@@ -11,8 +11,8 @@ from world import GIT
 
 from hyphae.errors import HyphaeError
 from hyphae.parcel import large_parts, layers, received
+from hyphae.parcel.key import Flaw, RefusedError
 from hyphae.parcel.manifest import LargePart, Manifest, read_manifest, write_manifest
-from hyphae.parcel.seal import Flaw, RefusedError
 from hyphae.records.shapes import to_json
 from hyphae.store.store import open_store
 

@@ -6,14 +6,13 @@ import pytest
 from support.http_remote import served
 from support.parcels import bare_clone, code_of, fetch, files_in, refs_of, send, take_all
 
-from hyphae.git.outcome import OVERSIZED, REFUSED
+from hyphae.git.transfer import OVERSIZED, REFUSED
 from hyphae.parcel import large_parts
-from hyphae.parcel.changes import has_changed
 from hyphae.parcel.contents import Contents, Part
 from hyphae.parcel.key import make_key, store_key
-from hyphae.parcel.outgoing import take_off_own
+from hyphae.parcel.ledger import has_changed
+from hyphae.parcel.outgoing import take_off, take_off_own
 from hyphae.parcel.remote import keys_on_remote
-from hyphae.parcel.removal import take_off
 from hyphae.store.store import open_store
 
 pytestmark = pytest.mark.git_version

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from hyphae.records.capsule import write_capsule
 from hyphae.records.fruit import write_fruit
 from hyphae.records.node import write_node
-from hyphae.records.reading.as_written import read_as_written
-from hyphae.records.reading.yaml_reader import read_yaml
+from hyphae.records.reader import read_as_written
 from hyphae.records.writer import write_document
+from hyphae.records.yaml_reader import read_yaml
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 PIECES = [*"a1 \n\t'\"#:-|>[]{}&*!é•\\", ": ", " #", "- ", "1. ", "true", "007", "<<", "\n\n", "  ", "word"]

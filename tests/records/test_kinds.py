@@ -7,7 +7,7 @@ from hyphae.records.capsule import read_capsule, read_fields, write_capsule
 from hyphae.records.fruit import read_fruit, write_fruit
 from hyphae.records.node import read_node, write_node
 from hyphae.records.policy import patches_allowed
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 
 
 def test_a_typed_capsule():

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from hyphae.errors import RecordError
 from hyphae.records.capsule import read_capsule, write_capsule
-from hyphae.records.conflicts import split_conflict
 from hyphae.records.merge import merge_file, merge_records
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document, split_conflict
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 EARLY, LATE = "2026-03-02T12:00:00+02:00", "2026-03-02T11:00:00+00:00"

@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hyphae.errors import RecordError
-from hyphae.records import COMMENTS
-from hyphae.records.reading import yaml_reader
-from hyphae.records.reading.document import read_document
+from hyphae.records import COMMENTS, yaml_reader
+from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 
 TYPED = "task: Crème brûlée – 5 €\nnext_steps: |\n  one\n  two\n"

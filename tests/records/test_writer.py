@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS
-from hyphae.records.reading.document import read_document
+from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 
 AWKWARD = [*"\n\n  \t\r:#-'\"\\|>.01eé\x85\u2028\ufeff\ud83c\udf3f", "no", "<<", "---", "<<<<<<< ", "\\udc80"]

@@ -8,7 +8,7 @@ import pytest
 from support.knowledge import clone, new_repo
 from world import World
 
-from hyphae.knowledge.index import folder_listing, full_text
+from hyphae.knowledge.index import full_text, sources
 from hyphae.search import ranking, terms
 from hyphae.search.query import search
 
@@ -223,7 +223,7 @@ def test_a_server_that_watches_a_large_folder_misses_no_change(app, monkeypatch)
         assert first == second
         return first
 
-    monkeypatch.setattr(folder_listing, "WATCHED_FROM", 2)
+    monkeypatch.setattr(sources, "WATCHED_FROM", 2)
     paths = [app.type_node(name, f"Note {name}") for name in "ab"]
     assert titles() == ["Note a", "Note b"]
     for path, name in zip(paths, "cd", strict=True):

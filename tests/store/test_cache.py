@@ -8,7 +8,7 @@ from support.threads import RETRY, close, commit_store, publish, save
 
 from hyphae.store.cache import is_settled
 from hyphae.store.store import open_store
-from hyphae.threads.find import SMALL_HISTORY
+from hyphae.threads.catalog import SMALL_HISTORY
 from hyphae.threads.listing import primordia
 
 CLOSED = "task: Done\ntimestamp: '2026-01-01T00:00:00Z'\ncompleted_at: '2026-01-02T00:00:00Z'\n"

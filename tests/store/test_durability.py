@@ -10,7 +10,7 @@ from support.threads import RETRY, close, commit_store, publish, resume, save, s
 
 from hyphae.machine.capture import fruit
 from hyphae.store import journal
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import open_store
 from hyphae.travel.listener import is_listener
 

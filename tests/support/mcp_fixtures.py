@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from hyphae.mcp.replies import encode
 from hyphae.mcp.service import Service, read_caller
+from hyphae.mcp.tools import encode
 
 FIXTURES = Path(__file__).parents[1] / "mcp_server/fixtures"
 # Read now: during a test, hyphae's variables are cleared.

@@ -5,8 +5,8 @@ from travel.notices import our_lines
 from world import git_version
 
 from hyphae.git import transfer
-from hyphae.git.outcome import UNKNOWN
-from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
+from hyphae.git.transfer import UNKNOWN
+from hyphae.store.branches import gone_branches, refs_as_fetched
 from hyphae.store.store import open_store
 from hyphae.travel import fetch
 

@@ -10,6 +10,7 @@ from hyphae.conversation.readers.reader import (
     Event,
     Happening,
     Reader,
+    Row,
     answers,
     as_text,
     command,
@@ -26,7 +27,6 @@ from hyphae.conversation.readers.reader import (
     without_here_document,
     without_tags,
 )
-from hyphae.conversation.readers.transcript import Row
 
 # Rows with the user's role that the user did not write, by how they begin.
 _NOT_TYPED = (

@@ -11,17 +11,18 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from hyphae.conversation.marks import CONTINUATION
-from hyphae.conversation.model import Kind
+from hyphae.conversation.model import CONTINUATION, Kind
 from hyphae.conversation.readers.reader import (
     INTERRUPTED,
     Event,
     Happening,
     Reader,
+    Row,
     answers,
     as_text,
     command,
     edit,
+    first_row,
     inside_tag,
     prompt,
     refusal,
@@ -31,7 +32,6 @@ from hyphae.conversation.readers.reader import (
     todo_list,
     without_here_document,
 )
-from hyphae.conversation.readers.transcript import Row, first_row
 
 # The editor extension and the desktop app put the open files and the selection before this heading.
 _REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")

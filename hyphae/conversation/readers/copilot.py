@@ -7,6 +7,7 @@ from hyphae.conversation.readers.reader import (
     INTERRUPTED,
     Event,
     Reader,
+    Row,
     answers,
     as_text,
     command,
@@ -17,7 +18,6 @@ from hyphae.conversation.readers.reader import (
     step,
     without_here_document,
 )
-from hyphae.conversation.readers.transcript import Row
 
 _REFUSED = "The user rejected this tool call."
 

@@ -9,18 +9,19 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hyphae.conversation.marks import CONTINUATION
-from hyphae.conversation.model import Kind
+from hyphae.conversation.model import CONTINUATION, Kind
 from hyphae.conversation.readers.reader import (
     INTERRUPTED,
     Event,
     Happening,
     Reader,
+    Row,
     answers,
     as_text,
     command,
     digest,
     edit,
+    first_row,
     inside_tag,
     prompt,
     refusal,
@@ -32,7 +33,6 @@ from hyphae.conversation.readers.reader import (
     without_here_document,
     without_tags,
 )
-from hyphae.conversation.readers.transcript import Row, first_row
 from hyphae.system.files import read_text
 
 # Texts with the user's role that the user did not write, by how they begin.

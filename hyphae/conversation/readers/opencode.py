@@ -7,6 +7,7 @@ from hyphae.conversation.model import Kind
 from hyphae.conversation.readers.reader import (
     Event,
     Reader,
+    Row,
     answers,
     as_text,
     command,
@@ -19,7 +20,6 @@ from hyphae.conversation.readers.reader import (
     todo_list,
     without_here_document,
 )
-from hyphae.conversation.readers.transcript import Row
 
 _REFUSED = "The user rejected permission"
 

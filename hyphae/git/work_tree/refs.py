@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from hyphae.errors import HyphaeError
 from hyphae.git.history.rewrite import PUSHED_FROM_HERE
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.changes import before_operation
+from hyphae.git.status import before_operation
 
 
 def is_branch_name(repo: Repo, name: str) -> bool:

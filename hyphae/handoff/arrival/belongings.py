@@ -7,17 +7,16 @@ import re
 from hyphae.errors import HyphaeError
 from hyphae.git.index import index_entries
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.changes import EXECUTABLE, LINK
+from hyphae.git.status import EXECUTABLE, LINK
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
 from hyphae.handoff.arrival.move import Move
 from hyphae.handoff.arrival.plan import clashing_branch
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND, now
-from hyphae.work.belongings import Carried, carried_paths, compare_carried, new_stashes
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import AT_A_STOP, MAIN_WORK_TREE, Base, CarriedFiles, State, TakeOver
-from hyphae.work.offers import Offer, Sender
+from hyphae.work.offers import Carried, Offer, Sender, carried_paths, compare_carried, new_stashes
 from hyphae.work.survey import place_of
 
 

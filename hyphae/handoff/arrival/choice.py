@@ -8,7 +8,7 @@ from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.machine.fruits import BranchWork
-from hyphae.store.fetched_branches import refs_as_fetched
+from hyphae.store.branches import refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.text.lines import some_of
 from hyphae.threads.catalog import Catalog

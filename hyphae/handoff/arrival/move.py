@@ -22,9 +22,8 @@ from hyphae.git import objects
 from hyphae.git.bundle import make_bundle, scratch_folder, stack_commits, unbundle, writing_objects_to
 from hyphae.git.index import index_entries
 from hyphae.git.repo import Repo
-from hyphae.git.work_tree.changes import read_on_disk
-from hyphae.git.work_tree.files import FilesOnDisk, FileVersion
-from hyphae.git.work_tree.writer import ANY_SIZE, ChangedMeanwhileError
+from hyphae.git.status import read_on_disk
+from hyphae.git.work_tree.files import ANY_SIZE, ChangedMeanwhileError, FilesOnDisk, FileVersion
 from hyphae.machine.set_aside import (
     DETACHED_TIP,
     PLACED,
@@ -38,7 +37,7 @@ from hyphae.machine.set_aside import (
     work_tree_name,
 )
 from hyphae.records.shapes import from_json, to_json
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import list_folder, load_json, read_file, write_file
 from hyphae.work.manifest import TakeOver
 

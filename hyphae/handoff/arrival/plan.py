@@ -5,7 +5,7 @@ from functools import cached_property
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.work_tree.changes import EXECUTABLE, FILE, LINK, before_operation, mode_on_disk
+from hyphae.git.status import EXECUTABLE, FILE, LINK, before_operation, mode_on_disk
 from hyphae.git.work_tree.merging import merge_commits
 from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.combining import ThreeWay, Trees, differences
@@ -15,7 +15,7 @@ from hyphae.handoff.arrival.moving import beyond_git
 from hyphae.handoff.arrival.writes import Writes
 from hyphae.machine.set_aside import OnlyCopy
 from hyphae.results import Merged, Obstacle
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, shell_word, some_of

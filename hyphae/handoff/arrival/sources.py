@@ -3,12 +3,12 @@
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.bundle import require_complete
-from hyphae.git.outcome import Outcome
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.commits import commit_times, shallow_commits
+from hyphae.git.status import commit_times, shallow_commits
+from hyphae.git.transfer import Outcome
 from hyphae.parcel.large_parts import fetch_code, is_code_here, unpack_code
 from hyphae.parcel.plain import PlainParcel
-from hyphae.store.fetched_branches import gone_branches, refs_as_fetched
+from hyphae.store.branches import gone_branches, refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.travel.fetch import fetch_state
 from hyphae.work.offers import Sender

@@ -7,9 +7,7 @@ from hyphae.errors import RecordError
 from hyphae.git import objects
 from hyphae.git.index import index_entries, outside_sparse_rules, skipped_paths
 from hyphae.git.repo import Repo
-from hyphae.git.status import Status
-from hyphae.git.work_tree.changes import EXECUTABLE, FILE, SUBMODULE, read_on_disk
-from hyphae.git.work_tree.commits import EntryChange
+from hyphae.git.status import EXECUTABLE, FILE, SUBMODULE, EntryChange, Status, read_on_disk
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
 from hyphae.handoff.arrival.combining import Trees, differences
 from hyphae.handoff.arrival.incoming import Incoming
@@ -17,9 +15,8 @@ from hyphae.handoff.arrival.move import Move
 from hyphae.records.capsule import read_capsule
 from hyphae.records.names import name_key
 from hyphae.store.journal import Journal
-from hyphae.store.layout import STORE, in_store, is_content
+from hyphae.store.layout import STORE, PrivateFiles, in_store, is_content
 from hyphae.store.merging import reconcile
-from hyphae.store.private_files import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
 from hyphae.work.manifest import Work

@@ -11,15 +11,14 @@ from hyphae.git.status import superproject
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.host_hooks.session_stop import silence, starting_point
 from hyphae.hosts.protocol import HostCall
-from hyphae.records.thread_version import Version
+from hyphae.records.capsule import Version
 from hyphae.results import Nudge
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.consent import allows_auto_send
-from hyphae.store.report import PREFIX
 from hyphae.store.seen import Saw
 from hyphae.store.sessions import touch_session
-from hyphae.store.store import Store, store_of
+from hyphae.store.store import PREFIX, Store, store_of
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import DEFAULT_BUDGET, lines_within, most_that_fits, one_line, size_of
 from hyphae.text.times import SECOND, age, now

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from hyphae.hosts.goose_config import parse_yaml
 from hyphae.hosts.settings.document import Document, KeyPath, line_start
+from hyphae.hosts.table import parse_yaml
 
 
 @dataclass

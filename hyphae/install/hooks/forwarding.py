@@ -11,7 +11,7 @@ import os
 
 from hyphae.git.repo import Repo
 from hyphae.install.hooks.slots import is_edited, is_stub, set_aside, write_stub
-from hyphae.store.private_files import PrivateFiles
+from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, remove_file, remove_if_empty
 from hyphae.travel.listener import is_only_listener

@@ -6,7 +6,7 @@ import os
 
 from hyphae.git.repo import Repo
 from hyphae.install.hooks import forwarding, lefthook, slots
-from hyphae.install.hooks.scripts import EVENTS, IN_CONFIG, OLDER_GIT, launcher, scripts_folder
+from hyphae.install.program import EVENTS, IN_CONFIG, OLDER_GIT, launcher, scripts_folder
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, write_file
 from hyphae.travel.listener import place_listener, remove_listener

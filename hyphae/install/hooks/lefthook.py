@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from hyphae.git.repo import Repo
-from hyphae.install.hooks.scripts import BY_LEFTHOOK, EVENTS, launcher, scripts_folder, write_if_changed
 from hyphae.install.hooks.slots import hook_text, is_stub
+from hyphae.install.program import BY_LEFTHOOK, EVENTS, launcher, scripts_folder, write_if_changed
 from hyphae.store.store import exclude_file, first_symlink
 from hyphae.system import marked_blocks
 from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty, write_file

@@ -6,8 +6,7 @@ import os
 import zlib
 
 from hyphae.git.repo import Repo
-from hyphae.install.hooks.scripts import EVENTS, write_if_changed
-from hyphae.install.program import shipped_hook
+from hyphae.install.program import EVENTS, shipped_hook, write_if_changed
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty
 

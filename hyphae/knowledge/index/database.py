@@ -12,8 +12,16 @@ from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.objects import read_blobs
-from hyphae.knowledge.index.folder_listing import BRANCHES, UNSURE, Listing, list_sources, trusted_stamp
-from hyphae.knowledge.index.sources import Entry, Sources, text_key
+from hyphae.knowledge.index.sources import (
+    BRANCHES,
+    UNSURE,
+    Entry,
+    Listing,
+    Sources,
+    list_sources,
+    text_key,
+    trusted_stamp,
+)
 from hyphae.records.names import is_record_file, name_from_file
 from hyphae.store.layout import STORE
 from hyphae.system.files import MIB, read_file, remove_file, signature, too_large

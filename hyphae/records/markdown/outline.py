@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS, Record
 from hyphae.records.fields import plain_key
-from hyphae.records.reading.yaml_reader import read_yaml
+from hyphae.records.yaml_reader import read_yaml
 
 if TYPE_CHECKING:
     from markdown_it.token import Token

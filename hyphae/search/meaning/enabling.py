@@ -30,7 +30,7 @@ from hyphae.search.meaning.availability import (
     model_folder,
     set_told,
 )
-from hyphae.search.thread_index import thread_sources
+from hyphae.search.query import thread_sources
 from hyphae.store.store import Store
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import one_line

@@ -29,18 +29,20 @@ from hyphae.travel.fetch import fetch_news, fetch_state
 from hyphae.travel.send import Occasion, describe, send
 from hyphae.travel.sync.one_repo import RepoSync
 from hyphae.travel.sync.outcomes import (
+    ASKING,
     FINE,
     UNREACHED,
     RepoStatus,
     StatusFailedError,
     StoppedError,
+    Transfer,
+    Upstream,
     blocked,
     finished,
     require_ignored_files_safe,
     require_no_conflicts,
     stopped,
 )
-from hyphae.travel.sync.upstream import ASKING, Transfer, Upstream
 from hyphae.travel.waiting.announce import announce
 
 MOST_LISTED = 200

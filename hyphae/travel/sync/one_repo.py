@@ -10,22 +10,21 @@ from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.branch_updates import BranchUpdates, CommitRefusedError, WorkCommit
 from hyphae.git.history.rewrite import Relation, commits_beyond, compare
-from hyphae.git.outcome import BEHIND, LOGIN, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
+from hyphae.git.transfer import BEHIND, LOGIN, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.records.secrets import is_secret_file
 from hyphae.store.allowed_secrets import bytes_hold_secret
+from hyphae.store.branches import refs_as_fetched
 from hyphae.store.commit import commit_capsules, files_in_words, uncommitted
-from hyphae.store.fetched_branches import refs_as_fetched
 from hyphae.store.layout import STORE, in_store
-from hyphae.store.report import PREFIX
-from hyphae.store.store import Store
+from hyphae.store.store import PREFIX, Store
 from hyphae.system.child_process import Result
 from hyphae.system.files import MIB
 from hyphae.text.lines import some_of
 from hyphae.threads.resolve import resolve
+from hyphae.travel.advice import warn_of_exposure
 from hyphae.travel.destination import find_obstacle, has_moved, is_other_remote
-from hyphae.travel.exposure import warn_of_exposure
 from hyphae.travel.publishing import committable
 from hyphae.travel.replant import can_replant, is_rewritten_by_user, replant
 from hyphae.travel.sync import outcomes
@@ -34,7 +33,10 @@ from hyphae.travel.sync.outcomes import (
     STATUS_SECONDS,
     RepoStatus,
     StoppedError,
+    Transfer,
+    Upstream,
     blocked,
+    login_failed,
     require_destination,
     require_ignored_files_safe,
     require_no_conflicts,
@@ -42,7 +44,6 @@ from hyphae.travel.sync.outcomes import (
     rewritten_here,
     rewritten_there,
 )
-from hyphae.travel.sync.upstream import Transfer, Upstream, login_failed
 
 MOST_TRIES = 4
 

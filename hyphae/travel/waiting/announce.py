@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Container
 
 from hyphae.machine.fruits import FruitInfo
-from hyphae.records.thread_version import Version
-from hyphae.store.report import PREFIX
+from hyphae.records.capsule import Version
 from hyphae.store.seen import Saw
-from hyphae.store.store import Store
+from hyphae.store.store import PREFIX, Store
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now
 from hyphae.threads.listing import thread_mark

@@ -12,10 +12,9 @@ from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.status import commits_beyond
 from hyphae.machine.fruits import BranchWork, FruitInfo, settled_fruits
 from hyphae.parcel.received import parcels
-from hyphae.records.thread_version import Version
+from hyphae.records.capsule import Version
 from hyphae.results import Stay
-from hyphae.store.branches import branches_fetched_at
-from hyphae.store.fetched_branches import refs_as_fetched
+from hyphae.store.branches import branches_fetched_at, refs_as_fetched
 from hyphae.store.notes import WORK_NOTE
 from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.seen import Saw
@@ -280,7 +279,7 @@ class Branches:
         has_any = any(sender.manifest.stashes or sender.manifest.carried for sender in senders)
         if not (self.store.here and has_any) or any(item.calls_for_arrive for item in self.items.values()):
             return
-        from hyphae.work.belongings import waiting_belongings
+        from hyphae.work.offers import waiting_belongings
 
         if found := waiting_belongings(self.store.here, senders):
             item, (sender, phrase) = self.item(self.checked_out), found

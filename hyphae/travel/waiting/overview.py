@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hyphae.records.thread_version import Version
+from hyphae.records.capsule import Version
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog

@@ -1,1 +1,0 @@
-"""Read YAML and JSON as people really type and save them."""
