@@ -3,8 +3,6 @@
 Every signature is spelled out here, so that renaming something inside the package cannot break a caller.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast

@@ -1,7 +1,5 @@
 """The commands for agent hosts: setup, mcp, and the hooks that setup registers."""
 
-from __future__ import annotations
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation

@@ -1,7 +1,5 @@
 """The command line: find the command, load only its module, and turn usage errors into messages."""
 
-from __future__ import annotations
-
 import sys
 
 import click

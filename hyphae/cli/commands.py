@@ -1,7 +1,5 @@
 """The table of commands, how the words on a command line choose one, and the page that lists them."""
 
-from __future__ import annotations
-
 import importlib
 
 import click

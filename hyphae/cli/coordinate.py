@@ -1,7 +1,5 @@
 """sessions, remind, activity, protocol and metrics: working beside other sessions, with no daemon."""
 
-from __future__ import annotations
-
 import sys
 import time
 

@@ -1,7 +1,5 @@
 """The hand-over: leave, carry, arrive, continue and forget."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import signal

@@ -1,7 +1,5 @@
 """Finding a command: help, and tab completion."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

@@ -1,7 +1,5 @@
 """import."""
 
-from __future__ import annotations
-
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation

@@ -1,7 +1,5 @@
 """Setting up: init, join, doctor, uninstall and demo."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

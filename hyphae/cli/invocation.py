@@ -1,7 +1,5 @@
 """What commands share: the store, common options, and how a result or a failure is printed."""
 
-from __future__ import annotations
-
 import functools
 import os
 import sys

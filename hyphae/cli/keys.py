@@ -1,7 +1,5 @@
 """key, key add and key new, and the prompts for the key that init, setup and join share."""
 
-from __future__ import annotations
-
 import getpass
 import os
 import sys

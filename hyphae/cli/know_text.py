@@ -1,7 +1,5 @@
 """The results of `know`, as text; a walk also as a tree or a Mermaid flowchart."""
 
-from __future__ import annotations
-
 from hyphae.cli.terminal import clip, columns, one_line, paint, table, wrap
 from hyphae.knowledge.results import (
     Context,

@@ -1,7 +1,5 @@
 """This machine's repos: fruit, repos, apply, push and sync."""
 
-from __future__ import annotations
-
 import sys
 
 import click

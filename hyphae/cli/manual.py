@@ -1,7 +1,5 @@
 """The man page and the command reference, made from the commands. To renew both: python -m hyphae.cli.manual"""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Iterator
 from pathlib import Path

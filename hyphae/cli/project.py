@@ -1,7 +1,5 @@
 """project: the registry of projects, and the links between them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import click

@@ -1,7 +1,5 @@
 """primordia and germinate: the list of threads, the menu, the question, and the brief."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import cast

@@ -1,7 +1,5 @@
 """Writing threads: sporulate and senescence; log, restore and resolve; allow."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The status command, and its one screen. The menu of `germinate` shares its sections."""
 
-from __future__ import annotations
-
 import os
 
 import click

@@ -1,7 +1,5 @@
 """Text for a terminal or a pipe. All that is printed passes through `emit`, which defuses control characters."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator, Sequence

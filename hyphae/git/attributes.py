@@ -1,7 +1,5 @@
 """What git's attributes and ignore rules say about a path."""
 
-from __future__ import annotations
-
 from hyphae.git.repo import Repo
 from hyphae.system.child_process import encode
 

@@ -1,7 +1,5 @@
 """Changes to the checked-out branch and its files."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

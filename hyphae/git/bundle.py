@@ -4,8 +4,6 @@
 would be published by `git push --mirror`, so the header is written here and git only packs and unpacks.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

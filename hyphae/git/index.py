@@ -1,7 +1,5 @@
 """Work on a throwaway index, so that the user's own changes in one step or not at all."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Collection, Iterator, Mapping

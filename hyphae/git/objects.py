@@ -1,7 +1,5 @@
 """Read and write blobs, trees and commits, with no index and no work tree."""
 
-from __future__ import annotations
-
 import hashlib
 import time
 from collections.abc import Collection, Mapping

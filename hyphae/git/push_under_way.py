@@ -1,7 +1,5 @@
 """One `git push`, as pre-push sees it: what its command line asks for, and what it will change."""
 
-from __future__ import annotations
-
 from collections.abc import Container
 
 from hyphae.git.remotes import push_destination, tracking_ref

@@ -1,7 +1,5 @@
 """Remotes: where state and branches go, which refs track them, and when two URLs name the same repo."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.git.repo import HEADS, Repo

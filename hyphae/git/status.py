@@ -1,7 +1,5 @@
 """What a work tree holds that no commit does, and which commits no remote has."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterable, Sequence

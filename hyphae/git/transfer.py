@@ -1,7 +1,5 @@
 """Push, fetch and ask a remote, each with a time limit. No fetch here moves a remote-tracking ref unasked."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Collection, Iterable, Sequence

@@ -1,7 +1,5 @@
 """allow: declare a value that the secret check found to be harmless, and put it back where a save replaced it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any

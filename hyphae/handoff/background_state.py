@@ -1,7 +1,5 @@
 """What `leave` and the background send share: one lock, and word of the last failure."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.store.store import Store

@@ -1,7 +1,5 @@
 """Drift: what has happened since a thread was saved. It is measured on the thread's own branch, wherever it is read."""
 
-from __future__ import annotations
-
 import glob
 import os
 
@@ -27,7 +25,8 @@ from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, one_line, some_of
 from hyphae.threads.catalog import Catalog, Place, holding_branch
 from hyphae.threads.evidence import code_changes
-from hyphae.threads.shipping import Outcome, Shipping, Verdict
+from hyphae.threads.shipping import Outcome, Shipping
+from hyphae.threads.verdicts import Verdict
 from hyphae.work.offers import Offer, in_parcels, offers
 
 

@@ -1,7 +1,5 @@
 """germinate: take up threads, or the draft of a branch that has none."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from hyphae.errors import HyphaeError, NotFoundError, explain

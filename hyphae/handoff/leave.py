@@ -1,7 +1,5 @@
 """leave: send all that another machine needs. It makes no commit on the project's branches and touches no file."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Tell parallel agents of each other: who else on this machine has this thread in hand, or edits the same files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """What `primordia` lists: the threads, and the drafts of branches that have none."""
 
-from __future__ import annotations
-
 from hyphae.conversation.drafts import known_drafts
 from hyphae.results import DraftRow, Threads
 from hyphae.store.store import Store

@@ -1,7 +1,5 @@
 """status: what is waiting for the user, and what would stay behind if they walked away."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import HyphaeError

@@ -1,7 +1,5 @@
 """What the scripts of githooks/ call: `git hyphae hook EVENT ...`. Nothing here may fail git or write to stdout."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

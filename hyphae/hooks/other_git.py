@@ -3,8 +3,6 @@
 A git before 2.54, such as one bundled with an editor, ignores those hooks. The listener is a file, so it still runs.
 """
 
-from __future__ import annotations
-
 from hyphae.git import remotes
 from hyphae.git.push_under_way import PushArguments
 from hyphae.git.repo import Repo

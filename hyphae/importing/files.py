@@ -1,7 +1,5 @@
 """import: read each file, decide what it becomes, and store it. A file that fails holds up no other."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import os

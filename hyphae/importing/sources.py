@@ -1,7 +1,5 @@
 """The files that an import names: find them, read them, and tell a hand-off from a note."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import re

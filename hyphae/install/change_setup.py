@@ -1,7 +1,5 @@
 """Take the open threads along when a clone changes its set-up."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import HyphaeError, RecordError

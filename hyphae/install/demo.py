@@ -1,7 +1,5 @@
 """demo: a hand-over between two machines, with real git, in a temporary folder."""
 
-from __future__ import annotations
-
 import json
 import os
 import shlex

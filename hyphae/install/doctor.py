@@ -1,7 +1,5 @@
 """doctor: find what keeps work from travelling, and mend what can be mended without the user."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """init: choose where a clone's threads go, and make its pushes and pulls carry them."""
 
-from __future__ import annotations
-
 import copy
 import os
 

@@ -4,8 +4,6 @@ Every choice comes from the user's own sealed parcels. A guess could put the thr
 on a team's remote. Each step may be repeated, so a join that was interrupted is simply run again.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

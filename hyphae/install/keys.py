@@ -4,8 +4,6 @@ The danger is a second machine that makes a key of its own, so a key is made onl
 No result holds the key: only a `Person` at a terminal is shown it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Protocol
 

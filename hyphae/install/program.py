@@ -1,7 +1,5 @@
 """This installation of hyphae: its program, its hooks and its man page."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -1,7 +1,5 @@
 """uninstall: take out hooks, config, ignore rules and attributes. The data stays."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """What `init` writes into a clone beside the hooks, how that is kept up to date, and how the clone stood before."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import HyphaeError

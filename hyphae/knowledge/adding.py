@@ -1,7 +1,5 @@
 """know add: store a node or change one, and name the nodes that say nearly the same."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 

@@ -1,7 +1,5 @@
 """Store many nodes that were read from other files. Storing the same ones again changes nothing."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field

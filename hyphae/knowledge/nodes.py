@@ -1,7 +1,5 @@
 """know show, delete and restore: what is done to one stored node."""
 
-from __future__ import annotations
-
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge.adding import own_copy
 from hyphae.knowledge.graph import FRESHEST_FIRST, NEWEST_FIRST, Graph, Node, successors

@@ -1,7 +1,5 @@
 """Check a node's fields, and put the node in its file. Callers that write hold the store's lock."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

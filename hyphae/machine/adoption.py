@@ -1,7 +1,5 @@
 """Take over what only another clone's notes hold, before those go."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.places.copies import twin_name

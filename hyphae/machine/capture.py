@@ -1,7 +1,5 @@
 """Take the fruit, which is a snapshot of this machine, and save it among the notes."""
 
-from __future__ import annotations
-
 import json
 import os
 

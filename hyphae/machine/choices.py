@@ -1,7 +1,5 @@
 """What the user chose for a clone. It travels in the parcel, so that `join` and `init` can repeat it elsewhere."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Find the repo that a fruit or a patch means on this machine, whatever its path."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

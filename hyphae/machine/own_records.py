@@ -1,7 +1,5 @@
 """This clone's threads, nodes and projects that the remote's store lacks so far. They travel in its parcel."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

@@ -1,7 +1,5 @@
 """The state of each repo and of its linked work trees, as a fruit records it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 

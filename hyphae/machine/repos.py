@@ -1,7 +1,5 @@
 """Which repos `fruit`, `status` and `sync` cover, and the `repos` command that changes the list."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 

@@ -5,8 +5,6 @@ writes, and its parcel carries those. A copy counts until the remote's store has
 the state ref or the home's branch. From then on git decides about it, so that a `git rm` holds.
 """
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Read the events of all the user's machines, and sum each up in words."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The small YAML records that are neither threads nor nodes: projects, deletions and reminders."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from typing import Any

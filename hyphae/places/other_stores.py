@@ -1,7 +1,5 @@
 """The other stores on this machine. A read of knowledge covers them all."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import HyphaeError

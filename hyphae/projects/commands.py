@@ -1,7 +1,5 @@
 """The project commands: register, list, search, update, delete, link, clean and remap."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The fields of records: a capsule's table of them, the format version, and how keys and values are read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Read and write a fruit: the snapshot of one machine."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from hyphae.records import Record, fields

@@ -1,7 +1,5 @@
 """Merges two versions of a record, field by field. The result is the same whichever side merges."""
 
-from __future__ import annotations
-
 import zlib
 from typing import Any
 

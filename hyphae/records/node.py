@@ -1,7 +1,5 @@
 """A knowledge node's kinds, and its file."""
 
-from __future__ import annotations
-
 from hyphae.errors import UsageError
 from hyphae.records import Record, fields
 from hyphae.records.fields import VERSION_KEY

@@ -1,7 +1,5 @@
 """A record's bytes to a mapping in which every scalar is text."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Records to YAML, by hand: PyYAML is slow to import, and folds and escapes text that people must read."""
 
-from __future__ import annotations
-
 from hyphae.errors import RecordError
 from hyphae.records import COMMENTS, Record
 from hyphae.text.decoding import ESCAPES, escape_controls

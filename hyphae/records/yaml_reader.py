@@ -1,7 +1,5 @@
 """Builds a record from PyYAML's events, so that nothing recurses, no tag is run and no type is guessed."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

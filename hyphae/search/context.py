@@ -1,7 +1,5 @@
 """know context: what a session should know about this project, most useful first, within a budget."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from itertools import chain, zip_longest

@@ -1,7 +1,5 @@
 """The knowledge that a brief shows. A store with none does not load the index."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

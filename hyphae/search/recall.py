@@ -1,7 +1,5 @@
 """Choose the knowledge that bears on some work. Showing none is better than showing what merely shares a word."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

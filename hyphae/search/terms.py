@@ -1,7 +1,5 @@
 """A query's words, each with the spellings under which the indexes hold it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """activity and metrics: what happened on the user's machines, listed and counted."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which agent session is calling. The hook and the server each see it, in either order, and it must count once."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from hyphae.store.notes import EVENTS

@@ -1,7 +1,5 @@
 """sessions: who else is at work. Liveness is looked up when asked, so nothing runs in the background."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -1,7 +1,5 @@
 """protocol: what to do at each point of a session, with the risks that the work holds right now."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

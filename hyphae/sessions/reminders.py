@@ -1,7 +1,5 @@
 """Prompts kept for later. Nothing waits for them: each session start and tool reply asks what is due."""
 
-from __future__ import annotations
-
 import os
 import re
 from datetime import date, datetime, time, timedelta

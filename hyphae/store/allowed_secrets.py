@@ -5,8 +5,6 @@ A clone keeps the digests of its allowed values to itself. A record that holds s
 alone: a pulled file allows nothing else to leave.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """The store's files on other branches, read without a checkout."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 

@@ -3,8 +3,6 @@
 Values are stored with `marshal`, since JSON would give tuples back as lists and cannot hold bytes or sets.
 """
 
-from __future__ import annotations
-
 import hashlib
 import marshal
 import os

@@ -1,7 +1,5 @@
 """Hyphae's own commit: which of the store's files may go into it, its message, and how it is made and taken back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 

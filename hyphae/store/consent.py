@@ -3,8 +3,6 @@
 Consent is git config, so no pulled file can give it. With a home repo it is the project's config that counts.
 """
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import HyphaeError, RecordError

@@ -1,7 +1,5 @@
 """Note what happens, one line each. Events go in the parcel when something else does; hook firings stay here."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -4,8 +4,6 @@ A name alone does not tell machines apart. A host name changes with the network,
 saw. Two machines may be given one name, so the one that finds this out adds a suffix to its own.
 """
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import HyphaeError

@@ -3,8 +3,6 @@
 Hyphae's rules in `info/exclude` rank below every `.gitignore`, so a tracked rule such as `!*.yaml` exposes them.
 """
 
-from __future__ import annotations
-
 import os
 
 from hyphae.git.attributes import is_ignored

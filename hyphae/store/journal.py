@@ -1,7 +1,5 @@
 """A bounded copy of every save under the git directory, where `git reset --hard` and `git clean` do not reach."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.store.layout import PrivateFiles

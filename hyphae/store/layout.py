@@ -1,7 +1,5 @@
 """Which files hyphae knows. It commits, sends and checks out no others."""
 
-from __future__ import annotations
-
 from hyphae.git.repo import Repo
 from hyphae.records.names import is_record_file
 

@@ -1,7 +1,5 @@
 """Make one record of two versions: in git's merges, on the state ref, in a home repo, and among copies."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 

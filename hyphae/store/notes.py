@@ -1,7 +1,5 @@
 """This clone's private notes: the fruit, events, reminders and the like. Its parcel carries the whole folder."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -4,8 +4,6 @@ A project's id is a digest of its anchor: its remote's URL, else its first commi
 anchors that it has written under, so `git remote set-url` does not part it from its threads and knowledge.
 """
 
-from __future__ import annotations
-
 import os
 
 from hyphae.git.objects import describe

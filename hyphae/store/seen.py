@@ -3,8 +3,6 @@
 A mark is a short text that names something, and changes whenever that does.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Collection
 from enum import StrEnum

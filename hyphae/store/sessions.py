@@ -1,7 +1,5 @@
 """The agent sessions that this clone has seen."""
 
-from __future__ import annotations
-
 import os
 import zlib
 from typing import Any

@@ -1,7 +1,5 @@
 """The set-up of a clone: where its store lies, and whether a push may commit it."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import NamedTuple

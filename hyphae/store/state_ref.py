@@ -6,8 +6,6 @@ always be built on whatever the remote has. A clone with another set-up only rea
 Git fails a command when two write one ref at once. So the user's fetches alone write PULLED, and hyphae alone TAKEN.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 

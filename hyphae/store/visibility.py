@@ -1,7 +1,5 @@
 """A thread is as visible as its branch: until that is on the remote, the thread travels only in the parcel."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

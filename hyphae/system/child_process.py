@@ -1,7 +1,5 @@
 """Run programs, usually git, within a time limit, and work on several repos at once."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal

@@ -1,7 +1,5 @@
 """Files and paths: reads that never follow a symlink, and writes that land whole or not at all."""
 
-from __future__ import annotations
-
 import errno
 import json
 import os

@@ -1,7 +1,5 @@
 """One writer at a time. The system releases the lock when its holder dies, so none is ever left behind."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import time

@@ -1,7 +1,5 @@
 """Keep a marked block of hyphae's lines in someone else's file. Removing it restores that file byte for byte."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.system.files import read_text, remove_file, write_file

@@ -1,7 +1,5 @@
 """Facts about running processes: from /proc where there is one, else from `ps`."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Text shaped for a message: cut to a length or a budget, counted, listed in part, or made into a command."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any

@@ -3,8 +3,6 @@
 SQLite stems English. Case, accents, `C++` and scripts that are written without spaces are dealt with here.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Every thread of a store, wherever its versions are. The newest version decides whether a thread is open."""
 
-from __future__ import annotations
-
 import marshal
 import os
 from collections.abc import Collection, Iterable

@@ -4,8 +4,6 @@ By the time such a clone looks, the branch may be squashed and deleted. So each 
 for each of its branches that has a thread. It holds paths, ids and checksums of lines, and travels in the parcel.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Collection, Sequence

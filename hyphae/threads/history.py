@@ -1,7 +1,5 @@
 """log and restore: a thread's past versions, from the journal and from git history."""
 
-from __future__ import annotations
-
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
 from hyphae.git.history.commit_changes import blobs_in_history
 from hyphae.git.objects import describe, read_many_blobs

@@ -1,7 +1,5 @@
 """primordia: which threads are open, and which of them wait to be germinated."""
 
-from __future__ import annotations
-
 from hyphae.git.history.branches import work_trees_by_branch
 from hyphae.records.capsule import Version
 from hyphae.results import ThreadRow, Threads

@@ -1,7 +1,5 @@
 """Which thread the user means: by a name, by the start of one, or by where they are."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from hyphae.errors import HyphaeError

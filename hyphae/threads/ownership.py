@@ -1,7 +1,5 @@
 """Whose a thread is: which author's, which project's in a home store, and which package's in a monorepo."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Keep a thread with its branch after `git branch -m`."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import HyphaeError

@@ -1,7 +1,5 @@
 """resolve, and the merge driver: end git's conflicts in the store, and touch nothing else."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.errors import HyphaeError, RecordError

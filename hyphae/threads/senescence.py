@@ -1,7 +1,5 @@
 """senescence: close a thread, or all that have shipped."""
 
-from __future__ import annotations
-
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.history.commit_changes import subjects_of
 from hyphae.knowledge.writing import store_session_summary
@@ -18,7 +16,8 @@ from hyphae.text.lines import command, first_lines, one_line
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.history import last_saved
 from hyphae.threads.naming import completed_name, default_name, full_name, require_own
-from hyphae.threads.shipping import Shipping, Verdict
+from hyphae.threads.shipping import Shipping
+from hyphae.threads.verdicts import Verdict
 from hyphae.threads.writing import as_text, next_time, starting_point, write_closed
 
 MOST_SUBJECTS = 10

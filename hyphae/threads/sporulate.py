@@ -1,7 +1,5 @@
 """sporulate: save a thread."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Mapping
 from typing import Any

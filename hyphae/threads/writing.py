@@ -1,7 +1,5 @@
 """Take the capsule that is to change, and put it back in its file. Callers hold the store's lock."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

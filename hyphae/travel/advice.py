@@ -1,7 +1,5 @@
 """Why something of hyphae's did not travel, and what to type."""
 
-from __future__ import annotations
-
 from hyphae.git import objects, remotes
 from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.repo import HEADS

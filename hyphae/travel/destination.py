@@ -4,8 +4,6 @@ After `git remote set-url`, the new place may have other readers. So all waits u
 it holds this clone's parcel or state ref already, as a repo does that was only renamed or moved.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from hyphae.git import remotes, transfer

@@ -1,7 +1,5 @@
 """Fetch what other machines have sent, without holding the user up or moving a remote-tracking ref."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection
 

@@ -4,8 +4,6 @@ It is the only hook that git runs in a pull that is already up to date, and afte
 may be running: a hook that vanishes between git's look and its start aborts that command.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 

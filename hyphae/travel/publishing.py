@@ -1,7 +1,5 @@
 """The store's part in a send. By set-up: a commit on the pushed branch, the state ref, or the home."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol

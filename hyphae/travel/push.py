@@ -5,8 +5,6 @@ the end of a push. But it runs reference-transaction when it records that a bran
 `before_push` captures the fruit and arms the listener, and `after_push` sends.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """push: commit the capsules, run the user's `git push`, and send the rest. The branch moves once, so CI runs once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from hyphae.errors import INTERRUPTED, HyphaeError

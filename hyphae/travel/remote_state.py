@@ -1,7 +1,5 @@
 """What the remote really holds under the state ref's name, for `doctor`. Asking changes nothing in the clone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from hyphae.git import objects, remotes, transfer

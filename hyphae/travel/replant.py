@@ -3,8 +3,6 @@
 It needs no merge commit and no clean work tree, and changes nothing if the user's edits are in the way.
 """
 
-from __future__ import annotations
-
 import os
 from contextlib import nullcontext, suppress
 

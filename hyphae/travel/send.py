@@ -4,13 +4,11 @@ The end of a push, `leave`, `sync` and the background differ only in the `Occasi
 the remote allows it: the store's news, as hyphae's commit or on the state ref, and this clone's parcel.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from hyphae.conversation.pause import delete_conversations
 from hyphae.errors import HyphaeError, explain
@@ -68,6 +66,41 @@ class Occasion(NamedTuple):
     verify: bool = False  # send even with no news, and make sure that the remote still has the parcel
     afresh: bool = False  # consent was withdrawn, so the parcel's earlier layers must go too
     only_parcel: bool = False  # whoever withdraws may be leaving this remote, and their threads must not go there
+
+
+class Gathered:
+    """Each feature's share of the parcel, once the commits `pushed` have gone. An unused feature is not loaded."""
+
+    def __init__(
+        self, store: Store, records: dict[str, bytes], pushed: Iterable[str], statuses: Mapping[str, Status]
+    ) -> None:
+        """`records` are those that the remote's store lacks, and `statuses` those just taken, by work tree."""
+        self.phrases: dict[Part, list[str]] = {part: [] for part in Part}  # what each part holds, in words
+        self.stays: list[Stay] = []  # code that is held back
+        self.manifest: Manifest | None = None
+        index: dict[str, bytes] = {}
+        conversations: dict[str, bytes | Path] = {}
+        code = None
+        if allows_drafts(store):
+            from hyphae.conversation import sending
+
+            talk = sending.share(store)
+            index, conversations, self.phrases[Part.CONVERSATIONS] = talk.notes, talk.files, talk.phrases
+        else:
+            delete_conversations(store)
+        if store.here and (agreed_to_code(store) or may_have_code(store.here)):
+            from hyphae.work.share import describe_code, share
+
+            work = share(store, pushed, statuses)
+            code, self.stays, self.manifest = work.code, list(work.stays), work.manifest
+            self.phrases[Part.CODE] = describe_code(work.manifest)
+        notes: dict[str, bytes | Path] = {
+            **store.notes.files(),
+            **{f"{RECORDS}/{name}": data for name, data in records.items()},
+            **choices_notes(store),
+            **index,
+        }
+        self.contents = Contents(notes, conversations, code)
 
 
 class Sent:
@@ -215,7 +248,7 @@ class _Push:
         self._outcomes: dict[str, Outcome] = {}
         self._notes, self._sent = written_notes(plan.store), Sent()
 
-    def __enter__(self) -> _Push:
+    def __enter__(self) -> Self:
         from hyphae.parcel.outgoing import Outgoing
 
         store, occasion = self._store, self._plan.occasion
@@ -251,7 +284,7 @@ class _Push:
             self._fail_with(error)
         return self._sent
 
-    def _note(self, delivered: Delivered) -> None:
+    def _note(self, delivered: "Delivered") -> None:
         store, sent = self._store, self._sent
         sent.parts = list(delivered.sent)
         if Part.NOTES in delivered.failures:
@@ -283,41 +316,3 @@ class _Push:
         self._fail(
             stay(STATE, f"Your work was not sent. {explained.message}", explained.hint or f"Run: {advice.LEAVE}")
         )
-
-
-# Gather each feature's share of the parcel. A feature that this clone does not use is not loaded.
-
-
-class Gathered:
-    """As things will stand once the commits `pushed` have gone."""
-
-    def __init__(
-        self, store: Store, records: dict[str, bytes], pushed: Iterable[str], statuses: Mapping[str, Status]
-    ) -> None:
-        """`records` are those that the remote's store lacks, and `statuses` those just taken, by work tree."""
-        self.phrases: dict[Part, list[str]] = {part: [] for part in Part}  # what each part holds, in words
-        self.stays: list[Stay] = []  # code that is held back
-        self.manifest: Manifest | None = None
-        index: dict[str, bytes] = {}
-        conversations: dict[str, bytes | Path] = {}
-        code = None
-        if allows_drafts(store):
-            from hyphae.conversation import sending
-
-            talk = sending.share(store)
-            index, conversations, self.phrases[Part.CONVERSATIONS] = talk.notes, talk.files, talk.phrases
-        else:
-            delete_conversations(store)
-        if store.here and (agreed_to_code(store) or may_have_code(store.here)):
-            from hyphae.work.share import describe_code, share
-
-            work = share(store, pushed, statuses)
-            code, self.stays, self.manifest = work.code, list(work.stays), work.manifest
-            self.phrases[Part.CODE] = describe_code(work.manifest)
-        notes: dict[str, bytes | Path] = {
-            **store.notes.files(),
-            **{f"{RECORDS}/{name}": data for name, data in records.items()},
-            **choices_notes(store),
-            **index,
-        }
-        self.contents = Contents(notes, conversations, code)

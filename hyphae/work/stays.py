@@ -1,7 +1,5 @@
 """One piece of work that stays behind on a machine: its kinds, and how it is worded."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Branches by name: which is the default one, the refs that one name has, and where a branch has been."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

@@ -3,8 +3,6 @@
 Diffs come from plumbing where it can give them, since the user's diff settings cannot change its output.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """How a branch and its base have moved on: the commits, the files, and whether the two would conflict."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ After a squash or a rebase no commit of the branch is in the base, so the change
 landed once the base has held the branch's version of it, or has made all of the branch's edits to its lines.
 """
 
-from __future__ import annotations
-
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -4,8 +4,6 @@ To git the two look alike. The reflogs tell them apart: a commit that the upstre
 dropped on purpose, and a merge or a push would bring it back.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple

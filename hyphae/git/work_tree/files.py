@@ -1,7 +1,5 @@
 """Compare a work tree's files with given versions, and find what stands in the way of writing others."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil

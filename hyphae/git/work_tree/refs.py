@@ -1,7 +1,5 @@
 """The refs and the upstream of a work tree's branch, as an arrival reads and sets them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 
 from hyphae.errors import HyphaeError

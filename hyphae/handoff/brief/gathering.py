@@ -1,7 +1,5 @@
 """Gather what `germinate` returns: capsules, drift, the conversation, knowledge and the brief. It records nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from hyphae.conversation.catalog import Endings, fetch_turns, history_of, on_branch, read_latest

@@ -1,7 +1,5 @@
 """The brief: what a cold agent needs, most useful first, framed as notes that cannot break out of their frame."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence

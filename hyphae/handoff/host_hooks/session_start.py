@@ -1,7 +1,5 @@
 """session-start: count an agent's session, and tell it what is waiting."""
 
-from __future__ import annotations
-
 import os
 import re
 

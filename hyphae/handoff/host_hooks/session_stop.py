@@ -1,7 +1,5 @@
 """session-stop: ask once a session for a save, when the repo has changed and neither a capsule nor a draft has."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.conversation.model import as_own

@@ -5,8 +5,6 @@ displace it. The folder's absolute path holds only while the repo is where it wa
 relative path takes over, which serves the main work tree until hyphae has written the new absolute one.
 """
 
-from __future__ import annotations
-
 import os
 
 from hyphae.git.repo import Repo

@@ -1,7 +1,5 @@
 """Choose the way in for hyphae's hooks that leaves everyone else's running, and tell whether they are live."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.git.repo import Repo

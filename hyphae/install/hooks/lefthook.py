@@ -1,7 +1,5 @@
 """A way in where lefthook holds an event: it displaces any other hook, but runs scripts from its local config."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.git.repo import Repo

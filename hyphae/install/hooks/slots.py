@@ -1,7 +1,5 @@
 """Hyphae's stub in the repo's own hooks folder. A hook that was there moves to hooks.prev/, and still runs first."""
 
-from __future__ import annotations
-
 import os
 import zlib
 

@@ -1,7 +1,5 @@
 """A store's SQLite FTS5 index. It is checked against the files before every use, and rebuilt when in any doubt."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

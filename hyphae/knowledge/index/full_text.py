@@ -1,7 +1,5 @@
 """The questions that reads ask of one index. Nodes are named here by `version`, their row in that index."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """apply: bring a patch of uncommitted work into its repo, whole or not at all."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

@@ -1,7 +1,5 @@
 """A repo's uncommitted work as one diff, and the part of it that holds no secret."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import re

@@ -1,7 +1,5 @@
 """Keep a diff of each dirty repo, on this machine only."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A hand-off in Markdown, YAML or JSON as a capsule's fields. What belongs to no other field is context."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Callable

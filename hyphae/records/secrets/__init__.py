@@ -3,8 +3,6 @@
 `allowed` holds the digests of values that the user has declared harmless.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Container, Iterator
 from typing import Any

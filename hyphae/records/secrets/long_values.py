@@ -1,7 +1,5 @@
 """Find secrets by their looks: providers' tokens, and long random values, alone or near a telling word."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from hyphae.records.secrets.providers import provider_token

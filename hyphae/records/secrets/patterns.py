@@ -4,8 +4,6 @@ Compiling every pattern would cost a hook milliseconds, so each waits for a subs
 what it scans, so time is linear. A value ends at a quote or a backslash, so it is the same once YAML quotes it.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -4,8 +4,6 @@ A token of 24 random characters or more, in both letter cases, is found without 
 hexadecimal one.
 """
 
-from __future__ import annotations
-
 from hyphae.records.secrets.values import is_hexadecimal, is_random, is_uuid, is_word, pieces_of
 
 # What may follow a prefix. ANY suits a prefix that is evidence by itself, the others one that words begin with too.

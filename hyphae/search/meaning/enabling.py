@@ -1,7 +1,5 @@
 """know enable-meaning and disable-meaning. Only this module touches the network, and only for a missing model."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile

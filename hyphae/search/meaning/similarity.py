@@ -1,7 +1,5 @@
 """How near in meaning each node is to a query. Texts that have no vector yet are embedded on the way."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import time

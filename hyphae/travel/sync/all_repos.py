@@ -1,7 +1,5 @@
 """sync and germinate --pull, for the store and every listed repo."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Sequence

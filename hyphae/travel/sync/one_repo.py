@@ -1,7 +1,5 @@
 """Sync one repo: fetch, commit, merge or rebase, push. Where it cannot go on, the repo is left as it was."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext

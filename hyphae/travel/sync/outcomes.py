@@ -1,7 +1,5 @@
 """How syncing or pulling one repo can end, and what stops it, each with its remedy."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Tell the user, after a pull, what has arrived from other machines. Each piece of news is told once."""
 
-from __future__ import annotations
-
 from collections.abc import Container
 
 from hyphae.machine.fruits import FruitInfo

@@ -5,8 +5,6 @@
 branch.
 """
 
-from __future__ import annotations
-
 import os
 
 from hyphae.git.history.branches import default_branch, default_names

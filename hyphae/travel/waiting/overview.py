@@ -1,7 +1,5 @@
 """What is waiting: the work of other machines that this clone has not taken up, by branch and the user's own first."""
 
-from __future__ import annotations
-
 import os
 
 from hyphae.records.capsule import Version
