@@ -9,7 +9,8 @@ from hyphae.conversation.excerpt import WHOLE, choose, step_lines, step_text
 from hyphae.conversation.folder import Log, writing_lock
 from hyphae.conversation.following import Bookmark, load_bookmarks, save_bookmarks
 from hyphae.conversation.keeping import cut_middle
-from hyphae.conversation.model import Conversation, Kind, Turn, as_own, continuation_mark
+from hyphae.conversation.marks import as_own, continuation_mark
+from hyphae.conversation.model import Conversation, Kind, Turn
 from hyphae.conversation.readers.reader import Reader
 from hyphae.conversation.readers.table import READERS
 from hyphae.errors import HyphaeError

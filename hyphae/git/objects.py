@@ -1,6 +1,7 @@
 """Read and write blobs, trees and commits, with no index and no work tree."""
 
 import hashlib
+import io
 import time
 from collections.abc import Collection, Mapping
 
@@ -41,19 +42,29 @@ def describe(repo: Repo, names: list[str]) -> list[tuple[str, str, int]]:
     return described
 
 
+def blob_sizes(repo: Repo, names: Collection[str]) -> dict[str, int]:
+    """A missing one is left out. Git is not asked about an id whose size it has already given."""
+    sizes = {name: repo.blob_sizes[name] for name in names if name in repo.blob_sizes}
+    unknown = [name for name in names if name not in sizes]
+    for name, (blob, kind, size) in zip(unknown, describe(repo, unknown), strict=True):
+        if kind == "blob":
+            sizes[name] = repo.blob_sizes[blob] = size
+    return {name: sizes[name] for name in names if name in sizes}
+
+
 def read_blobs(repo: Repo, names: list[str], limit: int) -> dict[str, bytes | None]:
     """Blobs by name, with None for one over `limit`. A missing one is left out."""
-    sizes = {name: size for name, (_, kind, size) in zip(names, describe(repo, names), strict=True) if kind == "blob"}
+    sizes = blob_sizes(repo, names)
     blobs: dict[str, bytes | None] = {name: None for name, size in sizes.items() if size > limit}
     wanted = [name for name in sizes if name not in blobs]
     for start in range(0, len(wanted), 2000):
         batch = wanted[start : start + 2000]
-        out = repo.must("cat-file", "--batch", stdin=encode("\n".join(batch) + "\n"), timeout=READ_SECONDS).out
-        position = 0
+        asked = encode("\n".join(batch) + "\n")
+        out = io.BytesIO(repo.must("cat-file", "--batch", stdin=asked, timeout=READ_SECONDS).out)
         for name in batch:
-            position = out.index(b"\n", position) + 1
-            blobs[name] = out[position : position + sizes[name]]
-            position += sizes[name] + 1
+            if (size := out.readline().split()[-1]).isdigit():
+                blobs[name] = out.read(int(size))
+                out.readline()
     return blobs
 
 

@@ -163,6 +163,7 @@ class Repo:
         self._refs: dict[str, str] | None = None
         self.login: Login | None = None  # see git/repo.py
         self.objects_seen: set[str] = set()  # the ids that `objects.present` has found
+        self.blob_sizes: dict[str, int] = {}  # by id, as far as git has told them
 
     def linked(self, root: str) -> Repo:
         """Another work tree of this repo. It takes no git process where all work trees share one config."""

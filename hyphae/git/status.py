@@ -341,3 +341,7 @@ def files_changed_since_fork(repo: Repo, base: str, tip: str) -> list[str]:
 def superproject(repo: Repo) -> str:
     """The top of the work tree that has this repo as a submodule; empty if none does."""
     return repo.run("rev-parse", "--show-superproject-working-tree").text
+
+
+def folders_above(path: str) -> list[str]:
+    return [path[:position] for position, char in enumerate(path) if char == "/"]

@@ -10,19 +10,10 @@ from hyphae.records.reader import read_document
 from hyphae.records.secrets import digest, is_secret_file, redact, scannable, secret_values
 from hyphae.records.writer import write_document
 from hyphae.results import Allowed
-from hyphae.store.allowed_secrets import (
-    KEPT_DAYS,
-    Withheld,
-    allowed_digests,
-    discard_withheld,
-    glimpse_of,
-    is_code,
-    open_withheld,
-    redact_for_save,
-    set_allowed_digests,
-)
+from hyphae.store.allowed_secrets import allowed_digests, glimpse_of, redact_for_save, set_allowed_digests
 from hyphae.store.layout import is_content
 from hyphae.store.store import Store
+from hyphae.store.withheld import KEPT_DAYS, Withheld, discard_withheld, is_code, open_withheld
 from hyphae.system.files import MIB, expand, read_file
 
 LARGEST_FILE = 50 * MIB

@@ -11,8 +11,8 @@ from typing import Any
 from hyphae.errors import HyphaeError, UsageError, explain
 from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.work_tree.files import ChangedMeanwhileError
 from hyphae.git.work_tree.refs import work_tree_on
+from hyphae.git.work_tree.writer import ChangedMeanwhileError
 from hyphae.handoff.arrival.belongings import Belongings
 from hyphae.handoff.arrival.choice import Choice, Chooser
 from hyphae.handoff.arrival.incoming import Incoming
@@ -28,9 +28,9 @@ from hyphae.handoff.forget import forget_finished_containers
 from hyphae.handoff.germinate import germinate_branch
 from hyphae.machine.repos import covered_repos, home_users
 from hyphae.machine.set_aside import OnlyCopy, work_tree_name
+from hyphae.parcel.intake import keys_on_remote
 from hyphae.parcel.key import NoKeyError, current_key
 from hyphae.parcel.received import refusals
-from hyphae.parcel.remote import keys_on_remote
 from hyphae.results import Arrived
 from hyphae.store.consent import default_tip
 from hyphae.store.layout import PrivateFiles

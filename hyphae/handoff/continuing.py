@@ -4,7 +4,8 @@ import os
 import shutil
 
 from hyphae.conversation.catalog import on_branch, read_latest
-from hyphae.conversation.model import Conversation, as_own
+from hyphae.conversation.marks import as_own
+from hyphae.conversation.model import Conversation
 from hyphae.conversation.resuming import begin_continuation, latest_conversation, messages_to_resume
 from hyphae.errors import HyphaeError
 from hyphae.git.history.branches import checked_out

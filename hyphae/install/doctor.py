@@ -23,9 +23,9 @@ from hyphae.install.program import has_scripts, is_skipped, missing_scripts, pro
 from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_hooks
 from hyphae.machine.fruits import Fruits
 from hyphae.machine.what_stays import what_stays
+from hyphae.parcel.intake import keys_on_remote
 from hyphae.parcel.key import current_key
 from hyphae.parcel.received import refusals
-from hyphae.parcel.remote import keys_on_remote
 from hyphae.places.copies import has_unpushed_capsules
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node

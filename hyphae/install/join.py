@@ -21,10 +21,9 @@ from hyphae.install.keys import OTHER_MACHINE, Person, ask_for_key, clones_here,
 from hyphae.install.program import has_scripts, program_path
 from hyphae.install.wiring import Receipt
 from hyphae.machine.choices import EPHEMERAL, Choices, choices_in, without_login
-from hyphae.parcel.intake import fetch_parcels
+from hyphae.parcel.intake import fetch_parcels, keys_on_remote
 from hyphae.parcel.key import KEY_VARIABLE, Key, current_key, encode, environment_key, has_key_form
 from hyphae.parcel.received import parcels, refusals
-from hyphae.parcel.remote import keys_on_remote
 from hyphae.results import Joined, JoinedRepo
 from hyphae.store.consent import CODE, DRAFTS
 from hyphae.store.project_identity import origin_url

@@ -13,7 +13,7 @@ from hyphae.handoff.forget import retire
 from hyphae.install.program import has_scripts
 from hyphae.install.wiring import Receipt, set_refspec
 from hyphae.machine.repos import home_users
-from hyphae.parcel.intake import fetch_parcels
+from hyphae.parcel.intake import KeysOnRemote, fetch_parcels, keys_on_remote, own_refs_under_other_keys
 from hyphae.parcel.key import (
     KEY_VARIABLE,
     Key,
@@ -30,7 +30,6 @@ from hyphae.parcel.key import (
 )
 from hyphae.parcel.outgoing import remove_refs
 from hyphae.parcel.received import parcels
-from hyphae.parcel.remote import KeysOnRemote, keys_on_remote, own_refs_under_other_keys
 from hyphae.results import KeyChanged, KeyInfo
 from hyphae.store.store import Report, Store, known_stores, open_store
 from hyphae.system.files import home_as_tilde

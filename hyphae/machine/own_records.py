@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Collection
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
@@ -38,8 +39,8 @@ class OwnRecords:
         self.held_back: list[Stay] = []  # for a secret, or because they cannot be read
 
 
-def own_records(store: Store, status: Status | None = None) -> OwnRecords:
-    """`status` is that of the store's repo, if it has been read."""
+def own_records(store: Store, status: Status | None = None, going: Collection[str] = ()) -> OwnRecords:
+    """`status` is that of the store's repo, if it has been read. The commits `going` count as pushed."""
     found = OwnRecords()
     found.kept, found.uncommitted = kept_records(store), uncommitted(store, status)
     changes = store.state.changes(_edited_by_hand(store) if store.setup.is_side else [])
@@ -48,7 +49,7 @@ def own_records(store: Store, status: Status | None = None) -> OwnRecords:
         found.held_back.append(stay(THREADS, cause, "Shorten or remove it."))
     if not store.setup.is_side:
         found.for_state_ref = {name: None for name, data in changes.items() if data is None and not is_content(name)}
-        found.records = found.to_keep = _of_tracked_store(store, found)
+        found.records = found.to_keep = _of_tracked_store(store, found, going)
         return found
     fit = {SIDE_MARKER, *_fit(store, store.state.folder, list(filter(is_content, changes)), found)}
     found.for_state_ref = {name: data for name, data in changes.items() if name in fit or data is None}
@@ -112,7 +113,7 @@ def on_no_remote(store: Store, found: OwnRecords) -> list[str]:
     return [name for name in names if objects.object_id(store.repo, found.records[name]) not in pushed]
 
 
-def _of_tracked_store(store: Store, found: OwnRecords) -> dict[str, bytes]:
+def _of_tracked_store(store: Store, found: OwnRecords, going: Collection[str]) -> dict[str, bytes]:
     """The kept copies, with what was typed by hand in any work tree, or committed on a branch that was never pushed."""
     records = dict(found.kept)
     for root in store.repo.work_trees():
@@ -124,7 +125,7 @@ def _of_tracked_store(store: Store, found: OwnRecords) -> dict[str, bytes]:
                 name in fit or (name not in changed and _is_clean(store, name, data, records))
             ):
                 _add(records, name, data, root if name in changed else "")
-    for name, data in _in_unpushed_commits(store).items():
+    for name, data in _in_unpushed_commits(store, going).items():
         if name not in records and _is_clean(store, name, data, records):
             records[name] = data
     return _still_needed(store, _vanished(store, records) | records)
@@ -182,10 +183,10 @@ def _uncommitted_in(store: Store, root: str) -> list[str]:
         return []  # the fruit names a work tree that cannot be read
 
 
-def _in_unpushed_commits(store: Store) -> dict[str, bytes]:
+def _in_unpushed_commits(store: Store, going: Collection[str]) -> dict[str, bytes]:
     repo, refs = store.repo, store.repo.refs()
     pushed = {commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")}
-    if not (tips := sorted({commit for ref, commit in refs.items() if ref.startswith(HEADS)} - pushed)):
+    if not (tips := sorted({commit for ref, commit in refs.items() if ref.startswith(HEADS)} - {*pushed, *going})):
         return {}
 
     def latest() -> dict[str, str]:

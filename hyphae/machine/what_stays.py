@@ -10,8 +10,7 @@ from hyphae.git.history.branches import default_names, moves_of
 from hyphae.git.push_under_way import plain_push_destination
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.status import Status, unpushed_commits
-from hyphae.git.work_tree.files import folders_above
+from hyphae.git.status import Status, folders_above, unpushed_commits
 from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
 from hyphae.machine.repo_state import MOST_BRANCHES, Survey, survey_repos
 from hyphae.machine.set_aside import set_aside_stays

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes, transfer
@@ -14,7 +15,7 @@ from hyphae.parcel.key import Flaw, RefusedError, mark_shared, reading_keys
 from hyphae.parcel.ledger import doubt, load_ledger
 from hyphae.parcel.manifest import is_for_this_repo, read_manifest
 from hyphae.parcel.receipts import Receipt, read_receipts, read_sightings, refusal_of
-from hyphae.parcel.remote import Slot, notes_patterns, pulled_notes, slot_of
+from hyphae.parcel.remote import ROOTS, UNKNOWN_TAG, Slot, notes_patterns, pulled_notes, slot_of, user_tags
 from hyphae.records.shapes import to_json
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, save_json, write_file
@@ -199,3 +200,43 @@ def _drop_part(store: Store, receipt: Receipt, part: Part) -> None:
 
 def intake_lock(store: Store) -> Lock:
     return Lock(f"{store.private.incoming}/lock", store.lock.seconds)
+
+
+# What the remote shows of parcels without any being opened.
+
+
+class KeysOnRemote(NamedTuple):
+    outcome: Outcome  # of asking
+    ids: set[str] = set()
+    own: bool = False  # a parcel is sealed with a key that this machine has
+    other: bool = False  # a parcel of this user's name or address is sealed with a key that it lacks
+    other_by_name: bool = False  # as `other`, where it is the name that matches
+
+
+def list_parcel_refs(store: Store, seconds: float = transfer.NETWORK_SECONDS) -> transfer.Tips:
+    if not remotes.state_remote(store.repo):
+        return transfer.Tips(Outcome(DONE), {})
+    source, patterns = remotes.state_source(store.repo), (f"{root}*" for root in ROOTS)
+    return transfer.list_remote(store.repo, source, *patterns, terminal=store.caller.terminal, timeout=seconds)
+
+
+def keys_on_remote(store: Store, seconds: float = transfer.NETWORK_SECONDS) -> KeysOnRemote:
+    """It needs no key. Anyone who can push could have made these refs, so this is a hint and proves nothing."""
+    listed = list_parcel_refs(store, seconds)
+    slots = {slot for ref in listed.tips if (slot := slot_of(ref))}
+    ids, known = {slot.key_id for slot in slots}, {key.id for key in reading_keys()}
+    tags = set(user_tags(store)) - {UNKNOWN_TAG}
+    is_other = any(slot.key_id not in known and tags.intersection(slot.name.split("-")) for slot in slots)
+    name = next(user_tags(store))
+    by_name = name in tags and any(slot.key_id not in known and slot.name.split("-")[1] == name for slot in slots)
+    return KeysOnRemote(listed.outcome, ids, own=bool(ids & known), other=is_other, other_by_name=by_name)
+
+
+def own_refs_under_other_keys(store: Store) -> dict[str, str]:
+    """The refs, with their commits, that bear both the user's name and their address under a key that is not here."""
+    known, tags = {key.id for key in reading_keys()}, list(user_tags(store))
+    return {
+        ref: tip
+        for ref, tip in list_parcel_refs(store).tips.items()
+        if (slot := slot_of(ref)) and slot.key_id not in known and slot.name.split("-")[1:] == tags != [UNKNOWN_TAG] * 2
+    }

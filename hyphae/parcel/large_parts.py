@@ -11,10 +11,9 @@ from hyphae.git.repo import Repo
 from hyphae.git.transfer import NO_SUCH_REF
 from hyphae.parcel import layers
 from hyphae.parcel.contents import Part
-from hyphae.parcel.intake import Unpacked, intake_lock, sealed_folder
+from hyphae.parcel.intake import Unpacked, intake_lock, list_parcel_refs, sealed_folder
 from hyphae.parcel.key import RefusedError, reading_keys
 from hyphae.parcel.received import Parcel
-from hyphae.parcel.remote import list_parcel_refs
 from hyphae.store.store import Store
 from hyphae.system.files import load_json, read_text, save_json, write_file
 from hyphae.system.lock import Lock

@@ -15,6 +15,7 @@ from pathlib import Path
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
+from hyphae.git.status import revisions
 from hyphae.git.transfer import ALTERNATES, alternates
 from hyphae.parcel.contents import Part
 from hyphae.parcel.key import Flaw, Key, RefusedError, seal, unseal
@@ -84,11 +85,6 @@ def thin_pack(repo: Repo, tips: Collection[str], had: Collection[str]) -> bytes:
     return repo.must(*command, stdin=revisions(tips, had)).out
 
 
-def revisions(tips: Iterable[str], had: Iterable[str]) -> bytes:
-    lines = [*filter(None, tips), *(f"^{commit}" for commit in had if commit)]
-    return "".join(f"{line}\n" for line in dict.fromkeys(lines)).encode()
-
-
 def seal_layer(key: Key, slot: Slot, part: Part, before: str, header: bytes, pack: bytes) -> bytes:
     """`before` is the id of the layer before; empty for the first."""
     if len(content := header + b"\n" + pack) > LAYER_LIMIT:
@@ -113,6 +109,7 @@ def list_layers(repo: Repo, commit: str) -> list[str]:
     sizes = [int(entry[2]) for entry in entries]
     if len(sizes) > MOST_LAYERS or sum(sizes) > PART_LIMIT or max(sizes, default=0) > LAYER_LIMIT * 1.1:
         raise RefusedError(Flaw.TOO_LARGE)
+    repo.blob_sizes |= {entry[1]: int(entry[2]) for entry in entries}
     return [entry[1] for entry in entries]
 
 
@@ -133,8 +130,9 @@ def open_layers(
 def _read_in_batches(repo: Repo, ids: Sequence[str]) -> Iterator[bytes]:
     """A forged chain is refused at its first bad layer, with little more than that in memory."""
     batches: list[list[str]] = [[]]
-    total = 0
-    for blob, (_, _, size) in zip(ids, objects.describe(repo, list(ids)), strict=True):
+    total, sizes = 0, objects.blob_sizes(repo, ids)
+    for blob in ids:
+        size = sizes.get(blob, 0)
         if (total := total + size) > BATCH_BYTES:
             batches.append([])
             total = size
@@ -157,7 +155,7 @@ def write_files(repo: Repo, commit: str, folder: Path) -> None:
         mode, _, blob, length = entry.split()
         if mode != "100644" or not length.isdigit() or {"", ".", ".."}.intersection(name.split("/")):
             raise RefusedError(Flaw.DAMAGED)
-        wanted[name], size = blob, size + int(length)
+        wanted[name], repo.blob_sizes[blob], size = blob, int(length), size + int(length)
     if size > PART_LIMIT or len(wanted) > MOST_FILES:
         raise RefusedError(Flaw.TOO_LARGE)
     listing = f"{folder}.json"

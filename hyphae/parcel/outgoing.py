@@ -11,7 +11,7 @@ from hyphae.git import objects, remotes, transfer
 from hyphae.git.transfer import BEHIND, DONE, FAILED, LOGIN, OVERSIZED, READ_ONLY, REFUSED, UNKNOWN, Outcome, RefUpdate
 from hyphae.parcel import layers
 from hyphae.parcel.contents import Contents, Part
-from hyphae.parcel.intake import drop_parcel, intake_lock
+from hyphae.parcel.intake import drop_parcel, intake_lock, list_parcel_refs
 from hyphae.parcel.key import require_key
 from hyphae.parcel.ledger import (
     Chain,
@@ -29,7 +29,7 @@ from hyphae.parcel.ledger import (
 from hyphae.parcel.manifest import early_commit, repo_url
 from hyphae.parcel.packing import Packer, carrier, object_folders
 from hyphae.parcel.received import Parcel
-from hyphae.parcel.remote import list_parcel_refs, slot_name, slot_of
+from hyphae.parcel.remote import slot_name, slot_of
 from hyphae.store.store import Store
 from hyphae.system.lock import Lock
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import revisions
 from hyphae.parcel import layers
 from hyphae.parcel.contents import Built, Contents, Files, Part
 from hyphae.parcel.key import Key
@@ -124,7 +125,7 @@ class Packer:
         """Whether a reader can still get the commits that the earlier layers build on."""
         if not (older := chain.prerequisites.keys() - set(known)):
             return True
-        lost = repo.run("rev-list", "-1", "--stdin", stdin=layers.revisions(older, objects.present(repo, known)))
+        lost = repo.run("rev-list", "-1", "--stdin", stdin=revisions(older, objects.present(repo, known)))
         return lost.ok and not lost.out
 
     def _notes(self, contents: Contents, large: dict[Part, Chain]) -> Chain:

@@ -7,12 +7,13 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.repo import Repo
 from hyphae.git.transfer import Outcome
+from hyphae.parcel.intake import list_parcel_refs
 from hyphae.parcel.layers import LAYER_LIMIT, store_pack
 from hyphae.parcel.manifest import Manifest
 from hyphae.parcel.outgoing import remove_refs
 from hyphae.parcel.receipts import Receipt
 from hyphae.parcel.received import Parcel
-from hyphae.parcel.remote import ROOTS, Slot, list_parcel_refs
+from hyphae.parcel.remote import ROOTS, Slot
 from hyphae.store.store import Store
 from hyphae.system.files import file_id
 

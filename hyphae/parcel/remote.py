@@ -10,9 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hyphae.git import remotes, transfer
 from hyphae.git.repo import HEADS
-from hyphae.git.transfer import DONE, Outcome
 from hyphae.parcel.contents import Part
 from hyphae.parcel.key import Key, reading_keys
 from hyphae.store.store import Store
@@ -36,16 +34,8 @@ class Slot(NamedTuple):
         return f"{ROOTS[self.on_branch]}{self.key_id}/{part}/{self.name}"
 
 
-class KeysOnRemote(NamedTuple):
-    outcome: Outcome  # of asking
-    ids: set[str] = set()
-    own: bool = False  # a parcel is sealed with a key that this machine has
-    other: bool = False  # a parcel of this user's name or address is sealed with a key that it lacks
-    other_by_name: bool = False  # as `other`, where it is the name that matches
-
-
 def slot_name(store: Store, key: Key, clone: str) -> str:
-    return "-".join([key.name_for(clone), *_user_tags(store)])
+    return "-".join([key.name_for(clone), *user_tags(store)])
 
 
 def slot_of(ref: str) -> Slot | None:
@@ -71,40 +61,11 @@ def pulled_notes(store: Store) -> dict[str, str]:
     return {f"refs/{ref.removeprefix(PULLED)}": commit for ref, commit in listed if ref.startswith(PULLED)}
 
 
-def list_parcel_refs(store: Store, seconds: float = transfer.NETWORK_SECONDS) -> transfer.Tips:
-    if not remotes.state_remote(store.repo):
-        return transfer.Tips(Outcome(DONE), {})
-    source, patterns = remotes.state_source(store.repo), (f"{root}*" for root in ROOTS)
-    return transfer.list_remote(store.repo, source, *patterns, terminal=store.caller.terminal, timeout=seconds)
-
-
-def keys_on_remote(store: Store, seconds: float = transfer.NETWORK_SECONDS) -> KeysOnRemote:
-    """It needs no key. Anyone who can push could have made these refs, so this is a hint and proves nothing."""
-    listed = list_parcel_refs(store, seconds)
-    slots = {slot for ref in listed.tips if (slot := slot_of(ref))}
-    ids, known = {slot.key_id for slot in slots}, {key.id for key in reading_keys()}
-    tags = set(_user_tags(store)) - {UNKNOWN_TAG}
-    is_other = any(slot.key_id not in known and tags.intersection(slot.name.split("-")) for slot in slots)
-    name = next(_user_tags(store))
-    by_name = name in tags and any(slot.key_id not in known and slot.name.split("-")[1] == name for slot in slots)
-    return KeysOnRemote(listed.outcome, ids, own=bool(ids & known), other=is_other, other_by_name=by_name)
-
-
-def own_refs_under_other_keys(store: Store) -> dict[str, str]:
-    """The refs, with their commits, that bear both the user's name and their address under a key that is not here."""
-    known, tags = {key.id for key in reading_keys()}, list(_user_tags(store))
-    return {
-        ref: tip
-        for ref, tip in list_parcel_refs(store).tips.items()
-        if (slot := slot_of(ref)) and slot.key_id not in known and slot.name.split("-")[1:] == tags != [UNKNOWN_TAG] * 2
-    }
-
-
 def address_of(store: Store) -> str:
     return store.config.get("user.email") or os.environ.get("GIT_AUTHOR_EMAIL", "")
 
 
-def _user_tags(store: Store) -> Iterator[str]:
+def user_tags(store: Store) -> Iterator[str]:
     """They let a machine with no key see that its user has one already. A commit shows the name and address anyway."""
     for text in (store.identity.author, address_of(store)):
         yield hashlib.sha256(os.fsencode(text.casefold())).hexdigest()[:8] if text else UNKNOWN_TAG

@@ -5,22 +5,14 @@ A clone keeps the digests of its allowed values to itself. A record that holds s
 alone: a pulled file allows nothing else to leave.
 """
 
-import hashlib
-import json
-import os
-import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple
-
-from nacl.exceptions import CryptoError
-from nacl.secret import SecretBox
+from typing import Any
 
 from hyphae.errors import RecordError
 from hyphae.records import Record
 from hyphae.records.secrets import digest, has_secret, redact, redact_value, scannable
-from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, list_folder, read_file, read_text, remove_file, write_file
+from hyphae.system.files import read_text, write_file
 from hyphae.text.lines import command, shell_word
 
 # Earlier releases keep an unknown key, but would redact the value of one that has "secret" in its name.
@@ -140,6 +132,8 @@ def _listed_in(record: Record) -> frozenset[str]:
 
 def _offer_to_allow(store: Store, found: dict[str, dict[str, Any]], kind: str, name: str) -> None:
     for secret, fields in list(found.items())[:MOST_OFFERS]:
+        from hyphae.store.withheld import Withheld, withhold
+
         texts = {key: value for key, value in fields.items() if isinstance(value, str)}
         try:
             argument = withhold(store.private, Withheld(secret, kind, name, texts))
@@ -155,65 +149,3 @@ def _offer_to_allow(store: Store, found: dict[str, dict[str, Any]], kind: str, n
             f"{len(found) - MOST_OFFERS} more values that look like secrets were replaced. For false alarms, run "
             "`git hyphae allow --value VALUE` or `git hyphae allow FILE`, then save again."
         )
-
-
-# What a save has redacted, kept for a while so that `allow` can put a false alarm back.
-#
-# It may well be a real secret. So each entry is sealed with a random code that only the save's reply holds: neither the
-# entry nor the reply gives the value away.
-
-
-KEPT_DAYS = 7
-CODE_BYTES = 8
-LARGEST_ENTRY = 16 * MIB  # a record of 1 MiB, with every character escaped
-
-
-class Withheld(NamedTuple):
-    value: str
-    kind: str  # thread, node, fruit, or empty where `allow` cannot put the value back
-    name: str
-    typed: dict[str, str]  # the fields that held the value, before anything in them was redacted
-
-
-def withhold(private: PrivateFiles, entry: Withheld) -> str:
-    """Keep an entry, and return the code that opens it."""
-    _remove_expired(private)
-    code = os.urandom(CODE_BYTES).hex()
-    write_file(_path(private, code), _box(code).encrypt(json.dumps(entry).encode()), 0o600)
-    return code
-
-
-def open_withheld(private: PrivateFiles, code: str) -> Withheld | None:
-    """None when the code is unknown, used up or expired."""
-    _remove_expired(private)
-    sealed = read_file(_path(private, code), LARGEST_ENTRY)
-    try:
-        return Withheld(*json.loads(_box(code).decrypt(sealed))) if sealed else None
-    except CryptoError:
-        return None
-
-
-def discard_withheld(private: PrivateFiles, code: str) -> None:
-    remove_file(_path(private, code))
-
-
-def is_code(word: str) -> bool:
-    return len(word) == 2 * CODE_BYTES and not word.strip("0123456789abcdef")
-
-
-def _path(private: PrivateFiles, code: str) -> str:
-    return f"{private.withheld}/{hashlib.sha256(code.encode()).hexdigest()[:32]}"
-
-
-def _box(code: str) -> SecretBox:
-    return SecretBox(hashlib.sha256(f"withheld {code}".encode()).digest())
-
-
-def _remove_expired(private: PrivateFiles) -> None:
-    for name in list_folder(private.withheld):
-        path = f"{private.withheld}/{name}"
-        try:
-            if time.time() - os.lstat(path).st_mtime > KEPT_DAYS * 86400:
-                remove_file(path)
-        except FileNotFoundError:
-            continue

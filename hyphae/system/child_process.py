@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import selectors
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from hyphae.errors import HyphaeError, explain, is_tracing
 from hyphae.text.decoding import printable
 
 POLL_SECONDS = 0.1
+CHUNK_BYTES = 1 << 16
 STOPPING_SECONDS = 0.5
 
 
@@ -69,9 +71,8 @@ class Process:
         pipe = subprocess.PIPE
         source = pipe if stdin else subprocess.DEVNULL
         self._child = _start(argv, env, stdin=source, stdout=pipe, stderr=pipe, start_new_session=detached)
-        if stdin:  # `communicate` would stop feeding it at its first time-out
+        if stdin:
             threading.Thread(target=_feed, args=(self._child.stdin, stdin), daemon=True).start()
-            self._child.stdin = None
 
     def finish(self, timeout: float | None = None, *, while_silent: bool = False) -> Result:
         """Wait for the command. It is stopped `timeout` seconds after its start, or `while_silent` its last output."""
@@ -85,21 +86,27 @@ class Process:
         return result
 
     def _collect(self, timeout: float | None, while_silent: bool) -> Result:
-        since, printed = self.started, 0
-        while True:
-            code = self._child.poll()
-            try:
-                out, err = self._child.communicate(timeout=POLL_SECONDS)
-                return Result(self._child.returncode, out, err)
-            except subprocess.TimeoutExpired as so_far:
-                out, err = so_far.stdout or b"", so_far.stderr or b""
-            if code is not None:  # a daemon that it started, such as an ssh master, may hold the pipes for hours
-                return Result(code, out, err)
-            if while_silent and len(out) + len(err) > printed:
-                since, printed = time.monotonic(), len(out) + len(err)
-            if timeout is not None and time.monotonic() > since + timeout:
-                self._stop()
-                return Result(-1, out, err, timeout)
+        """`communicate` with a time-out sleeps until the exit, which adds a fifth to the time of a short command."""
+        assert self._child.stdout and self._child.stderr
+        with self._child.stdout as stdout, self._child.stderr as stderr, selectors.PollSelector() as pipes:
+            out, err, since = bytearray(), bytearray(), self.started
+            pipes.register(stdout, selectors.EVENT_READ, out)
+            pipes.register(stderr, selectors.EVENT_READ, err)
+            while pipes.get_map():
+                has_ended = self._child.poll() is not None
+                ready = pipes.select(POLL_SECONDS)
+                for pipe, _ in ready:
+                    pipe.data.extend(chunk := os.read(pipe.fd, CHUNK_BYTES))
+                    if not chunk:
+                        pipes.unregister(pipe.fd)
+                since = time.monotonic() if ready and while_silent else since
+                is_late = timeout is not None and time.monotonic() > since + timeout
+                if has_ended and not ready:  # a daemon that it started, such as an ssh master, may hold the pipes
+                    break
+                if is_late and self._child.poll() is None:
+                    self._stop()
+                    return Result(-1, bytes(out), bytes(err), timeout or 0)
+        return Result(self._child.wait(), bytes(out), bytes(err))
 
     def _stop(self) -> None:
         """End the command: with SIGTERM first, so that git removes its lock files, then with SIGKILL."""

@@ -59,7 +59,7 @@ def before_push(store: Store, remote: str, url: str, listing: str) -> None:
     occasion = _occasion_of(store, push)
     obstacle = _why_unreported(push) or ("" if process else "the git process was not found")
     if process and push.sends_a_branch and not obstacle:
-        if (plan := Plan(store, occasion)).has_news or push.drops_commits:  # a record may go with those commits
+        if (plan := Plan(store, occasion)).may_have_news or push.drops_commits:  # a record may go with those commits
             awaited = f" {repo.head} {remotes.tracking_ref(repo, remote, push.tip)}" if push.tip else ANY_BRANCH
             _arm(repo, process, awaited, {"snapshot": plan.snapshot, "occasion": occasion._asdict()})
     # Moving a ref that the user's own push is about to write would fail that push.

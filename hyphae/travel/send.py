@@ -20,6 +20,7 @@ from hyphae.machine.choices import choices_notes
 from hyphae.machine.own_records import (
     OwnRecords,
     keep_only,
+    kept_records,
     mark_in_parcel,
     not_in_parcel,
     own_records,
@@ -43,7 +44,7 @@ from hyphae.threads.catalog import Catalog
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.travel import advice
 from hyphae.travel.destination import confirm_place, find_obstacle
-from hyphae.travel.publishing import Published, PushedTip, publication_for
+from hyphae.travel.publishing import Publication, Published, PushedTip, publication_for
 from hyphae.travel.waiting.known import watch_for_a_merge
 from hyphae.work.presence import may_have_code
 from hyphae.work.stays import PARCEL, STATE, stay
@@ -124,18 +125,28 @@ class Plan:
         surveys = [] if snapshot else survey_repos(store, list(occasion.pushed))
         self.snapshot = snapshot or capture(store, list(occasion.pushed), surveys=surveys)
         self.statuses = {survey.repo.root: survey.status for survey in surveys if survey.repo and survey.status}
-        self.own: OwnRecords = own_records(store, self.statuses.get(store.repo.root))
-        self.publication = publication_for(
-            store, OwnRecords() if occasion.only_parcel else self.own, occasion.going, occasion.tip
-        )
+
+    @cached_property
+    def own(self) -> OwnRecords:
+        return own_records(self.store, self.statuses.get(self.store.repo.root), self.occasion.pushed)
+
+    @cached_property
+    def publication(self) -> Publication:
+        own = OwnRecords() if self.occasion.only_parcel else self.own
+        return publication_for(self.store, own, self.occasion.going, self.occasion.tip)
 
     @cached_property
     def gathered(self) -> Gathered:
         return Gathered(self.store, self.own.records, self.occasion.pushed, self.statuses)
 
     @property
+    def may_have_news(self) -> bool:
+        """As `has_news`, but a save that has not been sent is reason enough, which spares working out the rest."""
+        return bool(current_key() and not_in_parcel(self.store, kept_records(self.store))) or self.has_news
+
+    @property
     def has_news(self) -> bool:
-        if self.publication.is_due or self.own.held_back or not was_sent(self.store, self.snapshot):
+        if not was_sent(self.store, self.snapshot) or self.publication.is_due or self.own.held_back:
             return True
         if not current_key():
             return bool(not_in_parcel(self.store, self.own.records))
@@ -158,7 +169,10 @@ def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Se
     plan = Plan(store, occasion, snapshot)
     if occasion.verify and store.setup.is_side and not plan.publication.is_due and _fetch_if_moved(store):
         plan = Plan(store, occasion, plan.snapshot)
-    return deliver(plan) if occasion.verify or plan.has_news else Sent()
+    if occasion.verify or plan.has_news:
+        return deliver(plan)
+    keep_only(store, plan.own.to_keep, plan.own.kept)
+    return Sent()
 
 
 def deliver(plan: Plan) -> Sent:

@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import Repo
-from hyphae.git.status import Status, mode_on_disk
-from hyphae.git.work_tree.files import folders_above, is_unsafe_path
+from hyphae.git.status import Status, folders_above, mode_on_disk
+from hyphae.git.work_tree.files import is_unsafe_path
 from hyphae.results import Carrying
 from hyphae.store.consent import allows_code, code_veto
 from hyphae.store.layout import STORE

@@ -15,8 +15,8 @@ from hyphae.git.attributes import LFS, filters_of
 from hyphae.git.index import PLAIN_INDEX, scratch_index
 from hyphae.git.objects import quoted
 from hyphae.git.repo import Repo
-from hyphae.git.status import LFS_POINTER, LINK, SUBMODULE, Change, changes_between, mode_on_disk
-from hyphae.git.work_tree.files import folders_above, is_reachable, is_unsafe_path
+from hyphae.git.status import LFS_POINTER, LINK, SUBMODULE, Change, changes_between, folders_above, mode_on_disk
+from hyphae.git.work_tree.files import is_reachable, is_unsafe_path
 from hyphae.store.cache import is_settled
 from hyphae.store.layout import STORE, PrivateFiles, in_store
 from hyphae.system.files import signature

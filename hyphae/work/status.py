@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hyphae.git.repo import Repo
-from hyphae.git.status import SUBMODULE, Status
-from hyphae.git.work_tree.files import folders_above
+from hyphae.git.status import SUBMODULE, Status, folders_above
 from hyphae.store.cache import Cache, section_for
 from hyphae.store.layout import PrivateFiles, in_store
 from hyphae.system.child_process import in_parallel

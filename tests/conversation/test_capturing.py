@@ -5,7 +5,7 @@ import json
 import pytest
 from support.agent_sessions import WITH_TRANSCRIPTS, Claude, Codex, Gemini, drafts, kept_bytes, prompts, turns
 
-from hyphae.conversation.model import as_own
+from hyphae.conversation.marks import as_own
 from hyphae.conversation.sending import share
 from hyphae.store.store import open_store
 

@@ -9,10 +9,10 @@ from support.parcels import bare_clone, code_of, fetch, files_in, refs_of, send,
 from hyphae.git.transfer import OVERSIZED, REFUSED
 from hyphae.parcel import large_parts
 from hyphae.parcel.contents import Contents, Part
+from hyphae.parcel.intake import keys_on_remote
 from hyphae.parcel.key import make_key, store_key
 from hyphae.parcel.ledger import has_changed
 from hyphae.parcel.outgoing import take_off, take_off_own
-from hyphae.parcel.remote import keys_on_remote
 from hyphae.store.store import open_store
 
 pytestmark = pytest.mark.git_version

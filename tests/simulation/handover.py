@@ -17,7 +17,7 @@ from world import STATE_REF, Clone, World
 
 from hyphae.api import Hyphae
 from hyphae.errors import HyphaeError, NotFoundError
-from hyphae.git.work_tree.files import PreparedFiles
+from hyphae.git.work_tree.writer import PreparedFiles
 
 EDIT = re.compile(rb"(?:edit|rqvg)-(\d+)")  # as written, and as the filter stores it
 MARKER = re.compile(rb"^[<=>]{7}.*\n", re.MULTILINE)

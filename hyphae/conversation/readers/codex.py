@@ -11,7 +11,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from hyphae.conversation.model import CONTINUATION, Kind
+from hyphae.conversation.marks import CONTINUATION
+from hyphae.conversation.model import Kind
 from hyphae.conversation.readers.reader import (
     INTERRUPTED,
     Event,

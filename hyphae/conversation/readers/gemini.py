@@ -9,7 +9,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hyphae.conversation.model import CONTINUATION, Kind
+from hyphae.conversation.marks import CONTINUATION
+from hyphae.conversation.model import Kind
 from hyphae.conversation.readers.reader import (
     INTERRUPTED,
     Event,

@@ -11,7 +11,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from hyphae.conversation.model import Kind, is_own, split_continuation
+from hyphae.conversation.marks import is_own, split_continuation
+from hyphae.conversation.model import Kind
 from hyphae.errors import RecordError
 
 # Read the new lines of a transcript, a file of JSON rows that its host may be writing to at this moment.

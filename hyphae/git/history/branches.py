@@ -5,7 +5,6 @@ import os
 import time
 from typing import NamedTuple
 
-from hyphae.git import transfer
 from hyphae.git.remotes import normalise_url, state_remote, tracking_ref, upstream
 from hyphae.git.repo import HEADS, Repo
 from hyphae.system.files import load_json, read_text, save_json
@@ -68,7 +67,9 @@ def ask_default_branch(repo: Repo, remote: str, seconds: float, *, unless_recent
     with contextlib.suppress(OSError):  # a read must work on a read-only disk
         if unless_recent and url in answers and time.time() - os.path.getmtime(_answers_file(repo)) < ASK_AGAIN_SECONDS:
             return default_branch(repo, remote)
-        if (name := transfer.remote_head(repo, remote, timeout=seconds)) is not None:
+        from hyphae.git.transfer import remote_head
+
+        if (name := remote_head(repo, remote, timeout=seconds)) is not None:
             save_json(_answers_file(repo), answers | {url: name})
     return default_branch(repo, remote)
 

@@ -14,9 +14,10 @@ from hyphae.handoff.arrival.plan import clashing_branch
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.store.store import Store
 from hyphae.text.times import SECOND, now
+from hyphae.work.belongings import Carried, carried_paths, compare_carried, new_stashes
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import AT_A_STOP, MAIN_WORK_TREE, Base, CarriedFiles, State, TakeOver
-from hyphae.work.offers import Carried, Offer, Sender, carried_paths, compare_carried, new_stashes
+from hyphae.work.offers import Offer, Sender
 from hyphae.work.survey import place_of
 
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from hyphae.git import objects
 from hyphae.git.bundle import stack_commits
 from hyphae.git.repo import Repo
-from hyphae.git.status import EntryChange, changes_between
-from hyphae.git.work_tree.files import folders_above
+from hyphae.git.status import EntryChange, changes_between, folders_above
 from hyphae.git.work_tree.merging import merge_commits
 from hyphae.store.layout import PrivateFiles
 from hyphae.work.manifest import State

@@ -23,7 +23,8 @@ from hyphae.git.bundle import make_bundle, scratch_folder, stack_commits, unbund
 from hyphae.git.index import index_entries
 from hyphae.git.repo import Repo
 from hyphae.git.status import read_on_disk
-from hyphae.git.work_tree.files import ANY_SIZE, ChangedMeanwhileError, FilesOnDisk, FileVersion
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion
+from hyphae.git.work_tree.writer import ANY_SIZE, ChangedMeanwhileError
 from hyphae.machine.set_aside import (
     DETACHED_TIP,
     PLACED,

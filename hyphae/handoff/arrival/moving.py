@@ -13,17 +13,10 @@ from hyphae.git.attributes import filters_of
 from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import index_entries, require_unlocked, scratch_index
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import LINK, changes_between, cleaned_ids, read_on_disk
-from hyphae.git.work_tree.files import (
-    ChangedMeanwhileError,
-    FilesOnDisk,
-    FileVersion,
-    PreparedFiles,
-    folders_above,
-    is_real_folder,
-    obstacles,
-)
+from hyphae.git.status import LINK, changes_between, cleaned_ids, folders_above, read_on_disk
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_real_folder, obstacles
 from hyphae.git.work_tree.refs import commits_only_in, set_fetch_refspec, set_head, set_stashes
+from hyphae.git.work_tree.writer import ChangedMeanwhileError, PreparedFiles
 from hyphae.handoff.arrival.move import Move, MoveRecord, Side, mark_undone, start_record
 from hyphae.machine.set_aside import DONE, PLACED, UNDONE, OnlyCopy
 from hyphae.store.layout import PrivateFiles

@@ -2,7 +2,7 @@
 
 import os
 
-from hyphae.conversation.model import as_own
+from hyphae.conversation.marks import as_own
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.hosts.protocol import HostCall

@@ -9,7 +9,8 @@ from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import PLAIN_INDEX, index_entries, scratch_index
 from hyphae.git.repo import Repo
 from hyphae.git.status import EntryChange, changes_between
-from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, PreparedFiles, is_unsafe_path, obstacles
+from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_unsafe_path, obstacles
+from hyphae.git.work_tree.writer import PreparedFiles
 from hyphae.machine.fruits import Fruits
 from hyphae.machine.locate import Locator
 from hyphae.machine.patches.diffs import LOCAL_LIMIT

@@ -279,7 +279,7 @@ class Branches:
         has_any = any(sender.manifest.stashes or sender.manifest.carried for sender in senders)
         if not (self.store.here and has_any) or any(item.calls_for_arrive for item in self.items.values()):
             return
-        from hyphae.work.offers import waiting_belongings
+        from hyphae.work.belongings import waiting_belongings
 
         if found := waiting_belongings(self.store.here, senders):
             item, (sender, phrase) = self.item(self.checked_out), found
