@@ -181,6 +181,10 @@ class Change(NamedTuple):
         return self.in_head != self.in_index
 
 
+def hides_untracked(repo: Repo) -> bool:
+    return repo.config.get("status.showuntrackedfiles").lower() in ("no", "false", "off", "0")
+
+
 class Status:
     """One `git status`. It does not write the index. In its lists of paths, a folder ends in a slash."""
 
@@ -189,7 +193,7 @@ class Status:
 
         `unread` are untracked folders that git is not to look into.
         """
-        hidden = not paths and repo.config.get("status.showuntrackedfiles").lower() in ("no", "false", "off", "0")
+        hidden = not paths and hides_untracked(repo)
         self.has_untracked, self.unread = not hidden, list(unread)
         self.head = ""
         self.changes: dict[str, Change] = {}

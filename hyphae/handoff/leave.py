@@ -33,16 +33,17 @@ def leave(store: Store, *, dry_run: bool = False) -> Left:
         sent = Plan(store, occasion).preview() if dry_run else send(store, occasion)
         if not dry_run and sent.reached_remote:
             forget_failure(store)
-    if store.caller.via != "hook:background":
+    is_watched = store.caller.via != "hook:background"  # else only a failure is passed on
+    if is_watched:
         mention_once(store)
     going = sent.gathered if dry_run else None
-    standing = what_stays(store, about_to_go=going.manifest if going else None)
+    standing = what_stays(store, about_to_go=going.manifest if going else None) if is_watched else []
     standing = [item for item in standing if not (going and item["kind"] in (THREADS, STATE))]
     is_partial = not sent.reached_remote or any(item["kind"] != OPERATION for item in sent.stays)
     return {
         "status": "partial" if is_partial else "left",
         "sent": describe(sent),
-        "already_there": _already_there(store, sent, standing) if sent.reached_remote else [],
+        "already_there": _already_there(store, sent, standing) if sent.reached_remote and is_watched else [],
         "stays": _without_repeats([*sent.stays, *standing]),
         "remote": remotes.state_remote(store.repo),
         "home": home_as_tilde(store.repo.root) if store.is_home else "",
@@ -73,7 +74,7 @@ def _without_repeats(stays: list[Stay]) -> list[Stay]:
     """The parcel and the survey of the machine both tell of what was held back, and of an operation under way."""
     found: dict[tuple[str, ...], Stay] = {}
     for item in stays:
-        key = (OPERATION, item["repo"]) if item["kind"] == OPERATION else (item["cause"], item["branch"])
+        key = (OPERATION, item["repo"]) if item["kind"] == OPERATION else (item["cause"], item["repo"], item["branch"])
         found.setdefault(key, item)
     return list(found.values())
 

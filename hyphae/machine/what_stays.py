@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from hyphae.errors import HyphaeError
 from hyphae.git import remotes
 from hyphae.git.history.branches import default_names, moves_of
 from hyphae.git.push_under_way import plain_push_destination
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.status import Status, folders_above, unpushed_commits
+from hyphae.git.status import STATUS_SECONDS, Status, folders_above, unpushed_commits
 from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
 from hyphae.machine.repo_state import MOST_BRANCHES, Survey, survey_repos
 from hyphae.machine.set_aside import set_aside_stays
@@ -23,12 +24,14 @@ from hyphae.store.consent import agreed_to_code, allows_code, code_veto
 from hyphae.store.layout import in_store
 from hyphae.store.project_identity import identity_of
 from hyphae.store.store import Store
+from hyphae.system.child_process import in_parallel
 from hyphae.system.files import expand, home_as_tilde
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.work.presence import InParcel, may_have_code
 from hyphae.work.status import unpushed_submodules
 from hyphae.work.stays import (
+    HIDDEN,
     IGNORED,
     OPERATION,
     STASH,
@@ -57,6 +60,7 @@ def what_stays(store: Store, surveys: list[Survey] | None = None, about_to_go: M
     surveys = survey_repos(store, []) if surveys is None else surveys
     found = _unsent_words(store, surveys)
     statuses = {survey.repo.root: survey.status for survey in surveys if survey.repo and survey.status}
+    unread = {survey.entry["path"] for survey in surveys if not survey.repo}
     packed: dict[str, InParcel] = {}  # by common git directory
     for survey in surveys:
         if not (repo := survey.repo):
@@ -66,6 +70,8 @@ def what_stays(store: Store, surveys: list[Survey] | None = None, about_to_go: M
             packed[repo.common_dir] = _packed(store, repo, statuses, about_to_go)
             found += [*packed[repo.common_dir].left_out, *_unsent_ignored(store, repo, packed[repo.common_dir])]
             found += set_aside_stays(repo)
+            readable = [root for root in repo.work_trees() if home_as_tilde(root) not in unread]
+            found += _hidden(store, repo, readable, statuses, packed[repo.common_dir])
         found += _unsent_code(store, repo, survey.entry, packed[repo.common_dir])
         if repo is store.here and survey.status:
             found += _named_by_threads(store, repo, survey.status, packed[repo.common_dir])
@@ -155,6 +161,37 @@ def _unsent_ignored(store: Store, repo: Repo, packed: InParcel) -> list[Stay]:
         for root, paths in packed.unsent_ignored.items()
         if paths
     ]
+
+
+def _hidden(store: Store, repo: Repo, roots: list[str], statuses: dict[str, Status], packed: InParcel) -> list[Stay]:
+    """For these work trees of a clone."""
+    from hyphae.work.hidden import hidden_changes
+
+    def in_work_tree(root: str) -> list[Stay]:
+        tree = repo if root == repo.root else repo.linked(root)
+        shown = [path for path, its in statuses[root].changes.items() if its.is_unstaged] if root in statuses else []
+        hidden, git = hidden_changes(tree, [*shown, *packed.ignored.get(root, [])]), _git(store, tree)
+        found = []
+
+        def add(paths: list[str], what: str, remedy: str, way: str = "") -> None:
+            if paths:
+                cause = f"git status is set to hide {what} {some_of(paths)}"
+                found.append(stay(HIDDEN, cause, remedy, command=way, repo=home_as_tilde(root), files=paths))
+
+        at_top = f"git -C {shell_word(home_as_tilde(root))}"
+        for paths, flag in ((hidden.skipped, "skip-worktree"), (hidden.assumed, "assume-unchanged")):
+            add(paths, "your changes to", "To show them", command(f"{at_top} update-index --no-{flag} --", *paths[:10]))
+        add(hidden.untracked, "the untracked", f"Stage what is work with {git} add, and have git ignore the rest.")
+        add(hidden.submodules, "the changes in", "Commit and push there.")
+        return found
+
+    stays = []
+    for root, answer in zip(roots, in_parallel(in_work_tree, roots, STATUS_SECONDS), strict=True):
+        if isinstance(answer, HyphaeError):
+            cause = f"it was not searched for hidden changes: {answer.message}"
+            answer = [stay(HIDDEN, cause, answer.hint, repo=home_as_tilde(root))]
+        stays += answer
+    return stays
 
 
 def _named_by_threads(store: Store, repo: Repo, status: Status, packed: InParcel) -> list[Stay]:

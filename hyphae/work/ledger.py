@@ -1,13 +1,16 @@
 """What a clone remembers of hand-overs: the work that it has sent, and what it has taken over."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
+from hyphae.git.history.branches import moves_of
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import HEADS, Repo
+from hyphae.git.status import Status
 from hyphae.records.shapes import from_json, to_json
 from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import load_json, read_text, save_json, write_file
@@ -115,19 +118,30 @@ class Ledger:
         """Call it before an arrival changes a work tree. What is ignored now does not travel afterwards."""
         from hyphae.work.status import status_of
 
-        self.once_ignored(repo, BEFORE_ARRIVAL, status_of(repo).ignored)
+        self.once_ignored(repo, BEFORE_ARRIVAL, status_of(repo))
 
-    def once_ignored(self, repo: Repo, key: str, ignored: list[str]) -> list[str]:
-        """Note what is `ignored` on the branch `key`, and return what only other branches ignore.
+    def once_ignored(self, repo: Repo, key: str, status: Status) -> list[str]:
+        """Note what is ignored on the branch `key`, and return what only other branches ignore.
 
         A rule that the user takes out of a branch's own .gitignore is meant to go.
         """
         saved, name = self._load("ignored.json"), os.path.relpath(repo.git_dir, repo.common_dir)
-        noted = {**saved.get(name, {}), **dict.fromkeys(ignored, key)}
-        now = set(ignored)
+        looked_at = self._load("switches.json")
+        # In a reftable repo the reflog takes a process.
+        switches = _switches(repo, after=looked_at.get(name)) if status.untracked or not repo.is_reftable else []
+        noted = saved.get(name, {}) | dict.fromkeys(status.ignored, key)
+        # What is ignored counts too, since the status may be from just before the switch.
+        if switches and (paths := [*status.untracked, *status.ignored]):
+            from hyphae.work.switches import uncovered
+
+            for (old, new), branch in {(old, new): left for old, new, left, _ in switches if old != new}.items():
+                noted |= dict.fromkeys(uncovered(repo, old, new, paths), branch)
+        now = set(status.ignored)
         noted = {path: its for path, its in noted.items() if path in now or os.path.lexists(f"{repo.root}/{path}")}
         if noted != saved.get(name, {}):
             self._save("ignored.json", {**saved, name: noted})
+        if switches:
+            self._save("switches.json", {**looked_at, name: switches[-1]})
         return [path for path, its in noted.items() if its != key]
 
     def _manifest(self, name: str) -> Manifest:
@@ -166,6 +180,17 @@ class Ledger:
             snapshots.keep(base.state.work_tree for its in take_overs.values() for base in its.bases.values())
         self.save_sent(Manifest(works))
         self._save("take-overs.json", {key: to_json(its) for key, its in take_overs.items()})
+
+
+def _switches(repo: Repo, after: list[str] | None) -> list[list[str]]:
+    """A work tree's latest switches, oldest first: the commits before and after, the branch it left, and the time."""
+    moves = moves_of(repo, "HEAD")
+    found = (
+        [before.commit, move.commit, move.note.split(" ")[3], str(move.seconds)]
+        for move, before in itertools.pairwise(moves)
+        if move.note.startswith("checkout: moving from ")
+    )
+    return list(itertools.takewhile(lambda switch: switch != after, found))[::-1]
 
 
 def _state_of(repo: Repo, head: str, entries: dict[str, list[str]]) -> State | None:

@@ -94,7 +94,7 @@ class Snapshot:
         self.selections = []
         for work in found.works:
             arrived = take_overs[work.key].arrived if work.key in take_overs else None
-            ignored = ledger.once_ignored(work.repo, work.key, work.status.ignored) if work.status else []
+            ignored = ledger.once_ignored(work.repo, work.key, work.status) if work.status else []
             files = files_of(work, snapshots, arrived.state if arrived else None, ignored)
             self.selections.append(Selection(work, files, work.head, len(work.commits)))
 

@@ -13,6 +13,7 @@ STATE = "state"  # the fruit, reminders and the like
 PARCEL = "parcel"  # the send itself failed
 POLICY = "policy"  # code that a policy forbids to send
 IGNORED = "ignored"  # a file that a thread names
+HIDDEN = "hidden"  # changes that git status was told not to show
 UNREADABLE_REPO = "unreadable_repo"
 MOST_FILES = 20
 

@@ -134,7 +134,7 @@ def test_every_work_tree_and_every_branch_travels(desk, laptop):
     desk.write("detached.txt", "new\n")
     linked = desk.work_tree("linked")
     linked.write("linked.txt", "new\n")
-    assert leave(desk)["stays"] == []
+    assert [stay["files"] for stay in leave(desk)["stays"]] == [["README.md"]]
 
     assert arrive(laptop, "later")["branch"] == "parked" and laptop.rev() == parked
     result = arrive(laptop)

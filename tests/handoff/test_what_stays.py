@@ -1,11 +1,11 @@
 """ "Nothing stays behind" is true whenever it is said."""
 
 import pytest
-from support.handover import clone_fixture, leave
+from support.handover import arrive, clone_fixture, leave
 
 from hyphae.machine import repo_state, what_stays
 
-desk = clone_fixture("desk")
+desk, laptop = clone_fixture("desk"), clone_fixture("laptop")
 
 
 def staying(clone):
@@ -80,3 +80,40 @@ def test_an_ignored_env_file_is_named_once_and_a_commit_on_two_branches_counts_o
     left = desk.in_process("leave")
     assert "git hyphae carry .env" in left.stderr and ": 1 unpushed commit." in left.stdout
     assert "carry" not in desk.in_process("leave").stderr
+
+
+@pytest.mark.git_version
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_an_edit_that_git_was_told_to_overlook_is_named_until_it_is_shown(desk, flag):
+    desk.commit("untouched.cfg")
+    linked = desk.work_tree("linked")
+    for tree in (desk, linked):
+        tree.git("update-index", flag, "README.md", "untouched.cfg")
+        tree.write("README.md", "only here\n")
+    found = leave(desk)["stays"]
+    assert [(stay["kind"], stay["files"]) for stay in found] == [("hidden", ["README.md"])] * 2
+    for stay in found:
+        follow(desk, stay)
+    left = leave(desk)
+    assert left["stays"] == [] and "2 uncommitted files" in left["sent"]
+
+
+@pytest.mark.git_version
+def test_untracked_files_that_git_status_hides_are_named_unless_they_travel(desk, laptop):
+    laptop.write("tools/arrived.sh", "1\n")
+    leave(laptop)
+    desk.git("config", "status.showUntrackedFiles", "no")
+    arrive(desk)
+    desk.git("worktree", "add", "-q", "--detach", ".claude/worktrees/x")
+    assert leave(desk)["stays"] == []
+    desk.write("tools/new.sh", "2\n")
+    desk.write("Documents/private.pdf", "3\n")
+    assert staying(desk)["hidden"]["files"] == ["Documents/", "tools/new.sh"]
+
+
+def test_changes_in_a_submodule_that_git_status_passes_over_are_named(world, desk):
+    desk.git("submodule", "add", "-q", world.remote("lib").url, "lib")
+    desk.git("config", "submodule.lib.ignore", "dirty")
+    assert leave(desk)["stays"] == []
+    desk.write("lib/README.md", "only here\n")
+    assert [(stay["kind"], stay["files"]) for stay in leave(desk)["stays"]] == [("hidden", ["lib"])]

@@ -133,17 +133,36 @@ def test_what_this_machine_cannot_see_or_keep_is_no_edit(desk):
     assert stat.split() == ["1", "0", "README.md", "1", "1", "notes.md"] and not work.is_copy
 
 
-def test_what_another_branch_ignores_stays_until_it_is_staged(desk):
+@pytest.mark.git_version
+@pytest.mark.parametrize("was_seen", [True, False])
+def test_what_another_branch_ignores_stays_until_it_is_staged(desk, was_seen):
     desk.git("switch", "-qc", "crm")
     desk.commit(".gitignore", "customers/\n")
     desk.write("customers/list.csv", "Ada\n")
-    send(desk)
+    if was_seen:
+        send(desk)
+    desk.git("switch", "-q", "main")
+    desk.git("switch", "-qc", "other")
     desk.git("switch", "-q", "main")
     result = send(desk)
     assert kinds(result) == {"was_ignored": ["customers/"]} and result.manifest.works["main"].files == 0
     desk.git("add", "customers")
     result = send(desk)
     assert result.stays == [] and result.manifest.works["main"].files == 1
+
+
+@pytest.mark.git_version
+def test_a_switch_holds_back_only_what_it_uncovered(desk):
+    desk.commit("data/.gitignore", "*.csv\n")
+    desk.git("switch", "-qc", "crm")
+    desk.commit("data/.gitignore", "*.csv\n*.key\n")
+    desk.write("data/a.key", "private\n")
+    desk.write("data/b.csv", "to be shared\n")
+    desk.git("switch", "-q", "main")
+    desk.write("data/.gitignore", "")
+    assert kinds(send(desk)) == {"was_ignored": ["data/a.key"]}
+    desk.write("data/later.key", "begun here\n")
+    assert kinds(send(desk)) == {"was_ignored": ["data/a.key"]}
 
 
 @pytest.mark.git_version

@@ -111,7 +111,8 @@ def moves_of(repo: Repo, ref: str) -> list[Move]:
         rows = (line.split(" ", 2) for line in repo.run("log", "--walk-reflogs", *options, ref, "--").text.split("\n"))
         return [_move(row[0], row[1].rpartition("{")[2].rstrip("}"), "".join(row[2:])) for row in rows if row[1:]]
     # A line is: OLD NEW NAME <EMAIL> SECONDS ZONE, a tab, and the note.
-    lines = read_text(f"{repo.common_dir}/logs/{ref}").split("\n")[: -MOST_MOVES - 2 : -1]
+    folder = repo.git_dir if ref == "HEAD" else repo.common_dir
+    lines = read_text(f"{folder}/logs/{ref}").split("\n")[: -MOST_MOVES - 2 : -1]
     entries = ((words.split(" "), note) for words, _, note in (line.partition("\t") for line in lines))
     return [_move(words[1], words[-2], note) for words, note in entries if words[1:]]
 
