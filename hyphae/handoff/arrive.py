@@ -13,7 +13,7 @@ from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.work_tree.refs import work_tree_on
 from hyphae.git.work_tree.writer import ChangedMeanwhileError
-from hyphae.handoff.arrival.belongings import Belongings
+from hyphae.handoff.arrival.belongings import Belongings, mention_dropped_stashes
 from hyphae.handoff.arrival.choice import Choice, Chooser
 from hyphae.handoff.arrival.incoming import Incoming
 from hyphae.handoff.arrival.move import Move, Side, records_of
@@ -173,7 +173,19 @@ class _Arrival:
                     if result["status"] != "arrived":
                         break
             is_main_free = is_main_free and not is_in_main
+        visited = {result["path"] for result in results}
+        for root in repo.work_trees() if any(sender.manifest.carried for sender in self._senders) else ():
+            if home_as_tilde(root) not in visited:
+                results += self._carried_into(root)
         return results or [{**self._belongings_alone(), "path": home_as_tilde(repo.root)}]
+
+    def _carried_into(self, root: str) -> list[Arrived]:
+        """A work tree whose branch has no news may still have new carried files."""
+        try:
+            result = self._belongings_in(Repo(root))
+        except (HyphaeError, OSError) as error:
+            result = reply("error", str(explain(error)), dry_run=self._wishes.dry_run)
+        return [{**result, "path": home_as_tilde(root)}] if result["message"] else []
 
     def has_code_for(self, branch: str) -> bool:
         return self._chooser.is_waiting(branch) and bool(self._chooser.named(branch).offer)
@@ -188,6 +200,8 @@ class _Arrival:
         for result in results:
             result["fetched"] = not sources.is_offline
         say(results[-1], *caveats)
+        if not self._wishes.dry_run:
+            mention_dropped_stashes(self._store, self._repo, self._senders)
 
     def _one_of_all(self, choice: Choice, *, is_in_main: bool) -> Arrived | None:
         """None when there is nothing to tell."""
@@ -233,18 +247,21 @@ class _Arrival:
 
     def _belongings_alone(self) -> Arrived:
         """Stashes and carried files arrive also when no branch waits."""
-        repo, move, dry_run = self._repo, _staying(self._repo), self._wishes.dry_run
+        result = self._belongings_in(self._repo)
+        if result["status"] == "empty" and self._sources.failure:
+            raise self._sources.failure
+        if not result["message"]:
+            resume = " To resume your thread: git hyphae resume" if self._chooser.has_open_thread else ""
+            say(result, f"{NOTHING_WAITS}{resume and '.'}{resume}")
+        return result
+
+    def _belongings_in(self, repo: Repo) -> Arrived:
+        """Its message is empty when there is nothing to tell."""
+        move, dry_run = _staying(repo), self._wishes.dry_run
         belongings = Belongings(self._store, repo, self._sources, move)
         belongings.add_all(self._senders, None)
-        if move.touches_work:
-            result = reply("arrived", "", branch=repo.branch(), dry_run=dry_run)
-        elif self._sources.failure:
-            raise self._sources.failure
-        elif belongings.different:
-            result = reply("empty", "", dry_run=dry_run)
-        else:
-            resume = " To resume your thread: git hyphae resume" if self._chooser.has_open_thread else ""
-            result = reply("empty", f"{NOTHING_WAITS}{resume and '.'}{resume}", dry_run=dry_run)
+        status, branch = ("arrived", repo.branch()) if move.touches_work else ("empty", "")
+        result = reply(status, "", branch=branch, dry_run=dry_run)
         add_belongings(result, belongings)
         return self._make(repo, move, OnlyCopy([], []), result)
 

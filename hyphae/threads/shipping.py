@@ -97,10 +97,17 @@ class Shipping:
         """For work that has no thread. `commit` is where the caller knows that work to have stood."""
         if not branch or not self.bases or branch in self.defaults:
             return NOT_SHIPPED
+        return self._outcomes([self._case_of_branch(branch, commit)])[0]
+
+    def merged_among(self, branches: list[str]) -> list[str]:
+        cases = [self._case_of_branch(branch) for branch in branches if self.bases and branch not in self.defaults]
+        return [case.branch for case, outcome in zip(cases, self._outcomes(cases), strict=True) if outcome.is_in_base]
+
+    def _case_of_branch(self, branch: str, commit: str = "") -> Case:
         evidence = [one for one in self.evidence_on(branch) if one.project in self.ownership.ids_in_store()]
         case = Case(branch, self.tips_of(branch), evidence)
         case.known_tip = case.saved_on = commit if is_commit_id(commit) else ""
-        return self._outcomes([case])[0]
+        return case
 
     def tips_of(self, branch: str) -> dict[str, str]:
         """The commit of each ref that a branch has here, the local one first."""

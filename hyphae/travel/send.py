@@ -92,7 +92,12 @@ class Gathered:
         if store.here and (agreed_to_code(store) or may_have_code(store.here)):
             from hyphae.work.share import describe_code, share
 
-            work = share(store, pushed, statuses)
+            def find_merged(branches: list[str]) -> list[str]:
+                from hyphae.threads.shipping import Shipping
+
+                return Shipping(store).merged_among(branches)
+
+            work = share(store, pushed, statuses, find_merged)
             code, self.stays, self.manifest = work.code, list(work.stays), work.manifest
             self.phrases[Part.CODE] = describe_code(work.manifest)
         notes: dict[str, bytes | Path] = {

@@ -49,7 +49,7 @@ def new_stashes(repo: Repo, senders: list[Sender]) -> list[tuple[Sender, Stash]]
 
 def waiting_belongings(repo: Repo, senders: list[Sender]) -> tuple[Sender, str] | None:
     """The newest sender with any, and a phrase for all that an arrival in this work tree would bring."""
-    seen, stashes = Ledger(repo).seen_carried(), new_stashes(repo, senders)
+    seen, stashes = Ledger(repo).seen_carried(place_of(repo)), new_stashes(repo, senders)
     carried: dict[str, Sender] = {}
     for sender in senders:
         if files := sender.manifest.carried.get(place_of(repo)):

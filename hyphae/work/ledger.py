@@ -20,6 +20,7 @@ from hyphae.work.presence import has_ledger
 MOST_TAKE_OVERS = 200
 MOST_STASHES = 1000
 MOST_CARRIED_VERSIONS = 20
+CARRIED = "carried-files.json"
 # In place of a branch, for a path that was ignored before an arrival.
 BEFORE_ARRIVAL = ""
 
@@ -99,20 +100,21 @@ class Ledger:
         gone = set(commits)
         self._save("stashes.json", {commit: None for commit in self.seen_stashes() if commit not in gone})
 
-    def seen_carried(self) -> dict[str, list[str]]:
-        """For each carried path, the blobs that were sent from here or written here, the latest last."""
-        return self._load("carried.json")
+    def seen_carried(self, place: str) -> dict[str, list[str]]:
+        """For each carried path of a work tree, the blobs that were sent from it or written to it, the latest last."""
+        seen: dict[str, list[str]] = self._load(CARRIED).get(place, {})
+        return seen
 
-    def add_seen_carried(self, blobs: Mapping[str, str]) -> None:
-        seen = self.seen_carried()
+    def add_seen_carried(self, place: str, blobs: Mapping[str, str]) -> None:
+        seen = self.seen_carried(place)
         for path, blob in blobs.items():
             seen[path] = [*(other for other in seen.get(path, []) if other != blob), blob][-MOST_CARRIED_VERSIONS:]
-        self._save("carried.json", seen)
+        self._save(CARRIED, {**self._load(CARRIED), place: seen})
 
-    def remove_seen_carried(self, blobs: Mapping[str, str]) -> None:
+    def remove_seen_carried(self, place: str, blobs: Mapping[str, str]) -> None:
         """For an arrival that is undone."""
-        seen = self.seen_carried().items()
-        self._save("carried.json", {path: [blob for blob in its if blob != blobs.get(path)] for path, its in seen})
+        seen = {path: [b for b in its if b != blobs.get(path)] for path, its in self.seen_carried(place).items()}
+        self._save(CARRIED, {**self._load(CARRIED), place: seen})
 
     def note_ignored(self, repo: Repo) -> None:
         """Call it before an arrival changes a work tree. What is ignored now does not travel afterwards."""

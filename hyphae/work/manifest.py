@@ -74,6 +74,7 @@ class Work(NamedTuple):
     lineage: Lineage = {}
     bases: dict[str, Base] = {}  # by clone: those of its take-over whose objects travel
     is_copy: bool = False  # unchanged since it was taken over
+    is_merged: bool = False  # the default branch has all its changes, as after a squash; so it does not wait
     upstream: Upstream = Upstream()
     stop: Stop | None = None
     intent_to_add: dict[str, str] = {}  # the mode of each path from `git add -N`

@@ -104,6 +104,8 @@ def offers(store: Store, others: list[Sender] | None = None) -> list[Offer]:
     had = [offer for offer in found if offer.in_this_project and _has_had(store, offer, here.get(offer.key))]
 
     def is_outdated(offer: Offer) -> bool:
+        if offer.work.is_merged:
+            return True
         if offer.in_this_project and (_is_here_already(store, offer) or _is_taken(offer, here.get(offer.key))):
             return True
         # A copy that is passed over cannot speak for the work that it took over.
@@ -177,7 +179,7 @@ def not_taken_over(store: Store, machine: str) -> list[str]:
     others = senders(store)
     elsewhere = [sender.manifest for sender in others if sender.machine != machine]
     take_overs = [_take_overs_here(store), *(manifest.take_overs for manifest in elsewhere)]
-    own = [offer for offer in all_offers(store, others) if offer.machine == machine]
+    own = [offer for offer in all_offers(store, others) if offer.machine == machine and not offer.work.is_merged]
     own = [offer for offer in own if not (offer.in_this_project and _is_here_already(store, offer))]
     own = [
         offer for offer in own if not (offer.in_this_project and _has_had(store, offer, take_overs[0].get(offer.key)))

@@ -1,6 +1,6 @@
 """The code's share of the parcel: the note `work.json`, and the commits that it names."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError, explain
@@ -35,7 +35,7 @@ from hyphae.work.objects import Snapshots, digest
 from hyphae.work.snapshot import Selection, Snapshot
 from hyphae.work.status import MOST_IN_A_FOLDER
 from hyphae.work.stays import MOST_FILES, OPERATION, PARCEL, POLICY, stay
-from hyphae.work.survey import Survey, place_of, stashes_of, survey, upstream_of
+from hyphae.work.survey import Survey, Unfinished, place_of, stashes_of, survey, upstream_of
 
 
 class Share(NamedTuple):
@@ -45,7 +45,16 @@ class Share(NamedTuple):
     veto: str = ""  # names the policy that forbids code
 
 
-def share(store: Store, pushed: Iterable[str] = (), statuses: Mapping[str, Status] | None = None) -> Share:
+# It is given branches, and returns those whose changes are all in the default branch.
+FindMerged = Callable[[list[str]], list[str]]
+
+
+def share(
+    store: Store,
+    pushed: Iterable[str] = (),
+    statuses: Mapping[str, Status] | None = None,
+    find_merged: FindMerged = lambda _: [],
+) -> Share:
     """As things will stand once the commits `pushed` have gone. It reads only files that changed since the last call.
 
     Without consent it still tells the other machines of take-overs. When git cannot read the clone, the code that went
@@ -57,7 +66,7 @@ def share(store: Store, pushed: Iterable[str] = (), statuses: Mapping[str, Statu
     if not (agreed or carries or ledger.has_something_to_tell):
         return Share()
     try:
-        return _share(store, ledger, survey(repo, pushed, statuses), agreed=agreed, carries=carries)
+        return _share(store, ledger, survey(repo, pushed, statuses), find_merged, agreed=agreed, carries=carries)
     except (HyphaeError, OSError) as failure:
         error = explain(failure)
         stays = [stay(PARCEL, error.message, error.hint or "Run: git hyphae leave", repo=home_as_tilde(repo.root))]
@@ -69,11 +78,11 @@ def share(store: Store, pushed: Iterable[str] = (), statuses: Mapping[str, Statu
         )
 
 
-def _share(store: Store, ledger: Ledger, found: Survey, *, agreed: bool, carries: bool) -> Share:
+def _share(store: Store, ledger: Ledger, found: Survey, merged: FindMerged, *, agreed: bool, carries: bool) -> Share:
     veto = consent.code_veto(store) if agreed or carries else ""
-    offer = _Offering(store, ledger, found, code=agreed and not veto, carries=not veto)
+    offer = _Offering(store, ledger, found, merged, code=agreed and not veto, carries=not veto)
     if offer.manifest.tips and offer.is_news and (veto := consent.unfetched_veto(store)):
-        offer = _Offering(store, ledger, found, code=False, carries=False)
+        offer = _Offering(store, ledger, found, merged, code=False, carries=False)
     offer.remember()
     stays = offer.stays
     if veto and offer.has_work:
@@ -124,8 +133,10 @@ def present_heads(store: Store, repo: Repo, *, ask: bool = True) -> list[str]:
 class _Offering:
     """One manifest, made from a survey and from what this clone offered before."""
 
-    def __init__(self, store: Store, ledger: Ledger, found: Survey, *, code: bool, carries: bool) -> None:
-        self._ledger, self._found, self._code = ledger, found, code
+    def __init__(
+        self, store: Store, ledger: Ledger, found: Survey, find_merged: FindMerged, *, code: bool, carries: bool
+    ) -> None:
+        self._ledger, self._found, self._find_merged, self._code = ledger, found, find_merged, code
         self._store, self._repo = store, found.works[0].repo
         self._sent, self._offered, self._take_overs = ledger.sent(), ledger.offered(), ledger.take_overs()
         self._stashes = stashes_of(self._repo)
@@ -158,8 +169,8 @@ class _Offering:
         ledger.save_sent(manifest)
         listed = {stash.commit for stash in self._stashes}  # an autostash is in no list, and so cannot be dropped
         ledger.add_seen_stashes(stash.commit for stash in manifest.stashes if stash.commit in listed)
-        for files in manifest.carried.values():
-            ledger.add_seen_carried({path: blob_of(entry) for path, entry in files.entries.items()})
+        for place, files in manifest.carried.items():
+            ledger.add_seen_carried(place, {path: blob_of(entry) for path, entry in files.entries.items()})
         bases = [base.state.work_tree for its in ledger.take_overs().values() for base in its.bases.values()]
         with Snapshots(self._repo) as snapshots:
             is_withdrawn = bool(self._sent.tips) and not self._code
@@ -205,6 +216,7 @@ class _Offering:
         earlier = [work.serial for manifest in (self._sent, self._offered) for work in manifest.works.values()]
         earlier += [serial for its in self._take_overs.values() for serial in its.lineage.values()]
         first_free, works = max(now(), max(earlier, default=0) + 1), {}
+        merged = self._merged([its.work for its in selections if not its.work.status])
         # Among branches that change at once, the one that the user is on counts as the newest.
         for serial, selection in enumerate(reversed(selections), first_free):
             key, work = selection.work.key, selection.as_work()
@@ -222,10 +234,18 @@ class _Offering:
                 time=time,
                 lineage=take_over.lineage,
                 is_copy=is_copy,
+                is_merged=key in merged,
                 upstream=upstream_of(self._repo, branch_of(key)),
                 stayed=[item["cause"] for item in stays[key]],
             )
         return self._with_bases(works)
+
+    def _merged(self, parked: list[Unfinished]) -> list[str]:
+        """After a squash, git counts a branch's commits as unpushed. They still travel, in case the verdict errs."""
+        if not parked:
+            return []
+        tips, base = {work.key: work.head for work in parked}, self._known[:1]
+        return self._snapshots.answer(("merged", tips, base), lambda: self._find_merged(list(tips)))
 
     def _with_bases(self, works: dict[str, Work]) -> dict[str, Work]:
         """Bases travel beside the limit, unless they would double it."""
@@ -246,7 +266,7 @@ class _Offering:
         return {key: work._replace(bases=bases.get(key, {})) for key, work in works.items()}
 
     def _carried(self, selection: Selection) -> CarriedFiles:
-        seen = self._ledger.seen_carried()
+        seen = self._ledger.seen_carried(place_of(selection.work.repo))
         earlier = {
             path: sorted(set(seen.get(path, [])) - {blob_of(entry)}) for path, entry in selection.carried.items()
         }

@@ -13,12 +13,13 @@ from hyphae.handoff.arrival.move import Move
 from hyphae.handoff.arrival.plan import clashing_branch
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.store.store import Store
+from hyphae.text.lines import one_line
 from hyphae.text.times import SECOND, now
 from hyphae.work.belongings import Carried, carried_paths, compare_carried, new_stashes
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import AT_A_STOP, MAIN_WORK_TREE, Base, CarriedFiles, State, TakeOver
 from hyphae.work.offers import Offer, Sender
-from hyphae.work.survey import place_of
+from hyphae.work.survey import place_of, stashes_of
 
 
 class Belongings:
@@ -34,15 +35,19 @@ class Belongings:
 
     def add_all(self, senders: list[Sender], offer: Offer | None) -> None:
         self._add_stashes(senders)
-        own_place = place_of(self._repo)
         if offer:
             manifest = offer.sender.manifest
             if files := manifest.carried.get(manifest.places.get(offer.key, MAIN_WORK_TREE)):
                 self._add_carried(offer.sender, files, restores=True)
             self._add_rescue_branch(offer)
         for sender in senders:
-            if files := sender.manifest.carried.get(own_place):
+            if files := sender.manifest.carried.get(self._place_on(sender)):
                 self._add_carried(sender, files, restores=False)
+
+    def _place_on(self, sender: Sender) -> str:
+        """The sender's counterpart of this work tree. A linked one may lie elsewhere there, on the same branch."""
+        own, theirs = place_of(self._repo), sender.manifest.places.get(self._move.after.branch, MAIN_WORK_TREE)
+        return own if MAIN_WORK_TREE in (own, theirs) else theirs
 
     def _is_unpacked(self, sender: Sender) -> bool:
         try:
@@ -61,7 +66,7 @@ class Belongings:
         """A file here is replaced only if the sender has had this very version. One that was deleted here comes back
         only with `restores`.
         """
-        repo, move, seen = self._repo, self._move, self._ledger.seen_carried()
+        repo, move, seen = self._repo, self._move, self._ledger.seen_carried(place_of(self._repo))
         taken = {*move.after.files, *move.after.index, *self.different}
         paths = [path for path in carried_paths(files) if path not in taken]
         disk, tracked, wanted = FilesOnDisk(repo, paths), index_entries(repo, paths), {}
@@ -110,6 +115,17 @@ class Belongings:
             self._move.before.take_overs[self.rescue] = self._ledger.take_overs().get(self.rescue)
             self._move.after.take_overs[self.rescue] = TakeOver(
                 now(), {source: base.serial}, source, offer.machine, {source: base}
+            )
+
+
+def mention_dropped_stashes(store: Store, repo: Repo, senders: list[Sender]) -> None:
+    """Once for each. Only the user deletes a stash, but they should know that it is done with."""
+    dropped = {commit: sender.machine for sender in senders for commit in sender.manifest.dropped_stashes}
+    for stash in stashes_of(repo) if dropped else ():
+        if stash.commit in dropped and store.seen.is_first_time(f"dropped {stash.commit}"):
+            name, machine = one_line(stash.message, 100), dropped[stash.commit]
+            store.report.notify(
+                f"The stash '{name}' was popped or dropped on {machine}, and is still in your list here."
             )
 
 

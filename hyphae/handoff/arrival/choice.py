@@ -122,10 +122,10 @@ class Chooser:
         return has_had and HEADS + key not in self._repo.refs()
 
     def _copy_to_restore(self, branch: str) -> Offer | None:
-        """Another machine's untouched copy of a branch that was deleted here, or of changes that were discarded."""
+        """Another machine's merged branch, or its untouched copy of work that was deleted or discarded here."""
         repo, tip = self._repo, self._repo.refs().get(HEADS + branch)
         found = (its for its in all_offers(self._store, self.senders) if its.key == branch)
-        if not ((copy := next(found, None)) and copy.work.is_copy):
+        if not ((copy := next(found, None)) and (copy.work.is_copy or copy.work.is_merged)):
             return None
         if not tip:
             return None if self._sources.has_branch(remotes.state_remote(repo), HEADS + branch) else copy

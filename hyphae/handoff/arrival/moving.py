@@ -23,6 +23,7 @@ from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, write_file
 from hyphae.work.ledger import Ledger
+from hyphae.work.survey import place_of
 
 
 def make_move(
@@ -82,11 +83,11 @@ def settle(repo: Repo, move: Move) -> None:
         write_file(path, "".join(f"{line}\n" for line in (*kept, *after.excludes)))
     if before.stashes or before.carried:  # first, or the next send would call these stashes dropped
         ledger.remove_seen_stashes(before.stashes)
-        ledger.remove_seen_carried(before.carried)
+        ledger.remove_seen_carried(place_of(repo), before.carried)
     set_stashes(repo, add=after.stashes, drop=before.stashes)
     if after.stashes or after.carried:
         ledger.add_seen_stashes(after.stashes)
-        ledger.add_seen_carried(after.carried)
+        ledger.add_seen_carried(place_of(repo), after.carried)
     _note_take_overs(repo, after)
 
 
