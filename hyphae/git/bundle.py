@@ -4,19 +4,15 @@
 would be published by `git push --mirror`, so the header is written here and git only packs and unpacks.
 """
 
-import contextlib
 import os
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.objects import present, quoted
+from hyphae.git.objects import NEVER_WRITTEN, present, quoted
 from hyphae.git.repo import Repo
 from hyphae.git.status import revisions, shallow_commits
-from hyphae.system.files import list_folder
 
-ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 UNPACK_SECONDS = 120
 
 
@@ -34,43 +30,9 @@ class Bundle(NamedTuple):
     prerequisites: dict[str, int]  # each with its commit time
 
 
-@contextlib.contextmanager
-def writing_objects_to(repo: Repo, folder: str) -> Iterator[None]:
-    """Keep new objects out of the repo, where they would pile up until a gc."""
-    before = repo.env
-    os.makedirs(f"{folder}/pack", exist_ok=True)
-    repo.env = {**before, "GIT_OBJECT_DIRECTORY": folder, ALTERNATES: alternate(f"{repo.common_dir}/objects")}
-    try:
-        yield
-    finally:
-        repo.env = before
-
-
-@contextlib.contextmanager
-def scratch_folder(parent: str, prefix: str) -> Iterator[str]:
-    """It is removed afterwards. So are those that a killed process left more than a day ago."""
-    import shutil
-
-    for stale in (f"{parent}/{name}" for name in list_folder(parent) if name.startswith(f"{prefix}-")):
-        with contextlib.suppress(OSError):
-            if time.time() - os.stat(stale).st_mtime > 86400:
-                shutil.rmtree(stale)
-    folder = f"{parent}/{prefix}-{os.urandom(6).hex()}"
-    os.makedirs(folder)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def alternate(folder: str) -> str:
-    """A folder as git wants it in a list of alternates, where a bare colon would end it."""
-    return os.fsdecode(quoted(folder))
-
-
 def stack_commits(repo: Repo, stacks: Sequence[tuple[str, Sequence[Edits]]]) -> list[list[str]]:
     """For each parent and its layers of edits, one commit a layer, each on the last. Equal input gives equal ids."""
-    branch, stream, mark = b"refs/hyphae/never-written", [], 0
+    branch, stream, mark = NEVER_WRITTEN, [], 0
     for parent, layers in stacks:
         stream.append(b"reset %b\n" % branch + (b"from %b\n" % parent.encode() if parent else b""))
         for edits in layers:

@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
-from hyphae.git.bundle import scratch_folder
 from hyphae.git.repo import Repo
 from hyphae.git.status import EXECUTABLE, LINK
-from hyphae.system.files import remove_file
+from hyphae.system.files import remove_file, scratch_folder
 
 # A split index would leave a shared file behind, and `git add` would refuse paths outside a sparse checkout.
 PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "core.fsmonitor=")

@@ -1,9 +1,11 @@
 """Read and write blobs, trees and commits, with no index and no work tree."""
 
+import copy
 import hashlib
 import io
+import os
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import OFFLINE, Repo
@@ -146,6 +148,20 @@ def quoted(path: str) -> bytes:
     """A path in C quotes, for the commands that take no -z."""
     escaped = encode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"')
     return b'"' + escaped.replace(b"\n", b"\\n").replace(b"\r", b"\\r") + b'"'
+
+
+def reading_also(folders: Iterable[str]) -> dict[str, str]:
+    """The variable by which git reads more folders of objects. A bare colon would end a name."""
+    listed = ":".join(os.fsdecode(quoted(folder)) for folder in dict.fromkeys(folders))
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": listed}
+
+
+def writing_to(repo: Repo, folder: str, also: Iterable[str] = ()) -> Repo:
+    """The repo, but with new objects going to `folder`. Among its own they would pile up until a gc."""
+    other = copy.copy(repo)
+    other.env = {**repo.env, "GIT_OBJECT_DIRECTORY": folder, **reading_also([f"{repo.common_dir}/objects", *also])}
+    other.objects_seen = set()
+    return other
 
 
 def _counted(data: bytes) -> bytes:

@@ -1,10 +1,10 @@
 """Push, fetch and ask a remote, each with a time limit. No fetch here moves a remote-tracking ref unasked."""
 
-import json
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from hyphae.git.objects import reading_also
 from hyphae.git.remotes import tracking_ref
 from hyphae.git.repo import Login, Repo
 from hyphae.system.child_process import Result, encode
@@ -149,7 +149,6 @@ FETCH_OPTIONS = (
 )  # fmt: skip
 INCOMING = "refs/hyphae-incoming/"
 MOST_KNOWN_TIPS = 200
-ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 STREAMED = "core.bigFileThreshold=80m"  # a larger blob, which anyone who can push could plant, stays out of memory
 TWIN = "hyphae-twin"
 TWIN_SETTINGS = ("url", "pushurl", "receivepack", "proxy", "proxyauthmethod", "vcs")
@@ -197,9 +196,9 @@ def push(
     options += [f"--push-option={option}" for option in push_options]
     options += [f"--force-with-lease={update.ref}:{update.lease}" for update in updates if update.lease is not None]
     refspecs = [f"{'+' if update.force else ''}{update.commit}:{update.ref}" for update in updates]
-    env = {}
+    env: dict[str, str] = {}
     if folders := [folder for update in updates for folder in update.objects]:
-        env[ALTERNATES] = alternates(folders)
+        env |= reading_also(folders)
     if not hooks and any(not update.is_tracked and tracking_ref(repo, remote, update.ref) for update in updates):
         env["GIT_CONFIG_PARAMETERS"], remote = _twin_settings(repo, remote, updates), TWIN
     if size := sum(update.size for update in updates):
@@ -227,11 +226,6 @@ def _twin_settings(repo: Repo, remote: str, updates: Sequence[RefUpdate]) -> str
     settings += [f"remote.{TWIN}.fetch=+{ref}:{target}" for ref, target in targets.items() if target]
     quoted = ["'" + setting.replace("'", "'\\''") + "'" for setting in settings]
     return " ".join(filter(None, [repo.env.get("GIT_CONFIG_PARAMETERS"), *quoted]))
-
-
-def alternates(folders: Iterable[str]) -> str:
-    """Object folders as the value of `ALTERNATES`, where a bare colon would end one."""
-    return ":".join(json.dumps(folder, ensure_ascii=False) for folder in dict.fromkeys(folders))
 
 
 def push_large_files(repo: Repo, remote: str, commit: str, *, terminal: bool = False) -> Outcome:

@@ -226,10 +226,13 @@ def note_earlier_branches(store: Store, surveys: list[Survey], previous: FruitIn
         path = survey.entry["path"]
         before = _entries_of(path, previous.repos if previous else [])
         in_hand = [entry.get("branch") for entry in _entries_of(path, [other.entry for other in surveys])]
-        skipped = {"", *default_names(survey.repo), *in_hand}
         listed = {item["branch"]: item for entry in before for item in entry["earlier_branches"]}
+        is_here = store.here and survey.repo.common_dir == store.here.common_dir
+        if not (listed or is_here):
+            continue
+        skipped = {"", *default_names(survey.repo), *in_hand}
         just_left = [entry["branch"] for entry in before]
-        if store.here and survey.repo.common_dir == store.here.common_dir:
+        if store.here and is_here:
             refs = store.here.refs().items()
             going = [ref.removeprefix(HEADS) for ref, tip in refs if ref.startswith(HEADS) and tip in pushed]
             branches = [branch for branch in dict.fromkeys([*going, *just_left, *listed]) if branch not in skipped]

@@ -6,7 +6,6 @@ so none can be moved, swapped or left out. The commit on the remote holds the la
 """
 
 import contextlib
-import copy
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -16,7 +15,6 @@ from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.git.status import revisions
-from hyphae.git.transfer import ALTERNATES, alternates
 from hyphae.parcel.contents import Part
 from hyphae.parcel.key import Flaw, Key, RefusedError, seal, unseal
 from hyphae.parcel.remote import Slot
@@ -28,17 +26,14 @@ MOST_LAYERS = 500
 BATCH_BYTES = 8 * MIB
 MOST_FILES = 100_000
 LAYER_ENTRY = re.compile(r"100644 blob ([0-9a-f]+) +([0-9]+)\t([0-9]{4})")
-SCRATCH_BRANCH = b"refs/hyphae/never-written"
 
 
 def with_objects(repo: Repo, folder: Path, also: Iterable[str] = ()) -> Repo:
-    """The repo, but writing objects to `folder`. In the repo's own they would pile up until a gc."""
+    """The repo with a private folder of objects, which is made if need be."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / "pack").mkdir(exist_ok=True)
-    others = alternates([f"{repo.common_dir}/objects", *filter(None, also)])
-    private = copy.copy(repo)
-    private.env = {**repo.env, "GIT_OBJECT_DIRECTORY": str(folder), ALTERNATES: others, "GIT_NO_REPLACE_OBJECTS": "1"}
-    private.objects_seen = set()
+    private = objects.writing_to(repo, str(folder), filter(None, also))
+    private.env["GIT_NO_REPLACE_OBJECTS"] = "1"
     return private
 
 
@@ -51,7 +46,11 @@ def commit_files(
     from_scratch: bool = False,
 ) -> str:
     """A commit that sets each file to a content or a blob's id, or removes it for None."""
-    stream = [b"commit %b\nmark :1\n" % SCRATCH_BRANCH, header, b"from %b\n" % parent.encode() if parent else b""]
+    stream = [
+        b"commit %b\nmark :1\n" % objects.NEVER_WRITTEN,
+        header,
+        b"from %b\n" % parent.encode() if parent else b"",
+    ]
     stream += [b"deleteall\n"] if from_scratch else []
     for name, content in sorted(files.items(), key=lambda file: file[1] is not None):
         path = b'"%b"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
@@ -59,7 +58,7 @@ def commit_files(
             stream += [b"M 100644 inline %b\ndata %d\n" % (path, len(content)), content, b"\n"]
         else:
             stream.append(b"M 100644 %b %b\n" % (content.encode(), path) if content else b"D %b\n" % path)
-    stream.append(b"\nget-mark :1\nreset %b\n\n" % SCRATCH_BRANCH)  # a branch that ends empty is not written
+    stream.append(b"\nget-mark :1\nreset %b\n\n" % objects.NEVER_WRITTEN)  # an empty branch is not written
     settings = ("-c", "core.ignoreCase=false", "-c", "core.compression=1")
     return repo.must(*settings, "fast-import", "--quiet", stdin=b"".join(stream)).text
 

@@ -57,7 +57,7 @@ def unfetched_veto(store: Store) -> str:
     import copy
 
     from hyphae.git import transfer
-    from hyphae.git.bundle import scratch_folder
+    from hyphae.system.files import scratch_folder
 
     place, terminal = f"the default branch of {remote}", store.caller.terminal
     outcome, tip = (

@@ -1,11 +1,14 @@
 """Files and paths: reads that never follow a symlink, and writes that land whole or not at all."""
 
+import contextlib
 import errno
 import json
 import os
 import stat
 import sys
+import time
 import zlib
+from collections.abc import Iterator
 from typing import IO, Any
 
 from hyphae.errors import HyphaeError, RecordError
@@ -185,3 +188,20 @@ def home_as_tilde(text: str) -> str:
 def state_home() -> str:
     """The folder for what hyphae keeps about this machine, outside any repo."""
     return os.path.join(expand(os.environ.get("XDG_STATE_HOME") or "~/.local/state"), "hyphae")
+
+
+@contextlib.contextmanager
+def scratch_folder(parent: str, prefix: str) -> Iterator[str]:
+    """It is removed afterwards. So are those that a killed process left more than a day ago."""
+    import shutil
+
+    for stale in (f"{parent}/{name}" for name in list_folder(parent) if name.startswith(f"{prefix}-")):
+        with contextlib.suppress(OSError):
+            if time.time() - os.stat(stale).st_mtime > 86400:
+                shutil.rmtree(stale)
+    folder = f"{parent}/{prefix}-{os.urandom(6).hex()}"
+    os.makedirs(folder)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

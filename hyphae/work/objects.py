@@ -5,15 +5,13 @@ counts nor removes one. It outlives a send, which lets the next one hash and upl
 """
 
 import contextlib
-import copy
 import hashlib
 import os
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from hyphae.errors import HyphaeError
-from hyphae.git.bundle import ALTERNATES, alternate
-from hyphae.git.objects import present
+from hyphae.git.objects import present, writing_to
 from hyphae.git.repo import OFFLINE, Repo
 from hyphae.git.status import revisions
 from hyphae.store.cache import Cache
@@ -61,10 +59,7 @@ class Snapshots:
 
     def seen_from(self, repo: Repo) -> Repo:
         """A work tree in which git reads both folders of objects, and writes to this one."""
-        other = copy.copy(repo)
-        other.env = {**repo.env, "GIT_OBJECT_DIRECTORY": self.folder, ALTERNATES: alternate(_own_objects(repo))}
-        other.objects_seen = set()
-        return other
+        return writing_to(repo, self.folder)
 
     def recall(self, question: object) -> Any:
         """The answer that was noted for a question of plain values; None when there is none."""
@@ -146,7 +141,3 @@ def bring(repo: Repo, state: State) -> bool:
 
 def digest(value: object) -> str:
     return hashlib.blake2b(ascii(value).encode(), digest_size=16).hexdigest()
-
-
-def _own_objects(repo: Repo) -> str:
-    return f"{repo.common_dir}/objects"

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
-from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import PLAIN_INDEX, scratch_index
 from hyphae.git.repo import Repo
+from hyphae.system.files import scratch_folder
 
 
 class Merged(NamedTuple):

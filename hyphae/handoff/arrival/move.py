@@ -19,8 +19,9 @@ from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
-from hyphae.git.bundle import make_bundle, scratch_folder, stack_commits, unbundle, writing_objects_to
+from hyphae.git.bundle import make_bundle, stack_commits, unbundle
 from hyphae.git.index import index_entries
+from hyphae.git.objects import writing_to
 from hyphae.git.repo import Repo
 from hyphae.git.status import read_on_disk
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion
@@ -39,7 +40,7 @@ from hyphae.machine.set_aside import (
 )
 from hyphae.records.shapes import from_json, to_json
 from hyphae.store.layout import PrivateFiles
-from hyphae.system.files import list_folder, load_json, read_file, write_file
+from hyphae.system.files import list_folder, load_json, read_file, scratch_folder, write_file
 from hyphae.work.manifest import TakeOver
 
 KEPT_DAYS = 30  # for a record that holds no only copy
@@ -202,7 +203,9 @@ def _keep_objects(repo: Repo, record: MoveRecord) -> None:
     known = [commit for ref, commit in repo.refs().items() if ref not in moved] + list(after.branches.values())
     if any(record.only_copy):  # it must outlast any branch
         known = [commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/") and ref not in moved]
-    with scratch_folder(PrivateFiles(repo).tmp, "objects") as scratch, writing_objects_to(repo, scratch):
+    with scratch_folder(PrivateFiles(repo).tmp, "objects") as scratch:
+        os.mkdir(f"{scratch}/pack")
+        repo = writing_to(repo, scratch)
         if before.index or not before.branch:
             tips[DETACHED_TIP] = stack_commits(repo, [(before.head, [before.index])])[0][-1]
         if tips:

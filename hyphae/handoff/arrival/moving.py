@@ -10,7 +10,6 @@ from typing import Any
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.attributes import filters_of
-from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import index_entries, require_unlocked, scratch_index
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import LINK, changes_between, cleaned_ids, folders_above, read_on_disk
@@ -21,7 +20,7 @@ from hyphae.handoff.arrival.move import Move, MoveRecord, Side, mark_undone, sta
 from hyphae.machine.set_aside import DONE, PLACED, UNDONE, OnlyCopy
 from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, remove_file, write_file
+from hyphae.system.files import read_text, remove_file, scratch_folder, write_file
 from hyphae.work.ledger import Ledger
 from hyphae.work.survey import place_of
 

@@ -5,7 +5,6 @@ import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, explain
 from hyphae.git import objects
-from hyphae.git.bundle import scratch_folder
 from hyphae.git.index import PLAIN_INDEX, index_entries, scratch_index
 from hyphae.git.repo import Repo
 from hyphae.git.status import EntryChange, changes_between
@@ -19,7 +18,7 @@ from hyphae.machine.repo_state import repo_name
 from hyphae.results import Applied
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
-from hyphae.system.files import home_as_tilde, read_file
+from hyphae.system.files import home_as_tilde, read_file, scratch_folder
 from hyphae.text.lines import some_of
 
 # The store is merged by its own rules, and a patch must not change the policy.
