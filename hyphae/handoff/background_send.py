@@ -164,7 +164,7 @@ def _command_line(store: Store, *options: str) -> list[str]:
 
 def _start_unless_running(store: Store, lock: str, *options: str) -> None:
     try:
-        with Lock(lock, 0.02):
+        with Lock(lock, 0):
             pass
     except HyphaeError:
         return

@@ -2,11 +2,14 @@
 
 import os
 import time
+from typing import TYPE_CHECKING
 
 from hyphae.git import remotes
-from hyphae.git.transfer import Outcome
 from hyphae.store.store import Store
 from hyphae.text.times import age, now
+
+if TYPE_CHECKING:
+    from hyphae.git.transfer import Outcome
 
 QUICK_SECONDS = 5  # for a fetch that the user did not ask for
 
@@ -18,7 +21,7 @@ class Freshness:
     reply that rests on an earlier fetch, and empty otherwise.
     """
 
-    def __init__(self, store: Store, outcome: Outcome | None = None) -> None:
+    def __init__(self, store: Store, outcome: "Outcome | None" = None) -> None:
         self.outcome = outcome
         self.fetched = bool(outcome and outcome.ok)
         self.age = 0.0 if self.fetched else seconds_since_fetch(store)
