@@ -8,12 +8,11 @@ import os
 from collections.abc import Collection
 
 from hyphae.git import objects
-from hyphae.git.bundle import scratch_folder
 from hyphae.git.repo import Repo
 from hyphae.git.status import folders_above
 from hyphae.git.work_tree.files import is_unsafe_path
 from hyphae.store.layout import PrivateFiles
-from hyphae.system.files import MIB, write_file
+from hyphae.system.files import MIB, scratch_folder, write_file
 
 RULES = ".gitignore"
 
