@@ -313,7 +313,7 @@ def withdraw_parcel(store: Store) -> None:
 def _who_reads_what(store: Store) -> str:
     remote = remotes.state_remote(store.repo) or "the remote"
     place = f"{remote} of {home_as_tilde(store.repo.root)}" if store.is_home else remote
-    threads = "threads" if store.is_home else "pushed branches' threads"
+    threads = "threads, their branches' names," if store.is_home else "pushed branches' threads"
     return f"All who can read {place} can read your {threads} and knowledge. The rest is encrypted."
 
 

@@ -191,6 +191,7 @@ def store_session_summary(store: Store, capsule: Record) -> str:
         "body": "\n\n".join([summary, *parts]),
         "project": project_id,
         "thread": capsule["thread_name"],
+        "completed_at": capsule["completed_at"],
     }
     if allowed := capsule.get(FALSE_ALARMS):  # what was allowed in the thread is allowed in its summary
         node[FALSE_ALARMS] = allowed

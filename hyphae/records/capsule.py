@@ -65,7 +65,7 @@ Summary = dict[str, Any]
 # The fields of a capsule that a Version has under the same name. Most are often empty, and are then left out.
 _COPIED = (
     "task", "timestamp", "machine", "author", "branch", "commit", "project", "project_name", "project_remotes",
-    "project_folder", "completed_at", "based_on", "co_authors",
+    "project_folder", "completed_at", "based_on", "co_authors", "merged_from",
 )  # fmt: skip
 MOST_FORERUNNERS = 10
 
@@ -85,7 +85,7 @@ class Version:
     closed_at: int  # 0 for a file in active/
 
     task = timestamp = machine = author = branch = commit = completed_at = based_on = ""
-    project = project_name = project_remotes = project_folder = co_authors = ""
+    project = project_name = project_remotes = project_folder = co_authors = merged_from = ""
 
     def __init__(self, summary: Summary, file: str, folder: str = "", blob: str = "", refs: tuple[str, ...] = ()):
         """`file` is a path inside the store: in `folder` on disk, or else as `blob` on the branches `refs`."""
@@ -107,6 +107,12 @@ class Version:
     def mark(self) -> str:
         """Names this version in the `based_on` of later ones."""
         return f"{zlib.crc32(self.stamp.encode()) >> 8:06x}"
+
+    @property
+    def places(self) -> list[Version]:
+        """This version, and itself as saved on each other branch whose lines a merge has brought into it."""
+        rows = (line.partition(":") for line in self.merged_from.split())
+        return [self, *(Version(vars(self) | {"branch": row[0], "commit": row[2]}, self.file) for row in rows)]
 
     def is_based_on(self, older: Version) -> bool:
         """Whether this was saved from `older`, so that what it lacks was taken out on purpose.

@@ -13,6 +13,7 @@ from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 from hyphae.text.times import parse_time
 
+MERGED_FROM = "merged_from"
 # These describe one save, so they come from the newer one wherever it has them.
 _OF_THE_SAVE = names_of(source=SAVE)
 # These hold one value. If both sides changed it, the newer wins.
@@ -63,7 +64,15 @@ def merge_records(base: Record | None, ours: Record, theirs: Record) -> Record:
             merged[key] = value
     if STEPS in merged and (origins := origins_after_merge(base, newer, older, merged)):
         merged[ORIGINS] = origins
+    if "thread_name" in merged and _place(older) not in ("", _place(base), _place(merged)):
+        # Its branch may be unpushed, and the lines that were saved there must not get the other side's readers.
+        places = [*merged.get(MERGED_FROM, "").split(), f"{older.get('branch', '')}:{older.get('commit', '')}"]
+        merged[MERGED_FROM] = "\n".join(dict.fromkeys(places))
     return merged | _closing(newer, older)
+
+
+def _place(capsule: Record) -> str:
+    return str(capsule.get("branch") or capsule.get("commit", ""))
 
 
 def _different_names(one: Record, other: Record) -> str:
@@ -81,6 +90,8 @@ def _merge_field(key: str, base: Record, newer: Record, older: Record) -> Any:
     was, new, old = base.get(key), newer.get(key), older.get(key)
     if key == "created_at" and 0 != _time(older, key) < _time(newer, key):
         return old
+    if key == "branch" and newer.get("commit"):  # with none, it was saved on a detached HEAD
+        return new
     if key in _OF_THE_SAVE or key == "created_at":
         return new or old or newer.get(key, old)
     if new == old or was in (new, old):

@@ -23,7 +23,7 @@ from hyphae.store.layout import (
 from hyphae.store.store import Store, first_symlink
 from hyphae.store.visibility import publishable
 from hyphae.system.child_process import encode
-from hyphae.system.files import list_folder, read_file, remove_file, write_file
+from hyphae.system.files import list_folder, read_file, read_text, remove_file, write_file
 from hyphae.text.lines import counted
 
 HIDDEN_FIX = f"git add -f {STORE}/{ACTIVE}, or keep them off your branches: git hyphae init --side"
@@ -164,7 +164,9 @@ def commit_message(store: Store, names: list[str], otherwise: str = "", *, paren
             subject = " ".join(subject.replace(marker, " ").split())
     subject = subject or usual
     subject = " ".join([subject, *(marker for marker in _markers_in(before) if marker.lower() not in subject.lower())])
-    trailers = [f"{TRAILER}: {store.identity.machine}"]
+    # The commit must tell its readers no more than its files do.
+    is_named = any(store.identity.machine in read_text(f"{store.content_folder}/{name}") for name in names)
+    trailers = [f"{TRAILER}: {store.identity.machine if is_named else 'unnamed'}"]
     if f"\n{SIGN_OFF.lower()}" in before.lower():
         trailers.append(SIGN_OFF + repo.run("var", "GIT_AUTHOR_IDENT").text.rsplit(" ", 2)[0])
     if before.lower().replace(" ", "").endswith(SKIP_CHECKS.replace(" ", "")):

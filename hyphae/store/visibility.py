@@ -1,11 +1,16 @@
-"""A thread is as visible as its branch: until that is on the remote, the thread travels only in the parcel."""
+"""A thread is as visible as its branch: until that is on the remote, the thread travels only in the parcel.
+
+A capsule names every place that its lines come from. A merge adds to those, and a save drops a private one only on
+request or when its work is here. So `publishable` need only look at the capsule.
+"""
 
 import re
 from collections.abc import Collection
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
-from hyphae.git.history.branches import RENAMED, moves_of, other_name_on_remote
+from hyphae.git.history.branches import RENAMED, cut_from, default_names, moves_of, other_name_on_remote
+from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.fields import as_text
@@ -15,6 +20,7 @@ from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
 from hyphae.system.files import MIB
+from hyphae.text.times import SECOND, parse_time
 
 
 def publishable(store: Store, names: Collection[str], going: Collection[str] = ()) -> list[str]:
@@ -26,31 +32,32 @@ def publishable(store: Store, names: Collection[str], going: Collection[str] = (
         for name, summary in scan_capsules(store, store.content_folder, part)[0].items()
         if (file := f"{part}/{name}") in names
     ]
-    known = store.seen.marks(Saw.PUBLIC) if versions else set()
-    doubtful = [
-        version
-        for version in versions
-        if version.branch not in going and _mark(version) not in known and not _is_on_remote(store, version)
-    ]
-    private = {version.file for version in doubtful} - _in_store_already(store, doubtful, names)
+    private = {place.file for place in private_places(store, versions, going, names)}
     private |= _private_summaries(store, names, private)
     public = [name for name in names if name not in private]
     return [] if private and public == [KEEP] else public
 
 
-def was_never_public(store: Store, version: Version) -> bool:
-    """Whether the thread has only ever belonged to branches that the remote lacks."""
-    on_any_branch = _mark(version).removesuffix(version.branch)
-    if store.setup.holds_other_projects or any(mark.startswith(on_any_branch) for mark in store.seen.marks(Saw.PUBLIC)):
-        return False
-    return not (_is_on_remote(store, version) or _in_store_already(store, [version], [version.file]))
+def private_places(
+    store: Store, versions: Collection[Version], going: Collection[str] = (), changed: Collection[str] = ()
+) -> list[Version]:
+    """Those places of these threads that the remote has never had. One may have lain in a `changed` file before."""
+    places = [place for version in versions for place in version.places if place.branch not in going]
+    if store.setup.holds_other_projects or not places:
+        return []
+    known = store.seen.marks(Saw.PUBLIC)
+    doubtful = [place for place in places if _mark(place) not in known and not _is_on_remote(store, place)]
+    in_store = _marks_in_store(store, {*changed, *(place.file for place in doubtful)}) if doubtful else set()
+    return [place for place in doubtful if _mark(place) not in in_store]
 
 
 def remember_public(store: Store, versions: Collection[Version], went: Collection[str] = ()) -> None:
     """Note the threads whose branch is on the remote, so that they stay public when it is merged and deleted."""
-    public = [version for version in versions if version.branch in went or _is_on_remote(store, version)]
     if not store.setup.holds_other_projects:
-        store.seen.add(Saw.PUBLIC, [_mark(version) for version in public if version.branch])
+        known = store.seen.marks(Saw.PUBLIC)
+        places = {_mark(place): place for version in versions for place in version.places if place.branch}
+        public = (mark for mark, it in places.items() if mark in known or it.branch in went or _is_on_remote(store, it))
+        store.seen.add(Saw.PUBLIC, list(public))
 
 
 def _is_on_remote(store: Store, version: Version) -> bool:
@@ -61,7 +68,7 @@ def _is_on_remote(store: Store, version: Version) -> bool:
             return True  # typed by hand, so it has nothing to wait for
         unpushed = repo.run("rev-list", "--max-count=1", version.commit, "--not", f"--remotes={remote}", "--")
         return unpushed.ok and not unpushed.text
-    names = [branch] if _is_the_same_branch(repo, remote, branch) else []
+    names = [branch] if _is_the_same_branch(repo, remote, version) else []
     # An upstream of another name may only be where the branch began.
     if (other := other_name_on_remote(repo, branch)) and any(
         move.note.startswith(f"{RENAMED}{other} ") for move in moves_of(repo, HEADS + branch)
@@ -70,50 +77,64 @@ def _is_on_remote(store: Store, version: Version) -> bool:
     return any(remotes.tracking_ref(repo, remote, HEADS + name) in refs_as_fetched(repo) for name in names)
 
 
-def _is_the_same_branch(repo: Repo, remote: str, branch: str) -> bool:
-    """False for a local branch that only shares its name with someone else's."""
-    ref, tracking = HEADS + branch, remotes.tracking_ref(repo, remote, HEADS + branch)
+def _is_the_same_branch(repo: Repo, remote: str, version: Version) -> bool:
+    """False for a branch that only shares its name with someone else's, or with an earlier one."""
+    ref = HEADS + version.branch
+    tracking = remotes.tracking_ref(repo, remote, ref)
     local, there = repo.refs().get(ref), refs_as_fetched(repo).get(tracking)
-    if not (local and there) or local == there or remotes.upstream(repo, branch)[1] == ref:
+    if not there or remotes.upstream(repo, version.branch)[1] == ref or version.branch in default_names(repo):
         return True
-    return any(move.note == "update by push" for move in moves_of(repo, tracking)) or repo.is_ancestor(there, local)
+    moves, is_news = moves_of(repo, tracking), there != repo.refs().get(tracking)
+    if not local:
+        is_news = is_news or any(move.seconds > version.created_at // SECOND for move in moves)
+        return is_news or not is_commit_id(version.commit) or repo.is_ancestor(version.commit, there)
+    # A tracking ref outlives its branch, so only what it has done since this one began counts.
+    if start := cut_from(own := moves_of(repo, ref), version.branch):
+        moves = [move for move in moves if (move.seconds, move.commit != start) > (own[-1].seconds, False)]
+        if not (moves or is_news):
+            return False
+    return local == there or any(move.note == "update by push" for move in moves) or repo.is_ancestor(there, local)
 
 
 def _private_summaries(store: Store, names: Collection[str], private: set[str]) -> set[str]:
     """A node that sums up a thread is first published together with the thread's closing, or after it."""
     nodes = () if store.setup.holds_other_projects else (name for name in names if name.startswith(KNOWLEDGE))
-    if not (threads := {name: key for name in nodes if (key := _summarised_thread(store, name))}):
+    if not (summed_up := {name: closing for name in nodes if (closing := _summarised_closing(store, name))}):
         return set()
     closings = scan_capsules(store, store.content_folder, HISTORY)[0]
-    public = {Version(closings[name], name).key for name in closings if f"{HISTORY}/{name}" not in private}
+    public = [Version(closings[name], name) for name in closings if f"{HISTORY}/{name}" not in private]
+    # A name may have been used before, so the time counts too. The nodes of release 0.2 have none.
+    known = {(version.key, time) for version in public for time in (version.closed_at, 0)}
     top = _top_of_store(store)
-    return {name for name, key in threads.items() if key not in public and not (top and store.repo.resolve(top + name))}
+    return {name for name, it in summed_up.items() if it not in known and not (top and store.repo.resolve(top + name))}
 
 
-def _summarised_thread(store: Store, name: str) -> str:
-    """The key of the thread whose closing a node sums up; empty for any other node."""
+def _summarised_closing(store: Store, name: str) -> tuple[str, int] | None:
+    """The thread's key and the time of the closing that a node sums up; None for any other node."""
     try:
         if b"\nthread:" not in (data := store.read(name) or b""):
-            return ""
+            return None
         from hyphae.records.reader import read_document
 
-        return name_key(as_text(read_document(data).get("thread")))
+        node = read_document(data)
     except HyphaeError:
-        return ""
+        return None
+    key = name_key(as_text(node.get("thread")))
+    return (key, parse_time(as_text(node.get("completed_at")))) if key else None
 
 
-def _in_store_already(store: Store, versions: list[Version], changed: Collection[str]) -> set[str]:
-    """The files of those threads that the store has an earlier version of, from the same branch."""
-    if not versions or not (top := _top_of_store(store)):
+def _marks_in_store(store: Store, names: Collection[str]) -> set[str]:
+    """The places of the committed versions of these files."""
+    if not (top := _top_of_store(store)):
         return set()
-    files = {top + name: name for name in changed if name.startswith((ACTIVE, HISTORY)) and name != KEEP}
-    marks = set()
+    files = {top + name: name for name in names if name.startswith((ACTIVE, HISTORY)) and name != KEEP}
+    marks: set[str] = set()
     for path, data in objects.read_blobs(store.repo, list(files), MIB).items():
         try:
-            marks.add(_mark(Version(summarise_file(data or b"", files[path]), files[path])))
+            marks.update(map(_mark, Version(summarise_file(data or b"", files[path]), files[path]).places))
         except RecordError:
             continue
-    return {version.file for version in versions if _mark(version) in marks}
+    return marks
 
 
 def _top_of_store(store: Store) -> str:
@@ -124,4 +145,4 @@ def _top_of_store(store: Store) -> str:
 
 
 def _mark(version: Version) -> str:
-    return f"{version.key} {version.created_at} {version.branch}"
+    return f"{version.key} {version.created_at} {version.branch or version.commit}"

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.git import objects
-from hyphae.git.history.branches import checked_out, default_branch
+from hyphae.git.history.branches import checked_out, default_branch, is_merged_into
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import Version, based_on, read_fields, save_id
 from hyphae.records.fields import BOOKKEEPING, TEXT_FIELDS, require_writable
-from hyphae.records.merge import ORIGINS, merge_records, origins_after_save
+from hyphae.records.merge import MERGED_FROM, ORIGINS, merge_records, origins_after_save
 from hyphae.records.names import check_name, name_key
 from hyphae.records.writer import write_document
 from hyphae.results import Sporulated
@@ -22,7 +22,7 @@ from hyphae.store.layout import STORE
 from hyphae.store.project_identity import REMOTE_SEPARATOR
 from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
-from hyphae.store.visibility import was_never_public
+from hyphae.store.visibility import private_places
 from hyphae.system.child_process import run_attached
 from hyphae.system.files import home_as_tilde, read_file, remove_file, write_file
 from hyphae.text.lines import command, one_line, shell_word
@@ -30,6 +30,9 @@ from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.naming import default_name, full_name, name_apart, namesake_of, not_yours
 from hyphae.threads.renamed_branch import follow_renamed_branches
 from hyphae.threads.writing import Edits, apply_edits, last_save_time, next_time, stamp_save, starting_point, write_open
+
+if TYPE_CHECKING:
+    from hyphae.threads.shipping import Shipping
 
 
 def sporulate(
@@ -280,24 +283,53 @@ def stamp_place(catalog: Catalog, capsule: Record, start: Version | None, *, her
         capsule["project_remotes"] = REMOTE_SEPARATOR.join(list(dict.fromkeys(filter(None, urls)))[:5])
     if move:
         capsule["project_folder"] = catalog.ownership.package()
-    branch = capsule.get("branch", "")
-    if start and is_note and not move and branch != repo.branch() and was_never_public(store, start):
-        return  # a move would publish all of it, also once its branch has been deleted
-    if move or not start or branch in ("", repo.branch()) or not _keeps_branch(catalog, repo, start, is_note):
+    if start and not here and (capsule.get(MERGED_FROM) or not repo.branch() or capsule.get("branch") != repo.branch()):
+        _move_if_free(catalog, repo, capsule, start, is_note=is_note)
+    else:
+        capsule.update({"branch": checked_out(repo), "commit": repo.head, MERGED_FROM: ""})
+
+
+def _move_if_free(catalog: Catalog, repo: Repo, capsule: Record, start: Version, *, is_note: bool) -> None:
+    """A thread leaves an unpushed place only with that place's work. Else a move would publish its lines."""
+    from hyphae.threads.shipping import Shipping
+
+    store, shipping = catalog.store, Shipping(catalog.store, catalog.ownership)
+    saved = Version(vars(start) | {key: capsule.get(key, "") for key in ("branch", "commit", MERGED_FROM)}, start.file)
+    private = private_places(store, [saved], shipping.defaults)
+    elsewhere = [place for place in private if not _is_here(shipping, place)]
+    is_kept = (
+        saved.is_open and saved.branch not in ("", repo.branch()) and _keeps_branch(catalog, shipping, saved, is_note)
+    )
+    if not is_kept and saved not in elsewhere:
         capsule.update(branch=checked_out(repo), commit=repo.head)
-    elif repo.branch() and not is_note:
-        moving = command("git hyphae sporulate --here", capsule["thread_name"])
-        store.report.notify(f"The thread stays with its branch {branch}. To move it here: {moving}", routine=True)
+        private = elsewhere
+    capsule[MERGED_FROM] = "\n".join(f"{place.branch}:{place.commit}" for place in private if place is not saved)
+    moving = f"To move it here: {command('git hyphae sporulate --here', capsule['thread_name'])}"
+    if is_kept and repo.branch() and not is_note:
+        store.report.notify(f"The thread stays with its branch {saved.branch}. {moving}", routine=True)
+    elif elsewhere and not is_kept:
+        unpushed = elsewhere[0].branch or f"the commit {elsewhere[0].commit[:7]}"
+        store.report.notify(
+            f"The thread stays private, since it was saved on {unpushed}, which is not pushed. {moving}"
+        )
 
 
-def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -> bool:
+def _is_here(shipping: "Shipping", place: Version) -> bool:
+    """Whether the work of a place has gone on in this branch, or has reached the default one."""
+    repo = shipping.repo
+    if not place.branch:
+        return repo.is_ancestor(place.commit, repo.head)
+    if place.branch == checked_out(repo) or is_merged_into(repo, place.branch, repo.head):
+        return True
+    return _is_stacked_on(shipping, place.branch) or shipping.of_thread(place).is_in_base
+
+
+def _keeps_branch(catalog: Catalog, shipping: "Shipping", start: Version, is_note: bool) -> bool:
     """A thread keeps its branch while that exists, unless its work has gone on in a branch that was cut from it.
 
     A branch that has a thread of its own is other work, such as the next pull request of a stack.
     """
-    from hyphae.threads.shipping import Shipping
-
-    shipping, branch = Shipping(catalog.store, catalog.ownership), start.branch
+    repo, branch = shipping.repo, start.branch
     is_from_elsewhere = catalog.store.identity.is_elsewhere(start.machine, start.author)
     if not shipping.exists(branch, start.written_at if is_from_elsewhere else 0):
         return False
@@ -308,6 +340,11 @@ def _keeps_branch(catalog: Catalog, repo: Repo, start: Version, is_note: bool) -
     on_this_branch = (version for version in catalog.open_threads() if version.branch == repo.branch())
     if any(version.key != start.key and catalog.ownership.is_in_project(version) for version in on_this_branch):
         return True
-    tip = repo.refs().get(HEADS + branch) or next(iter(shipping.tips_of(branch).values()), "")
-    is_stacked = tip and repo.is_ancestor(tip, repo.head)
-    return not is_stacked or any(repo.is_ancestor(tip, base.commit) for base in shipping.bases)
+    return not _is_stacked_on(shipping, branch)
+
+
+def _is_stacked_on(shipping: "Shipping", branch: str) -> bool:
+    repo, tip = shipping.repo, next(iter(shipping.tips_of(branch).values()), "")
+    if not tip or repo.branch() in shipping.defaults or not repo.is_ancestor(tip, repo.head):
+        return False
+    return not any(repo.is_ancestor(tip, base.commit) for base in shipping.bases)

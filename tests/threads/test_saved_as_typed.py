@@ -99,7 +99,7 @@ def test_a_thread_keeps_its_branch_while_that_exists(work):
     assert work.capsule("retry")["branch"] == "other"
     work.git("switch", "-q", "main")
     work.git("branch", "-D", "other")
-    assert branch_after(context="A note", append=True) == "main"
+    assert branch_after(context="A note", append=True) == "other"  # it was never pushed
 
 
 def test_a_save_made_while_the_editor_is_open_is_merged(work):

@@ -5,6 +5,7 @@ import os
 import time
 from typing import NamedTuple
 
+from hyphae.git import objects
 from hyphae.git.remotes import normalise_url, state_remote, tracking_ref, upstream
 from hyphae.git.repo import HEADS, Repo
 from hyphae.system.files import load_json, read_text, save_json
@@ -120,6 +121,22 @@ def moves_of(repo: Repo, ref: str) -> list[Move]:
 def commits_made(moves: list[Move]) -> list[str]:
     """The commits that the user made on a branch in this clone, newest first."""
     return [move.commit for move in moves if move.note.startswith(("commit", "cherry-pick", "revert", "am:"))]
+
+
+def is_merged_into(repo: Repo, branch: str, commit: str) -> bool:
+    """Whether a branch had commits of its own, and `commit` holds them or their squash. It may have been deleted."""
+    made = commits_made(moves_of(repo, HEADS + branch))
+    if HEADS + branch not in repo.refs():
+        is_on_it = False
+        for move in moves_of(repo, "HEAD"):
+            if move.note.startswith("checkout: moving from "):
+                is_on_it = move.note.split(" ")[3] == branch
+            elif is_on_it and (commits_made([move]) or "(finish)" in move.note):
+                made.append(move.commit)
+    if not (made and (fork := repo.merge_base(tip := repo.refs().get(HEADS + branch, made[0]), commit))):
+        return False
+    files = objects.diff_commits(repo, fork, tip).keys()
+    return fork == tip or (bool(files) and files.isdisjoint(objects.diff_commits(repo, tip, commit)))
 
 
 def cut_from(moves: list[Move], branch: str) -> str:

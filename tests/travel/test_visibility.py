@@ -1,0 +1,136 @@
+"""A thread is as visible as its branch, whatever is saved, merged or committed elsewhere."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+SECRET = "Buy the rival"
+both_setups = pytest.mark.parametrize("setup", ["--in-repo", "--side"])
+
+
+def readable(remote):
+    return remote.out("cat-file", "--batch-all-objects", "--batch")
+
+
+def set_up(setup, *clones):
+    for clone in clones:
+        clone.in_process("init", setup)
+
+
+@both_setups
+@pytest.mark.parametrize("place", ["deleted", "detached", "closed", "once public"])
+def test_only_a_save_with_here_publishes_the_thread_of_abandoned_work(work, origin, setup, place):
+    set_up(setup, work)
+    if place == "once public":
+        work.save("plan", task="Grow")
+        work.git("push")
+    work.git("switch", "-q", *(["--detach"] if place == "detached" else ["-c", "takeover"]))
+    work.commit()
+    work.save("plan", task=SECRET)
+    if place == "closed":
+        work.in_process("close", "plan")
+    work.git("switch", "-q", "main")
+    if place in ("deleted", "once public"):
+        work.git("branch", "-qD", "takeover")
+    saved = work.save("plan", *["--reopen"] * (place == "closed"), next_steps="Later")
+    work.git("push")
+    assert SECRET not in readable(origin) and any("--here" in notice for notice in saved["notices"])
+    work.save("plan", "--here")
+    work.git("push")
+    assert SECRET in readable(origin)
+
+
+@both_setups
+def test_a_save_on_another_machine_leaves_the_thread_private(work, personal, origin, setup):
+    set_up(setup, work, personal)
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task=SECRET)
+    work.git("switch", "-q", "main")
+    work.in_process("leave")
+    personal.git("pull", "-q")
+    personal.save("plan", next_steps="Later")
+    personal.git("push")
+    assert SECRET not in readable(origin) and personal.thread("plan")["branch"] == "takeover"
+
+
+@pytest.mark.parametrize("how", ["merge", "squash"])
+def test_a_thread_goes_public_with_the_work_of_its_merged_branch(work, origin, how):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task=SECRET)
+    work.commit()
+    work.git("switch", "-q", "main")
+    work.git("merge", "-q", *["--squash"] * (how == "squash"), "takeover")
+    if how == "squash":
+        work.git("commit", "-qm", "Take over")
+    work.git("branch", "-qD", "takeover")
+    work.save("plan", next_steps="Tell all")
+    work.git("push")
+    assert SECRET in readable(origin)
+
+
+@both_setups
+@pytest.mark.parametrize("other", ["on main", "on a pushed branch", "begun apart"])
+def test_a_merge_is_as_private_as_its_more_private_side(work, personal, origin, setup, other):
+    set_up(setup, work, personal)
+    if other != "begun apart":
+        work.save("plan", task="Grow")
+        work.git("push")
+        personal.git("pull", "-q")
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task="Grow", decisions=SECRET)
+    work.in_process("leave")
+    if other == "on a pushed branch":
+        personal.git("switch", "-qc", "open")
+    personal.save("plan", task="Grow", next_steps="Hire")
+    personal.git("push", "-u", "origin", "HEAD")
+    work.in_process("status")
+    work.save("plan", "--append", context="Still secret")
+    work.in_process("leave")
+    personal.git("pull", "-q")
+    personal.save("plan", "--append", next_steps="Train")
+    personal.git("push")
+    assert SECRET not in readable(origin) and personal.thread("plan")["decisions"] == SECRET
+    work.git("push", "-u", "origin", "takeover")
+    assert SECRET in readable(origin)
+
+
+@both_setups
+def test_a_public_closing_does_not_publish_the_summary_of_a_private_namesake(work, origin, setup):
+    set_up(setup, work)
+    work.save("fix", task="Mend it")
+    work.in_process("close", "fix", "--summary", "Mended")
+    work.git("switch", "-qc", "takeover")
+    work.save("fix", task=SECRET)
+    work.in_process("close", "fix", "--summary", "Bought")
+    work.git("switch", "-q", "main")
+    work.git("push")
+    assert SECRET not in readable(origin) and "fix: Mended" in readable(origin)
+
+
+def test_a_stale_tracking_ref_does_not_make_a_new_branch_of_its_name_public(work, personal, origin):
+    set_up("--side", work, personal)
+    work.git("switch", "-qc", "fix")
+    work.commit()
+    work.git("push", "-q", "--no-verify", "origin", "fix", "fix:main")
+    personal.git("pull", "-q")
+    origin.git("branch", "-D", "fix")
+    work.git("switch", "-q", "--detach")
+    work.git("branch", "-qD", "fix")
+    work.git("switch", "-qc", "fix")
+    work.commit()
+    work.save("plan", task=SECRET)
+    work.in_process("leave", code=None)
+    personal.git("pull", "-q")
+    personal.save("plan", "--append", context="Seen")
+    personal.in_process("leave")
+    assert SECRET not in readable(origin)
+    work.git("push", "origin", "fix")
+    assert SECRET in readable(origin)
+
+
+def test_a_commit_names_the_machine_only_if_its_files_do(world, origin):
+    desk = world.machine("anns-desk").clone(origin, init=["--side"])
+    desk.in_process("leave")
+    assert origin.rev("refs/hyphae/state") and "anns-desk" not in readable(origin)
+    desk.save("plan", task="Grow")
+    desk.in_process("leave")
+    assert "Hyphae-Machine: anns-desk" in readable(origin)
