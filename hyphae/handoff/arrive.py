@@ -35,6 +35,7 @@ from hyphae.results import Arrived
 from hyphae.store.consent import default_tip
 from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store, known_stores, open_store
+from hyphae.store.visibility import hide_private
 from hyphae.system.files import home_as_tilde, list_folder
 from hyphae.system.lock import Lock
 from hyphae.travel.freshness import freshness
@@ -358,6 +359,7 @@ def _take_up(store: Store, branch: str, thread: str = "") -> str:
     try:
         if store.is_home:
             follow_upstream(store)
+        hide_private(store)  # no hook has heard of this switch
         germinated = germinate_branch(store, branch, name=thread) if branch or thread else None
         mark_taken(store, branch)
     except (HyphaeError, OSError) as error:

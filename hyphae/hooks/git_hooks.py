@@ -50,6 +50,11 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 
         after_push(store, int(arguments[0]), _stdin())
         return
+    if event == "switched":
+        from hyphae.store.commit import after_switch
+
+        after_switch(store)
+        return
     if event == "committed":
         _send_once_git_has_ended(store, int(arguments[0]))
         return

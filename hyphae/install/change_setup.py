@@ -14,6 +14,7 @@ from hyphae.records.names import is_record_file
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, KNOWLEDGE, PROJECTS, STORE
 from hyphae.store.project_identity import ProjectIdentity, project_id, project_name
 from hyphae.store.store import Store
+from hyphae.store.visibility import set_hidden
 from hyphae.system.files import read_file, remove_file, remove_if_empty
 from hyphae.threads.catalog import Catalog, in_folder
 from hyphae.threads.naming import full_name, name_apart
@@ -165,6 +166,7 @@ def _move_files(source: Store, store: Store, parts: tuple[str, ...], loose: set[
 
 def _untracked(store: Store) -> set[str]:
     assert store.here
+    set_hidden(Store(store.here, store.here), ())
     return {f"{store.here.root}/{path}" for path in Status(store.here, STORE).untracked}
 
 

@@ -1,7 +1,8 @@
 """Hyphae's own commit: which of the store's files may go into it, its message, and how it is made and taken back."""
 
+import contextlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
@@ -21,7 +22,7 @@ from hyphae.store.layout import (
     is_content,
 )
 from hyphae.store.store import Store, first_symlink
-from hyphae.store.visibility import publishable
+from hyphae.store.visibility import hide_private, is_hidden_as_private, publishable
 from hyphae.system.child_process import encode
 from hyphae.system.files import list_folder, read_file, read_text, remove_file, write_file
 from hyphae.text.lines import counted
@@ -114,7 +115,7 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
         return []
     if is_hidden(store, status):
         store.report.notify(f"{describe_hiding(store, status)} Run: {HIDDEN_FIX}")
-    return names
+    return names + [name for name in _ignored(store, status) if is_hidden_as_private(store, name)]
 
 
 def is_hidden(store: Store, status: Status) -> bool:
@@ -130,13 +131,15 @@ def describe_hiding(store: Store, status: Status) -> str:
 
 
 def _first_hidden(store: Store, status: Status) -> str:
+    return next((name for name in _ignored(store, status) if not is_hidden_as_private(store, name)), "")
+
+
+def _ignored(store: Store, status: Status) -> Iterator[str]:
     for path in filter(in_store, status.ignored):
         name = path[len(STORE) + 1 :].rstrip("/")
         folders = [folder for folder in CONTENT_FOLDERS if name in ("", folder)]
         inside = (f"{folder}/{file}" for folder in folders for file in list_folder(f"{store.folder}/{folder}"))
-        if found := next((file for file in (name, *inside) if is_content(file) and file != KEEP), ""):
-            return found
-    return ""
+        yield from (file for file in (name, *inside) if is_content(file) and file != KEEP)
 
 
 # The message of hyphae's commits. On a branch it follows its parent, so that CI and checks treat the two alike.
@@ -317,6 +320,8 @@ def after_save(store: Store) -> None:
     repo = store.repo
     if store.setup.is_side:
         return
+    with contextlib.suppress(OSError, HyphaeError):  # the save has landed, and an error would have it made twice
+        hide_private(store)
     if repo.config.flag("hyphae.commitonsave"):
         with store.lock:  # HEAD is read and moved in one turn, or saves made together would trip over each other
             commit_now(store)
@@ -335,3 +340,13 @@ def after_save(store: Store) -> None:
 def merging_command(store: Store) -> str:
     """What merges fetched threads with unsent ones. With a home, `sync` would push the project's commits as well."""
     return "git hyphae leave" if store.is_home else "git hyphae sync"
+
+
+def after_switch(store: Store) -> None:
+    """No ignore rule hides the changes of a tracked file, so those draw a warning."""
+    with store.lock:
+        private = hide_private(store)
+    for name in filter(store.is_tracked, private):
+        store.report.notify(
+            f"{STORE}/{name} has changes from a branch that is not pushed. Leave it out of your commits on this one."
+        )

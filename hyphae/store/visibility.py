@@ -4,22 +4,24 @@ A capsule names every place that its lines come from. A merge adds to those, and
 request or when its work is here. So `publishable` need only look at the capsule.
 """
 
+import os
 import re
 from collections.abc import Collection
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
-from hyphae.git.history.branches import RENAMED, cut_from, default_names, moves_of, other_name_on_remote
+from hyphae.git.history.branches import RENAMED, checked_out, cut_from, default_names, moves_of, other_name_on_remote
 from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.fields import as_text
 from hyphae.records.names import name_key
 from hyphae.store.branches import refs_as_fetched, scan_capsules
-from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE
+from hyphae.store.journal import Journal
+from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE, is_content
 from hyphae.store.seen import Saw
-from hyphae.store.store import Store
-from hyphae.system.files import MIB
+from hyphae.store.store import Store, first_symlink
+from hyphae.system.files import MIB, list_folder, read_text, remove_file, write_file
 from hyphae.text.times import SECOND, parse_time
 
 
@@ -42,13 +44,18 @@ def private_places(
     store: Store, versions: Collection[Version], going: Collection[str] = (), changed: Collection[str] = ()
 ) -> list[Version]:
     """Those places of these threads that the remote has never had. One may have lain in a `changed` file before."""
-    places = [place for version in versions for place in version.places if place.branch not in going]
-    if store.setup.holds_other_projects or not places:
-        return []
-    known = store.seen.marks(Saw.PUBLIC)
-    doubtful = [place for place in places if _mark(place) not in known and not _is_on_remote(store, place)]
+    doubtful = unpushed_places(store, versions, going)
     in_store = _marks_in_store(store, {*changed, *(place.file for place in doubtful)}) if doubtful else set()
     return [place for place in doubtful if _mark(place) not in in_store]
+
+
+def unpushed_places(store: Store, versions: Collection[Version], going: Collection[str]) -> list[Version]:
+    """As `private_places`, whatever has been committed."""
+    places = [place for version in versions for place in version.places if place.branch not in going]
+    if not places or store.setup.holds_other_projects:
+        return []
+    known = store.seen.marks(Saw.PUBLIC)
+    return [place for place in places if _mark(place) not in known and not _is_on_remote(store, place)]
 
 
 def remember_public(store: Store, versions: Collection[Version], went: Collection[str] = ()) -> None:
@@ -146,3 +153,61 @@ def _top_of_store(store: Store) -> str:
 
 def _mark(version: Version) -> str:
     return f"{version.key} {version.created_at} {version.branch or version.commit}"
+
+
+# An uncommitted file stays in the work tree across a switch. Off its own branch, `git add -A` must not find it.
+
+
+RULES_HEAD = "# Written by hyphae: the threads of other branches that you have not pushed.\n/.gitignore\n"
+
+
+def hide_private(store: Store) -> list[str]:
+    """Have git ignore the records written here that the checked-out branch may not publish. Returns their names."""
+    if not store.setup.rides_branches:
+        return []
+    going, names = {checked_out(store.repo)} - {""}, _kept_here(store, ACTIVE) + _kept_here(store, HISTORY)
+    closed = [ACTIVE + name.removeprefix(HISTORY) for name in names if name.startswith(HISTORY)]
+    private = set(names).difference(publishable(store, names + closed, going))
+    if any(name.startswith(HISTORY) for name in private):
+        private |= _private_summaries(store, _kept_here(store, KNOWLEDGE), private)
+    set_hidden(store, private)
+    return sorted(private)
+
+
+def set_hidden(store: Store, names: Collection[str]) -> None:
+    for part in (ACTIVE, HISTORY, KNOWLEDGE):
+        path, own = f"{store.folder}/{part}/.gitignore", sorted(name for name in names if name.startswith(part))
+        old, new = _rules_of(store, part), RULES_HEAD + "".join(map(_rule, own)) if own else ""
+        if old and not new:
+            remove_file(path)
+        elif new != old and (old or not os.path.lexists(path)):  # else that file is the user's
+            for name in (name for name in own if part != KNOWLEDGE and _rule(name) not in old):
+                _keep_hand_edit(store, name)
+            write_file(path, new, durable=False)
+
+
+def is_hidden_as_private(store: Store, name: str) -> bool:
+    return _rule(name) in _rules_of(store, name.partition("/")[0])
+
+
+def _kept_here(store: Store, part: str) -> list[str]:
+    names = (f"{part}/{file}" for file in list_folder(f"{store.private.kept}/{part}"))
+    return [name for name in names if is_content(name) and os.path.lexists(f"{store.folder}/{name}")]
+
+
+def _keep_hand_edit(store: Store, name: str) -> None:
+    """A pull overwrites an ignored file without a word."""
+    if (data := store.read(name)) and data.decode("utf-8", "surrogateescape") != read_text(
+        f"{store.private.kept}/{name}"
+    ):
+        Journal(store.private, "threads").add(summarise_file(data, name)["key"], data)
+
+
+def _rules_of(store: Store, part: str) -> str:
+    path = f"{store.folder}/{part}/.gitignore"
+    is_plain = os.path.isfile(path) and not (os.path.islink(path) or first_symlink(store.folder, f"{part}/"))
+    return text if is_plain and (text := read_text(path)).startswith(RULES_HEAD) else ""
+
+
+def _rule(name: str) -> str:
+    return "/" + "".join(f"\\{letter}" if letter in "*?[" else letter for letter in name.partition("/")[2]) + "\n"

@@ -1,17 +1,23 @@
 """Why something of hyphae's did not travel, and what to type."""
 
+import contextlib
+
+from hyphae.errors import RecordError
 from hyphae.git import objects, remotes
+from hyphae.git.history.branches import is_merged_into
 from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.repo import HEADS
 from hyphae.git.transfer import BEHIND, LOGIN, OVERSIZED, READ_ONLY, REFUSED, UNKNOWN, Outcome
+from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.secrets import strip_credentials
 from hyphae.results import Stay
 from hyphae.store.allowed_secrets import record_holds_secret, redact_text
-from hyphae.store.layout import STORE, is_content
+from hyphae.store.layout import ACTIVE, HISTORY, STORE, is_content
 from hyphae.store.state_ref import PULLED, TAKEN
 from hyphae.store.store import Store
+from hyphae.store.visibility import unpushed_places
 from hyphae.system.files import MIB, file_id, home_as_tilde
-from hyphae.text.lines import command, shell_word, some_of
+from hyphae.text.lines import command, one_line, shell_word, some_of
 from hyphae.work.stays import STATE, stay
 
 LEAVE = "git hyphae leave"
@@ -106,8 +112,26 @@ def warn_of_exposure(store: Store, remote: str, updates: dict[str, str]) -> None
         )
     paths = {one.new: one.path for one in changes if one.new and is_content(one.path[len(STORE) + 1 :])}
     contents = objects.read_blobs(repo, list(paths), MIB)
+    if not is_elsewhere and (capsules := {blob: paths[blob][len(STORE) + 1 :] for blob in contents}):
+        _name_private_threads(store, [(capsules[blob], data) for blob, data in contents.items() if data], commits)
     if leaking := sorted({paths[blob] for blob, data in contents.items() if data and record_holds_secret(store, data)}):
         store.report.notify(
             f"This push takes a commit of {redact_text(store, some_of(leaking))}, which seems to hold a secret, to "
             f"{place}. If it is one, rotate it: taking it out of the file does not take it out of the history."
         )
+
+
+def _name_private_threads(store: Store, files: list[tuple[str, bytes]], commits: list[str]) -> None:
+    """Those that were saved here on an unpushed branch, and that the user has committed on another."""
+    repo, versions = store.repo, []
+    for name, data in files:
+        with contextlib.suppress(RecordError):
+            versions += [Version(summarise_file(data, name), name)] if name.startswith((ACTIVE, HISTORY)) else []
+    own = [version for version in versions if not store.identity.is_elsewhere(version.machine, version.author)]
+    going = {ref.removeprefix(HEADS) for ref, tip in repo.refs().items() if tip in commits}
+    for branch, name in sorted({(place.branch, place.name) for place in unpushed_places(store, own, going)}):
+        if branch and not any(is_merged_into(repo, branch, commit) for commit in commits):
+            store.report.notify(
+                f"This push publishes the thread '{one_line(name, 100)}' of the unpushed branch "
+                f"{one_line(branch, 100)}: a commit of yours holds its file."
+            )

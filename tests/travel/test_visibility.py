@@ -134,3 +134,55 @@ def test_a_commit_names_the_machine_only_if_its_files_do(world, origin):
     desk.save("plan", task="Grow")
     desk.in_process("leave")
     assert "Hyphae-Machine: anns-desk" in readable(origin)
+
+
+def commit_all(clone):
+    clone.write("code.txt", clone.rev())
+    clone.git("add", "-A")
+    clone.git("commit", "-qm", "All of it")
+    return clone.git("push", "-u", "origin", "HEAD").stderr
+
+
+@pytest.mark.parametrize("then", ["nothing", "note", "close"])
+def test_git_add_takes_a_private_thread_only_on_its_own_branch(work, origin, then):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan [a]", task=SECRET)
+    work.git("switch", "-q", "main")
+    if then == "note":
+        work.git("clean", "-qfdx")
+        work.save("plan [a]", "--append", context="Noted on main")
+    elif then == "close":
+        work.in_process("close", "plan [a]", "--summary", "Bought")
+    work.save("open", task="For everyone")
+    said = commit_all(work)
+    assert SECRET not in readable(origin) and "For everyone" in readable(origin) and "ignore rule" not in said
+    assert work.in_sync() and any("plan" in name for name in origin.sealed_records())
+    work.git("switch", "-q", "takeover")
+    assert "publishes" not in commit_all(work) and SECRET in work.out("log", "-p", "--grep=All of it")
+    assert not list(work.path.glob(".hyphae/*/.gitignore"))
+
+
+def test_a_hidden_thread_is_committed_once_its_branch_is_pushed(work, origin):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task=SECRET)
+    work.git("switch", "-q", "main")
+    work.git("push", "-q", "--no-verify", "-u", "origin", "takeover")
+    work.git("push")
+    assert SECRET in readable(origin) and work.in_sync()
+
+
+def test_private_changes_of_a_tracked_capsule_are_named_at_the_switch_and_the_push(work):
+    work.save("plan", task="Grow")
+    work.git("push")
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task=SECRET)
+    assert "plan.yaml has changes from a branch that is not pushed" in work.git("switch", "-q", "main").stderr
+    assert "publishes the thread 'plan' of the unpushed branch takeover" in commit_all(work)
+
+
+def test_a_hidden_thread_moves_to_the_state_folder_with_the_others(work):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task=SECRET)
+    work.git("switch", "-q", "main")
+    set_up("--side", work)
+    assert work.threads() == ["plan"] and not (work.path / ".hyphae/active").exists()
