@@ -107,6 +107,7 @@ OPERATIONS = {
 # A reftable repo keeps these as refs, with no file.
 OPERATION_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 LOCATE = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--git-path", "hooks", "--verify", "-q", "HEAD")
+KEY_VARIABLE = "HYPHAE_KEY"
 HEADS = "refs/heads/"
 DETACHED = "HEAD"  # stands for the branch of work that is on none. No branch can have this name
 OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
@@ -195,7 +196,9 @@ class Repo:
     ) -> Process:
         """Start git. The user's hooks run only with `hooks`, and a prompt is possible only with `terminal`."""
         options = () if hooks else self._without_hooks()
-        environment = {**self.env, **env} if env else self.env
+        environment = {**self.env, **(env or {})}
+        if not hooks:  # ssh, credential helpers and filters need no key, but a hook of the user's may run hyphae
+            environment.pop(KEY_VARIABLE, None)
         return Process(["git", "-C", self.root, *options, *args], environment, stdin, detached=not terminal)
 
     def _without_hooks(self) -> list[str]:

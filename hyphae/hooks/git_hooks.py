@@ -55,8 +55,12 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
 
         after_switch(store)
         return
-    if event == "committed":
-        _send_once_git_has_ended(store, int(arguments[0]))
+    if event in ("committed", "post-commit"):
+        from hyphae.handoff.background_send import start_if_allowed
+
+        if event == "committed":
+            _wait_for_git(int(arguments[0]))
+        start_if_allowed(store)
         return
     take_in(store)
     refresh_installation(store)
@@ -69,15 +73,12 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
         _announce(store, fetch="--fetch" in arguments)
 
 
-def _send_once_git_has_ended(store: Store, pid: int) -> None:
+def _wait_for_git(pid: int) -> None:
     """This runs in the background. Git moves the branch first, and only then writes the index."""
-    from hyphae.handoff.background_send import start_if_allowed
-
     os.closerange(3, 1024)  # whoever waits for git waits until every copy of its pipes is closed
     deadline = time.monotonic() + MOST_SECONDS_FOR_GIT
     while process_table.inspect(pid) and time.monotonic() < deadline:
         time.sleep(0.02)
-    start_if_allowed(store)
 
 
 def _announce(store: Store, *, fetch: bool) -> None:

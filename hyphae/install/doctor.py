@@ -21,11 +21,12 @@ from hyphae.install.hooks.slots import own_folder
 from hyphae.install.init import set_up, tracked_machine_files
 from hyphae.install.program import has_scripts, is_skipped, missing_scripts, program_path, scripts_are_stale
 from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_hooks
+from hyphae.machine.choices import read_choices
 from hyphae.machine.fruits import Fruits
 from hyphae.machine.what_stays import what_stays
 from hyphae.parcel.intake import keys_on_remote
 from hyphae.parcel.key import current_key
-from hyphae.parcel.received import refusals
+from hyphae.parcel.received import parcels, refusals
 from hyphae.places.copies import has_unpushed_capsules
 from hyphae.records.names import is_record_file
 from hyphae.records.node import read_node
@@ -94,6 +95,7 @@ def _examine(store: Store, remote: RemoteState | None, stays: list[Stay], captur
     yield from check_setup(store)
     yield from _check_key(store, is_reachable=bool(remote and remote.kind != UNREACHABLE))
     yield from check_machine(store)
+    yield from _check_other_setups(store, is_reachable=bool(remote and remote.kind != UNREACHABLE))
     if remote:
         yield from check_remote(store, remote)
     yield from check_travel(store, stays)
@@ -117,6 +119,20 @@ def _check_key(store: Store, *, is_reachable: bool) -> Iterator[Problem]:
     elif there and there.other_by_name:
         yield Problem("key", keys.TWO_KEYS, f"{keys.TWO_KEYS_REMEDY}. {keys.IF_LOST}")
     yield from (Problem("remote", refusal.message, refusal.hint) for refusal in refusals(store))
+
+
+def _check_other_setups(store: Store, *, is_reachable: bool) -> Iterator[Problem]:
+    """A machine reads only the store of its own set-up, so two that differ miss each other's work."""
+    if not store.here:
+        return
+    for parcel in (parcel for parcel in parcels(store) if parcel.in_this_project):
+        if (choices := read_choices(parcel)) and choices.side != store.setup.is_side:
+            theirs, ours = ("--side", "--in-repo") if choices.side else ("--in-repo", "--side")
+            message = f"{parcel.machine} is set up with {theirs} and this clone with {ours}, so threads may be missed."
+            yield Problem("setup", message, f"git hyphae init {theirs}, or on {parcel.machine}: git hyphae init {ours}")
+    if store.is_home and is_reachable and keys_on_remote(Store(store.here, store.here)).own:
+        message = "Another clone of yours sends to the project's remote, and this one to a home, so no work passes."
+        yield Problem("setup", message, "in the other clone, git hyphae init --home PATH")
 
 
 def _check_hosts(store: Store) -> Iterator[Problem]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError, explain
 from hyphae.git import remotes
-from hyphae.git.repo import REPO_VARIABLES, NoRepoError, Repo
+from hyphae.git.repo import KEY_VARIABLE, REPO_VARIABLES, NoRepoError, Repo
 from hyphae.handoff.arrive import arrive
 from hyphae.hosts.setup import setup_installed
 from hyphae.install.init import init
@@ -22,7 +22,7 @@ from hyphae.install.program import has_scripts, program_path
 from hyphae.install.wiring import Receipt
 from hyphae.machine.choices import EPHEMERAL, Choices, choices_in, without_login
 from hyphae.parcel.intake import fetch_parcels, keys_on_remote
-from hyphae.parcel.key import KEY_VARIABLE, Key, current_key, encode, environment_key, has_key_form
+from hyphae.parcel.key import Key, current_key, encode, environment_key, has_key_form
 from hyphae.parcel.received import parcels, refusals
 from hyphae.results import Joined, JoinedRepo
 from hyphae.store.consent import CODE, DRAFTS
@@ -333,7 +333,7 @@ def _clone(clone: Clone, *, terminal: bool) -> None:
 
 def _git(*arguments: str, terminal: bool = True, timeout: float | None = None) -> Result:
     """Run git outside any repo."""
-    env = {name: value for name, value in os.environ.items() if name not in REPO_VARIABLES}
+    env = {name: value for name, value in os.environ.items() if name not in (*REPO_VARIABLES, KEY_VARIABLE)}
     if not terminal:
         env["GIT_TERMINAL_PROMPT"] = "0"
     return Process(["git", *arguments], env).finish(timeout)

@@ -9,13 +9,13 @@ from typing import Protocol
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
+from hyphae.git.repo import KEY_VARIABLE
 from hyphae.handoff.forget import retire
 from hyphae.install.program import has_scripts
 from hyphae.install.wiring import Receipt, set_refspec
 from hyphae.machine.repos import home_users
 from hyphae.parcel.intake import KeysOnRemote, fetch_parcels, keys_on_remote, own_refs_under_other_keys
 from hyphae.parcel.key import (
-    KEY_VARIABLE,
     Key,
     MistypedKeyError,
     current_key,

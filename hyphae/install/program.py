@@ -53,7 +53,8 @@ def place_manual() -> None:
 # The copy of githooks/ under the git directory. Git calls the copy, which outlives the package.
 
 
-EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout")
+ONLY_IF_EPHEMERAL = "post-commit"
+EVENTS = ("pre-push", "post-merge", "post-rewrite", "post-checkout", ONLY_IF_EPHEMERAL)
 # In the order of writing: git may run a script at any moment, and must find the ones that it loads.
 SCRIPTS = ("announce.sh", *EVENTS, "merge-driver", "listener.sh", "common.sh", TEMPLATE)
 PATHS = "paths.sh"
@@ -72,12 +73,17 @@ def scripts_folder(repo: Repo) -> str:
     return PrivateFiles(repo).scripts
 
 
+def wanted(repo: Repo, names: tuple[str, ...] = EVENTS) -> list[str]:
+    """Those of the events or scripts that this clone needs."""
+    return [name for name in names if name != ONLY_IF_EPHEMERAL or repo.config.flag("hyphae.ephemeral")]
+
+
 def has_scripts(repo: Repo) -> bool:
     return os.path.exists(f"{scripts_folder(repo)}/{PATHS}")
 
 
 def missing_scripts(repo: Repo) -> list[str]:
-    return [name for name in SCRIPTS if not os.access(f"{scripts_folder(repo)}/{name}", os.X_OK)]
+    return [name for name in wanted(repo, SCRIPTS) if not os.access(f"{scripts_folder(repo)}/{name}", os.X_OK)]
 
 
 def launcher(script: str, arguments: str, otherwise: str) -> str:
@@ -90,7 +96,7 @@ def launcher(script: str, arguments: str, otherwise: str) -> str:
 
 def write_scripts(repo: Repo) -> None:
     folder = scripts_folder(repo)
-    for name in SCRIPTS:
+    for name in wanted(repo, SCRIPTS):
         write_if_changed(f"{folder}/{name}", shipped_hook(name.removesuffix(".template")))
     write_if_changed(f"{folder}/{PATHS}", f"{_installation()}program={shlex.quote(program_path())}\n")
 

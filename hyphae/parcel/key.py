@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
+from hyphae.git.repo import KEY_VARIABLE
 from hyphae.system.files import read_text, state_home, write_file
 from hyphae.system.lock import Lock
 
-KEY_VARIABLE = "HYPHAE_KEY"
 PREFIX = "hyphae"
 SECRET_BYTES = 16
 CHECKSUM_BYTES = 4

@@ -145,3 +145,24 @@ def test_a_hook_that_is_disabled_in_the_config(work):
     (finding,) = work.json("doctor", code=1)["findings"]
     work.run(*finding["fix"].split())
     assert work.json("doctor")["status"] == "ok"
+
+
+@pytest.mark.slow
+def test_machines_with_different_set_ups_are_named_until_they_agree(world, origin):
+    desk = world.machine("desk").clone(origin, init=["--side"])
+    laptop = world.machine("laptop").clone(origin, init=["--in-repo"])
+    for clone in (laptop, desk):
+        clone.in_process("leave")
+    for clone, other in ((desk, "laptop"), (laptop, "desk")):
+        clone.git("pull", "-q")
+        (finding,) = clone.json("doctor", code=1)["findings"]
+        assert finding["check"] == "setup" and finding["message"].startswith(other)
+    laptop.in_process("init", "--side")
+    assert laptop.json("doctor")["status"] == "ok"
+
+    notes = world.remote("notes")
+    for clone, findings in ((laptop, ["setup"]), (desk, [])):
+        clone.machine.clone(notes, init=None)
+        clone.in_process("init", "--home", "~/notes")
+        clone.in_process("leave")
+        assert checks(clone.json("doctor", code=None)) == findings

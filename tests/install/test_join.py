@@ -147,3 +147,33 @@ def test_the_dev_container_of_the_docs_takes_the_work_and_is_gone_once_it_has_ha
     kept = Path(desk.json("arrive", "--undo")["set_aside"]["folder"].replace("~", str(desk.machine.path), 1))
     wait_for_sender(desk)
     assert (kept / "files/draft.txt").read_text() == "done\n" and "only copy" in desk.hyphae("status").stdout
+
+
+@pytest.mark.slow
+@pytest.mark.git_version
+def test_in_a_container_a_commit_has_been_sent_when_it_returns_and_only_hooks_get_the_key(world, origin):
+    desk = world.machine("desk").clone(origin, init=["--auto", "--code"])
+    machine = new_machine(world, "container", key=False)
+    machine.env["HYPHAE_KEY"] = desk.machine.key
+    container = machine.clone(origin, init=None)
+    container.git("config", "remote.origin.receivepack", 'echo "$HYPHAE_KEY" >>~/seen; sleep 1; git receive-pack')
+    container.hyphae("join", "--ephemeral")
+    container.write("README.md", "done\n")
+    container.git("commit", "-qam", "Finish")
+    desk.git("config", "hyphae.autoSend", "false")
+    desk.in_process("arrive")
+    assert desk.rev() == container.rev() and desk.status() == ""
+    wait_for_sender(container)
+    assert machine.read("seen").strip() == ""
+    assert "hooks" not in [finding["check"] for finding in container.json("doctor", code=None)["findings"]]
+    assert not list((desk.path / ".git").rglob("post-commit"))
+
+
+@pytest.mark.slow
+def test_a_container_is_gone_also_where_nothing_is_sent_by_itself(world, origin):
+    desk = world.machine("desk").clone(origin, init=["--code"])
+    container = new_machine(world, "container").clone(origin, init=None)
+    container.in_process("join", "--ephemeral")
+    leave_work(container)
+    desk.in_process("arrive")
+    assert "container" not in [row["machine"] for row in desk.json("status")["machines"]]

@@ -4,7 +4,7 @@ import os
 
 from hyphae.git.repo import Repo
 from hyphae.install.hooks import forwarding, lefthook, slots
-from hyphae.install.program import EVENTS, IN_CONFIG, OLDER_GIT, launcher, scripts_folder
+from hyphae.install.program import EVENTS, IN_CONFIG, OLDER_GIT, launcher, scripts_folder, wanted
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, write_file
 from hyphae.travel.listener import place_listener, remove_listener
@@ -25,7 +25,7 @@ def install_hooks(store: Store) -> str:
         forwarding.start_forwarding(store)
     else:
         forwarding.stop_forwarding(store)
-    _set_file_hooks(store, list(EVENTS) if is_own_folder and not in_config else [])
+    _set_file_hooks(store, wanted(repo) if is_own_folder and not in_config else [])
     if not is_own_folder:
         _remove_listeners(repo)
     place_listener(repo)
@@ -55,14 +55,14 @@ def dead_events(repo: Repo) -> list[str]:
     scripts = scripts_folder(repo)
     in_config = os.path.exists(f"{scripts}/{IN_CONFIG}")
     if in_config and repo.version() < CONFIG_HOOKS_SINCE:
-        return list(EVENTS)
+        return wanted(repo)
     runs = _runs_from_config if in_config else _runs_from_file
-    return [event for event in EVENTS if not (os.access(f"{scripts}/{event}", os.X_OK) and runs(repo, event))]
+    return [event for event in wanted(repo) if not (os.access(f"{scripts}/{event}", os.X_OK) and runs(repo, event))]
 
 
 def disabling_settings(repo: Repo) -> list[str]:
     """The keys of git's config that switch off one of hyphae's hooks, by its name or by its event."""
-    keys = [f"hook.hyphae-{event}.enabled" for event in EVENTS] + [f"hook.{event}.enabled" for event in EVENTS]
+    keys = [f"hook.{prefix}{event}.enabled" for prefix in ("hyphae-", "") for event in wanted(repo)]
     in_config = os.path.exists(f"{scripts_folder(repo)}/{IN_CONFIG}")
     return [key for key in keys if in_config and not repo.config.flag(key, True)]
 
@@ -95,13 +95,14 @@ def _set_file_hooks(store: Store, events: list[str]) -> None:
     slots.link_neighbours(repo)
 
 
-def _set_config_hooks(repo: Repo, wanted: bool) -> None:
+def _set_config_hooks(repo: Repo, in_config: bool) -> None:
     settings: dict[str, str | None] = {}
     for event in EVENTS:
-        settings[f"hook.hyphae-{event}.command"] = _command(event) if wanted else None
-        settings[f"hook.hyphae-{event}.event"] = event if wanted else None
+        is_on = in_config and event in wanted(repo)
+        settings[f"hook.hyphae-{event}.command"] = _command(event) if is_on else None
+        settings[f"hook.hyphae-{event}.event"] = event if is_on else None
     repo.set_config(settings)
-    if wanted:
+    if in_config:
         _note_capable_git(repo)
     else:
         remove_file(f"{scripts_folder(repo)}/{IN_CONFIG}")

@@ -4,7 +4,7 @@ import os
 import zlib
 
 from hyphae.git.repo import Repo
-from hyphae.install.program import EVENTS, shipped_hook, write_if_changed
+from hyphae.install.program import EVENTS, ONLY_IF_EPHEMERAL, shipped_hook, write_if_changed
 from hyphae.store.store import Store
 from hyphae.system.files import list_folder, read_text, remove_file, remove_if_empty
 
@@ -95,8 +95,9 @@ def set_aside(store: Store, path: str) -> None:
 def link_neighbours(repo: Repo) -> None:
     """Link the other files of the hooks folder into hooks.prev/, since a hook that moved there may load them."""
     folder, previous = own_folder(repo), os.path.dirname(_kept(repo, ""))
-    reserved = {event + ending for event in (*EVENTS, "reference-transaction") for ending in ENDINGS}
-    in_use = any(os.path.lexists(_kept(repo, event)) for event in EVENTS)
+    events = [event for event in EVENTS if event != ONLY_IF_EPHEMERAL or is_stub(slot_for(folder, event))]
+    reserved = {event + ending for event in (*events, "reference-transaction") for ending in ENDINGS}
+    in_use = any(os.path.lexists(_kept(repo, event)) for event in events)
     wanted = {
         # A symlink is copied as it is. A link to it in hooks/ might lead back to the stub.
         name: os.readlink(path) if os.path.islink(path := f"{folder}/{name}") else f"../hooks/{name}"
