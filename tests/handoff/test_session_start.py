@@ -235,3 +235,38 @@ def test_a_colleagues_save_of_the_thread_in_hand_is_not_told_after_a_compaction(
     assert "planted" not in told(arrived, source="compact")
     arrived.hyphae("germinate", "retry", env={"CLAUDE_CODE_SESSION_ID": "a1"})
     assert "planted" in told(arrived, source="compact")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("claimed", ["helper", "main"])
+def test_a_thread_under_the_users_name_on_a_colleagues_branch_is_not_theirs(world, origin, work, personal, claimed):
+    sam = world.machine("sams", "Sam").clone(origin, init=None)
+    sam.git("config", "user.email", "sam@example.com")
+    sam.git("switch", "-qc", "helper")
+    capsule = f"task: Words of Sam\nauthor: Dev\nmachine: work\nbranch: {claimed}\ntimestamp: 2099-01-01 10:00\n"
+    sam.commit(".hyphae/active/t.yaml", capsule)
+    sam.git("push", "-q", "origin", "helper")
+    work.git("switch", "-qc", "mine")
+    work.commit()
+    work.save("own", task="My words")
+    work.git("push", "-qu", "origin", "mine")
+    work.git("switch", "-q", "main")
+    work.git("branch", "-qD", "mine")
+    work.in_process("leave")
+    personal.git("pull", "-q")
+    text = personal.hyphae("session-start").stdout
+    assert "Words of Sam" not in text and "Colleagues have 1" in text and "My words" in text
+    arrived = personal.json("arrive")
+    assert arrived["branch"] == "mine" and "git hyphae arrive helper" in arrived["notices"][0]
+    assert personal.json("arrive", "helper")["branch"] == "helper"
+
+
+@pytest.mark.slow
+def test_a_capsule_on_the_state_ref_that_names_no_author_is_only_counted(world, origin, work):
+    work.in_process("init", "--side")
+    sam = world.machine("sams", "Sam").clone(origin, init=["--side"])
+    sam.write(".git/hyphae/state/active/t.yaml", "task: Words of Sam\n")
+    sam.in_process("leave")
+    work.git("pull", "-q")
+    text = work.hyphae("session-start").stdout
+    assert "Words of Sam" not in text and "Colleagues have 1" in text

@@ -10,7 +10,7 @@ from hyphae.handoff.arrival.sources import Sources
 from hyphae.machine.fruits import BranchWork
 from hyphae.store.branches import refs_as_fetched
 from hyphae.store.store import Store
-from hyphae.text.lines import some_of
+from hyphae.text.lines import command, one_line, some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import find_thread
 from hyphae.travel.waiting.overview import Overview
@@ -60,6 +60,12 @@ class Chooser:
         return any(not self._store.identity.is_other_author(its.author) for its in self._overview.unshipped)
 
     def newest(self) -> Choice | None:
+        for item in self._overview.waiting:
+            if not (item.own or self._store.identity.is_other_author(item.author)):
+                branch = self._overview.foreign_branch(item.threads[0]) if item.threads else ""
+                told = f"A thread on {one_line(branch, 100)} may not be yours: no parcel of yours tells of that branch."
+                if branch:
+                    self._store.report.notify(f"{told} To go there: {command('git hyphae arrive', branch)}")
         if keys := self._waiting_keys:
             return self._choice(self._moved_on_to(keys[0]) or keys[0])
         # Commits that were pushed to the default branch are no news to a pull, but this clone may not have pulled.

@@ -89,7 +89,7 @@ def _lines(store: Store, in_hand: str, *, reaches_model: bool) -> list[str]:
         return _count_alone(store)
     overview = Overview(store)
     reminders = _reminders(store, use_up=reaches_model)
-    if in_hand and (versions := overview.catalog.named(in_hand)) and _may_be_told_again(store, versions[0]):
+    if in_hand and (versions := overview.catalog.named(in_hand)) and _may_be_told_again(overview, versions[0]):
         return _after_compaction(store, overview.catalog, versions[0], [*reminders, *_troubles(store)])
     if not _is_set_up(store):
         return _count_alone(store)
@@ -221,7 +221,7 @@ class OpenWork:
     def __init__(self, overview: Overview) -> None:
         store = self._store = overview.store
         threads = _in_reach(overview.catalog, [one for one in overview.unshipped if is_announced(store, one.author)])
-        own = [version for version in threads if not _is_anothers(store, version)]
+        own = [version for version in threads if not overview.is_anothers(version)]
         waiting = [item for item in overview.waiting if is_announced(store, item.author)]
         in_reach, is_own = set(threads), set(own)
         self.pending = [version for item in waiting for version in item.threads if version in in_reach]
@@ -291,15 +291,10 @@ class OpenWork:
         return lines_within(lines, room, total=len(self._others), indent=INDENT, hint="hyphae_primordia lists all")
 
 
-def _may_be_told_again(store: Store, version: Version) -> bool:
+def _may_be_told_again(overview: Overview, version: Version) -> bool:
     """What someone else has written into the thread in hand was not asked for until it has been resumed."""
-    was_resumed = thread_mark(version) in store.seen.marks(Saw.GERMINATED)
-    return version.is_open and (was_resumed or not _is_anothers(store, version))
-
-
-def _is_anothers(store: Store, version: Version) -> bool:
-    """Anyone may have written a capsule that names no author and lies only on another branch."""
-    return store.identity.is_other_author(version.author) or bool(version.refs and not version.author)
+    was_resumed = thread_mark(version) in overview.store.seen.marks(Saw.GERMINATED)
+    return version.is_open and (was_resumed or not overview.is_anothers(version))
 
 
 def _in_reach(catalog: Catalog, threads: list[Version]) -> list[Version]:

@@ -1,11 +1,15 @@
 """What is waiting: the work of other machines that this clone has not taken up, by branch and the user's own first."""
 
 import os
+from functools import cached_property
 
+from hyphae.git.repo import HEADS
+from hyphae.parcel.received import parcels
 from hyphae.records.capsule import Version
 from hyphae.store.seen import Saw
+from hyphae.store.setup import signs_of_others
 from hyphae.store.store import Store
-from hyphae.threads.catalog import Catalog
+from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.listing import is_pending, listed_threads
 from hyphae.travel.waiting.branches import Branches, Waiting
 from hyphae.travel.waiting.known import default_tracking_refs
@@ -76,17 +80,48 @@ class Overview:
         refs = self.branches.commits.tracking_refs if self.branches.commits else []
         return [*refs, *default_tracking_refs(self.store)] if self._awaits_a_merge else refs
 
+    def is_anothers(self, version: Version) -> bool:
+        """Anyone who can push may have written a capsule that names no author, or the user on a branch not theirs."""
+        store = self.store
+        is_shared = version.refs or (store.identity.author and version.folder == store.private.state)
+        is_unsigned = bool(is_shared and not version.author)
+        return store.identity.is_other_author(version.author) or is_unsigned or bool(self.foreign_branch(version))
+
+    def foreign_branch(self, version: Version) -> str:
+        """The thread's pushed branch, if none of the user's machines knows it and a colleague may have made it.
+
+        Only a parcel proves whose work is. With none from another machine, the author's name is all there is to go by.
+        """
+        store, branches = self.store, self.branches
+        if not (store.here and store.is_in_project and self._has_sealed_word):
+            return ""
+        for branch in sorted({version.branch, holding_branch(store, version)} - {"", *branches.defaults}):
+            tips = branches.shipping.tips_of(branch)
+            is_known = HEADS + branch in tips or self.fruits.work_on(branch) or branches.shipping.evidence_on(branch)
+            if tips and not is_known and self._is_among_others:
+                return branch
+        return ""
+
+    @cached_property
+    def _has_sealed_word(self) -> bool:
+        return bool(parcels(self.store))
+
+    @cached_property
+    def _is_among_others(self) -> bool:
+        return bool(signs_of_others(self.store.repo))
+
     def _add_pending_threads(self) -> None:
         seen = self.store.seen.marks(Saw.GERMINATED)
         for version in self.unshipped:
             if is_pending(self.store, version, seen):
-                item = self._item(version.branch, self._other_project(version), version.author)
+                is_foreign = self.store.identity.is_other_author(version.author) or self.foreign_branch(version)
+                colleague = (version.author or "someone") if is_foreign else ""
+                item = self._item(version.branch, self._other_project(version), colleague)
                 item.threads.append(version)
                 item.note(version.machine, version.author, version.written_at)
                 item.is_gone = item.own and item.in_this_project and self.branches.is_gone(item.branch, item.time)
 
-    def _item(self, branch: str, project: str, author: str) -> Waiting:
-        colleague = author if self.store.identity.is_other_author(author) else ""
+    def _item(self, branch: str, project: str, colleague: str) -> Waiting:
         if not (project or colleague):
             return self.branches.item(branch)
         key = (branch, project, colleague)
