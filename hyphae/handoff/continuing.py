@@ -20,11 +20,15 @@ from hyphae.parcel.intake import fetch_parcels
 from hyphae.parcel.received import parcels
 from hyphae.results import Arrived, Continued
 from hyphae.store.store import Store
+from hyphae.system.files import file_id, write_file
 from hyphae.travel.waiting.overview import Overview
 from hyphae.work.offers import offers
 
 _BY_PREFERENCE = ("claude", "codex", "gemini", "opencode", "copilot", "goose", "cursor")
-_INTRODUCTION = "The user goes on with earlier work here. Say in a few lines where it stands, then wait for them."
+_PROMPT = (
+    "The user goes on with earlier work here. Read its brief in the file {}, say in a few lines where the work stands, "
+    "then wait for them."
+)
 
 
 def continue_work(store: Store, host: str | None = None, *, to_start: bool = False) -> Continued:
@@ -47,9 +51,11 @@ def continue_work(store: Store, host: str | None = None, *, to_start: bool = Fal
     if not brief and arrival["status"] == "empty":
         return _reply("empty", repo, arrival)
     _require_some_host(host)
-    # A prompt that begins with hyphae's mark is no option and no slash command, whatever the brief holds.
-    prompt = as_own(f"{_INTRODUCTION}\n\n{brief}".replace("\0", ""))
-    command = [HOSTS[host].program, *([*HOSTS[host].prompt_options, prompt] if brief else [])]
+    command = [HOSTS[host].program]
+    if brief:  # other users can read a program's arguments
+        file = f"{store.project_private.briefs}/{file_id('', repo.root)}.md"
+        write_file(file, brief, 0o600, durable=False)
+        command += [*HOSTS[host].prompt_options, as_own(_PROMPT.format(file))]
     return {**_reply("ready", repo, arrival), "host": host, "command": command}
 
 

@@ -116,6 +116,7 @@ class PrivateFiles:
 
         # Conversations and the background send
         self.conversations = f"{folder}/conversations"
+        self.briefs = f"{folder}/briefs"  # what `continue` last gave a host to read, in each work tree
         self.session_drafts = f"{folder}/session-drafts"  # release 0.2's, until they have become conversations
         self.transcript_bookmarks = f"{folder}/transcripts.json"  # how far each session's transcript has been read
         self.drafts_pause = f"{folder}/drafts.pause"  # when consent to conversations was last missing

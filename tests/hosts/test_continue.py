@@ -48,6 +48,12 @@ def started(clone):
     return [folder, Path(program).name, *arguments]
 
 
+def brief_named_in(prompt):
+    file = Path(prompt.partition(" the file ")[2].partition(", say ")[0])
+    assert file.stat().st_mode & 0o077 == 0
+    return file.read_text()
+
+
 def rows_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
@@ -87,7 +93,9 @@ def test_the_printed_command_keeps_the_users_words_as_text(laptop):
     line = laptop.hyphae("continue", "goose", "--print", cwd="src").stdout
     assert started(laptop) == [] and shlex.split(line)[0] == "cd"
     laptop.run("sh", "-c", line, cwd="src", code=7)
-    *words, brief = started(laptop)
+    *words, prompt = started(laptop)
+    brief = brief_named_in(prompt)
+    assert REPLY not in line
     assert words == [str(laptop.path), "goose", "run", "--interactive", "--text"]
     assert PROMPT in brief and REPLY in brief and not list(laptop.path.rglob("planted"))
 
@@ -131,7 +139,7 @@ def test_with_no_conversation_a_thread_is_the_brief(work):
     assert "no conversation or thread" in work.hyphae("continue").stdout and started(work) == []
     work.save("cart", task="Discount the cart")
     work.hyphae("continue", code=7)
-    assert "Discount the cart" in started(work)[2]
+    assert "Discount the cart" in brief_named_in(started(work)[2])
 
 
 @pytest.mark.slow

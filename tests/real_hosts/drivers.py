@@ -238,7 +238,7 @@ class Goose(Driver):
         return [self.installed / "bin/goose"]
 
     def headless(self, command, prompt):
-        """A command from `continue` has a prompt already: the brief."""
+        """A command from `continue` has a prompt already, which names the brief."""
         return [word for word in command if word != "--interactive"] if command[1:] else [*command, "run", "-t", prompt]
 
     def write(self, name, content):
@@ -263,7 +263,7 @@ class Copilot(Driver):
         return [self.installed / "copilot"]
 
     def headless(self, command, prompt):
-        """A command from `continue` has a prompt already: the brief."""
+        """A command from `continue` has a prompt already, which names the brief."""
         return [command[0], "--allow-all-tools", "-p", command[-1] if command[1:] else prompt]
 
     def write(self, name, content):

@@ -70,8 +70,10 @@ def test_a_host_with_no_session_to_write_keeps_its_turns_and_starts_with_the_bri
 
     second.prepare_to_continue()
     save = second.hyphae("hyphae_sporulate", thread_name="cart", task="Cart")
-    before, _ = second.go_on("", save, {"say": "The check fails."})
-    assert all(words in before for words in (PROMPT, REPLY, "sh check.sh"))
+    read = second.shell("cat .git/hyphae/briefs/*.md")
+    before, after, _ = second.go_on("", read, save, {"say": "The check fails."})
+    assert ".git/hyphae/briefs/" in before and REPLY not in " ".join(second.command)
+    assert all(words in after for words in (PROMPT, REPLY, "sh check.sh"))
     assert (laptop.read("cart.py"), laptop.capsule("cart")["task"]) == ("DISCOUNT = 10\n", "Cart")
     assert [user for _, user, _ in turns_of(laptop) if user] == [PROMPT]  # the brief is not taken for the user's words
 
