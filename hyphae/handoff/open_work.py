@@ -5,12 +5,13 @@ from hyphae.results import DraftRow, Threads
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time
-from hyphae.threads.catalog import Catalog
+from hyphae.threads.catalog import Catalog, notice_hand_edits
 from hyphae.threads.listing import primordia
 from hyphae.travel.waiting.branches import Branches
 
 
 def list_work(store: Store, *, closed: bool = False) -> Threads:
+    notice_hand_edits(store)
     catalog = Catalog(store)
     result = primordia(store, closed=closed, catalog=catalog)
     if not closed:

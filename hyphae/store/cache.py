@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 Derive = Callable[[bytes, str], Any]
 
 # Raise the last number when the shape of a cached value changes.
-STAMP = f"{__version__} {sys.implementation.cache_tag} 4\n".encode()
+STAMP = f"{__version__} {sys.implementation.cache_tag} 5\n".encode()
 DIGEST_BYTES = 8
 
 

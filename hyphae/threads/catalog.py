@@ -37,7 +37,7 @@ from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
 from hyphae.store.merging import reconcile, renamed
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, read_file, signature, too_large
+from hyphae.system.files import MIB, list_folder, read_file, signature, too_large
 from hyphae.text.lines import command
 from hyphae.threads.ownership import Ownership
 
@@ -312,7 +312,6 @@ def _newest_first(versions: Iterable[Version]) -> list[Version]:
 
 # Up to this many closed threads, every command looks at each file.
 SMALL_HISTORY = 200
-# How a blob begins whose content Git LFS keeps. Only a checkout can read such a capsule.
 
 
 def in_folder(store: Store, folder: str, part: str, known: dict[bytes, Summary] | None = None) -> list[Version]:
@@ -337,17 +336,30 @@ def deciding_history(store: Store, folder: str, keys: Collection[str]) -> list[V
     section = section_for("closings", path)
     cached = store.cache.load(section)
     if cached and cached[0] == folder_signature:
-        _, reopened, index = cached
+        _, reopened, _, index = cached
         rows = [row for key in {*keys, *reopened} if key in index for row in marshal.loads(index[key])]
         if all(_signature_of(f"{folder}/{file}") == recorded for file, recorded, _ in rows):
             return [Version(summary, file, folder) for file, _, summary in rows]
 
     problems = len(store.report.problems)
+    last_change = _last_change(path) if len(list_folder(path)) > SMALL_HISTORY else 0
     versions = in_folder(store, folder, HISTORY)
     reopened = {version.key for version in versions if version.is_open}
-    if len(versions) > SMALL_HISTORY and len(store.report.problems) == problems and is_settled(folder_signature[0]):
-        _save_index(store, section, folder, (folder_signature, reopened))
+    if last_change and len(store.report.problems) == problems and is_settled(folder_signature[0]):
+        _save_index(store, section, folder, (folder_signature, reopened, is_settled(last_change) and last_change))
     return [version for version in versions if version.key in keys or version.key in reopened]
+
+
+def notice_hand_edits(store: Store) -> None:
+    """An editor may write a file in place, which leaves its folder unchanged. So a listing looks at each."""
+    for path in (f"{folder}/{HISTORY}" for folder in store.folders()):
+        if (cached := store.cache.load(section := section_for("closings", path))) and cached[2] != _last_change(path):
+            store.cache.save(section, None)
+
+
+def _last_change(folder: str) -> int:
+    paths = (folder, *(f"{folder}/{name}" for name in list_folder(folder)))
+    return max((found[0] for path in paths if (found := _signature_of(path))), default=0)
 
 
 def _save_index(store: Store, section: str, folder: str, head: tuple[Any, ...]) -> None:

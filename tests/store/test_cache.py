@@ -114,9 +114,9 @@ def test_a_long_history_is_seen_to_change(work):
     for folder in (history, work.path / ".git/hyphae/journal/kept/history"):
         (folder / "retry.yaml").unlink()
     assert settled_tasks() == ["Open"]
-    # An editor that writes in place leaves the folder's own times as they were, so the thread has to be named once.
+    # An editor that writes in place leaves the folder's own times as they were.
     work.write(history / "old7.yaml", CLOSED.replace("01-01", "01-03"))
-    assert not work.json("germinate", "old7")["closed"]
+    assert "old7" in work.threads()
     assert settled_tasks() == ["Open", "Done"]
     work.write(history / "old7.yaml", CLOSED)
     assert settled_tasks() == ["Open"]
