@@ -155,9 +155,10 @@ def _mend_committed_markers(store: Store, skip: set[str]) -> list[str]:
     for name in filter(is_content, [*names, POLICY] if not os.path.islink(store.folder) else []):
         try:
             data = None if name in skip else read_file(f"{store.folder}/{name}")
-            if (merged := _without_markers(name, data)) != data:
-                _put(store, name, merged)
-                changed.append(name)
+            if sides := _sides_in(name, data):
+                for path, merged in (as_two_threads(name, *sides) or {name: merge_versions(name, *sides)}).items():
+                    _put(store, path, merged)
+                    changed.append(path)
         except RecordError as error:
             store.report_unreadable(f"{store.folder}/{name}", error)
     return changed
@@ -165,11 +166,14 @@ def _mend_committed_markers(store: Store, skip: set[str]) -> list[str]:
 
 def _without_markers(name: str, data: bytes | None) -> bytes | None:
     """A file with the sides of any conflict markers in it merged."""
-    sides = split_conflict(data) if data and b"<<<<<<<" in data and is_content(name) else None
-    if not sides:
-        return data
-    base, ours, theirs = sides
-    return merge_versions(name, base, _without_markers(name, ours), _without_markers(name, theirs))
+    return merge_versions(name, *sides) if (sides := _sides_in(name, data)) else data
+
+
+def _sides_in(name: str, data: bytes | None) -> tuple[bytes | None, bytes, bytes] | None:
+    """Base, ours and theirs of a file with conflict markers."""
+    if not (data and b"<<<<<<<" in data and is_content(name) and (sides := split_conflict(data))):
+        return None
+    return sides[0], _without_markers(name, sides[1]) or b"", _without_markers(name, sides[2]) or b""
 
 
 def _put(store: Store, name: str, data: bytes | None) -> None:

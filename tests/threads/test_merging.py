@@ -330,3 +330,18 @@ def test_branches_that_carried_state_merge_with_no_driver(no_driver, work, perso
     no_driver.git("merge", "--no-ff", "origin/feat/work")
     no_driver.git("merge", "--no-ff", "origin/feat/personal")
     assert sorted(store_files(no_driver)) == ["active/personal.yaml", "history/retry.yaml", "history/work.yaml"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+def test_resolve_parts_two_peoples_threads_that_were_committed_with_markers(world, origin, work, style):
+    sam = world.machine("sams", "Sam").clone(origin, init=None)
+    save(work, task="Retry webhooks")
+    publish(work)
+    save(sam, task="Retry payments")
+    commit_store(sam)
+    sam.git("-c", f"merge.conflictStyle={style}", "pull", code=1)
+    publish(sam)
+    work.git("pull")
+    work.json("resolve")
+    assert [work.thread(name)["task"] for name in ("retry", "retry (Sam)")] == ["Retry webhooks", "Retry payments"]
