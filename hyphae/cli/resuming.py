@@ -174,7 +174,7 @@ def _ask(names: list[str]) -> list[str]:
 
 def menu_text(menu: Menu) -> str:
     sender = f"{menu['author']} on {menu['origin']}" if menu["author"] else menu["origin"]
-    whose = f"Fruit from {one_line(sender)}" if menu["cross_machine"] else "This machine's own fruit"
+    whose = f"Last heard from {one_line(sender)}" if menu["cross_machine"] else "Last state of this machine"
     parts = [paint(f"🌿 {whose}, {age(parse_time(menu['fruited_at']), now())}", "bold")]
     other_machines = [
         row for row in menu["machines"] if not row["current"] and (menu["author"] or row["machine"] != menu["origin"])

@@ -64,7 +64,9 @@ def test_the_menu_never_waits_elsewhere(arrived):
     ).stdout.decode()
     os.close(reading)
     os.close(writing)
-    assert menu.startswith("🌿 Fruit from work, just now\n") and re.search(r"^2 +\* +retry-queue", menu, re.MULTILINE)
+    assert menu.startswith("🌿 Last heard from work, just now\n") and re.search(
+        r"^2 +\* +retry-queue", menu, re.MULTILINE
+    )
     assert "1 file left uncommitted on work" in menu and "draft.txt" in menu and "Retry comes first" in menu
 
 

@@ -108,7 +108,11 @@ def test_own_work_comes_first_from_every_machine_and_from_any_folder(world, work
     ]
 
     menu = personal.hyphae("germinate", "--no-fetch").stdout
-    assert menu.startswith("🌿 Fruit from cloud") and "Finish the parser" in menu and "git hyphae arrive parser" in menu
+    assert (
+        menu.startswith("🌿 Last heard from cloud")
+        and "Finish the parser" in menu
+        and "git hyphae arrive parser" in menu
+    )
     assert menu.index("retry") < menu.index("theirs")
     personal.git("config", "hyphae.announce", "mine")
     assert "theirs" not in personal.hyphae("germinate", "--no-fetch").stdout
