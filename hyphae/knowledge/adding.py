@@ -86,7 +86,8 @@ def add_node(
         scope.note_presence(project)
     after_save(store)
     stored["relations_added"] = resolved
-    stored["similar"] = [{"id": twin.id, "title": twin.title} for twin in twins]
+    # Others' words reach an agent only when it asks for them.
+    stored["similar"] = [{"id": it.id, "title": "(a colleague's node)" if it.colleague else it.title} for it in twins]
     if replaced := dropped_by_field(before, node, ("title", "body")):
         stored["replaced"] = replaced
     if successor:

@@ -201,6 +201,8 @@ class Reminder(TypedDict):
     state: str
     author: str
     delivered_on: list[str]
+    project: str  # in a home, the id of the project that it was set in
+    project_name: str
 
 
 class ReminderChanged(Reminder):

@@ -11,6 +11,7 @@ from hyphae.places.flat_records import read_to_change, scan_folder, stamped
 from hyphae.records import Record
 from hyphae.records.fields import as_items, as_text
 from hyphae.store.notes import REMINDERS, UNVERIFIED, Notes
+from hyphae.store.project_identity import ProjectIdentity
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, read_text, state_home, write_file
 from hyphae.system.lock import HOOK_SECONDS, Lock
@@ -46,6 +47,8 @@ def _summarise(record: Record, file: str) -> Summary:
         "state": state,
         "author": as_text(record.get("author")),
         "delivered_on": delivered_on,
+        "project": as_text(record.get("project")),
+        "project_name": as_text(record.get("project_name")),
     }
     written_at = parse_time(as_text(record.get("timestamp")))
     if UNVERIFIED in record:  # its sealed twin, once that comes, is the later word
@@ -81,6 +84,10 @@ def remind(store: Store, text: str, *, delay: str = "", at: str = "") -> Reminde
     record = {"id": reminder_id, "text": home_as_tilde(text.strip()), "due": format_time(due_time(delay, at))}
     redacted = redact_for_save(store, record)
     record.update(status=SCHEDULED, machine=store.identity.machine, author=store.identity.author)
+    if store.is_home and store.here:
+        project = ProjectIdentity(store.here)
+        project.remember()
+        record.update(project=project.cached_id(store.cache), project_name=project.name)
     with store.lock:
         _change(store, f"{reminder_id}.yaml", **record)
         _remove_old(store)
@@ -136,7 +143,15 @@ def _due(store: Store) -> list[tuple[str, Reminder]]:
         for file, (due_at, _, reminder) in _known(store).items()
         if reminder["state"] == SCHEDULED and due_at <= moment
     ]
-    return [(file, reminder) for _, file, reminder in sorted(due)]
+    return [(file, reminder) for _, file, reminder in sorted(due) if _is_for_here(store, reminder)]
+
+
+def _is_for_here(store: Store, reminder: Reminder) -> bool:
+    """In a home, one project's words are not for another's agent. The home itself has them all."""
+    if not (reminder["project"] and store.is_home and store.here):
+        return True
+    project = ProjectIdentity(store.here)  # another machine may reach it by another URL, and so under another id
+    return reminder["project"] in project.ids() or reminder["project_name"] == project.name
 
 
 def _ledger_path() -> str:

@@ -252,3 +252,11 @@ def test_a_node_stays_in_a_file_that_was_named_by_hand(app):
     assert (app.node_files(), app.show("abc")["title"]) == (["my notes.yml"], "New")
     app.json("know", "delete", "abc")
     assert app.node_files() == []
+
+
+def test_a_colleagues_twin_is_named_only_by_its_id(app):
+    app.git("config", "user.name", "Sam")
+    theirs = app.add("Webhooks retry five times", "--body", "Then the message is parked.")
+    app.git("config", "user.name", "Dev")
+    [twin] = app.json("know", "add", "--title", "Webhooks retry seven times", "--body", "Then it is parked.")["similar"]
+    assert twin["id"] == theirs and "five" not in twin["title"]

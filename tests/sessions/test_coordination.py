@@ -5,7 +5,7 @@ import sys
 import time
 
 import pytest
-from support.knowledge import new_repo
+from support.knowledge import clone, new_repo
 from support.knowledge_fixtures import app, lib, machine, personal, work
 
 from hyphae.sessions.protocol import SCOPES
@@ -187,3 +187,13 @@ def test_reminders_and_playbooks_as_text(app, tokyo):
     app.write("draft.py", "")
     printed = app.hyphae("protocol", "file_write").stdout
     assert printed.startswith("file_write: low risk\nNote: 1 uncommitted file(s): draft.py.\n1. ")
+
+
+def test_in_a_shared_home_a_reminder_comes_only_in_its_project(world):
+    desk = world.machine("desk")
+    home = desk.clone(world.remote("notes"), init=None)
+    shop, blog = (clone(desk, world.remote(name), init=None) for name in ("shop", "blog"))
+    for project in (shop, blog):
+        project.git("config", "hyphae.home", home.path)
+    shop.json("remind", "Check the till", "--in", "0")
+    assert (delivered(blog), delivered(shop)) == ([], ["Check the till"])
