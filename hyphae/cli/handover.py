@@ -42,8 +42,8 @@ def arrive_command(invocation: Invocation, name: str | None, everywhere: bool, n
     """
     from hyphae.errors import HyphaeError
     from hyphae.handoff.arrive import arrive
+    from hyphae.machine.upgrade import was_upgraded
     from hyphae.places.other_stores import any_store
-    from hyphae.travel.upgrade import plain_code_notice
 
     try:
         store = invocation.store
@@ -52,8 +52,11 @@ def arrive_command(invocation: Invocation, name: str | None, everywhere: bool, n
             raise
         invocation.store = store = found
     result = arrive(store, name, everywhere=everywhere, fetch=not no_fetch, **wishes)
-    if not (wishes["unverified"] or wishes["undo"]) and (notice := plain_code_notice(store)):
-        store.report.notify(notice)
+    if was_upgraded(store) and not (wishes["unverified"] or wishes["undo"]):
+        from hyphae.travel.upgrade import plain_code_notice
+
+        if notice := plain_code_notice(store):
+            store.report.notify(notice)
     failed = result["status"] in ("blocked", "conflict") and not wishes["diff"]
     invocation.finish(result, arrived_text, failed=failed, read=True)
 

@@ -103,9 +103,7 @@ def uncommitted(store: Store, status: Status | None = None) -> list[str]:
     if not os.path.lexists(store.folder) and status is None:
         return []
     status = status if status and status.has_untracked else Status(store.repo, STORE, timeout=STATUS_SECONDS)
-    changed = (
-        status.untracked if store.setup.is_side else [path for path in status.dirty if path not in status.conflicted]
-    )
+    changed = status.untracked if store.setup.is_side else sorted({*status.dirty} - {*status.conflicted})
     names = [name for path in changed if in_store(path) and is_content(name := path[len(STORE) + 1 :])]
     if store.setup.is_side:
         if stray := [name for name in names if name != KEEP and "/" in name]:

@@ -102,10 +102,10 @@ class Snapshots:
 
     def keep(self, tips: Iterable[str]) -> str:
         """Copy into this folder all of `tips` that no branch holds. Returns the id of their pack."""
-        tips = list(tips)
-        if not self.is_whole(tips):
-            tips = [tip for tip in tips if self.is_whole([tip])]
-        return self.repo.must(*PACK, f"{self.folder}/pack/pack", stdin=self._beyond_refs(tips)).text
+        tips, command = list(tips), (*PACK, f"{self.folder}/pack/pack")
+        if (packed := self.repo.run(*command, stdin=self._beyond_refs(tips), env=OFFLINE)).ok:
+            return packed.text
+        return self.repo.must(*command, stdin=self._beyond_refs(tip for tip in tips if self.is_whole([tip]))).text
 
     def tidy(self, needed: Iterable[str], *, now: bool = False) -> None:
         """Remove all that the commits `needed` do not hold, once enough has piled up."""

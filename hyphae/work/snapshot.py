@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes
 from hyphae.git.attributes import LFS
 from hyphae.git.bundle import stack_commits
@@ -277,20 +278,21 @@ def state_here(repo: Repo) -> Work:
     found, take_overs = Survey([in_work_tree(repo, repo.root)], {}), ledger.take_overs()
     with Snapshots(repo) as snapshots:
 
-        def take() -> Selection:
+        def take() -> Work:
             snapshot = Snapshot(snapshots, found, ledger, take_overs)
             files = snapshot.selections[0].files
             for path in [p for p, size in files.sizes.items() if size > CODE_LIMIT and files.changes[p].is_untracked]:
                 files.hold(path, Reason.TOO_LARGE)
             snapshot.commit_files()
-            return snapshot.selections[0]
+            if (work := snapshot.selections[0].as_work()).files:
+                snapshots.copy_to(repo, work.tips)
+            return work
 
-        if not snapshots.is_whole((work := take().as_work()).tips):
+        try:
+            return take()
+        except HyphaeError:  # a remembered answer may name objects that are gone
             snapshots.forget_answers()
-            work = take().as_work()
-        if work.files:
-            snapshots.copy_to(repo, work.tips)
-    return work
+            return take()
 
 
 def _fit_files(selections: Iterable[Selection], room: int) -> int:

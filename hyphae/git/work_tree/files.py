@@ -35,12 +35,12 @@ class FileVersion(NamedTuple):
 
 def is_unsafe_path(path: str) -> bool:
     """Whether a path could lead out of the work tree or into a git directory, on Linux, macOS or an NTFS disk."""
-    if any(name in ("", ".", "..") for name in path.split("/")):
+    if not {"", ".", ".."}.isdisjoint(path.split("/")):
         return True
     # HFS+ skips invisible characters. NTFS drops trailing dots and spaces, and has streams and short names.
     visible = path if path.isascii() else "".join(char for char in path if unicodedata.category(char) != "Cf")
     names = visible.lower().replace("\\", "/").split("/")
-    return any(name.partition(":")[0].rstrip(". ") in (".git", "git~1") for name in names)
+    return any(name.partition(":")[0].rstrip(". ") in (".git", "git~1") for name in names if "git" in name)
 
 
 def is_real_folder(path: str) -> bool:

@@ -95,7 +95,8 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
     turns = _turns_on(store, branch)
     if not turns and Shipping(store).of_branch(branch, "").shipped:
         return None
-    parts, read_more = git_draft_parts(store, branch), ""
+    subjects, files = branch_commits(store, branch)
+    parts, read_more = git_draft_parts(store, branch, subjects, files), ""
     if turns:
         knowledge = _knowledge(store, None, branch, turns)
         parts = [part for part in parts if part.rank != NEXT]  # the excerpt says where and when itself
@@ -103,7 +104,7 @@ def read_draft(store: Store, branch: str, budget: int) -> Germinated | None:
         text, read_more = _excerpt(branch, turns, room)
         parts.append(Part("Conversation", text, CONVERSATION))
     elif parts:
-        knowledge = _knowledge(store, None, branch, [], *branch_commits(store, branch))
+        knowledge = _knowledge(store, None, branch, [], subjects, files)
     else:
         return None
     writers = [(turn.at, turn.machine, store.identity.author) for turn in turns[-1:]]
@@ -186,12 +187,11 @@ MOST_SUBJECTS = 8
 MOST_FILES = 10
 
 
-def git_draft_parts(store: Store, branch: str) -> list[Part]:
+def git_draft_parts(store: Store, branch: str, subjects: list[str], files: list[str]) -> list[Part]:
     """For a brief. It is empty where the branch has no commit of its own and no machine left anything on it."""
     if not store.here:
         return []
     works = [work for work in Fruits(store).work_on(branch) if not store.identity.is_other_author(work.author)]
-    subjects, files = branch_commits(store, branch)
     parcels = offers_by_machine(store, branch)
     passed_on = {machine for machine, offer in parcels.items() if is_superseded(store, offer)}
     latest = (work for work in works if work.machine not in passed_on)
