@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from hyphae.errors import RecordError
 from hyphae.records import Record
 from hyphae.records.capsule import Version, name_beside, read_capsule, summarise_file, write_capsule
-from hyphae.records.fields import TEXT_FIELDS
+from hyphae.records.fields import CLOSING_FIELDS, TEXT_FIELDS
 from hyphae.records.merge import ORIGINS, merge_file
 from hyphae.records.names import file_stem, name_key
 from hyphae.records.reader import read_document
@@ -39,8 +39,12 @@ def reconcile(
     if earlier and ours and theirs and _is_capsule(path):
         our, their = _version(path, ours), _version(path, theirs)
         if our.is_based_on(their) or their.is_based_on(our):
-            return {path: ours if our.is_based_on(their) else theirs}
-        if shared := set(our.based_on.split()) & set(their.based_on.split()):
+            later, source = (ours, theirs) if our.is_based_on(their) else (theirs, ours)
+            if our.closed_at == their.closed_at:
+                return {path: later}
+            # A closing keeps its version's mark, so `later` may have been made before it.
+            base = write_capsule(read_capsule(source, path) | dict.fromkeys(CLOSING_FIELDS, ""))
+        elif shared := set(our.based_on.split()) & set(their.based_on.split()):
             base = _newest_with_mark(path, earlier(), shared) or base
     merged = merge_versions(path, base, ours, theirs)
     # With no base the file may simply be new, unless the caller knows what each side wrote.

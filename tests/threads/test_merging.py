@@ -345,3 +345,19 @@ def test_resolve_parts_two_peoples_threads_that_were_committed_with_markers(worl
     work.git("pull")
     work.json("resolve")
     assert [work.thread(name)["task"] for name in ("retry", "retry (Sam)")] == ["Retry webhooks", "Retry payments"]
+
+
+@pytest.mark.slow
+def test_a_closing_keeps_its_summary_when_another_machine_edited_and_closed_the_thread(work, personal):
+    for clone in (work, personal):
+        clone.in_process("init", "--side")
+    save(work, task="Survive a restart")
+    work.in_process("leave")
+    personal.git("pull", "-q")
+    save(personal, decisions="Use SQLite")
+    close(personal, summary="Done there")
+    personal.in_process("leave")
+    close(work, summary="Done here")
+    work.in_process("leave")
+    closed = work.read(".git/hyphae/state/history/retry.yaml")
+    assert all(words in closed for words in ("Use SQLite", "Done there", "Done here"))
