@@ -10,13 +10,24 @@ from collections.abc import Collection
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
-from hyphae.git.history.branches import RENAMED, checked_out, cut_from, default_names, moves_of, other_name_on_remote
+from hyphae.git.history.branches import (
+    RENAMED,
+    checked_out,
+    cut_from,
+    default_branch,
+    default_names,
+    holds_work,
+    last_work_on,
+    moves_of,
+    other_name_on_remote,
+)
 from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.fields import as_text
 from hyphae.records.names import name_key
 from hyphae.store.branches import refs_as_fetched, scan_capsules
+from hyphae.store.cache import section_for
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE, is_content
 from hyphae.store.seen import Saw
@@ -55,7 +66,29 @@ def unpushed_places(store: Store, versions: Collection[Version], going: Collecti
     if not places or store.setup.holds_other_projects:
         return []
     known = store.seen.marks(Saw.PUBLIC)
-    return [place for place in places if _mark(place) not in known and not _is_on_remote(store, place)]
+    if not (places := [place for place in places if _mark(place) not in known and not _is_on_remote(store, place)]):
+        return []
+    repo, default = store.repo, default_branch(store.repo)
+    refs = [remotes.tracking_ref(repo, remotes.state_remote(repo), HEADS + default)]
+    refs += [HEADS + default] if default in going else []
+    tips = sorted({tip for ref in refs if (tip := refs_as_fetched(repo).get(ref))})
+    return [place for place in places if not has_landed(store, place, tips)]
+
+
+def has_landed(store: Store, place: Version, commits: list[str]) -> bool:
+    """Whether the thread's branch was merged here into one of these commits, after the thread was saved on it."""
+    repo, branch = store.repo, place.branch
+
+    def ask() -> bool:
+        if not (tip := last_work_on(repo, branch)) or not any(holds_work(repo, commit, tip) for commit in commits):
+            return False
+        if place.commit != tip:  # what was saved on top of the merge is other work under the same name
+            return not (is_commit_id(place.commit) and holds_work(repo, place.commit, tip))
+        merges = (move for move in moves_of(repo, "HEAD") if move.note.startswith(f"merge {branch}:"))
+        return not any(move.commit == tip and move.seconds < place.written_at // SECOND for move in merges)
+
+    key = (place.stamp, place.commit, repo.refs().get(HEADS + branch), commits)
+    return bool(branch) and store.cache.remember(section_for("landed", f"{place.key} {branch}"), key, ask)
 
 
 def remember_public(store: Store, versions: Collection[Version], went: Collection[str] = ()) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hyphae.errors import HyphaeError, RecordError, UsageError
 from hyphae.git import objects
-from hyphae.git.history.branches import checked_out, default_branch, is_merged_into
+from hyphae.git.history.branches import checked_out, default_branch
 from hyphae.git.repo import HEADS, Repo
 from hyphae.records import COMMENTS, Record
 from hyphae.records.capsule import Version, based_on, read_fields, save_id
@@ -22,7 +22,7 @@ from hyphae.store.layout import STORE
 from hyphae.store.project_identity import REMOTE_SEPARATOR
 from hyphae.store.sessions import note_thread
 from hyphae.store.store import Store
-from hyphae.store.visibility import private_places
+from hyphae.store.visibility import has_landed, private_places
 from hyphae.system.child_process import run_attached
 from hyphae.system.files import home_as_tilde, read_file, remove_file, write_file
 from hyphae.text.lines import command, one_line, shell_word
@@ -319,7 +319,7 @@ def _is_here(shipping: "Shipping", place: Version) -> bool:
     repo = shipping.repo
     if not place.branch:
         return repo.is_ancestor(place.commit, repo.head)
-    if place.branch == checked_out(repo) or is_merged_into(repo, place.branch, repo.head):
+    if place.branch == checked_out(repo) or has_landed(shipping.store, place, [repo.head]):
         return True
     return _is_stacked_on(shipping, place.branch) or shipping.of_thread(place).is_in_base
 

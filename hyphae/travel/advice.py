@@ -4,7 +4,6 @@ import contextlib
 
 from hyphae.errors import RecordError
 from hyphae.git import objects, remotes
-from hyphae.git.history.branches import is_merged_into
 from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.repo import HEADS
 from hyphae.git.transfer import BEHIND, LOGIN, OVERSIZED, READ_ONLY, REFUSED, UNKNOWN, Outcome
@@ -130,7 +129,7 @@ def _name_private_threads(store: Store, files: list[tuple[str, bytes]], commits:
     own = [version for version in versions if not store.identity.is_elsewhere(version.machine, version.author)]
     going = {ref.removeprefix(HEADS) for ref, tip in repo.refs().items() if tip in commits}
     for branch, name in sorted({(place.branch, place.name) for place in unpushed_places(store, own, going)}):
-        if branch and not any(is_merged_into(repo, branch, commit) for commit in commits):
+        if branch:
             store.report.notify(
                 f"This push publishes the thread '{one_line(name, 100)}' of the unpushed branch "
                 f"{one_line(branch, 100)}: a commit of yours holds its file."

@@ -45,6 +45,16 @@ done
 """
 
 
+def hidden_files(desk):
+    rules = desk.clone.path.glob(".hyphae/*/.gitignore")
+    return [f".hyphae/{path.parent.name}{rule}" for path in rules for rule in path.read_text("utf-8").splitlines()[2:]]
+
+
+def lines_in(desk, *patterns):
+    paths = (path for pattern in patterns for path in desk.clone.path.glob(pattern))
+    return {line for path in paths for line in LINE.findall(path.read_text("utf-8"))}
+
+
 class Simulation:
     def __init__(self, root, seed, setup):
         self.random, self.setup, self.ledger = random.Random(seed), setup, Ledger()
@@ -62,6 +72,7 @@ class Simulation:
             desk.clone.hyphae("project", "register")
         self.desks[1].clone.git("config", "pull.rebase", "true")
         self.desks[2].clone.git("config", "hyphae.commitOnSave", self.random.choice(("true", "false")))
+        self.private = {}  # by line, the unpushed branch of the thread that it was saved in
         self.began = int(time.time())
 
     def run(self, steps):
@@ -69,6 +80,7 @@ class Simulation:
             for _ in range(steps):
                 action = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))[0]
                 self.take(self.random.choice(self.desks), action)
+                self.check_privacy()
                 self.totals.update(["steps", action])
             self.meet()
         except BaseException as error:
@@ -82,7 +94,11 @@ class Simulation:
         desk.set_clock(self.began + 60 * self.step)
         self.story.append(f"{self.step} {desk.name} on {desk.branch}: {action}")
         if action in USERS_OWN:
+            hidden = lines_in(desk, *hidden_files(desk))
             getattr(self, action)(desk, *arguments)
+            # Git overwrites an ignored file. Its lines then wait in the clone's copy for the thread's next save.
+            gone = hidden - lines_in(desk, ".hyphae/*/*.yaml") if hidden else set()
+            self.ledger.removed(gone & lines_in(desk, ".git/hyphae/journal/kept/*/*.yaml"))
             return
         head, dirty = desk.look()
         with moving_only_tracking_refs_of(desk.clone, [desk.branch] if action in PUSH_OR_PULL else []):
@@ -93,6 +109,18 @@ class Simulation:
             assert self.setup == "in-repo", "the user's branch moved"
             assert desk.clone.out("merge-base", head, new_head) == head, "the user's commit is no longer on the branch"
             assert not desk.clone.out("diff", "--name-only", head, "HEAD", "--", ":!.hyphae")
+
+    def check_privacy(self):
+        """Only the state ref is checked: on branches, the user's own commits may publish a capsule."""
+        self.private = {line: branch for line, branch in self.private.items() if not self.remote.rev(branch)}
+        if self.private and self.remote.rev(STATE_REF):
+            leaked = self.private.keys() & set(LINE.findall(self.remote.out("log", "-p", STATE_REF)))
+            assert not leaked, f"{leaked} were published before their branch"
+            self.totals["checks of private lines"] += 1
+
+    def work_goes_on_from(self, branch):
+        """Its threads may follow it to a branch that is pushed."""
+        self.private = {line: its for line, its in self.private.items() if its != branch}
 
     def tell(self, detail):
         self.story[-1] += f" {detail}"
@@ -118,6 +146,8 @@ class Simulation:
         self.tell(f"{name} {'open' if is_open else 'reopen' if reopen else 'afresh'} at {saved['timestamp']}")
         self.ledger.wrote(name, line)
         self.ledger.acted(name, saved["timestamp"], is_open=True)
+        if self.setup == "side":
+            self.private[line] = yaml.safe_load(Path(saved["path"]).read_text("utf-8"))["branch"]
         return name, field, Path(saved["path"])
 
     def rewrite(self, desk):
@@ -269,6 +299,7 @@ class Simulation:
         self.tell(branch)
         self.finish_work(desk)
         exists = desk.clone.out("for-each-ref", f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+        self.work_goes_on_from(None if exists else desk.branch)
         desk.git_past_capsules("switch", "-q", *([] if exists else ["-c"]), branch)
         desk.branch = branch
 
@@ -289,6 +320,7 @@ class Simulation:
         self.tell(other)
         self.finish_work(desk)
         if desk.clone.rev(other):
+            self.work_goes_on_from(other)
             desk.git_past_capsules("merge", "--no-edit", other)
 
     def rebase(self, desk):
@@ -317,6 +349,8 @@ class Simulation:
             self.take(desk, "switch", "main")
             self.take(desk, "pull")
             for ref in desk.clone.out("for-each-ref", "--format=%(refname)", "refs/heads/feat").split():
+                if not (self.remote.rev(ref) or desk.clone.out("rev-list", "-1", ref, "^HEAD")):
+                    desk.clone.git("push", "-qu", "origin", ref)  # no merge would publish its threads
                 self.take(desk, "merge", ref)
             self.take(desk, "push")
         answers = []

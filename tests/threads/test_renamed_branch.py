@@ -86,7 +86,7 @@ def test_a_branch_that_is_not_checked_out_here_is_followed_too(world, origin, pe
     work.hyphae("leave")
     arrived = personal.json("arrive", "retry")
     assert (arrived["branch"], arrived["commits"]) == ("retries", 1)
-    assert (work.status() == "") == (place == "in a linked work tree")
+    assert (work.path / ".hyphae/active/retry.yaml").exists() == (place == "not checked out")
 
 
 @pytest.mark.slow

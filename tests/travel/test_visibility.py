@@ -53,7 +53,8 @@ def test_a_save_on_another_machine_leaves_the_thread_private(work, personal, ori
 
 
 @pytest.mark.parametrize("how", ["merge", "squash"])
-def test_a_thread_goes_public_with_the_work_of_its_merged_branch(work, origin, how):
+@pytest.mark.parametrize("saves_again", [False, True])
+def test_a_thread_goes_public_with_the_work_of_its_merged_branch(work, origin, how, saves_again):
     work.git("switch", "-qc", "takeover")
     work.save("plan", task=SECRET)
     work.commit()
@@ -62,9 +63,26 @@ def test_a_thread_goes_public_with_the_work_of_its_merged_branch(work, origin, h
     if how == "squash":
         work.git("commit", "-qm", "Take over")
     work.git("branch", "-qD", "takeover")
-    work.save("plan", next_steps="Tell all")
+    if saves_again:
+        work.save("plan", next_steps="Tell all")
     work.git("push")
     assert SECRET in readable(origin)
+
+
+@pytest.mark.parametrize("how", ["--ff", "--no-ff"])
+def test_a_merged_branch_does_not_publish_the_thread_of_a_later_namesake(work, origin, how):
+    work.git("switch", "-qc", "fix")
+    work.commit()
+    work.git("switch", "-q", "main")
+    work.git("merge", "-q", how, "fix", env={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"})
+    work.git("branch", "-qd", "fix")
+    work.git("switch", "-qc", "fix")
+    work.save("plan", task=SECRET)
+    work.git("switch", "-q", "main")
+    work.git("branch", "-qd", "fix")
+    work.save("plan", next_steps="Later")
+    work.git("push")
+    assert SECRET not in readable(origin)
 
 
 @both_setups
@@ -186,3 +204,22 @@ def test_a_hidden_thread_moves_to_the_state_folder_with_the_others(work):
     work.git("switch", "-q", "main")
     set_up("--side", work)
     assert work.threads() == ["plan"] and not (work.path / ".hyphae/active").exists()
+
+
+@pytest.mark.parametrize("pulled", ["older", "newer"])
+def test_a_hidden_thread_outlives_a_pull_that_brings_a_file_of_its_name(work, personal, origin, pulled):
+    if pulled == "older":
+        personal.save("plan", task="Grow")
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task="Grow", decisions=SECRET)
+    work.git("switch", "-q", "main")
+    if pulled == "newer":
+        personal.save("plan", task="Grow")
+    personal.git("push")
+    work.git("pull", "-q")
+    work.git("push")
+    assert work.thread("plan")["decisions"] == SECRET and SECRET not in readable(origin)
+    work.git("switch", "-q", "takeover")
+    work.save("plan", next_steps="Go on")
+    work.git("push", "-u", "origin", "takeover")
+    assert SECRET in readable(origin)

@@ -123,20 +123,25 @@ def commits_made(moves: list[Move]) -> list[str]:
     return [move.commit for move in moves if move.note.startswith(("commit", "cherry-pick", "revert", "am:"))]
 
 
-def is_merged_into(repo: Repo, branch: str, commit: str) -> bool:
-    """Whether a branch had commits of its own, and `commit` holds them or their squash. It may have been deleted."""
-    made = commits_made(moves_of(repo, HEADS + branch))
-    if HEADS + branch not in repo.refs():
-        is_on_it = False
-        for move in moves_of(repo, "HEAD"):
-            if move.note.startswith("checkout: moving from "):
-                is_on_it = move.note.split(" ")[3] == branch
-            elif is_on_it and (commits_made([move]) or "(finish)" in move.note):
-                made.append(move.commit)
-    if not (made and (fork := repo.merge_base(tip := repo.refs().get(HEADS + branch, made[0]), commit))):
-        return False
+def last_work_on(repo: Repo, branch: str) -> str:
+    """The tip of a branch on which commits were made here, else nothing. HEAD's reflog outlives a deleted one."""
+    if tip := repo.refs().get(HEADS + branch):
+        return tip if commits_made(moves_of(repo, HEADS + branch)) else ""
+    is_on_it = False
+    for move in moves_of(repo, "HEAD"):
+        if move.note.startswith("checkout: moving from "):
+            is_on_it = move.note.split(" ")[3] == branch
+        elif is_on_it and (commits_made([move]) or "(finish)" in move.note):
+            return move.commit
+    return ""
+
+
+def holds_work(repo: Repo, commit: str, tip: str) -> bool:
+    """Whether `commit` has `tip` in its history, or has every file that it changed, as after a squash."""
+    if (fork := repo.merge_base(tip, commit)) in ("", tip):
+        return bool(fork)
     files = objects.diff_commits(repo, fork, tip).keys()
-    return fork == tip or (bool(files) and files.isdisjoint(objects.diff_commits(repo, tip, commit)))
+    return bool(files) and files.isdisjoint(objects.diff_commits(repo, tip, commit))
 
 
 def cut_from(moves: list[Move], branch: str) -> str:
