@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hyphae.conversation.model import Conversation, Turn, decode_conversations, decode_turns, encode
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, remove_file, write_file
+from hyphae.system.files import list_folder, remove_file, remove_folder, write_file
 from hyphae.system.lock import Lock
 
 ABOUT = "about.json"
@@ -61,9 +61,8 @@ def write_page(page: Path, data: bytes) -> None:
 
 
 def delete(folder: Path) -> None:
-    import shutil
 
-    shutil.rmtree(folder, ignore_errors=True)
+    remove_folder(folder)
 
 
 class Log:

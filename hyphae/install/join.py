@@ -6,7 +6,6 @@ on a team's remote. Each step may be repeated, so a join that was interrupted is
 
 import contextlib
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -30,7 +29,7 @@ from hyphae.store.project_identity import origin_url
 from hyphae.store.setup import IN_REPO
 from hyphae.store.store import Report, Store, known_stores, store_of
 from hyphae.system.child_process import Process, Result
-from hyphae.system.files import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde, remove_folder
 from hyphae.text.lines import counted
 from hyphae.work.carry import add_patterns, patterns
 from hyphae.work.ledger import Ledger
@@ -324,7 +323,7 @@ def _clone(clone: Clone, *, terminal: bool) -> None:
         raise HyphaeError("It has no remote to clone it from.", "Give it one on your other machine.")
     parent, name = os.path.split(clone.path)
     partial = os.path.join(parent, f".{name}.hyphae-join")
-    shutil.rmtree(partial, ignore_errors=True)
+    remove_folder(partial)
     cloned = _git("clone", "--quiet", "--", clone.url, partial, terminal=terminal)
     if not cloned.ok:
         raise _unreachable(clone.url, cloned.reason)

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import os
-import shutil
 from pathlib import Path
 
 from hyphae.errors import RecordError
@@ -20,7 +19,7 @@ from hyphae.store.layout import BRANCHES, CONTENT_FOLDERS, EVENTS, FRUITS, KNOWL
 from hyphae.store.merging import time_of
 from hyphae.store.notes import PLACES_NOTE, REMINDERS, UNVERIFIED
 from hyphae.store.store import Store
-from hyphae.system.files import load_json, save_json, write_file
+from hyphae.system.files import load_json, remove_folder, save_json, write_file
 from hyphae.text.times import parse_time
 
 ENDING_KEYS = ("status", "delivered_on", "timestamp")
@@ -40,7 +39,7 @@ def take_plain_state(store: Store, taken: set[str], *, is_own_word: bool) -> str
     for name, data in _records(store).items():
         if _is_first_time(data, taken):
             adopt_record(store, name, data)
-    shutil.rmtree(_spare_nodes(store), ignore_errors=True)
+    remove_folder(_spare_nodes(store))
     return base
 
 

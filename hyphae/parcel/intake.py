@@ -1,6 +1,5 @@
 """Fetch the notes of the user's other clones, verify them, and keep them as plain files."""
 
-import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -18,14 +17,14 @@ from hyphae.parcel.receipts import Receipt, read_receipts, read_sightings, refus
 from hyphae.parcel.remote import ROOTS, UNKNOWN_TAG, Slot, notes_patterns, pulled_notes, slot_of, user_tags
 from hyphae.records.shapes import to_json
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, remove_file, save_json, write_file
+from hyphae.system.files import read_text, remove_file, remove_folder, save_json, write_file
 from hyphae.system.lock import Lock
 
 
 def open_pulled_notes(store: Store) -> None:
     with intake_lock(store):
         intake = _Intake(store)
-        store.repo.forget_refs()  # another process may have opened a later pull while this one waited
+        store.repo.forget_refs()  # another process may have opened a later pull since the refs were read
         pulled = pulled_notes(store)
         intake.take(dict(pulled.items() - intake.seen.pulled.items()), pulled)
 
@@ -154,7 +153,7 @@ class Unpacked:
     def add(self, chain: list[str], packs: Iterable[bytes]) -> Repo:
         """`packs` are those of the layers from `resume_at` on. Returns the repo that can read them."""
         if not (start := self.resume_at(chain)):
-            shutil.rmtree(self.folder, ignore_errors=True)
+            remove_folder(self.folder)
         repo = layers.with_objects(self._repo, self.folder)
         try:
             for pack in packs:
@@ -183,8 +182,8 @@ def sealed_folder(store: Store, slot: Slot, part: Part) -> Path:
 
 
 def drop_parcel(store: Store, receipt: Receipt) -> None:
-    shutil.rmtree(Path(store.private.received, receipt.manifest.clone), ignore_errors=True)
-    shutil.rmtree(Path(store.private.incoming, receipt.slot.name), ignore_errors=True)
+    remove_folder(Path(store.private.received, receipt.manifest.clone))
+    remove_folder(Path(store.private.incoming, receipt.slot.name))
 
 
 def _drop_part(store: Store, receipt: Receipt, part: Part) -> None:
@@ -195,7 +194,7 @@ def _drop_part(store: Store, receipt: Receipt, part: Part) -> None:
         Path(store.private.incoming, receipt.slot.name, part),
         sealed_folder(store, receipt.slot, part),
     ):
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
 
 
 def intake_lock(store: Store) -> Lock:

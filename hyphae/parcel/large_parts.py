@@ -1,7 +1,6 @@
 """Download and unpack the conversations and the code that a parcel's verified notes name, and no others."""
 
 import contextlib
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from hyphae.parcel.intake import Unpacked, intake_lock, list_parcel_refs, sealed
 from hyphae.parcel.key import RefusedError, reading_keys
 from hyphae.parcel.received import Parcel
 from hyphae.store.store import Store
-from hyphae.system.files import load_json, read_text, save_json, write_file
+from hyphae.system.files import load_json, read_text, remove_folder, save_json, write_file
 from hyphae.system.lock import Lock
 
 
@@ -57,7 +56,7 @@ def unpack_code(store: Store, parcel: Parcel) -> None:
         try:
             layers.store_pack(store.here, layers.thin_pack(private, parcel.tips, parcel.prerequisites))
         except HyphaeError:
-            shutil.rmtree(Unpacked(store, store.here, parcel.receipt.slot, Part.CODE).folder, ignore_errors=True)
+            remove_folder(Unpacked(store, store.here, parcel.receipt.slot, Part.CODE).folder)
             raise
 
 
@@ -106,7 +105,7 @@ def _unpack(store: Store, repo: Repo, parcel: Parcel, part: Part) -> Repo:
     try:
         opened = list(layers.open_layers(sealed, reading_keys(), slot, part, chain, unpacked.resume_at(chain)))
     except RefusedError:
-        shutil.rmtree(folder, ignore_errors=True)  # so that a mended parcel is fetched anew
+        remove_folder(folder)  # so that a mended parcel is fetched anew
         raise
     return unpacked.add(chain, (pack for _, pack in opened))
 

@@ -1,7 +1,6 @@
 """Send this clone's parcel, in whatever way the remote will take it."""
 
 import contextlib
-import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -31,6 +30,7 @@ from hyphae.parcel.packing import Packer, carrier, object_folders
 from hyphae.parcel.received import Parcel
 from hyphae.parcel.remote import slot_name, slot_of
 from hyphae.store.store import Store
+from hyphae.system.files import remove_folder
 from hyphae.system.lock import Lock
 
 # A layer this small holds no notes up, and in their push it cannot be left behind by a closed lid.
@@ -305,7 +305,7 @@ def take_off_own(store: Store) -> Outcome:
 def _drop_objects(store: Store, part: Part, but: str = "") -> None:
     for folder in object_folders(store, part):
         if folder.name != but:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_folder(folder)
 
 
 def send_lock(store: Store) -> Lock:

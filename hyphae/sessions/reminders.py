@@ -209,8 +209,8 @@ UNIT_SECONDS = {
     **dict.fromkeys(("d", "day", "days"), 86400),
     **dict.fromkeys(("w", "week", "weeks"), 7 * 86400),
 }
-AMOUNT = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) *([a-z]+),? *")
-CLOCK = re.compile(r"(?:(today|tomorrow|\d{4}-\d\d-\d\d) +(?:at +)?)?(\d\d?)(?::(\d\d)|(?= ?[ap]m)) ?([ap]m)?")
+AMOUNT = r"(\d{1,9}(?:\.\d{1,9})?) *([a-z]+),? *"
+CLOCK = r"(?:(today|tomorrow|\d{4}-\d\d-\d\d) +(?:at +)?)?(\d\d?)(?::(\d\d)|(?= ?[ap]m)) ?([ap]m)?"
 LONGEST_DELAY = 100 * 365 * 86400
 
 
@@ -223,8 +223,10 @@ def due_time(delay: str, at: str) -> int:
 def _read_delay(typed: str) -> int:
     text = typed.strip().lower().removeprefix("+")
     sign, text = (-1, text[1:]) if text.startswith("-") else (1, text)
-    amounts = AMOUNT.findall(text)
-    if text != "0" and (not amounts or AMOUNT.sub("", text) or any(unit not in UNIT_SECONDS for _, unit in amounts)):
+    amounts = re.findall(AMOUNT, text)
+    if text != "0" and (
+        not amounts or re.sub(AMOUNT, "", text) or any(unit not in UNIT_SECONDS for _, unit in amounts)
+    ):
         raise UsageError(f"'{typed}' is not a delay.", "Write it like 30s, 45m, 1h30m, 3d or 2w.")
     seconds = sum(float(number) * UNIT_SECONDS[unit] for number, unit in amounts)
     if seconds > LONGEST_DELAY:
@@ -238,7 +240,7 @@ def _read_moment(typed: str) -> int:
     if text == "now":
         return now()
     try:
-        clock = CLOCK.fullmatch(text)
+        clock = re.fullmatch(CLOCK, text)
         moment = _on_day(*clock.groups("")) if clock else datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
         return int(moment.timestamp()) * SECOND
     except (ValueError, OverflowError, OSError):

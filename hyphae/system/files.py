@@ -92,6 +92,14 @@ def remove_file(path: str) -> None:
         pass
 
 
+def remove_folder(path: str | os.PathLike[str]) -> None:
+    """With all that is in it, as far as that can be removed."""
+    if os.path.lexists(path):
+        import shutil  # it loads three compression libraries, which a hook has no use for
+
+        shutil.rmtree(path, ignore_errors=True)
+
+
 def remove_if_empty(folder: str) -> None:
     try:
         os.rmdir(folder)
@@ -193,15 +201,13 @@ def state_home() -> str:
 @contextlib.contextmanager
 def scratch_folder(parent: str, prefix: str) -> Iterator[str]:
     """It is removed afterwards. So are those that a killed process left more than a day ago."""
-    import shutil
-
     for stale in (f"{parent}/{name}" for name in list_folder(parent) if name.startswith(f"{prefix}-")):
         with contextlib.suppress(OSError):
             if time.time() - os.stat(stale).st_mtime > 86400:
-                shutil.rmtree(stale)
+                remove_folder(stale)
     folder = f"{parent}/{prefix}-{os.urandom(6).hex()}"
     os.makedirs(folder)
     try:
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)

@@ -12,7 +12,6 @@ from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.naming import full_name
 from hyphae.threads.ownership import Ownership
-from hyphae.threads.shipping import Shipping
 
 MENTION_VANISHED_FOR = 30 * 24 * 3600 * 1_000_000
 
@@ -45,6 +44,8 @@ def listed_threads(store: Store, catalog: Catalog) -> list[Version]:
 
 
 def thread_rows(store: Store, versions: list[Version]) -> list[ThreadRow]:
+    from hyphae.threads.shipping import Shipping
+
     ownership = Ownership(store)
     seen = store.seen.marks(Saw.GERMINATED)
     outcomes = Shipping(store, ownership).of_threads(versions) if versions else []

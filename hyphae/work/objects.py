@@ -16,7 +16,7 @@ from hyphae.git.repo import OFFLINE, Repo
 from hyphae.git.status import revisions
 from hyphae.store.cache import Cache
 from hyphae.store.layout import PrivateFiles
-from hyphae.system.files import MIB, list_folder, remove_file
+from hyphae.system.files import MIB, list_folder, remove_file, remove_folder
 from hyphae.system.lock import Lock
 from hyphae.work.manifest import State
 
@@ -109,7 +109,6 @@ class Snapshots:
 
     def tidy(self, needed: Iterable[str], *, now: bool = False) -> None:
         """Remove all that the commits `needed` do not hold, once enough has piled up."""
-        import shutil
 
         if not now and (self.recall("written") or 0) < TIDY_AFTER:
             return
@@ -118,7 +117,7 @@ class Snapshots:
         self.forget_answers()
         for name in list_folder(self.folder):
             if name != "pack":
-                shutil.rmtree(f"{self.folder}/{name}", ignore_errors=True)
+                remove_folder(f"{self.folder}/{name}")
         for name in list_folder(f"{self.folder}/pack"):
             if not name.startswith(f"pack-{pack}."):
                 remove_file(f"{self.folder}/pack/{name}")

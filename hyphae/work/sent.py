@@ -11,11 +11,8 @@ from hyphae.store.store import Store
 from hyphae.work import carry
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import Manifest, Work
-from hyphae.work.objects import Snapshots
 from hyphae.work.offers import senders
 from hyphae.work.presence import InParcel
-from hyphae.work.share import present_heads, stays_beside_branches, stays_of
-from hyphae.work.snapshot import Snapshot
 from hyphae.work.survey import place_of, stashes_of, survey
 
 
@@ -35,6 +32,10 @@ def in_parcel(
     others = [its.manifest for its in senders(store) if its.in_this_project] if is_project and take_overs else []
     if not (own.tips or own.works or others or carry.patterns(repo)):
         return result
+    from hyphae.work.objects import Snapshots
+    from hyphae.work.share import present_heads, stays_beside_branches, stays_of
+    from hyphae.work.snapshot import Snapshot
+
     try:
         found, stashes = survey(repo, statuses=statuses), stashes_of(repo)
         with Snapshots(repo) as snapshots:

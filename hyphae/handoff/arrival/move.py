@@ -40,7 +40,7 @@ from hyphae.machine.set_aside import (
 )
 from hyphae.records.shapes import from_json, to_json
 from hyphae.store.layout import PrivateFiles
-from hyphae.system.files import list_folder, load_json, read_file, scratch_folder, write_file
+from hyphae.system.files import list_folder, load_json, read_file, remove_folder, scratch_folder, write_file
 from hyphae.work.manifest import TakeOver
 
 KEPT_DAYS = 30  # for a record that holds no only copy
@@ -152,7 +152,7 @@ def start_record(repo: Repo, move: Move, only_copy: OnlyCopy, **about: Any) -> M
         _keep_objects(repo, record)
         record.set_state(STARTED)
     except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
         raise
     return record
 

@@ -30,7 +30,7 @@ from hyphae.search.meaning.availability import (
 )
 from hyphae.search.query import thread_sources
 from hyphae.store.store import Store
-from hyphae.system.files import expand, home_as_tilde
+from hyphae.system.files import expand, home_as_tilde, remove_folder
 from hyphae.text.lines import one_line
 
 
@@ -98,7 +98,7 @@ def _install(source: str, on_download: Callable[[str], None] | None) -> None:
                 raise HyphaeError(f"{name} is not the file that {MODEL} published.", "Download it again.")
             os.makedirs(os.path.dirname(f"{arrived}/{name}"), exist_ok=True)
             shutil.copyfile(path, f"{arrived}/{name}")
-        shutil.rmtree(model_folder(), ignore_errors=True)
+        remove_folder(model_folder())
         os.rename(arrived, model_folder())
     is_intact(model_folder())  # notes that the files have been checked
 
