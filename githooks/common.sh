@@ -47,6 +47,11 @@ is_rebasing() {
 	[ -d "${GIT_DIR:-.git}/rebase-merge" ] || [ -d "${GIT_DIR:-.git}/rebase-apply" ]
 }
 
+# See hyphae/store/visibility.py.
+hides_a_thread() {
+	[ -f .hyphae/active/.gitignore ] || [ -f .hyphae/history/.gitignore ]
+}
+
 is_our_commit() {
 	[ -n "$(git rev-list --no-walk --grep='^Hyphae-Machine: ' "$1" 2>/dev/null)" ]
 }

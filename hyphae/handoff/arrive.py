@@ -104,7 +104,9 @@ def _in_repo(
             results = arrival.everything() if everything else [arrival.one(name)]
             arrival.add_caveats(results)
         if not wishes.dry_run:
-            if not undo:
+            if undo:
+                hide_private(store)  # no hook has heard of this switch
+            else:
                 use_up_own_news(store)
             if not undo and all(
                 result.get("fetched") and result["status"] in ("arrived", "empty") for result in results

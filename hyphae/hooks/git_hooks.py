@@ -57,10 +57,13 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
         return
     if event in ("committed", "post-commit"):
         from hyphae.handoff.background_send import start_if_allowed
+        from hyphae.handoff.background_state import report_failed_send
 
         if event == "committed":
             _wait_for_git(int(arguments[0]))
         start_if_allowed(store)
+        if event == "post-commit":  # it has waited for the send, and this machine may see no later command
+            report_failed_send(store)
         return
     take_in(store)
     refresh_installation(store)

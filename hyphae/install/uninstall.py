@@ -20,6 +20,7 @@ from hyphae.store.commit import describe_files
 from hyphae.store.layout import FRUIT, STORE, TAG, PrivateFiles
 from hyphae.store.notes import EVENTS, REMINDERS
 from hyphae.store.store import Report, Store, exclude_file, store_of
+from hyphae.store.visibility import rule_files
 from hyphae.system import marked_blocks
 from hyphae.system.files import expand, home_as_tilde, write_file
 from hyphae.text.lines import counted
@@ -68,6 +69,8 @@ def _what_is_left(store: Store, here: Repo) -> Iterator[str]:
     if store.setup.is_side and store.unrefreshed_state.base:
         remote = state_remote(store.repo) or "the remote"
         yield f"{store.unrefreshed_state.ref} here and on {remote}, which holds your threads"
+    for path in rule_files(store):
+        yield f"{store.display(path)}, which keeps the threads of unpushed branches from git add"
     if key_file().exists():
         yield f"your key, in {home_as_tilde(str(key_file()))}"
     if os.path.isfile(manual_path()):

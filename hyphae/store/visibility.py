@@ -6,6 +6,7 @@ request or when its work is here. So `publishable` need only look at the capsule
 
 import os
 import re
+import stat
 from collections.abc import Collection
 
 from hyphae.errors import HyphaeError, RecordError
@@ -203,14 +204,33 @@ def hide_private(store: Store) -> list[str]:
     private = set(names).difference(publishable(store, names + closed, going))
     if any(name.startswith(HISTORY) for name in private):
         private |= _private_summaries(store, _kept_here(store, KNOWLEDGE), private)
-    set_hidden(store, private)
+    set_hidden(store, private | {place.file for place in private_places(store, _maybe_stashed(store), going)})
     return sorted(private)
+
+
+def rule_files(store: Store) -> list[str]:
+    return [f"{store.folder}/{part}/.gitignore" for part in (ACTIVE, HISTORY, KNOWLEDGE) if _rules_of(store, part)]
+
+
+def _maybe_stashed(store: Store) -> list[Version]:
+    """No hook hears of `git stash pop`, so the rules for what it may bring back have to be there before."""
+    if not os.path.exists(f"{store.repo.common_dir}/logs/refs/stash"):
+        return []
+    return [
+        Version(summary, f"{part}/{name}")
+        for part in (ACTIVE, HISTORY)
+        for name, summary in scan_capsules(store, store.private.kept, part)[0].items()
+        if not os.path.lexists(f"{store.folder}/{part}/{name}")
+    ]
 
 
 def set_hidden(store: Store, names: Collection[str]) -> None:
     for part in (ACTIVE, HISTORY, KNOWLEDGE):
         path, own = f"{store.folder}/{part}/.gitignore", sorted(name for name in names if name.startswith(part))
         old, new = _rules_of(store, part), RULES_HEAD + "".join(map(_rule, own)) if own else ""
+        for name in (f"{part}/{file}" for file in list_folder(f"{store.folder}/{part}")) if old or new else ():
+            if name in own or _rule(name) in old:
+                _set_writable(f"{store.folder}/{name}", writable=name not in own or store.is_tracked(name))
         if old and not new:
             remove_file(path)
         elif new != old and (old or not os.path.lexists(path)):  # else that file is the user's
@@ -234,6 +254,12 @@ def _keep_hand_edit(store: Store, name: str) -> None:
         f"{store.private.kept}/{name}"
     ):
         Journal(store.private, "threads").add(summarise_file(data, name)["key"], data)
+
+
+def _set_writable(path: str, *, writable: bool) -> None:
+    """No hook runs before git overwrites an ignored file, so an edit by hand could not be kept in time."""
+    if stat.S_ISREG(mode := os.lstat(path).st_mode) and bool(mode & stat.S_IWUSR) != writable:
+        os.chmod(path, mode ^ stat.S_IWUSR)
 
 
 def _rules_of(store: Store, part: str) -> str:

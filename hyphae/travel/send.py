@@ -38,7 +38,7 @@ from hyphae.store.consent import agreed_to_code, allows_drafts
 from hyphae.store.layout import is_content
 from hyphae.store.notes import EVENTS, FRUIT_NOTE, RECORDS
 from hyphae.store.store import Store
-from hyphae.store.visibility import remember_public
+from hyphae.store.visibility import hide_private, remember_public, rule_files
 from hyphae.system.files import home_as_tilde
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.renamed_branch import follow_renamed_branches
@@ -171,6 +171,9 @@ class Plan:
 
 def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Sent:
     follow_renamed_branches(store)
+    if rule_files(store):  # a hidden thread's branch may have been pushed
+        with contextlib.suppress(OSError), store.lock:
+            hide_private(store)
     plan = Plan(store, occasion, snapshot)
     if occasion.verify and store.setup.is_side and not plan.publication.is_due and _fetch_if_moved(store):
         plan = Plan(store, occasion, plan.snapshot)

@@ -167,6 +167,8 @@ def test_in_a_container_a_commit_has_been_sent_when_it_returns_and_only_hooks_ge
     assert machine.read("seen").strip() == ""
     assert "hooks" not in [finding["check"] for finding in container.json("doctor", code=None)["findings"]]
     assert not list((desk.path / ".git").rglob("post-commit"))
+    origin.path.rename(origin.path.with_name("away"))
+    assert "send failed" in container.git("commit", "-q", "--allow-empty", "-m", "Offline").stderr
 
 
 @pytest.mark.slow

@@ -223,3 +223,50 @@ def test_a_hidden_thread_outlives_a_pull_that_brings_a_file_of_its_name(work, pe
     work.save("plan", next_steps="Go on")
     work.git("push", "-u", "origin", "takeover")
     assert SECRET in readable(origin)
+
+
+@pytest.mark.parametrize("way", ["reset", "cherry-pick", "rebase"])
+def test_a_branch_with_no_work_of_its_own_does_not_pass_for_merged(work, origin, way):
+    set_up("--side", work)
+    picked = work.commit()
+    work.git("push")
+    work.git("switch", "-qc", "takeover", "HEAD~")
+    if way == "reset":
+        work.commit("plan.txt")
+        work.git("reset", "-q", "HEAD~")
+    else:
+        work.git(way, picked)
+    work.save("plan", task=SECRET)
+    work.in_process("leave")
+    work.git("switch", "-q", "main")
+    work.git("branch", "-D", "takeover")
+    work.in_process("leave")
+    assert SECRET not in readable(origin)
+
+
+def test_a_private_thread_stays_hidden_when_a_stash_brings_it_to_another_branch(work, origin):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task=SECRET)
+    work.git("stash", "-qu")
+    work.git("switch", "-q", "main")
+    work.git("stash", "pop", "-q")
+    commit_all(work)
+    assert SECRET not in readable(origin) and work.capsule("plan")["task"] == SECRET
+
+
+def test_a_hidden_thread_is_read_only_until_its_branch_is_merged(work):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task=SECRET)
+    work.commit()
+    work.git("switch", "-q", "main")
+    capsule = work.path / ".hyphae/active/plan.yaml"
+    assert not capsule.stat().st_mode & 0o200 and "plan.yaml" not in work.status()
+    work.git("merge", "-q", "takeover")
+    assert capsule.stat().st_mode & 0o200 and "plan.yaml" in work.status()
+
+
+def test_uninstall_names_the_rules_that_go_on_hiding_a_thread(work):
+    work.git("switch", "-qc", "takeover")
+    work.save("plan", task=SECRET)
+    work.git("switch", "-q", "main")
+    assert any(".hyphae/active/.gitignore" in item for item in work.json("uninstall")["left"])

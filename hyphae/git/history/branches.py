@@ -1,6 +1,7 @@
 """Branches by name: which is the default one, the refs that one name has, and where a branch has been."""
 
 import contextlib
+import itertools
 import os
 import time
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from hyphae.system.files import load_json, read_text, save_json
 # For a repo with no remote, and for a remote that has never named its default branch.
 GUESSES = ("main", "master", "trunk", "develop")
 ASK_AGAIN_SECONDS = 24 * 3600
+MOST_TRIED = 20  # commits, of which one may still be on its branch
 MOST_MOVES = 100
 RENAMED = f"Branch: renamed {HEADS}"
 
@@ -124,16 +126,23 @@ def commits_made(moves: list[Move]) -> list[str]:
 
 
 def last_work_on(repo: Repo, branch: str) -> str:
-    """The tip of a branch on which commits were made here, else nothing. HEAD's reflog outlives a deleted one."""
+    """The tip of a branch that still holds work which was begun on it here. HEAD's reflog outlives a deleted one."""
     if tip := repo.refs().get(HEADS + branch):
-        return tip if commits_made(moves_of(repo, HEADS + branch)) else ""
+        made = (move.commit for move in moves_of(repo, HEADS + branch) if _is_new_work(move))
+        return tip if any(repo.is_ancestor(commit, tip) for commit in itertools.islice(made, MOST_TRIED)) else ""
     is_on_it = False
     for move in moves_of(repo, "HEAD"):
         if move.note.startswith("checkout: moving from "):
             is_on_it = move.note.split(" ")[3] == branch
-        elif is_on_it and (commits_made([move]) or "(finish)" in move.note):
+        elif is_on_it and (_is_new_work(move) or "(pick)" in move.note):
             return move.commit
     return ""
+
+
+def _is_new_work(move: Move) -> bool:
+    """A pick only copies another branch's work, and a rebase that ends on its new base has kept none."""
+    is_rebased = "(finish)" in move.note and " onto " in move.note and not move.note.endswith(move.commit)
+    return is_rebased or move.note.startswith(("commit", "revert", "am:"))
 
 
 def holds_work(repo: Repo, commit: str, tip: str) -> bool:
