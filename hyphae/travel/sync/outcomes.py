@@ -17,6 +17,7 @@ from hyphae.git.transfer import FAILED, LOGIN, NO_SUCH_REF, Outcome
 from hyphae.records.secrets import strip_credentials
 from hyphae.results import RepoOutcome
 from hyphae.store.branches import move_tracking_ref, refs_as_fetched
+from hyphae.store.layout import in_store
 from hyphae.store.store import Store
 from hyphae.system.files import expand, file_id, state_home
 from hyphae.system.lock import Lock
@@ -165,7 +166,8 @@ def gone_from_remote(repo: Repo, remote: str, branch: str) -> StoppedError:
         message = f"The branch {branch} is gone from {remote}. To put it back:"
         return StoppedError(RepoStatus.NO_UPSTREAM, message, "push -u", remote, "HEAD")
     message = f"The branch {branch} is gone from {remote}, as after a merged pull request. To leave it:"
-    return StoppedError(RepoStatus.NO_UPSTREAM, message, "switch", default)
+    has_saves = any(map(in_store, Status(repo).dirty))  # git refuses to switch past those
+    return StoppedError(RepoStatus.NO_UPSTREAM, message, "hyphae arrive" if has_saves else "switch", default)
 
 
 def rewritten_there(standing: Standing, remote: str, ref: str, tip: str) -> StoppedError:

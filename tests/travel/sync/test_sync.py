@@ -10,6 +10,7 @@ from support.repos import (
     start_a_rebase,
     statuses,
 )
+from travel.notices import follow_advice
 from world import HEADLINE, STATE_REF, Clone
 
 pytestmark = pytest.mark.slow
@@ -313,3 +314,13 @@ def test_two_work_trees_of_one_repo(world, work, origin):
         clone.save(branch, task="Work")
     work.hyphae("sync")
     assert work.in_sync() and tree.in_sync()
+
+
+def test_the_way_off_a_deleted_branch_works_with_a_saved_thread(work, origin):
+    work.git("switch", "-qc", "merged")
+    work.save("plan", task="First")
+    work.git("push", "-u", "origin", "merged")
+    work.save("plan", task="Second")
+    origin.git("branch", "-D", "merged")
+    follow_advice(work, only(work.json("sync", code=None))["message"])
+    assert work.out("branch", "--show-current") == "main" and work.thread("plan")["task"] == "Second"
