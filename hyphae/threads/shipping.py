@@ -27,6 +27,7 @@ from hyphae.store.branches import branches_fetched_at, gone_branches, refs_as_fe
 from hyphae.store.layout import FRUITS, in_store
 from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.store import Store
+from hyphae.store.visibility import private_places, unpushed_places
 from hyphae.system.files import list_folder
 from hyphae.text.times import parse_time
 from hyphae.threads.evidence import Evidence, known_evidence
@@ -83,7 +84,21 @@ class Shipping:
     def of_threads(self, versions: Sequence[Version]) -> list[Outcome]:
         cases = {version: self._case_of(version) for version in versions if self._can_ship(version)}
         outcomes = dict(zip(cases, self._outcomes(list(cases.values())), strict=True))
+        unseen = [one for one, case in cases.items() if outcomes[one].gone and case.is_from_elsewhere and not case.tips]
+        # The branch of a machine that has recorded commits on it would be in that machine's fruit.
+        unseen = [version for version in unseen if all(one.is_fresh for one in cases[version].evidence)]
+        outcomes |= dict.fromkeys(self._maybe_never_pushed(unseen) if unseen else (), NOT_SHIPPED)
         return [outcomes.get(version, NOT_SHIPPED) for version in versions]
+
+    def _maybe_never_pushed(self, versions: list[Version]) -> list[Version]:
+        """That the remote lacks the branch of these does not show it to be gone: it may live on the other machine."""
+        store = self.store
+        if store.setup.holds_other_projects:
+            return versions
+        # A colleague's thread is in the store whatever its branch, if version 0.2.0 sent it.
+        theirs = [version for version in versions if store.identity.is_other_author(version.author)]
+        places = {*private_places(store, versions), *unpushed_places(store, theirs, ())}
+        return [version for version in versions if version in places]
 
     def of_thread(self, version: Version) -> Outcome:
         return self.of_threads([version])[0]

@@ -222,3 +222,16 @@ def test_the_remote_is_asked_for_its_default_branch(world, origin, site, name):
     begin(stale, "retry", f"origin/{name}", queue="queue\n")
     stale.git("push", "-q", "origin", f"retry:{name}")
     assert shipped(stale) == ["retry"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("setup", ["--in-repo", "--side"])
+def test_a_branch_that_another_machine_never_pushed_is_not_gone(work, personal, setup):
+    for clone in (work, personal):
+        clone.in_process("init", setup)
+    work.git("switch", "-qc", "plan")
+    work.save("plan", task="Plan")
+    work.git("switch", "-q", "main")
+    work.in_process("leave")
+    personal.in_process("status")
+    assert "branch_gone" not in rows(personal)["plan"] and "gone" not in resume(personal, "plan")["brief"]
