@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from hyphae.conversation.folder import ONLY_THE_USER
 from hyphae.conversation.model import checked
+from hyphae.conversation.pause import beginning
 from hyphae.errors import RecordError
 from hyphae.hosts.table import title_of
 from hyphae.results import Capture
@@ -59,6 +60,10 @@ def load_bookmarks(store: Store) -> dict[str, Bookmark]:
     for key, saved in load_json(store.project_private.transcript_bookmarks).items():
         with contextlib.suppress(RecordError):
             bookmarks[key] = checked(Bookmark, saved)
+    began = beginning(store) if bookmarks else 0
+    for bookmark in bookmarks.values():
+        if bookmark.heard_at < began:  # it has outlived a time without consent
+            bookmark.since = max(bookmark.since, began)
     return bookmarks
 
 

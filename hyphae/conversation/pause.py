@@ -2,6 +2,7 @@
 
 import os
 
+from hyphae.store.consent import DRAFTS
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, write_file
 from hyphae.text.times import now
@@ -16,6 +17,12 @@ def beginning(store: Store) -> int:
     """The last time at which consent is known to have been missing; 0 if never."""
     noted = read_text(path := store.project_private.drafts_pause)
     return int(noted) if noted.isdecimal() else os.stat(path).st_mtime_ns // 1000 if noted else 0
+
+
+def delete_if_withdrawn(store: Store) -> None:
+    """For a setting that was changed by hand. One that is merely missing, as after `uninstall`, deletes nothing."""
+    if not store.config.flag(DRAFTS, True):
+        delete_conversations(store)
 
 
 def delete_conversations(store: Store) -> None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from hyphae.conversation.pause import delete_conversations
+from hyphae.conversation.folder import own_conversations
 from hyphae.errors import HyphaeError
 from hyphae.git.remotes import state_remote
 from hyphae.git.repo import Repo
@@ -13,10 +13,12 @@ from hyphae.install.program import manual_path, remove_scripts
 from hyphae.install.wiring import Receipt, set_driver, set_refspec
 from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import home_users, set_home_user
+from hyphae.machine.what_stays import what_stays
 from hyphae.parcel.key import key_file
 from hyphae.parcel.remote import PULLED
 from hyphae.results import Uninstalled
 from hyphae.store.commit import describe_files
+from hyphae.store.consent import agreed_to_code, allows_drafts
 from hyphae.store.layout import FRUIT, STORE, TAG, PrivateFiles
 from hyphae.store.notes import EVENTS, REMINDERS
 from hyphae.store.store import Report, Store, exclude_file, store_of
@@ -25,6 +27,9 @@ from hyphae.system import marked_blocks
 from hyphae.system.files import expand, home_as_tilde, write_file
 from hyphae.text.lines import counted
 from hyphae.travel.push import disarm_all
+from hyphae.work.stays import STASH, UNCOMMITTED, UNPUSHED
+
+CODE_IN_WORDS = {UNPUSHED: ("unpushed commit",), UNCOMMITTED: ("uncommitted file",), STASH: ("stash", "stashes")}
 
 
 def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Uninstalled]:
@@ -37,11 +42,11 @@ def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Unins
     store.caller.terminal = terminal
     kept = store.content_folder
     if store.exists:
-        delete_conversations(store)
         withdraw_parcel(store)
         if only_here := list(_only_here(store)):
+            flags = " --auto" * allows_drafts(store) + " --code" * agreed_to_code(store)
             store.report.notify(
-                f"Now only on this machine: {', '.join(only_here)}. To send that again: git hyphae init",
+                f"Now only on this machine: {', '.join(only_here)}. To send that again: git hyphae init{flags}",
                 routine=True,
             )
     left = list(_what_is_left(store, here))
@@ -56,6 +61,14 @@ def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Unins
 def _only_here(store: Store) -> Iterator[str]:
     """What the parcel held the only other copy of."""
     yield from describe_files(on_no_remote(store, own_records(store)))
+    if store.here and agreed_to_code(store):
+        roots = set(map(home_as_tilde, store.here.work_trees()))
+        stays = [item for item in what_stays(store) if item["repo"] in roots]
+        for kind, words in CODE_IN_WORDS.items():
+            if count := sum(item["count"] for item in stays if item["kind"] == kind):
+                yield counted(count, *words)
+    if conversations := own_conversations(store):
+        yield counted(len(conversations), "conversation")
     if reminders := store.notes.names(REMINDERS):
         yield counted(len(reminders), "reminder")
     if store.notes.names(EVENTS):
@@ -66,6 +79,8 @@ def _what_is_left(store: Store, here: Repo) -> Iterator[str]:
     """What uninstall leaves, beside the store's own files."""
     if os.path.isdir(private := PrivateFiles(here).folder):
         yield f"your earlier saves and set-aside work, in {home_as_tilde(private)}"
+    if own_conversations(store):
+        yield f"your conversations with agents, in {home_as_tilde(store.project_private.conversations)}"
     if store.setup.is_side and store.unrefreshed_state.base:
         remote = state_remote(store.repo) or "the remote"
         yield f"{store.unrefreshed_state.ref} here and on {remote}, which holds your threads"

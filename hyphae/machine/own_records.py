@@ -11,8 +11,9 @@ from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
 from hyphae.machine.fruits import Fruits
 from hyphae.parcel.ledger import is_lost
-from hyphae.places.copies import Copies, twin_name
+from hyphae.places.copies import Copies, all_notes, twin_name
 from hyphae.places.flat_records import DELETIONS_PREFIX, deleted_records
+from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.results import Stay
 from hyphae.store.allowed_secrets import record_holds_secret, text_holds_secret
@@ -20,10 +21,11 @@ from hyphae.store.commit import Screening, uncommitted
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, POLICY, SIDE_MARKER, STORE, is_content
 from hyphae.store.merging import covers, time_of
-from hyphae.store.notes import FRUIT_NOTE, REMINDERS
+from hyphae.store.notes import FRUIT_NOTE, RECORDS, REMINDERS
 from hyphae.store.store import Store, first_symlink
+from hyphae.store.visibility import note_unpushed
 from hyphae.system.files import MIB, home_as_tilde, list_folder, load_json, read_file, save_json
-from hyphae.threads.catalog import Catalog
+from hyphae.threads.catalog import Catalog, in_folder
 from hyphae.work.stays import THREADS, stay
 
 
@@ -58,6 +60,47 @@ def own_records(store: Store, status: Status | None = None, going: Collection[st
         name: data for name, data in found.for_state_ref.items() if data and _is_record(name)
     }
     return found
+
+
+def follow_later_saves(store: Store) -> list[str]:
+    """With --side, replace each unsent record that the user has gone on with in another clone. Returns their names.
+
+    Else this clone would publish words that were taken out there.
+    """
+    if not (store.setup.is_side and any(map(_is_record, store.state.unsent()))):
+        return []
+    state, others, changed = store.state, all_notes(store)[1:], []
+    note_unpushed(store, others=others)
+    for folder in filter(os.path.isdir, (notes.path(RECORDS) for notes in others)):
+        closings = in_folder(store, folder, HISTORY)
+        with store.lock:
+            for name in filter(_is_record, state.unsent()):
+                with contextlib.suppress(RecordError):
+                    if (ours := state.read(name)) and (later := _later_file(store, folder, closings, name, ours)):
+                        state.write(later, _read(folder, later) or ours)
+                        if later != name:
+                            state.write(name, None)
+                        changed += [name, later]
+    return changed
+
+
+def _later_file(store: Store, folder: str, closings: list[Version], name: str, ours: bytes) -> str:
+    """The file among another clone's records that was made from `ours`; empty if there is none."""
+    state, theirs = store.state, _read(folder, name)
+    if theirs == ours or not (theirs or closings):
+        return ""
+    if name.startswith(ACTIVE):
+        version = Version(summarise_file(ours, name), name)
+        if theirs and Version(summarise_file(theirs, name), name).is_based_on(version):
+            return name
+        for closing in (one for one in closings if one.key == version.key and not theirs):
+            if (closing.is_based_on(version) or closing.stamp == version.stamp) and not state.read(closing.file):
+                return closing.file
+    # A node, or an edit by hand, names no source. But what the ref had before it was deleted holds nothing of ours.
+    if not (theirs and state.lost_base and state.base and time_of(theirs) >= time_of(ours)):
+        return ""
+    before, now = (store.repo.resolve(f"{commit}:{name}") for commit in (state.lost_base, state.base))
+    return name if before == state.blob_id(ours) and not now else ""
 
 
 def keep_only(store: Store, records: dict[str, bytes], before: dict[str, bytes]) -> None:

@@ -7,6 +7,8 @@ import os
 from pathlib import Path
 
 from hyphae.errors import RecordError
+from hyphae.git.remotes import upstream
+from hyphae.git.repo import HEADS
 from hyphae.machine.adoption import adopt_events, adopt_record
 from hyphae.machine.fruits import FruitInfo, Installation, was_written_here
 from hyphae.places.copies import Copies
@@ -15,10 +17,11 @@ from hyphae.records.fields import as_text
 from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 from hyphae.store.events import ITEM
-from hyphae.store.layout import BRANCHES, CONTENT_FOLDERS, EVENTS, FRUITS, KNOWLEDGE, PROJECTS, is_content
+from hyphae.store.layout import ACTIVE, BRANCHES, CONTENT_FOLDERS, EVENTS, FRUITS, KNOWLEDGE, PROJECTS, is_content
 from hyphae.store.merging import time_of
 from hyphae.store.notes import PLACES_NOTE, REMINDERS, UNVERIFIED
 from hyphae.store.store import Store
+from hyphae.store.visibility import note_unpushed, remember_public, unpushed_places
 from hyphae.system.files import load_json, remove_folder, save_json, write_file
 from hyphae.text.times import parse_time
 
@@ -40,7 +43,30 @@ def take_plain_state(store: Store, taken: set[str], *, is_own_word: bool) -> str
         if _is_first_time(data, taken):
             adopt_record(store, name, data)
     remove_folder(_spare_nodes(store))
+    if store.setup.is_side:
+        _note_visibility(store, is_own_word=is_own_word)
     return base
+
+
+def _note_visibility(store: Store, *, is_own_word: bool) -> None:
+    """Version 0.2.0 published the threads of unpushed branches too. Their later saves must wait for the branch."""
+    from hyphae.threads.catalog import in_folder
+    from hyphae.threads.shipping import Shipping
+
+    threads, repo, unsent = in_folder(store, store.state.folder, ACTIVE), store.repo, store.state.unsent()
+    own = [version for version in threads if not store.identity.is_other_author(version.author)]
+    remember_public(store, own)
+    if not (places := unpushed_places(store, [one for one in own if is_own_word or one.file not in unsent], ())):
+        return
+    shipping = Shipping(store)
+    # A clone that 0.2.0 never ran in cannot tell what became of a branch that no machine has any more.
+    unpushed = [
+        place
+        for place, outcome in zip(places, shipping.of_threads(places), strict=True)
+        if is_own_word or shipping.exists(place.branch)
+        if not outcome.is_in_base and upstream(repo, place.branch)[1] != HEADS + place.branch
+    ]
+    note_unpushed(store, unpushed)
 
 
 def plain_record(store: Store, name: str) -> Record:

@@ -9,6 +9,7 @@ FRUIT_NOTE, PLACES_NOTE = "fruit.yaml", "places.json"
 CONVERSATIONS_NOTE, WORK_NOTE = "conversations.json", "work.json"
 EVENTS, REMINDERS = "events", "reminders"
 RECORDS = "records"  # in a parcel: its clone's threads and nodes that the remote's store lacks so far
+UNPUSHED_NOTE = "unpushed.txt"  # threads that 0.2 put on the state ref, though their branch was never pushed
 UNVERIFIED = "unverified"  # marks a reminder that came unsealed: it is listed, and never delivered
 LARGEST_NOTE = 5 * MIB
 

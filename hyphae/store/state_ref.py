@@ -6,6 +6,7 @@ always be built on whatever the remote has. A clone with another set-up only rea
 Git fails a command when two write one ref at once. So the user's fetches alone write PULLED, and hyphae alone TAKEN.
 """
 
+import contextlib
 import os
 from collections.abc import Iterable
 
@@ -13,7 +14,8 @@ from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
 from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import Repo
-from hyphae.store.layout import HISTORY, SIDE_MARKER, is_content, is_state
+from hyphae.store.identity import Identity
+from hyphae.store.layout import ACTIVE, HISTORY, KNOWLEDGE, PROJECTS, SIDE_MARKER, is_content, is_state
 from hyphae.system.files import MIB, list_folder, read_file, read_text, remove_file, too_large, write_file
 from hyphae.system.lock import Lock
 
@@ -28,8 +30,8 @@ MOST_EARLIER_VERSIONS = 20
 
 
 class StateFolder:
-    def __init__(self, repo: Repo, folder: str, lock: Lock) -> None:
-        self.repo, self.folder, self.lock = repo, folder, lock
+    def __init__(self, repo: Repo, folder: str, lock: Lock, identity: Identity) -> None:
+        self.repo, self.folder, self.lock, self.identity = repo, folder, lock, identity
         self.unreadable: dict[str, RecordError] = {}  # the files that could not be taken in or sent
 
     @property
@@ -164,7 +166,8 @@ class _Intake:
         self.diff: dict[str, tuple[str, str]] = {}  # by name, the blob that both sides started from, and the tip's
 
     def run(self, *, base_is_damaged: bool) -> None:
-        base = self.state.base
+        # A fetch may have fallen between the ref's deletion and its fresh start.
+        base = self.state.base or (self.tip and self.state.lost_base)
         if base_is_damaged:
             self._compare_with("")
             self._assume_base()
@@ -204,7 +207,49 @@ class _Intake:
             outdated = {line.partition(" ")[0] for line in repo.run("rev-list", "--objects", base).text.split("\n")}
             names += [name for name, (_, new) in self.diff.items() if new in outdated]
             self.diff = {name: blobs for name, blobs in self.diff.items() if blobs[1] not in outdated}
+        elif self.tip:
+            for name in (withheld := self._own_withheld(shared)):
+                del self.diff[name]
+            names += withheld
         state.set_unsent(names)
+
+    def _own_withheld(self, shared: str) -> list[str]:
+        """The user's threads, and their summaries, that the fresh ref lacks though nobody has ended them.
+
+        Whoever began it left out those whose branch they did not see on the remote. That is no deletion.
+        """
+        from hyphae.records.reader import read_document
+
+        state, repo = self.state, self.repo
+        missing = [name for name, (_, new) in self.diff.items() if is_content(name) and not new]
+        if not missing:
+            return []
+        log = ("log", "--no-show-signature", "--format=", "--name-only", "--no-renames", "--root", "-z")
+        removed_since = repo.run(*log, self.tip, f"^{shared}").text.split("\0")
+        news = {name: new for name, (_, new) in self.diff.items() if new and is_content(name)}
+        blobs = objects.read_blobs(repo, list(set(news.values())), MIB)
+        deletions = b"".join(blobs.get(new) or b"" for name, new in news.items() if name.startswith(PROJECTS))
+        going_on = set()  # the threads that are in another file now, as after a closing
+        for new in (new for name, new in news.items() if name.startswith((ACTIVE, HISTORY))):
+            with contextlib.suppress(RecordError):
+                record = read_document(blobs.get(new) or b"")
+                going_on.add(f"{record.get('thread_name')} {record.get('created_at')}")
+
+        withheld = []
+        for name in set(missing).difference(removed_since):
+            with contextlib.suppress(RecordError):
+                if not (data := state.read(name)):
+                    continue
+                record = read_document(data)
+                authors = [str(record.get("author", "")), *str(record.get("co_authors", "")).splitlines()]
+                if name.startswith(ACTIVE):
+                    is_live = f"{record.get('thread_name')} {record.get('created_at')}" not in going_on
+                elif name.startswith(KNOWLEDGE):
+                    is_live = "thread" in record and str(record.get("id", "")).encode() not in deletions
+                else:
+                    is_live = name.startswith(HISTORY)
+                withheld += [name] if is_live and not all(map(state.identity.is_other_author, authors)) else []
+        return withheld
 
     def _take(self) -> None:
         state, diff = self.state, self.diff

@@ -74,7 +74,7 @@ class Store:
         self.cache = Cache(self.private.cache)
         self.seen = Seen(self.private)
         self.setup = Setup(repo, self.is_home)
-        self.unrefreshed_state = StateFolder(repo, self.private.state, self.lock)
+        self.unrefreshed_state = StateFolder(repo, self.private.state, self.lock, self.identity)
         self.notes = Notes(self.private.notes)
         self._refreshed_at: dict[str, str] | None = None
 

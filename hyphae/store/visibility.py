@@ -31,6 +31,7 @@ from hyphae.store.branches import refs_as_fetched, scan_capsules
 from hyphae.store.cache import section_for
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE, is_content
+from hyphae.store.notes import UNPUSHED_NOTE, Notes
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store, first_symlink
 from hyphae.system.files import MIB, list_folder, read_text, remove_file, write_file
@@ -58,7 +59,21 @@ def private_places(
     """Those places of these threads that the remote has never had. One may have lain in a `changed` file before."""
     doubtful = unpushed_places(store, versions, going)
     in_store = _marks_in_store(store, {*changed, *(place.file for place in doubtful)}) if doubtful else set()
+    in_store -= _noted_unpushed(store.notes) if in_store else set()
     return [place for place in doubtful if _mark(place) not in in_store]
+
+
+def note_unpushed(store: Store, places: Collection[Version] = (), others: Collection[Notes] = ()) -> None:
+    """That the store has these threads, or those that `others` name, does not show their branch to have been pushed."""
+    marks = set(map(_mark, places)).union(*map(_noted_unpushed, others))
+    if marks and not marks <= _noted_unpushed(store.notes):
+        with store.lock:
+            text = "".join(f"{mark}\n" for mark in sorted(marks | _noted_unpushed(store.notes)))
+            store.notes.write(UNPUSHED_NOTE, text.encode("utf-8", "surrogateescape"), durable=True)
+
+
+def _noted_unpushed(notes: Notes) -> set[str]:
+    return set(read_text(notes.path(UNPUSHED_NOTE)).split("\n")) - {""}
 
 
 def unpushed_places(store: Store, versions: Collection[Version], going: Collection[str]) -> list[Version]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hyphae.errors import HyphaeError, RecordError, UsageError, unreadable
-from hyphae.places.copies import is_twin
+from hyphae.places.copies import all_notes, is_twin
 from hyphae.records import Record
 from hyphae.records.capsule import Version, read_capsule, summarise, write_capsule
 from hyphae.records.fields import BOOKKEEPING, CLOSING_FIELDS, TEXT_FIELDS, is_newer
@@ -16,7 +16,7 @@ from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, KEEP, is_content
 from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
-from hyphae.store.visibility import remember_public
+from hyphae.store.visibility import note_unpushed, remember_public
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import CUT, dropped_by_field
 from hyphae.text.times import format_time, now, parse_time
@@ -51,6 +51,8 @@ def starting_point(catalog: Catalog, name: str, *, reopen: bool = False) -> tupl
     """
     versions, here = catalog.named(name), catalog.writable(name)
     copies = catalog.lone_copies(name)
+    if catalog.store.setup.is_side:
+        note_unpushed(catalog.store, others=all_notes(catalog.store)[1:])
     if here and here[0].is_open:
         sources = [here[0], *stray_edits(here[0], here)]
         # Lines from before a closing must not come back into a thread that has begun afresh.

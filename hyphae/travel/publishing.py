@@ -9,7 +9,7 @@ from hyphae.git import objects, remotes, transfer
 from hyphae.git.history.branches import default_names
 from hyphae.git.repo import HEADS
 from hyphae.git.transfer import BEHIND, DONE, FAILED, READ_ONLY, REFUSED, UNKNOWN, Outcome, RefUpdate
-from hyphae.machine.own_records import OwnRecords
+from hyphae.machine.own_records import OwnRecords, follow_later_saves
 from hyphae.places.copies import has_unpushed_capsules, home_destination, home_tip
 from hyphae.results import Stay
 from hyphae.store.branches import move_tracking_ref, note_unanswered
@@ -201,6 +201,8 @@ class OnStateRef(Publication):
     def _try(self, push: Push, parent: str) -> tuple[Outcome, list[str]]:
         store, state = self.store, self.store.state
         with store.lock:
+            replaced = follow_later_saves(store)  # a fetch may have brought some, and they may be private
+            self.names = [name for name in self.names if name not in replaced]
             changes = state.changes(self.names)
             if store.setup.is_side:  # a merge or a rewind may have added to them
                 others = [name for name in changes if is_content(name) and name not in self.names]

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from hyphae.conversation.pause import delete_conversations
+from hyphae.conversation.pause import delete_if_withdrawn
 from hyphae.errors import HyphaeError, explain
 from hyphae.git import remotes, transfer
 from hyphae.git.status import Status
@@ -19,6 +19,7 @@ from hyphae.machine.capture import capture, mark_sent, save_fruit, was_sent
 from hyphae.machine.choices import choices_notes
 from hyphae.machine.own_records import (
     OwnRecords,
+    follow_later_saves,
     keep_only,
     kept_records,
     mark_in_parcel,
@@ -88,7 +89,7 @@ class Gathered:
             talk = sending.share(store)
             index, conversations, self.phrases[Part.CONVERSATIONS] = talk.notes, talk.files, talk.phrases
         else:
-            delete_conversations(store)
+            delete_if_withdrawn(store)
         if store.here and (agreed_to_code(store) or may_have_code(store.here)):
             from hyphae.work.share import describe_code, share
 
@@ -174,8 +175,10 @@ def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Se
     if rule_files(store):  # a hidden thread's branch may have been pushed
         with contextlib.suppress(OSError), store.lock:
             hide_private(store)
+    follow_later_saves(store)
     plan = Plan(store, occasion, snapshot)
     if occasion.verify and store.setup.is_side and not plan.publication.is_due and _fetch_if_moved(store):
+        follow_later_saves(store)
         plan = Plan(store, occasion, plan.snapshot)
     if occasion.verify or plan.has_news:
         return deliver(plan)

@@ -301,3 +301,18 @@ def test_a_draft_of_the_earlier_release_becomes_a_conversation(desk):
         ("Go on", "Done.", ["ls"]),
     ]
     assert not (desk.path / ".git/hyphae/session-drafts").exists()
+
+
+@pytest.mark.slow
+def test_uninstall_keeps_the_conversation_and_names_what_is_only_here(work):
+    work.in_process("init", "--auto", "--code")
+    work.git("config", "hyphae.autoSend", "false")
+    agent = Claude(work).start().prompt("The only copy").end()
+    work.commit()
+    work.write("new.py", "half done\n")
+    work.in_process("leave")
+    said = work.hyphae("uninstall").stderr
+    assert "1 unpushed commit, 1 uncommitted file, 1 conversation" in said and "init --auto --code" in said
+    agent.prompt("PRIVATE").end()  # the host's hooks stay
+    work.in_process("init", "--auto")
+    assert prompts(work) == ["The only copy"] and b"PRIVATE" not in kept_bytes(work)

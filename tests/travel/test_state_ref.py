@@ -183,3 +183,48 @@ def test_a_full_file_of_events_goes_on_in_another(work):
         record_event(open_store(), "sync")
         (month,) = events_by_month(open_store())
     assert [event["kind"] for event in month] == ["begun", "sync"] and events.with_stem(f"{events.stem}_002").exists()
+
+
+def purge(clone):
+    clone.git("push", "-q", "--no-verify", "origin", f":{STATE_REF}")
+    clone.in_process("leave")
+
+
+@pytest.mark.slow
+def test_a_colleagues_purge_takes_no_thread_from_its_owner(world, origin):
+    dev, sam = (world.machine(name, author=name).clone(origin, init=["--side"]) for name in ("dev", "sam"))
+    sam.git("switch", "-qc", "open")
+    for name in ("going", "done"):
+        sam.save(name, task="t")
+    sam.in_process("close", "done", "--summary", "Mended")
+    sam.git("push", "-u", "origin", "open")
+    records = origin.files(STATE_REF)
+    dev.git("config", "--replace-all", "remote.origin.fetch", "+refs/heads/main:refs/remotes/origin/main", "origin/")
+    dev.in_process("status")
+    purge(dev)
+    assert "active/going.yaml" not in origin.files(STATE_REF)
+    sam.in_process("leave")
+    assert origin.files(STATE_REF) == records
+    assert (sam.threads(), sam.threads("--closed")) == (["going"], ["done"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["public", "between", "private", "closed", "closed in private"])
+def test_words_taken_back_do_not_return_from_the_users_other_clone(work, personal, origin, how):
+    for clone in (work, personal):
+        clone.in_process("init", "--side")
+    work.save("a", "--push", task="Regretted")
+    personal.git("pull", "-q")
+    if "private" in how:
+        work.git("switch", "-qc", "unpushed")
+    work.save("a", "--here", task="Current")
+    if "closed" in how:
+        work.in_process("close", "a")
+    work.git("push", "-q", "--no-verify", "origin", f":{STATE_REF}")
+    if how == "between":
+        personal.in_process("status")
+    work.in_process("leave")
+    personal.save("b", task="t")
+    personal.in_process("leave")
+    assert "Regretted" not in history(origin) and ("Current" in history(origin)) == ("private" not in how)
+    assert personal.thread("a")["task"] == "Current" and ("a" in personal.threads()) == ("closed" not in how)

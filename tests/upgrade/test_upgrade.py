@@ -139,3 +139,19 @@ def test_a_plain_parcel_is_taken_only_when_asked_for_and_can_be_forgotten(world)
     assert laptop.json("forget", "desk")["fruits"] == 1
     assert "desk" not in " ".join(remote.files(STATE_REF)) + remote.out("for-each-ref")
     assert "Renew the walrus certificate" in reminders(laptop)
+
+
+@pytest.mark.slow
+def test_later_saves_of_a_thread_that_was_sent_too_early_wait_for_its_branch(world):
+    desk, laptop, remote, _ = unpack(world, "side")
+    desk.save("coupon", "--append", context="Quokka one")
+    for clone in (desk, laptop):
+        clone.hyphae("leave")
+    fresh = machine_in(world, "fresh").clone(f"{HOST}shop.git", init=["--side"])
+    fresh.hyphae("status")
+    fresh.save("coupon", "--append", context="Quokka two")
+    fresh.hyphae("leave")
+    assert "Quokka" not in everything_readable(remote)
+    desk.hyphae("status")
+    desk.git("push", "origin", "coupon")
+    assert "Quokka two" in remote.out("show", f"{STATE_REF}:active/coupon.yaml")

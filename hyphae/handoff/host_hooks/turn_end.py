@@ -1,6 +1,6 @@
 """What hyphae does while an agent works: keep the conversation, and send it when a turn has ended."""
 
-from hyphae.conversation.pause import begin_now, delete_conversations
+from hyphae.conversation.pause import begin_now, delete_if_withdrawn
 from hyphae.git.repo import DETACHED
 from hyphae.handoff.background_send import retry_if_owed, start_if_allowed, start_watching
 from hyphae.hosts.protocol import PROMPT_EVENTS, REMIND, START, HostCall
@@ -20,7 +20,7 @@ def follow_session(store: Store, call: HostCall, hook: str) -> None:
     """For every hook that a host runs. Without consent, nothing of the session is read or kept."""
     try:
         if not allows_drafts(store):
-            delete_conversations(store)  # the setting may have been changed by hand
+            delete_if_withdrawn(store)
             begin_now(store)
         elif call.host and call.folder and store.here:
             from hyphae.conversation.capture import capture_call
