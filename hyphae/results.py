@@ -355,6 +355,8 @@ class Arrived(Result):
     diff: NotRequired[str]
     stashes: NotRequired[list[str]]  # the messages of those that joined the list
     carried: NotRequired[list[str]]
+    carry: NotRequired[list[str]]  # the patterns that this clone has taken on with them
+    removed: NotRequired[list[str]]  # uncommitted files of this clone that the arrival took away
     rescue_branch: NotRequired[str]
     set_aside: NotRequired[SetAside]
     path: NotRequired[str]  # the work tree, with --all or --work-tree
@@ -464,6 +466,7 @@ class Continued(Result):
     host: str
     session: str  # the id of the session that was written; empty where the host starts with the brief
     turns: int  # how many that session holds
+    earlier: int  # the branch's other conversations, which it does not hold
     command: list[str]
     folder: str  # where to run it
     arrival: Arrived

@@ -195,7 +195,7 @@ def _headline(result: Left) -> str:
     if result["sent"]:
         return f"{'Would send' if result['dry_run'] else 'Sent'} to {remote}: {', '.join(result['sent'])}."
     if not _has_failed(result):
-        return f"Nothing new to send to {remote}."
+        return f"{remote} already has {'all but what stays here' if result['stays'] else 'it all'}."
     failure = result["stays"][0]
     return f"{one_line(failure['cause']).rstrip('.')}. {failure['remedy']}".rstrip()
 
@@ -271,6 +271,10 @@ def _ready_text(result: Continued) -> str:
     lines = [] if arrival["status"] == "empty" else [arrived_text({**arrival, "brief": ""})]
     if result["session"]:
         lines.append(f"The conversation goes on in {title}, with {counted(result['turns'], 'turn')}.")
+        if result["earlier"]:
+            lines.append(
+                f"It is the latest of {result['earlier'] + 1} on this branch. To read all: git hyphae conversation"
+            )
     else:
         lines.append(f"{title} starts {'with the brief' if result['command'][1:] else 'a new conversation'}.")
     return "\n".join(lines)

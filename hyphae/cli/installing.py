@@ -106,7 +106,11 @@ def _joined_text(result: Joined) -> str:
     lines += [line for row in result["results"] for line in _joined_lines(row)]
     if result["hosts"]:
         lines.append(f"{'Would set' if result['dry_run'] else 'Set'} up for your agents: {', '.join(result['hosts'])}")
-    arrived = [row["path"] for row in result["results"] if row["arrival"] and row["arrival"]["status"] == "arrived"]
+    arrived = [
+        arrival.get("path", row["path"])
+        for row in result["results"]
+        if (arrival := row["arrival"]) and arrival["status"] == "arrived"
+    ]
     if arrived:
         is_there = os.path.realpath(os.path.expanduser(arrived[0])) == os.getcwd()
         lines.append(f"To go on: {'' if is_there else f'cd {shell_word(arrived[0])} && '}git hyphae continue")
@@ -132,6 +136,8 @@ def _joined_lines(row: JoinedRepo) -> Iterator[str]:
         yield from (paint(f"  Stayed behind: {one_line(sentence)}", "yellow") for sentence in arrival["stayed"])
         if arrival["also_waiting"]:
             yield f"  Also waiting: {some_of(arrival['also_waiting'])}"
+    elif arrival and arrival["also_waiting"]:
+        yield f"  {one_line(arrival['message'])}"
 
 
 @click.command("doctor")

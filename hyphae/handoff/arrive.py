@@ -38,6 +38,8 @@ from hyphae.store.store import Store, known_stores, open_store
 from hyphae.store.visibility import hide_private
 from hyphae.system.files import home_as_tilde, list_folder
 from hyphae.system.lock import Lock
+from hyphae.text.lines import command
+from hyphae.threads.listing import mark_germinated
 from hyphae.travel.freshness import freshness
 from hyphae.travel.replant import follow_upstream
 from hyphae.travel.waiting.announce import use_up_own_news
@@ -150,14 +152,22 @@ class _Arrival:
             self._require_readable_parcels(has_other_news=bool(choice))
         if not choice:
             return self._belongings_alone()
-        result = self._in_own_work_tree(choice) if self._wishes.work_tree else self._at(self._repo, choice)
+        # Git lets only one work tree have a branch. But work in another is put away only by the user's express word.
+        follows = not (self._wishes.work_tree or self._wishes.set_aside) and self._is_in_another_work_tree(choice)
+        is_elsewhere = self._wishes.work_tree or follows
+        result = self._in_own_work_tree(choice) if is_elsewhere else self._at(self._repo, choice)
+        if follows and result["status"] != "blocked":
+            say(result, f"{choice.branch} has a work tree of its own. To go there: {command('cd', result['path'])}")
         if result["status"] in ("arrived", "conflict") and not self._wishes.dry_run:
             store = self._store
-            if self._wishes.work_tree:  # the brief is for the work tree in which the work goes on
+            if is_elsewhere:  # the brief is for the work tree in which the work goes on
                 store = open_store(result.get("path", self._repo.root))
                 store.report, store.caller = self._store.report, self._store.caller
             result["brief"] = _take_up(store, choice.branch, choice.thread)
         return result
+
+    def _is_in_another_work_tree(self, choice: Choice) -> bool:
+        return choice.branch not in ("", self._repo.branch()) and bool(work_tree_on(self._repo, choice.branch))
 
     def everything(self) -> list[Arrived]:
         """Each branch goes where the other machine has it: into the main work tree, a linked one, or none."""
@@ -227,6 +237,8 @@ class _Arrival:
             return reply("error", str(explain(error)), branch=choice.branch, dry_run=self._wishes.dry_run)
         if result["status"] == "arrived" and not self._wishes.dry_run:
             mark_taken(self._store, choice.branch)
+            if "path" in result:  # it is checked out now, so no arrival is left for its threads to wait for
+                mark_germinated(self._store, self._chooser.threads_on(choice.branch))
         return None if result["status"] == "empty" else result
 
     def _at(

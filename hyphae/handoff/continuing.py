@@ -19,7 +19,7 @@ from hyphae.hosts.table import HOSTS, host_named
 from hyphae.parcel.intake import fetch_parcels
 from hyphae.parcel.received import parcels
 from hyphae.results import Arrived, Continued
-from hyphae.store.store import Store
+from hyphae.store.store import Store, open_store
 from hyphae.system.files import file_id, write_file
 from hyphae.travel.waiting.overview import Overview
 from hyphae.work.offers import offers
@@ -42,11 +42,16 @@ def continue_work(store: Store, host: str | None = None, *, to_start: bool = Fal
     arrival = _arrive(store, repo)
     if arrival["status"] == "blocked":
         return _reply("blocked", repo, arrival)
+    if "path" in arrival:  # the branch has a work tree of its own
+        there = open_store(arrival["path"])
+        there.report, there.caller = store.report, store.caller
+        store, repo = there, there.here or repo
     branch = arrival["branch"] or checked_out(repo)
     conversation = latest_conversation(store, branch or DETACHED)
     host = host or _default_host(conversation)
     if conversation and native_sessions.can_resume(host):
-        return _in_own_session(store, conversation, host, _reply("ready", repo, arrival))
+        others = len({one.about.id for one in on_branch(store, branch)} - {conversation.id, *conversation.continues})
+        return _in_own_session(store, conversation, host, {**_reply("ready", repo, arrival), "earlier": others})
     brief = arrival["brief"] or _brief_of(store, branch)
     if not brief and arrival["status"] == "empty":
         return _reply("empty", repo, arrival)
@@ -130,4 +135,6 @@ def _brief_of(store: Store, branch: str) -> str:
 
 
 def _reply(status: str, repo: Repo, arrival: Arrived) -> Continued:
-    return Continued(status=status, host="", session="", turns=0, command=[], folder=repo.root, arrival=arrival)
+    return Continued(
+        status=status, host="", session="", turns=0, earlier=0, command=[], folder=repo.root, arrival=arrival
+    )

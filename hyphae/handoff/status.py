@@ -123,7 +123,8 @@ def machine_rows(overview: Overview) -> list[MachineRow]:
     ]
     for machine in sorted(heard, key=lambda machine: -heard[machine]):
         fruit = fruits.get(machine)
-        row = _machine_row(machine, heard[machine], overview.branches.branch_on(fruit) if fruit else "", current=False)
+        branch = overview.branches.last_branch_on(fruit) if fruit else ""
+        row = _machine_row(machine, heard[machine], branch, current=False)
         if fruit:
             row["priorities"], row["only_there"] = (
                 one_line(fruit.record["priorities"], 300),

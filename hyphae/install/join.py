@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from hyphae.errors import HyphaeError, NotFoundError, UsageError, explain
 from hyphae.git import remotes
 from hyphae.git.repo import KEY_VARIABLE, REPO_VARIABLES, NoRepoError, Repo
+from hyphae.handoff.arrival.reply import reply
 from hyphae.handoff.arrive import arrive
 from hyphae.hosts.setup import setup_installed
 from hyphae.install.init import init
@@ -23,17 +24,18 @@ from hyphae.machine.choices import EPHEMERAL, Choices, choices_in, without_login
 from hyphae.parcel.intake import fetch_parcels, keys_on_remote
 from hyphae.parcel.key import Key, current_key, encode, environment_key, has_key_form
 from hyphae.parcel.received import parcels, refusals
-from hyphae.results import Joined, JoinedRepo
+from hyphae.results import Arrived, Joined, JoinedRepo
 from hyphae.store.consent import CODE, DRAFTS
 from hyphae.store.project_identity import origin_url
 from hyphae.store.setup import IN_REPO
 from hyphae.store.store import Report, Store, known_stores, store_of
 from hyphae.system.child_process import Process, Result
 from hyphae.system.files import expand, home_as_tilde, remove_folder
-from hyphae.text.lines import counted
-from hyphae.work.carry import add_patterns, patterns
+from hyphae.text.lines import command, counted, some_of
+from hyphae.work.carry import add_patterns, patterns, patterns_to_take_on
 from hyphae.work.ledger import Ledger
 from hyphae.work.offers import offers
+from hyphae.work.survey import survey
 
 ANSWER_SECONDS = 120  # long enough to type a password
 SHA256_DIGITS = 64
@@ -276,16 +278,37 @@ def _join_one(
         if not (clone.exists or clone == home):
             _clone(clone, terminal=terminal)
         home_path = home.path if home and choices.home_url else None
+        # A container is there for the other machine's work, and what lies in it comes from its build.
+        is_busy = clone.exists and not ephemeral and _has_unfinished_work(Repo(clone.path))
         store = _repeat(choices, Repo(clone.path), home_path, report, ephemeral=ephemeral, terminal=terminal)
         return {
             **_row("joined", clone, choices),
             "setup": store.setup.name,
             "auto": store.config.flag(DRAFTS),
             "code": store.config.flag(CODE),
-            "arrival": None if _has_arrived(store) else arrive(store),
+            "arrival": None if _has_arrived(store) else _arrive(store, is_busy=is_busy),
         }
     except (HyphaeError, OSError) as error:
         return {**_row("failed", clone, choices), "message": str(explain(error))}
+
+
+def _has_unfinished_work(repo: Repo) -> bool:
+    here = survey(repo).works[0]
+    return bool(here.changes or here.commits)
+
+
+def _arrive(store: Store, *, is_busy: bool) -> Arrived:
+    """A busy clone keeps its branch. Its untracked files would come along, and travel as the other branch's work."""
+    if is_busy:
+        planned, own = arrive(store, dry_run=True), (store.here or store.repo).branch()
+        if planned["status"] == "arrived" and planned["branch"] not in ("", own) and "path" not in planned:
+            waiting = [planned["branch"], *planned["also_waiting"]]
+            message = (
+                f"It stays on {own or 'its commit'}, which has unfinished work. Waiting: {some_of(waiting)}. "
+                f"For example: {command('git hyphae arrive --work-tree', waiting[0])}"
+            )
+            return {**reply("empty", message), "also_waiting": waiting, "fetched": planned["fetched"]}
+    return arrive(store)
 
 
 def _has_arrived(store: Store) -> bool:
@@ -304,7 +327,7 @@ def _repeat(
     if ephemeral:
         repo.set_config({EPHEMERAL: "true"})
     if choices.carry and not patterns(repo):
-        add_patterns(repo, choices.carry)
+        add_patterns(repo, patterns_to_take_on(repo, choices.carry))
     holder = Repo(home) if home else repo
     if choices.state_ref and not holder.config.get("hyphae.ref"):
         holder.set_config({"hyphae.ref": choices.state_ref})

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hyphae.git import remotes
+from hyphae.git.repo import Repo
 from hyphae.parcel.received import Parcel
 from hyphae.store.consent import AUTO_SEND, CODE, DRAFTS
 from hyphae.store.project_identity import origin_url
 from hyphae.store.setup import IN_REPO
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
+from hyphae.work.presence import CARRY
 
 NOTE = "choices.json"
 EPHEMERAL = "hyphae.ephemeral"
@@ -38,7 +40,7 @@ def choices_notes(store: Store) -> dict[str, bytes]:
         side=store.setup.is_side,
         in_repo=store.config.flag(IN_REPO),
         consents=[key for key in CONSENTS if store.config.flag(key)],
-        carry=store.config.all("hyphae.carry"),
+        carry=_own_patterns(project),
         state_ref=store.repo.config.get("hyphae.ref"),
         url=without_login(origin_url(project)),
         path=_under_home(project.main_root),
@@ -66,6 +68,15 @@ def without_login(url: str) -> str:
     scheme, _, rest = url.partition("://")
     authority, slash, path = rest.partition("/")
     return f"{scheme}://{authority.rpartition('@')[2]}{slash}{path}" if scheme in ("http", "https") else url
+
+
+def _own_patterns(repo: Repo) -> list[str]:
+    """Other clones take these for the user's consent, so none may come from an included file or the global config."""
+    if CARRY not in repo.config.values:
+        return []
+    from hyphae.work.carry import patterns
+
+    return patterns(repo)
 
 
 def _under_home(path: str) -> str:

@@ -48,6 +48,8 @@ def _register_moves(tools: Tools) -> None:
 def _shortened(result: Arrived) -> Arrived:
     """Each name costs the model tokens. The message still has the counts."""
     result["restored"] = result["restored"][:MOST_FILES]
+    if "removed" in result:
+        del result["removed"][MOST_FILES:]
     if aside := result.get("set_aside"):
         aside["files"], aside["commits"] = aside["files"][:MOST_FILES], aside["commits"][:MOST_FILES]
     if merged := result.get("merged"):

@@ -6,9 +6,10 @@ The patterns are the user's consent, so they count only in the clone's own git c
 import os
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from weakref import WeakKeyDictionary
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
-from hyphae.git.repo import Repo
+from hyphae.git.repo import Config, Repo
 from hyphae.git.status import Status, folders_above, mode_on_disk
 from hyphae.git.work_tree.files import is_unsafe_path
 from hyphae.results import Carrying
@@ -16,10 +17,13 @@ from hyphae.store.consent import allows_code, code_veto
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
+from hyphae.work.ledger import Ledger
 from hyphae.work.presence import CARRY
 from hyphae.work.status import files_under, is_large, status_of
 
 USUALLY_NEEDED = (".env", ".env.local")
+# Git is asked once for each reading of the config.
+_OWN_PATTERNS: WeakKeyDictionary[Config, list[str]] = WeakKeyDictionary()
 
 
 def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> Carrying:
@@ -37,9 +41,8 @@ def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> C
             f"'{one_line(unknown[0], 200)}' is not among the patterns.", "To see them: git hyphae carry"
         )
     else:
-        for pattern in dict.fromkeys(wanted):
-            repo.must("config", "--local", "--fixed-value", "--unset-all", "--", CARRY, pattern)
-        repo.reload_config()
+        Ledger(repo).add_removed_patterns(wanted)
+        remove_patterns(repo, wanted)
     if (now := patterns(repo)) and (veto := code_veto(store)):
         store.report.notify(f"{veto} These files stay here too.")
     return {"status": "ok", "patterns": now, "files": matches(repo, status_of(repo), now)}
@@ -58,15 +61,34 @@ def mention_once(store: Store) -> None:
 def patterns(repo: Repo) -> list[str]:
     if CARRY not in repo.config.values:
         return []
-    return repo.run("config", "--local", "--no-includes", "-z", "--get-all", CARRY).fields
+    if repo.config not in _OWN_PATTERNS:
+        _OWN_PATTERNS[repo.config] = repo.run("config", "--local", "--no-includes", "-z", "--get-all", CARRY).fields
+    return list(_OWN_PATTERNS[repo.config])
 
 
 def add_patterns(repo: Repo, wanted: Iterable[str]) -> None:
+    for pattern in (new := [its for its in dict.fromkeys(wanted) if its not in patterns(repo)]):
+        repo.must("config", "--local", "--add", "--", CARRY, pattern)
+    if new:
+        repo.reload_config()
+
+
+def remove_patterns(repo: Repo, unwanted: Iterable[str]) -> None:
+    for pattern in (present := [its for its in dict.fromkeys(unwanted) if its in patterns(repo)]):
+        repo.must("config", "--local", "--fixed-value", "--unset-all", "--", CARRY, pattern)
+    if present:
+        repo.reload_config()
+
+
+def patterns_to_take_on(repo: Repo, theirs: Sequence[str], files: Sequence[str] = ()) -> list[str]:
+    """Those of another clone's that this one lacks. None may bring back what the user has removed here: neither the
+    pattern itself, nor any of that clone's `files` that it named.
+    """
     present = patterns(repo)
-    for pattern in dict.fromkeys(wanted):
-        if pattern not in present:
-            repo.must("config", "--local", "--add", "--", CARRY, pattern)
-    repo.reload_config()
+    removed = [pattern for pattern in Ledger(repo).removed_patterns() if pattern not in present]
+    declined = [*(pattern.lstrip("/") for pattern in removed), *(path for path in files if is_named(path, removed))]
+    new = (pattern for pattern in theirs if pattern not in (*present, *removed))
+    return [pattern for pattern in new if not any(is_named(path, [pattern]) for path in declined)]
 
 
 def matches(repo: Repo, status: Status, wanted: Sequence[str]) -> list[str]:

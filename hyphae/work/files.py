@@ -70,20 +70,28 @@ class Files:
         if change and can_pass and self.arrived[path][0] == change.in_head:
             self.unstaged[path] = self.arrived[path][1]
 
+    def note_unread(self, path: str) -> None:
+        """A file that has gone since `git status`, as in a `git stash -u`, is deleted and does not stay behind."""
+        try:
+            os.lstat(f"{self.repo.root}/{path}")
+        except (FileNotFoundError, NotADirectoryError):
+            self.changes[path] = self.changes[path]._replace(file_mode="", intent="")
+            return
+        except OSError:
+            pass
+        self.hold(path, Reason.UNREADABLE)
+
     def read(self, snapshots: Snapshots) -> None:
         """Only files that have changed since the last time are read."""
         question = ("files", self.repo.root, _conversions(self.repo, self.changes))
         known, now, new = snapshots.recall(question) or {}, {}, {}
         for path, change in list(self.changes.items()):
-            if not change.is_unstaged:
-                continue
-            if not change.file_mode:
-                self.unstaged[path] = ""
+            if not (change.is_unstaged and change.file_mode):
                 continue
             try:
                 stamp = signature(os.lstat(f"{self.repo.root}/{path}"))
             except OSError:
-                self.hold(path, Reason.UNREADABLE)
+                self.note_unread(path)
                 continue
             like = self.arrived.get(path, ("", ""))[1] or change.in_index
             if path in known and known[path][:2] == (stamp, like):
@@ -93,9 +101,10 @@ class Files:
         stored, raw = self._store(snapshots, {path: like for path, (_, like) in new.items()})
         now |= {path: (*new[path], entry, path in raw) for path, entry in stored.items()}
         for path in new.keys() - stored.keys():
-            self.hold(path, Reason.UNREADABLE)
+            self.note_unread(path)
         snapshots.note(question, now)
         snapshots.count_written(sum(self.sizes.get(path, 0) for path in stored))
+        self.unstaged |= {path: "" for path, its in self.changes.items() if its.is_unstaged and not its.file_mode}
         self.unstaged |= {path: entry for path, (_, _, entry, _) in now.items()}
         self.unstaged = {
             path: entry
@@ -264,4 +273,4 @@ def _measure(files: Files, snapshots: Snapshots) -> None:
             try:
                 files.sizes[path] = files.sizes.get(path, 0) + os.lstat(f"{repo.root}/{path}").st_size
             except OSError:
-                files.hold(path, Reason.UNREADABLE)
+                files.note_unread(path)

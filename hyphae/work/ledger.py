@@ -116,6 +116,13 @@ class Ledger:
         seen = {path: [b for b in its if b != blobs.get(path)] for path, its in self.seen_carried(place).items()}
         self._save(CARRIED, {**self._load(CARRIED), place: seen})
 
+    def removed_patterns(self) -> list[str]:
+        """Those that the user has taken out with `carry --remove`, and that no other clone may bring back."""
+        return list(self._load("removed-patterns.json"))
+
+    def add_removed_patterns(self, patterns: Iterable[str]) -> None:
+        self._save("removed-patterns.json", dict.fromkeys([*self.removed_patterns(), *patterns]))
+
     def note_ignored(self, repo: Repo) -> None:
         """Call it before an arrival changes a work tree. What is ignored now does not travel afterwards."""
         from hyphae.work.status import status_of

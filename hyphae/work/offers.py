@@ -69,6 +69,11 @@ class Offer:
         bases = take_over.bases if take_over else {}
         return {clone: base.serial for clone, base in bases.items() if base.state == self.work.state}
 
+    @property
+    def is_untouched_rescue(self) -> bool:
+        """A rescue branch is for the clone that made it. Any other gets its own while the operation lasts."""
+        return not self.is_checked_out and any(clone.endswith(AT_A_STOP) for clone in self.originals)
+
     def is_copy_of(self, lineage: Lineage) -> bool:
         return any(lineage.get(clone, 0) >= serial for clone, serial in self.originals.items())
 
@@ -104,7 +109,7 @@ def offers(store: Store, others: list[Sender] | None = None) -> list[Offer]:
     had = [offer for offer in found if offer.in_this_project and _has_had(store, offer, here.get(offer.key))]
 
     def is_outdated(offer: Offer) -> bool:
-        if offer.work.is_merged:
+        if offer.work.is_merged or offer.is_untouched_rescue:
             return True
         if offer.in_this_project and (_is_here_already(store, offer) or _is_taken(offer, here.get(offer.key))):
             return True

@@ -177,7 +177,7 @@ def test_what_else_is_in_the_way_is_named(desk, laptop):
     laptop.git("branch", "-D", "feature/old")
     laptop.write(".git/info/exclude", "")
     other = laptop.work_tree("feature")
-    result = arrive(laptop, status="blocked")
+    result = arrive(laptop, status="blocked", set_aside=True)
     assert kinds(result) == {"work_tree": ["~/project-feature"]}
     follow(laptop, result, "--work-tree")
     assert standing(other) == standing(desk)

@@ -152,3 +152,21 @@ def test_older_work_that_waits_does_not_come_before_what_has_just_arrived(desk, 
     laptop.hyphae("arrive", "discount")
     ready = laptop.json("continue", "gemini")
     assert (ready["status"], laptop.out("branch", "--show-current")) == ("ready", "discount") and ready["turns"]
+
+
+@pytest.mark.slow
+def test_it_says_that_the_branch_has_earlier_conversations(desk, laptop):
+    Claude(desk, "discount").start().prompt("And a test").end("Added.")
+    wait_for_sender(desk)
+    assert "the latest of 2 on this branch" in laptop.hyphae("continue", "codex", "--print").stderr
+    assert laptop.json("continue", "codex")["earlier"] == 1
+
+
+@pytest.mark.slow
+def test_a_conversation_whose_branch_cannot_come_waits_only_to_be_read(desk, laptop):
+    (desk.path / "cart.py").unlink()
+    desk.git("switch", "-q", "main")
+    desk.in_process("leave")
+    assert [row["command"] for row in laptop.json("status")["waiting"]] == ["git hyphae germinate discount"]
+    assert "a discount" in laptop.in_process("germinate", "discount").stdout
+    assert laptop.json("status")["waiting"] == []

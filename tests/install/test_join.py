@@ -179,3 +179,15 @@ def test_a_container_is_gone_also_where_nothing_is_sent_by_itself(world, origin)
     leave_work(container)
     desk.in_process("arrive")
     assert "container" not in [row["machine"] for row in desk.json("status")["machines"]]
+
+
+@pytest.mark.slow
+def test_a_clone_with_unfinished_work_keeps_its_branch_and_hears_what_waits(world, origin):
+    leave_work(world.machine("desk").clone(origin, init=["--code"]))
+    clone = new_machine(world, "laptop").clone(origin, init=None)
+    clone.git("switch", "-qc", "lap")
+    clone.write("lap.py", "mine\n")
+    assert "Waiting: retry. For example: git hyphae arrive --work-tree retry" in clone.in_process("join").stdout
+    assert (clone.out("branch", "--show-current"), clone.out("config", "hyphae.code")) == ("lap", "true")
+    clone.in_process("arrive", "--work-tree", "retry")
+    assert clone.machine.read("project-retry/draft.txt") == "half done\n"

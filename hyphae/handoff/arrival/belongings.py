@@ -12,10 +12,12 @@ from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
 from hyphae.handoff.arrival.move import Move
 from hyphae.handoff.arrival.plan import clashing_branch
 from hyphae.handoff.arrival.sources import Sources
+from hyphae.machine.choices import read_choices
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import SECOND, now
 from hyphae.work.belongings import Carried, carried_paths, compare_carried, new_stashes
+from hyphae.work.carry import is_named, patterns_to_take_on
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import AT_A_STOP, MAIN_WORK_TREE, Base, CarriedFiles, State, TakeOver
 from hyphae.work.offers import Offer, Sender
@@ -30,6 +32,7 @@ class Belongings:
         self._ledger = Ledger(repo)
         self.stashes: list[str] = []  # their messages
         self.carried: list[str] = []
+        self.patterns = move.after.patterns  # those that this clone takes on, so that its edits travel back
         self.different: dict[str, str] = {}  # carried files that are left as they are here, each with its machine
         self.rescue, self.operation = "", ""  # the branch for the edits at a stop, and what had stopped
 
@@ -87,6 +90,10 @@ class Belongings:
                 move.after.carried |= {} if is_known else {path: version.blob}
         move.after.files |= wanted
         self.carried += wanted
+        if came := [path for path in paths if path in wanted or path in move.after.carried]:
+            theirs = choices.carry if (choices := read_choices(sender.parcel)) else []
+            new = patterns_to_take_on(repo, [its for its in theirs if any(is_named(p, [its]) for p in came)], paths)
+            self.patterns += [pattern for pattern in new if pattern not in self.patterns]
         if wanted:
             names = os.fsencode("\0".join(wanted) + "\0")
             ignored = repo.run("check-ignore", "-z", "--stdin", stdin=names).fields

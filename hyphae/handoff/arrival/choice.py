@@ -8,12 +8,13 @@ from hyphae.git import remotes
 from hyphae.git.repo import HEADS, Repo
 from hyphae.handoff.arrival.sources import Sources
 from hyphae.machine.fruits import BranchWork
+from hyphae.records.capsule import Version
 from hyphae.store.branches import refs_as_fetched
 from hyphae.store.store import Store
 from hyphae.text.lines import command, one_line, some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import find_thread
-from hyphae.travel.waiting.overview import Overview
+from hyphae.travel.waiting.overview import Overview, has_been_on
 from hyphae.work.ledger import Ledger
 from hyphae.work.manifest import MAIN_WORK_TREE, branch_of
 from hyphae.work.offers import Offer, Sender, all_offers, finished_elsewhere, offers
@@ -68,8 +69,10 @@ class Chooser:
                     self._store.report.notify(f"{told} To go there: {command('git hyphae arrive', branch)}")
         if keys := self._waiting_keys:
             return self._choice(self._moved_on_to(keys[0]) or keys[0])
-        # Commits that were pushed to the default branch are no news to a pull, but this clone may not have pulled.
         branch = self._overview.branches.branch_on(self._fruits[0]) if self._fruits else ""
+        if self._was_only_read(branch):
+            return self._choice(branch)
+        # Commits that were pushed to the default branch are no news to a pull, but this clone may not have pulled.
         tracking = remotes.tracking_ref(self._repo, remotes.state_remote(self._repo), HEADS + branch)
         tip, local = refs_as_fetched(self._repo).get(tracking), self._repo.refs().get(HEADS + branch)
         return self._choice(branch) if tip and local and not self._repo.is_ancestor(tip, local) else None
@@ -121,6 +124,17 @@ class Chooser:
 
     def is_waiting(self, key: str) -> bool:
         return key in self._waiting_keys
+
+    def threads_on(self, branch: str) -> list[Version]:
+        """The user's own that wait."""
+        return self._waiting[branch].threads if branch in self._waiting else []
+
+    def _was_only_read(self, branch: str) -> bool:
+        """Whether the thread of a branch was resumed here, and the branch itself has never come."""
+        store, overview = self._store, self._overview
+        own = [its for its in overview.unshipped if its.branch == branch and not overview.is_anothers(its)]
+        is_new = HEADS + branch not in self._repo.refs() and not has_been_on(store, branch)
+        return bool(branch and own) and is_new and not overview.branches.is_gone(branch, own[0].written_at)
 
     def _was_deleted(self, key: str, sender: Sender) -> bool:
         """For a branch that does not wait."""
@@ -190,7 +204,8 @@ class Chooser:
         # Any arrival replaces the changes here that another machine has taken over.
         with_news = {branch for branch, waiting in self._waiting.items() if waiting.threads or waiting.new_commits}
         stale_here = self._finished.keys() - self._offers.keys() - with_news
-        others = [other for other in self._waiting_keys if other and other != key and other not in stale_here]
+        gone = {branch for branch, waiting in self._waiting.items() if waiting.is_gone and not waiting.calls_for_arrive}
+        others = [other for other in self._waiting_keys if other not in ("", key, *stale_here, *gone)]
         others += [key] if len(self._rivals.get(key, [])) > 1 else []
         heard = max((its.written_at for its in item.threads if its.machine == machine), default=0) if item else 0
         return Choice(key, thread, machine, offer, senders, self.senders, there, others, heard)

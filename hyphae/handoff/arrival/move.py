@@ -65,6 +65,7 @@ class Side:
     git_files: dict[str, str] = field(default_factory=dict)  # the text of MERGE_HEAD and the like
     stashes: dict[str, str] = field(default_factory=dict)  # each commit with its message, the oldest first
     carried: dict[str, str] = field(default_factory=dict)  # the blob of each carried file that counts as seen
+    patterns: list[str] = field(default_factory=list)  # of `carry`
     excludes: list[str] = field(default_factory=list)  # lines of .git/info/exclude
     take_overs: dict[str, TakeOver | None] = field(default_factory=dict)
 

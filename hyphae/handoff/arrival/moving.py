@@ -21,6 +21,7 @@ from hyphae.machine.set_aside import DONE, PLACED, UNDONE, OnlyCopy
 from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, scratch_folder, write_file
+from hyphae.work.carry import add_patterns, remove_patterns
 from hyphae.work.ledger import Ledger
 from hyphae.work.survey import place_of
 
@@ -80,6 +81,8 @@ def settle(repo: Repo, move: Move) -> None:
         lines = read_text(path := f"{repo.common_dir}/info/exclude").splitlines()
         kept = [line for line in lines if line not in (*before.excludes, *after.excludes)]
         write_file(path, "".join(f"{line}\n" for line in (*kept, *after.excludes)))
+    remove_patterns(repo, before.patterns)
+    add_patterns(repo, after.patterns)
     if before.stashes or before.carried:  # first, or the next send would call these stashes dropped
         ledger.remove_seen_stashes(before.stashes)
         ledger.remove_seen_carried(place_of(repo), before.carried)

@@ -11,7 +11,7 @@ from hyphae.git.work_tree.refs import commits_only_in, work_tree_on
 from hyphae.handoff.arrival.combining import ThreeWay, Trees, differences
 from hyphae.handoff.arrival.incoming import Incoming, Landing, Step
 from hyphae.handoff.arrival.move import Move, Side
-from hyphae.handoff.arrival.moving import beyond_git
+from hyphae.handoff.arrival.moving import beyond_git, uncommitted
 from hyphae.handoff.arrival.writes import Writes
 from hyphae.machine.set_aside import OnlyCopy
 from hyphae.results import Merged, Obstacle
@@ -52,6 +52,7 @@ class Plan:
         self.move: Move | None = None
         self.only_copy = OnlyCopy([], [])
         self.at_risk: list[str] = []  # the files with own edits that `git merge --abort` would discard
+        self.removed: list[str] = []  # uncommitted files that go, but for those that are set aside
         self.merged: Merged | None = None
         self.conflicts: list[str] = []
         self.submodules: list[str] = []  # those whose commit changes
@@ -326,6 +327,10 @@ class Plan:
             cause = f"It would overwrite {some_of(writes.hidden, 10)}, which git ignores or was told to skip."
             self._block("ignored", cause, "Move them away first.", writes.hidden)
         self.only_copy.files.extend(beyond_git(self._repo, move.before.files, self.only_copy.files))
+        if self._ours.state.has_changes and not self.obstacles:
+            gone = {path for path, its in move.after.files.items() if move.before.files[path].is_file and not its.entry}
+            lost = uncommitted(self._repo, sorted(gone.difference(self.only_copy.files)), move.before)
+            self.removed = [path for path in lost if path in self._dirty]  # else only a filter makes its bytes differ
 
     # The upstream, and hyphae's notes
 

@@ -42,6 +42,10 @@ def planned(incoming: Incoming, plan: Plan, *, dry_run: bool) -> Arrived:
         result["commits"], result["restored"] = incoming.work.commits if incoming.work else 0, incoming.changed
         result["stayed"] = _stayed(incoming)
         say(result, _headline(incoming, plan, result), *_merge_lines(plan, result))
+        if removed := plan.removed:
+            result["removed"] = removed
+            verb = "Would remove" if dry_run else "Removed"
+            say(result, f"{verb} what was uncommitted here: {some_of(removed, 10)}. The way back: {UNDO}")
         say(result, _unresolved(incoming), _staleness(incoming))
         if plan.submodules:
             update = command("git submodule update --", *plan.submodules[:10])
@@ -61,6 +65,9 @@ def add_belongings(result: Arrived, belongings: Belongings) -> None:
     if carried := belongings.carried:
         result["carried"] = carried
         say(result, f"{'Would write' if would else 'Wrote'} what you carry: {some_of(carried)}")
+    if patterns := belongings.patterns:
+        result["carry"] = patterns
+        say(result, f"This clone {'would carry' if would else 'now carries'} {some_of(patterns)} too.")
     for path, machine in belongings.different.items():
         differs = f"{one_line(path, 200)} differs from the one that {machine} carries, and stays as it is."
         say(result, f"{differs} To take that one, move yours away and arrive again.")

@@ -100,7 +100,8 @@ class Waiting:
     def calls_for_arrive(self) -> bool:
         """Whether `arrive` would do more than print a thread's brief."""
         on_another_branch = bool(self.branch) and not (self.is_checked_out or self.is_gone)
-        brings_something = self.code or self.draft or self.new_commits or self.was_finished_there
+        has_draft = self.draft and not self.is_gone
+        brings_something = self.code or has_draft or self.new_commits or self.was_finished_there
         return self.own and self.in_this_project and bool(on_another_branch or brings_something or self.belongings)
 
     @property
@@ -303,6 +304,11 @@ class Branches:
     def branch_on(self, fruit: FruitInfo) -> str:
         """The branch of this project that a fruit's machine had checked out."""
         return next((branch for branch, work in self._work_of(fruit).items() if work.is_checked_out), "")
+
+    def last_branch_on(self, fruit: FruitInfo) -> str:
+        """As `branch_on`, but that of the work tree that the fruit was made in, however busy another one is."""
+        works = (work for work in self._work_of(fruit).values() if work.is_checked_out)
+        return next((work.branch for work in works if not work.entry["work_tree_of"]), self.branch_on(fruit))
 
     def is_gone(self, branch: str, since: int) -> bool:
         """Whether a branch that was on the remote at time `since` has been deleted there, and is not here."""

@@ -11,7 +11,7 @@ from hyphae.store.setup import signs_of_others
 from hyphae.store.store import Store
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.listing import is_pending, listed_threads
-from hyphae.travel.waiting.branches import Branches, Waiting
+from hyphae.travel.waiting.branches import Branches, Waiting, work_mark
 from hyphae.travel.waiting.known import default_tracking_refs
 from hyphae.work.stays import folder_name
 
@@ -32,9 +32,20 @@ def mark_taken(store: Store, branch: str) -> None:
 
 
 def mark_read(store: Store, branch: str) -> None:
-    """A branch's brief was shown. That takes its work up only if it is checked out: else `arrive` is still to come."""
-    if store.here and branch and store.here.branch() == branch:
+    """A branch's brief was shown. Unless it is checked out or gone, `arrive` is still to come and take its work up."""
+    if not (store.here and branch):
+        return
+    if store.here.branch() == branch:
         mark_taken(store, branch)
+    elif HEADS + branch not in store.here.refs():
+        branches = Branches(store)
+        if (item := branches.items.get(branch)) and not item.code and branches.is_gone(branch, item.time):
+            store.seen.add(Saw.TAKEN, item.marks)
+
+
+def has_been_on(store: Store, branch: str) -> bool:
+    """Whether this clone has ever taken the branch's work up."""
+    return work_mark("been on", branch) in store.seen.marks(Saw.TAKEN)
 
 
 def unmark_taken(store: Store, branch: str) -> None:
@@ -42,7 +53,7 @@ def unmark_taken(store: Store, branch: str) -> None:
 
 
 def _marks_of(store: Store, branch: str) -> list[str]:
-    return Branches(store, with_taken=True).item(branch).marks
+    return [*Branches(store, with_taken=True).item(branch).marks, work_mark("been on", branch)]
 
 
 class Overview:
@@ -64,6 +75,9 @@ class Overview:
         self._of_others: dict[tuple[str, str, str], Waiting] = {}  # colleagues' work, and other projects'
         self._serves_as_home = os.path.exists(store.private.home_users)
         self._add_pending_threads()
+        for item in self.branches.items.values():
+            if item.threads or (item.draft and not item.code):
+                item.is_gone = self.branches.is_gone(item.branch, item.time)
         if with_belongings:
             self.branches.add_belongings()
         for offer in self.branches.offers:
@@ -119,7 +133,6 @@ class Overview:
                 item = self._item(version.branch, self._other_project(version), colleague)
                 item.threads.append(version)
                 item.note(version.machine, version.author, version.written_at)
-                item.is_gone = item.own and item.in_this_project and self.branches.is_gone(item.branch, item.time)
 
     def _item(self, branch: str, project: str, colleague: str) -> Waiting:
         if not (project or colleague):
