@@ -69,11 +69,6 @@ class Offer:
         bases = take_over.bases if take_over else {}
         return {clone: base.serial for clone, base in bases.items() if base.state == self.work.state}
 
-    @property
-    def is_untouched_rescue(self) -> bool:
-        """A rescue branch is for the clone that made it. Any other gets its own while the operation lasts."""
-        return not self.is_checked_out and any(clone.endswith(AT_A_STOP) for clone in self.originals)
-
     def is_copy_of(self, lineage: Lineage) -> bool:
         return any(lineage.get(clone, 0) >= serial for clone, serial in self.originals.items())
 
@@ -109,7 +104,7 @@ def offers(store: Store, others: list[Sender] | None = None) -> list[Offer]:
     had = [offer for offer in found if offer.in_this_project and _has_had(store, offer, here.get(offer.key))]
 
     def is_outdated(offer: Offer) -> bool:
-        if offer.work.is_merged or offer.is_untouched_rescue:
+        if offer.work.is_merged or _is_outdated_rescue(offer, others):
             return True
         if offer.in_this_project and (_is_here_already(store, offer) or _is_taken(offer, here.get(offer.key))):
             return True
@@ -123,6 +118,15 @@ def offers(store: Store, others: list[Sender] | None = None) -> list[Offer]:
         return False
 
     return _without_repeats([offer for offer in found if offer not in had and not is_outdated(offer)])
+
+
+def _is_outdated_rescue(offer: Offer, others: list[Sender]) -> bool:
+    """An untouched rescue branch passes the edits at a stop on, but only until their machine has gone on from there."""
+    for sender in () if offer.is_checked_out else others:
+        if serial := offer.originals.get(sender.clone + AT_A_STOP):
+            is_later = not sender.problem and sender.parcel.sealed_at > serial
+            return is_later and all(work.serial != serial for work in sender.manifest.works.values())
+    return False
 
 
 def _has_had(store: Store, offer: Offer, take_over: TakeOver | None) -> bool:

@@ -96,7 +96,9 @@ def test_reading_a_thread_leaves_its_branch_to_arrive_once(desk, laptop):
 
 
 @pytest.mark.slow
-def test_a_rescue_branch_waits_for_a_third_machine_only_once_it_was_worked_on(desk, laptop, mini):
+def test_a_rescue_branch_waits_for_a_third_machine_only_while_its_stop_lasts_or_once_it_was_worked_on(
+    desk, laptop, mini
+):
     desk.git("switch", "-qc", "other")
     desk.commit("a.py", "theirs\n")
     desk.git("switch", "-qc", "feat", "main")
@@ -105,6 +107,9 @@ def test_a_rescue_branch_waits_for_a_third_machine_only_once_it_was_worked_on(de
     leave(desk)
     assert arrive(laptop, "feat")["rescue_branch"] == "feat-rescue"
     leave(laptop)
+    assert "git hyphae arrive feat-rescue" in hints(mini)
+    desk.git("rebase", "--abort")
+    leave(desk)
     assert "git hyphae arrive feat-rescue" not in hints(mini)
     laptop.git("switch", "-q", "feat-rescue")
     laptop.commit("a.py", "resolved\n")
