@@ -96,9 +96,7 @@ def test_reading_a_thread_leaves_its_branch_to_arrive_once(desk, laptop):
 
 
 @pytest.mark.slow
-def test_a_rescue_branch_waits_for_a_third_machine_only_while_its_stop_lasts_or_once_it_was_worked_on(
-    desk, laptop, mini
-):
+def test_a_rescue_branch_waits_only_while_its_stop_lasts_or_once_it_was_worked_on(desk, laptop, mini):
     desk.git("switch", "-qc", "other")
     desk.commit("a.py", "theirs\n")
     desk.git("switch", "-qc", "feat", "main")
