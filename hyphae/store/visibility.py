@@ -214,12 +214,18 @@ def hide_private(store: Store) -> list[str]:
     """Have git ignore the records written here that the checked-out branch may not publish. Returns their names."""
     if not store.setup.rides_branches:
         return []
-    going, names = {checked_out(store.repo)} - {""}, _kept_here(store, ACTIVE) + _kept_here(store, HISTORY)
+    going, kept = {checked_out(store.repo)} - {""}, _kept_versions(store)
+    if not (rule_files(store) or unpushed_places(store, kept, going)):
+        return []  # which spares a save a second look at every capsule
+    names = _kept_here(store, ACTIVE) + _kept_here(store, HISTORY)
     closed = [ACTIVE + name.removeprefix(HISTORY) for name in names if name.startswith(HISTORY)]
     private = set(names).difference(publishable(store, names + closed, going))
     if any(name.startswith(HISTORY) for name in private):
         private |= _private_summaries(store, _kept_here(store, KNOWLEDGE), private)
-    set_hidden(store, private | {place.file for place in private_places(store, _maybe_stashed(store), going)})
+    # No hook hears of `git stash pop`, so the rules for what it may bring back have to be there before.
+    has_stash = os.path.exists(f"{store.repo.common_dir}/logs/refs/stash")
+    absent = [version for version in kept if has_stash and version.file not in names]
+    set_hidden(store, private | {place.file for place in private_places(store, absent, going)})
     return sorted(private)
 
 
@@ -227,16 +233,9 @@ def rule_files(store: Store) -> list[str]:
     return [f"{store.folder}/{part}/.gitignore" for part in (ACTIVE, HISTORY, KNOWLEDGE) if _rules_of(store, part)]
 
 
-def _maybe_stashed(store: Store) -> list[Version]:
-    """No hook hears of `git stash pop`, so the rules for what it may bring back have to be there before."""
-    if not os.path.exists(f"{store.repo.common_dir}/logs/refs/stash"):
-        return []
-    return [
-        Version(summary, f"{part}/{name}")
-        for part in (ACTIVE, HISTORY)
-        for name, summary in scan_capsules(store, store.private.kept, part)[0].items()
-        if not os.path.lexists(f"{store.folder}/{part}/{name}")
-    ]
+def _kept_versions(store: Store) -> list[Version]:
+    scans = {part: scan_capsules(store, store.private.kept, part)[0] for part in (ACTIVE, HISTORY)}
+    return [Version(summary, f"{part}/{name}") for part, found in scans.items() for name, summary in found.items()]
 
 
 def set_hidden(store: Store, names: Collection[str]) -> None:
