@@ -1,4 +1,4 @@
-"""What a work tree holds that no commit does, and which commits no remote has."""
+"""A work tree's files as git sees them, what they hold that no commit does, and which commits no remote has."""
 
 import os
 import stat

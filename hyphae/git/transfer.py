@@ -1,4 +1,4 @@
-"""Push, fetch and ask a remote, each with a time limit. No fetch here moves a remote-tracking ref unasked."""
+"""Push, fetch and ask a remote within a time limit, and read how it ended. No fetch moves a tracking ref unasked."""
 
 import os
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""germinate: take up threads, or the draft of a branch that has none."""
+"""germinate: take up threads, or the draft of a branch that has none; and the menu of what waits."""
 
 from collections.abc import Iterable, Sequence
 

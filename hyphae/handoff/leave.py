@@ -1,4 +1,4 @@
-"""leave: send all that another machine needs. It makes no commit on the project's branches and touches no file."""
+"""leave: send all that another machine needs, from one repo or all. It makes no commit and touches no file."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""This installation of hyphae: its program, its hooks and its man page."""
+"""This installation of hyphae: its program, its man page, and the copy of its hooks in each clone."""
 
 import os
 import re

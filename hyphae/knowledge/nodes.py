@@ -1,4 +1,4 @@
-"""know show, delete and restore: what is done to one stored node."""
+"""know show, delete, restore, list and walk: what is done with nodes that are stored already."""
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.knowledge.adding import own_copy

@@ -1,4 +1,4 @@
-"""What the knowledge, project and coordination actions return. It holds only types, so any layer may import it."""
+"""What the knowledge, project and coordination actions return, and how much by default. Any layer may import it."""
 
 from typing import NotRequired, TypedDict
 

@@ -1,4 +1,4 @@
-"""The user's one key: its written form, what is derived from it, and where this machine keeps it."""
+"""The user's one key: its written form, where this machine keeps it, and sealing bytes with it."""
 
 import hashlib
 import json

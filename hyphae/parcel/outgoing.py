@@ -1,4 +1,4 @@
-"""Send this clone's parcel, in whatever way the remote will take it."""
+"""Send this clone's parcel in whatever way the remote will take it, and take parcels off."""
 
 import contextlib
 import tempfile

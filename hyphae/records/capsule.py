@@ -1,4 +1,4 @@
-"""Read and write a capsule: the YAML file that holds a thread."""
+"""A capsule, the YAML file that holds a thread: read it, write it, and sum it up as a version."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The store's files on other branches, read without a checkout."""
+"""Read the store on other branches without a checkout, and note where hyphae's own fetch found those branches."""
 
 import os
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Which files hyphae knows. It commits, sends and checks out no others."""
+"""Which files hyphae knows, in the store and under the git directory. It commits, sends and checks out no others."""
 
 from hyphae.git.repo import Repo
 from hyphae.records.names import is_record_file

@@ -1,4 +1,4 @@
-"""Take the capsule that is to change, and put it back in its file. Callers hold the store's lock."""
+"""Change a capsule as a save asks, and put it back in its file. Callers that write hold the store's lock."""
 
 import json
 import os

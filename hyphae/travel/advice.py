@@ -1,4 +1,4 @@
-"""Why something of hyphae's did not travel, and what to type."""
+"""What to tell the user of a send or a push: why something did not travel, and what it shows to new readers."""
 
 import contextlib
 

@@ -1,4 +1,4 @@
-"""The one send: `plan` what there is, `deliver` it, and `describe` what went.
+"""The one send: make a `Plan` of what there is, `deliver` it, and `describe` what went.
 
 The end of a push, `leave`, `sync` and the background differ only in the `Occasion`. Two things go, in one push where
 the remote allows it: the store's news, as hyphae's commit or on the state ref, and this clone's parcel.

@@ -1,4 +1,4 @@
-"""What every host's reader is, and the events that it yields."""
+"""What every host's reader builds on: a transcript's new rows, and the events that it yields."""
 
 import hashlib
 import json

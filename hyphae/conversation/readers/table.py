@@ -1,4 +1,4 @@
-"""Each host's reader, by the host's name."""
+"""Each host's reader by the host's name, and the two small ones that have only hooks to go by."""
 
 from collections.abc import Iterator
 

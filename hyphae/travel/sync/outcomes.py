@@ -1,4 +1,4 @@
-"""How syncing or pulling one repo can end, and what stops it, each with its remedy."""
+"""Fetch and push one repo's branch for a sync, and how that can end, each end with its remedy."""
 
 import threading
 from collections.abc import Callable, Iterator
