@@ -44,7 +44,7 @@ def answer(name: str, call: HostCall) -> Nudge | None:
         return None
     store.caller.via, store.caller.may_fetch = f"hook:{name}", False
     try:
-        for one in calls if store.exists and name != REMIND else ():  # turn-end runs beside that one
+        for one in calls if store.exists else ():
             follow_session(store, one, name)
         if store.exists and name == START:
             tell_new_session(store, call)

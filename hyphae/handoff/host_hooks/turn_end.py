@@ -3,7 +3,7 @@
 from hyphae.conversation.pause import begin_now, delete_if_withdrawn
 from hyphae.git.repo import DETACHED
 from hyphae.handoff.background_send import retry_if_owed, start_if_allowed, start_watching
-from hyphae.hosts.protocol import PROMPT_EVENTS, START, HostCall
+from hyphae.hosts.protocol import PROMPT_EVENTS, REMIND, START, HostCall
 from hyphae.hosts.table import title_of
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
@@ -17,7 +17,7 @@ TOLD_OF_SECONDS = 14 * 24 * 3600
 
 
 def follow_session(store: Store, call: HostCall, hook: str) -> None:
-    """At a session's start, and at each step and end of a turn. Without consent, nothing is read or kept."""
+    """For every hook that a host runs. Without consent, nothing of the session is read or kept."""
     try:
         if not allows_drafts(store):
             delete_if_withdrawn(store)
@@ -29,7 +29,7 @@ def follow_session(store: Store, call: HostCall, hook: str) -> None:
             if call.event in PROMPT_EVENTS:
                 start_watching(store)
     finally:
-        if call.ends_turn:
+        if call.ends_turn and hook != REMIND:  # the turn-end hook runs beside that one
             start_if_allowed(store)
         elif hook == START or call.event in PROMPT_EVENTS:
             retry_if_owed(store)
