@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from hyphae.conversation.folder import Log, delete, writing_lock
+from hyphae.conversation.folder import Log, writing_lock
 from hyphae.conversation.following import Bookmark, load_bookmarks, save_bookmarks
 from hyphae.conversation.keeping import Keeper
 from hyphae.conversation.migration import migrate_drafts
@@ -22,6 +22,7 @@ from hyphae.hosts.protocol import PROMPT_EVENTS, HostCall
 from hyphae.store.allowed_secrets import allowed_digests
 from hyphae.store.store import Store
 from hyphae.system import process_table
+from hyphae.system.files import remove_folder
 from hyphae.text.times import now, read_iso
 
 # A host waits only so long for a hook, at a session's end about a second. The send reads what is left.
@@ -286,7 +287,7 @@ class _Capture:
             for turn, as_written in zip(reversed(log.all_turns()), reversed(self._log.all_turns()), strict=False):
                 turn.position = as_written.position
             log.save()
-            delete(self._log.folder)
+            remove_folder(self._log.folder)
         self._log, self._bookmark.conversation = log, conversation_id
         self._grown_at, self._has_changed, self._bookmark.since, self._bookmark.running = 0, False, 0, False
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hyphae.conversation.model import Conversation, Turn, decode_conversations, decode_turns, encode
 from hyphae.store.store import Store
-from hyphae.system.files import list_folder, remove_file, remove_folder, write_file
+from hyphae.system.files import list_folder, remove_file, write_file
 from hyphae.system.lock import Lock
 
 ABOUT = "about.json"
@@ -58,11 +58,6 @@ def read_turns(folder: Path) -> list[Turn]:
 def write_page(page: Path, data: bytes) -> None:
     if data != _read(page):
         write_file(str(page), data, ONLY_THE_USER, durable=False)
-
-
-def delete(folder: Path) -> None:
-
-    remove_folder(folder)
 
 
 class Log:

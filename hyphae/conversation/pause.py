@@ -4,7 +4,7 @@ import os
 
 from hyphae.store.consent import DRAFTS
 from hyphae.store.store import Store
-from hyphae.system.files import read_text, remove_file, write_file
+from hyphae.system.files import read_text, remove_file, remove_folder, write_file
 from hyphae.text.times import now
 
 
@@ -30,12 +30,10 @@ def delete_conversations(store: Store) -> None:
     private = store.project_private
     folders = (private.conversations, private.session_drafts)
     if any(map(os.path.exists, (*folders, private.transcript_bookmarks))):
-        from pathlib import Path
-
-        from hyphae.conversation.folder import delete, writing_lock
+        from hyphae.conversation.folder import writing_lock
 
         with writing_lock(store):
             begin_now(store)
             for folder in folders:
-                delete(Path(folder))
+                remove_folder(folder)
             remove_file(private.transcript_bookmarks)

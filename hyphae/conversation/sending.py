@@ -9,7 +9,6 @@ from hyphae.conversation.catalog import DAY, Endings, follow_renamings, known_co
 from hyphae.conversation.folder import (
     ABOUT,
     Log,
-    delete,
     own_conversations,
     own_folder,
     pages_in,
@@ -25,7 +24,7 @@ from hyphae.parcel.received import Parcel
 from hyphae.store.consent import allows_drafts
 from hyphae.store.notes import CONVERSATIONS_NOTE
 from hyphae.store.store import Store
-from hyphae.system.files import MIB
+from hyphae.system.files import MIB, remove_folder
 from hyphae.text.lines import counted
 from hyphae.text.times import now
 
@@ -99,7 +98,7 @@ def _drop_expired(store: Store, conversations: list[Conversation]) -> list[Conve
     for about in old:
         is_needless = not about.updated_at or (about.id, about.updated_at) in continued
         if is_needless or all(is_finished(about, branch) for branch in about.branches):
-            delete(own_folder(store) / about.id)
+            remove_folder(own_folder(store) / about.id)
     kept = (about for about in conversations if (own_folder(store) / about.id).is_dir())
     return [about for about in kept if (about.id, about.updated_at) not in continued]
 

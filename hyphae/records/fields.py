@@ -55,9 +55,9 @@ FIELDS = (
     Field("project_remotes", LABEL, THREAD),  # in a home store: where the project is, then where it was
     Field("project_folder", LABEL, THREAD),  # the registered package of a monorepo
     Field("created_at", TIME, THREAD),
-    Field("based_on", PROSE, SAVE),  # see thread_version.py
+    Field("based_on", PROSE, SAVE),  # see capsule.py
     Field("merged_from", PROSE, THREAD),  # BRANCH:COMMIT on each line; see store/visibility.py
-    Field("next_steps_by", PROSE, THREAD),  # see line_merge.py
+    Field("next_steps_by", PROSE, THREAD),  # see merge.py
     Field("co_authors", PROSE, THREAD),  # who else has saved it, one on each line
     Field("false_alarms", PROSE, THREAD),  # see store/allowed_secrets.py
     Field("completed_at", TIME, CLOSING),

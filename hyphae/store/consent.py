@@ -12,7 +12,7 @@ from hyphae.git.remotes import state_remote
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.layout import POLICY, STORE
 from hyphae.store.store import Store
-from hyphae.system.files import MIB, too_large
+from hyphae.system.files import MIB, scratch_folder, too_large
 
 DRAFTS = "hyphae.drafts"
 AUTO_SEND = "hyphae.autoSend"
@@ -57,7 +57,6 @@ def unfetched_veto(store: Store) -> str:
     import copy
 
     from hyphae.git import transfer
-    from hyphae.system.files import scratch_folder
 
     place, terminal = f"the default branch of {remote}", store.caller.terminal
     outcome, tip = (

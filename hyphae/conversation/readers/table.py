@@ -48,9 +48,6 @@ class GooseReader(Reader):
             yield from super().read_hook(given)
 
 
-# Each host's reader, by the host's name.
-
-
 READERS: dict[str, type[Reader]] = {
     "claude": ClaudeReader,
     "codex": CodexReader,
