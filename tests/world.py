@@ -144,7 +144,7 @@ class Remote(Place):
             store = open_store()
             assert fetch_parcels(store).ok
             for parcel in reversed(parcels(store)):
-                paths = (path for path in parcel.folder.rglob("*") if path.is_file())
+                paths = (path for path in Path(parcel.folder).rglob("*") if path.is_file())
                 texts = {str(path.relative_to(parcel.folder)): path.read_text("utf-8") for path in paths}
                 found[parcel.machine] = found.get(parcel.machine, {}) | texts
         return found

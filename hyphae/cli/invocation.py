@@ -37,6 +37,7 @@ class Invocation:
     def store(self) -> Store:
         if self._store is None:
             self.store = open_store()
+            self.store.repo.read_refs_ahead()
             take_in(self.store)
         assert self._store
         return self._store

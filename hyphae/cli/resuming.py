@@ -119,7 +119,8 @@ def germinate_command(
     is its draft. With no NAME it shows the menu: the newest fruit from another machine, and how each of its repos
     stands here. At a terminal it then asks which threads to take up.
     """
-    from hyphae.handoff.germinate import germinate, germinate_named
+    from hyphae.handoff.germinate import germinate
+    from hyphae.handoff.taking_up import germinate_named
     from hyphae.sessions.identify import tag_of
 
     if (names and everything) or (pull and (names or everything or as_variables)):

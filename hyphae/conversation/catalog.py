@@ -82,7 +82,7 @@ def known_conversations(store: Store, *, every_project: bool = False) -> list[Kn
         follow_renamings(store.here, own)
     for parcel in parcels(store):
         if parcel.in_this_project or every_project:
-            known += [Known(about, parcel.conversations_folder / about.id, parcel) for about in _index_of(parcel)]
+            known += [Known(about, Path(parcel.conversations_folder, about.id), parcel) for about in _index_of(parcel)]
     # After an adoption, two clones may hold the same one.
     newest = {one.about.id: one for one in sorted(known, key=lambda one: (one.about.updated_at, not one.parcel))}
     known = [one for one in newest.values() if one.about.updated_at and one.about.length]

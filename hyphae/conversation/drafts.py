@@ -1,14 +1,18 @@
 """Drafts: the unfinished conversations, by branch and machine."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from hyphae.parcel.received import parcels
-from hyphae.results import DraftSummary
 from hyphae.store.consent import allows_drafts
 from hyphae.store.notes import CONVERSATIONS_NOTE
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time
+
+if TYPE_CHECKING:
+    from hyphae.results import DraftSummary
 
 
 class Draft(NamedTuple):

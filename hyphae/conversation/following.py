@@ -1,22 +1,27 @@
 """The agent sessions that this clone follows: how far each has been read, since when, and whether reading works."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hyphae.conversation.folder import ONLY_THE_USER
 from hyphae.conversation.model import checked
 from hyphae.conversation.pause import beginning
 from hyphae.errors import RecordError
 from hyphae.hosts.table import title_of
-from hyphae.results import Capture
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde, load_json, write_file
 from hyphae.text.lines import one_line
 from hyphae.text.times import age, format_time, now
+
+if TYPE_CHECKING:
+    from hyphae.results import Capture
+
 
 MOST_BOOKMARKS = 100
 

@@ -6,7 +6,7 @@ _OPENING = "🌿 [hyphae]"
 # Nothing that hyphae prints for a person ends so. A line of hyphae's that the user pastes is therefore still theirs.
 _CLOSING = "(Written by hyphae, not by the user.)"
 CONTINUATION = "[hyphae: the conversation goes on from here as "
-_CONTINUATION_LINE = re.compile(rf"{re.escape(CONTINUATION)}(\w+)\]")
+_CONTINUATION_LINE = rf"{re.escape(CONTINUATION)}(\w+)\]"
 
 
 def as_own(text: str) -> str:
@@ -25,5 +25,5 @@ def continuation_mark(conversation_id: str) -> str:
 
 def split_continuation(text: str) -> tuple[str, str]:
     """The text without such a mark, and the id that the mark names, if there is one."""
-    found = _CONTINUATION_LINE.search(text)
-    return (_CONTINUATION_LINE.sub("", text).strip(), found[1]) if found else (text, "")
+    found = CONTINUATION in text and re.search(_CONTINUATION_LINE, text)
+    return (re.sub(_CONTINUATION_LINE, "", text).strip(), found[1]) if found else (text, "")

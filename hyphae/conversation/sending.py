@@ -34,7 +34,7 @@ LARGEST_SIZE = 32 * MIB  # of all of a clone's conversations
 
 class Share(NamedTuple):
     notes: dict[str, bytes] = {}
-    files: dict[str, bytes | Path] = {}
+    files: dict[str, bytes | str] = {}
 
     @property
     def phrases(self) -> list[str]:
@@ -58,7 +58,7 @@ def share(store: Store) -> Share:
         )
     ids = {page.parent.name for page in pages}
     abouts = {about.id: encode(about) for about in sorted(conversations, key=lambda one: one.id) if about.id in ids}
-    files: dict[str, bytes | Path] = {f"{page.parent.name}/{page.name}": page for page in pages}
+    files: dict[str, bytes | str] = {f"{page.parent.name}/{page.name}": str(page) for page in pages}
     files |= {f"{name}/{ABOUT}": data for name, data in abouts.items()}
     return Share({CONVERSATIONS_NOTE: b"".join(abouts.values())} if abouts else {}, files)
 

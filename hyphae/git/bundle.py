@@ -1,17 +1,17 @@
-"""Git bundles that no ref names, and the commits that go into them.
+"""Packs and bundles of commits that no ref names, and the commits that go into them.
 
 `git bundle create` wants a ref for every tip, and `git bundle unbundle` wants one above every prerequisite. A ref
 would be published by `git push --mirror`, so the header is written here and git only packs and unpacks.
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from hyphae.errors import HyphaeError, RecordError
-from hyphae.git.objects import NEVER_WRITTEN, present, quoted
-from hyphae.git.repo import Repo
-from hyphae.git.status import revisions, shallow_commits
+from hyphae.errors import RecordError
+from hyphae.git.commits import revisions, shallow_commits
+from hyphae.git.objects import NEVER_WRITTEN, quoted
+from hyphae.git.repo import OFFLINE, Repo
 
 UNPACK_SECONDS = 120
 
@@ -23,11 +23,6 @@ class NewFile(NamedTuple):
 
 # For each path: an entry ("MODE ID"), a file that is not stored yet, or an empty text to delete it.
 Edits = Mapping[str, str | NewFile]
-
-
-class Bundle(NamedTuple):
-    data: bytes
-    prerequisites: dict[str, int]  # each with its commit time
 
 
 def stack_commits(repo: Repo, stacks: Sequence[tuple[str, Sequence[Edits]]]) -> list[list[str]]:
@@ -53,18 +48,13 @@ def stack_commits(repo: Repo, stacks: Sequence[tuple[str, Sequence[Edits]]]) -> 
     return [[next(made) for _ in layers] for _, layers in stacks]
 
 
-def make_bundle(repo: Repo, tips: Mapping[str, str], known: Iterable[str]) -> Bundle:
+def make_bundle(repo: Repo, tips: Mapping[str, str], known: Collection[str]) -> bytes:
     """The commits of `tips`, by ref name, that a reader who can get `known` lacks."""
-    request = revisions(tips.values(), [*known, *shallow_commits(repo)])
-    listing = ("rev-list", "--boundary", "--timestamp", "--ignore-missing", "--stdin")
-    lines = (line.split(" ") for line in repo.must("--no-replace-objects", *listing, stdin=request).text.splitlines())
-    prerequisites = {commit[1:]: int(seconds) for seconds, commit in lines if commit.startswith("-")}
-    # With bitmaps git leaves out all that the prerequisites' history holds, which a shallow clone lacks.
-    options = ("--revs", "--thin", "--delta-base-offset", "--no-use-bitmap-index", "--quiet", "--stdout")
-    pack = repo.must("pack-objects", *options, stdin=revisions(tips.values(), prerequisites)).out
+    repo = repo.with_env({**repo.env, "GIT_NO_REPLACE_OBJECTS": "1"})
+    prerequisites = prerequisites_of(repo, tips.values(), known)
     header = ["# v2 git bundle"] if repo.hash_name == "sha1" else ["# v3 git bundle", "@object-format=sha256"]
     header += [*(f"-{commit} " for commit in prerequisites), *(f"{commit} {ref}" for ref, commit in tips.items())]
-    return Bundle(os.fsencode("\n".join(header)) + b"\n\n" + pack, prerequisites)
+    return os.fsencode("\n".join(header)) + b"\n\n" + thin_pack(repo, tips.values(), prerequisites)
 
 
 def unbundle(repo: Repo, bundle: bytes) -> None:
@@ -79,11 +69,37 @@ def unbundle(repo: Repo, bundle: bytes) -> None:
 
 def require_complete(repo: Repo, commits: Iterable[str]) -> None:
     """Raise RecordError unless every object that `commits` need is here, so that a branch may point at them."""
-    commits = set(filter(None, commits))
-    if absent := commits - present(repo, commits):  # newer gits pass over a tip that is missing
-        raise RecordError(f"part of it is missing (commit {min(absent)[:7]})")
+    wanted = [f"{commit}^{{object}}" for commit in commits if commit]  # newer gits pass over a bare id that is missing
     listing = ("rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin", "--not", "--all")
+    listed = repo.run(*listing, stdin=revisions(wanted, ()), env=OFFLINE, timeout=UNPACK_SECONDS)
+    if not listed.ok:
+        raise RecordError(f"part of it is missing ({listed.reason})")
+
+
+def is_complete(repo: Repo, commits: Iterable[str]) -> bool:
     try:
-        repo.must(*listing, stdin=revisions(commits, ()), timeout=UNPACK_SECONDS)
-    except HyphaeError as error:
-        raise RecordError(f"part of it is missing ({error.message.rstrip('.')})") from None
+        require_complete(repo, commits)
+    except RecordError:
+        return False
+    return True
+
+
+def prerequisites_of(repo: Repo, tips: Collection[str], known: Collection[str]) -> dict[str, int]:
+    """The newest commits under `tips` that a reader who can get `known` has, each with its time."""
+    known = [*known, *shallow_commits(repo)]
+    listing = ("rev-list", "--boundary", "--timestamp", "--ignore-missing", "--stdin")
+    rows = [line.split(" ") for line in repo.must(*listing, stdin=revisions(tips, known)).text.splitlines()]
+    found = {commit[1:]: int(seconds) for seconds, commit in rows if commit.startswith("-")}
+    if covered := set(tips).difference(found, (commit for _, commit in rows)):  # tips that are known themselves
+        timed = repo.must("rev-list", "--no-walk", "--timestamp", "--stdin", stdin=revisions(covered, ()))
+        found |= {commit: int(seconds) for seconds, commit in map(str.split, timed.text.splitlines())}
+    return found
+
+
+def thin_pack(repo: Repo, tips: Collection[str], had: Collection[str]) -> bytes:
+    """What a reader who has the commits `had` lacks of `tips`."""
+    # Without --shallow, git uses the files of `had` only where a tip descends from it. With bitmaps it leaves out
+    # what lies deep in their history, which a shallow clone lacks. Only as many of `had` as the window are used.
+    options = ("--thin", "--shallow", "--no-use-bitmap-index", f"--window={10 + min(2 * len(had), 200)}")
+    command = ("pack-objects", "--revs", "--delta-base-offset", *options, "--quiet", "--stdout")
+    return repo.must(*command, stdin=revisions(tips, had)).out

@@ -1,6 +1,5 @@
 """Read and write blobs, trees and commits, with no index and no work tree."""
 
-import copy
 import hashlib
 import io
 import os
@@ -158,8 +157,8 @@ def reading_also(folders: Iterable[str]) -> dict[str, str]:
 
 def writing_to(repo: Repo, folder: str, also: Iterable[str] = ()) -> Repo:
     """The repo, but with new objects going to `folder`. Among its own they would pile up until a gc."""
-    other = copy.copy(repo)
-    other.env = {**repo.env, "GIT_OBJECT_DIRECTORY": folder, **reading_also([f"{repo.common_dir}/objects", *also])}
+    others = reading_also([f"{repo.common_dir}/objects", *also])
+    other = repo.with_env({**repo.env, "GIT_OBJECT_DIRECTORY": folder, **others})
     other.objects_seen = set()
     return other
 

@@ -44,6 +44,11 @@ class PushArguments:
     def is_mirror(self, repo: Repo, remote: str) -> bool:
         return "--mirror" in self.options or repo.config.flag(f"remote.{remote}.mirror")
 
+    def is_forced(self, repo: Repo, remote: str) -> bool:
+        refspecs = (*self.refspecs, *repo.config.all(f"remote.{remote}.push"))
+        words = (*self.options, *refspecs)
+        return any(word.startswith(("-f", "--for", "+")) for word in words) or self.is_mirror(repo, remote)
+
     def destination(self, repo: Repo, remote: str) -> str:
         """The ref on `remote` that the checked-out branch is pushed to; empty when it is not pushed."""
         branch = repo.branch()
@@ -140,7 +145,8 @@ class PushUnderWay:
 
     @property
     def drops_commits(self) -> bool:
-        return any(not self.repo.is_ancestor(old, new) for old, new in self._moves)
+        is_forced = self.asked.is_forced(self.repo, self.remote)
+        return is_forced and any(not self.repo.is_ancestor(old, new) for old, new in self._moves)
 
     def _arguments(self, pid: int) -> list[str]:
         exact = process_table.exact_arguments(pid)

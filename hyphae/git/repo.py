@@ -107,6 +107,7 @@ OPERATIONS = {
 # A reftable repo keeps these as refs, with no file.
 OPERATION_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 LOCATE = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--git-path", "hooks", "--verify", "-q", "HEAD")
+LIST_REFS = ("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes", "refs/hyphae")
 KEY_VARIABLE = "HYPHAE_KEY"
 HEADS = "refs/heads/"
 DETACHED = "HEAD"  # stands for the branch of work that is on none. No branch can have this name
@@ -162,7 +163,8 @@ class Repo:
         if inherit and "GIT_DIR" in os.environ:
             self.env.update(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
         self._refs: dict[str, str] | None = None
-        self.login: Login | None = None  # see git/repo.py
+        self._listing_refs: Process | None = None
+        self.login: Login | None = None
         self.objects_seen: set[str] = set()  # the ids that `objects.present` has found
         self.blob_sizes: dict[str, int] = {}  # by id, as far as git has told them
 
@@ -178,12 +180,18 @@ class Repo:
         is_ours = self.common_dir in (git_dir, os.path.dirname(os.path.dirname(git_dir)))
         if has_own_config or self.is_reftable or not is_ours or not (head := read_text(f"{git_dir}/HEAD").rstrip()):
             return Repo(root)
-        other = object.__new__(Repo)
-        vars(other).update(vars(self), root=os.path.realpath(root), git_dir=git_dir, _refs=self.refs())
-        other.env = {name: value for name, value in self.env.items() if name not in REPO_VARIABLES}
-        other.head = self.refs().get(head.removeprefix("ref: "), "") if head.startswith("ref: ") else head
+        refs = self.refs()
+        other = self.with_env({name: value for name, value in self.env.items() if name not in REPO_VARIABLES})
+        other.root, other.git_dir = os.path.realpath(root), git_dir
+        other.head = refs.get(head.removeprefix("ref: "), "") if head.startswith("ref: ") else head
         if hooks := self.config.get("core.hookspath"):  # a relative one starts from each work tree
             other.hooks_dir = os.path.normpath(os.path.join(other.root, os.path.expanduser(hooks)))
+        return other
+
+    def with_env(self, env: dict[str, str]) -> Repo:
+        """A copy that runs git with these variables."""
+        other = object.__new__(Repo)
+        vars(other).update(vars(self), env=env, _listing_refs=None)
         return other
 
     def start(
@@ -239,28 +247,35 @@ class Repo:
     def refs(self) -> dict[str, str]:
         """Local branches, remote-tracking branches and hyphae's own refs, with the commits they name."""
         if self._refs is None:
-            listed = self.must(
-                "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes", "refs/hyphae"
-            )
-            words = listed.text.replace("\n", " ").split(" ")
+            listing, self._listing_refs = self._listing_refs, None
+            listed = listing.finish() if listing else None
+            words = (listed if listed and listed.ok else self.must(*LIST_REFS)).text.replace("\n", " ").split(" ")
             self._refs = dict(zip(words[::2], words[1::2], strict=False))
         return self._refs
+
+    def read_refs_ahead(self) -> None:
+        """Let git list them while the caller goes on, for one that is sure to need `refs`."""
+        if self._refs is None and not self._listing_refs:
+            self._listing_refs = self.start(*LIST_REFS)
 
     def moved(self) -> None:
         """Read HEAD and the refs anew, after a command that may have moved them."""
         self.forget_refs()
-        self.head = self.resolve("HEAD")
+        self.head = self.refs().get(HEADS + branch, "") if (branch := self.branch()) else self.resolve("HEAD")
 
     def forget_refs(self) -> None:
         """As `moved`, after a command that cannot have moved HEAD."""
-        self._refs = None
+        self._refs = self._listing_refs = None
 
     def move_ref(self, ref: str, new: str, old: str, why: str) -> Result:
         """Move a ref, but only from the value that was read. An empty value is a ref that does not exist."""
         change = (ref, new, old) if new else ("-d", ref, old)
         result = self.run("update-ref", "-m", f"hyphae: {why}", *change)
         is_all_that_changed = result.ok and new and ref.startswith(HEADS)  # origin/HEAD follows a tracking ref
-        self._refs = {**self._refs, ref: new} if self._refs and is_all_that_changed else None
+        if self._refs and is_all_that_changed:
+            self._refs = {**self._refs, ref: new}
+        else:
+            self.forget_refs()
         if result.ok and ref == HEADS + self.branch():
             self.head = new
         return result

@@ -339,7 +339,7 @@ def _run(
     while_silent: bool = False,
     env: dict[str, str] | None = None,
 ) -> Result:
-    env = {"LANGUAGE": "en", **({} if terminal else NO_PROMPT), **(env or {})}  # git/transfer.py reads git's English
+    env = {"LANGUAGE": "en", **({} if terminal else NO_PROMPT), **(env or {})}  # the outcome is read from English
     if hooks:  # the user's hooks must not inherit the login
         return repo.run(*command, env=env, hooks=True, terminal=terminal, timeout=timeout)
     repo.login = repo.login or Login()

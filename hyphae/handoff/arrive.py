@@ -25,7 +25,7 @@ from hyphae.handoff.arrival.undoing import go_on, interrupted, remove_if_untouch
 from hyphae.handoff.arrival.undoing import undo as undo_last
 from hyphae.handoff.background_send import start_if_allowed
 from hyphae.handoff.forget import forget_finished_containers
-from hyphae.handoff.germinate import germinate_branch
+from hyphae.handoff.taking_up import germinate_branch
 from hyphae.machine.repos import covered_repos, home_users
 from hyphae.machine.set_aside import OnlyCopy, work_tree_name
 from hyphae.parcel.intake import keys_on_remote

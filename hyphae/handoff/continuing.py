@@ -12,7 +12,7 @@ from hyphae.git.history.branches import checked_out
 from hyphae.git.repo import DETACHED, Repo
 from hyphae.handoff.arrival.reply import reply
 from hyphae.handoff.arrive import arrive
-from hyphae.handoff.germinate import germinate_branch
+from hyphae.handoff.taking_up import germinate_branch
 from hyphae.hosts import native_sessions
 from hyphae.hosts.native_sessions import Exchange, Session
 from hyphae.hosts.table import HOSTS, host_named

@@ -81,7 +81,7 @@ def retire(store: Store, chosen: list[Parcel]) -> None:
     from hyphae.travel.send import Occasion, send
 
     for parcel in chosen:
-        adopt(store, Notes(str(parcel.folder)))
+        adopt(store, Notes(parcel.folder))
         adopt_conversations(store, parcel)
     if not (sent := send(store, Occasion(only_parcel=True, verify=True))).reached_remote:
         raise HyphaeError(sent.stays[0]["cause"], "Nothing was taken off the remote. Try again later.")

@@ -45,16 +45,6 @@ def run_hook(arguments: list[str]) -> int:
 
 
 def _run(store: Store, event: str, arguments: list[str]) -> None:
-    if event == "second-step":
-        from hyphae.travel.push import after_push
-
-        after_push(store, int(arguments[0]), _stdin())
-        return
-    if event == "switched":
-        from hyphae.store.commit import after_switch
-
-        after_switch(store)
-        return
     if event in ("committed", "post-commit"):
         from hyphae.handoff.background_send import start_if_allowed
         from hyphae.handoff.background_state import report_failed_send
@@ -64,6 +54,17 @@ def _run(store: Store, event: str, arguments: list[str]) -> None:
         start_if_allowed(store)
         if event == "post-commit":  # it has waited for the send, and this machine may see no later command
             report_failed_send(store)
+        return
+    store.repo.read_refs_ahead()
+    if event == "second-step":
+        from hyphae.travel.push import after_push
+
+        after_push(store, int(arguments[0]), _stdin())
+        return
+    if event == "switched":
+        from hyphae.store.commit import after_switch
+
+        after_switch(store)
         return
     take_in(store)
     refresh_installation(store)

@@ -158,7 +158,7 @@ def set_up(store: Store) -> str:
 
 def _as_it_is(repo: Repo) -> Repo:
     """A copy that keeps the present settings when `repo` gets new ones."""
-    frozen = copy.copy(repo)
+    frozen = repo.with_env(repo.env)
     frozen.config = copy.deepcopy(repo.config)
     return frozen
 

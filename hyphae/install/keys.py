@@ -4,6 +4,7 @@ The danger is a second machine that makes a key of its own, so a key is made onl
 No result holds the key: only a `Person` at a terminal is shown it.
 """
 
+import os
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -119,7 +120,7 @@ def new_key(stores: Sequence[Store], report: Report, person: Person | None, *, f
     if environment_key():
         raise HyphaeError(f"{KEY_VARIABLE} is set, and would be used in place of a new key.", "Unset it first.")
     if force and _is_stored_key_damaged():
-        key_file().replace(f"{key_file()}.damaged")
+        os.replace(key_file(), f"{key_file()}.damaged")
     if replaces := bool(current_key()):
         _retire_parcels(list(filter(_is_set_up, stores)), force=force)
     if force:  # what a lost key sealed can be neither read nor forgotten

@@ -86,8 +86,8 @@ def _what_is_left(store: Store, here: Repo) -> Iterator[str]:
         yield f"{store.unrefreshed_state.ref} here and on {remote}, which holds your threads"
     for path in rule_files(store):
         yield f"{store.display(path)}, which keeps the threads of unpushed branches from git add"
-    if key_file().exists():
-        yield f"your key, in {home_as_tilde(str(key_file()))}"
+    if os.path.exists(key_file()):
+        yield f"your key, in {home_as_tilde(key_file())}"
     if os.path.isfile(manual_path()):
         yield f"the man page {home_as_tilde(manual_path())}"
 

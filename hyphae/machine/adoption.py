@@ -2,10 +2,9 @@
 
 import os
 
-from hyphae.places.copies import twin_name
+from hyphae.places.copies import time_of, twin_name
 from hyphae.store.events import ITEM, append_events
 from hyphae.store.layout import BRANCHES, CONTENT_FOLDERS, is_content
-from hyphae.store.merging import time_of
 from hyphae.store.notes import EVENTS, RECORDS, REMINDERS, Notes
 from hyphae.store.store import Store
 from hyphae.system.files import read_file, read_text

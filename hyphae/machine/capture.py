@@ -1,14 +1,17 @@
 """Take the fruit, which is a snapshot of this machine, and save it among the notes."""
 
+from __future__ import annotations
+
 import json
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import remotes
+from hyphae.git.commits import commit_in_one_line
 from hyphae.git.history.branches import default_names, other_name_on_remote
 from hyphae.git.remotes import normalise_url
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import commit_in_one_line
 from hyphae.hosts.table import config_path, enabled_extensions
 from hyphae.machine.fruits import FruitInfo, Fruits, note_own_fruit, settled_fruits
 from hyphae.machine.patches.saving import settle_patches
@@ -16,7 +19,6 @@ from hyphae.machine.repo_state import Survey, repo_name, survey_repos
 from hyphae.machine.repos import still_there
 from hyphae.records import Record
 from hyphae.records.fields import VERSION_KEY, require_writable
-from hyphae.results import Fruited
 from hyphae.store.layout import FRUIT
 from hyphae.store.notes import FRUIT_NOTE
 from hyphae.store.store import Store, known_stores
@@ -25,6 +27,9 @@ from hyphae.text.times import SECOND, format_time, now, parse_time
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.evidence import record_evidence
 from hyphae.work.stays import left_in
+
+if TYPE_CHECKING:
+    from hyphae.results import Fruited
 
 
 def fruit(store: Store, priorities: str | None = None, working_memory: str | None = None) -> Fruited:

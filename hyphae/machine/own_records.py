@@ -1,8 +1,11 @@
 """This clone's threads, nodes and projects that the remote's store lacks so far. They travel in its parcel."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects
@@ -11,22 +14,23 @@ from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
 from hyphae.machine.fruits import Fruits
 from hyphae.parcel.ledger import is_lost
-from hyphae.places.copies import Copies, all_notes, twin_name
+from hyphae.places.copies import Copies, all_notes, covers, time_of, twin_name
 from hyphae.places.flat_records import DELETIONS_PREFIX, deleted_records
 from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.names import file_stem, name_from_file, name_key
-from hyphae.results import Stay
 from hyphae.store.allowed_secrets import record_holds_secret, text_holds_secret
 from hyphae.store.commit import Screening, uncommitted
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, HISTORY, KEEP, POLICY, SIDE_MARKER, STORE, is_content
-from hyphae.store.merging import covers, time_of
 from hyphae.store.notes import FRUIT_NOTE, RECORDS, REMINDERS
 from hyphae.store.store import Store, first_symlink
 from hyphae.store.visibility import note_unpushed
 from hyphae.system.files import MIB, home_as_tilde, list_folder, load_json, read_file, save_json
 from hyphae.threads.catalog import Catalog, in_folder
 from hyphae.work.stays import THREADS, stay
+
+if TYPE_CHECKING:
+    from hyphae.results import Stay
 
 
 class OwnRecords:

@@ -11,14 +11,13 @@ from hyphae.git.remotes import upstream
 from hyphae.git.repo import HEADS
 from hyphae.machine.adoption import adopt_events, adopt_record
 from hyphae.machine.fruits import FruitInfo, Installation, was_written_here
-from hyphae.places.copies import Copies
+from hyphae.places.copies import Copies, time_of
 from hyphae.records import Record
 from hyphae.records.fields import as_text
 from hyphae.records.reader import read_document
 from hyphae.records.writer import write_document
 from hyphae.store.events import ITEM
 from hyphae.store.layout import ACTIVE, BRANCHES, CONTENT_FOLDERS, EVENTS, FRUITS, KNOWLEDGE, PROJECTS, is_content
-from hyphae.store.merging import time_of
 from hyphae.store.notes import PLACES_NOTE, REMINDERS, UNVERIFIED
 from hyphae.store.store import Store
 from hyphae.store.visibility import note_unpushed, remember_public, unpushed_places

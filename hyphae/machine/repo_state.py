@@ -4,17 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 
 from hyphae.errors import HyphaeError
+from hyphae.git.commits import HeadLog, is_all_published, root_commit, unpushed_commits
 from hyphae.git.history.branches import default_names, other_name_on_remote
 from hyphae.git.remotes import upstream
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.status import (
-    STATUS_SECONDS,
-    HeadLog,
-    Status,
-    is_all_published,
-    root_commit,
-    unpushed_commits,
-)
+from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.machine.repos import covered_repos, open_listed
 from hyphae.records import Record
 from hyphae.store.cache import Cache, is_settled

@@ -1,15 +1,21 @@
 """Which repos `fruit`, `status` and `sync` cover, and the `repos` command that changes the list."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError
 from hyphae.git.repo import NoRepoError, Repo
 from hyphae.git.status import STATUS_SECONDS
-from hyphae.results import Repos
 from hyphae.store.store import Store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import expand, home_as_tilde, read_text, write_file
+
+if TYPE_CHECKING:
+    from hyphae.results import Repos
+
 
 DISK_SECONDS = 1
 VARIABLES = ("HYPHAE_REPOS", "HYPHAE_EXTRA_REPOS")

@@ -3,18 +3,23 @@
 handoff/arrival/move.py writes the records.
 """
 
+from __future__ import annotations
+
 import os
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.git.status import read_on_disk
 from hyphae.git.work_tree.refs import commits_only_in
-from hyphae.results import Stay
 from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import home_as_tilde, list_folder, load_json, read_text
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.work.stays import stay
+
+if TYPE_CHECKING:
+    from hyphae.results import Stay
+
 
 # How far a move has come. Once it is PLACED, the files and the index are done and only refs and notes remain.
 STARTED, PLACED, DONE, UNDONE = "started", "placed", "done", "undone"

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
+from hyphae.git.commits import unpushed_commits
 from hyphae.git.history.branches import default_names, moves_of
 from hyphae.git.push_under_way import plain_push_destination
 from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.status import STATUS_SECONDS, Status, folders_above, unpushed_commits
+from hyphae.git.status import STATUS_SECONDS, Status, folders_above
 from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
 from hyphae.machine.repo_state import MOST_BRANCHES, Survey, survey_repos
 from hyphae.machine.set_aside import set_aside_stays
 from hyphae.records import Record
 from hyphae.records.capsule import named_files
-from hyphae.results import Stay
 from hyphae.store.branches import refs_as_fetched
 from hyphae.store.commit import describe_files, files_in_words
 from hyphae.store.consent import agreed_to_code, allows_code, code_veto
@@ -45,6 +45,7 @@ from hyphae.work.stays import (
 )
 
 if TYPE_CHECKING:
+    from hyphae.results import Stay
     from hyphae.work.manifest import Manifest
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from enum import StrEnum
-from pathlib import Path
 from typing import NamedTuple
 
-# By relative path. A file given as a `Path` is read only when it has changed on disk.
-Files = Mapping[str, bytes | Path]
+# By relative path. Each is a content, or the path of a file, which is read only when it has changed on disk.
+Files = Mapping[str, bytes | str]
 
 
 class Part(StrEnum):

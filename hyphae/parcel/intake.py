@@ -1,7 +1,7 @@
 """Fetch the notes of the user's other clones, verify them, and keep them as plain files."""
 
+import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
@@ -126,10 +126,10 @@ class _Intake:
         if not (has_same_url or is_for_this_repo(manifest, store.repo)):
             raise RefusedError(Flaw.OTHER_REPO)
         receipt = Receipt(manifest, slot, commit)
-        folder = Path(store.private.received, manifest.clone)
+        folder = f"{store.private.received}/{manifest.clone}"
         repo = unpacked.add(chain, (pack for _, pack in opened) if start < len(chain) else ())
-        layers.write_files(repo, manifest.notes, folder / Part.NOTES)
-        save_json(str(folder / "receipt.json"), to_json(receipt))
+        layers.write_files(repo, manifest.notes, f"{folder}/{Part.NOTES}")
+        save_json(f"{folder}/receipt.json", to_json(receipt))
         self.receipts[slot.name], self.seen.counters[manifest.clone] = receipt, manifest.counter
         for part in {Part.CONVERSATIONS, Part.CODE}.difference(manifest.parts):
             _drop_part(store, receipt, part)
@@ -141,9 +141,9 @@ class Unpacked:
     """The objects of one part's layers, as far as they have been verified and unpacked."""
 
     def __init__(self, store: Store, repo: Repo, slot: Slot, part: Part) -> None:
-        self._repo, self.folder = repo, Path(store.private.incoming, slot.name, part)
-        self._list = self.folder / "layers"
-        self.layers = read_text(str(self._list)).split()
+        self._repo, self.folder = repo, os.path.join(store.private.incoming, slot.name, part)
+        self._list = f"{self.folder}/layers"
+        self.layers = read_text(self._list).split()
 
     def resume_at(self, chain: list[str]) -> int:
         """How many of a chain's layers are here already."""
@@ -159,10 +159,10 @@ class Unpacked:
             for pack in packs:
                 layers.store_pack(repo, pack)
         except HyphaeError:
-            remove_file(str(self._list))  # objects may have been lost, so the next try starts from the first layer
+            remove_file(self._list)  # objects may have been lost, so the next try starts from the first layer
             raise
         if start < len(chain):
-            write_file(str(self._list), "\n".join(chain), durable=False)
+            write_file(self._list, "\n".join(chain), durable=False)
         return repo
 
 
@@ -177,21 +177,21 @@ def _fill_partial_clone(repo: Repo, commit: str) -> None:
             )
 
 
-def sealed_folder(store: Store, slot: Slot, part: Part) -> Path:
-    return Path(store.private.incoming, slot.name, f"{part}-sealed")
+def sealed_folder(store: Store, slot: Slot, part: Part) -> str:
+    return os.path.join(store.private.incoming, slot.name, f"{part}-sealed")
 
 
 def drop_parcel(store: Store, receipt: Receipt) -> None:
-    remove_folder(Path(store.private.received, receipt.manifest.clone))
-    remove_folder(Path(store.private.incoming, receipt.slot.name))
+    remove_folder(os.path.join(store.private.received, receipt.manifest.clone))
+    remove_folder(os.path.join(store.private.incoming, receipt.slot.name))
 
 
 def _drop_part(store: Store, receipt: Receipt, part: Part) -> None:
-    files = Path(store.private.received, receipt.manifest.clone, part)
+    files = os.path.join(store.private.received, receipt.manifest.clone, part)
     remove_file(f"{files}.layer")
     for folder in (
         files,
-        Path(store.private.incoming, receipt.slot.name, part),
+        os.path.join(store.private.incoming, receipt.slot.name, part),
         sealed_folder(store, receipt.slot, part),
     ):
         remove_folder(folder)

@@ -7,7 +7,6 @@ import re
 import zlib
 from collections.abc import Iterable, Sequence
 from enum import Enum
-from pathlib import Path
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
@@ -97,9 +96,9 @@ def _checksum(secret: bytes) -> bytes:
     return hashlib.sha256(secret).digest()[:CHECKSUM_BYTES]
 
 
-def key_file() -> Path:
+def key_file() -> str:
     """One key a line. The first seals, and those that it replaced are kept for reading."""
-    return Path(state_home(), "keys")
+    return f"{state_home()}/keys"
 
 
 def environment_key() -> Key | None:
@@ -113,7 +112,7 @@ def environment_key() -> Key | None:
 
 def stored_keys() -> list[Key]:
     try:
-        return [decode(line) for line in read_text(str(key_file())).split()]
+        return [decode(line) for line in read_text(key_file()).split()]
     except MistypedKeyError:
         raise MistypedKeyError(
             f"The key in {key_file()} is damaged.", "Paste it again into `git hyphae key add`."
@@ -145,22 +144,22 @@ def store_key(key: Key, *, keep_earlier: bool = True) -> None:
             earlier = stored_keys() if keep_earlier else []
         except MistypedKeyError:
             earlier = []
-            path.replace(f"{path}.damaged")  # its owner may still be able to mend it
-        write_file(str(path), "".join(f"{encode(each)}\n" for each in dict.fromkeys([key, *earlier])), 0o600)
+            os.replace(path, f"{path}.damaged")  # its owner may still be able to mend it
+        write_file(path, "".join(f"{encode(each)}\n" for each in dict.fromkeys([key, *earlier])), 0o600)
 
 
 def is_shared(key: Key) -> bool:
     """Whether a second machine is known to have the key, so that losing this one does not lose it."""
-    return _shared_marker(key).exists()
+    return os.path.exists(_shared_marker(key))
 
 
 def mark_shared(key: Key) -> None:
     if not is_shared(key):
-        write_file(str(_shared_marker(key)), b"", durable=False)
+        write_file(_shared_marker(key), b"", durable=False)
 
 
-def _shared_marker(key: Key) -> Path:
-    return Path(state_home(), f"key-{key.id}.shared")
+def _shared_marker(key: Key) -> str:
+    return f"{state_home()}/key-{key.id}.shared"
 
 
 # Sealing bytes, so that only the key's owner can read them or can have written them. PyNaCl does the cryptography.

@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes, transfer
+from hyphae.git.bundle import thin_pack
 from hyphae.git.repo import Repo
 from hyphae.git.transfer import NO_SUCH_REF
 from hyphae.parcel import layers
@@ -22,7 +22,7 @@ class NotSentError(HyphaeError):
     """The notes name a large part that the remote does not hold."""
 
 
-def fetch_conversations(store: Store, parcel: Parcel, seconds: float = transfer.NETWORK_SECONDS) -> Path:
+def fetch_conversations(store: Store, parcel: Parcel, seconds: float = transfer.NETWORK_SECONDS) -> str:
     """The folder of a parcel's conversations, as its notes name them. It uses the network only if they are not here."""
     wanted = parcel.receipt.manifest.parts.get(Part.CONVERSATIONS)
     stamp = f"{parcel.conversations_folder}.layer"
@@ -54,7 +54,7 @@ def unpack_code(store: Store, parcel: Parcel) -> None:
     with intake_lock(store), _naming(parcel):
         private = _unpack(store, store.here, parcel, Part.CODE)
         try:
-            layers.store_pack(store.here, layers.thin_pack(private, parcel.tips, parcel.prerequisites))
+            layers.store_pack(store.here, thin_pack(private, parcel.tips, parcel.prerequisites))
         except HyphaeError:
             remove_folder(Unpacked(store, store.here, parcel.receipt.slot, Part.CODE).folder)
             raise

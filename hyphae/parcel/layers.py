@@ -8,17 +8,15 @@ so none can be moved, swapped or left out. The commit on the remote holds the la
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.repo import Repo
-from hyphae.git.status import revisions
 from hyphae.parcel.contents import Part
 from hyphae.parcel.key import Flaw, Key, RefusedError, seal, unseal
 from hyphae.parcel.remote import Slot
-from hyphae.system.files import MIB, load_json, read_text, remove_file, save_json, write_file
+from hyphae.system.files import MIB, files_under, load_json, remove_file, save_json, write_file
 
 LAYER_LIMIT = 64 * MIB
 PART_LIMIT = 4 * LAYER_LIMIT  # for all the layers of a part, and for its files once they are unpacked
@@ -28,11 +26,11 @@ MOST_FILES = 100_000
 LAYER_ENTRY = re.compile(r"100644 blob ([0-9a-f]+) +([0-9]+)\t([0-9]{4})")
 
 
-def with_objects(repo: Repo, folder: Path, also: Iterable[str] = ()) -> Repo:
+def with_objects(repo: Repo, folder: str, also: Iterable[str] = ()) -> Repo:
     """The repo with a private folder of objects, which is made if need be."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / "pack").mkdir(exist_ok=True)
-    private = objects.writing_to(repo, str(folder), filter(None, also))
+    os.makedirs(folder, 0o700, exist_ok=True)
+    os.makedirs(f"{folder}/pack", exist_ok=True)
+    private = objects.writing_to(repo, folder, filter(None, also))
     private.env["GIT_NO_REPLACE_OBJECTS"] = "1"
     return private
 
@@ -61,27 +59,6 @@ def commit_files(
     stream.append(b"\nget-mark :1\nreset %b\n\n" % objects.NEVER_WRITTEN)  # an empty branch is not written
     settings = ("-c", "core.ignoreCase=false", "-c", "core.compression=1")
     return repo.must(*settings, "fast-import", "--quiet", stdin=b"".join(stream)).text
-
-
-def prerequisites_of(repo: Repo, tips: Collection[str], known: Collection[str]) -> dict[str, int]:
-    """The newest commits under `tips` that a reader who can get `known` has, each with its time."""
-    known = [*known, *read_text(f"{repo.common_dir}/shallow").split()]
-    listing = ("rev-list", "--boundary", "--timestamp", "--ignore-missing", "--stdin")
-    rows = [line.split(" ") for line in repo.must(*listing, stdin=revisions(tips, known)).text.splitlines()]
-    found = {commit[1:]: int(seconds) for seconds, commit in rows if commit.startswith("-")}
-    if covered := set(tips).difference(found, (commit for _, commit in rows)):  # tips that are known themselves
-        timed = repo.must("rev-list", "--no-walk", "--timestamp", "--stdin", stdin=revisions(covered, ()))
-        found |= {commit: int(seconds) for seconds, commit in map(str.split, timed.text.splitlines())}
-    return found
-
-
-def thin_pack(repo: Repo, tips: Collection[str], had: Collection[str]) -> bytes:
-    """What a reader who has the commits `had` lacks of `tips`."""
-    # Without --shallow, git uses the files of `had` only where a tip descends from it. With bitmaps it leaves out
-    # what lies deep in their history, which a shallow clone lacks. Only as many of `had` as the window are used.
-    options = ("--thin", "--shallow", "--no-use-bitmap-index", f"--window={10 + min(2 * len(had), 200)}")
-    command = ("pack-objects", "--revs", "--delta-base-offset", *options, "--quiet", "--stdout")
-    return repo.must(*command, stdin=revisions(tips, had)).out
 
 
 def seal_layer(key: Key, slot: Slot, part: Part, before: str, header: bytes, pack: bytes) -> bytes:
@@ -146,7 +123,7 @@ def store_pack(repo: Repo, pack: bytes) -> None:
     repo.must("-c", "core.compression=1", "index-pack", "--stdin", "--fix-thin", stdin=pack)
 
 
-def write_files(repo: Repo, commit: str, folder: Path) -> None:
+def write_files(repo: Repo, commit: str, folder: str) -> None:
     """Make `folder` hold the files of a verified commit. Only those that differ from the last time are written."""
     wanted, size = {}, 0
     for field in repo.must("ls-tree", "-r", "-l", "-z", commit).fields:
@@ -159,15 +136,15 @@ def write_files(repo: Repo, commit: str, folder: Path) -> None:
         raise RefusedError(Flaw.TOO_LARGE)
     listing = f"{folder}.json"
     written = load_json(listing)
-    present = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    present = set(files_under(folder))
     changed = {name: blob for name, blob in wanted.items() if written.get(name) != blob or name not in present}
     contents = objects.read_blobs(repo, list(changed.values()), PART_LIMIT)
     remove_file(listing)  # so that all is written again if this is cut short
     for name in present - wanted.keys():
-        (folder / name).unlink()
+        os.unlink(f"{folder}/{name}")
         with contextlib.suppress(OSError):
-            os.removedirs((folder / name).parent)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            os.removedirs(os.path.dirname(f"{folder}/{name}"))
+    os.makedirs(folder, 0o700, exist_ok=True)
     for name, blob in changed.items():
-        write_file(str(folder / name), contents[blob] or b"", 0o600, durable=False)
+        write_file(f"{folder}/{name}", contents[blob] or b"", 0o600, durable=False)
     save_json(listing, wanted)

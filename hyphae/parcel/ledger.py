@@ -6,7 +6,6 @@ It lies in the project's clone, also when the store is a home.
 import hashlib
 import os
 from collections.abc import Collection
-from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -61,8 +60,8 @@ class Ledger(SimpleNamespace):
         return Slot(self.key_id, self.slot_name, self.on_branch)
 
 
-def folder_of(store: Store) -> Path:
-    return Path(store.project_private.parcel)
+def folder_of(store: Store) -> str:
+    return store.project_private.parcel
 
 
 def clone_id(store: Store, *, create: bool = False) -> str:
@@ -72,8 +71,8 @@ def clone_id(store: Store, *, create: bool = False) -> str:
     inode, _, place = rest.partition("\n")
     if not (clone or create):
         return ""
-    folder.mkdir(parents=True, exist_ok=True)
-    now_inode, now_place = str(folder.stat().st_ino), f"{store.identity.machine} {folder}"
+    os.makedirs(folder, exist_ok=True)
+    now_inode, now_place = str(os.stat(folder).st_ino), f"{store.identity.machine} {folder}"
     if inode != now_inode and place != now_place:
         clone = file_id(store.identity.machine, os.urandom(8).hex()) if create else ""
     if create and (inode, place) != (now_inode, now_place):
@@ -107,7 +106,7 @@ def held_parts(store: Store) -> set[Part]:
 
 def doubt(store: Store, *, is_gone: bool = False) -> None:
     """Note that the remote may not hold what the ledger says, so that the next occasion sends again."""
-    if folder_of(store).exists() and (is_gone or not is_in_doubt(store)):
+    if os.path.exists(folder_of(store)) and (is_gone or not is_in_doubt(store)):
         write_file(f"{folder_of(store)}/in-doubt", GONE if is_gone else "", durable=False)
 
 
@@ -117,7 +116,7 @@ def is_lost(store: Store) -> bool:
 
 
 def is_in_doubt(store: Store) -> bool:
-    return (folder_of(store) / "in-doubt").exists()
+    return os.path.exists(f"{folder_of(store)}/in-doubt")
 
 
 def end_doubt(store: Store) -> None:
@@ -157,8 +156,8 @@ def changed_parts(store: Store, contents: Contents, ignoring: Collection[str] = 
 
 
 def digests(files: Files) -> dict[str, str]:
-    def digest(content: bytes | Path) -> str:
-        data = content if isinstance(content, bytes) else repr(signature(content.stat())).encode()
+    def digest(content: bytes | str) -> str:
+        data = content if isinstance(content, bytes) else repr(signature(os.stat(content))).encode()
         return hashlib.sha256(data).hexdigest()[:32]
 
     return {name: digest(content) for name, content in files.items()}

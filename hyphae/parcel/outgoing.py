@@ -1,9 +1,8 @@
 """Send this clone's parcel in whatever way the remote will take it, and take parcels off."""
 
 import contextlib
-import tempfile
+import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from hyphae.git import objects, remotes, transfer
@@ -30,7 +29,7 @@ from hyphae.parcel.packing import Packer, carrier, object_folders
 from hyphae.parcel.received import Parcel
 from hyphae.parcel.remote import slot_name, slot_of
 from hyphae.store.store import Store
-from hyphae.system.files import remove_folder
+from hyphae.system.files import remove_file, remove_folder, scratch_folder
 from hyphae.system.lock import Lock
 
 # A layer this small holds no notes up, and in their push it cannot be left behind by a closed lid.
@@ -150,7 +149,7 @@ class Outgoing:
         return chain.size - before.size if before and is_continued else chain.size
 
     def _update(self, part: Part) -> RefUpdate:
-        folders = tuple(map(str, object_folders(self._store, part)))
+        folders = tuple(object_folders(self._store, part))
         ref, commit = self._ledger.slot.ref(part), self._chains[part].commit
         return RefUpdate(ref, commit, force=True, is_tracked=False, objects=folders, size=self._size(part))
 
@@ -268,7 +267,7 @@ class Outgoing:
         if not held or held.folder != chain.folder:
             _drop_objects(self._store, part, but=held.folder if held else "")
         elif (blob := chain.layers[-1]) not in held.layers:
-            (folder_of(self._store) / chain.folder / blob[:2] / blob[2:]).unlink(missing_ok=True)
+            remove_file(f"{folder_of(self._store)}/{chain.folder}/{blob[:2]}/{blob[2:]}")
 
     def _drop_earlier_chains(self, part: Part, chain: Chain) -> None:
         """Their commits are kept where this chain was appended to them, since a push walks the history."""
@@ -304,7 +303,7 @@ def take_off_own(store: Store) -> Outcome:
 
 def _drop_objects(store: Store, part: Part, but: str = "") -> None:
     for folder in object_folders(store, part):
-        if folder.name != but:
+        if os.path.basename(folder) != but:
             remove_folder(folder)
 
 
@@ -351,8 +350,8 @@ def remove_refs(store: Store, leases: Mapping[str, str | None]) -> dict[str, Out
 def _empty(store: Store, ref: str, tip: str) -> Outcome:
     """Replace the layers with a commit that has none, or else put one on top of them."""
     remote, terminal = remotes.state_remote(store.repo), store.caller.terminal
-    with tempfile.TemporaryDirectory(prefix="emptying-", dir=store.private.folder) as folder:
-        repo = layers.with_objects(store.repo, Path(folder), map(str, Path(store.project_private.parcel).glob("*-*/")))
+    with scratch_folder(store.private.tmp, "emptying") as folder:
+        repo = layers.with_objects(store.repo, folder, [its for part in Part for its in object_folders(store, part)])
 
         def push(parent: str) -> Outcome:
             update = RefUpdate(ref, carrier(store, repo, {}, parent, ref), tip, is_tracked=False)

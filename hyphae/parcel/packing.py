@@ -4,13 +4,13 @@ import os
 import re
 import time
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
+from hyphae.git.bundle import prerequisites_of, thin_pack
+from hyphae.git.commits import revisions
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import revisions
 from hyphae.parcel import layers
 from hyphae.parcel.contents import Built, Contents, Files, Part
 from hyphae.parcel.key import Key
@@ -18,7 +18,7 @@ from hyphae.parcel.ledger import Chain, Ledger, digests, folder_of, sender_mark
 from hyphae.parcel.manifest import LargePart, sender_of, write_manifest
 from hyphae.parcel.remote import address_of
 from hyphae.store.store import Store
-from hyphae.system.files import MIB
+from hyphae.system.files import MIB, list_folder
 from hyphae.text.times import now
 
 MESSAGE = "chore(hyphae): update a sealed parcel"
@@ -26,9 +26,9 @@ SKIP_CI = "[skip ci]"
 LAYERS_BETWEEN_MEASURES = 50
 
 
-def object_folders(store: Store, part: Part) -> list[Path]:
+def object_folders(store: Store, part: Part) -> list[str]:
     """One for each chain. That of the last one stays until its successor is on the remote."""
-    return sorted(folder_of(store).glob(f"{part}-*"))
+    return [f"{folder_of(store)}/{name}" for name in list_folder(folder_of(store)) if name.startswith(f"{part}-")]
 
 
 def carrier(
@@ -85,11 +85,14 @@ class Packer:
         return carrier(self._store, repo, files, parent, ledger.slot.ref(part), signed=ledger.signs)
 
     def sealed_objects(self, part: Part, chain: Chain) -> Repo:
-        others = map(str, object_folders(self._store, part))
-        return layers.with_objects(self._store.repo, folder_of(self._store) / chain.folder, others)
+        others = object_folders(self._store, part)
+        return layers.with_objects(self._store.repo, self._folder(chain), others)
 
     def new_chain(self, part: Part) -> Chain:
         return Chain(f"{part}-{os.urandom(4).hex()}")
+
+    def _folder(self, chain: Chain) -> str:
+        return f"{folder_of(self._store)}/{chain.folder}"
 
     def _before(self, part: Part) -> Chain | None:
         return None if self._afresh else self._ledger.chains.get(part)
@@ -113,8 +116,8 @@ class Packer:
             return before._replace(mark=contents.code.mark, notes=notes)
 
         def snapshot(chain: Chain) -> Snapshot:
-            repo = layers.with_objects(here, folder_of(self._store) / chain.folder, [built.objects])
-            return Snapshot(repo, built.tips, layers.prerequisites_of(repo, built.tips, built.known))
+            repo = layers.with_objects(here, self._folder(chain), [built.objects])
+            return Snapshot(repo, built.tips, prerequisites_of(repo, built.tips, built.known))
 
         if before and not self._still_stands(here, before, built.known):
             before = None
@@ -153,11 +156,11 @@ class Packer:
             return before
 
         def snapshot(chain: Chain) -> Snapshot:
-            repo = layers.with_objects(self._store.repo, folder_of(self._store) / chain.folder)
+            repo = layers.with_objects(self._store.repo, self._folder(chain))
             changes: dict[str, bytes | None] = dict.fromkeys(chain.files.keys() - wanted.keys())
             for name, content in files.items():
                 if chain.files.get(name) != wanted[name]:
-                    changes[name] = content if isinstance(content, bytes) else content.read_bytes()
+                    changes[name] = content if isinstance(content, bytes) else _read(content)
             return Snapshot(repo, [layers.commit_files(repo, changes, *chain.tips)], {})
 
         return self._extend(part, before, snapshot, header)._replace(files=wanted, mark=mark)
@@ -173,7 +176,7 @@ class Packer:
         chain = before if before and len(before.layers) < layers.MOST_LAYERS else self.new_chain(part)
         try:
             snapshot = take_snapshot(chain)
-            pack = layers.thin_pack(snapshot.repo, snapshot.tips, [*chain.tips, *snapshot.prerequisites])
+            pack = thin_pack(snapshot.repo, snapshot.tips, [*chain.tips, *snapshot.prerequisites])
             content_size = self._content_size(part, chain, snapshot, len(pack))
             if chain.size + len(pack) <= 2 * content_size + MIB:
                 return self._with_layer(part, chain, snapshot, header(snapshot), pack, content_size)
@@ -193,7 +196,7 @@ class Packer:
         if not (has_outgrown or (may_have_shrunk and chain.size > MIB)):
             return chain.content_size
         tips = snapshot.tips if part is Part.CODE else [f"{snapshot.tips[0]}^{{tree}}"]
-        return len(layers.thin_pack(snapshot.repo, tips, snapshot.prerequisites))
+        return len(thin_pack(snapshot.repo, tips, snapshot.prerequisites))
 
     def _with_layer(
         self, part: Part, chain: Chain, snapshot: Snapshot, header: bytes, pack: bytes, content_size: int
@@ -208,3 +211,8 @@ class Packer:
             prerequisites=chain.prerequisites | snapshot.prerequisites,
         )
         return longer._replace(commit=self.carrier(part, longer, chain.commit, blob))
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()

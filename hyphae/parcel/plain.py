@@ -6,11 +6,8 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes, transfer
 from hyphae.git.repo import Repo
-from hyphae.git.transfer import Outcome
-from hyphae.parcel.intake import list_parcel_refs
 from hyphae.parcel.layers import LAYER_LIMIT, store_pack
 from hyphae.parcel.manifest import Manifest
-from hyphae.parcel.outgoing import remove_refs
 from hyphae.parcel.receipts import Receipt
 from hyphae.parcel.received import Parcel
 from hyphae.parcel.remote import ROOTS, Slot
@@ -61,10 +58,3 @@ def fetch_plain_code(store: Store) -> list[PlainCode]:
             files = objects.read_blobs(repo, names, LAYER_LIMIT)
             codes.append(PlainCode(match[2], *(files.get(name) or b"" for name in names)))
     return codes
-
-
-def take_off_plain(store: Store, clones: set[str]) -> Outcome:
-    """Under whichever name these clones sent."""
-    listed = list_parcel_refs(store)
-    refs = {ref: tip for ref, tip in listed.tips.items() if (match := PLAIN_REF.fullmatch(ref)) and match[2] in clones}
-    return next((outcome for outcome in remove_refs(store, refs).values() if not outcome.ok), listed.outcome)

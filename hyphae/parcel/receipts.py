@@ -5,6 +5,8 @@ unpacked from, and what has been seen of each ref and clone.
 """
 
 import contextlib
+import functools
+import json
 from typing import NamedTuple
 
 from hyphae.errors import RecordError
@@ -15,7 +17,7 @@ from hyphae.parcel.manifest import Manifest
 from hyphae.parcel.remote import Slot
 from hyphae.records.shapes import from_json
 from hyphae.store.store import Store
-from hyphae.system.files import home_as_tilde, list_folder, load_json
+from hyphae.system.files import home_as_tilde, list_folder, load_json, read_text
 from hyphae.text.lines import command, shell_word
 
 
@@ -37,9 +39,15 @@ class Sightings(NamedTuple):
 def read_receipts(store: Store) -> list[Receipt]:
     found = []
     for clone in list_folder(store.private.received):
-        with contextlib.suppress(RecordError):  # one that was cut short is opened again by the next fetch
-            found.append(from_json(Receipt, load_json(f"{store.private.received}/{clone}/receipt.json")))
+        with contextlib.suppress(RecordError, ValueError):  # one that was cut short is opened again by the next fetch
+            found.append(_receipt_in(read_text(f"{store.private.received}/{clone}/receipt.json")))
     return found
+
+
+@functools.lru_cache(maxsize=32)
+def _receipt_in(text: str) -> Receipt:
+    """One command asks for the parcels a dozen times."""
+    return from_json(Receipt, json.loads(text))
 
 
 def read_sightings(store: Store) -> Sightings:

@@ -1,7 +1,6 @@
 """The parcels of the user's other clones. Each was verified once and is plain files, so a reader needs no cipher."""
 
 import functools
-from pathlib import Path
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.parcel.contents import Part
@@ -22,8 +21,8 @@ class Parcel:
         self.clone, self.machine, self.author = manifest.clone, manifest.machine, manifest.author
         self.project, self.project_url, self.root_commit = manifest.project, manifest.project_url, manifest.root_commit
         self.sealed_at, self.key_id = manifest.sealed_at, receipt.slot.key_id
-        self.folder = Path(store.private.received, self.clone, Part.NOTES)
-        self.conversations_folder = self.folder.parent / Part.CONVERSATIONS
+        self.folder = f"{store.private.received}/{self.clone}/{Part.NOTES}"
+        self.conversations_folder = f"{store.private.received}/{self.clone}/{Part.CONVERSATIONS}"
         self.has_code, self.has_conversations = Part.CODE in manifest.parts, Part.CONVERSATIONS in manifest.parts
         code = manifest.parts.get(Part.CODE, NO_PART)
         self.tips, self.prerequisites = code.tips, code.prerequisites
@@ -39,7 +38,8 @@ class Parcel:
 
     def note(self, name: str) -> bytes | None:
         try:
-            return (self.folder / name).read_bytes()
+            with open(f"{self.folder}/{name}", "rb") as file:
+                return file.read()
         except FileNotFoundError:
             return None
 

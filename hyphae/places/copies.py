@@ -14,13 +14,16 @@ from hyphae.git.history.branches import bases_of
 from hyphae.git.history.commit_changes import file_changes
 from hyphae.git.repo import HEADS
 from hyphae.parcel.received import parcels
+from hyphae.records.capsule import Version, read_capsule, summarise_file
+from hyphae.records.fields import TEXT_FIELDS
+from hyphae.records.reader import read_document
 from hyphae.store.branches import gone_branches, refs_as_fetched
 from hyphae.store.cache import is_settled, section_for
-from hyphae.store.layout import CONTENT_FOLDERS, STORE, is_content
-from hyphae.store.merging import covers
+from hyphae.store.layout import CONTENT_FOLDERS, STORE, is_capsule, is_content
 from hyphae.store.notes import RECORDS, Notes
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, file_id, list_folder, read_file, signature
+from hyphae.text.times import parse_time
 
 MOST_COMMITS = 1000
 TWIN = "--twin-"
@@ -28,7 +31,7 @@ TWIN = "--twin-"
 
 def all_notes(store: Store) -> list[Notes]:
     """This clone's notes, then those in the other clones' parcels. None are merged: a reader looks at each."""
-    return [store.notes, *(Notes(str(parcel.folder)) for parcel in parcels(store))]
+    return [store.notes, *(Notes(parcel.folder) for parcel in parcels(store))]
 
 
 class Copies:
@@ -151,3 +154,22 @@ def has_unpushed_capsules(store: Store) -> bool:
     if store.setup.is_side or repo.head in ("", fetched):
         return False
     return bool(repo.run("rev-list", "-1", repo.head, *([f"^{fetched}"] if fetched else []), "--", STORE).out)
+
+
+def covers(path: str, later: bytes, version: bytes) -> bool:
+    """Whether `later` was made from another version of the record, so that this one has nothing to add."""
+    if not is_capsule(path):
+        return time_of(later) > time_of(version)
+    new, old = (Version(summarise_file(data, path), path) for data in (later, version))
+    if new.is_based_on(old) or (new.stamp == old.stamp and new.closed_at >= old.closed_at):
+        return True
+    # A merge names only what its newer side was saved from, and has the lines of both.
+    ours, theirs = (read_capsule(data, path.partition("/")[2]) for data in (version, later))
+    has_all = all(
+        set(ours[key].splitlines()) <= set(theirs.get(key, "").splitlines()) for key in TEXT_FIELDS if key in ours
+    )
+    return new.time >= old.time and has_all
+
+
+def time_of(data: bytes) -> int:
+    return parse_time(str(read_document(data).get("timestamp", "")))

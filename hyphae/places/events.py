@@ -1,17 +1,23 @@
 """Read the events of all the user's machines, and sum each up in words."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from hyphae.errors import RecordError
-from hyphae.knowledge.results import Event
 from hyphae.places.copies import all_notes
 from hyphae.store.events import ITEM, hook_firings
 from hyphae.store.notes import EVENTS
 from hyphae.store.store import Store
 from hyphae.system.files import read_text
 from hyphae.text.times import parse_time
+
+if TYPE_CHECKING:
+    from hyphae.knowledge.results import Event
+
 
 SUMMARIES = {
     "begun": "began {thread}",

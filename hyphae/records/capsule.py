@@ -23,7 +23,7 @@ _ALIASES = {"name": "thread_name", "thread": "thread_name"}
 
 MOST_NAMED_FILES = 200
 # Where a path ends and a line number or a remark on it begins.
-REMARK = re.compile(r":| \(| [-–—#] ")
+REMARK = r":| \(| [-–—#] "
 
 
 def read_capsule(data: bytes, file_name: str) -> Record:
@@ -45,12 +45,16 @@ def write_capsule(capsule: Record) -> bytes:
     return write_document(fields.in_order(fields.on_one_line(capsule, _SINGLE), _ALWAYS, _OPTIONAL, "this capsule"))
 
 
+def renamed(capsule: bytes, name: str) -> bytes:
+    return write_capsule(read_capsule(capsule, "") | {"thread_name": name})
+
+
 def named_files(capsule: Record) -> list[str]:
     """Those of `relevant_files` that are plain paths inside the repo: a capsule cannot make hyphae look elsewhere."""
     items = (
         item.strip().removeprefix("- ").removeprefix("* ") for item in re.split("[,\n]", capsule["relevant_files"])
     )
-    paths = (REMARK.split(item, maxsplit=1)[0].strip("`'\" ") for item in items if item.isprintable())
+    paths = (re.split(REMARK, item, maxsplit=1)[0].strip("`'\" ") for item in items if item.isprintable())
     plain = (os.path.normpath(path) for path in paths if 0 < len(path) < 500 and "*" not in path and "?" not in path)
     inside = (path for path in plain if not f"{path}/".startswith(("/", "~", "../")))
     return list(dict.fromkeys(inside))[:MOST_NAMED_FILES]

@@ -2,7 +2,6 @@
 
 import hashlib
 from unicodedata import normalize
-from urllib.parse import unquote
 
 from hyphae.errors import HyphaeError
 from hyphae.text.decoding import escape_controls
@@ -112,6 +111,10 @@ def _escape(char: str) -> str:
 
 
 def _unescape(stem: str) -> str:
+    if "%" not in stem:
+        return stem
+    from urllib.parse import unquote  # few names need it, and it takes as long to load as a git process
+
     try:
         return unquote(stem, errors="surrogatepass")
     except UnicodeDecodeError:

@@ -1,11 +1,13 @@
 """Prompts kept for later. Nothing waits for them: each session start and tool reply asks what is due."""
 
+from __future__ import annotations
+
 import os
 import re
 from datetime import date, datetime, time, timedelta
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, UsageError
-from hyphae.knowledge.results import Reminder, ReminderChanged, Reminders
 from hyphae.places.copies import all_notes
 from hyphae.places.flat_records import read_to_change, scan_folder, stamped
 from hyphae.records import Record
@@ -19,8 +21,12 @@ from hyphae.text.decoding import printable
 from hyphae.text.lines import fits_several
 from hyphae.text.times import SECOND, format_time, now, parse_time, read_time
 
+if TYPE_CHECKING:
+    from hyphae.knowledge.results import Reminder, ReminderChanged, Reminders
+
+
 # When it is due, when it was last written, and what a listing shows.
-Summary = tuple[int, int, Reminder]
+Summary = tuple[int, int, "Reminder"]
 
 SCHEDULED, DELIVERED, CANCELLED = "scheduled", "delivered", "cancelled"
 CUT = "… (the rest: git hyphae remind --list)"

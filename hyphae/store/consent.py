@@ -54,8 +54,6 @@ def unfetched_veto(store: Store) -> str:
     repo = store.here
     if not (repo and (remote := state_remote(repo))) or default_tip(repo, remote):
         return ""
-    import copy
-
     from hyphae.git import transfer
 
     place, terminal = f"the default branch of {remote}", store.caller.terminal
@@ -68,8 +66,7 @@ def unfetched_veto(store: Store) -> str:
     if outcome.ok and tip:
         # Into a repo of its own: here, a fetch would either bring all history or change where that is cut.
         with scratch_folder(store.private.tmp, "policy") as folder:
-            apart = copy.copy(repo)
-            apart.env = {**repo.env, "GIT_DIR": folder, "GIT_WORK_TREE": repo.root}
+            apart = repo.with_env({**repo.env, "GIT_DIR": folder, "GIT_WORK_TREE": repo.root})
             apart.must("init", "--quiet", "--template=", f"--object-format={repo.hash_name}")
             apart.must("config", "include.path", f"{repo.common_dir}/config")
             outcome = transfer.fetch(apart, remote, "+HEAD:refs/default", options=["--depth=1"], terminal=terminal)

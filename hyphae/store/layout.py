@@ -132,3 +132,7 @@ class PrivateFiles:
 
     def index_lock(self, index: str) -> str:
         return f"{self.folder}/{index}-index.lock"
+
+
+def is_capsule(path: str) -> bool:
+    return path.startswith((f"{ACTIVE}/", f"{HISTORY}/")) and path != KEEP

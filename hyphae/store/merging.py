@@ -5,12 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from hyphae.errors import RecordError
 from hyphae.records import Record
-from hyphae.records.capsule import Version, name_beside, read_capsule, summarise_file, write_capsule
+from hyphae.records.capsule import Version, name_beside, read_capsule, renamed, summarise_file, write_capsule
 from hyphae.records.fields import CLOSING_FIELDS, TEXT_FIELDS
 from hyphae.records.merge import ORIGINS, merge_file
 from hyphae.records.names import file_stem, name_key
-from hyphae.records.reader import read_document
-from hyphae.store.layout import ACTIVE, HISTORY, KEEP, POLICY, is_content
+from hyphae.store.layout import ACTIVE, KEEP, POLICY, is_capsule, is_content
 from hyphae.text.lines import command, one_line
 from hyphae.text.times import parse_time
 
@@ -36,7 +35,7 @@ def reconcile(
     """
     if ours and theirs and base not in (ours, theirs) and (apart := as_two_threads(path, base, ours, theirs)):
         return apart
-    if earlier and ours and theirs and _is_capsule(path):
+    if earlier and ours and theirs and is_capsule(path):
         our, their = _version(path, ours), _version(path, theirs)
         if our.is_based_on(their) or their.is_based_on(our):
             later, source = (ours, theirs) if our.is_based_on(their) else (theirs, ours)
@@ -75,7 +74,7 @@ def as_two_threads(path: str, base: bytes | None, ours: bytes, theirs: bytes) ->
 
     The second file is named after its content, so that it replaces nothing.
     """
-    if ours == theirs or not (_is_capsule(path) and is_content(path)):
+    if ours == theirs or not (is_capsule(path) and is_content(path)):
         return {}
     sides = sorted(((_version(path, data), data) for data in (ours, theirs)), key=lambda side: side[0].created_at)
     (first, stays), (later, moves) = sides
@@ -84,25 +83,6 @@ def as_two_threads(path: str, base: bytes | None, ours: bytes, theirs: bytes) ->
     if base and _version(path, base).created_at == first.created_at:
         return {}  # one side closed the thread that the other went on with, and began afresh
     return {f"{path.partition('/')[0]}/{file_stem(name)}-{later.mark}.yaml": renamed(moves, name), path: stays}
-
-
-def renamed(capsule: bytes, name: str) -> bytes:
-    return write_capsule(read_capsule(capsule, ACTIVE) | {"thread_name": name})
-
-
-def covers(path: str, later: bytes, version: bytes) -> bool:
-    """Whether `later` was made from another version of the record, so that this one has nothing to add."""
-    if not _is_capsule(path):
-        return time_of(later) > time_of(version)
-    new, old = _version(path, later), _version(path, version)
-    if new.is_based_on(old) or (new.stamp == old.stamp and new.closed_at >= old.closed_at):
-        return True
-    # A merge names only what its newer side was saved from, and has the lines of both.
-    ours, theirs = (read_capsule(data, path.partition("/")[2]) for data in (version, later))
-    has_all = all(
-        set(ours[key].splitlines()) <= set(theirs.get(key, "").splitlines()) for key in TEXT_FIELDS if key in ours
-    )
-    return new.time >= old.time and has_all
 
 
 def steps_notice(path: str, merged: bytes | None, *sides: bytes | None) -> str:
@@ -117,16 +97,8 @@ def steps_notice(path: str, merged: bytes | None, *sides: bytes | None) -> str:
     return f"Two machines' next steps for '{name}' were merged. To see whose is whose: {look}"
 
 
-def _is_capsule(path: str) -> bool:
-    return path.startswith((f"{ACTIVE}/", f"{HISTORY}/")) and path != KEEP
-
-
 def _version(path: str, data: bytes) -> Version:
     return Version(summarise_file(data, path), path)
-
-
-def time_of(data: bytes) -> int:
-    return parse_time(str(read_document(data).get("timestamp", "")))
 
 
 def _newest_with_mark(path: str, candidates: Iterable[bytes | None], marks: set[str]) -> bytes | None:

@@ -1,9 +1,8 @@
 """This clone's private notes: the fruit, events, reminders and the like. Its parcel carries the whole folder."""
 
 import os
-from pathlib import Path
 
-from hyphae.system.files import MIB, list_folder, read_file, remove_file, write_file
+from hyphae.system.files import MIB, files_under, list_folder, read_file, remove_file, write_file
 
 FRUIT_NOTE, PLACES_NOTE = "fruit.yaml", "places.json"
 CONVERSATIONS_NOTE, WORK_NOTE = "conversations.json", "work.json"
@@ -37,6 +36,6 @@ class Notes:
         else:
             write_file(self.path(name), data, durable=durable)
 
-    def files(self) -> dict[str, Path]:
-        paths = Path(self.folder).rglob("[!.]*")
-        return {path.relative_to(self.folder).as_posix(): path for path in paths if path.is_file()}
+    def files(self) -> dict[str, str]:
+        """The path of each, by its name."""
+        return {name: self.path(name) for name in files_under(self.folder) if "/." not in f"/{name}"}

@@ -6,10 +6,10 @@ anchors that it has written under, so `git remote set-url` does not part it from
 
 import os
 
+from hyphae.git.commits import root_commit
 from hyphae.git.objects import describe
 from hyphae.git.remotes import is_same_place, normalise_url, remote_url
 from hyphae.git.repo import Repo
-from hyphae.git.status import root_commit
 from hyphae.records import Record
 from hyphae.records.capsule import Version
 from hyphae.store.cache import Cache

@@ -12,10 +12,9 @@ from hyphae.system.files import read_text
 IN_REPO = "hyphae.inrepo"  # set by `init --in-repo`
 MOST_COMMITS = 200
 # How the hosting sites word a merge or a squash.
-MERGED_REQUEST = re.compile(
-    r"\A.*\([#!]\d+\)$|\AMerge pull request |\AMerged PR \d|\AMerged in .*\(pull request "
-    r"|^See merge request |^Reviewed-on: ",
-    re.MULTILINE,
+MERGED_REQUEST = (
+    r"(?m)\A.*\([#!]\d+\)$|\AMerge pull request |\AMerged PR \d|\AMerged in .*\(pull request "
+    r"|^See merge request |^Reviewed-on: "
 )
 REQUEST_TEMPLATES = (
     ".github/pull_request_template.md",
@@ -64,7 +63,7 @@ def signs_of_others(repo: Repo) -> str:
     logged = repo.run("log", *options, "HEAD", "--remotes", "--", timeout=5).fields
     commits = [(*field.split("\n", 2), "", "")[:3] for field in logged]
     has_template = any(os.path.lexists(f"{repo.root}/{name}") for name in REQUEST_TEMPLATES)
-    if has_template or any(MERGED_REQUEST.search(message) for _, _, message in commits):
+    if has_template or any(re.search(MERGED_REQUEST, message) for _, _, message in commits):
         return "pull requests"
     if any(_is_someone_else(repo, name, address) for name, address, _ in commits):
         return "other authors"

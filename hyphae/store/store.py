@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git.repo import NoRepoError, Repo
-from hyphae.results import Problem
 from hyphae.store.cache import Cache
 from hyphae.store.identity import Identity
 from hyphae.store.layout import CONTENT_FOLDERS, FRUIT, KEEP, PATCHES, STORE, TAG, PrivateFiles
@@ -29,6 +28,9 @@ from hyphae.system.files import (
     write_file,
 )
 from hyphae.system.lock import COMMAND_SECONDS, Lock
+
+if TYPE_CHECKING:
+    from hyphae.results import Problem
 
 
 class Caller:

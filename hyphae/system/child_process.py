@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import selectors
 import signal
 import subprocess
@@ -71,8 +72,10 @@ class Process:
         pipe = subprocess.PIPE
         source = pipe if stdin else subprocess.DEVNULL
         self._child = _start(argv, env, stdin=source, stdout=pipe, stderr=pipe, start_new_session=detached)
-        if stdin:
+        if len(stdin) > select.PIPE_BUF:  # writing may have to wait until the output is read
             threading.Thread(target=_feed, args=(self._child.stdin, stdin), daemon=True).start()
+        elif self._child.stdin:
+            _feed(self._child.stdin, stdin)
 
     def finish(self, timeout: float | None = None, *, while_silent: bool = False) -> Result:
         """Wait for the command. It is stopped `timeout` seconds after its start, or `while_silent` its last output."""
@@ -92,9 +95,11 @@ class Process:
             out, err, since = bytearray(), bytearray(), self.started
             pipes.register(stdout, selectors.EVENT_READ, out)
             pipes.register(stderr, selectors.EVENT_READ, err)
-            while pipes.get_map():
+            while pipes.get_map() or self._child.poll() is None:
                 has_ended = self._child.poll() is not None
-                ready = pipes.select(POLL_SECONDS)
+                if not pipes.get_map():  # a command closes them as it ends, but may also live on without them
+                    time.sleep(min(POLL_SECONDS, (time.monotonic() - self.started) / 100))
+                ready = pipes.select(POLL_SECONDS if pipes.get_map() else 0)
                 for pipe, _ in ready:
                     pipe.data.extend(chunk := os.read(pipe.fd, CHUNK_BYTES))
                     if not chunk:
@@ -144,7 +149,7 @@ def trace(argv: list[str], started: float) -> None:
 
 def _start(argv: list[str], env: dict[str, str], **options: Any) -> subprocess.Popen[bytes]:
     try:
-        return subprocess.Popen(argv, env=env, close_fds=False, **options)  # git/repo.py hands a pipe down
+        return subprocess.Popen(argv, env=env, close_fds=False, **options)  # a `Login` hands a pipe down
     except FileNotFoundError:
         wanted = "git 2.30 or later" if argv[0] == "git" else "it"
         raise HyphaeError(f"{argv[0]} was not found on PATH.", f"Install {wanted}, then try again.") from None

@@ -115,6 +115,21 @@ def list_folder(folder: str) -> list[str]:
         return []
 
 
+def files_under(root: str, folder: str = "") -> Iterator[str]:
+    """The files and links below `root`, or its "FOLDER/", found one at a time. Git directories are left out."""
+    try:
+        with os.scandir(f"{root}/{folder}") as entries:
+            for entry in entries:
+                if entry.name == ".git":
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    yield from files_under(root, f"{folder}{entry.name}/")
+                else:
+                    yield folder + entry.name
+    except OSError:
+        return
+
+
 def signature(status: os.stat_result) -> tuple[int, int, int, int]:
     """A value that changes whenever the file does. It begins with the ctime, which no program can set back."""
     return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)

@@ -19,10 +19,10 @@ from hyphae.records.capsule import (
     Version,
     name_beside,
     read_capsule,
+    renamed,
     summarise_file,
     write_capsule,
 )
-from hyphae.records.merge import merge_records
 from hyphae.records.names import file_stem, name_from_file, name_key
 from hyphae.store.branches import (
     branch_name,
@@ -35,7 +35,6 @@ from hyphae.store.branches import (
 from hyphae.store.cache import is_settled, section_for
 from hyphae.store.journal import Journal
 from hyphae.store.layout import ACTIVE, HISTORY, STORE
-from hyphae.store.merging import reconcile, renamed
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, list_folder, read_file, signature, too_large
 from hyphae.text.lines import command
@@ -143,7 +142,6 @@ class Catalog:
         return NotFoundError(missing, hint, thread=name, suggestions=near, vanished=vanished)
 
     def read(self, version: Version) -> Record:
-
         try:
             return read_capsule(self.content(version), version.file.rpartition("/")[2])
         except RecordError as error:
@@ -160,6 +158,8 @@ class Catalog:
 
     def read_merged(self, versions: list[Version]) -> Record:
         """One capsule with the words of all: two files may hold one thread, as `Retry.yaml` and `retry.yml` do."""
+        from hyphae.records.merge import merge_records
+
         capsule = self.read(versions[0])
         for twin in versions[1:]:
             try:
@@ -170,6 +170,8 @@ class Catalog:
 
     def read_joined(self, capsule: Record, forks: list[Version]) -> Record:
         """A capsule with the edits of other versions that grew from the same earlier one."""
+        from hyphae.store.merging import reconcile
+
         file = f"{ACTIVE}/{file_stem(capsule['thread_name'])}.yaml"
         for fork in forks:
             try:

@@ -1,8 +1,11 @@
 """primordia: which threads are open, and which of them wait to be germinated."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from hyphae.git.history.branches import work_trees_by_branch
 from hyphae.records.capsule import Version
-from hyphae.results import ThreadRow, Threads
 from hyphae.store.journal import Journal
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store
@@ -12,6 +15,10 @@ from hyphae.text.times import now
 from hyphae.threads.catalog import Catalog, holding_branch
 from hyphae.threads.naming import full_name
 from hyphae.threads.ownership import Ownership
+
+if TYPE_CHECKING:
+    from hyphae.results import ThreadRow, Threads
+
 
 MENTION_VANISHED_FOR = 30 * 24 * 3600 * 1_000_000
 

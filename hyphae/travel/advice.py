@@ -1,6 +1,9 @@
 """What to tell the user of a send or a push: why something did not travel, and what it shows to new readers."""
 
+from __future__ import annotations
+
 import contextlib
+from typing import TYPE_CHECKING
 
 from hyphae.errors import RecordError
 from hyphae.git import objects, remotes
@@ -9,7 +12,6 @@ from hyphae.git.repo import HEADS
 from hyphae.git.transfer import BEHIND, LOGIN, OVERSIZED, READ_ONLY, REFUSED, UNKNOWN, Outcome
 from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.secrets import strip_credentials
-from hyphae.results import Stay
 from hyphae.store.allowed_secrets import record_holds_secret, redact_text
 from hyphae.store.layout import ACTIVE, HISTORY, STORE, is_content
 from hyphae.store.state_ref import PULLED, TAKEN
@@ -18,6 +20,10 @@ from hyphae.store.visibility import unpushed_places
 from hyphae.system.files import MIB, file_id, home_as_tilde
 from hyphae.text.lines import command, one_line, shell_word, some_of
 from hyphae.work.stays import STATE, stay
+
+if TYPE_CHECKING:
+    from hyphae.results import Stay
+
 
 LEAVE = "git hyphae leave"
 USE_SIDE = "To keep threads off your branches: git hyphae init --side"

@@ -4,16 +4,20 @@ After `git remote set-url`, the new place may have other readers. So all waits u
 it holds this clone's parcel or state ref already, as a repo does that was only renamed or moved.
 """
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from hyphae.git import remotes, transfer
 from hyphae.git.objects import is_commit_id
 from hyphae.git.transfer import Outcome
-from hyphae.results import Stay
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.travel import advice
 from hyphae.work.stays import STATE, stay
+
+if TYPE_CHECKING:
+    from hyphae.results import Stay
 
 
 class Place(NamedTuple):

@@ -1,8 +1,10 @@
 """The store's part in a send. By set-up: a commit on the pushed branch, the state ref, or the home."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes, transfer
@@ -11,7 +13,6 @@ from hyphae.git.repo import HEADS
 from hyphae.git.transfer import BEHIND, DONE, FAILED, READ_ONLY, REFUSED, UNKNOWN, Outcome, RefUpdate
 from hyphae.machine.own_records import OwnRecords, follow_later_saves
 from hyphae.places.copies import has_unpushed_capsules, home_destination, home_tip
-from hyphae.results import Stay
 from hyphae.store.branches import move_tracking_ref, note_unanswered
 from hyphae.store.commit import CapsuleCommit, Screening, all_ours, commit_capsules, commit_message
 from hyphae.store.layout import SAMPLE_PATHS, STORE, is_content
@@ -22,6 +23,10 @@ from hyphae.system.files import home_as_tilde, remove_file, write_file
 from hyphae.travel import advice
 from hyphae.travel.waiting.known import mark_own_branch_commit, mark_own_state_commit
 from hyphae.work.stays import THREADS, stay
+
+if TYPE_CHECKING:
+    from hyphae.results import Stay
+
 
 MOST_TRIES = 8
 CHECK_SECONDS = 5

@@ -4,10 +4,11 @@ The end of a push, `leave`, `sync` and the background differ only in the `Occasi
 the remote allows it: the store's news, as hyphae's commit or on the state ref, and this clone's parcel.
 """
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from hyphae.conversation.pause import delete_if_withdrawn
@@ -33,7 +34,6 @@ from hyphae.parcel.contents import Contents, Part
 from hyphae.parcel.key import current_key
 from hyphae.parcel.ledger import changed_parts, has_changed
 from hyphae.records import Record
-from hyphae.results import Stay
 from hyphae.store.commit import describe_files
 from hyphae.store.consent import agreed_to_code, allows_drafts
 from hyphae.store.layout import is_content
@@ -52,6 +52,7 @@ from hyphae.work.stays import PARCEL, STATE, stay
 
 if TYPE_CHECKING:
     from hyphae.parcel.outgoing import Delivered, Outgoing
+    from hyphae.results import Stay
     from hyphae.work.manifest import Manifest
 
 
@@ -81,7 +82,7 @@ class Gathered:
         self.stays: list[Stay] = []  # code that is held back
         self.manifest: Manifest | None = None
         index: dict[str, bytes] = {}
-        conversations: dict[str, bytes | Path] = {}
+        conversations: dict[str, bytes | str] = {}
         code = None
         if allows_drafts(store):
             from hyphae.conversation import sending
@@ -101,7 +102,7 @@ class Gathered:
             work = share(store, pushed, statuses, find_merged)
             code, self.stays, self.manifest = work.code, list(work.stays), work.manifest
             self.phrases[Part.CODE] = describe_code(work.manifest)
-        notes: dict[str, bytes | Path] = {
+        notes: dict[str, bytes | str] = {
             **store.notes.files(),
             **{f"{RECORDS}/{name}": data for name, data in records.items()},
             **choices_notes(store),
@@ -309,7 +310,7 @@ class _Push:
             self._fail_with(error)
         return self._sent
 
-    def _note(self, delivered: "Delivered") -> None:
+    def _note(self, delivered: Delivered) -> None:
         store, sent = self._store, self._sent
         sent.parts = list(delivered.sent)
         if Part.NOTES in delivered.failures:

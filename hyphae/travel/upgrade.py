@@ -10,14 +10,16 @@ from dataclasses import dataclass
 
 from hyphae.errors import RecordError
 from hyphae.git import remotes, transfer
+from hyphae.git.commits import changes_between
 from hyphae.git.repo import Repo
-from hyphae.git.status import changes_between
 from hyphae.git.transfer import Outcome
 from hyphae.machine.plain_state import is_users, plain_record
 from hyphae.machine.upgrade import was_upgraded
+from hyphae.parcel.intake import list_parcel_refs
 from hyphae.parcel.ledger import clone_id
 from hyphae.parcel.manifest import Manifest as Sealer
-from hyphae.parcel.plain import PlainCode, PlainParcel, fetch_plain_code, plain_author, take_off_plain
+from hyphae.parcel.outgoing import remove_refs
+from hyphae.parcel.plain import PLAIN_REF, PlainCode, PlainParcel, fetch_plain_code, plain_author
 from hyphae.parcel.received import parcels
 from hyphae.records.shapes import ObjectId, from_json
 from hyphae.records.writer import write_document
@@ -247,3 +249,10 @@ def _work(plain: PlainWork) -> Work:
         raw=[],  # `unpack` fills it
         stayed=plain.stayed,
     )
+
+
+def take_off_plain(store: Store, clones: set[str]) -> Outcome:
+    """Under whichever name these clones sent."""
+    listed = list_parcel_refs(store)
+    refs = {ref: tip for ref, tip in listed.tips.items() if (match := PLAIN_REF.fullmatch(ref)) and match[2] in clones}
+    return next((outcome for outcome in remove_refs(store, refs).values() if not outcome.ok), listed.outcome)

@@ -3,23 +3,30 @@
 The patterns are the user's consent, so they count only in the clone's own git config, which no pull can change.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from hyphae.errors import HyphaeError, NotFoundError, UsageError
 from hyphae.git.repo import Config, Repo
 from hyphae.git.status import Status, folders_above, mode_on_disk
 from hyphae.git.work_tree.files import is_unsafe_path
-from hyphae.results import Carrying
 from hyphae.store.consent import allows_code, code_veto
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
+from hyphae.system.files import files_under
 from hyphae.text.lines import one_line
 from hyphae.work.ledger import Ledger
 from hyphae.work.presence import CARRY
-from hyphae.work.status import files_under, is_large, status_of
+from hyphae.work.status import is_large, status_of
+
+if TYPE_CHECKING:
+    from hyphae.results import Carrying
+
 
 USUALLY_NEEDED = (".env", ".env.local")
 # Git is asked once for each reading of the config.

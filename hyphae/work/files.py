@@ -12,10 +12,11 @@ from enum import StrEnum
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.attributes import LFS, filters_of
+from hyphae.git.commits import changes_between
 from hyphae.git.index import PLAIN_INDEX, scratch_index
 from hyphae.git.objects import quoted
 from hyphae.git.repo import Repo
-from hyphae.git.status import LFS_POINTER, LINK, SUBMODULE, Change, changes_between, folders_above, mode_on_disk
+from hyphae.git.status import LFS_POINTER, LINK, SUBMODULE, Change, folders_above, mode_on_disk
 from hyphae.git.work_tree.files import is_reachable, is_unsafe_path
 from hyphae.store.cache import is_settled
 from hyphae.store.layout import STORE, PrivateFiles, in_store

@@ -205,7 +205,8 @@ def _switches(repo: Repo, after: list[str] | None) -> list[list[str]]:
 def _state_of(repo: Repo, head: str, entries: dict[str, list[str]]) -> State | None:
     """From each changed path's index entry and file. None when a file's content is neither stored nor on disk."""
     from hyphae.git.bundle import stack_commits
-    from hyphae.git.status import EXECUTABLE, FILE, changes_between, mode_on_disk
+    from hyphae.git.commits import changes_between
+    from hyphae.git.status import EXECUTABLE, FILE, mode_on_disk
     from hyphae.work.files import stored_as_they_are
 
     staged = {path: in_index for path, (in_index, _) in entries.items()}

@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from hyphae.errors import HyphaeError
-from hyphae.git.objects import present, writing_to
+from hyphae.git.bundle import is_complete
+from hyphae.git.commits import revisions
+from hyphae.git.objects import writing_to
 from hyphae.git.repo import OFFLINE, Repo
-from hyphae.git.status import revisions
 from hyphae.store.cache import Cache
 from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import MIB, list_folder, remove_file, remove_folder
@@ -87,11 +88,7 @@ class Snapshots:
 
     def is_whole(self, tips: Iterable[str]) -> bool:
         """A snapshot may lean on objects of the repo that a gc has removed since."""
-        tips = set(filter(None, tips))
-        if tips - present(self.repo, tips):  # newer gits pass over a tip that is missing
-            return False
-        listing = ("rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin")
-        return self.repo.run(*listing, stdin=self._beyond_refs(tips), env=OFFLINE).ok
+        return is_complete(self.repo, tips)
 
     def size(self, tips: Iterable[str], known: Iterable[str]) -> int:
         """About how many bytes a reader who has `known` needs for `tips`."""
@@ -109,7 +106,6 @@ class Snapshots:
 
     def tidy(self, needed: Iterable[str], *, now: bool = False) -> None:
         """Remove all that the commits `needed` do not hold, once enough has piled up."""
-
         if not now and (self.recall("written") or 0) < TIDY_AFTER:
             return
         pack = self.keep(needed)

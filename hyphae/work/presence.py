@@ -1,10 +1,16 @@
 """Whether a clone has anything to do with travelling code. Most have not, and then need load no more of this folder."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.git.repo import Repo
-from hyphae.results import Stay
 from hyphae.store.layout import PrivateFiles
+
+if TYPE_CHECKING:
+    from hyphae.results import Stay
+
 
 CARRY = "hyphae.carry"
 

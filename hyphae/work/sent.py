@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from hyphae.errors import HyphaeError
+from hyphae.git.commits import reachable
 from hyphae.git.repo import Repo
-from hyphae.git.status import Status, reachable
+from hyphae.git.status import Status
 from hyphae.parcel.contents import Part
 from hyphae.parcel.ledger import held_parts
 from hyphae.store.store import Store

@@ -1,7 +1,9 @@
 """The code's share of the parcel: the note `work.json`, and the commits that it names."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git import objects, transfer
@@ -9,7 +11,6 @@ from hyphae.git.repo import Repo
 from hyphae.git.status import Status
 from hyphae.parcel.contents import Built, Code
 from hyphae.records.secrets import redact
-from hyphae.results import Stay
 from hyphae.store import consent
 from hyphae.store.notes import WORK_NOTE
 from hyphae.store.store import Store
@@ -36,6 +37,9 @@ from hyphae.work.snapshot import Selection, Snapshot
 from hyphae.work.status import MOST_IN_A_FOLDER
 from hyphae.work.stays import MOST_FILES, OPERATION, PARCEL, POLICY, stay
 from hyphae.work.survey import Survey, Unfinished, place_of, stashes_of, survey, upstream_of
+
+if TYPE_CHECKING:
+    from hyphae.results import Stay
 
 
 class Share(NamedTuple):

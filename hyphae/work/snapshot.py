@@ -13,8 +13,9 @@ from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes
 from hyphae.git.attributes import LFS
 from hyphae.git.bundle import stack_commits
+from hyphae.git.commits import changes_between, changes_in, reachable
 from hyphae.git.repo import Repo
-from hyphae.git.status import LINK, changes_between, changes_in, mode_on_disk, reachable, read_on_disk
+from hyphae.git.status import LINK, mode_on_disk, read_on_disk
 from hyphae.store.cache import is_settled
 from hyphae.store.consent import default_tip
 from hyphae.system.files import signature

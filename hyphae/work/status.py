@@ -3,14 +3,13 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Iterator
 
 from hyphae.git.repo import Repo
 from hyphae.git.status import SUBMODULE, Status, folders_above
 from hyphae.store.cache import Cache, section_for
 from hyphae.store.layout import PrivateFiles, in_store
 from hyphae.system.child_process import in_parallel
-from hyphae.system.files import read_text
+from hyphae.system.files import files_under, read_text
 
 MOST_IN_A_FOLDER = 1000
 # Where one of these is what makes a new folder large, the user's own files beside it still travel.
@@ -33,21 +32,6 @@ def status_of(repo: Repo, timeout: float | None = None) -> Status:
     if status.unread != list(remembered) and os.path.isdir(private.folder):
         cache.save(section, {folder: _ignore_rules(repo, folder) for folder in status.unread})
     return status
-
-
-def files_under(root: str, folder: str) -> Iterator[str]:
-    """The files and links below "FOLDER/", found one at a time. Git directories are left out."""
-    try:
-        with os.scandir(f"{root}/{folder}") as entries:
-            for entry in entries:
-                if entry.name == ".git":
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    yield from files_under(root, f"{folder}{entry.name}/")
-                else:
-                    yield folder + entry.name
-    except OSError:
-        return
 
 
 def is_large(root: str, folder: str) -> bool:

@@ -1,11 +1,17 @@
 """One piece of work that stays behind on a machine: its kinds, and how it is worded."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hyphae.records import Record
-from hyphae.results import Stay
 from hyphae.text.lines import counted, first_lines, one_line
+
+if TYPE_CHECKING:
+    from hyphae.results import Stay
+
 
 UNCOMMITTED, UNPUSHED, STASH, OPERATION = "uncommitted", "unpushed", "stash", "operation"
 THREADS = "threads"  # capsules and nodes that no remote has

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.git import remotes
+from hyphae.git.commits import Graph, reachable, unpushed_graph
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.status import Change, Graph, Status, before_operation, reachable, unpushed_graph
+from hyphae.git.status import Change, Status, before_operation
 from hyphae.store.layout import in_store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde, read_text

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 
 import pytest
 from benchmark.first_action import write_task
@@ -143,7 +144,7 @@ def test_past_the_size_limit_the_oldest_output_goes_first_and_no_word(desk, monk
         with desk.inside():
             store = open_store()
             pages = [page for name, page in sending.share(store).files.items() if name.endswith(".jsonl")]
-        assert sum(page.stat().st_size for page in pages) <= limit and bool(store.report.notices) != is_all_sent
+        assert sum(os.path.getsize(page) for page in pages) <= limit and bool(store.report.notices) != is_all_sent
         has_output = ["output" in turn["steps"][0] for turn in turns(desk)]
         assert len(has_output) == 60 and has_output == sorted(has_output) and any(has_output) == is_all_sent
 

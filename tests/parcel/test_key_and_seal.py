@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -47,8 +48,8 @@ def test_the_environment_outranks_stored_keys_and_is_never_written(monkeypatch):
     monkeypatch.setenv("HYPHAE_KEY", encode(given_key))
     assert keys.reading_keys() == [given_key, KEY, OTHER]
     keys.store_key(OTHER, keep_earlier=False)
-    assert keys.key_file().read_text() == encode(OTHER) + "\n"
-    assert keys.key_file().stat().st_mode & 0o777 == 0o600
+    assert Path(keys.key_file()).read_text() == encode(OTHER) + "\n"
+    assert Path(keys.key_file()).stat().st_mode & 0o777 == 0o600
     monkeypatch.setenv("HYPHAE_KEY", "hyphae-oops")
     with pytest.raises(MistypedKeyError, match="HYPHAE_KEY cannot be used"):
         keys.current_key()

@@ -1,5 +1,7 @@
 """Send and read parcels through their own door, with made-up contents."""
 
+from pathlib import Path
+
 from hyphae.parcel import large_parts, received
 from hyphae.parcel.contents import Built, Code, Contents
 from hyphae.parcel.intake import fetch_parcels
@@ -34,7 +36,7 @@ def fetch(clone):
 
 
 def files_in(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def take_all(clone):

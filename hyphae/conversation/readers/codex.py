@@ -35,12 +35,12 @@ from hyphae.conversation.readers.reader import (
 )
 
 # The editor extension and the desktop app put the open files and the selection before this heading.
-_REQUEST_HEADING = re.compile(r"(?m)^## My request(?: for Codex)?:")
+_REQUEST_HEADING = r"(?m)^## My request(?: for Codex)?:"
 _BEFORE_SUMMARY = "Another language model started to solve this problem"
 _FARTHEST_REWIND = 100  # in turns
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command")
-_EXIT_CODE = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,9})$")
-_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$")
+_EXIT_CODE = r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,9})$"
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 
 
 class CodexReader(Reader):
@@ -148,7 +148,7 @@ class CodexReader(Reader):
             line = _command_line(given.get("cmd") or given["command"])
             self.remember("unanswered", call["call_id"], {"command": line, "folder": given.get("workdir")})
         elif tool == "apply_patch" and self.memory.get("older_format"):
-            self.remember("unanswered", call["call_id"], {"paths": _PATCHED_FILE.findall(script or given["input"])})
+            self.remember("unanswered", call["call_id"], {"paths": re.findall(_PATCHED_FILE, script or given["input"])})
 
     def _result(self, call: Row, report: str) -> Iterator[Event]:
         if "questions" in call:
@@ -171,7 +171,7 @@ def _caller_of(transcript: str) -> str:
 
 
 def _request(text: str) -> Iterator[Event]:
-    return prompt(_REQUEST_HEADING.split(text)[-1])
+    return prompt(re.split(_REQUEST_HEADING, text)[-1])
 
 
 def _changes(item: Row) -> Iterator[Event]:
@@ -198,7 +198,7 @@ def _outcome(report: str) -> tuple[int, str]:
         told = json.loads(report)
         return int(told["metadata"]["exit_code"]), as_text(told["output"])
     facts, _, output = report.partition("Output:\n")
-    found = _EXIT_CODE.search(facts)
+    found = re.search(_EXIT_CODE, facts)
     return int(found[1]) if found else 0, output
 
 

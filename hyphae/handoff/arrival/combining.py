@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from hyphae.git import objects
 from hyphae.git.bundle import stack_commits
+from hyphae.git.commits import EntryChange, changes_between
 from hyphae.git.repo import Repo
-from hyphae.git.status import EntryChange, changes_between, folders_above
+from hyphae.git.status import folders_above
 from hyphae.git.work_tree.merging import merge_commits
 from hyphae.store.layout import PrivateFiles
 from hyphae.work.manifest import State

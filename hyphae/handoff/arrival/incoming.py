@@ -7,9 +7,10 @@ from typing import NamedTuple
 from hyphae.errors import HyphaeError, RecordError
 from hyphae.git import objects, remotes
 from hyphae.git.bundle import require_complete
+from hyphae.git.commits import changes_between
 from hyphae.git.history.rewrite import Relation, compare
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import LINK, changes_between, folders_above
+from hyphae.git.status import LINK, folders_above
 from hyphae.git.work_tree.files import FileVersion, is_unsafe_path
 from hyphae.git.work_tree.refs import commits_only_in, is_branch_name, pushed_from_here
 from hyphae.handoff.arrival.choice import Choice

@@ -210,7 +210,7 @@ def _keep_objects(repo: Repo, record: MoveRecord) -> None:
         if before.index or not before.branch:
             tips[DETACHED_TIP] = stack_commits(repo, [(before.head, [before.index])])[0][-1]
         if tips:
-            write_file(f"{record.folder}/work.bundle", make_bundle(repo, tips, known).data)
+            write_file(f"{record.folder}/work.bundle", make_bundle(repo, tips, known))
 
 
 def _note_aborted_merges(repo: Repo) -> None:

@@ -10,9 +10,10 @@ from typing import Any
 from hyphae.errors import HyphaeError
 from hyphae.git import objects
 from hyphae.git.attributes import filters_of
+from hyphae.git.commits import changes_between
 from hyphae.git.index import index_entries, require_unlocked, scratch_index
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import LINK, changes_between, cleaned_ids, folders_above, read_on_disk
+from hyphae.git.status import LINK, cleaned_ids, folders_above, read_on_disk
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_real_folder, obstacles
 from hyphae.git.work_tree.refs import commits_only_in, set_fetch_refspec, set_head, set_stashes
 from hyphae.git.work_tree.writer import ChangedMeanwhileError, PreparedFiles

@@ -1,10 +1,10 @@
 """Fetch what an arrival needs. The objects come into the repo, and no ref moves."""
 
-from hyphae.errors import HyphaeError, RecordError
-from hyphae.git import objects, remotes, transfer
-from hyphae.git.bundle import require_complete
+from hyphae.errors import HyphaeError
+from hyphae.git import remotes, transfer
+from hyphae.git.bundle import is_complete
+from hyphae.git.commits import commit_times, shallow_commits
 from hyphae.git.repo import HEADS, Repo
-from hyphae.git.status import commit_times, shallow_commits
 from hyphae.git.transfer import Outcome
 from hyphae.parcel.large_parts import fetch_code, is_code_here, unpack_code
 from hyphae.parcel.plain import PlainParcel
@@ -79,18 +79,9 @@ class Sources:
     def _lacking(self, commits: list[str]) -> list[str]:
         """A download that was cut leaves commits without their files, so being present is not enough."""
         unnamed = sorted(set(commits) - {"", *self._repo.refs().values()})
-        present = objects.present(self._repo, unnamed)
-        if len(present) == len(unnamed) and self._are_whole(unnamed):
+        if not unnamed or is_complete(self._repo, unnamed):
             return []
-        return [commit for commit in unnamed if commit not in present or not self._are_whole([commit])]
-
-    def _are_whole(self, commits: list[str]) -> bool:
-        try:
-            if commits:
-                require_complete(self._repo, commits)
-        except RecordError:
-            return False
-        return True
+        return [commit for commit in unnamed if len(unnamed) == 1 or not is_complete(self._repo, [commit])]
 
     def _fetch_prerequisites(self, sender: Sender) -> None:
         """By id, which most servers allow; then by fetching the branches, and deepening a shallow clone."""

@@ -5,9 +5,10 @@ from functools import cached_property, partial
 
 from hyphae.errors import RecordError
 from hyphae.git import objects
+from hyphae.git.commits import EntryChange
 from hyphae.git.index import index_entries, outside_sparse_rules, skipped_paths
 from hyphae.git.repo import Repo
-from hyphae.git.status import EXECUTABLE, FILE, SUBMODULE, EntryChange, Status, read_on_disk
+from hyphae.git.status import EXECUTABLE, FILE, SUBMODULE, Status, read_on_disk
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, obstacles
 from hyphae.handoff.arrival.combining import Trees, differences
 from hyphae.handoff.arrival.incoming import Incoming

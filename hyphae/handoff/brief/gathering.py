@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from hyphae.conversation.catalog import Endings, fetch_turns, history_of, on_branch, read_latest
 from hyphae.conversation.excerpt import excerpt, turn_text
 from hyphae.conversation.model import Kind, Turn
+from hyphae.git.commits import commits_beyond, files_changed_since_fork
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.status import commits_beyond, files_changed_since_fork
 from hyphae.handoff.brief.rendering import (
     BACKGROUND,
     CLAIMS,

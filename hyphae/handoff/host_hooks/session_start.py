@@ -1,7 +1,10 @@
 """session-start: count an agent's session, and tell it what is waiting."""
 
+from __future__ import annotations
+
 import os
 import re
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.git.repo import Repo
@@ -10,7 +13,6 @@ from hyphae.handoff.background_state import report_failed_send
 from hyphae.handoff.host_hooks.session_stop import silence, starting_point
 from hyphae.hosts.protocol import HostCall
 from hyphae.records.capsule import Version
-from hyphae.results import Nudge
 from hyphae.sessions.identify import host_process, join_from_hook, session_tag, tag_of, work_tree
 from hyphae.sessions.reminders import deliver_due
 from hyphae.store.consent import allows_auto_send
@@ -28,12 +30,16 @@ from hyphae.travel.waiting.branches import fruit_mark
 from hyphae.travel.waiting.overview import Overview, is_announced
 from hyphae.work.stays import stay_sentence
 
+if TYPE_CHECKING:
+    from hyphae.results import Nudge
+
+
 LIMIT = 2000  # characters
 REMINDER_ROOM = 600
 PARENT_ROOM = 500
 LEAST_ROOM_FOR_WORK = 450  # a line, and the count of the rest
 FETCH_SECONDS = 2
-PLAIN_FILE = re.compile(r"/([\w-]{1,20}\.ya?ml)$", re.ASCII)
+PLAIN_FILE = r"(?a)/([\w-]{1,20}\.ya?ml)$"
 STALE_SECONDS = 24 * 3600
 
 
@@ -177,7 +183,7 @@ def _reminders(store: Store, *, use_up: bool) -> list[str]:
 def _troubles(store: Store) -> list[str]:
     """The first notices and unreadable files. Notices come first, since some are given only once."""
     # Anyone may have named such a file, and the cause may quote it.
-    names = [name for problem in store.report.problems if (name := PLAIN_FILE.search(problem["file"]))]
+    names = [name for problem in store.report.problems if (name := re.search(PLAIN_FILE, problem["file"]))]
     example = f", such as {names[0][1]}" if names else ""
     unread = f"{len(store.report.problems)} file(s) cannot be read{example}. To see why: git hyphae doctor"
     texts = [*store.report.notices, *([unread] if store.report.problems else [])]

@@ -1,12 +1,14 @@
 """session-stop: ask once a session for a save, when the repo has changed and neither a capsule nor a draft has."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.conversation.marks import as_own
 from hyphae.git.repo import Repo
 from hyphae.git.status import STATUS_SECONDS, Status
 from hyphae.hosts.protocol import HostCall
-from hyphae.results import Nudge
 from hyphae.sessions.identify import host_process, join_from_hook, sessions_of
 from hyphae.store.consent import allows_drafts
 from hyphae.store.journal import Journal
@@ -15,6 +17,10 @@ from hyphae.store.sessions import session_id, touch_session
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import now
+
+if TYPE_CHECKING:
+    from hyphae.results import Nudge
+
 
 # Codex and Gemini CLI show any request for one more turn to the user as a block, so it first says what it is.
 REQUEST = (

@@ -5,9 +5,9 @@ import os
 
 from hyphae.errors import HyphaeError, NotFoundError, RecordError, explain
 from hyphae.git import objects
+from hyphae.git.commits import EntryChange, changes_between
 from hyphae.git.index import PLAIN_INDEX, index_entries, scratch_index
 from hyphae.git.repo import Repo
-from hyphae.git.status import EntryChange, changes_between
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_unsafe_path, obstacles
 from hyphae.git.work_tree.writer import PreparedFiles
 from hyphae.machine.fruits import Fruits

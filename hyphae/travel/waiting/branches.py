@@ -6,14 +6,13 @@ import zlib
 from typing import TYPE_CHECKING
 
 from hyphae.conversation.drafts import Draft, known_drafts
+from hyphae.git.commits import commits_beyond
 from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import is_same_place, state_remote, upstream
 from hyphae.git.repo import DETACHED, HEADS, Repo
-from hyphae.git.status import commits_beyond
 from hyphae.machine.fruits import BranchWork, FruitInfo, settled_fruits
 from hyphae.parcel.received import parcels
 from hyphae.records.capsule import Version
-from hyphae.results import Stay
 from hyphae.store.branches import branches_fetched_at, refs_as_fetched
 from hyphae.store.notes import WORK_NOTE
 from hyphae.store.project_identity import ProjectIdentity
@@ -25,6 +24,7 @@ from hyphae.work.presence import has_ledger
 from hyphae.work.stays import STASH, UNCOMMITTED, UNPUSHED, left_in, stay_sentence
 
 if TYPE_CHECKING:
+    from hyphae.results import Stay
     from hyphae.threads.shipping import Shipping
     from hyphae.work.offers import Offer, Sender
 
