@@ -1,9 +1,12 @@
 """The agent hosts' hooks. They always exit 0: a host reads 2 as "block", and shows any other failure to the user."""
 
+from __future__ import annotations
+
 import os
 import select
 import sys
 import time
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError, explain
 from hyphae.git.repo import NoRepoError
@@ -11,16 +14,21 @@ from hyphae.handoff.host_hooks.turn_end import follow_session, keep_for_next_pro
 from hyphae.hosts import protocol
 from hyphae.hosts.protocol import REMIND, START, HostCall
 from hyphae.install.program import is_skipped
-from hyphae.results import Nudge
 from hyphae.store.store import PREFIX, Store, open_store
+from hyphae.system import process_table
 from hyphae.system.files import MIB
 from hyphae.text.decoding import printable
+
+if TYPE_CHECKING:
+    from hyphae.results import Nudge
+
 
 # A host writes its input as it starts the hook. These bound the wait when stdin is merely left open.
 FIRST_BYTE_SECONDS = 0.15
 INPUT_SECONDS = 1
 LARGEST_INPUT = 8 * MIB  # it may hold a pasted log or a long reply
 LOCK_SECONDS = 2
+STEPS_SECONDS = 5  # half of what `setup` has a host allow a hook
 
 
 def run_session_hook(name: str) -> int:
@@ -43,6 +51,8 @@ def answer(name: str, call: HostCall) -> Nudge | None:
     if store is None:
         return None
     store.caller.via, store.caller.may_fetch = f"hook:{name}", False
+    if name == START:
+        store.repo.read_refs_ahead()
     try:
         for one in calls if store.exists else ():
             follow_session(store, one, name)
@@ -82,12 +92,24 @@ def read_host_call(first_byte_seconds: float = FIRST_BYTE_SECONDS) -> HostCall:
 
 
 def _placed(call: HostCall) -> list[HostCall]:
-    """goose names no folder with a prompt, and Cursor may name several."""
+    """For the two hosts that have only hooks. goose names no folder with a prompt, and Cursor may name several."""
     if call.host not in ("goose", "cursor") or is_skipped():
         return [call]
     from hyphae.conversation.placing import place
 
+    _wait_for_earlier_steps()
     return place(call)
+
+
+def _wait_for_earlier_steps() -> None:
+    """The hooks of tool calls run in the background, each under a shell whose id tells which began first."""
+    if not (shells := process_table.shells_running(protocol.IN_BACKGROUND)):
+        return
+    own = next((process.pid for process in process_table.ancestors() if process.pid in shells), None)
+    deadline = time.monotonic() + STEPS_SECONDS
+    for pid in (pid for pid in shells if own is None or pid < own):
+        while process_table.inspect(pid) and time.monotonic() < deadline:
+            time.sleep(0.005)
 
 
 def _start(store: Store, call: HostCall) -> Nudge:

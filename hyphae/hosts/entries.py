@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from hyphae.errors import HyphaeError
 from hyphae.hosts.layout import NAME, Hooks, Script, Server
-from hyphae.hosts.protocol import HOOK_COMMANDS, REMIND
+from hyphae.hosts.protocol import HOOK_COMMANDS, IN_BACKGROUND, REMIND
 from hyphae.hosts.settings.document import Document, KeyPath
 
 PORTABLE = ["git", "hyphae"]
@@ -119,8 +119,9 @@ class HookEntries:
         elif self._document.data == self._boilerplate:
             self._document.kept.update((key,) for key in self._boilerplate)
         for subcommand in HOOK_COMMANDS:
-            command = shlex.join([*launcher, subcommand])
             for event in self._hooks.events[subcommand]:
+                before = IN_BACKGROUND if event in self._hooks.tool_events else []
+                command = shlex.join([*before, *launcher, subcommand])
                 found = self._find(subcommand, event)
                 for hook in found:
                     if hook.plain:
@@ -163,7 +164,8 @@ class HookEntries:
             paths = [(*path, index) for path, hooks in groups if isinstance(hooks, list) for index in range(len(hooks))]
         for path in paths:
             command, arguments = (self._document.get((*path, key)) for key in ("command", "args"))
-            yield _Entry(path, _words_of(command, arguments, shell=True), arguments is None)
+            words, count = _words_of(command, arguments, shell=True), len(IN_BACKGROUND)
+            yield _Entry(path, words[count:] if words[:count] == IN_BACKGROUND else words, arguments is None)
 
 
 class ScriptEntry:

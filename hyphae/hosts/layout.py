@@ -30,6 +30,7 @@ class Hooks:
     place: Place
     start_event: str = "SessionStart"
     step_events: Sequence[str] = ("UserPromptSubmit",)  # those within a turn that hyphae must hear of
+    tool_events: Sequence[str] = ()  # the same after each tool call, for a host that keeps no transcript
     stop_event: str = "Stop"
     other_ends: Sequence[str] = ("SessionEnd",)  # the other ways in which a turn is over
     timeout: int = 10
@@ -42,7 +43,7 @@ class Hooks:
     def events(self) -> dict[str, Sequence[str]]:
         return {
             START: [self.start_event],
-            TURN_STEP: self.step_events,
+            TURN_STEP: [*self.step_events, *self.tool_events],
             TURN_END: [self.stop_event, *self.other_ends],
             REMIND: [self.stop_event],
         }
@@ -173,11 +174,18 @@ def _cursor(project_root: str | None) -> Layout:
     notes = ["Cursor asks before each tool call until you allow hyphae's tools."]
     if project_root:
         notes.append("Cursor runs a project's hooks only in a workspace that you have trusted.")
-    steps = ("beforeSubmitPrompt", "afterFileEdit", "afterShellExecution", "postToolUseFailure", "afterAgentResponse")
     return Layout(
         Server(servers, settings={"type": "stdio", "env": variables}),
         Hooks(
-            hooks, "sessionStart", steps, "stop", ["sessionEnd"], grouped=False, typed=False, skeleton={"version": 1}
+            hooks,
+            start_event="sessionStart",
+            step_events=("beforeSubmitPrompt", "afterAgentResponse"),
+            tool_events=("afterFileEdit", "afterShellExecution", "postToolUseFailure"),
+            stop_event="stop",
+            other_ends=["sessionEnd"],
+            grouped=False,
+            typed=False,
+            skeleton={"version": 1},
         ),
         notes,
         [Switch("the server", servers, ("mcpServers", NAME, "disabled"), True)],
@@ -216,7 +224,7 @@ def _goose(project_root: str | None) -> Layout:
         switches.append(Switch("the server", config, ("extensions", NAME, "enabled"), False))
     hooks = Hooks(
         Place(base, f"{plugin}/hooks/hooks.json"),
-        step_events=("UserPromptSubmit", "AfterFileEdit", "AfterShellExecution", "PostToolUseFailure"),
+        tool_events=("AfterFileEdit", "AfterShellExecution", "PostToolUseFailure"),
         skeleton=json.loads(_shipped("goose_plugin/hooks/hooks.json")),
     )
     manifest = Manifest(Place(base, f"{plugin}/plugin.json"), json.loads(_shipped("goose_plugin/plugin.json")))

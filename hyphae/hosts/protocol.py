@@ -13,6 +13,9 @@ TURN_STEP = "turn-step"
 TURN_END = "turn-end"
 REMIND = "session-stop"
 HOOK_COMMANDS = (START, TURN_STEP, TURN_END, REMIND)
+# Stands before the hook of a tool call, so that the agent need not wait for Python. The input is not yet redacted, so
+# it stays in memory. hooks/agent_hooks.py keeps such hooks in their order.
+IN_BACKGROUND = ["sh", "-c", 'input=$(cat); (printf %s "$input" | "$@") >/dev/null 2>&1 &', "hyphae-step"]
 
 PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt")
 _CUT_SHORT = ("StopFailure", "Interrupt")

@@ -2,10 +2,11 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from hyphae.system.child_process import Process, decode
-from hyphae.system.files import read_text
+from hyphae.system.files import list_folder, read_text
 
 # The names of the setting in macOS's sysctl that holds a process's arguments.
 CTL_KERN, KERN_PROCARGS2 = 1, 49
@@ -73,20 +74,33 @@ def _read_procargs(pid: int) -> bytes:
     return b"" if failed else block.raw[: size.value]
 
 
+def shells_running(words: list[str]) -> list[int]:
+    """The ids of the shells whose command line begins with these words."""
+    if _has_proc():
+        processes = (from_proc(int(name)) for name in list_folder("/proc") if name.isdecimal())
+        shells = (process.pid for process in processes if process and process.name in SHELLS)
+        return [pid for pid in shells if (exact_arguments(pid) or [])[: len(words)] == words]
+    listed = Process(["ps", "-A", "-ww", "-o", "pid=", "-o", "args="], dict(os.environ)).finish(5).text
+    rows = (line.strip().partition(" ") for line in listed.split("\n"))
+    return [int(pid) for pid, _, line in rows if line.lstrip().startswith(" ".join(words))]
+
+
+def ancestors() -> Iterator[ProcessInfo]:
+    """This process's parent, its parent, and so on."""
+    process = inspect(os.getppid())
+    while process:
+        yield process
+        process = inspect(process.parent) if process.parent > 1 else None
+
+
 def nearest_git() -> ProcessInfo | None:
     """The git command that a hook runs under, whatever hook manager stands in between."""
-    process = inspect(os.getppid())
-    while process and process.name not in ("git", "git-push"):
-        process = inspect(process.parent) if process.parent > 1 else None
-    return process
+    return next((process for process in ancestors() if process.name in ("git", "git-push")), None)
 
 
 def agent_host() -> ProcessInfo | None:
     """The program that started this one, looking past shells and git."""
-    process = inspect(os.getppid())
-    while process and process.name in (*SHELLS, "git") and process.parent > 1:
-        process = inspect(process.parent)
-    return process
+    return next((one for one in ancestors() if one.name not in (*SHELLS, "git") or one.parent <= 1), None)
 
 
 def _has_proc() -> bool:

@@ -31,13 +31,20 @@ def hooks_of_a_turn(bench):
 
 
 def hook_of_a_tool(bench):
-    """Only Cursor and goose run one, after an edit or a command."""
+    """Only Cursor and goose run one, after an edit or a command. It is the line that `setup` writes."""
     clone = bench.clone()
     clone.git("config", "hyphae.drafts", "true")
-    given = {"hook_event_name": "afterShellExecution", "cursor_version": "2.0.0", "conversation_id": "one"}
-    given |= {"workspace_roots": [str(clone.path)], "command": "pytest", "output": "3 passed"}
-    step = Command(clone, "git-hyphae", "turn-step", stdin=json.dumps(given))
-    yield row("`turn-step` after a command in Cursor", *bench.units(step), 1, "units")
+    clone.hyphae("setup", "cursor")
+    (hook,) = json.loads(clone.machine.read(".cursor/hooks.json"))["hooks"]["afterShellExecution"]
+    session = {"cursor_version": "2.0.0", "conversation_id": "one", "workspace_roots": [str(clone.path)]}
+    given = {**session, "hook_event_name": "afterShellExecution", "command": "pytest", "output": "3 passed"}
+    step = Command(clone, "sh", "-c", hook["command"], stdin=json.dumps(given))
+    end = Command(clone, "git-hyphae", "turn-end", stdin=json.dumps({**session, "hook_event_name": "stop"}))
+    # The first end waits for the step, which would otherwise slow what is timed next.
+    stepped, _, ended = bench.units(step, end, end)
+    assert "pytest" in clone.hyphae("conversation", "--json").stdout
+    yield row("`turn-step` after a command in Cursor", stepped, 1, "units")
+    yield row("`turn-end` in Cursor", ended, 6, "units")
 
 
 def turn_to_remote(bench):

@@ -7,6 +7,7 @@ from support.agent_sessions import WITH_TRANSCRIPTS, Claude, Codex, Gemini, draf
 
 from hyphae.conversation.marks import as_own
 from hyphae.conversation.sending import share
+from hyphae.hosts.protocol import IN_BACKGROUND
 from hyphae.store.store import open_store
 
 each_host = pytest.mark.parametrize("Host", WITH_TRANSCRIPTS)
@@ -274,6 +275,22 @@ def test_a_prompt_waits_until_its_session_names_a_folder(desk):
     assert turns(other) == [] and not any(
         b"first" in path.read_bytes() for path in desk.machine.path.rglob("waiting-*/*")
     )
+
+
+def test_tool_calls_that_the_agent_does_not_wait_for_keep_their_order_and_their_turn(desk):
+    def hook(*command, **given):
+        desk.run(*command, stdin=json.dumps({"session_id": "g1", **given}))
+
+    folder, gate = {"working_dir": str(desk.path)}, desk.machine.path / "gate"
+    held_up = ["sh", "-c", 'until [ -e "$0" ]; do sleep 0.05; done; sleep 0.5; git hyphae turn-step', gate]
+    hook("git", "hyphae", "turn-step", event="UserPromptSubmit", message="Newest first")
+    hook(*IN_BACKGROUND, *held_up, event="AfterFileEdit", tool_input={"path": "order.py"}, **folder)
+    long_call = {"tool_input": {"command": f"make {TOKEN}"}, "padding": "%s\\n" * 50_000, **folder}
+    hook(*IN_BACKGROUND, "git", "hyphae", "turn-step", event="AfterShellExecution", **long_call)
+    gate.touch()  # so both have returned with their work undone
+    hook("git", "hyphae", "turn-end", event="Stop", last_assistant_message="Reversed.", **folder)
+    found = [(turn["user"], turn["agent"], [step["text"] for step in turn["steps"]]) for turn in turns(desk)]
+    assert found == [("Newest first", "Reversed.", ["order.py", "make [redacted]"])]
 
 
 def test_a_draft_of_the_earlier_release_becomes_a_conversation(desk):

@@ -136,11 +136,25 @@ def test_each_hosts_hooks_run_in_a_shell(user_home, program, host, path, start, 
     for event, entries in json.loads(user_home.read(path))["hooks"].items():
         hooks = [hook for entry in entries for hook in entry.get("hooks", [entry])]
         limits |= {hook["timeout"] for hook in hooks}
-        ran[event] = [subprocess.check_output(["sh", "-c", hook["command"]], text=True).strip() for hook in hooks]
+        # One in the background is made to show what it prints, too.
+        commands = [hook["command"].replace(">/dev/null", "") for hook in hooks]
+        ran[event] = [subprocess.check_output(["sh", "-c", line], input="", text=True).strip() for line in commands]
     stop, *other_ends = ends.split()
     assert (ran.pop(start), ran.pop(stop), limits) == (["session-start"], ["turn-end", "session-stop"], timeouts)
     assert all(ran.pop(event) == ["turn-end"] for event in other_ends)
     assert list(ran.values()) == [["turn-step"]] * steps
+
+
+def test_only_the_hooks_of_tool_calls_run_in_the_background_and_an_earlier_entry_is_renewed(user_home, program):
+    earlier = {"version": 1, "hooks": {"afterFileEdit": [{"command": "git hyphae turn-step"}]}}
+    user_home.write(".cursor/hooks.json", json.dumps(earlier))
+    setup("cursor", program=program)
+    hooks = json.loads(user_home.read(".cursor/hooks.json"))["hooks"]
+    in_background = {event: len(its) for event, its in hooks.items() if its[0]["command"].startswith("sh -c ")}
+    assert in_background == {"afterFileEdit": 1, "afterShellExecution": 1, "postToolUseFailure": 1}
+    assert setup("cursor", program=program)["status"] == "unchanged"
+    setup("cursor", program=program, remove=True)
+    assert not (user_home.root / ".cursor/hooks.json").exists()
 
 
 @pytest.mark.parametrize(

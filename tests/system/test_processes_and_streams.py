@@ -33,6 +33,23 @@ def test_arguments_keep_their_spaces():
         assert process_table.exact_arguments(waiting.pid) == command
 
 
+@pytest.mark.parametrize("has_proc", [True, False])
+def test_a_shell_is_found_by_the_start_of_its_command_line(has_proc, monkeypatch, need):
+    if not has_proc:
+        need("ps")
+        monkeypatch.setattr(process_table, "_has_proc", lambda: False)
+    command = ["sh", "-c", "echo; read line", os.urandom(4).hex()]
+    with subprocess.Popen([*command, "more"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as waiting:
+        waiting.stdout.read(1)
+        assert process_table.shells_running(command) == [waiting.pid]
+    assert process_table.shells_running(command) == []
+
+
+def test_a_command_that_closes_its_output_and_lives_on_is_stopped_at_its_limit():
+    assert Process(["sh", "-c", "exec sleep 600 >&- 2>&-"], dict(os.environ), detached=True).finish(0.2).timeout == 0.2
+    assert Process(["sh", "-c", "exec >&- 2>&-; sleep 0.1; exit 3"], dict(os.environ)).finish(30).code == 3
+
+
 def test_a_slow_reader_gets_all_its_input():
     data = b"x" * 300_000
     assert Process(["sh", "-c", "sleep 0.3; cat"], dict(os.environ), data).finish(30).out == data

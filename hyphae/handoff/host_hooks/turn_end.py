@@ -3,7 +3,7 @@
 from hyphae.conversation.pause import begin_now, delete_if_withdrawn
 from hyphae.git.repo import DETACHED
 from hyphae.handoff.background_send import retry_if_owed, start_if_allowed, start_watching
-from hyphae.hosts.protocol import PROMPT_EVENTS, REMIND, START, HostCall
+from hyphae.hosts.protocol import PROMPT_EVENTS, REMIND, START, TURN_STEP, HostCall
 from hyphae.hosts.table import title_of
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
@@ -26,7 +26,7 @@ def follow_session(store: Store, call: HostCall, hook: str) -> None:
             from hyphae.conversation.capture import capture_call
 
             capture_call(store, store.here, call)
-            if call.event in PROMPT_EVENTS:
+            if hook == TURN_STEP:  # also after a tool call: the watcher may have given up during a long one
                 start_watching(store)
     finally:
         if call.ends_turn and hook != REMIND:  # the turn-end hook runs beside that one
