@@ -1,7 +1,5 @@
 """Drafts: the unfinished conversations, by branch and machine."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from hyphae.parcel.received import parcels
@@ -26,7 +24,7 @@ class Draft(NamedTuple):
     updated_at: int
     commit: str
 
-    def summary(self) -> DraftSummary:
+    def summary(self) -> "DraftSummary":
         return {
             "branch": self.branch,
             "machine": self.machine,

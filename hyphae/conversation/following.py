@@ -1,7 +1,5 @@
 """The agent sessions that this clone follows: how far each has been read, since when, and whether reading works."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

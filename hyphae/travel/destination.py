@@ -4,8 +4,6 @@ After `git remote set-url`, the new place may have other readers. So all waits u
 it holds this clone's parcel or state ref already, as a repo does that was only renamed or moved.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from hyphae.git import remotes, transfer
@@ -26,7 +24,7 @@ class Place(NamedTuple):
     commit: str  # the last one of the state ref that was sent there or seen there
 
 
-def find_obstacle(store: Store) -> Stay | None:
+def find_obstacle(store: Store) -> "Stay | None":
     """There may be no remote, or it may be a new place that nobody has confirmed. Only then is the network used."""
     if not (remote := remotes.state_remote(store.repo)):
         return advice.no_remote(store)

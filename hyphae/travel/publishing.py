@@ -1,7 +1,5 @@
 """The store's part in a send. By set-up: a commit on the pushed branch, the state ref, or the home."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -54,7 +52,7 @@ class Published(NamedTuple):
     outcome: Outcome = Outcome(DONE)
     names: Sequence[str] = ()  # the files that went, by their paths inside the store
     commit: str = ""  # hyphae's commit on the project's branch
-    stays: Sequence[Stay] = ()
+    stays: Sequence["Stay"] = ()
 
     @property
     def ok(self) -> bool:

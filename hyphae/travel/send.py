@@ -4,8 +4,6 @@ The end of a push, `leave`, `sync` and the background differ only in the `Occasi
 the remote allows it: the store's news, as hyphae's commit or on the state ref, and this clone's parcel.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -112,7 +110,7 @@ class Gathered:
 
 
 class Sent:
-    def __init__(self, stays: Sequence[Stay] = (), *, reached_remote: bool = True) -> None:
+    def __init__(self, stays: Sequence["Stay"] = (), *, reached_remote: bool = True) -> None:
         self.published: list[str] = []  # records that went on a branch or the state ref
         self.sealed: list[str] = []  # records that went only in the parcel
         self.parts: list[Part] = []  # of the parcel
@@ -310,7 +308,7 @@ class _Push:
             self._fail_with(error)
         return self._sent
 
-    def _note(self, delivered: Delivered) -> None:
+    def _note(self, delivered: "Delivered") -> None:
         store, sent = self._store, self._sent
         sent.parts = list(delivered.sent)
         if Part.NOTES in delivered.failures:
@@ -333,7 +331,7 @@ class _Push:
         repo, terminal = self._store.repo, self._store.caller.terminal
         return transfer.push(repo, remotes.state_remote(repo), updates, *options, terminal=terminal)
 
-    def _fail(self, item: Stay) -> None:
+    def _fail(self, item: "Stay") -> None:
         self._sent.stays.append(item)
         self._sent.reached_remote = False
 

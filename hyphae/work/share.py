@@ -1,7 +1,5 @@
 """The code's share of the parcel: the note `work.json`, and the commits that it names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -45,7 +43,7 @@ if TYPE_CHECKING:
 class Share(NamedTuple):
     code: Code | None = None  # for `parcel.Contents`; None when this clone has never had anything to say
     manifest: Manifest = Manifest()
-    stays: list[Stay] = []  # what is held back, though the user agreed to send it
+    stays: list["Stay"] = []  # what is held back, though the user agreed to send it
     veto: str = ""  # names the policy that forbids code
 
 
@@ -216,7 +214,7 @@ class _Offering:
         has_switched = self._sent.places.get(self._sent.current) == place_of(here.repo)
         return self._sent.current if is_known and not has_switched else here.key
 
-    def _works(self, selections: list[Selection], stays: dict[str, list[Stay]]) -> dict[str, Work]:
+    def _works(self, selections: list[Selection], stays: dict[str, list["Stay"]]) -> dict[str, Work]:
         earlier = [work.serial for manifest in (self._sent, self._offered) for work in manifest.works.values()]
         earlier += [serial for its in self._take_overs.values() for serial in its.lineage.values()]
         first_free, works = max(now(), max(earlier, default=0) + 1), {}
@@ -317,7 +315,7 @@ _WORDS = {
 }
 
 
-def stays_of(selection: Selection) -> list[Stay]:
+def stays_of(selection: Selection) -> list["Stay"]:
     work, stays = selection.work, []
     repo = home_as_tilde(work.repo.root)
     if work.operation:
@@ -343,7 +341,7 @@ def stays_of(selection: Selection) -> list[Stay]:
     return stays + _by_reason(work.repo, work.branch, selection.files.held)
 
 
-def stays_beside_branches(snapshot: Snapshot) -> list[Stay]:
+def stays_beside_branches(snapshot: Snapshot) -> list["Stay"]:
     """Carried files and stashes."""
     stays = [item for its in snapshot.selections for item in _by_reason(its.work.repo, "", its.held_carried)]
     if count := len(snapshot.held_stashes):
@@ -354,14 +352,14 @@ def stays_beside_branches(snapshot: Snapshot) -> list[Stay]:
     return stays
 
 
-def _by_reason(repo: Repo, branch: str, held: dict[str, Reason]) -> list[Stay]:
+def _by_reason(repo: Repo, branch: str, held: dict[str, Reason]) -> list["Stay"]:
     by_reason: dict[Reason, list[str]] = {}
     for path, reason in sorted(held.items()):
         by_reason.setdefault(reason, []).append(path)
     return [held_files(repo, branch, reason, paths) for reason, paths in by_reason.items()]
 
 
-def held_files(repo: Repo, branch: str, reason: Reason, paths: Sequence[str]) -> Stay:
+def held_files(repo: Repo, branch: str, reason: Reason, paths: Sequence[str]) -> "Stay":
     cause, remedy = _WORDS[reason]
     place = home_as_tilde(repo.root)
     if reason is Reason.POINTER:
