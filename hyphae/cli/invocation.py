@@ -1,10 +1,12 @@
 """What commands share: the store, common options, and how a result or a failure is printed."""
 
+from __future__ import annotations
+
 import functools
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -15,8 +17,11 @@ from hyphae.git.repo import NoRepoError
 from hyphae.handoff.background_state import report_failed_send
 from hyphae.machine.upgrade import take_in
 from hyphae.phrases import ALIASES, TOOLS, in_plain_words
-from hyphae.results import Pushed
 from hyphae.store.store import Report, Store, open_store
+
+if TYPE_CHECKING:
+    from hyphae.results import Pushed
+
 
 KEY_HINT = "Paste it into: git hyphae key add"
 Reply = TypeVar("Reply", bound=Mapping[str, Any])

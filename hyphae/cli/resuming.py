@@ -1,8 +1,10 @@
 """primordia and germinate: the list of threads, the menu, the question, and the brief."""
 
+from __future__ import annotations
+
 import os
 import sys
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -10,10 +12,12 @@ from hyphae.cli.invocation import Invocation, thread_names, with_invocation
 from hyphae.cli.status import machine_lines, waiting_lines
 from hyphae.cli.terminal import Cell, emit, is_interactive, one_line, paint, table, wrap
 from hyphae.errors import UsageError
-from hyphae.results import DraftRow, Empty, Germinated, Menu, MenuRepo, ThreadRow, Threads
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import DEFAULT_BUDGET, some_of
 from hyphae.text.times import age, now, parse_time
+
+if TYPE_CHECKING:
+    from hyphae.results import DraftRow, Empty, Germinated, Menu, MenuRepo, ThreadRow, Threads
 
 
 @click.command("primordia")

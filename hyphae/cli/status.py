@@ -1,18 +1,24 @@
 """The status command, and its one screen. The menu of `germinate` shares its sections."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 import click
 
 from hyphae.cli.invocation import Invocation, with_invocation
 from hyphae.cli.terminal import paint
 from hyphae.git.repo import NoRepoError
-from hyphae.results import ColleagueRow, MachineRow, StatusReport, WaitingRow
 from hyphae.store.store import Report
 from hyphae.text.lines import counted, first_lines, one_line, some_of
 from hyphae.text.times import age, now, parse_time
 from hyphae.travel.waiting.announce import commits_and_files
 from hyphae.work.stays import stay_lines
+
+if TYPE_CHECKING:
+    from hyphae.results import ColleagueRow, MachineRow, StatusReport, WaitingRow
+
 
 # These keep the text to about one screen.
 MOST_WAITING = 4

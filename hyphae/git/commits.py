@@ -1,7 +1,7 @@
 """The commits that a hand-over carries: which of them no remote has, what each changes, and how they are named."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from hyphae.git.repo import DETACHED, HEADS, Repo
@@ -35,11 +35,14 @@ def shallow_commits(repo: Repo) -> list[str]:
 
 
 def unpushed_graph(
-    repo: Repo, tips: Iterable[str], pushed: Iterable[str], *, most: int = -1, timeout: float | None = None
+    repo: Repo, tips: Iterable[str], pushed: Collection[str], *, most: int = -1, timeout: float | None = None
 ) -> Graph:
     """The commits of `tips` that no remote has once `pushed` has gone; with `most`, only the newest."""
+    published = {commit for ref, commit in repo.refs().items() if ref.startswith("refs/remotes/")}.union(pushed, [""])
+    if not (doubtful := sorted(set(tips) - published)):
+        return {}
     # A commit where history is cut came from a remote, whether or not a tracking ref leads to it.
-    request = revisions(tips, (*pushed, *shallow_commits(repo)))
+    request = revisions(doubtful, (*pushed, *shallow_commits(repo)))
     options = ("--timestamp", "--parents", f"--max-count={most}", "--ignore-missing", "--stdin", "--not", "--remotes")
     lines = repo.must("rev-list", *options, stdin=request, timeout=timeout).text.splitlines()
     return {commit: GraphCommit(int(time), parents) for time, commit, *parents in map(str.split, lines)}
@@ -62,7 +65,7 @@ def revisions(tips: Iterable[str], known: Iterable[str]) -> bytes:
     return "".join(f"{line}\n" for line in dict.fromkeys(lines)).encode()
 
 
-def changes_in(repo: Repo, commits: Sequence[str]) -> dict[str, dict[str, EntryChange]]:
+def changes_of_commits(repo: Repo, commits: Sequence[str]) -> dict[str, dict[str, EntryChange]]:
     """What each commit changes. For a merge, that is what differs from all of its parents."""
     options = ("--stdin", "--always", "--root", "-r", "-c", "--raw", "-z", "--no-renames", "--ignore-submodules=none")
     request = "".join(f"{commit}\n" for commit in commits).encode()
@@ -111,13 +114,6 @@ def unpushed_commits(repo: Repo, pushed: list[str]) -> dict[str, int]:
     return {branch: len(reachable(graph, tip)) for branch, tip in sorted(tips.items()) if tip in graph}
 
 
-def is_all_published(repo: Repo, pushed: list[str]) -> bool:
-    """Whether HEAD and every branch stand at a tracking ref or at one of `pushed`. False proves nothing."""
-    refs = repo.refs()
-    published = {commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")}.union(pushed)
-    return published >= {repo.head, *(commit for ref, commit in refs.items() if ref.startswith(HEADS))}
-
-
 def root_commit(repo: Repo) -> str:
     """The first commit of HEAD's line, the same in every full clone; empty where it cannot be known."""
     if not repo.head or os.path.exists(f"{repo.common_dir}/shallow"):
@@ -157,7 +153,7 @@ class LoggedCommit:
         self.author, self.committer, self.subject = line.split("\0", 2)
 
 
-def commits_beyond(repo: Repo, tip: str, known: list[str], *, without_trailer: str) -> list[LoggedCommit] | None:
+def log_beyond(repo: Repo, tip: str, known: list[str], *, without_trailer: str) -> list[LoggedCommit] | None:
     """The newest commits of `tip` that none of `known` has, less merges. None when this clone lacks `tip`."""
     options = ["--no-merges", "--no-show-signature", f"--max-count={MOST_LOGGED}", "--format=%an%x00%cn%x00%s"]
     options += ["--invert-grep", "--basic-regexp", f"--grep=^{without_trailer}: "]

@@ -25,7 +25,7 @@ from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, one_line, some_of
 from hyphae.threads.catalog import Catalog, Place, holding_branch
 from hyphae.threads.evidence import code_changes
-from hyphae.threads.shipping import Outcome, Shipping
+from hyphae.threads.shipping import Fate, Shipping
 from hyphae.threads.verdicts import Verdict
 from hyphae.work.offers import Offer, in_parcels, offers
 
@@ -96,7 +96,7 @@ def _add_changes_since_landing(shipping: Shipping, landed: Verdict, named: list[
     drift["notes"].append(f"Since the merge, {some_of(authors) or 'someone'} changed on {base.label}: {some_of(files)}")
 
 
-def _fate(shipping: Shipping, version: Version, outcome: Outcome) -> str:
+def _fate(shipping: Shipping, version: Version, outcome: Fate) -> str:
     """What to say first about work that is over."""
     if not version.is_open:
         return f"This thread is closed. To go on with it: {command('git hyphae sporulate --reopen', version.name)}"
@@ -135,7 +135,7 @@ class BranchDrift:
         self.tip = self._latest_tip()
         self.elsewhere = Elsewhere(store, shipping, version)
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: Fate) -> None:
         if landed := outcome.landed:
             self._note(f"The commits of {self.version.branch} are in {landed.base}, but there is later work on it.")
         elif self.is_commit and not self.saved_on:

@@ -1,13 +1,19 @@
 """What `primordia` lists: the threads, and the drafts of branches that have none."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from hyphae.conversation.drafts import known_drafts
-from hyphae.results import DraftRow, Threads
 from hyphae.store.store import Store
 from hyphae.text.lines import one_line
 from hyphae.text.times import format_time
 from hyphae.threads.catalog import Catalog, notice_hand_edits
 from hyphae.threads.listing import primordia
 from hyphae.travel.waiting.branches import Branches
+
+if TYPE_CHECKING:
+    from hyphae.results import DraftRow, Threads
 
 
 def list_work(store: Store, *, closed: bool = False) -> Threads:

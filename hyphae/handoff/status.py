@@ -1,11 +1,13 @@
 """status: what is waiting for the user, and what would stay behind if they walked away."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 from hyphae.errors import HyphaeError
 from hyphae.machine.repos import home_users, still_there
 from hyphae.machine.what_stays import what_stays
-from hyphae.results import ColleagueRow, MachineRow, StatusReport, WaitingRow
 from hyphae.store.store import Report, Store, known_stores, open_store
 from hyphae.system.child_process import in_parallel
 from hyphae.system.files import home_as_tilde
@@ -16,6 +18,10 @@ from hyphae.travel.freshness import QUICK_SECONDS
 from hyphae.travel.waiting.branches import Waiting
 from hyphae.travel.waiting.overview import Overview
 from hyphae.work.stays import UNREADABLE_REPO, stay
+
+if TYPE_CHECKING:
+    from hyphae.results import ColleagueRow, MachineRow, StatusReport, WaitingRow
+
 
 STORE_SECONDS = 20  # a fetch, and then the slowest repo's status
 

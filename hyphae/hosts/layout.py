@@ -68,7 +68,7 @@ class Switch:
 
 
 @dataclass(frozen=True)
-class Manifest:
+class PluginManifest:
     """The file that makes the hooks' folder a plugin."""
 
     place: Place
@@ -92,7 +92,7 @@ class Layout:
     notes: Sequence[str]  # what the user has to do or to know after `setup`
     switches: Sequence[Switch] = ()
     script: Script | None = None
-    manifest: Manifest | None = None
+    manifest: PluginManifest | None = None
     approvals: Approvals | None = None
 
 
@@ -227,7 +227,7 @@ def _goose(project_root: str | None) -> Layout:
         tool_events=("AfterFileEdit", "AfterShellExecution", "PostToolUseFailure"),
         skeleton=json.loads(_shipped("goose_plugin/hooks/hooks.json")),
     )
-    manifest = Manifest(Place(base, f"{plugin}/plugin.json"), json.loads(_shipped("goose_plugin/plugin.json")))
+    manifest = PluginManifest(Place(base, f"{plugin}/plugin.json"), json.loads(_shipped("goose_plugin/plugin.json")))
     return Layout(server, hooks, notes, switches, manifest=manifest)
 
 

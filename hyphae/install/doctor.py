@@ -20,7 +20,7 @@ from hyphae.install.hooks.installing import dead_events, disabling_settings
 from hyphae.install.hooks.slots import own_folder
 from hyphae.install.init import set_up, tracked_machine_files
 from hyphae.install.program import has_scripts, is_skipped, missing_scripts, program_path, scripts_are_stale
-from hyphae.install.wiring import FIX, Receipt, has_driver, has_refspec, wants_hooks
+from hyphae.install.wiring import FIX, BeforeInit, has_driver, has_refspec, wants_hooks
 from hyphae.machine.choices import read_choices
 from hyphae.machine.fruits import Fruits
 from hyphae.machine.what_stays import what_stays
@@ -160,8 +160,8 @@ def _notes_on_remote(store: Store, remote: RemoteState | None) -> Iterator[str]:
 
 def check_setup(store: Store) -> Iterator[Problem]:
     def mend() -> None:
-        if here and not Receipt(here).is_home_only:
-            Receipt(here).take()
+        if here and not BeforeInit(here).is_home_only:
+            BeforeInit(here).take()
         set_up(store)
 
     repo, here = store.repo, store.here

@@ -15,7 +15,7 @@ from hyphae.install.change_setup import take_threads_along
 from hyphae.install.hooks.installing import install_hooks
 from hyphae.install.keys import Person, send_parcel, settle_key
 from hyphae.install.program import has_scripts, place_manual, write_scripts
-from hyphae.install.wiring import Receipt, set_driver, set_refspec
+from hyphae.install.wiring import BeforeInit, set_driver, set_refspec
 from hyphae.machine.choices import choices_in
 from hyphae.machine.own_records import mark_in_parcel
 from hyphae.machine.repos import set_home_user
@@ -83,7 +83,7 @@ def init(
     chooses = side or in_repo or home is not None
     before = _store_so_far(_as_it_is(here), cwd) if chooses else None
     is_new = not has_scripts(here)
-    Receipt(here).take()
+    BeforeInit(here).take()
     if chooses:
         _choose_home(here, home_repo)
         here.set_config({IN_REPO: "true" if in_repo else None})
@@ -138,7 +138,7 @@ def set_up(store: Store) -> str:
     """Write all that git needs; safe to repeat. Returns where the hooks went."""
     here, hooks = store.here, ""
     if store.is_home:
-        Receipt(store.repo).take(as_home=True)
+        BeforeInit(store.repo).take(as_home=True)
     with store.lock:
         write_scripts(store.repo)
         set_driver(store.repo)
@@ -147,7 +147,7 @@ def set_up(store: Store) -> str:
         if here:
             own = Store(here, here, report=store.report)
             write_scripts(here)
-            if not Receipt(here).is_home_only:
+            if not BeforeInit(here).is_home_only:
                 hooks = install_hooks(own)
             if store.is_home:
                 set_home_user(store, here.main_root, uses=True)
@@ -248,7 +248,7 @@ def _set_side(store: Store, side: bool) -> None:
 def tracked_machine_files(store: Store) -> list[str]:
     """The files of this machine's own that an older store tracks."""
     present = [name for name in (FRUIT, TAG) if os.path.lexists(f"{store.folder}/{name}")]
-    return [f"{STORE}/{name}" for name in present if store.is_tracked(name)]
+    return [f"{STORE}/{name}" for name in store.tracked(present)]
 
 
 def _warn_of_surprises(store: Store, machine: str | None, chooses: bool) -> None:

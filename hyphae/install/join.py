@@ -19,11 +19,12 @@ from hyphae.hosts.setup import setup_installed
 from hyphae.install.init import init
 from hyphae.install.keys import OTHER_MACHINE, Person, ask_for_key, clones_here, keep_pasted_key
 from hyphae.install.program import has_scripts, program_path
-from hyphae.install.wiring import Receipt
-from hyphae.machine.choices import EPHEMERAL, Choices, choices_in, without_login
+from hyphae.install.wiring import BeforeInit
+from hyphae.machine.choices import EPHEMERAL, Choices, choices_in
 from hyphae.parcel.intake import fetch_parcels, keys_on_remote
 from hyphae.parcel.key import Key, current_key, encode, environment_key, has_key_form
 from hyphae.parcel.received import parcels, refusals
+from hyphae.records.secrets import strip_credentials
 from hyphae.results import Arrived, Joined, JoinedRepo
 from hyphae.store.consent import CODE, DRAFTS
 from hyphae.store.project_identity import origin_url
@@ -33,7 +34,7 @@ from hyphae.system.child_process import Process, Result
 from hyphae.system.files import expand, home_as_tilde, remove_folder
 from hyphae.text.lines import command, counted, some_of
 from hyphae.work.carry import add_patterns, patterns, patterns_to_take_on
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.offers import offers
 from hyphae.work.survey import survey
 
@@ -52,7 +53,7 @@ class Clone:
 
 
 @dataclass(frozen=True)
-class Plan:
+class JoinPlan:
     projects: list[tuple[Clone, Choices]]
     home: Clone | None
 
@@ -138,7 +139,7 @@ def _store_to_ask(source: Repo | str, report: Report, *, terminal: bool) -> Iter
 
 def _users_choices(store: Store, person: Person | None) -> tuple[list[Choices], Key | None]:
     """The choices in the user's parcels, those that count first, and the key if it had to be asked for."""
-    if not (url := without_login(remotes.state_url(store.repo))):
+    if not (url := strip_credentials(remotes.state_url(store.repo))):
         raise NotFoundError("This clone has no remote to learn your choices from.", NO_GUESS)
     there = keys_on_remote(store)
     if not there.outcome.ok:
@@ -180,7 +181,7 @@ def _reading_with(key: Key | None) -> Iterator[None]:
 
 def _unreachable(url: str, reason: str) -> HyphaeError:
     return HyphaeError(
-        f"{without_login(url)} cannot be read: {reason}.", "Check the URL and your login, then try again."
+        f"{strip_credentials(url)} cannot be read: {reason}.", "Check the URL and your login, then try again."
     )
 
 
@@ -217,7 +218,7 @@ class Places:
         return path not in self._planned and not os.path.lexists(path)
 
 
-def _plan(url: str, found: Sequence[Choices], places: Places, *, only_here: bool) -> Plan:
+def _plan(url: str, found: Sequence[Choices], places: Places, *, only_here: bool) -> JoinPlan:
     home_path = next((choices.home_path for choices in found if choices.home_url), None)
     home = None if home_path is None else places.of(url, home_path)
     projects: list[tuple[Clone, Choices]] = []
@@ -231,8 +232,8 @@ def _plan(url: str, found: Sequence[Choices], places: Places, *, only_here: bool
     if only_here and places.here:
         projects = [(clone, choices) for clone, choices in projects if clone.path == places.here.root]
         if not projects:
-            raise NotFoundError(f"{without_login(url)} holds no choices of yours for this project.", NO_GUESS)
-    return Plan(sorted(projects, key=lambda project: project[0].path), home)
+            raise NotFoundError(f"{strip_credentials(url)} holds no choices of yours for this project.", NO_GUESS)
+    return JoinPlan(sorted(projects, key=lambda project: project[0].path), home)
 
 
 def _is_same_project(one: Choices, other: Choices) -> bool:
@@ -241,7 +242,7 @@ def _is_same_project(one: Choices, other: Choices) -> bool:
     return remotes.is_same_place(one.url, other.url) if one.url else (other.url, other.path) == ("", one.path)
 
 
-def _declined(plan: Plan, url: str, person: Person | None) -> list[Clone]:
+def _declined(plan: JoinPlan, url: str, person: Person | None) -> list[Clone]:
     """At a terminal, nothing is cloned unasked but the repo that was named."""
     more = [clone for clone, _ in plan.projects if not clone.exists and clone.url != url]
     if not (person and more):
@@ -313,7 +314,7 @@ def _arrive(store: Store, *, is_busy: bool) -> Arrived:
 
 def _has_arrived(store: Store) -> bool:
     """Whether no code has come since the last arrival. Another would move the user on to older work that waits."""
-    arrivals = [take_over.time for take_over in Ledger(store.here or store.repo).take_overs().values()]
+    arrivals = [take_over.time for take_over in WorkLedger(store.here or store.repo).take_overs().values()]
     return bool(arrivals) and not any(offer.in_this_project and offer.time > max(arrivals) for offer in offers(store))
 
 
@@ -321,8 +322,8 @@ def _repeat(
     choices: Choices, repo: Repo, home: str | None, report: Report, *, ephemeral: bool, terminal: bool
 ) -> Store:
     """Set a clone up as the user did elsewhere. What they have chosen in this very clone stays."""
-    is_set_up = has_scripts(repo) and not Receipt(repo).is_home_only
-    Receipt(repo).take()
+    is_set_up = has_scripts(repo) and not BeforeInit(repo).is_home_only
+    BeforeInit(repo).take()
     repo.set_config({key: "true" for key in choices.consents if not repo.config.get(key)})
     if ephemeral:
         repo.set_config({EPHEMERAL: "true"})
@@ -372,7 +373,7 @@ def _row(status: str, clone: Clone, choices: Choices) -> JoinedRepo:
     return {
         "status": status,
         "path": home_as_tilde(clone.path),
-        "url": without_login(clone.url),
+        "url": strip_credentials(clone.url),
         "cloned": not clone.exists and status in ("joined", "planned"),
         "setup": "home" if choices.home_url else "side" if choices.side else "in-repo",
         "auto": DRAFTS in choices.consents,
@@ -383,7 +384,7 @@ def _row(status: str, clone: Clone, choices: Choices) -> JoinedRepo:
     }
 
 
-def _reply(plan: Plan, rows: list[JoinedRepo], hosts: list[str], *, dry_run: bool) -> Joined:
+def _reply(plan: JoinPlan, rows: list[JoinedRepo], hosts: list[str], *, dry_run: bool) -> Joined:
     is_blocked = any(row["arrival"] and row["arrival"]["status"] == "blocked" for row in rows)
     is_whole = not (is_blocked or any(row["status"] == "failed" for row in rows))
     return {

@@ -13,7 +13,7 @@ from hyphae.git import remotes
 from hyphae.git.repo import KEY_VARIABLE
 from hyphae.handoff.forget import retire
 from hyphae.install.program import has_scripts
-from hyphae.install.wiring import Receipt, set_refspec
+from hyphae.install.wiring import BeforeInit, set_refspec
 from hyphae.machine.repos import home_users
 from hyphae.parcel.intake import KeysOnRemote, fetch_parcels, keys_on_remote, own_refs_under_other_keys
 from hyphae.parcel.key import (
@@ -181,7 +181,7 @@ def _is_stored_key_damaged() -> bool:
 
 
 def _is_set_up(store: Store) -> bool:
-    return bool(store.here and has_scripts(store.here) and not Receipt(store.here).is_home_only)
+    return bool(store.here and has_scripts(store.here) and not BeforeInit(store.here).is_home_only)
 
 
 def _make_key(report: Report, person: Person | None) -> Key:

@@ -10,7 +10,7 @@ from hyphae.git.repo import Repo
 from hyphae.install.hooks.installing import remove_hooks
 from hyphae.install.init import withdraw_parcel
 from hyphae.install.program import manual_path, remove_scripts
-from hyphae.install.wiring import Receipt, set_driver, set_refspec
+from hyphae.install.wiring import BeforeInit, set_driver, set_refspec
 from hyphae.machine.own_records import on_no_remote, own_records
 from hyphae.machine.repos import home_users, set_home_user
 from hyphae.machine.what_stays import what_stays
@@ -52,7 +52,7 @@ def uninstall(folder: str = "", *, terminal: bool = False) -> tuple[Store, Unins
     left = list(_what_is_left(store, here))
     if store.is_home:
         set_home_user(store, here.main_root, uses=False)
-        if not home_users(store) and Receipt(store.repo).is_home_only:
+        if not home_users(store) and BeforeInit(store.repo).is_home_only:
             _take_out(store.repo, store.report)
     _take_out(here, store.report)
     return store, {"status": "uninstalled", "kept": home_as_tilde(kept), "left": left}
@@ -96,7 +96,7 @@ def _take_out(repo: Repo, report: Report) -> None:
     own = Store(repo, repo, report=report)
     disarm_all(repo)
     remove_hooks(own)
-    if Receipt(repo).lfs_came_later and not os.path.lexists(f"{repo.hooks_dir}/pre-push"):
+    if BeforeInit(repo).lfs_came_later and not os.path.lexists(f"{repo.hooks_dir}/pre-push"):
         repo.run("lfs", "update", hooks=True)  # the stub has stood in for its hooks, which large files need
     set_driver(repo, wanted=False)
     set_refspec(own, wanted=False)
@@ -107,7 +107,7 @@ def _take_out(repo: Repo, report: Report) -> None:
             _keep_ignored(f"{root}/{STORE}")
     marked_blocks.set_lines(exclude_file(repo), [])
     remove_scripts(repo)
-    if gone := Receipt(repo).put_back():
+    if gone := BeforeInit(repo).put_back():
         report.notify(f"These settings went too: {', '.join(gone)}", routine=True)
 
 

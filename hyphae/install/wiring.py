@@ -79,7 +79,7 @@ def _wanted_refspecs(store: Store) -> set[tuple[str, str]]:
     return {(key, refspec) for refspec in refspecs} if has_own and is_same_repo else set()
 
 
-class Receipt:
+class BeforeInit:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         self._path = PrivateFiles(repo).before_init

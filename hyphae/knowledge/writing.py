@@ -16,7 +16,7 @@ from hyphae.store.allowed_secrets import FALSE_ALARMS, redact_for_save
 from hyphae.store.events import record_event
 from hyphae.store.journal import Journal
 from hyphae.store.layout import KNOWLEDGE, STORE
-from hyphae.store.merging import merge_versions
+from hyphae.store.merging import reconcile
 from hyphae.store.sessions import session_id
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, home_as_tilde, read_file
@@ -85,7 +85,7 @@ def with_own_lines(store: Store, file: str, newest: bytes, folder: str) -> bytes
     # A copy that no commit holds is taken to be made from what was pushed.
     fork = repo.merge_base("HEAD", theirs or repo.resolve("@{upstream}") or repo.head)
     base = read_blobs(repo, [f"{fork}:{STORE}/{name}"] if fork else [], MIB)
-    return merge_versions(name, next(iter(base.values()), None), own, newest) or newest
+    return reconcile(name, next(iter(base.values()), None), own, newest)[name] or newest
 
 
 def check_replaceable(store: Store, file: str, node_id: str) -> None:

@@ -15,7 +15,7 @@ from hyphae.git.repo import HEADS, Repo
 from hyphae.hosts.table import config_path, enabled_extensions
 from hyphae.machine.fruits import FruitInfo, Fruits, note_own_fruit, settled_fruits
 from hyphae.machine.patches.saving import settle_patches
-from hyphae.machine.repo_state import Survey, repo_name, survey_repos
+from hyphae.machine.repo_state import RepoState, repo_name, survey_repos
 from hyphae.machine.repos import still_there
 from hyphae.records import Record
 from hyphae.records.fields import VERSION_KEY, require_writable
@@ -80,7 +80,7 @@ def warnings_for(snapshot: Record, store: Store) -> list[str]:
 
 
 def capture(
-    store: Store, pushed: list[str] | None = None, *, with_patches: bool = False, surveys: list[Survey] | None = None
+    store: Store, pushed: list[str] | None = None, *, with_patches: bool = False, surveys: list[RepoState] | None = None
 ) -> Record:
     """A fruit with no time yet, as things will stand once `pushed` has gone."""
     surveys = surveys or survey_repos(store, pushed or [])
@@ -223,7 +223,9 @@ MOST_BRANCHES = 5
 KEPT_FOR = 7 * 24 * 3600 * SECOND
 
 
-def note_earlier_branches(store: Store, surveys: list[Survey], previous: FruitInfo | None, pushed: list[str]) -> None:
+def note_earlier_branches(
+    store: Store, surveys: list[RepoState], previous: FruitInfo | None, pushed: list[str]
+) -> None:
     """Give each repo's entry its `earlier_branches`, newest first. `pushed` are the commits that are being pushed."""
     for survey in surveys:
         if not survey.repo or survey.entry.get("work_tree_of"):

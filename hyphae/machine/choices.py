@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hyphae.git import remotes
 from hyphae.git.repo import Repo
 from hyphae.parcel.received import Parcel
+from hyphae.records.secrets import strip_credentials
 from hyphae.store.consent import AUTO_SEND, CODE, DRAFTS
 from hyphae.store.project_identity import origin_url
 from hyphae.store.setup import IN_REPO
@@ -42,9 +43,9 @@ def choices_notes(store: Store) -> dict[str, bytes]:
         consents=[key for key in CONSENTS if store.config.flag(key)],
         carry=_own_patterns(project),
         state_ref=store.repo.config.get("hyphae.ref"),
-        url=without_login(origin_url(project)),
+        url=strip_credentials(origin_url(project)),
         path=_under_home(project.main_root),
-        home_url=without_login(remotes.state_url(store.repo)) if store.is_home else "",
+        home_url=strip_credentials(remotes.state_url(store.repo)) if store.is_home else "",
         home_path=_under_home(store.repo.main_root) if store.is_home else "",
         ephemeral=store.config.flag(EPHEMERAL),
     )
@@ -61,13 +62,6 @@ def read_choices(parcel: Parcel) -> Choices | None:
     found = json.loads(parcel.note(NOTE) or b"{}")
     names = Choices._fields
     return Choices(**{name: found[name] for name in names}) if found.keys() >= set(names) else None
-
-
-def without_login(url: str) -> str:
-    """An http URL may hold a token, which stays on its machine. The user in an ssh URL is part of the address."""
-    scheme, _, rest = url.partition("://")
-    authority, slash, path = rest.partition("/")
-    return f"{scheme}://{authority.rpartition('@')[2]}{slash}{path}" if scheme in ("http", "https") else url
 
 
 def _own_patterns(repo: Repo) -> list[str]:

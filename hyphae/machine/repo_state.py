@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from hyphae.errors import HyphaeError
-from hyphae.git.commits import HeadLog, is_all_published, root_commit, unpushed_commits
+from hyphae.git.commits import HeadLog, root_commit, unpushed_commits
 from hyphae.git.history.branches import default_names, other_name_on_remote
 from hyphae.git.remotes import upstream
 from hyphae.git.repo import DETACHED, HEADS, Repo
@@ -25,7 +25,7 @@ MOST_BRANCHES = 20
 NO_HEAD = ("", "", "")
 
 
-class Survey:
+class RepoState:
     """`repo` and `status` are None for a repo that could not be read; `entry["problem"]` then says why."""
 
     def __init__(self, entry: Record, repo: Repo | None = None, status: Status | None = None) -> None:
@@ -34,7 +34,7 @@ class Survey:
 
 def survey_repos(
     store: Store, pushed: list[str], paths: Sequence[str] = (), *, work_trees: bool = True
-) -> list[Survey]:
+) -> list[RepoState]:
     """The repos at `paths`, by default the covered ones, and then those of their other work trees that hold work.
 
     `pushed` holds the commits that a push from the user's repo is about to send.
@@ -50,7 +50,7 @@ def survey_repos(
     return surveys
 
 
-def _each(survey: Callable[[str], Survey], paths: Sequence[str]) -> list[Survey]:
+def _each(survey: Callable[[str], RepoState], paths: Sequence[str]) -> list[RepoState]:
     """In threads, so that a stalled disk costs only its own repo."""
     answers = in_parallel(survey, paths, STATUS_SECONDS + 0.5)
     return [
@@ -59,12 +59,12 @@ def _each(survey: Callable[[str], Survey], paths: Sequence[str]) -> list[Survey]
     ]
 
 
-def _unread(path: str, error: HyphaeError) -> Survey:
+def _unread(path: str, error: HyphaeError) -> RepoState:
     problem = home_as_tilde(error.message.rstrip("."))
-    return Survey({"path": home_as_tilde(path), "clean": True, "dirty_files": [], "problem": problem})
+    return RepoState({"path": home_as_tilde(path), "clean": True, "dirty_files": [], "problem": problem})
 
 
-def _holds_work(survey: Survey) -> bool:
+def _holds_work(survey: RepoState) -> bool:
     entry = survey.entry
     is_idle = entry["clean"] and not any(entry.get(key) for key in ("problem", "operation", "unpushed"))
     return not is_idle or entry["branch"] not in ("", *(default_names(survey.repo) if survey.repo else ()))
@@ -80,7 +80,7 @@ class _Surveyor:
         self._heads = dict(self._cached_heads)
         self._unmoved = UnmovedRepos(store.cache)
 
-    def listed_repo(self, path: str) -> Survey:
+    def listed_repo(self, path: str) -> RepoState:
         repo, unpushed = self._open(path)
         self._unpushed[repo.common_dir] = unpushed
         survey = self._work_tree(repo, unpushed)
@@ -94,7 +94,7 @@ class _Surveyor:
         self.repo_of_work_tree.update(dict.fromkeys(repo.work_trees(), repo))
         return survey
 
-    def other_work_tree(self, root: str) -> Survey:
+    def other_work_tree(self, root: str) -> RepoState:
         """Branches and stashes belong to the repo, whose entry has them already."""
         listed = self.repo_of_work_tree[root]
         repo = listed.linked(root)
@@ -112,7 +112,7 @@ class _Surveyor:
     def _open(self, path: str) -> tuple[Repo, dict[str, int]]:
         """A listed repo, and the count of unpushed commits on each of its branches."""
         is_open = any(repo and repo.root == path for repo in (self.store.repo, self.store.here))
-        known = Known([]) if is_open else self._unmoved.recall(path)
+        known = LastAnswers([]) if is_open else self._unmoved.recall(path)
         repo = open_listed(self.store, path, known.location)
         if self._going_now(repo):
             return repo, self._count_unpushed(repo)
@@ -120,7 +120,7 @@ class _Surveyor:
         self._unmoved.remember(repo, known, unpushed)
         return repo, unpushed
 
-    def _work_tree(self, repo: Repo, unpushed: dict[str, int]) -> Survey:
+    def _work_tree(self, repo: Repo, unpushed: dict[str, int]) -> RepoState:
         known_head = self._heads.get(repo.git_dir, NO_HEAD)[0]
         head_log = HeadLog(repo, known_head) if repo.head not in ("", known_head) else None
         try:
@@ -143,16 +143,13 @@ class _Surveyor:
             "remote": home_as_tilde(origin_url(repo)),
             "root_commit": root,
         }
-        return Survey(entry, repo, status)
+        return RepoState(entry, repo, status)
 
     def _going_now(self, repo: Repo) -> list[str]:
         here = self.store.here
         return self.pushed if here and repo.common_dir == here.common_dir else []
 
     def _count_unpushed(self, repo: Repo) -> dict[str, int]:
-        # The store's refs have been read anyway, and mostly show that there is nothing to count.
-        if repo is self.store.repo and is_all_published(repo, self._going_now(repo)):
-            return {}
         return unpushed_commits(repo, self._going_now(repo))
 
     def _is_published(self, repo: Repo, branch: str) -> bool:
@@ -189,7 +186,7 @@ REF_FOLDERS = ("refs/heads", "refs/remotes")
 Stamp = list[tuple[int, ...]]
 
 
-class Known:
+class LastAnswers:
     """What git said of a repo last time. `location` is empty if that is out of date."""
 
     def __init__(self, stamp: Stamp, location: str = "", unpushed: dict[str, int] | None = None) -> None:
@@ -202,12 +199,12 @@ class UnmovedRepos:
         self._old: dict[str, tuple[Stamp, str, dict[str, int]]] = cache.load(SECTION, {})
         self._new = dict(self._old)
 
-    def recall(self, root: str) -> Known:
+    def recall(self, root: str) -> LastAnswers:
         """Call it before git is asked, so that a ref which moves meanwhile is seen next time."""
         stamp = _stamp(f"{root}/.git")
-        return Known(*old) if stamp and (old := self._old.get(root)) and old[0] == stamp else Known(stamp)
+        return LastAnswers(*old) if stamp and (old := self._old.get(root)) and old[0] == stamp else LastAnswers(stamp)
 
-    def remember(self, repo: Repo, known: Known, unpushed: dict[str, int]) -> None:
+    def remember(self, repo: Repo, known: LastAnswers, unpushed: dict[str, int]) -> None:
         if known.stamp and repo.common_dir == f"{repo.root}/.git":
             self._new[repo.root] = (known.stamp, repo.location, unpushed)
 

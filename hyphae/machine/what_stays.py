@@ -14,7 +14,7 @@ from hyphae.git.remotes import push_remote, state_remote
 from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.git.status import STATUS_SECONDS, Status, folders_above
 from hyphae.machine.own_records import on_no_remote, own_records, unsent_notes
-from hyphae.machine.repo_state import MOST_BRANCHES, Survey, survey_repos
+from hyphae.machine.repo_state import MOST_BRANCHES, RepoState, survey_repos
 from hyphae.machine.set_aside import set_aside_stays
 from hyphae.records import Record
 from hyphae.records.capsule import named_files
@@ -46,14 +46,16 @@ from hyphae.work.stays import (
 
 if TYPE_CHECKING:
     from hyphae.results import Stay
-    from hyphae.work.manifest import Manifest
+    from hyphae.work.manifest import WorkManifest
 
 
 HERE = "this machine"
 MOST_THREADS_READ = 20
 
 
-def what_stays(store: Store, surveys: list[Survey] | None = None, about_to_go: Manifest | None = None) -> list[Stay]:
+def what_stays(
+    store: Store, surveys: list[RepoState] | None = None, about_to_go: WorkManifest | None = None
+) -> list[Stay]:
     """For the store and every covered repo, with their linked work trees. What a parcel holds is left out.
 
     In a dry run, `about_to_go` is the code that the project's parcel would hold.
@@ -79,7 +81,7 @@ def what_stays(store: Store, surveys: list[Survey] | None = None, about_to_go: M
     return found
 
 
-def _packed(store: Store, repo: Repo, statuses: dict[str, Status], about_to_go: Manifest | None) -> InParcel:
+def _packed(store: Store, repo: Repo, statuses: dict[str, Status], about_to_go: WorkManifest | None) -> InParcel:
     if not may_have_code(repo):
         return InParcel()
     from hyphae.work.sent import in_parcel
@@ -87,7 +89,7 @@ def _packed(store: Store, repo: Repo, statuses: dict[str, Status], about_to_go: 
     return in_parcel(store, repo, statuses, about_to_go if _is_project(store, repo) else None)
 
 
-def _unsent_words(store: Store, surveys: list[Survey]) -> list[Stay]:
+def _unsent_words(store: Store, surveys: list[RepoState]) -> list[Stay]:
     """Threads, knowledge, priorities and reminders, where no remote has them."""
     root = home_as_tilde(store.repo.root)
     remedy, send = TO_SEND, f"{_git(store, store.here or store.repo)} hyphae leave"

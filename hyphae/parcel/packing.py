@@ -49,7 +49,7 @@ def carrier(
     return made.text if made.ok else commit  # the remote's refusal then says what it wants
 
 
-class Snapshot(NamedTuple):
+class PartCommits(NamedTuple):
     """What a part is to hold, as commits that `repo` can read."""
 
     repo: Repo
@@ -115,9 +115,9 @@ class Packer:
         if before and set(before.tips) == set(built.tips) and self._still_stands(here, before, built.known):
             return before._replace(mark=contents.code.mark, notes=notes)
 
-        def snapshot(chain: Chain) -> Snapshot:
+        def snapshot(chain: Chain) -> PartCommits:
             repo = layers.with_objects(here, self._folder(chain), [built.objects])
-            return Snapshot(repo, built.tips, prerequisites_of(repo, built.tips, built.known))
+            return PartCommits(repo, built.tips, prerequisites_of(repo, built.tips, built.known))
 
         if before and not self._still_stands(here, before, built.known):
             before = None
@@ -141,7 +141,7 @@ class Packer:
         parts = {str(part): LargePart(it.layers[-1], it.tips, it.prerequisites) for part, it in large.items()}
         mark = " ".join([sender_mark(store, ledger), *(part.last_layer for part in parts.values())])
 
-        def manifest(snapshot: Snapshot) -> bytes:
+        def manifest(snapshot: PartCommits) -> bytes:
             # By the clock too, so that a clone which was restored from a backup still counts upward.
             ledger.counter = max(ledger.counter + 1, now())
             sender = sender_of(store, ledger.clone, ledger.repo_commit)
@@ -150,18 +150,18 @@ class Packer:
 
         return self._of_files(Part.NOTES, files, mark, manifest)
 
-    def _of_files(self, part: Part, files: Files, mark: str, header: Callable[[Snapshot], bytes]) -> Chain:
+    def _of_files(self, part: Part, files: Files, mark: str, header: Callable[[PartCommits], bytes]) -> Chain:
         before, wanted = self._before(part), digests(files)
         if before and (before.files, before.mark) == (wanted, mark):
             return before
 
-        def snapshot(chain: Chain) -> Snapshot:
+        def snapshot(chain: Chain) -> PartCommits:
             repo = layers.with_objects(self._store.repo, self._folder(chain))
             changes: dict[str, bytes | None] = dict.fromkeys(chain.files.keys() - wanted.keys())
             for name, content in files.items():
                 if chain.files.get(name) != wanted[name]:
                     changes[name] = content if isinstance(content, bytes) else _read(content)
-            return Snapshot(repo, [layers.commit_files(repo, changes, *chain.tips)], {})
+            return PartCommits(repo, [layers.commit_files(repo, changes, *chain.tips)], {})
 
         return self._extend(part, before, snapshot, header)._replace(files=wanted, mark=mark)
 
@@ -169,8 +169,8 @@ class Packer:
         self,
         part: Part,
         before: Chain | None,
-        take_snapshot: Callable[[Chain], Snapshot],
-        header: Callable[[Snapshot], bytes],
+        take_snapshot: Callable[[Chain], PartCommits],
+        header: Callable[[PartCommits], bytes],
     ) -> Chain:
         """Add a layer to the chain, or begin a new one where that has grown too long or its objects are lost."""
         chain = before if before and len(before.layers) < layers.MOST_LAYERS else self.new_chain(part)
@@ -185,7 +185,7 @@ class Packer:
                 raise
         return self._extend(part, None, take_snapshot, header)
 
-    def _content_size(self, part: Part, chain: Chain, snapshot: Snapshot, added: int) -> int:
+    def _content_size(self, part: Part, chain: Chain, snapshot: PartCommits, added: int) -> int:
         """Measuring packs everything, so it is done only when the answer may be "begin afresh"."""
         if not chain.layers:
             return added
@@ -199,7 +199,7 @@ class Packer:
         return len(thin_pack(snapshot.repo, tips, snapshot.prerequisites))
 
     def _with_layer(
-        self, part: Part, chain: Chain, snapshot: Snapshot, header: bytes, pack: bytes, content_size: int
+        self, part: Part, chain: Chain, snapshot: PartCommits, header: bytes, pack: bytes, content_size: int
     ) -> Chain:
         ledger = self._ledger
         blob = layers.seal_layer(self._key, ledger.slot, part, chain.layers[-1] if chain.layers else "", header, pack)

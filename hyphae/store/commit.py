@@ -344,7 +344,7 @@ def after_switch(store: Store) -> None:
     """No ignore rule hides the changes of a tracked file, so those draw a warning."""
     with store.lock:
         private = hide_private(store)
-    for name in filter(store.is_tracked, private):
+    for name in store.tracked(private):
         store.report.notify(
             f"{STORE}/{name} has changes from a branch that is not pushed. Leave it out of your commits on this one."
         )

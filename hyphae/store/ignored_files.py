@@ -27,7 +27,7 @@ def machine_file(store: Store, name: str) -> str:
         _add_rules(store, folder)
     if is_ignored(store.repo, f"{STORE}/{name}"):
         return path
-    if store.is_tracked(name):
+    if store.tracked([name]):
         return ""
     if _add_rules(store, folder) and is_ignored(store.repo, f"{STORE}/{name}"):
         return path

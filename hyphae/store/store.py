@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from hyphae.errors import HyphaeError, RecordError
@@ -182,8 +182,10 @@ class Store:
         self.ensure_ignored()
         return self.path_in(self.folder, name)
 
-    def is_tracked(self, name: str) -> bool:
-        return bool(self.repo.run("ls-files", "--", f"{STORE}/{name}").out)
+    def tracked(self, names: Collection[str]) -> list[str]:
+        """Those of these files of the store that git's index has."""
+        listed = set(self.repo.run("ls-files", "-z", "--", STORE).fields) if names else set()
+        return [name for name in names if f"{STORE}/{name}" in listed]
 
     def ensure_ignored(self) -> None:
         with self.lock:

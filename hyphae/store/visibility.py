@@ -239,12 +239,13 @@ def _kept_versions(store: Store) -> list[Version]:
 
 
 def set_hidden(store: Store, names: Collection[str]) -> None:
+    untracked = set(names).difference(store.tracked(names))
     for part in (ACTIVE, HISTORY, KNOWLEDGE):
         path, own = f"{store.folder}/{part}/.gitignore", sorted(name for name in names if name.startswith(part))
         old, new = _rules_of(store, part), RULES_HEAD + "".join(map(_rule, own)) if own else ""
         for name in (f"{part}/{file}" for file in list_folder(f"{store.folder}/{part}")) if old or new else ():
             if name in own or _rule(name) in old:
-                _set_writable(f"{store.folder}/{name}", writable=name not in own or store.is_tracked(name))
+                _set_writable(f"{store.folder}/{name}", writable=name not in untracked)
         if old and not new:
             remove_file(path)
         elif new != old and (old or not os.path.lexists(path)):  # else that file is the user's

@@ -14,7 +14,7 @@ from hyphae.git import objects
 from hyphae.git.history import commit_changes
 from hyphae.git.history.branches import (
     Base,
-    Move,
+    ReflogEntry,
     bases_of,
     commits_made,
     cut_from,
@@ -23,7 +23,7 @@ from hyphae.git.history.branches import (
     ref_prefixes,
 )
 from hyphae.git.history.commit_changes import Changes, Span, blobs_of, branches_holding, hunks_in
-from hyphae.git.history.landing import Work, marks_of
+from hyphae.git.history.landing import BranchDiff, marks_of
 from hyphae.git.objects import is_commit_id
 from hyphae.git.repo import HEADS, Repo
 from hyphae.places.copies import all_notes
@@ -58,11 +58,11 @@ class Evidence(NamedTuple):
     time: int
     digest: str  # equal for two records of the same changes
 
-    def work(self) -> Work:
+    def work(self) -> BranchDiff:
         record = read_evidence(self.notes.read(self.file) or b"")
         marks = {path: marks.split() for path, (_, _, marks) in record["files"].items()}
         commits, earlier = record["commits"].split(), record["earlier"].split()
-        return Work(record["tip"], record["fork"], _files_in(record), commits, marks, earlier=earlier)
+        return BranchDiff(record["tip"], record["fork"], _files_in(record), commits, marks, earlier=earlier)
 
 
 def known_evidence(store: Store) -> list[Evidence]:
@@ -157,7 +157,7 @@ def _files_in(record: dict[str, Any]) -> dict[str, tuple[str, str]]:
 
 
 def _revised(
-    repo: Repo, branch: str, work: Work, bases: list[Base], old: dict[str, Any], threads: list[int]
+    repo: Repo, branch: str, work: BranchDiff, bases: list[Base], old: dict[str, Any], threads: list[int]
 ) -> dict[str, Any] | None:
     """The new record of a branch, or None when the old one still holds, as it does after hyphae's own commit."""
     moves = moves_of(repo, HEADS + branch)
@@ -185,7 +185,7 @@ def _revised(
     }
 
 
-def _is_another_branchs(repo: Repo, branch: str, start: str, work: Work, bases: list[Base]) -> bool:
+def _is_another_branchs(repo: Repo, branch: str, start: str, work: BranchDiff, bases: list[Base]) -> bool:
     """Whether a branch was cut from another unmerged one, and has added nothing to it."""
     if start not in work.commits or code_changes(repo, [(start, work.tip)])[start, work.tip]:
         return False
@@ -193,7 +193,7 @@ def _is_another_branchs(repo: Repo, branch: str, start: str, work: Work, bases: 
     return bool(set(branches_holding(repo, start)) - not_others)
 
 
-def _marks(repo: Repo, work: Work, old: dict[str, Any]) -> dict[str, list[str]]:
+def _marks(repo: Repo, work: BranchDiff, old: dict[str, Any]) -> dict[str, list[str]]:
     """As many files' marks as there is room for. Only the files that have changed since the `old` record are read."""
     marks = {
         path: its_marks.split()
@@ -216,19 +216,19 @@ def _marks(repo: Repo, work: Work, old: dict[str, Any]) -> dict[str, list[str]]:
 MOST_MADE = 20
 
 
-def works_at(repo: Repo, tips: Collection[str], bases: list[Base]) -> dict[str, Work]:
+def works_at(repo: Repo, tips: Collection[str], bases: list[Base]) -> dict[str, BranchDiff]:
     """The work up to each tip, all of which this clone has. A fresh branch, and one that is merged, have no files."""
     forks = commit_changes.forks_of(repo, tips, [base.commit for base in bases])
     changes = code_changes(repo, [(fork.point, tip) for tip, fork in forks.items() if fork.point and fork.commits])
     works = {}
     for tip, fork in forks.items():
         if fork.point:
-            works[tip] = Work(tip, fork.point, changes.get((fork.point, tip), {}), fork.commits)
+            works[tip] = BranchDiff(tip, fork.point, changes.get((fork.point, tip), {}), fork.commits)
             works[tip].is_unmerged = bool(fork.commits)
     return works
 
 
-def work_made_here(repo: Repo, moves: list[Move], *, besides: Collection[str] = ()) -> Work | None:
+def work_made_here(repo: Repo, moves: list[ReflogEntry], *, besides: Collection[str] = ()) -> BranchDiff | None:
     """The last commit of code that a branch's reflog knows.
 
     A branch that the base has taken in looks just like a fresh one, and only this tells the two apart.
@@ -237,17 +237,17 @@ def work_made_here(repo: Repo, moves: list[Move], *, besides: Collection[str] = 
     parents = objects.describe(repo, [f"{commit}^" for commit in made])
     spans = [(parent, commit) for commit, (parent, _, _) in zip(made, parents, strict=True) if parent]
     changes = code_changes(repo, spans)
-    return next((Work(tip, fork, files, made) for (fork, tip), files in changes.items() if files), None)
+    return next((BranchDiff(tip, fork, files, made) for (fork, tip), files in changes.items() if files), None)
 
 
-def work_merged_by(repo: Repo, merge: str, parents: list[str], base: Base) -> Work | None:
+def work_merged_by(repo: Repo, merge: str, parents: list[str], base: Base) -> BranchDiff | None:
     """The work that a merge commit of the base brought in."""
     subject = "".join(commit_changes.subjects_of(repo, [merge]))
     # `git pull` on the base merges the base into itself, and its second parent is no branch's work.
     if f"'{base.name}'" in subject.partition(" into ")[0] or f"/{base.name}'" in subject.partition(" into ")[0]:
         return None
     work = works_at(repo, [parents[1]], [Base(base.name, base.label, parents[0])]).get(parents[1])
-    return Work(work.tip, work.fork, work.files, work.commits) if work and work.files else None
+    return BranchDiff(work.tip, work.fork, work.files, work.commits) if work and work.files else None
 
 
 def code_changes(repo: Repo, spans: list[Span]) -> dict[Span, Changes]:

@@ -156,7 +156,7 @@ def _mend_committed_markers(store: Store, skip: set[str]) -> list[str]:
         try:
             data = None if name in skip else read_file(f"{store.folder}/{name}")
             if sides := _sides_in(name, data):
-                for path, merged in (as_two_threads(name, *sides) or {name: merge_versions(name, *sides)}).items():
+                for path, merged in reconcile(name, *sides).items():
                     _put(store, path, merged)
                     changed.append(path)
         except RecordError as error:

@@ -51,7 +51,7 @@ class Unsent(NamedTuple):
     is_unpublished: bool = False
 
 
-class Outcome(NamedTuple):
+class Fate(NamedTuple):
     """What has become of a branch."""
 
     landed: Verdict | None = None  # its commits are in the base, though there may be later work
@@ -63,7 +63,7 @@ class Outcome(NamedTuple):
         return self.landed is not None
 
 
-NOT_SHIPPED = Outcome()
+NOT_SHIPPED = Fate()
 
 
 class Shipping:
@@ -81,7 +81,7 @@ class Shipping:
         self._listed_at: int | None = None
         self._unsent: dict[str, list[Unsent]] | None = None
 
-    def of_threads(self, versions: Sequence[Version]) -> list[Outcome]:
+    def of_threads(self, versions: Sequence[Version]) -> list[Fate]:
         cases = {version: self._case_of(version) for version in versions if self._can_ship(version)}
         outcomes = dict(zip(cases, self._outcomes(list(cases.values())), strict=True))
         unseen = [one for one, case in cases.items() if outcomes[one].gone and case.is_from_elsewhere and not case.tips]
@@ -100,7 +100,7 @@ class Shipping:
         places = {*private_places(store, versions), *unpushed_places(store, theirs, ())}
         return [version for version in versions if version in places]
 
-    def of_thread(self, version: Version) -> Outcome:
+    def of_thread(self, version: Version) -> Fate:
         return self.of_threads([version])[0]
 
     def shipped_among(self, versions: Sequence[Version]) -> list[Version]:
@@ -108,7 +108,7 @@ class Shipping:
             version for version, outcome in zip(versions, self.of_threads(versions), strict=True) if outcome.shipped
         ]
 
-    def of_branch(self, branch: str, commit: str = "") -> Outcome:
+    def of_branch(self, branch: str, commit: str = "") -> Fate:
         """For work that has no thread. `commit` is where the caller knows that work to have stood."""
         if not branch or not self.bases or branch in self.defaults:
             return NOT_SHIPPED
@@ -176,7 +176,7 @@ class Shipping:
             case.known_tip = case.saved_on
         return case
 
-    def _outcomes(self, cases: list[Case]) -> list[Outcome]:
+    def _outcomes(self, cases: list[Case]) -> list[Fate]:
         try:
             verdicts = verdicts_of(self.store, self.repo, self.bases, cases) if cases else []
             return [self._outcome(case, verdict) for case, verdict in zip(cases, verdicts, strict=True)]
@@ -184,12 +184,12 @@ class Shipping:
             self.store.report.notify(f"It is not known which threads have shipped. {error}")
             return [NOT_SHIPPED] * len(cases)
 
-    def _outcome(self, case: Case, verdict: Verdict) -> Outcome:
+    def _outcome(self, case: Case, verdict: Verdict) -> Fate:
         if verdict.landing:
             is_later = any(_is_later(unsent, case, verdict) for unsent in self.unsent_on(case.branch))
-            return Outcome(verdict, shipped=not is_later and not is_dirty_here(self.repo, case.branch))
+            return Fate(verdict, shipped=not is_later and not is_dirty_here(self.repo, case.branch))
         since = case.saved_at if case.is_from_elsewhere else 0
-        return NOT_SHIPPED if self.exists(case.branch, since) else Outcome(gone=True)
+        return NOT_SHIPPED if self.exists(case.branch, since) else Fate(gone=True)
 
 
 def _is_later(unsent: Unsent, case: Case, verdict: Verdict) -> bool:

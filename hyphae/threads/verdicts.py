@@ -12,7 +12,7 @@ from hyphae.git.history.branches import (
     moves_of,
 )
 from hyphae.git.history.commit_changes import changes_in
-from hyphae.git.history.landing import Work, landings_of
+from hyphae.git.history.landing import BranchDiff, landings_of
 from hyphae.git.repo import HEADS, Repo
 from hyphae.store.store import Store
 from hyphae.system.files import file_id
@@ -98,7 +98,7 @@ def _judge(repo: Repo, bases: list[Base], cases: list[Case]) -> list[Verdict]:
     return [verdicts.get(case) or Verdict(_files_of(works[case])) for case in cases]
 
 
-def _files_of(works: list[Work]) -> list[str]:
+def _files_of(works: list[BranchDiff]) -> list[str]:
     return list({path: None for work in works for path in work.files})
 
 
@@ -109,7 +109,7 @@ class _Merges:
         self.repo, self.bases = repo, bases
         self._found: dict[str, tuple[str, list[str], Base]] | None = None
 
-    def work_of(self, tip: str) -> Work | None:
+    def work_of(self, tip: str) -> BranchDiff | None:
         if self._found is None:
             self._found = {
                 parents[1]: (merge, parents, base)
@@ -120,7 +120,7 @@ class _Merges:
         return work_merged_by(self.repo, *self._found[tip]) if tip in self._found else None
 
 
-def _works_of(repo: Repo, case: Case, at_tip: dict[str, Work], merges: _Merges) -> list[Work]:
+def _works_of(repo: Repo, case: Case, at_tip: dict[str, BranchDiff], merges: _Merges) -> list[BranchDiff]:
     """Each machine's and each ref's view of what the branch changes. There is none for a fresh branch."""
     recorded = [evidence.work() for evidence in case.evidence if not evidence.is_fresh]
     if case.known_tip not in ("", *at_tip) and not any(case.known_tip in work.commits for work in recorded):
@@ -139,7 +139,12 @@ def _works_of(repo: Repo, case: Case, at_tip: dict[str, Work], merges: _Merges) 
 
 
 def _verdict(
-    repo: Repo, base: Base, case: Case, works: list[Work], at_tip: dict[str, Work], landings: dict[Work, str]
+    repo: Repo,
+    base: Base,
+    case: Case,
+    works: list[BranchDiff],
+    at_tip: dict[str, BranchDiff],
+    landings: dict[BranchDiff, str],
 ) -> Verdict | None:
     if not (landed := [work for work in works if work in landings]):
         return None
@@ -152,7 +157,9 @@ def _verdict(
     return Verdict(_files_of(works), base.label, landings[fullest], commits[:MOST_NAMED])
 
 
-def _is_superseded(repo: Repo, case: Case, work: Work, landed: list[Work], at_tip: dict[str, Work]) -> bool:
+def _is_superseded(
+    repo: Repo, case: Case, work: BranchDiff, landed: list[BranchDiff], at_tip: dict[str, BranchDiff]
+) -> bool:
     """Whether `work` is only an older view of the branch: what has landed was built on it, or rewrote it."""
     if any(work.tip in other.commits for other in landed):
         return True
@@ -165,7 +172,7 @@ def _is_superseded(repo: Repo, case: Case, work: Work, landed: list[Work], at_ti
     return work.tip in earlier
 
 
-def _only_borrowed(repo: Repo, case: Case, work: Work) -> bool:
+def _only_borrowed(repo: Repo, case: Case, work: BranchDiff) -> bool:
     """Whether the branch was cut from another one whose commits are all that it has."""
     if not all(evidence.is_fresh for evidence in case.evidence):
         return False
@@ -174,7 +181,7 @@ def _only_borrowed(repo: Repo, case: Case, work: Work) -> bool:
     return not all(code_changes(repo, spans).values())
 
 
-def _goes_on_after(repo: Repo, case: Case, work: Work, landing: str) -> bool:
+def _goes_on_after(repo: Repo, case: Case, work: BranchDiff, landing: str) -> bool:
     """Whether the thread was saved on a branch of the same name that was begun anew after the work had landed."""
     if not case.saved_on or landing in work.commits or case.saved_on in work.commits:
         return False

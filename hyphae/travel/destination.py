@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from hyphae.git import remotes, transfer
 from hyphae.git.objects import is_commit_id
 from hyphae.git.transfer import Outcome
+from hyphae.records.secrets import strip_credentials
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, write_file
 from hyphae.travel import advice
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from hyphae.results import Stay
 
 
-class Place(NamedTuple):
+class ConfirmedPlace(NamedTuple):
     remote: str
     url: str
     commit: str  # the last one of the state ref that was sent there or seen there
@@ -49,15 +50,15 @@ def confirm_place(store: Store) -> str:
     """Allow the present remote. Returns the URL that state went to before, if that was another."""
     before = confirmed_place(store) if has_moved(store) else None
     if url := remotes.state_url(store.repo):
-        fields = (remotes.state_remote(store.repo), _without_login(url), store.unrefreshed_state.base)
+        fields = (remotes.state_remote(store.repo), strip_credentials(url), store.unrefreshed_state.base)
         if (text := "".join(f"{field}\n" for field in fields)) != read_text(store.private.state_place):
             write_file(store.private.state_place, text, durable=False)
     return before.url if before else ""
 
 
-def confirmed_place(store: Store) -> Place | None:
+def confirmed_place(store: Store) -> ConfirmedPlace | None:
     lines = read_text(store.private.state_place).split("\n")
-    return Place(*lines[:3]) if len(lines) == 4 else None
+    return ConfirmedPlace(*lines[:3]) if len(lines) == 4 else None
 
 
 def has_moved(store: Store) -> bool:
@@ -65,7 +66,7 @@ def has_moved(store: Store) -> bool:
     place, url = confirmed_place(store), remotes.state_url(store.repo)
     if not (place and url) or remotes.chosen_remote(store.repo) not in ("", place.remote):
         return False
-    return not remotes.has_same_readers(place.url, _without_login(url))
+    return not remotes.has_same_readers(place.url, strip_credentials(url))
 
 
 def _confirm_if_renamed(store: Store) -> Outcome:
@@ -82,11 +83,5 @@ def _confirm_if_renamed(store: Store) -> Outcome:
 
 def describe_move(store: Store) -> str:
     place, remote = confirmed_place(store), remotes.state_remote(store.repo)
-    now = _without_login(remotes.state_url(store.repo))
+    now = strip_credentials(remotes.state_url(store.repo))
     return f"{remote} is now {now}, and your work went to {place.url if place else 'another place'} before"
-
-
-def _without_login(url: str) -> str:
-    scheme, has_scheme, rest = url.partition("://")
-    authority, slash, path = rest.partition("/")
-    return f"{scheme}://{authority.rpartition('@')[2]}{slash}{path.partition('?')[0]}" if has_scheme else url

@@ -51,7 +51,7 @@ from hyphae.work.stays import PARCEL, STATE, stay
 if TYPE_CHECKING:
     from hyphae.parcel.outgoing import Delivered, Outgoing
     from hyphae.results import Stay
-    from hyphae.work.manifest import Manifest
+    from hyphae.work.manifest import WorkManifest
 
 
 # These alone are no reason for a send. The fruit has a test of its own, which passes over times and commit ids.
@@ -78,7 +78,7 @@ class Gathered:
         """`records` are those that the remote's store lacks, and `statuses` those just taken, by work tree."""
         self.phrases: dict[Part, list[str]] = {part: [] for part in Part}  # what each part holds, in words
         self.stays: list[Stay] = []  # code that is held back
-        self.manifest: Manifest | None = None
+        self.manifest: WorkManifest | None = None
         index: dict[str, bytes] = {}
         conversations: dict[str, bytes | str] = {}
         code = None

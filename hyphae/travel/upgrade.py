@@ -17,7 +17,7 @@ from hyphae.machine.plain_state import is_users, plain_record
 from hyphae.machine.upgrade import was_upgraded
 from hyphae.parcel.intake import list_parcel_refs
 from hyphae.parcel.ledger import clone_id
-from hyphae.parcel.manifest import Manifest as Sealer
+from hyphae.parcel.manifest import Manifest
 from hyphae.parcel.outgoing import remove_refs
 from hyphae.parcel.plain import PLAIN_REF, PlainCode, PlainParcel, fetch_plain_code, plain_author
 from hyphae.parcel.received import parcels
@@ -31,8 +31,8 @@ from hyphae.system.files import file_id
 from hyphae.text.lines import command, one_line, some_of
 from hyphae.travel import advice
 from hyphae.travel.publishing import OnStateRef
-from hyphae.work.ledger import Ledger
-from hyphae.work.manifest import Lineage, Manifest, State, Upstream, Work
+from hyphae.work.ledger import WorkLedger
+from hyphae.work.manifest import Lineage, State, Upstream, Work, WorkManifest
 from hyphae.work.offers import Sender
 
 
@@ -164,7 +164,7 @@ class _PlainParcel(PlainParcel):
     def __init__(self, store: Store, code: PlainCode, plain: PlainManifest) -> None:
         time = max((work.serial for work in plain.branches.values()), default=0)
         project = (plain.project, plain.project_url, plain.root_commit)
-        sealer = Sealer(code.clone, one_line(plain.machine, 100), store.identity.author, "", "", *project, 0, time)
+        sealer = Manifest(code.clone, one_line(plain.machine, 100), store.identity.author, "", "", *project, 0, time)
         super().__init__(store, sealer, plain.prerequisites, code.bundle)
         self._plain = plain.branches
         self.works = {key: _work(work) for key, work in plain.branches.items()}
@@ -188,7 +188,7 @@ def plain_senders(store: Store) -> list[Sender]:
         except (RecordError, ValueError, RecursionError):
             store.report.notify(f"The unencrypted parcel {code.clone} is damaged, so it was not used.")
             continue
-        found.append(Sender(parcel, Manifest(parcel.works, places=dict.fromkeys(list(parcel.works)[:1], "."))))
+        found.append(Sender(parcel, WorkManifest(parcel.works, places=dict.fromkeys(list(parcel.works)[:1], "."))))
     return sorted(found, key=lambda sender: -sender.parcel.sealed_at)
 
 
@@ -197,7 +197,7 @@ def machines_with_plain_code(store: Store) -> list[str]:
     names = store.state.names(PARCELS) if was_upgraded(store) else []
     if not (labels := {_clone_of(name): label for name in names if (label := _label(store, name))}):
         return []
-    take_overs, superseded = Ledger(store.here).take_overs() if store.here else {}, _sealing_clones(store)
+    take_overs, superseded = WorkLedger(store.here).take_overs() if store.here else {}, _sealing_clones(store)
     machines = []
     for clone, label in labels.items():
         try:

@@ -6,7 +6,7 @@ from hyphae.git.repo import Repo
 from hyphae.git.work_tree.files import FilesOnDisk, FileVersion, is_unsafe_path
 from hyphae.store.layout import in_store
 from hyphae.text.lines import counted, some_of
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import (
     CarriedFiles,
     Stash,
@@ -43,13 +43,13 @@ def new_stashes(repo: Repo, senders: list[Sender]) -> list[tuple[Sender, Stash]]
     if not any(sender.manifest.stashes for sender in senders):
         return []
     dropped = (commit for sender in senders for commit in sender.manifest.dropped_stashes)
-    known = {*(its.commit for its in stashes_of(repo)), *Ledger(repo).seen_stashes(), *dropped}
+    known = {*(its.commit for its in stashes_of(repo)), *WorkLedger(repo).seen_stashes(), *dropped}
     return [(its, stash) for its in senders for stash in reversed(its.manifest.stashes) if stash.commit not in known]
 
 
 def waiting_belongings(repo: Repo, senders: list[Sender]) -> tuple[Sender, str] | None:
     """The newest sender with any, and a phrase for all that an arrival in this work tree would bring."""
-    seen, stashes = Ledger(repo).seen_carried(place_of(repo)), new_stashes(repo, senders)
+    seen, stashes = WorkLedger(repo).seen_carried(place_of(repo)), new_stashes(repo, senders)
     carried: dict[str, Sender] = {}
     for sender in senders:
         if files := sender.manifest.carried.get(place_of(repo)):

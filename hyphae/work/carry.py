@@ -20,7 +20,7 @@ from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.system.files import files_under
 from hyphae.text.lines import one_line
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.presence import CARRY
 from hyphae.work.status import is_large, status_of
 
@@ -48,7 +48,7 @@ def carry(store: Store, given: Sequence[str] = (), *, remove: bool = False) -> C
             f"'{one_line(unknown[0], 200)}' is not among the patterns.", "To see them: git hyphae carry"
         )
     else:
-        Ledger(repo).add_removed_patterns(wanted)
+        WorkLedger(repo).add_removed_patterns(wanted)
         remove_patterns(repo, wanted)
     if (now := patterns(repo)) and (veto := code_veto(store)):
         store.report.notify(f"{veto} These files stay here too.")
@@ -92,7 +92,7 @@ def patterns_to_take_on(repo: Repo, theirs: Sequence[str], files: Sequence[str] 
     pattern itself, nor any of that clone's `files` that it named.
     """
     present = patterns(repo)
-    removed = [pattern for pattern in Ledger(repo).removed_patterns() if pattern not in present]
+    removed = [pattern for pattern in WorkLedger(repo).removed_patterns() if pattern not in present]
     declined = [*(pattern.lstrip("/") for pattern in removed), *(path for path in files if is_named(path, removed))]
     new = (pattern for pattern in theirs if pattern not in (*present, *removed))
     return [pattern for pattern in new if not any(is_named(path, [pattern]) for path in declined)]

@@ -14,7 +14,7 @@ from hyphae.git.status import Status
 from hyphae.records.shapes import from_json, to_json
 from hyphae.store.layout import PrivateFiles
 from hyphae.system.files import load_json, read_text, save_json, write_file
-from hyphae.work.manifest import Base, Manifest, State, TakeOver, Work, read_manifest, write_manifest
+from hyphae.work.manifest import Base, State, TakeOver, Work, WorkManifest, read_manifest, write_manifest
 from hyphae.work.presence import has_ledger
 
 MOST_TAKE_OVERS = 200
@@ -25,7 +25,7 @@ CARRIED = "carried-files.json"
 BEFORE_ARRIVAL = ""
 
 
-class Ledger:
+class WorkLedger:
     """It lies in the project's clone, also when the store is a home repo."""
 
     def __init__(self, repo: Repo) -> None:
@@ -39,21 +39,21 @@ class Ledger:
     @property
     def has_something_to_tell(self) -> bool:
         """Even without consent: a take-over, a stash that may be dropped, or code that is to be withdrawn."""
-        return self.exists and bool(self.take_overs() or self.seen_stashes() or self.sent() != Manifest())
+        return self.exists and bool(self.take_overs() or self.seen_stashes() or self.sent() != WorkManifest())
 
-    def sent(self) -> Manifest:
+    def sent(self) -> WorkManifest:
         """What last reached the remote."""
         self._take_in_earlier()
         return self._manifest("sent.json")
 
-    def save_sent(self, manifest: Manifest) -> None:
+    def save_sent(self, manifest: WorkManifest) -> None:
         write_file(f"{self._folder}/sent.json", write_manifest(manifest), durable=False)
 
-    def offered(self) -> Manifest:
+    def offered(self) -> WorkManifest:
         """What was last made ready to send. It may have reached the remote unbeknown."""
         return self._manifest("offered.json")
 
-    def save_offered(self, manifest: Manifest) -> None:
+    def save_offered(self, manifest: WorkManifest) -> None:
         write_file(f"{self._folder}/offered.json", write_manifest(manifest), durable=False)
 
     def take_overs(self) -> dict[str, TakeOver]:
@@ -153,10 +153,10 @@ class Ledger:
             self._save("switches.json", {**looked_at, name: switches[-1]})
         return [path for path, its in noted.items() if its != key]
 
-    def _manifest(self, name: str) -> Manifest:
+    def _manifest(self, name: str) -> WorkManifest:
         with contextlib.suppress(RecordError):
             return read_manifest(read_text(f"{self._folder}/{name}").encode("utf-8", "surrogateescape"))
-        return Manifest()
+        return WorkManifest()
 
     def _load(self, name: str) -> dict[str, Any]:
         return load_json(f"{self._folder}/{name}")
@@ -187,7 +187,7 @@ class Ledger:
                     serial, counts = summary["serial"], (summary["commits"], summary["files"])
                     works[key] = Work(state, serial, serial, *counts, lineage=summary["lineage"])
             snapshots.keep(base.state.work_tree for its in take_overs.values() for base in its.bases.values())
-        self.save_sent(Manifest(works))
+        self.save_sent(WorkManifest(works))
         self._save("take-overs.json", {key: to_json(its) for key, its in take_overs.items()})
 
 

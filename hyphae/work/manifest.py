@@ -125,7 +125,7 @@ class CarriedFiles(NamedTuple):
     earlier: dict[str, list[ObjectId]]  # for each path, the blobs that the sender has sent or taken before
 
 
-class Manifest(NamedTuple):
+class WorkManifest(NamedTuple):
     """A key is a branch; or DETACHED, with ":NAME" after it in a linked work tree.
 
     A place is a work tree's path from the main one, such as "." or "../fix".
@@ -160,11 +160,11 @@ def joined(*lineages: Lineage) -> Lineage:
     return dict(sorted(pair for lineage in lineages for pair in lineage.items()))  # the highest serial comes last
 
 
-def write_manifest(manifest: Manifest) -> bytes:
+def write_manifest(manifest: WorkManifest) -> bytes:
     return json.dumps({VERSION_KEY: FORMAT_VERSION, **to_json(manifest)}, sort_keys=True).encode()
 
 
-def read_manifest(data: bytes) -> Manifest:
+def read_manifest(data: bytes) -> WorkManifest:
     """Raises RecordError. Every value has its type; whether a path or a branch's name is safe is for `arrive`."""
     if len(data) > MANIFEST_LIMIT:
         raise too_large(MANIFEST_LIMIT)
@@ -174,4 +174,4 @@ def read_manifest(data: bytes) -> Manifest:
         raise RecordError("it is not JSON") from None
     if isinstance(record, dict) and is_newer(record):
         raise NewerFormatError(f"it has the newer format {str(record[VERSION_KEY])[:20]!r}; upgrade git-hyphae")
-    return from_json(Manifest, record)
+    return from_json(WorkManifest, record)

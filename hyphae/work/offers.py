@@ -10,12 +10,12 @@ from hyphae.parcel.received import Parcel, parcels
 from hyphae.store.notes import WORK_NOTE
 from hyphae.store.project_identity import project_id
 from hyphae.store.store import Store
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import (
     AT_A_STOP,
     Lineage,
-    Manifest,
     TakeOver,
+    WorkManifest,
     branch_of,
     joined,
     read_manifest,
@@ -26,7 +26,7 @@ class Sender(NamedTuple):
     """One of the user's other clones. Its manifest is empty when it sends no code and has taken none over."""
 
     parcel: Parcel
-    manifest: Manifest
+    manifest: WorkManifest
     problem: RecordError | None = None  # why its note could not be read
 
     @property
@@ -88,10 +88,10 @@ def senders(store: Store) -> list[Sender]:
     found = []
     for parcel in parcels(store):
         try:
-            found.append(Sender(parcel, read_manifest(note) if (note := parcel.note(WORK_NOTE)) else Manifest()))
+            found.append(Sender(parcel, read_manifest(note) if (note := parcel.note(WORK_NOTE)) else WorkManifest()))
         except RecordError as error:
             store.report_unreadable(f"{parcel.folder}/{WORK_NOTE}", error)
-            found.append(Sender(parcel, Manifest(), error))
+            found.append(Sender(parcel, WorkManifest(), error))
     return found
 
 
@@ -195,7 +195,7 @@ def not_taken_over(store: Store, machine: str) -> list[str]:
     ]
     waiting = [offer.key for offer in own if not any(_is_taken(offer, its.get(offer.key)) for its in take_overs)]
     seen = {
-        *(Ledger(store.here).seen_stashes() if store.here else ()),
+        *(WorkLedger(store.here).seen_stashes() if store.here else ()),
         *(c for its in elsewhere for c in its.dropped_stashes),
     }
     seen |= {stash.commit for manifest in elsewhere for stash in manifest.stashes}
@@ -222,7 +222,7 @@ def finished_elsewhere(store: Store, others: list[Sender] | None = None) -> dict
 
     That clone has pushed the work or dropped it. The copy here would stop a pull, and `arrive` sets it aside.
     """
-    if not store.here or not (sent := Ledger(store.here).sent().works):
+    if not store.here or not (sent := WorkLedger(store.here).sent().works):
         return {}
     own, here, found = clone_id(store), _take_overs_here(store), {}
     for sender in senders(store) if others is None else others:
@@ -242,7 +242,7 @@ def _of_this_project(store: Store) -> list[Sender]:
 
 
 def _take_overs_here(store: Store) -> dict[str, TakeOver]:
-    return Ledger(store.here).take_overs() if store.here else {}
+    return WorkLedger(store.here).take_overs() if store.here else {}
 
 
 def _is_taken(offer: Offer, take_over: TakeOver | None) -> bool:

@@ -10,25 +10,25 @@ from hyphae.parcel.contents import Part
 from hyphae.parcel.ledger import held_parts
 from hyphae.store.store import Store
 from hyphae.work import carry
-from hyphae.work.ledger import Ledger
-from hyphae.work.manifest import Manifest, Work
+from hyphae.work.ledger import WorkLedger
+from hyphae.work.manifest import Work, WorkManifest
 from hyphae.work.offers import senders
 from hyphae.work.presence import InParcel
 from hyphae.work.survey import place_of, stashes_of, survey
 
 
 def in_parcel(
-    store: Store, repo: Repo, statuses: Mapping[str, Status] | None = None, about_to_go: Manifest | None = None
+    store: Store, repo: Repo, statuses: Mapping[str, Status] | None = None, about_to_go: WorkManifest | None = None
 ) -> InParcel:
     """It counts this clone's parcel, and what arrived here while the other clone's parcel still holds it.
 
     `about_to_go` stands in for this clone's parcel, in a dry run. When the clone cannot be read, nothing counts.
     """
-    ledger, result = Ledger(repo), InParcel()
+    ledger, result = WorkLedger(repo), InParcel()
     if not (ledger.exists or carry.patterns(repo)):
         return result
     is_project = bool(store.here and store.here.common_dir == repo.common_dir)
-    own = about_to_go or (ledger.sent() if not is_project or Part.CODE in held_parts(store) else Manifest())
+    own = about_to_go or (ledger.sent() if not is_project or Part.CODE in held_parts(store) else WorkManifest())
     take_overs = ledger.take_overs()
     others = [its.manifest for its in senders(store) if its.in_this_project] if is_project and take_overs else []
     if not (own.tips or own.works or others or carry.patterns(repo)):

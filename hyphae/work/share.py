@@ -17,16 +17,16 @@ from hyphae.text.lines import counted, shell_word, some_of
 from hyphae.text.times import now
 from hyphae.work import carry
 from hyphae.work.files import Reason, blob_of
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import (
     CODE_LIMIT,
     MANIFEST_LIMIT,
     Base,
     CarriedFiles,
-    Manifest,
     Stash,
     TakeOver,
     Work,
+    WorkManifest,
     branch_of,
     write_manifest,
 )
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 class Share(NamedTuple):
     code: Code | None = None  # for `parcel.Contents`; None when this clone has never had anything to say
-    manifest: Manifest = Manifest()
+    manifest: WorkManifest = WorkManifest()
     stays: list["Stay"] = []  # what is held back, though the user agreed to send it
     veto: str = ""  # names the policy that forbids code
 
@@ -64,7 +64,7 @@ def share(
     """
     if not (repo := store.here):
         return Share()
-    ledger, agreed, carries = Ledger(repo), consent.agreed_to_code(store), bool(carry.patterns(repo))
+    ledger, agreed, carries = WorkLedger(repo), consent.agreed_to_code(store), bool(carry.patterns(repo))
     if not (agreed or carries or ledger.has_something_to_tell):
         return Share()
     try:
@@ -80,7 +80,9 @@ def share(
         )
 
 
-def _share(store: Store, ledger: Ledger, found: Survey, merged: FindMerged, *, agreed: bool, carries: bool) -> Share:
+def _share(
+    store: Store, ledger: WorkLedger, found: Survey, merged: FindMerged, *, agreed: bool, carries: bool
+) -> Share:
     veto = consent.code_veto(store) if agreed or carries else ""
     offer = _Offering(store, ledger, found, merged, code=agreed and not veto, carries=not veto)
     if offer.manifest.tips and offer.is_news and (veto := consent.unfetched_veto(store)):
@@ -89,11 +91,11 @@ def _share(store: Store, ledger: Ledger, found: Survey, merged: FindMerged, *, a
     stays = offer.stays
     if veto and offer.has_work:
         stays.append(stay(POLICY, veto, "Commit and push your work, or have the policy changed."))
-    is_silent = offer.manifest == Manifest() and not offer.is_news
+    is_silent = offer.manifest == WorkManifest() and not offer.is_news
     return Share(None if is_silent else Code(digest(offer.note), offer.build), offer.manifest, stays, veto)
 
 
-def describe_code(manifest: Manifest) -> list[str]:
+def describe_code(manifest: WorkManifest) -> list[str]:
     """A phrase for each kind of work that it holds."""
     works, stashes = manifest.works.values(), len(manifest.stashes)
     carried = sum(len(files.entries) for files in manifest.carried.values())
@@ -136,7 +138,7 @@ class _Offering:
     """One manifest, made from a survey and from what this clone offered before."""
 
     def __init__(
-        self, store: Store, ledger: Ledger, found: Survey, find_merged: FindMerged, *, code: bool, carries: bool
+        self, store: Store, ledger: WorkLedger, found: Survey, find_merged: FindMerged, *, code: bool, carries: bool
     ) -> None:
         self._ledger, self._found, self._find_merged, self._code = ledger, found, find_merged, code
         self._store, self._repo = store, found.works[0].repo
@@ -196,7 +198,7 @@ class _Offering:
                 works[key], places[key] = self._sent.works[key], place
         # With one clean work tree, which branch it is on is the fruit's news.
         tells_places = self._code and bool(works or len(places) > 1)
-        self.manifest = Manifest(
+        self.manifest = WorkManifest(
             works=works,
             current=self._current(works) if tells_places else "",
             places=places if tells_places else {},

@@ -13,7 +13,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git import objects, remotes
 from hyphae.git.attributes import LFS
 from hyphae.git.bundle import stack_commits
-from hyphae.git.commits import changes_between, changes_in, reachable
+from hyphae.git.commits import changes_between, changes_of_commits, reachable
 from hyphae.git.repo import Repo
 from hyphae.git.status import LINK, mode_on_disk, read_on_disk
 from hyphae.store.cache import is_settled
@@ -21,7 +21,7 @@ from hyphae.store.consent import default_tip
 from hyphae.system.files import signature
 from hyphae.work import carry
 from hyphae.work.files import Files, Reason, blob_of, files_of, lfs_pointers, stored_as_they_are
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import CODE_LIMIT, Stash, State, Stop, TakeOver, Work
 from hyphae.work.objects import Snapshots
 from hyphae.work.status import unpushed_submodules
@@ -87,7 +87,9 @@ class Selection:
 class Snapshot:
     """Make it while `snapshots` is entered."""
 
-    def __init__(self, snapshots: Snapshots, found: Survey, ledger: Ledger, take_overs: dict[str, TakeOver]) -> None:
+    def __init__(
+        self, snapshots: Snapshots, found: Survey, ledger: WorkLedger, take_overs: dict[str, TakeOver]
+    ) -> None:
         self._snapshots, self._graph = snapshots, found.graph
         self._repo = found.works[0].repo
         self.known: list[str] = []  # the commits that the snapshot builds on
@@ -218,7 +220,7 @@ class Snapshot:
             return self._size([*taken, commit]) > room
 
         if is_too_large(selection.head) and (commit := self._first_that(selection, is_too_large)):
-            changes = changes_in(self._repo, [commit])[commit]
+            changes = changes_of_commits(self._repo, [commit])[commit]
             blobs = {path: blob for path, change in changes.items() if (blob := blob_of(change.new))}
             sizes = (size for _, _, size in objects.describe(self._repo, list(blobs.values())))
             largest = sorted(zip(sizes, blobs, strict=True))[-1:]
@@ -232,7 +234,9 @@ class Snapshot:
 
         def find() -> dict[str, list[str]]:
             new = [
-                (c, p, blob_of(its.new)) for c, paths in changes_in(repo, commits).items() for p, its in paths.items()
+                (c, p, blob_of(its.new))
+                for c, paths in changes_of_commits(repo, commits).items()
+                for p, its in paths.items()
             ]
             pointers, found = lfs_pointers(repo, list({blob for _, _, blob in new if blob})), dict[str, list[str]]()
             for commit, path, blob in new:
@@ -275,7 +279,7 @@ def state_here(repo: Repo) -> Work:
 
     Only an untracked file that no parcel could hold is left out for its size.
     """
-    ledger = Ledger(repo)
+    ledger = WorkLedger(repo)
     found, take_overs = Survey([in_work_tree(repo, repo.root)], {}), ledger.take_overs()
     with Snapshots(repo) as snapshots:
 

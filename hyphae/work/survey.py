@@ -63,9 +63,7 @@ def survey(repo: Repo, pushed: Iterable[str] = (), statuses: Mapping[str, Status
         found[work.key] = work
     tips = {ref.removeprefix(HEADS): commit for ref, commit in refs.items() if ref.startswith(HEADS)}
     others = [Unfinished(repo, branch, tip) for branch, tip in tips.items() if branch not in found]
-    published = {commit for ref, commit in refs.items() if ref.startswith("refs/remotes/")}.union(pushed, [""])
-    heads = {work.head for work in (*found.values(), *others)} - published
-    graph = unpushed_graph(repo, sorted(heads), pushed) if heads else {}
+    graph = unpushed_graph(repo, [work.head for work in (*found.values(), *others)], list(pushed))
     others = sorted((work for work in others if work.head in graph), key=lambda work: -graph[work.head].time)
     works = [*found.values(), *others]
     for work in works:

@@ -11,7 +11,7 @@ from hyphae.errors import HyphaeError
 from hyphae.handoff.arrive import arrive as arrive_in
 from hyphae.parcel.contents import Built, Code
 from hyphae.store.notes import WORK_NOTE
-from hyphae.work.manifest import Manifest, State, Work, write_manifest
+from hyphae.work.manifest import State, Work, WorkManifest, write_manifest
 
 
 def tree_of(clone, *entries):
@@ -24,7 +24,7 @@ def send_work(clone, files, key="feature", changed=bytes):
     """Seal a tree as the files of a branch. `changed` may spoil the note."""
     main = clone.rev("main")
     commit = clone.out("commit-tree", "-p", main, "-m", "Files", files)
-    note = changed(write_manifest(Manifest({key: Work(State(main, main, commit), serial=1, files=1)})))
+    note = changed(write_manifest(WorkManifest({key: Work(State(main, main, commit), serial=1, files=1)})))
     assert send(clone, code=Code(f"{commit}{note}", lambda: Built([commit], [main], notes={WORK_NOTE: note}))).ok
 
 

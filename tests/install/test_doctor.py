@@ -70,8 +70,7 @@ def test_the_listener_can_be_done_without_beside_the_branches(work):
 def test_scripts_of_an_older_version_renew_themselves_at_the_next_hook(work, origin):
     scripts = work.path / ".git/hyphae/hooks"
     common, paths = (scripts / "common.sh").read_text(), (scripts / "paths.sh").read_text()
-    assert " -P " in common
-    (scripts / "common.sh").write_text(common.replace(" -P ", " -P -S "))  # 0.2.0 started Python without its packages
+    (scripts / "common.sh").write_text(common + "# of an earlier version\n")
     (scripts / "paths.sh").write_text("# 0.1.9 0\n" + paths.partition("\n")[2])
     work.write(".git/info/attributes", "")
     work.write(".hyphae/active/typed.yaml", "task: [needs, PyYAML]\n")

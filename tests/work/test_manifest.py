@@ -33,14 +33,14 @@ works = built(
     stop=st.none() | built(m.Stop, texts, states),
 )  # fmt: skip
 manifests = built(
-    m.Manifest,
+    m.WorkManifest,
     works=by_name(works),
     places=by_name(texts),
     stashes=st.lists(built(m.Stash, ids, texts, numbers), max_size=2),
     take_overs=by_name(built(m.TakeOver, numbers, by_name(numbers), bases=bases)),
 )
 STATE = m.State("a" * 40, "b" * 40, "c" * 40)
-FULL = m.Manifest(
+FULL = m.WorkManifest(
     works={"topic": m.Work(STATE, lineage={"desk": 1}, bases={"desk": m.Base(1, STATE)}, raw=["x"])},
     stashes=[m.Stash("d" * 40, "On topic: try", 5)],
     carried={".": m.CarriedFiles("e" * 40, {".env": f"100644 {'f' * 40}"}, {".env": ["1" * 40]})},

@@ -8,7 +8,7 @@ import pytest
 from hyphae.git.repo import Repo
 from hyphae.store.store import open_store
 from hyphae.work import objects, snapshot
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import Base, TakeOver
 from hyphae.work.objects import Snapshots
 from hyphae.work.share import share
@@ -44,7 +44,7 @@ def take_over(clone, key="main"):
     """As if the clone's present work had just arrived."""
     state = send(clone).manifest.works[key].state
     with clone.inside():
-        Ledger(Repo(".")).set_take_over(key, TakeOver(1, {"other": 1}, "other", "other", {"other": Base(1, state)}))
+        WorkLedger(Repo(".")).set_take_over(key, TakeOver(1, {"other": 1}, "other", "other", {"other": Base(1, state)}))
     return state
 
 

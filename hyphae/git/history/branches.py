@@ -27,7 +27,7 @@ class Base(NamedTuple):
     commit: str
 
 
-class Move(NamedTuple):
+class ReflogEntry(NamedTuple):
     """One entry of a reflog. Git never translates the `note`."""
 
     commit: str
@@ -107,7 +107,7 @@ def ref_prefixes(repo: Repo) -> list[str]:
     return [HEADS, *(f"refs/remotes/{remote}/" for remote in repo.config.remotes())]
 
 
-def moves_of(repo: Repo, ref: str) -> list[Move]:
+def moves_of(repo: Repo, ref: str) -> list[ReflogEntry]:
     """A ref's reflog, newest first. Reading the file spares a process for each of many branches."""
     if repo.config.get("extensions.refstorage") == "reftable":
         options = ("--no-show-signature", f"--max-count={MOST_MOVES}", "--date=unix", "--format=%H %gd %gs")
@@ -120,7 +120,7 @@ def moves_of(repo: Repo, ref: str) -> list[Move]:
     return [_move(words[1], words[-2], note) for words, note in entries if words[1:]]
 
 
-def commits_made(moves: list[Move]) -> list[str]:
+def commits_made(moves: list[ReflogEntry]) -> list[str]:
     """The commits that the user made on a branch in this clone, newest first."""
     return [move.commit for move in moves if move.note.startswith(("commit", "cherry-pick", "revert", "am:"))]
 
@@ -139,7 +139,7 @@ def last_work_on(repo: Repo, branch: str) -> str:
     return ""
 
 
-def _is_new_work(move: Move) -> bool:
+def _is_new_work(move: ReflogEntry) -> bool:
     """A pick only copies another branch's work, and a rebase that ends on its new base has kept none."""
     is_rebased = "(finish)" in move.note and " onto " in move.note and not move.note.endswith(move.commit)
     return is_rebased or move.note.startswith(("commit", "revert", "am:"))
@@ -153,7 +153,7 @@ def holds_work(repo: Repo, commit: str, tip: str) -> bool:
     return bool(files) and files.isdisjoint(objects.diff_commits(repo, tip, commit))
 
 
-def cut_from(moves: list[Move], branch: str) -> str:
+def cut_from(moves: list[ReflogEntry], branch: str) -> str:
     """The commit at which a branch was begun in this clone; empty if it was begun elsewhere, or long ago."""
     is_begun_here = moves and moves[-1].note.startswith("branch: Created") and not moves[-1].note.endswith(f"/{branch}")
     return moves[-1].commit if is_begun_here else ""
@@ -224,8 +224,8 @@ def _remote_head(repo: Repo, prefix: str) -> str:
     return (target or repo.run("symbolic-ref", "-q", prefix + "HEAD").text).removeprefix(prefix)
 
 
-def _move(commit: str, seconds: str, note: str) -> Move:
-    return Move(commit, int(seconds) if seconds.isdecimal() else 0, note)
+def _move(commit: str, seconds: str, note: str) -> ReflogEntry:
+    return ReflogEntry(commit, int(seconds) if seconds.isdecimal() else 0, note)
 
 
 def has_unpushed_changes(repo: Repo, branch: str, remote: str, path: str) -> bool:

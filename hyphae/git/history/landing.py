@@ -17,7 +17,7 @@ from hyphae.git.repo import Repo
 Hunks = dict[tuple[str, str], list[Hunk]]
 
 
-class Work:
+class BranchDiff:
     """What a branch changes. It can be judged without the branch's commits, so another machine can describe it."""
 
     def __init__(
@@ -60,7 +60,7 @@ def marks_of(hunks: Iterable[Hunk]) -> list[str]:
     ]
 
 
-def landings_of(repo: Repo, base: str, works: list[Work]) -> dict[Work, str]:
+def landings_of(repo: Repo, base: str, works: list[BranchDiff]) -> dict[BranchDiff, str]:
     """For each work that is in `base` and has not been reverted, the commit with which its last part arrived."""
     doubtful = [work for work in works if not work.is_unmerged]
     present = objects.present(repo, {commit for work in doubtful for commit in (work.tip, work.fork)})
@@ -104,13 +104,13 @@ def _fate(steps: list[_Step], change: tuple[str, str], marks: list[str], hunks: 
     return fate
 
 
-def _is_renaming(repo: Repo, work: Work, undoings: list[_Step]) -> bool:
+def _is_renaming(repo: Repo, work: BranchDiff, undoings: list[_Step]) -> bool:
     """A new file that the base has since moved looks as if it had been taken out again."""
     removals = {step.span for step in undoings if not step.change[1]}
     return any(work.files.keys() & commit_changes.renames_in(repo, span).keys() for span in removals)
 
 
-def _timelines(repo: Repo, base: str, works: list[Work]) -> dict[Work, dict[str, list[_Step]]]:
+def _timelines(repo: Repo, base: str, works: list[BranchDiff]) -> dict[BranchDiff, dict[str, list[_Step]]]:
     """For each work, what the base has done to each of its files since the fork, oldest first."""
     points = {work.fork for work in works}
     line = commit_changes.first_parent_line(repo, base) if len(points) > 1 else {}
@@ -135,7 +135,7 @@ def _timelines(repo: Repo, base: str, works: list[Work]) -> dict[Work, dict[str,
     }
 
 
-def _hunks_needed(repo: Repo, timelines: dict[Work, dict[str, list[_Step]]]) -> Hunks:
+def _hunks_needed(repo: Repo, timelines: dict[BranchDiff, dict[str, list[_Step]]]) -> Hunks:
     """The changed lines of both sides, except for a file that the base now has as the branch has it."""
     spans: set[Span] = set()
     paths = set()
@@ -149,13 +149,13 @@ def _hunks_needed(repo: Repo, timelines: dict[Work, dict[str, list[_Step]]]) -> 
     return commit_changes.hunks_in(repo, spans, paths)
 
 
-def _own_marks(work: Work, path: str, hunks: Hunks) -> list[str]:
+def _own_marks(work: BranchDiff, path: str, hunks: Hunks) -> list[str]:
     if work.marks is not None:
         return work.marks.get(path, [])
     return marks_of(hunks.get(commit_changes.blobs_of(work.files[path]), ()))
 
 
-def _is_in_tree(repo: Repo, commit: str, work: Work) -> bool:
+def _is_in_tree(repo: Repo, commit: str, work: BranchDiff) -> bool:
     """All that a shallow clone can tell: whether the base has the branch's version of every file right now."""
     found = objects.describe(repo, [f"{commit}:{path}" for path in work.files if "\n" not in path])
     return bool(found) and [blob for blob, _, _ in found] == [

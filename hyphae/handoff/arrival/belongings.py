@@ -18,7 +18,7 @@ from hyphae.text.lines import one_line
 from hyphae.text.times import SECOND, now
 from hyphae.work.belongings import Carried, carried_paths, compare_carried, new_stashes
 from hyphae.work.carry import is_named, patterns_to_take_on
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import AT_A_STOP, MAIN_WORK_TREE, Base, CarriedFiles, State, TakeOver
 from hyphae.work.offers import Offer, Sender
 from hyphae.work.survey import place_of, stashes_of
@@ -29,7 +29,7 @@ class Belongings:
 
     def __init__(self, store: Store, repo: Repo, sources: Sources, move: Move) -> None:
         self._store, self._repo, self._sources, self._move = store, repo, sources, move
-        self._ledger = Ledger(repo)
+        self._ledger = WorkLedger(repo)
         self.stashes: list[str] = []  # their messages
         self.carried: list[str] = []
         self.patterns = move.after.patterns  # those that this clone takes on, so that its edits travel back

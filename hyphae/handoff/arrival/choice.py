@@ -15,7 +15,7 @@ from hyphae.text.lines import command, one_line, some_of
 from hyphae.threads.catalog import Catalog
 from hyphae.threads.naming import find_thread
 from hyphae.travel.waiting.overview import Overview, has_been_on
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import MAIN_WORK_TREE, branch_of
 from hyphae.work.offers import Offer, Sender, all_offers, finished_elsewhere, offers
 from hyphae.work.survey import in_work_tree
@@ -138,7 +138,7 @@ class Chooser:
 
     def _was_deleted(self, key: str, sender: Sender) -> bool:
         """For a branch that does not wait."""
-        has_had = key in sender.manifest.works or key in Ledger(self._repo).take_overs()
+        has_had = key in sender.manifest.works or key in WorkLedger(self._repo).take_overs()
         return has_had and HEADS + key not in self._repo.refs()
 
     def _copy_to_restore(self, branch: str) -> Offer | None:

@@ -21,7 +21,7 @@ from hyphae.store.consent import default_tip
 from hyphae.store.layout import STORE
 from hyphae.store.store import Store
 from hyphae.text.lines import command, one_line
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import Base, Lineage, State, TakeOver, branch_of, joined
 from hyphae.work.objects import bring
 from hyphae.work.survey import upstream_of, url_of
@@ -50,7 +50,7 @@ class Incoming:
     def __init__(self, store: Store, repo: Repo, sources: Sources, choice: Choice) -> None:
         self.choice, self.branch = choice, choice.branch
         self._repo, self._sources, self._clone = repo, sources, clone_id(store)
-        self._ledger, self.is_whole = Ledger(repo), sources.is_whole
+        self._ledger, self.is_whole = WorkLedger(repo), sources.is_whole
         self.work = work = choice.offer.work if choice.offer else None
         self.changed: list[str] = []  # the paths with uncommitted changes
         if self.branch and not is_branch_name(repo, self.branch):

@@ -23,7 +23,7 @@ from hyphae.store.layout import PrivateFiles
 from hyphae.store.store import Store
 from hyphae.system.files import read_text, remove_file, scratch_folder, write_file
 from hyphae.work.carry import add_patterns, remove_patterns
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.survey import place_of
 
 
@@ -33,7 +33,7 @@ def make_move(
     """Wholly or not at all: a step that fails takes the earlier ones back. `about` goes into the record."""
     require_unlocked(repo)
     if any(os.path.basename(path) == ".gitignore" for path in move.after.files):
-        Ledger(repo).note_ignored(repo)
+        WorkLedger(repo).note_ignored(repo)
     with scratch_folder(PrivateFiles(repo).tmp, "arriving") as folder:
         files = PreparedFiles(repo, move.after.files, folder, undoes.copies if undoes else [])
         # Filters and downloads take time, in which an editor or another git may have been at work.
@@ -70,7 +70,7 @@ def finish_move(repo: Repo, record: MoveRecord) -> None:
 
 def settle(repo: Repo, move: Move) -> None:
     """All of a move but its files and its index."""
-    before, after, ledger = move.before, move.after, Ledger(repo)
+    before, after, ledger = move.before, move.after, WorkLedger(repo)
     if after.branches or after.tracking_refs or (before.branch, before.head) != (after.branch, after.head):
         _move_refs(repo, move)
     for name, text in after.git_files.items():
@@ -252,7 +252,7 @@ def _set_index(repo: Repo, side: Side) -> None:
 
 def _note_take_overs(repo: Repo, side: Side) -> None:
     for key, take_over in side.take_overs.items():
-        Ledger(repo).set_take_over(key, take_over, once_merged=side.git_files.get("MERGE_HEAD", "").strip())
+        WorkLedger(repo).set_take_over(key, take_over, once_merged=side.git_files.get("MERGE_HEAD", "").strip())
 
 
 def _move_refs(repo: Repo, move: Move) -> None:

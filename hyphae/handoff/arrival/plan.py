@@ -20,7 +20,7 @@ from hyphae.store.store import Store
 from hyphae.system.files import home_as_tilde
 from hyphae.text.lines import command, counted, shell_word, some_of
 from hyphae.text.times import now
-from hyphae.work.ledger import Ledger
+from hyphae.work.ledger import WorkLedger
 from hyphae.work.manifest import State, TakeOver, branch_of
 from hyphae.work.snapshot import state_here
 
@@ -365,7 +365,7 @@ class Plan:
 
     @cached_property
     def _take_overs(self) -> dict[str, TakeOver]:
-        return Ledger(self._repo).take_overs()
+        return WorkLedger(self._repo).take_overs()
 
     def _plan_take_over(self, move: Move) -> None:
         earlier = self._take_overs.get(move.key)

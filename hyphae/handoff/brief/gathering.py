@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from hyphae.conversation.catalog import Endings, fetch_turns, history_of, on_branch, read_latest
 from hyphae.conversation.excerpt import excerpt, turn_text
 from hyphae.conversation.model import Kind, Turn
-from hyphae.git.commits import commits_beyond, files_changed_since_fork
+from hyphae.git.commits import files_changed_since_fork, log_beyond
 from hyphae.git.repo import DETACHED, HEADS, Repo
 from hyphae.handoff.brief.rendering import (
     BACKGROUND,
@@ -218,7 +218,7 @@ def branch_commits(store: Store, branch: str) -> tuple[list[str], list[str]]:
     # After `arrive` the branch here is ahead, with the commits from the parcel.
     tip = local if local and (not remote or repo.is_ancestor(remote, local)) else remote
     bases = pushed.base_tips() or [repo.head]
-    commits = commits_beyond(repo, tip, bases, without_trailer=TRAILER) if tip else None
+    commits = log_beyond(repo, tip, bases, without_trailer=TRAILER) if tip else None
     if not commits:
         return [], []
     files = [path for path in files_changed_since_fork(repo, bases[0], tip) if not in_store(path)]

@@ -8,7 +8,7 @@ from hyphae.errors import HyphaeError
 from hyphae.git.index import scratch_index
 from hyphae.git.objects import empty_tree
 from hyphae.git.repo import Repo
-from hyphae.machine.repo_state import Survey
+from hyphae.machine.repo_state import RepoState
 from hyphae.records.secrets import has_secret, is_secret_file, redact, scannable
 from hyphae.store.allowed_secrets import allow_file_command, allowed_digests
 from hyphae.store.layout import STORE, in_store
@@ -27,7 +27,7 @@ DIFF_OPTIONS = (
 FILE_START = b"diff --git "
 
 
-def uncommitted_diff(store: Store, survey: Survey) -> bytes:
+def uncommitted_diff(store: Store, survey: RepoState) -> bytes:
     """Staged, unstaged and untracked changes against HEAD. The repo's own index is not touched."""
     repo, status = survey.repo, survey.status
     assert repo and status

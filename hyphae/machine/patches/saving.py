@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from hyphae.errors import HyphaeError
-from hyphae.machine.repo_state import Survey, repo_name
+from hyphae.machine.repo_state import RepoState, repo_name
 from hyphae.records.names import file_stem
 from hyphae.store.cache import is_settled
 from hyphae.store.ignored_files import RULES, machine_file
@@ -23,7 +23,7 @@ class NewPatch(NamedTuple):
     data: bytes
 
 
-def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[str]:
+def settle_patches(store: Store, surveys: list[RepoState], *, renew: bool) -> list[str]:
     """Remove the patches of clean repos, with `renew` make those of dirty ones, and return the names of all."""
     dirty = [survey for survey in surveys if renew and not survey.entry["clean"]]
     if dirty and (link := next(filter(os.path.islink, (store.folder, f"{store.folder}/{PATCHES}")), "")):
@@ -51,7 +51,7 @@ def settle_patches(store: Store, surveys: list[Survey], *, renew: bool) -> list[
     return [name for folder in folders for name in _owners(folder)]
 
 
-def _mark(survey: Survey) -> object:
+def _mark(survey: RepoState) -> object:
     """Changes whenever the repo's diff does. None while a file is so new that a second edit might not show."""
     repo, status = survey.repo, survey.status
     assert repo and status
@@ -91,7 +91,7 @@ def _place_for(store: Store, name: str) -> str:
     return machine_file(store, f"{PATCHES}/{name}") or f"{store.private.patches}/{name}"
 
 
-def _hide_exposed(store: Store, surveys: list[Survey]) -> None:
+def _hide_exposed(store: Store, surveys: list[RepoState]) -> None:
     """A pull may have replaced hyphae's .gitignore with a tracked one."""
     status = next((survey.status for survey in surveys if survey.repo is store.repo), None)
     for path in status.untracked if status else []:
@@ -132,7 +132,7 @@ def available_patches(store: Store, *, own: bool = True) -> dict[str, str]:
     return found
 
 
-def _make(store: Store, dirty: list[Survey]) -> dict[str, NewPatch | None]:
+def _make(store: Store, dirty: list[RepoState]) -> dict[str, NewPatch | None]:
     """The patch for each repo, by its path. None where nothing is left of its changes."""
     from hyphae.machine.patches.diffs import uncommitted_diff, without_secrets
     from hyphae.records.secrets import strip_credentials

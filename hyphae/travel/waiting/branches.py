@@ -6,7 +6,7 @@ import zlib
 from typing import TYPE_CHECKING
 
 from hyphae.conversation.drafts import Draft, known_drafts
-from hyphae.git.commits import commits_beyond
+from hyphae.git.commits import log_beyond
 from hyphae.git.history.branches import default_names
 from hyphae.git.remotes import is_same_place, state_remote, upstream
 from hyphae.git.repo import DETACHED, HEADS, Repo
@@ -202,7 +202,7 @@ class PushedCommits:
     def _read(self, branch: str, ref: str, tip: str, known: list[str]) -> list[str] | None:
         from hyphae.store.commit import TRAILER
 
-        commits = commits_beyond(self.repo, tip, known, without_trailer=TRAILER)
+        commits = log_beyond(self.repo, tip, known, without_trailer=TRAILER)
         if commits is None:
             return None
         is_other = self.store.identity.is_other_author
