@@ -11,6 +11,11 @@ pytest_plugins = ["support.agent_fixtures", "support.mcp_fixtures", "support.ter
 FOREIGN = ("GIT_", "HYPHAE_", "AGENT_", "SPORE_", "CLAUDE", "CODEX", "CURSOR", "GEMINI", "GOOSE", "XDG_")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits: for the disk, a time limit or a server."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(autouse=True)
 def sealed(tmp_path, monkeypatch):
     """Code that runs in the test's own process never sees the developer's settings."""
