@@ -53,7 +53,7 @@ pull_has_fetched() {
 
 # Changes that went out in a parcel stop the pull that brings them back, and `arrive` gets past that.
 handed_over_changes_stop_it() {
-	[ -d "$private/work" ] && [ "$(git config --bool hyphae.code)" = true ] && ! git read-tree -n -m -u HEAD FETCH_HEAD
+	[ "$(git config --bool hyphae.code)" = true ] && ! git read-tree -n -m -u HEAD FETCH_HEAD
 } 2>/dev/null
 
 # The file `unheard` is not empty from the start of a pull until its news has been announced.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import select
+import signal
 import sys
 import time
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ INPUT_SECONDS = 1
 LARGEST_INPUT = 8 * MIB  # it may hold a pasted log or a long reply
 LOCK_SECONDS = 2
 STEPS_SECONDS = 5  # half of what `setup` has a host allow a hook
+WITHOUT_TRANSCRIPT = ("goose", "cursor")
 
 
 def run_session_hook(name: str) -> int:
@@ -46,6 +48,8 @@ def run_session_hook(name: str) -> int:
 
 def answer(name: str, call: HostCall) -> Nudge | None:
     """What to tell the agent. None where hyphae has no business: outside a repo, with no store, or turned off."""
+    if call.host in WITHOUT_TRANSCRIPT and name != START:
+        _wait_for_earlier_steps()
     calls = [call] if name in (START, REMIND) else _placed(call)
     store = _open(calls[-1], is_start=name == START) if calls else None
     if store is None:
@@ -92,12 +96,11 @@ def read_host_call(first_byte_seconds: float = FIRST_BYTE_SECONDS) -> HostCall:
 
 
 def _placed(call: HostCall) -> list[HostCall]:
-    """For the two hosts that have only hooks. goose names no folder with a prompt, and Cursor may name several."""
-    if call.host not in ("goose", "cursor") or is_skipped():
+    """goose names no folder with a prompt, and Cursor may name several."""
+    if call.host not in WITHOUT_TRANSCRIPT or is_skipped():
         return [call]
     from hyphae.conversation.placing import place
 
-    _wait_for_earlier_steps()
     return place(call)
 
 
@@ -106,6 +109,8 @@ def _wait_for_earlier_steps() -> None:
     if not (shells := process_table.shells_running(protocol.IN_BACKGROUND)):
         return
     own = next((process.pid for process in process_table.ancestors() if process.pid in shells), None)
+    if own:
+        signal.alarm(2 * STEPS_SECONDS)  # no host ends one that hangs, and all later hooks would wait for it
     deadline = time.monotonic() + STEPS_SECONDS
     for pid in (pid for pid in shells if own is None or pid < own):
         while process_table.inspect(pid) and time.monotonic() < deadline:

@@ -38,4 +38,5 @@ class Notes:
 
     def files(self) -> dict[str, str]:
         """The path of each, by its name."""
-        return {name: self.path(name) for name in files_under(self.folder) if "/." not in f"/{name}"}
+        paths = {name: self.path(name) for name in files_under(self.folder) if "/." not in f"/{name}"}
+        return {name: path for name, path in paths.items() if os.path.isfile(path)}

@@ -75,12 +75,15 @@ def _read_procargs(pid: int) -> bytes:
 
 
 def shells_running(words: list[str]) -> list[int]:
-    """The ids of the shells whose command line begins with these words."""
+    """The ids of the user's shells whose command line begins with these words."""
     if _has_proc():
         processes = (from_proc(int(name)) for name in list_folder("/proc") if name.isdecimal())
         shells = (process.pid for process in processes if process and process.name in SHELLS)
-        return [pid for pid in shells if (exact_arguments(pid) or [])[: len(words)] == words]
-    listed = Process(["ps", "-A", "-ww", "-o", "pid=", "-o", "args="], dict(os.environ)).finish(5).text
+        own = (pid for pid in shells if os.access(f"/proc/{pid}/fd", os.R_OK))
+        return [pid for pid in own if (exact_arguments(pid) or [])[: len(words)] == words]
+    listed = (
+        Process(["ps", "-U", str(os.getuid()), "-ww", "-o", "pid=", "-o", "args="], dict(os.environ)).finish(5).text
+    )
     rows = (line.strip().partition(" ") for line in listed.split("\n"))
     return [int(pid) for pid, _, line in rows if line.lstrip().startswith(" ".join(words))]
 

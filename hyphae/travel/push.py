@@ -61,7 +61,7 @@ def before_push(store: Store, remote: str, url: str, listing: str) -> None:
     if process and push.sends_a_branch and not obstacle:
         if (plan := Plan(store, occasion)).may_have_news or push.drops_commits:  # a record may go with those commits
             awaited = f" {repo.head} {remotes.tracking_ref(repo, remote, push.tip)}" if push.tip else ANY_BRANCH
-            _arm(repo, process, awaited, {"snapshot": plan.snapshot, "occasion": occasion._asdict()})
+            _arm(repo, process, awaited, {"fruit": plan.fruit, "occasion": occasion._asdict()})
     # Moving a ref that the user's own push is about to write would fail that push.
     elif not writes_our_refs:
         was_due = occasion.tip and Plan(store, occasion).publication.is_due
@@ -84,7 +84,7 @@ def after_push(store: Store, pid: int, updates: str) -> None:
     if armed := _claim(repo, pid, has_come):
         occasion = Occasion(**armed["occasion"])
         occasion = occasion._replace(tip=PushedTip(*tip) if (tip := armed["occasion"]["tip"]) else None)
-        tell(store, send(store, occasion, armed["snapshot"]), occasion)
+        tell(store, send(store, occasion, armed["fruit"]), occasion)
 
 
 def disarm_all(repo: Repo) -> None:

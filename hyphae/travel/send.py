@@ -123,12 +123,12 @@ class Sent:
 class Plan:
     """What a send would carry. Making one sends nothing, and writes nothing that travels."""
 
-    def __init__(self, store: Store, occasion: Occasion, snapshot: Record | None = None) -> None:
-        """`snapshot` is the fruit, if pre-push has captured it already."""
+    def __init__(self, store: Store, occasion: Occasion, fruit: Record | None = None) -> None:
+        """`fruit` is given if pre-push has captured it already."""
         take_in(store)
         self.store, self.occasion = store, occasion
-        surveys = [] if snapshot else survey_repos(store, list(occasion.pushed))
-        self.snapshot = snapshot or capture(store, list(occasion.pushed), surveys=surveys)
+        surveys = [] if fruit else survey_repos(store, list(occasion.pushed))
+        self.fruit = fruit or capture(store, list(occasion.pushed), surveys=surveys)
         self.statuses = {survey.repo.root: survey.status for survey in surveys if survey.repo and survey.status}
 
     @cached_property
@@ -151,7 +151,7 @@ class Plan:
 
     @property
     def has_news(self) -> bool:
-        if not was_sent(self.store, self.snapshot) or self.publication.is_due or self.own.held_back:
+        if not was_sent(self.store, self.fruit) or self.publication.is_due or self.own.held_back:
             return True
         if not current_key():
             return bool(not_in_parcel(self.store, self.own.records))
@@ -169,16 +169,16 @@ class Plan:
         return sent
 
 
-def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Sent:
+def send(store: Store, occasion: Occasion, fruit: Record | None = None) -> Sent:
     follow_renamed_branches(store)
     if rule_files(store):  # a hidden thread's branch may have been pushed
         with contextlib.suppress(OSError), store.lock:
             hide_private(store)
     follow_later_saves(store)
-    plan = Plan(store, occasion, snapshot)
+    plan = Plan(store, occasion, fruit)
     if occasion.verify and store.setup.is_side and not plan.publication.is_due and _fetch_if_moved(store):
         follow_later_saves(store)
-        plan = Plan(store, occasion, plan.snapshot)
+        plan = Plan(store, occasion, plan.fruit)
     if occasion.verify or plan.has_news:
         return deliver(plan)
     keep_only(store, plan.own.to_keep, plan.own.kept)
@@ -187,7 +187,7 @@ def send(store: Store, occasion: Occasion, snapshot: Record | None = None) -> Se
 
 def deliver(plan: Plan) -> Sent:
     store, publication = plan.store, plan.publication
-    save_fruit(store, plan.snapshot)
+    save_fruit(store, plan.fruit)
     keep_only(store, plan.own.to_keep, plan.own.kept)
     if obstacle := find_obstacle(store):
         return Sent(stays=[obstacle], reached_remote=False)
@@ -284,7 +284,7 @@ class _Push:
                 self._waiting = list(self._outgoing.updates)
             else:
                 self._fail(advice.no_key())
-                mark_sent(store, self._plan.snapshot)  # so that only a push with news says it again
+                mark_sent(store, self._plan.fruit)  # so that only a push with news says it again
         except (HyphaeError, OSError) as error:  # the store must go all the same
             self._fail_with(error)
         return self
@@ -316,7 +316,7 @@ class _Push:
             return
         sent.sealed = not_in_parcel(store, self._records)
         mark_in_parcel(store, self._records, self._notes)
-        mark_sent(store, self._plan.snapshot)
+        mark_sent(store, self._plan.fruit)
         for part, outcome in delivered.failures.items():
             self._fail(advice.not_sent(store, PART_NAMES[part], outcome))
         for item in sent.gathered.stays if sent.gathered else []:

@@ -1,6 +1,8 @@
 """From a session to a conversation, in each host's shape."""
 
 import json
+import signal
+import time
 
 import pytest
 from support.agent_sessions import WITH_TRANSCRIPTS, Claude, Codex, Gemini, drafts, kept_bytes, prompts, turns
@@ -291,6 +293,17 @@ def test_tool_calls_that_the_agent_does_not_wait_for_keep_their_order_and_their_
     hook("git", "hyphae", "turn-end", event="Stop", last_assistant_message="Reversed.", **folder)
     found = [(turn["user"], turn["agent"], [step["text"] for step in turn["steps"]]) for turn in turns(desk)]
     assert found == [("Newest first", "Reversed.", ["order.py", "make [redacted]"])]
+
+
+@pytest.mark.slow
+def test_a_step_that_hangs_in_the_background_is_ended(desk):
+    stalled = desk.machine.write("bin/git", "#!/bin/sh\nexec sleep 30\n", executable=True).parent
+    noting = ["sh", "-c", 'git-hyphae turn-step; echo $? >"$0"', status := desk.machine.path / "status"]
+    given = {"event": "AfterFileEdit", "session_id": "g1", "working_dir": str(desk.path)}
+    desk.run(*IN_BACKGROUND, *noting, stdin=json.dumps(given), env={"PATH": f"{stalled}:{desk.env['PATH']}"})
+    while not (status.exists() and status.read_text()):
+        time.sleep(0.1)
+    assert int(status.read_text()) == 128 + signal.SIGALRM
 
 
 def test_a_draft_of_the_earlier_release_becomes_a_conversation(desk):
