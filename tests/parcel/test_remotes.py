@@ -174,4 +174,4 @@ def test_a_slow_line_is_waited_for_as_long_as_it_moves(proxy, desk, laptop):
     assert send(desk, {}, talk).ok and proxy.uploads[0] < 5000
     proxy.bytes_a_second = 350_000
     folder = ask(laptop, large_parts.fetch_conversations, fetch(laptop)[0][0], 6)
-    assert (folder / "t").read_bytes() == talk["t"]
+    assert files_in(folder)["t"] == talk["t"]
