@@ -7,11 +7,10 @@ import click
 
 from hyphae.cli.invocation import Invocation, nearest_store, thread_names, with_invocation
 from hyphae.conversation.excerpt import step_text
-from hyphae.conversation.keeping import cut_middle
 from hyphae.conversation.model import Kind, Step
 from hyphae.hosts.table import title_of
 from hyphae.results import Conversed, TurnRow
-from hyphae.text.lines import command, one_line, some_of
+from hyphae.text.lines import command, keep_both_ends, one_line, some_of
 from hyphae.text.times import SECOND, parse_time
 
 PROMPT_OF_A_DAY, REPLY_OF_A_DAY = 160, 400
@@ -64,7 +63,7 @@ def _day_text(result: Conversed) -> str:
         if edited := {step["text"]: 0 for row in rows for step in row["steps"] if step["kind"] == Kind.EDIT}:
             lines.append(f"  Edited: {some_of(list(edited), 10)}")
         if replies := [row["agent"] for row in rows if row["agent"]]:
-            lines.append(f"  Last reply: {cut_middle(' '.join(replies[-1].split()), REPLY_OF_A_DAY)}")
+            lines.append(f"  Last reply: {keep_both_ends(' '.join(replies[-1].split()), REPLY_OF_A_DAY)}")
         whole = command(f"git hyphae conversation --turns {min(_numbers(rows))}-{max(_numbers(rows))}", branch)
         blocks.append("\n".join([*lines, f"  All of it, in that project: {whole}"]))
     return "\n\n".join(blocks) or result["message"]

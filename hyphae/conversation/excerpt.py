@@ -6,10 +6,9 @@ whole and in their order, and only their length is cut.
 
 from collections.abc import Iterator
 
-from hyphae.conversation.keeping import cut_middle, keep_end
 from hyphae.conversation.model import Kind, Step, Turn
 from hyphae.hosts.table import title_of
-from hyphae.text.lines import CUT, count_tokens, one_line, some_of
+from hyphae.text.lines import CUT, count_tokens, keep_both_ends, keep_end, one_line, some_of
 from hyphae.text.times import age, now
 
 LAST_TURNS = 8
@@ -38,7 +37,7 @@ def excerpt(turns: list[Turn], budget: int) -> str:
     heading = f"The last turn was with {source}. What the agent says is its own claim."
     ending = _open_ends(turns)
     if _tokens(ending) > budget // 4:
-        ending = cut_middle(ending, budget)
+        ending = keep_both_ends(ending, budget)
     lines, next_place = [heading], 0
     for place, size in choose(turns, budget - _tokens(heading) - _tokens(ending)).items():
         lines += [f"{CUT} {_span(turns[next_place].n, turns[place - 1].n)} left out"] if place > next_place else []
@@ -81,7 +80,7 @@ def _wishes(turns: list[Turn]) -> Iterator[tuple[int, int]]:
 def turn_text(turn: Turn, size: int = WHOLE, *, branch: str = "") -> str:
     """The turn's branch is named if it is not `branch`."""
     place = f" (on {one_line(turn.branch, 60)})" if branch and turn.branch != branch else ""
-    asked = cut_middle(turn.prompt, max(size, _SHORTEST_PROMPT)) or "(no prompt)"
+    asked = keep_both_ends(turn.prompt, max(size, _SHORTEST_PROMPT)) or "(no prompt)"
     return "\n".join([_labelled(f"[{turn.n}]{place} User", asked), *step_lines(turn, size)])
 
 
@@ -110,9 +109,9 @@ def step_lines(turn: Turn, size: int = WHOLE) -> list[str]:
 
 def step_text(step: Step, size: int = WHOLE) -> str:
     if step.kind != Kind.COMMAND:
-        return _labelled(_LABELS.get(step.kind, "Note"), cut_middle(step.text, size) or "none")
+        return _labelled(_LABELS.get(step.kind, "Note"), keep_both_ends(step.text, size) or "none")
     outcome = f"Failed (exit {step.exit_code})" if step.exit_code else "Failed" if step.failed else "Ran"
-    return _labelled(outcome, f"{cut_middle(step.text, size)}\n{keep_end(step.output, size // 3)}")
+    return _labelled(outcome, f"{keep_both_ends(step.text, size)}\n{keep_end(step.output, size // 3)}")
 
 
 def _open_ends(turns: list[Turn]) -> str:

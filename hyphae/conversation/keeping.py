@@ -9,7 +9,7 @@ from hyphae.conversation.readers.reader import Event
 from hyphae.git.repo import Repo
 from hyphae.records.secrets import redact
 from hyphae.system.files import home_as_tilde
-from hyphae.text.lines import CUT
+from hyphae.text.lines import keep_both_ends, keep_end, left_out_mark
 
 # In characters. Of a longer text both ends stay.
 LONGEST_TEXT, LONGEST_LINE = 50_000, 300
@@ -45,9 +45,9 @@ class Keeper:
     def text(self, text: str, length: int = LONGEST_TEXT) -> str:
         half = length // 2
         if len(text) <= length + 2 * _BEYOND_A_CUT:
-            return cut_middle(self._clean(text), length)
+            return keep_both_ends(self._clean(text), length)
         head, tail = self._clean(text[: half + _BEYOND_A_CUT]), self._clean(text[-half - _BEYOND_A_CUT :])
-        return f"{head[:half]} {_count(len(text) - length)} {tail[-half:]}"
+        return f"{head[:half]} {left_out_mark(len(text) - length)} {tail[-half:]}"
 
     def without_secrets(self, text: str) -> str:
         return redact(text.encode("utf-8", "replace").decode(), self._allowed)
@@ -116,34 +116,10 @@ class Keeper:
         return home_as_tilde(self.without_secrets(text)).strip()
 
 
-def cut_middle(text: str, length: int) -> str:
-    """About `length` characters: both ends of `text`, with a count of what was between them.
-
-    The end gets more, since that is where a reply concludes and asks.
-    """
-    if len(text) <= length + 30:  # the count itself takes about that much
-        return text
-    head, tail = text[: length * 2 // 5], text[-length * 3 // 5 :]
-    head, tail = head.rpartition(" ")[0] or head, tail.partition(" ")[2] or tail
-    return f"{head} {_count(len(text) - len(head) - len(tail))} {tail}"
-
-
-def keep_end(text: str, length: int) -> str:
-    """The last `length` characters, from the start of a line if one is near."""
-    if len(text) <= length:
-        return text
-    end = text[-length:]
-    return f"{CUT} {end[end.find(chr(10), 0, length // 2) + 1 :]}"
-
-
 def _with_context(output: str, length: int) -> str:
     """The end of an output, with as much before it as redaction needs: two lines, or the start of a key's block."""
     before = output[:-length]
     return output if "-----BEGIN" in before else "\n".join(before.rsplit("\n", 3)[-3:]) + output[-length:]
-
-
-def _count(characters: int) -> str:
-    return f"[{CUT}{characters} chars{CUT}]"
 
 
 def _simple_commands(line: str) -> list[list[str]]:

@@ -8,7 +8,6 @@ from hyphae.conversation.catalog import fetch_turns, history_of, known_conversat
 from hyphae.conversation.excerpt import WHOLE, choose, step_lines, step_text
 from hyphae.conversation.folder import Log, writing_lock
 from hyphae.conversation.following import Bookmark, load_bookmarks, save_bookmarks
-from hyphae.conversation.keeping import cut_middle
 from hyphae.conversation.marks import as_own, continuation_mark
 from hyphae.conversation.model import Conversation, Kind, Turn
 from hyphae.conversation.readers.reader import Reader
@@ -16,7 +15,7 @@ from hyphae.conversation.readers.table import READERS
 from hyphae.errors import HyphaeError
 from hyphae.store.consent import allows_drafts
 from hyphae.store.store import Store
-from hyphae.text.lines import count_tokens, one_line
+from hyphae.text.lines import count_tokens, keep_both_ends, one_line
 
 RESUMED_TOKENS = 100_000
 
@@ -91,7 +90,7 @@ def _exchange(turn: Turn, size: int = WHOLE) -> Exchange:
         lines = [step.text if step.kind == Kind.SAID else f"[{step_text(step)}]" for step in turn.steps]
     else:
         lines = step_lines(turn, size)
-    asked = cut_middle(turn.prompt, 4 * size) or as_own("The agent went on without a prompt.")
+    asked = keep_both_ends(turn.prompt, 4 * size) or as_own("The agent went on without a prompt.")
     return Exchange(turn.at, asked, "\n\n".join(lines) or "[This turn ended without a reply.]")
 
 

@@ -41,7 +41,6 @@ from hyphae.system.lock import Lock
 from hyphae.text.lines import command
 from hyphae.threads.listing import mark_germinated
 from hyphae.travel.freshness import freshness
-from hyphae.travel.replant import follow_upstream
 from hyphae.travel.waiting.announce import use_up_own_news
 from hyphae.travel.waiting.overview import mark_taken
 from hyphae.work.manifest import MAIN_WORK_TREE
@@ -372,6 +371,8 @@ def _take_up(store: Store, branch: str, thread: str = "") -> str:
     """The brief. The code is in place by now, so a failure here is only a notice."""
     try:
         if store.is_home:
+            from hyphae.travel.replant import follow_upstream
+
             follow_upstream(store)
         hide_private(store)  # no hook has heard of this switch
         germinated = germinate_branch(store, branch, name=thread) if branch or thread else None

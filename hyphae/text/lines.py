@@ -163,3 +163,27 @@ def _dropped(field: str, old: str, new: str) -> str:
 def _holds_words(text: str, words: str) -> bool:
     before, found, after = text.partition(words)
     return bool(found) and not (before[-1:].isalnum() or after[:1].isalnum())
+
+
+def keep_both_ends(text: str, length: int) -> str:
+    """About `length` characters: both ends of `text`, with a count of what was between them.
+
+    The end gets more, since that is where a reply concludes and asks.
+    """
+    if len(text) <= length + 30:  # the count itself takes about that much
+        return text
+    head, tail = text[: length * 2 // 5], text[-length * 3 // 5 :]
+    head, tail = head.rpartition(" ")[0] or head, tail.partition(" ")[2] or tail
+    return f"{head} {left_out_mark(len(text) - len(head) - len(tail))} {tail}"
+
+
+def keep_end(text: str, length: int) -> str:
+    """The last `length` characters, from the start of a line if one is near."""
+    if len(text) <= length:
+        return text
+    end = text[-length:]
+    return f"{CUT} {end[end.find(chr(10), 0, length // 2) + 1 :]}"
+
+
+def left_out_mark(characters: int) -> str:
+    return f"[{CUT}{characters} chars{CUT}]"

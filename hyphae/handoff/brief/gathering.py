@@ -236,7 +236,8 @@ def _unfinished(repo: Repo, work: BranchWork, parcel: Offer | None) -> list[str]
     if parcel:
         where = f"in the parcel from {machine}" if parcel.complete else f"on {machine} and partly in its parcel"
     tip = repo.refs().get(HEADS + work.branch, "")
-    if work.unpushed and not (tip and work.commit.isalnum() and repo.is_ancestor(work.commit, tip)):
+    is_here = tip and work.commit.isalnum() and (tip.startswith(work.commit) or repo.is_ancestor(work.commit, tip))
+    if work.unpushed and not is_here:
         last = f", the last: {one_line(work.subject, 150)}" if work.subject else ""
         lines.append(f"{counted(work.unpushed, 'unpushed commit')}, {where}{last}")
     if work.dirty_count:

@@ -23,6 +23,8 @@ def follow_session(store: Store, call: HostCall, hook: str) -> None:
             delete_if_withdrawn(store)
             begin_now(store)
         elif call.host and call.folder and store.here:
+            if call.ends_turn:  # a turn is noted with its branch's commit
+                store.here.read_refs_ahead()
             from hyphae.conversation.capture import capture_call
 
             capture_call(store, store.here, call)
