@@ -48,7 +48,7 @@ def run_session_hook(name: str) -> int:
 
 def answer(name: str, call: HostCall) -> Nudge | None:
     """What to tell the agent. None where hyphae has no business: outside a repo, with no store, or turned off."""
-    if call.host in WITHOUT_TRANSCRIPT and name != START:
+    if call.host in WITHOUT_TRANSCRIPT and name != START and not is_skipped():
         _wait_for_earlier_steps()
     calls = [call] if name in (START, REMIND) else _placed(call)
     store = _open(calls[-1], is_start=name == START) if calls else None
