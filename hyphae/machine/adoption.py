@@ -2,7 +2,8 @@
 
 import os
 
-from hyphae.places.copies import time_of, twin_name
+from hyphae.places.copies import twin_name
+from hyphae.records.reader import time_of
 from hyphae.store.events import ITEM, append_events
 from hyphae.store.layout import BRANCHES, CONTENT_FOLDERS, is_content
 from hyphae.store.notes import EVENTS, RECORDS, REMINDERS, Notes

@@ -14,10 +14,11 @@ from hyphae.git.repo import HEADS
 from hyphae.git.status import Status
 from hyphae.machine.fruits import Fruits
 from hyphae.parcel.ledger import is_lost
-from hyphae.places.copies import Copies, all_notes, covers, time_of, twin_name
+from hyphae.places.copies import Copies, all_notes, covers, twin_name
 from hyphae.places.flat_records import DELETIONS_PREFIX, deleted_records
 from hyphae.records.capsule import Version, summarise_file
 from hyphae.records.names import file_stem, name_from_file, name_key
+from hyphae.records.reader import time_of
 from hyphae.store.allowed_secrets import record_holds_secret, text_holds_secret
 from hyphae.store.commit import Screening, uncommitted
 from hyphae.store.journal import Journal

@@ -11,10 +11,10 @@ from hyphae.git.remotes import upstream
 from hyphae.git.repo import HEADS
 from hyphae.machine.adoption import adopt_events, adopt_record
 from hyphae.machine.fruits import FruitInfo, Installation, was_written_here
-from hyphae.places.copies import Copies, time_of
+from hyphae.places.copies import Copies
 from hyphae.records import Record
 from hyphae.records.fields import as_text
-from hyphae.records.reader import read_document
+from hyphae.records.reader import read_document, time_of
 from hyphae.records.writer import write_document
 from hyphae.store.events import ITEM
 from hyphae.store.layout import ACTIVE, BRANCHES, CONTENT_FOLDERS, EVENTS, FRUITS, KNOWLEDGE, PROJECTS, is_content

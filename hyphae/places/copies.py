@@ -16,14 +16,13 @@ from hyphae.git.repo import HEADS
 from hyphae.parcel.received import parcels
 from hyphae.records.capsule import Version, read_capsule, summarise_file
 from hyphae.records.fields import TEXT_FIELDS
-from hyphae.records.reader import read_document
+from hyphae.records.reader import time_of
 from hyphae.store.branches import gone_branches, refs_as_fetched
 from hyphae.store.cache import is_settled, section_for
 from hyphae.store.layout import CONTENT_FOLDERS, STORE, is_capsule, is_content
 from hyphae.store.notes import RECORDS, Notes
 from hyphae.store.store import Store
 from hyphae.system.files import MIB, file_id, list_folder, read_file, signature
-from hyphae.text.times import parse_time
 
 MOST_COMMITS = 1000
 TWIN = "--twin-"
@@ -169,7 +168,3 @@ def covers(path: str, later: bytes, version: bytes) -> bool:
         set(ours[key].splitlines()) <= set(theirs.get(key, "").splitlines()) for key in TEXT_FIELDS if key in ours
     )
     return new.time >= old.time and has_all
-
-
-def time_of(data: bytes) -> int:
-    return parse_time(str(read_document(data).get("timestamp", "")))

@@ -8,6 +8,7 @@ from hyphae.records import COMMENTS, Record
 from hyphae.records.fields import from_pairs
 from hyphae.records.writer import MAX_DEPTH, check_shape, check_size, write_document
 from hyphae.text.decoding import decode
+from hyphae.text.times import parse_time
 
 
 def read_document(data: bytes) -> Record:
@@ -26,6 +27,10 @@ def read_document(data: bytes) -> Record:
     from hyphae.records.yaml_reader import read_yaml  # PyYAML is slow to load
 
     return read_yaml(text)
+
+
+def time_of(data: bytes) -> int:
+    return parse_time(str(read_document(data).get("timestamp", "")))
 
 
 # Read a record in JSON. That is nearly YAML, but PyYAML trips on its tabs and reads its null as a word.

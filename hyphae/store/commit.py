@@ -19,6 +19,7 @@ from hyphae.store.layout import (
     NOT_IN_ARCHIVES,
     STORE,
     in_store,
+    is_capsule,
     is_content,
 )
 from hyphae.store.store import Store, first_symlink
@@ -182,7 +183,7 @@ def files_in_words(names: list[str]) -> str:
 
 def describe_files(names: list[str]) -> list[str]:
     """A phrase for the threads among the store's files, and one for the nodes."""
-    capsules = [name for name in names if name.startswith((ACTIVE, HISTORY)) and name != KEEP]
+    capsules = [name for name in names if is_capsule(name)]
     counts = {
         "thread": len({name_from_file(name.partition("/")[2]) for name in capsules}),
         "knowledge node": sum(name.startswith(f"{KNOWLEDGE}/") for name in names),

@@ -30,7 +30,7 @@ from hyphae.records.names import name_key
 from hyphae.store.branches import refs_as_fetched, scan_capsules
 from hyphae.store.cache import section_for
 from hyphae.store.journal import Journal
-from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE, is_content
+from hyphae.store.layout import ACTIVE, HISTORY, KEEP, KNOWLEDGE, STORE, is_capsule, is_content
 from hyphae.store.notes import UNPUSHED_NOTE, Notes
 from hyphae.store.seen import Saw
 from hyphae.store.store import Store, first_symlink
@@ -183,7 +183,7 @@ def _marks_in_store(store: Store, names: Collection[str]) -> set[str]:
     """The places of the committed versions of these files."""
     if not (top := _top_of_store(store)):
         return set()
-    files = {top + name: name for name in names if name.startswith((ACTIVE, HISTORY)) and name != KEEP}
+    files = {top + name: name for name in names if is_capsule(name)}
     marks: set[str] = set()
     for path, data in objects.read_blobs(store.repo, list(files), MIB).items():
         try:

@@ -7,14 +7,13 @@ from hyphae.git import objects
 from hyphae.git.repo import Repo
 from hyphae.records.capsule import read_capsule
 from hyphae.records.names import file_stem, name_from_file, name_key
-from hyphae.records.reader import read_document, split_conflict
+from hyphae.records.reader import split_conflict, time_of
 from hyphae.results import Resolved
 from hyphae.store.layout import ACTIVE, CONTENT_FOLDERS, FRUIT, HISTORY, KEEP, POLICY, STORE, TAG, is_content
 from hyphae.store.merging import as_two_threads, merge_versions, reconcile, steps_notice
 from hyphae.store.store import Store, first_symlink
 from hyphae.system.child_process import encode
 from hyphae.system.files import MIB, read_file, remove_file, write_file
-from hyphae.text.times import parse_time
 
 Stages = tuple[bytes | None, bytes | None, bytes | None]
 
@@ -133,7 +132,7 @@ def _wrongly_paired(store: Store, name: str, *sides: bytes) -> dict[str, bytes |
 
 def _merge_both(name: str, base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
     if name in (FRUIT, TAG):  # tracked in an older store; a snapshot is not merged
-        return max(ours, theirs, key=lambda data: (_time_in(data), data))
+        return max(ours, theirs, key=lambda data: (time_of(data), data))
     if not is_content(name):
         raise RecordError("hyphae does not know this file")
     return merge_versions(name, base, ours, theirs) or b""
@@ -182,10 +181,6 @@ def _put(store: Store, name: str, data: bytes | None) -> None:
         remove_file(path)
     else:
         write_file(path, data)
-
-
-def _time_in(data: bytes) -> int:
-    return parse_time(str(read_document(data).get("timestamp", "")))
 
 
 # Which files of the store git has left unmerged, and their three versions, path by path.

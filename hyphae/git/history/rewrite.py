@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from hyphae.git.commits import revisions
 from hyphae.git.remotes import push_source
 from hyphae.git.repo import HEADS, Repo
 from hyphae.system.child_process import encode
@@ -68,8 +69,9 @@ def commits_beyond(repo: Repo, tip: str, known: Sequence[str]) -> list[str]:
     """The commits of `tip` that none of `known` has. Any may be empty, and one of `known` may have been pruned."""
     if not tip:
         return []
-    request = "".join(f"{line}\n" for line in (tip, *(f"^{commit}" for commit in dict.fromkeys(known) if commit)))
-    return repo.must("rev-list", "--topo-order", "--ignore-missing", "--stdin", stdin=encode(request)).text.split()
+    return repo.must(
+        "rev-list", "--topo-order", "--ignore-missing", "--stdin", stdin=revisions([tip], known)
+    ).text.split()
 
 
 def all_have_trailer(repo: Repo, commits: Sequence[str], trailer: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from hyphae.errors import HyphaeError
+from hyphae.git.commits import revisions
 from hyphae.git.history.rewrite import PUSHED_FROM_HERE
 from hyphae.git.repo import HEADS, Repo
 from hyphae.git.status import before_operation
@@ -28,9 +29,8 @@ def work_tree_on(repo: Repo, branch: str) -> str:
 
 def commits_only_in(repo: Repo, tips: list[str], known: list[str], *, other_refs: bool = False) -> list[str]:
     """The commits of `tips` that none of `known` has, nor with `other_refs` any branch, tag or tracking ref."""
-    request = "".join(f"{line}\n" for line in (*filter(None, tips), *(f"^{commit}" for commit in known if commit)))
     others = ("--not", "--branches", "--tags", "--remotes") if other_refs else ()
-    return repo.must("rev-list", "--ignore-missing", "--stdin", *others, stdin=request.encode()).text.split()
+    return repo.must("rev-list", "--ignore-missing", "--stdin", *others, stdin=revisions(tips, known)).text.split()
 
 
 def pushed_from_here(repo: Repo, tracking: str) -> list[str]:
